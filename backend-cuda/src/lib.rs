@@ -1,0 +1,15 @@
+//! cluda's CUDA back end: the traits of [`cluda_hal`] on the CUDA driver and NVRTC.
+//!
+//! Both libraries are loaded when first needed, so this builds and starts without them.
+
+mod context;
+mod device;
+mod driver;
+mod nvrtc;
+mod program;
+mod queue;
+
+pub use device::{Buffer, Cuda, Device};
+pub use nvrtc::Nvrtc;
+pub use program::{Kernel, Program};
+pub use queue::{Event, Queue};

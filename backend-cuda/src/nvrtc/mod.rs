@@ -1,0 +1,224 @@
+//! NVIDIA's run-time compiler. It needs no GPU and no driver.
+//!
+//! cudarc's binding is tied to one toolkit version and panics without it, so this has its own.
+
+mod search;
+
+use cluda_hal::{BuildOptions, Error, ErrorKind, FloatMode, Result};
+use libloading::Library;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+type Handle = *mut c_void;
+type Names = *const *const c_char;
+type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
+type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
+
+macro_rules! functions {
+    ($($field:ident = $symbol:literal: $signature:ty;)*) => {
+        #[derive(Debug)]
+        struct Functions { $($field: $signature),* }
+
+        impl Functions {
+            /// # Safety
+            /// `library` is NVRTC, and outlives the result.
+            unsafe fn find(library: &Library) -> Result<Self, libloading::Error> {
+                // SAFETY: these are the signatures in `nvrtc.h`.
+                unsafe { Ok(Self { $($field: *library.get($symbol)?),* }) }
+            }
+        }
+    };
+}
+
+functions! {
+    version = "nvrtcVersion": unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
+    count_archs = "nvrtcGetNumSupportedArchs": unsafe extern "C" fn(*mut c_int) -> c_int;
+    list_archs = "nvrtcGetSupportedArchs": unsafe extern "C" fn(*mut u32) -> c_int;
+    describe = "nvrtcGetErrorString": unsafe extern "C" fn(c_int) -> *const c_char;
+    create = "nvrtcCreateProgram":
+        unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Names, Names) -> c_int;
+    destroy = "nvrtcDestroyProgram": unsafe extern "C" fn(*mut Handle) -> c_int;
+    compile = "nvrtcCompileProgram": unsafe extern "C" fn(Handle, c_int, Names) -> c_int;
+    log_size = "nvrtcGetProgramLogSize": GetSize;
+    log = "nvrtcGetProgramLog": GetBytes;
+    cubin_size = "nvrtcGetCUBINSize": GetSize;
+    cubin = "nvrtcGetCUBIN": GetBytes;
+    ptx_size = "nvrtcGetPTXSize": GetSize;
+    ptx = "nvrtcGetPTX": GetBytes;
+}
+
+/// A loaded NVRTC library.
+#[derive(Debug)]
+pub struct Nvrtc {
+    functions: Functions,
+    version: (i32, i32),
+    /// The compute capabilities that it has code generators for.
+    archs: Vec<u32>,
+    _libraries: Vec<Library>,
+}
+
+/// What to compile to, for a given device.
+pub(crate) enum Target {
+    /// Machine code, which any driver of the same major version loads.
+    Cubin(u32),
+    /// PTX, for a device newer than the compiler.
+    Ptx(u32),
+}
+
+impl Nvrtc {
+    /// Loads the library at or under `path`. Without one, searches the usual installations.
+    ///
+    /// # Errors
+    /// If no usable library is found.
+    pub fn load(path: Option<&Path>) -> Result<Arc<Self>> {
+        // Libraries stay loaded: NVRTC is large, and not made to be unloaded.
+        static LOADED: Mutex<Vec<(Option<PathBuf>, Arc<Nvrtc>)>> = Mutex::new(Vec::new());
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, nvrtc)) = loaded.iter().find(|(key, _)| key.as_deref() == path) {
+            return Ok(nvrtc.clone());
+        }
+        let mut reason = String::new();
+        for candidate in search::candidates(path) {
+            match Self::open(&candidate) {
+                Ok(nvrtc) => {
+                    let nvrtc = Arc::new(nvrtc);
+                    loaded.push((path.map(Path::to_owned), nvrtc.clone()));
+                    return Ok(nvrtc);
+                }
+                Err(error) if candidate.is_file() => reason = format!(" ({error})"),
+                Err(_) => {}
+            }
+        }
+        let place = path.map(|path| format!(" at {}", path.display())).unwrap_or_default();
+        let message = format!(
+            "NVRTC, the CUDA compiler library, was not found{place}{reason}: install the CUDA \
+             toolkit or the `nvidia-cuda-nvrtc` Python package, or set CLUDA_NVRTC to its path"
+        );
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+
+    fn open(path: &Path) -> Result<Self, libloading::Error> {
+        // SAFETY: these libraries are NVIDIA's, or ones that the user has named as such. They are
+        // kept beside the function pointers, and `archs` has the length that NVRTC asks for.
+        unsafe {
+            let library = Library::new(path)?;
+            let functions = Functions::find(&library)?;
+            let builtins = search::builtins_beside(path).filter_map(|p| Library::new(p).ok());
+            let (mut major, mut minor, mut count) = (0, 0, 0);
+            (functions.version)(&mut major, &mut minor);
+            (functions.count_archs)(&mut count);
+            let mut archs = vec![0; count.max(0) as usize];
+            (functions.list_archs)(archs.as_mut_ptr());
+            let _libraries = builtins.chain([library]).collect();
+            Ok(Self { functions, version: (major, minor), archs, _libraries })
+        }
+    }
+
+    /// The major and minor version.
+    pub fn version(&self) -> (i32, i32) {
+        self.version
+    }
+
+    pub(crate) fn target(&self, capability: u32) -> Result<Target> {
+        match self.archs.iter().copied().filter(|&arch| arch <= capability).max() {
+            Some(arch) if arch / 10 == capability / 10 => Ok(Target::Cubin(arch)),
+            Some(arch) => Ok(Target::Ptx(arch)),
+            None => {
+                let (major, minor) = self.version;
+                let message = format!(
+                    "NVRTC {major}.{minor} cannot compile for sm_{capability}: set CLUDA_NVRTC to \
+                     an older version"
+                );
+                Err(Error::new(ErrorKind::Unavailable, message))
+            }
+        }
+    }
+
+    /// Compiles CUDA C++ for a compute capability (90 for 9.0), to a binary that the driver loads.
+    ///
+    /// # Errors
+    /// If the compiler rejects the source, with its log as the message.
+    pub fn compile(
+        &self,
+        source: &str,
+        options: &BuildOptions,
+        capability: u32,
+    ) -> Result<Vec<u8>> {
+        let f = &self.functions;
+        let (arch, size, bytes) = match self.target(capability)? {
+            Target::Cubin(arch) => (format!("-arch=sm_{arch}"), f.cubin_size, f.cubin),
+            Target::Ptx(arch) => (format!("-arch=compute_{arch}"), f.ptx_size, f.ptx),
+        };
+        let floats = match options.floats {
+            FloatMode::Exact => Some("--fmad=false"),
+            FloatMode::Fast => Some("--use_fast_math"),
+            _ => None,
+        };
+        let flags = [arch.as_str()].into_iter().chain(floats);
+        let flags = flags.chain(options.flags.iter().map(String::as_str));
+        let flags = flags.map(c_string).collect::<Result<Vec<_>>>()?;
+        let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
+
+        let unit = Unit::new(self, &c_string(source)?)?;
+        // SAFETY: the program is alive, and `pointers` holds that many terminated strings.
+        let status =
+            unsafe { (f.compile)(unit.handle, pointers.len() as c_int, pointers.as_ptr()) };
+        if let Err(error) = self.check(status) {
+            let log = unit.fetch(f.log_size, f.log)?;
+            let log = String::from_utf8_lossy(&log);
+            let log = log.trim_end_matches(['\0', '\n']);
+            return Err(if log.is_empty() { error } else { Error::new(ErrorKind::Compile, log) });
+        }
+        unit.fetch(size, bytes)
+    }
+
+    fn check(&self, status: c_int) -> Result<()> {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: NVRTC returns a static, terminated string for any status.
+        let name = unsafe { CStr::from_ptr((self.functions.describe)(status)) };
+        Err(Error::new(ErrorKind::Driver, format!("NVRTC returned {}", name.to_string_lossy())))
+    }
+}
+
+/// One translation unit in the compiler.
+struct Unit<'a> {
+    nvrtc: &'a Nvrtc,
+    handle: Handle,
+}
+
+impl<'a> Unit<'a> {
+    fn new(nvrtc: &'a Nvrtc, source: &CStr) -> Result<Self> {
+        let (mut handle, name, none) = (ptr::null_mut(), c"kernel.cu".as_ptr(), ptr::null());
+        // SAFETY: both strings are terminated, and there are no headers.
+        nvrtc.check(unsafe {
+            (nvrtc.functions.create)(&mut handle, source.as_ptr(), name, 0, none, none)
+        })?;
+        Ok(Self { nvrtc, handle })
+    }
+
+    fn fetch(&self, size: GetSize, bytes: GetBytes) -> Result<Vec<u8>> {
+        let mut len = 0;
+        // SAFETY: the program is alive.
+        self.nvrtc.check(unsafe { size(self.handle, &mut len) })?;
+        let mut out = vec![0; len];
+        // SAFETY: `out` has the size that NVRTC has just asked for.
+        self.nvrtc.check(unsafe { bytes(self.handle, out.as_mut_ptr()) })?;
+        Ok(out)
+    }
+}
+
+impl Drop for Unit<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the program is ours, and is not used again.
+        unsafe { (self.nvrtc.functions.destroy)(&mut self.handle) };
+    }
+}
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text)
+        .map_err(|_| Error::new(ErrorKind::Invalid, "kernel source or an option holds a zero byte"))
+}

@@ -1,0 +1,173 @@
+//! Streams and events.
+
+use crate::context::{Context, Shared};
+use crate::device::address;
+use crate::driver::{api, call, check, fetch};
+use crate::{Buffer, Kernel};
+use cluda_hal::{self as hal, Argument, Error, ErrorKind, Launch, Region, Result};
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult, CUstream, CUstream_flags};
+use smallvec::SmallVec;
+use std::{ffi::c_void, ptr, sync::Arc, time::Duration};
+
+/// A CUDA stream.
+#[derive(Debug)]
+pub struct Queue {
+    context: Arc<Context>,
+    raw: Shared<CUstream>,
+}
+
+impl Queue {
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        // Other libraries' work on the legacy default stream must not hold this one up.
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the context is current.
+        let raw = context.enter(|| unsafe { fetch!(cuStreamCreate(flags)) })?;
+        Ok(Self { context: context.clone(), raw: Shared(raw) })
+    }
+
+    fn record_with(&self, flags: CUevent_flags) -> Result<Event> {
+        // SAFETY: the context is current, and both handles belong to it.
+        self.context.enter(|| unsafe {
+            let raw = Shared(fetch!(cuEventCreate(flags as u32))?);
+            let event = Event { context: self.context.clone(), raw };
+            call!(cuEventRecord(event.raw.0, self.raw.0))?;
+            Ok(event)
+        })
+    }
+}
+
+impl hal::Queue for Queue {
+    type Buffer = Buffer;
+    type Event = Event;
+    type Kernel = Kernel;
+
+    unsafe fn launch<'a>(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: impl Iterator<Item = Argument<'a, Buffer>>,
+    ) -> Result<()> {
+        if launch.is_empty() {
+            return Ok(());
+        }
+        // The driver wants a pointer to each argument, so addresses need a place to stay.
+        let mut values = SmallVec::<[(u64, *const u8); 32]>::new();
+        for argument in arguments {
+            values.push(match argument {
+                Argument::Region(region) => (address(region), ptr::null()),
+                Argument::Value(bytes) => (0, bytes.as_ptr()),
+                _ => return Err(Error::new(ErrorKind::Invalid, "unknown kind of argument")),
+            });
+        }
+        let mut pointers: SmallVec<[*mut c_void; 32]> = (values.iter())
+            .map(|(address, bytes)| match bytes.is_null() {
+                true => ptr::from_ref(address).cast_mut().cast(),
+                false => bytes.cast_mut().cast(),
+            })
+            .collect();
+        // An extent that does not fit becomes one that the driver refuses.
+        let extent = |n: usize| u32::try_from(n).unwrap_or(u32::MAX);
+        let ([gx, gy, gz], [x, y, z]) = (launch.groups.map(extent), launch.group_shape.map(extent));
+        let (function, stream, extra) = (kernel.raw.0, self.raw.0, ptr::null_mut());
+        let pointers = pointers.as_mut_ptr();
+        // SAFETY: the driver copies the arguments during the call. The rest is the caller's duty.
+        self.context.enter(|| unsafe {
+            call!(cuLaunchKernel(function, gx, gy, gz, x, y, z, 0, stream, pointers, extra))
+        })
+    }
+
+    unsafe fn write(&self, to: Region<'_, Buffer>, from: &[u8]) -> Result<()> {
+        if from.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the lengths agree. Were `from` pinned, the copy would outlast the call, so wait.
+        self.context.enter(|| unsafe {
+            call!(cuMemcpyHtoDAsync_v2(address(to), from.as_ptr().cast(), from.len(), self.raw.0))?;
+            call!(cuStreamSynchronize(self.raw.0))
+        })
+    }
+
+    unsafe fn read(&self, from: Region<'_, Buffer>, to: &mut [u8]) -> Result<()> {
+        if to.is_empty() {
+            return Ok(());
+        }
+        let (host, len) = (to.as_mut_ptr().cast(), to.len());
+        // SAFETY: the lengths agree, and the copy is over before `to` is given back.
+        self.context.enter(|| unsafe {
+            call!(cuMemcpyDtoHAsync_v2(host, address(from), len, self.raw.0))?;
+            call!(cuStreamSynchronize(self.raw.0))
+        })
+    }
+
+    unsafe fn copy(&self, from: Region<'_, Buffer>, to: Region<'_, Buffer>) -> Result<()> {
+        if to.byte_len() == 0 {
+            return Ok(());
+        }
+        // SAFETY: the lengths agree, and the regions are apart.
+        self.context.enter(|| unsafe {
+            call!(cuMemcpyDtoDAsync_v2(address(to), address(from), to.byte_len(), self.raw.0))
+        })
+    }
+
+    fn record(&self) -> Result<Event> {
+        self.record_with(CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn record_timed(&self) -> Result<Event> {
+        self.record_with(CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are alive.
+        self.context.enter(|| unsafe { call!(cuStreamWaitEvent(self.raw.0, event.raw.0, 0)) })
+    }
+
+    fn finish(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.raw.0)) })
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the stream is ours. The driver lets its pending work finish.
+        self.context.release(|| unsafe { call!(cuStreamDestroy_v2(self.raw.0)) });
+    }
+}
+
+/// A CUDA event.
+#[derive(Debug)]
+pub struct Event {
+    context: Arc<Context>,
+    raw: Shared<CUevent>,
+}
+
+impl hal::Event for Event {
+    fn is_complete(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        self.context.enter(|| match unsafe { api::cuEventQuery(self.raw.0) } {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => check("cuEventQuery", status).map(|()| true),
+        })
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.context.enter(|| unsafe { call!(cuEventSynchronize(self.raw.0)) })
+    }
+
+    fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        // SAFETY: both events are alive.
+        let milliseconds: f32 = self
+            .context
+            .enter(|| unsafe { fetch!(cuEventElapsedTime(start.raw.0, self.raw.0)) })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is ours. The driver keeps it until pending waits are over.
+        self.context.release(|| unsafe { call!(cuEventDestroy_v2(self.raw.0)) });
+    }
+}

@@ -1,0 +1,16 @@
+//! cluda's OpenCL back end: the traits of [`cluda_hal`] on OpenCL 1.2 and later.
+//!
+//! The ICD loader is opened when first needed, so this builds and starts without it. Queries go
+//! through `opencl3`. Objects and commands use the raw entry points under it, because its wrappers
+//! panic when a release fails and make an event for every command.
+
+mod device;
+mod driver;
+mod platform;
+mod program;
+mod queue;
+
+pub use device::{Buffer, Device};
+pub use platform::OpenCl;
+pub use program::{Kernel, Program};
+pub use queue::{Event, Queue};

@@ -1,0 +1,18 @@
+//! The hardware abstraction layer of cluda: the traits that a back end implements, and the plain
+//! data that crosses them.
+//!
+//! A back end only translates these calls to its driver. It checks nothing that the contracts here
+//! leave to the caller, and knows no array, pool or cache. Most programs want the `cluda` crate,
+//! which is the safe layer on top.
+
+mod error;
+mod info;
+mod launch;
+mod region;
+mod traits;
+
+pub use error::{Error, ErrorKind, Result};
+pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
+pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch};
+pub use region::Region;
+pub use traits::{Backend, Buffer, Device, Event, Kernel, Program, Queue};
