@@ -1,0 +1,127 @@
+//! How each stream's packets are moved.
+
+use crate::Target;
+use crate::graph::{Graph, Role, Stream};
+use crate::space::Space;
+use crate::target::VECTOR_BYTES;
+use smallvec::SmallVec;
+
+/// How a stream's elements lie within a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    /// Neighbours, at an address that allows vectors.
+    Aligned,
+    /// Neighbours narrower than a word, at any address: read as words and shifted.
+    Shifted,
+    /// Neighbours, moved one by one. A CPU's compiler makes vectors of these.
+    Contiguous,
+    /// All the same element.
+    Constant,
+    /// Any distance apart.
+    Strided,
+    /// Strided, but aligned neighbours along the axis before the packet's.
+    Transposed,
+}
+
+impl Access {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Aligned => "aligned",
+            Self::Shifted => "shifted",
+            Self::Contiguous => "contiguous",
+            Self::Constant => "constant",
+            Self::Strided => "strided",
+            Self::Transposed => "transposed",
+        }
+    }
+
+    /// The stride within a packet, if the source text fixes it.
+    pub(crate) fn step(self) -> Option<&'static str> {
+        match self {
+            Self::Aligned | Self::Shifted | Self::Contiguous => Some("1"),
+            Self::Constant => Some("0"),
+            Self::Strided | Self::Transposed => None,
+        }
+    }
+}
+
+/// How points are grouped into packets.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Packing {
+    /// The axis along which packets lie.
+    pub(crate) axis: Option<usize>,
+    /// The points in a packet.
+    pub(crate) len: usize,
+    /// The stream whose alignment decides where packets start. Without one, they start at multiples
+    /// of their length.
+    pub(crate) anchor: Option<usize>,
+    pub(crate) access: SmallVec<[Access; 8]>,
+}
+
+impl Packing {
+    pub(crate) fn new(
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        (axis, len): (usize, usize),
+        anchor: Option<usize>,
+    ) -> Self {
+        let classify = |(index, stream): (usize, &Stream)| match space.axis(axis).strides[index] {
+            // A reduction's result is written outside its packets.
+            0 => Access::Constant,
+            1 if target.is_cpu() || len == 1 || stream.role == Role::Position => Access::Contiguous,
+            1 if is_aligned(space, (index, stream), (axis, len), anchor) => Access::Aligned,
+            1 if stream.role == Role::Read && stream.ty.size() < 4 && len * stream.ty.size() >= 4 => {
+                Access::Shifted
+            }
+            1 => Access::Contiguous,
+            _ => Access::Strided,
+        };
+        let access = graph.streams.iter().enumerate().map(classify).collect();
+        Self { axis: Some(axis), len, anchor, access }
+    }
+
+    /// Single points, along no axis.
+    pub(crate) fn none(graph: &Graph) -> Self {
+        let access = SmallVec::from_elem(Access::Constant, graph.streams.len());
+        Self { axis: None, len: 1, anchor: None, access }
+    }
+
+    /// Like [`new`](Self::new), but with single points if packets would be written an element at a
+    /// time. On a GPU, neighbouring work-items then write neighbouring elements.
+    pub(crate) fn for_writing(
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        (axis, len): (usize, usize),
+        anchor: Option<usize>,
+    ) -> Self {
+        let packing = Self::new(graph, space, target, (axis, len), anchor);
+        let scatters = (graph.streams.iter().zip(&packing.access))
+            .any(|(stream, &access)| stream.role == Role::Write && access != Access::Aligned);
+        if scatters && !target.is_cpu() {
+            Self::new(graph, space, target, (axis, 1), None)
+        } else {
+            packing
+        }
+    }
+}
+
+/// Whether every packet of a stream that is contiguous along `axis` starts at a vector boundary.
+pub(crate) fn is_aligned(
+    space: &Space,
+    (index, stream): (usize, &Stream),
+    (axis, len): (usize, usize),
+    anchor: Option<usize>,
+) -> bool {
+    let vector = len.min(VECTOR_BYTES / stream.ty.size()).max(1) as i64;
+    let in_step = |of: &[i64]| (of[index] - anchor.map_or(0, |a| of[a])) & (vector - 1) == 0;
+    let mut others = space.axes().enumerate().filter(|(number, _)| *number != axis);
+    in_step(&space.origins) && others.all(|(_, other)| in_step(&other.strides))
+}
+
+/// The longest packet, up to `most`, that never crosses the end of an axis. There are few to choose
+/// from, because each is a kernel to compile.
+pub(crate) fn dividing_packet(extent: i64, most: usize) -> usize {
+    [most, most.min(4)].into_iter().find(|&len| extent % len as i64 == 0).unwrap_or(1)
+}

@@ -1,0 +1,144 @@
+//! What a kernel computes, apart from sizes and values: the pluggable part of every engine.
+
+use crate::{Function, Type};
+use smallvec::SmallVec;
+
+/// A node's place in [`Graph::nodes`].
+pub type Id = u32;
+/// A short list of nodes.
+pub type Ids = SmallVec<[Id; 4]>;
+
+/// Values in order of evaluation, and the roots that an engine calls for.
+///
+/// A kernel's parameters are, in order: the streams that are in memory, the pointers, the engine's
+/// own memory, the scalars, and the plan's indices.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Graph {
+    /// Every node comes after its arguments.
+    pub nodes: SmallVec<[Node; 6]>,
+    /// The operands that are walked in step with the iteration space.
+    pub streams: SmallVec<[Stream; 6]>,
+    /// The operands that are indexed by computed offsets.
+    pub pointers: SmallVec<[Pointer; 2]>,
+    /// The types of the values that are the same at every point.
+    pub scalars: SmallVec<[Type; 8]>,
+    /// The fields of the state at one point. Empty for elementwise work.
+    pub input: Ids,
+    /// The fields of two states combined.
+    pub combine: Ids,
+    /// The fields of the state before a chunk, if an earlier pass has left it in memory.
+    pub carry: Ids,
+    /// What to write at each point of the result.
+    pub output: Ids,
+}
+
+/// One value, or one effect.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    /// What it does.
+    pub op: Op,
+    /// The type of its value, or of the elements that it writes.
+    pub ty: Type,
+    /// Its arguments.
+    pub args: Ids,
+}
+
+/// What a node does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A stream's element at this point.
+    Load(u16),
+    /// Writes the argument to a stream.
+    Store(u16),
+    /// One of the scalars.
+    Scalar(u16),
+    /// A value that the engine supplies.
+    Variable(Variable),
+    /// A function of the arguments.
+    Apply(Function),
+    /// The argument, converted.
+    Cast,
+    /// A pointer's element at the offset in the argument.
+    Gather(u16),
+    /// Takes an offset, a value and perhaps a condition, and writes through a pointer.
+    Scatter(u16),
+}
+
+/// The values that an engine supplies. The number is a field of the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variable {
+    /// The operator's earlier operand.
+    Left(u8),
+    /// The operator's later operand.
+    Right(u8),
+    /// For the output: the state up to and including this point.
+    Total(u8),
+    /// For a scan's output: the state before this point, if there is one.
+    Previous(u8),
+    /// For a scan's output: whether any point comes before this one.
+    HasPrevious,
+    /// For the output and the carry: the number of the chunk within its row.
+    Chunk,
+}
+
+/// An operand with an element for every point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stream {
+    /// The type of its elements.
+    pub ty: Type,
+    /// What is done with it.
+    pub role: Role,
+}
+
+/// What a kernel does with a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Reads it.
+    Read,
+    /// Writes it.
+    Write,
+    /// It has no memory: its element is its own offset.
+    Position,
+}
+
+/// An operand that is indexed freely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pointer {
+    /// The type of its elements.
+    pub ty: Type,
+    /// Whether the kernel writes through it.
+    pub written: bool,
+}
+
+impl Graph {
+    /// Whether any value is or contains an `f64`.
+    pub fn needs_fp64(&self) -> bool {
+        self.nodes.iter().any(|node| node.ty.needs_fp64())
+    }
+
+    /// The types of the state's fields.
+    pub(crate) fn state(&self) -> impl Iterator<Item = Type> {
+        self.input.iter().map(|&id| self.nodes[id as usize].ty)
+    }
+
+    /// An upper bound on the size of the state as a C struct.
+    pub(crate) fn state_bytes(&self) -> usize {
+        let widest = self.state().map(|ty| ty.size().next_power_of_two().min(16)).max();
+        self.state().map(|ty| ty.size().next_multiple_of(widest.unwrap_or(1))).sum()
+    }
+
+    /// The element sizes of the streams that are in memory.
+    pub(crate) fn element_sizes(&self) -> impl Iterator<Item = usize> {
+        self.streams.iter().filter(|s| s.role != Role::Position).map(|s| s.ty.size())
+    }
+
+    /// The bytes that one point reads from streams.
+    pub(crate) fn read_bytes(&self) -> usize {
+        self.streams.iter().filter(|s| s.role == Role::Read).map(|s| s.ty.size()).sum()
+    }
+
+    /// Whether running it on a point that does not exist could do harm.
+    pub(crate) fn needs_guards(&self) -> bool {
+        !self.pointers.is_empty()
+    }
+}

@@ -1,0 +1,36 @@
+//! Plans and writes cluda's kernels. **This crate is internal to cluda**, and may change in any
+//! release.
+//!
+//! Everything here is a pure function. A [`Job`] says what to compute over which points. One of the
+//! three engines ([`elementwise`], [`reduce`], [`scan`]) turns it into a [`Plan`] for a [`Target`].
+//! The plan's [`Key`] is cheap to hash and settles the source text, which is the same for every
+//! back end: only the [`prelude`] differs.
+
+mod access;
+mod cast;
+mod columns;
+pub mod elementwise;
+mod function;
+pub mod graph;
+mod plan;
+mod prelude;
+pub mod reduce;
+mod render;
+pub mod scan;
+mod space;
+mod statements;
+mod target;
+mod types;
+
+pub use function::Function;
+pub use plan::{Key, Plan};
+pub use prelude::prelude;
+pub use space::{AxisSet, Axis, Job};
+pub use target::{Shape, Target};
+pub use types::{Family, Type};
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("KNOBS").unwrap_or_default());
+    if KNOBS.is_empty() { return default; }
+    KNOBS.split(',').filter_map(|k| k.split_once('=')).find(|k| k.0 == name).map_or(default, |k| k.1.parse().unwrap())
+}

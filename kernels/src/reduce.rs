@@ -1,0 +1,138 @@
+//! Plans reductions: a graph's input folded along some axes, and its output once for each fold.
+//!
+//! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
+//! states are folded by another pass, so floats err as in pairwise summation.
+
+use crate::access::{Packing, dividing_packet};
+use crate::columns::Columns;
+use crate::plan::Number::{Magic, Plain};
+use crate::plan::{Draft, Form};
+use crate::space::{Order, Space, points};
+use crate::target::batch;
+use crate::{AxisSet, Job, Plan, Target, knob};
+
+/// The loads that a work-item keeps in flight.
+const BYTES_IN_FLIGHT: usize = 64;
+/// The most packets that one work-item folds.
+const LONGEST_CHAIN: usize = 64;
+
+/// What to fold.
+#[derive(Clone, Copy, Debug)]
+pub struct Fold {
+    /// The axes to fold along, in row-major order.
+    pub axes: AxisSet,
+    /// Whether the operator's operands may be swapped.
+    pub commutative: bool,
+    /// How to cut the axes up.
+    pub chunks: Chunks,
+}
+
+/// How the folded axes are cut up. The output runs once for each chunk.
+#[derive(Clone, Copy, Debug)]
+pub enum Chunks {
+    /// Not at all.
+    Whole,
+    /// Into sets of this many points, as [`Step::Split`] asked.
+    Sets(usize),
+    /// Into runs of this many points, as [`scan::Step::Split`](crate::scan::Step::Split) asked.
+    Runs(usize),
+}
+
+/// What to do next.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "it is matched at once, and a box would allocate")]
+pub enum Step {
+    /// Run this.
+    Launch(Plan),
+    /// Fold each chunk into memory first, then fold those states.
+    Split {
+        /// The points in a chunk.
+        chunk_len: usize,
+        /// Whether one chunk's states are best kept together, rather than one fold's.
+        by_chunk: bool,
+    },
+}
+
+/// Plans a job that has at least one point. Only [`Chunks::Whole`] can be told to split.
+pub fn plan(job: Job, fold: Fold, target: &Target) -> Step {
+    let leader = job.leader();
+    let reorders = fold.commutative && !matches!(fold.chunks, Chunks::Runs(_));
+    let space = job.space(fold.axes, if reorders { Order::Free } else { Order::RowMajor }, leader);
+    if space.runs_across(leader) {
+        plan_columns(job, &space, fold, target)
+    } else {
+        plan_rows(job, &space, fold, target)
+    }
+}
+
+impl Fold {
+    fn chunk_len(self) -> Option<usize> {
+        match self.chunks {
+            Chunks::Whole => None,
+            Chunks::Sets(len) | Chunks::Runs(len) => Some(len),
+        }
+    }
+}
+
+fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
+    let graph = &job.graph;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let mut packet = target.packet(graph);
+    if space.inner.len() > 1 || (rows > 1 && length < 4 * packet) {
+        packet = dividing_packet(space.axis(space.rank() - 1).extent, packet);
+    }
+    if let Some(len) = fold.chunk_len() {
+        packet = packet.min(1 << len.trailing_zeros());
+    }
+    let group_size = target.group_size(knob("red_group", 256), graph.state_bytes());
+    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, knob("red_bytes", BYTES_IN_FLIGHT)) };
+
+    // A GPU's work-items take short shares while that is what it takes to fill the device. Shares
+    // that keep their order are always short, so that the cache serves their strided loads.
+    let filling = rows * length / (packet * group_size * 8 * target.compute_units);
+    let share = match (target.is_cpu(), fold.commutative) {
+        (true, true) => LONGEST_CHAIN,
+        (true, false) => (4 * LONGEST_CHAIN).div_ceil(packet),
+        (false, true) => filling.next_power_of_two().clamp(batch, knob("red_share", 16).max(batch)),
+        (false, false) => batch,
+    };
+    let tile = group_size * share * packet;
+    let chunk_len = match fold.chunk_len() {
+        Some(len) => len.min(length),
+        // A second launch costs more than a few more rounds of one group.
+        None if length <= tile.max(group_size * packet * 16) => length,
+        None => return Step::Split { chunk_len: tile, by_chunk: false },
+    };
+    let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
+    let chunks = length.div_ceil(chunk_len);
+    let draft = Draft {
+        form: Form::ReduceRows { batch, commutative: fold.commutative },
+        packing: Packing::new(graph, space, target, (space.rank() - 1, packet), None),
+        groups: (rows * chunks).div_ceil(group_size / team),
+        group_size,
+        numbers: &[
+            Plain(rows),
+            Plain(length),
+            Plain(chunk_len),
+            Plain(team.ilog2() as usize),
+            Plain(chunks),
+            Magic(chunks),
+        ],
+    };
+    Step::Launch(draft.finish(job, space, target))
+}
+
+fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
+    let columns = Columns::new(&job, space, target, usize::MAX, knob("col_width", 32), 16);
+    let batch = if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), knob("col_bytes", BYTES_IN_FLIGHT)) };
+    let length = points(&space.inner);
+    let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
+    let tile = columns.depth() * filling.next_power_of_two().clamp(16, knob("col_chain", LONGEST_CHAIN));
+    let chunk_len = match fold.chunk_len() {
+        Some(len) => len,
+        None if length <= tile => length,
+        None => return Step::Split { chunk_len: tile, by_chunk: true },
+    };
+    let form = Form::ReduceColumns { batch, commutative: fold.commutative };
+    Step::Launch(columns.finish(form, chunk_len, job, space, target))
+}

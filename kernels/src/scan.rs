@@ -1,0 +1,119 @@
+//! Plans scans: a graph's input folded along some axes, and its output at every point on the way.
+
+use crate::access::{Packing, dividing_packet};
+use crate::columns::Columns;
+use crate::graph::Graph;
+use crate::plan::Number::{Magic, Plain};
+use crate::plan::{CPU_GRAIN, Draft, Form};
+use crate::space::{Order, Space, points};
+use crate::target::{copies_of, floor_power_of_two};
+use crate::{AxisSet, Job, Plan, Shape, Target, knob};
+
+/// The registers in which a work-item holds its part of a tile.
+const TILE_BYTES_PER_ITEM: usize = 256;
+/// Rows shorter than this would leave most of a tile's work-items idle.
+const SHORTEST_TILED_ROW: usize = 1024;
+
+/// What to do next.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "it is matched at once, and a box would allocate")]
+pub enum Step {
+    /// Run this.
+    Launch(Plan),
+    /// Reduce runs of `chunk_len` points and scan their states. Then plan again, with a graph whose
+    /// carry reads those states.
+    Split {
+        /// The points in a chunk.
+        chunk_len: usize,
+    },
+    /// The rows are short and contiguous: scan them as the segments of one long row.
+    Flatten,
+}
+
+/// Plans a job that has at least one point, along `axes` in row-major order. A job with a carry
+/// gives the `chunk_len` that it was told, and is then always launched.
+pub fn plan(job: Job, axes: AxisSet, chunk_len: Option<usize>, target: &Target) -> Step {
+    let leader = job.leader();
+    let space = job.space(axes, Order::RowMajor, leader);
+    if target.is_cpu() || space.runs_across(leader) {
+        plan_sweep(job, &space, space.runs_across(leader), chunk_len, target)
+    } else if !space.outer.is_empty() && points(&space.inner) < SHORTEST_TILED_ROW {
+        Step::Flatten
+    } else {
+        plan_tiles(job, &space, chunk_len, target)
+    }
+}
+
+/// The registers that one point takes up while its work-item holds it.
+fn held_bytes(graph: &Graph) -> usize {
+    graph.state().map(|ty| ty.size().max(4)).sum::<usize>().max(graph.read_bytes())
+}
+
+fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target) -> Step {
+    let graph = &job.graph;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let look_back = target.shape == Shape::Gpu;
+    let group_size = target.group_size(knob("scan_group", 128), graph.state_bytes());
+    let items = match chunk_len {
+        Some(tile) => tile / group_size,
+        None => {
+            // Without look-back, or with few tiles, smaller ones keep more of the device busy.
+            let large = look_back && length >= 8 * SHORTEST_TILED_ROW && rows * length >= knob("scan_large", 1 << 21);
+            let bytes = if large { knob("scan_bytes", TILE_BYTES_PER_ITEM) } else { knob("scan_small", TILE_BYTES_PER_ITEM / 2) };
+            floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
+        }
+    };
+    let tile = group_size * items;
+    if !look_back && chunk_len.is_none() && length > tile {
+        return Step::Split { chunk_len: tile };
+    }
+
+    let mut packet = target.packet(graph).min(items);
+    if space.inner.len() > 1 {
+        packet = dividing_packet(space.axis(space.rank() - 1).extent, packet);
+    }
+    let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), None);
+    let row_tiles = length.div_ceil(tile);
+    let tiles = rows * row_tiles;
+    let status_words = look_back.then(|| (tiles + 1) * slot_words(graph));
+    let draft = Draft {
+        form: Form::ScanTiles { batch: items / packing.len, look_back },
+        packing,
+        groups: tiles,
+        group_size,
+        numbers: &[Plain(length), Plain(tiles), Plain(row_tiles), Magic(row_tiles)],
+    };
+    Step::Launch(Plan { status_words, ..draft.finish(job, space, target) })
+}
+
+/// The words of one tile's status. Slots fill whole 32-byte sectors, so that a tile's writes do not
+/// hold up those who watch its neighbours.
+pub(crate) fn slot_words(graph: &Graph) -> usize {
+    graph.state_bytes().div_ceil(4).next_multiple_of(knob("scan_slot", 4))
+}
+
+/// How many earlier tiles a work-group watches at once.
+pub(crate) fn window(group_size: usize) -> usize {
+    group_size.min(knob("scan_window", 64))
+}
+
+fn plan_sweep(job: Job, space: &Space, across: bool, chunk_len: Option<usize>, target: &Target) -> Step {
+    let graph = &job.graph;
+    let length = points(&space.inner);
+    let most = if !across { 1 } else if target.is_cpu() { usize::MAX } else { 4 };
+    let columns = Columns::new(&job, space, target, most, knob("sweep_width", 8), 8);
+    let items = (knob("sweep_bytes", TILE_BYTES_PER_ITEM / 2) / held_bytes(graph)).min(copies_of(graph));
+    let batch = floor_power_of_two(items / columns.packet()).min(knob("sweep_batch", 8));
+
+    // Chunks cost a second reading of the input, so they are for when the columns are too few.
+    let (groups, shortest) = match target.is_cpu() {
+        true => (target.compute_units, CPU_GRAIN),
+        false => (target.compute_units, 32 * columns.depth()),
+    };
+    let chunk_len = match chunk_len {
+        Some(len) => len,
+        None if columns.strips >= groups || length <= 4 * shortest => length,
+        None => return Step::Split { chunk_len: shortest },
+    };
+    Step::Launch(columns.finish(Form::ScanSweep { batch }, chunk_len, job, space, target))
+}

@@ -1,0 +1,95 @@
+//! The types of values in kernels.
+
+/// Types that share their arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Family {
+    Bool,
+    Signed,
+    Unsigned,
+    /// 16-bit floats, which are only stored and converted.
+    Half,
+    Float,
+    Complex,
+}
+
+macro_rules! types {
+    ($($(#[$doc:meta])* $variant:ident: $name:literal, $c:literal, $size:literal, $family:ident;)*) => {
+        /// The type of a value.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(missing_docs)]
+        pub enum Type { $($(#[$doc])* $variant),* }
+
+        impl Type {
+            /// A short name, which can end an identifier.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            /// The type in CLUDA.
+            pub fn c_name(self) -> &'static str {
+                match self { $(Self::$variant => $c),* }
+            }
+
+            /// The size in bytes.
+            pub fn size(self) -> usize {
+                match self { $(Self::$variant => $size),* }
+            }
+
+            /// The arithmetic that it has.
+            pub fn family(self) -> Family {
+                match self { $(Self::$variant => Family::$family),* }
+            }
+        }
+    };
+}
+
+types! {
+    Bool: "bool", "uchar", 1, Bool;
+    U8: "u8", "uchar", 1, Unsigned;
+    U16: "u16", "ushort", 2, Unsigned;
+    U32: "u32", "uint", 4, Unsigned;
+    U64: "u64", "ga_ulong", 8, Unsigned;
+    I8: "i8", "signed char", 1, Signed;
+    I16: "i16", "short", 2, Signed;
+    I32: "i32", "int", 4, Signed;
+    I64: "i64", "ga_long", 8, Signed;
+    F16: "f16", "ushort", 2, Half;
+    Bf16: "bf16", "ushort", 2, Half;
+    F32: "f32", "float", 4, Float;
+    F64: "f64", "double", 8, Float;
+    C32: "c32", "float2", 8, Complex;
+    C64: "c64", "double2", 16, Complex;
+    /// An offset or a coordinate: 32 bits where the job allows, else 64. Never stored in memory.
+    Index: "index", "index_t", 8, Signed;
+}
+
+impl Type {
+    /// The type of a complex number's parts, and otherwise the type itself.
+    pub fn real(self) -> Self {
+        match self {
+            Self::C32 => Self::F32,
+            Self::C64 => Self::F64,
+            other => other,
+        }
+    }
+
+    /// The type in which arithmetic on this one is done.
+    pub fn computed(self) -> Self {
+        if self.family() == Family::Half { Self::F32 } else { self }
+    }
+
+    /// Whether a device needs `f64` to handle it.
+    pub fn needs_fp64(self) -> bool {
+        self.real() == Self::F64
+    }
+
+    /// The type in which an integer wraps. It is at least `uint`, which C does not promote to `int`.
+    pub(crate) fn c_unsigned(self) -> &'static str {
+        match self {
+            Self::Index => "uindex_t",
+            Self::U64 | Self::I64 => "ga_ulong",
+            _ => "uint",
+        }
+    }
+}

@@ -1,0 +1,48 @@
+// Elementwise work. Each row (a point of the outer axes) is cut into packets, and a work-item takes
+// BATCH of them, loading all before it computes any so that the loads overlap.
+
+#define BATCH ${batch}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(PARAMETERS) {
+    FOR_EACH_GROUP(group) {
+        packet_t packet[BATCH];
+        place_t at[BATCH];
+        // The packet's items that lie within the row.
+        int begin[BATCH], end[BATCH];
+
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            const index_t number = (group * BATCH + b) * GROUP_SIZE + (index_t)LID_0;
+% if outer
+            const index_t row = quotient(least(number, packets - 1), row_packets, row_magic);
+% else
+            const index_t row = 0;
+% endif
+            const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), row);
+            index_t column = (number - row * row_packets) * PACKET;
+% if anchor
+            // Packets are cut where the destination is aligned, so a row's first may start early.
+            column -= start.${anchor} & (PACKET - 1);
+% endif
+            at[b] = along_inner(ARGUMENTS, start, column);
+            begin[b] = -least(column, 0);
+            end[b] = least(length - column, PACKET);
+            if (begin[b] == 0 && end[b] == PACKET) load_packet(ARGUMENTS, at[b], &packet[b]);
+        }
+
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            if (begin[b] == 0 && end[b] == PACKET) {
+                UNROLL for (int j = 0; j < PACKET; j++)
+                    set_item(&packet[b], j, compute_item(ARGUMENTS, get_item(&packet[b], j)));
+                store_packet(ARGUMENTS, at[b], &packet[b]);
+            }
+% if packet > 1
+            else {
+                ROLLED for (int j = begin[b]; j < end[b]; j++) {
+                    const place_t here = along_packet(ARGUMENTS, at[b], j);
+                    store_item(ARGUMENTS, here, compute_item(ARGUMENTS, load_item(ARGUMENTS, here)));
+                }
+            }
+% endif
+        }
+    }
+}

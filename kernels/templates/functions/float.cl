@@ -1,0 +1,38 @@
+// Functions of ${T} that CUDA or OpenCL lacks, or that NumPy defines in its own way.
+
+#define pi_${t}() 3.14159265358979323846${f}
+
+CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
+    const ${T} rest = fmod(a, b);
+    if (rest == 0) return copysign((${T})0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+// The quotient that goes with `modulo`. Flooring a / b would be wrong where that rounds up.
+CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
+    if (b == 0) return a / b;
+    const ${T} rest = fmod(a, b);
+    ${T} near = (a - rest) / b;
+    if (rest != 0 && (rest < 0) != (b < 0)) near -= 1;
+    if (near == 0) return copysign((${T})0, a / b);
+    const ${T} whole = floor(near);
+    return near - whole > 0.5${f} ? whole + 1 : whole;
+}
+
+CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - trunc(a), a); }
+
+CLUDA_FUNCTION ${T} mantissa_${t}(${T} a) {
+    int exponent;
+    return frexp(a, &exponent);
+}
+
+CLUDA_FUNCTION int exponent_${t}(${T} a) {
+    int exponent;
+    frexp(a, &exponent);
+    return isfinite(a) ? exponent : 0;
+}
+
+// C lets each compiler choose the answers for zero and NaN.
+CLUDA_FUNCTION int ilogb_${t}(${T} a) {
+    return a == 0 || isnan(a) ? -2147483647 - 1 : isinf(a) ? 2147483647 : exponent_${t}(a) - 1;
+}

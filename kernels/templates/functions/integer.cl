@@ -1,0 +1,42 @@
+// Arithmetic on ${T} that C leaves undefined at the edges.
+% set minus_one = "b == -1" if signed else "false"
+
+CLUDA_FUNCTION ${T} div_${t}(${T} a, ${T} b) {
+    return b == 0 ? 0 : ${minus_one} ? (${T})(0 - (${U})a) : a / b;
+}
+
+CLUDA_FUNCTION ${T} rem_${t}(${T} a, ${T} b) { return b == 0 || ${minus_one} ? 0 : a % b; }
+
+% if signed
+CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
+    return div_${t}(a, b) - (rem_${t}(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
+    const ${T} rest = rem_${t}(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+% else
+#define floor_div_${t} div_${t}
+#define modulo_${t} rem_${t}
+% endif
+
+// A negative count is as good as a huge one.
+CLUDA_FUNCTION ${T} shl_${t}(${T} a, ${T} b) {
+    return (${U})b < 8 * sizeof(${T}) ? (${T})((${U})a << b) : 0;
+}
+
+CLUDA_FUNCTION ${T} shr_${t}(${T} a, ${T} b) {
+    return (${U})b < 8 * sizeof(${T}) ? a >> b : ${"-(a < 0)" if signed else 0};
+}
+
+CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
+% if signed
+    // A negative power is a fraction, which truncates to zero unless the base is 1 or -1.
+    if (b < 0) return a == 1 || a == -1 ? (b & 1 ? a : 1) : 0;
+% endif
+    ${U} power = 1;
+    for (${U} base = a, rest = b; rest; rest >>= 1, base *= base)
+        if (rest & 1) power *= base;
+    return (${T})power;
+}
