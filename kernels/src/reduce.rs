@@ -65,11 +65,16 @@ pub fn plan(job: Job, fold: Fold, target: &Target) -> Step {
     }
 }
 
-impl Fold {
-    fn chunk_len(self) -> Option<usize> {
-        match self.chunks {
-            Chunks::Whole => None,
-            Chunks::Sets(len) | Chunks::Runs(len) => Some(len),
+impl Chunks {
+    /// The number of chunks in a row of this many points.
+    pub fn count(self, row_len: usize) -> usize {
+        self.len().map_or(1, |len| row_len.div_ceil(len))
+    }
+
+    fn len(self) -> Option<usize> {
+        match self {
+            Self::Whole => None,
+            Self::Sets(len) | Self::Runs(len) => Some(len),
         }
     }
 }
@@ -81,7 +86,7 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     if space.inner.len() > 1 || (rows > 1 && length < 4 * packet) {
         packet = dividing_packet(space.axis(space.rank() - 1).extent, packet);
     }
-    if let Some(len) = fold.chunk_len() {
+    if let Some(len) = fold.chunks.len() {
         packet = packet.min(1 << len.trailing_zeros());
     }
     let group_size = target.group_size(knob("red_group", 256), graph.state_bytes());
@@ -97,7 +102,7 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
         (false, false) => batch,
     };
     let tile = group_size * share * packet;
-    let chunk_len = match fold.chunk_len() {
+    let chunk_len = match fold.chunks.len() {
         Some(len) => len.min(length),
         // A second launch costs more than a few more rounds of one group.
         None if length <= tile.max(group_size * packet * 16) => length,
@@ -128,7 +133,7 @@ fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     let length = points(&space.inner);
     let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
     let tile = columns.depth() * filling.next_power_of_two().clamp(16, knob("col_chain", LONGEST_CHAIN));
-    let chunk_len = match fold.chunk_len() {
+    let chunk_len = match fold.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,
         None => return Step::Split { chunk_len: tile, by_chunk: true },

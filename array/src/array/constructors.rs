@@ -1,0 +1,79 @@
+//! Makes arrays. Each constructor takes a `&Device` or a `&Queue`.
+
+use super::Storage;
+use crate::error::ensure;
+use crate::expr::{Formula, Term};
+use crate::{Array, Element, Order, Queue, Real, Result};
+use cluda_kernels::Function;
+
+impl<T: Element> Array<T> {
+    /// A copy of a slice, with one axis. It returns once `values` has been read.
+    ///
+    /// # Errors
+    /// If memory runs out, as for every constructor.
+    pub fn from_slice(on: impl Into<Queue>, values: &[T]) -> Result<Self> {
+        let storage = Storage::uninit(on.into(), T::TYPE, &[values.len()], Order::C)?;
+        storage.upload(bytemuck::cast_slice(values))?;
+        Ok(Self::new(storage))
+    }
+
+    /// An array of zeros. The shape `[]` gives one element and no axes.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub fn zeros(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::full(on, shape, T::zeroed())
+    }
+
+    /// An array of one value.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
+        Self::from_term(on, shape.as_ref(), Term::scalar(value))
+    }
+
+    /// An array that holds whatever its memory held before, for a kernel to fill.
+    ///
+    /// # Safety
+    /// Each element must be written before it is read. Until then it may hold another array's data.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub unsafe fn uninit(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Storage::uninit(on.into(), T::TYPE, shape.as_ref(), Order::C).map(Self::new)
+    }
+
+    /// The numbers from the start of a range, one apart, that are below its end.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// assert_eq!(Array::arange(&device, -1..2)?.to_vec()?, [-1, 0, 1]);
+    /// assert_eq!(Array::arange(&device, 0.5f32..2.0)?.to_vec()?, [0.5, 1.5]);
+    /// # cluda::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a bound is not finite, or the range is too long.
+    pub fn arange(on: impl Into<Queue>, range: std::ops::Range<T>) -> Result<Self>
+    where
+        T: Real,
+    {
+        let len = match (range.start.as_i128(), range.end.as_i128()) {
+            (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
+            _ => {
+                let len = (range.end.as_f64() - range.start.as_f64()).ceil();
+                ensure!(len.is_finite(), Invalid, "cannot count the numbers in {range:?}");
+                len as usize
+            }
+        };
+        let start = Term::scalar(range.start).computed();
+        let steps = Term::coordinate(&[len], 0)?.cast(start.ty());
+        Self::from_term(on, &[len], start.with(Function::Add, &steps).cast(T::TYPE))
+    }
+
+    fn from_term(on: impl Into<Queue>, shape: &[usize], term: Term) -> Result<Self> {
+        Formula::new(term, shape, Some(on.into())).eval(Order::C).map(Self::new)
+    }
+}

@@ -1,0 +1,189 @@
+//! Finds and opens devices.
+
+use crate::config::selector::Selector;
+use crate::error::error;
+use crate::runtime::{Compiler, Context, MemoryUsage};
+use crate::{Config, DeviceInfo, Error, Queue, Result, backend};
+use cluda_hal::FloatMode;
+use cluda_kernels::{Shape, Target};
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+/// Lists the devices of every back end whose driver is installed.
+///
+/// ```
+/// for info in cluda::devices() {
+///     println!("{info}");
+/// }
+/// ```
+pub fn devices() -> Vec<DeviceInfo> {
+    backend::APIS.into_iter().flat_map(|api| backend::devices(api).unwrap_or_default()).collect()
+}
+
+/// A handle to an open device. Clones are cheap.
+///
+/// Opening a device twice gives handles that share its memory and queues, so their arrays mix. The
+/// device closes, waiting for its work, when its last handle and its last array have gone.
+#[derive(Clone)]
+pub struct Device(Arc<Handle>);
+
+struct Handle {
+    context: Arc<Context>,
+    compiler: Compiler,
+}
+
+impl Device {
+    /// Opens the device that the environment variable `CLUDA_DEVICE` selects, or else the one in
+    /// `cluda.toml`, or else the best one found.
+    ///
+    /// The file is the one that `CLUDA_CONFIG` names, or the working directory's. It holds a
+    /// [`Config`].
+    ///
+    /// # Errors
+    /// If the settings are malformed or no such device opens. The error lists the devices.
+    pub fn from_config() -> Result<Self> {
+        Config::discover().and_then(|config| Self::select(&config)).map_err(list_devices)
+    }
+
+    /// Opens the device that a selector names, in any letter case. It never falls back to another.
+    ///
+    /// | Selector | Device |
+    /// | --- | --- |
+    /// | `auto` | A CUDA device, else an OpenCL GPU, else a CPU |
+    /// | `cuda`, `opencl` | That back end's best |
+    /// | `cuda:1` | By number |
+    /// | `opencl:0`, `opencl:0:1` | By platform, and by device within it |
+    /// | `opencl:gpu`, `opencl:cpu`, `opencl:accelerator` | By kind |
+    /// | `opencl:nvidia`, `cuda:h100` | By part of the device's, vendor's or platform's name |
+    ///
+    /// # Errors
+    /// If the selector is malformed or no such device opens. The error lists the devices.
+    pub fn open(selector: &str) -> Result<Self> {
+        Self::with_config(&Config { device: vec![selector.into()], ..Config::default() })
+    }
+
+    /// Opens a device with these settings. Those that are unset come from the environment.
+    ///
+    /// # Errors
+    /// If a selector is malformed or no such device opens. The error lists the devices.
+    pub fn with_config(config: &Config) -> Result<Self> {
+        let config = Config::from_environment().map(|rest| config.clone().or(rest));
+        config.and_then(|config| Self::select(&config)).map_err(list_devices)
+    }
+
+    fn select(config: &Config) -> Result<Self> {
+        let auto = ["auto".into()];
+        let texts = if config.device.is_empty() { &auto } else { &config.device[..] };
+        let selectors = texts.iter().map(|text| Selector::parse(text)).collect::<Result<Vec<_>>>()?;
+        let mut reasons = String::new();
+        for (selector, text) in selectors.iter().zip(texts) {
+            for api in backend::APIS.into_iter().filter(|&api| selector.allows(api)) {
+                let candidates = backend::devices(api).map(|found| selector.choose(found));
+                let _ = match &candidates {
+                    Ok(none) if none.is_empty() => write!(reasons, "\n  {api}: no device matches {text:?}"),
+                    Ok(_) => Ok(()),
+                    Err(cause) => write!(reasons, "\n  {api}: {cause}"),
+                };
+                for info in candidates.unwrap_or_default() {
+                    let _ = match Context::open(info.id, config) {
+                        Ok(context) => return Self::new(context, config),
+                        Err(cause) => write!(reasons, "\n  {}: {cause}", info.id),
+                    };
+                }
+            }
+        }
+        Err(error!(NoDevice, "cannot open a device for {:?}:{reasons}", texts.join(",")))
+    }
+
+    fn new(context: Arc<Context>, config: &Config) -> Result<Self> {
+        let info = context.info();
+        let shape = config.kernel_shape.map_or_else(|| Shape::best_for(info), |s| s.to_shape());
+        if let Some(need) = shape.lacks(info) {
+            return Err(error!(Config, "the {shape:?} kernel shape needs {need}, which {info} lacks"));
+        }
+        if let Some(limit) = config.pool_limit {
+            context.pool.set_limit(limit);
+        }
+        let floats = if config.fast_math { FloatMode::Fast } else { FloatMode::Exact };
+        let compiler = Compiler::new(Target::new(info, shape, floats), config);
+        Ok(Self(Arc::new(Handle { context, compiler })))
+    }
+
+    /// What the device is and can do.
+    pub fn info(&self) -> &DeviceInfo {
+        self.context().info()
+    }
+
+    /// The queue on which operations run unless they are given another.
+    pub fn default_queue(&self) -> Queue {
+        Queue::new(self.clone(), None)
+    }
+
+    /// Makes another queue, whose work can overlap with that of the rest.
+    ///
+    /// # Errors
+    /// If the driver cannot.
+    pub fn new_queue(&self) -> Result<Queue> {
+        Ok(Queue::new(self.clone(), Some(self.context().new_stream()?)))
+    }
+
+    /// Waits until the work of every queue has finished.
+    ///
+    /// # Errors
+    /// If that work has faulted.
+    pub fn finish(&self) -> Result<()> {
+        self.context().finish()
+    }
+
+    /// How much of the device's memory arrays are using.
+    pub fn memory_usage(&self) -> MemoryUsage {
+        self.context().pool.usage()
+    }
+
+    /// Gives the pool's idle memory back to the driver, for other libraries to use. This may wait
+    /// for the device.
+    pub fn release_idle_memory(&self) {
+        self.context().pool.release_idle();
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    pub(crate) fn compiler(&self) -> &Compiler {
+        &self.0.compiler
+    }
+}
+
+/// Handles are equal if they are of the same device, so that their arrays mix.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.context(), other.context())
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info().fmt(f)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}
+
+/// Adds the devices that exist to an error about choosing one.
+fn list_devices(mut error: Error) -> Error {
+    if let Error::Config { message } | Error::NoDevice { message } = &mut error {
+        let devices = devices();
+        *message += if devices.is_empty() { "\nThere are no devices." } else { "\nThe devices are:" };
+        for info in devices {
+            let _ = write!(message, "\n  {info}");
+        }
+    }
+    error
+}

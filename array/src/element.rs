@@ -1,0 +1,170 @@
+//! The types that arrays hold, and the classes of them that operations ask for.
+
+use cluda_kernels::Type;
+use half::{bf16, f16};
+use num_complex::Complex;
+use std::fmt::Debug;
+
+pub(crate) mod private {
+    use super::*;
+
+    /// What cluda knows of an element type.
+    ///
+    /// # Safety
+    /// The type has the layout of `TYPE`, and any bytes are a value of it once `repair` has run.
+    pub unsafe trait Stored: bytemuck::NoUninit + bytemuck::Zeroable {
+        /// The type on a device.
+        const TYPE: Type;
+
+        /// Makes valid elements of bytes that came from a device.
+        fn repair(_bytes: &mut [u8]) {}
+    }
+
+    /// The values that reductions and constructors need.
+    pub trait Constants {
+        /// One, or true.
+        const ONE: Self;
+        /// What no value is below.
+        const LOWEST: Self;
+        /// What no value is above.
+        const HIGHEST: Self;
+
+        /// The real part, rounded if need be.
+        fn as_f64(&self) -> f64;
+
+        /// The value, if the type is an integer.
+        fn as_i128(&self) -> Option<i128> {
+            None
+        }
+    }
+}
+
+/// A type that an array can hold.
+pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
+
+/// `bool` and the numbers. They can be compared for equality, and cast to each other.
+pub trait Scalar: Element + private::Constants + PartialEq {}
+
+/// `bool`, integers and real floats, which have an order.
+pub trait Ordered: Scalar + PartialOrd {}
+
+/// Integers, real floats and complex numbers.
+pub trait Number: Scalar {
+    /// The type of its magnitude: that of the parts for a complex number, and otherwise itself.
+    type Real: Real;
+}
+
+/// Integers and real floats.
+pub trait Real: Number<Real = Self> + Ordered {}
+
+/// `bool` and integers, which have `&`, `|`, `^` and `!`.
+pub trait Bits: Ordered {}
+
+/// Integers of 8 to 64 bits.
+pub trait Integer: Real + Bits {}
+
+/// Real floats and complex numbers.
+pub trait Inexact: Number {}
+
+/// `f16`, `bf16`, `f32` and `f64`.
+pub trait Float: Real + Inexact {
+    /// The nearest value. This is how generic code writes a literal.
+    fn from_f64(value: f64) -> Self;
+}
+
+/// Only `bool`.
+pub trait Mask: Bits {}
+
+macro_rules! scalar {
+    ($t:ty: $variant:ident, $one:expr, $lowest:expr, $highest:expr; $($class:ident)*; $($methods:item)*) => {
+        // SAFETY: `Type` has a row of the same size, and any bytes are a number.
+        unsafe impl private::Stored for $t {
+            const TYPE: Type = Type::$variant;
+        }
+        impl private::Constants for $t {
+            const ONE: Self = $one;
+            const LOWEST: Self = $lowest;
+            const HIGHEST: Self = $highest;
+            $($methods)*
+        }
+        impl Element for $t {}
+        impl Scalar for $t {}
+        $(impl $class for $t {})*
+    };
+}
+
+macro_rules! integers {
+    ($($t:ident: $variant:ident),*) => {$(
+        scalar! {
+            $t: $variant, 1, $t::MIN, $t::MAX; Ordered Real Bits Integer;
+            fn as_f64(&self) -> f64 { *self as f64 }
+            fn as_i128(&self) -> Option<i128> { Some((*self).into()) }
+        }
+        impl Number for $t {
+            type Real = Self;
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($t:ident: $variant:ident, $one:expr, $from_f64:expr;)*) => {$(
+        scalar! {
+            $t: $variant, $one, $t::NEG_INFINITY, $t::INFINITY; Ordered Real Inexact;
+            fn as_f64(&self) -> f64 { (*self).into() }
+        }
+        impl Number for $t {
+            type Real = Self;
+        }
+        impl Float for $t {
+            fn from_f64(value: f64) -> Self {
+                $from_f64(value)
+            }
+        }
+    )*};
+}
+
+macro_rules! complexes {
+    ($($t:ident: $variant:ident),*) => {$(
+        scalar! {
+            Complex<$t>: $variant, Self::new(1.0, 0.0), Self::new($t::NEG_INFINITY, 0.0), Self::new($t::INFINITY, 0.0); Inexact;
+            fn as_f64(&self) -> f64 { self.re.into() }
+        }
+        impl Number for Complex<$t> {
+            type Real = $t;
+        }
+    )*};
+}
+
+integers!(u8: U8, u16: U16, u32: U32, u64: U64, i8: I8, i16: I16, i32: I32, i64: I64);
+floats! {
+    f16: F16, f16::ONE, f16::from_f64;
+    bf16: Bf16, bf16::ONE, bf16::from_f64;
+    f32: F32, 1.0, |value| value as f32;
+    f64: F64, 1.0, |value| value;
+}
+complexes!(f32: C32, f64: C64);
+
+// SAFETY: a `bool` is one byte, and `repair` leaves only 0 and 1.
+unsafe impl private::Stored for bool {
+    const TYPE: Type = Type::Bool;
+
+    fn repair(bytes: &mut [u8]) {
+        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+    }
+}
+
+impl private::Constants for bool {
+    const ONE: Self = true;
+    const LOWEST: Self = false;
+    const HIGHEST: Self = true;
+
+    fn as_f64(&self) -> f64 {
+        f64::from(*self)
+    }
+}
+
+impl Element for bool {}
+impl Scalar for bool {}
+impl Ordered for bool {}
+impl Bits for bool {}
+impl Mask for bool {}

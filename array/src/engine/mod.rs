@@ -1,0 +1,61 @@
+//! Runs terms on the three engines, in as many passes as their planners ask for.
+
+mod chunks;
+mod lower;
+mod operator;
+mod reduce;
+mod scan;
+mod split;
+
+pub(crate) use operator::Operator;
+pub(crate) use reduce::reduce;
+pub(crate) use scan::{Running, scan};
+pub(crate) use split::fit;
+
+use crate::array::Storage;
+use crate::expr::{Term, Terms};
+use crate::{Queue, Result};
+use cluda_kernels::{AxisSet, Target, elementwise};
+use lower::Roots;
+
+/// Where some work runs, and over which points.
+#[derive(Clone, Copy)]
+pub(crate) struct Domain<'a> {
+    pub(crate) queue: &'a Queue,
+    pub(crate) shape: &'a [usize],
+    /// The axes along which states are combined.
+    pub(crate) axes: AxisSet,
+}
+
+impl Domain<'_> {
+    fn target(&self) -> &Target {
+        &self.queue.device().compiler().target
+    }
+
+    /// The number of points that each result combines.
+    pub(crate) fn row_len(&self) -> usize {
+        let along = self.shape.iter().enumerate().filter(|&(axis, _)| self.axes.contains(axis));
+        along.map(|(_, extent)| extent).product()
+    }
+}
+
+/// Writes values to destinations of one shape, in one kernel if they fit in one.
+///
+/// A value may read a destination only at the point that is being written.
+pub(crate) fn assign(queue: &Queue, to: &[&Storage], values: &mut [Term]) -> Result<()> {
+    let shape = to[0].shape();
+    fit(queue, shape, values, to.len())?;
+    let stores: Terms = to.iter().zip(values).map(|(to, value)| Term::store(to, value.clone())).collect();
+    for_each(queue, shape, &stores)
+}
+
+/// Runs effects, which fit in one kernel, at every point of a shape.
+pub(crate) fn for_each(queue: &Queue, shape: &[usize], effects: &[Term]) -> Result<()> {
+    if shape.contains(&0) {
+        return Ok(());
+    }
+    let (job, bindings) = Roots { output: effects, ..Roots::default() }.lower(shape);
+    let plan = elementwise::plan(job, &queue.device().compiler().target);
+    // SAFETY: terms stay within their memory, and the bindings are the graph's own.
+    unsafe { queue.launch(&plan, &bindings) }
+}

@@ -1,0 +1,117 @@
+//! Runs a scan.
+
+use super::chunks::{ChunkStates, Grouping};
+use super::lower::Roots;
+use super::operator::variables;
+use super::{Domain, Operator};
+use crate::Result;
+use crate::expr::{Term, Terms, rewrite};
+use crate::layout::{Dims, Layout};
+use cluda_kernels::graph::Variable;
+use cluda_kernels::reduce::Chunks;
+use cluda_kernels::scan::{Step, plan};
+use cluda_kernels::{AxisSet, Function, Type};
+use std::slice;
+
+/// What a scan's output is told at each point.
+pub(crate) struct Running {
+    /// The state up to and including the point.
+    pub(crate) total: Terms,
+    /// The state before the point, if `has_previous`.
+    pub(crate) previous: Terms,
+    /// False at the start of each row and segment.
+    pub(crate) has_previous: Term,
+}
+
+/// Folds `input` along the domain's axes in row-major order, afresh wherever `starts` holds, and at
+/// each point runs the effects that `output` makes. They may overwrite that point's input.
+///
+/// The terms fit in one kernel.
+pub(crate) fn scan(
+    domain: Domain<'_>,
+    input: &[Term],
+    operator: &Operator,
+    starts: Option<&Term>,
+    output: &dyn Fn(&Running) -> Terms,
+) -> Result<()> {
+    if domain.shape.contains(&0) {
+        return Ok(());
+    }
+    let pass = Pass::new(input, operator, starts, output);
+    if pass.run(domain)? == Outcome::Done {
+        return Ok(());
+    }
+
+    // Short rows become the segments of one long row, once their own axes are the last.
+    let Domain { shape, axes, .. } = domain;
+    let along_row = Term::position(Layout::counting(shape, |axis| axes.contains(axis), 0)?);
+    let row_starts = along_row.compare(Function::Eq, &Term::index(0));
+    let starts = starts.map_or(row_starts.clone(), |own| own.with(Function::Or, &row_starts));
+    let mut pass = Pass::new(input, operator, Some(&starts), output);
+
+    let mut order: Dims = (0..shape.len()).collect();
+    order.sort_by_key(|&axis| axes.contains(axis));
+    if !order.is_sorted() {
+        let roots = [&pass.input[..], &pass.output].concat();
+        let permute = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
+        let roots = rewrite(&roots, |term, args| term.viewed(args, permute))?;
+        let (input, output) = roots.split_at(pass.input.len());
+        (pass.input, pass.output) = (input.into(), output.into());
+    }
+    let shape: Dims = order.iter().map(|&axis| shape[axis]).collect();
+    let outcome = pass.run(Domain { shape: &shape, axes: AxisSet::all(shape.len()), ..domain })?;
+    debug_assert!(outcome == Outcome::Done, "a single row is never flattened");
+    Ok(())
+}
+
+/// A scan with any segments folded into its operator.
+struct Pass {
+    input: Terms,
+    operator: Operator,
+    output: Terms,
+}
+
+#[derive(PartialEq)]
+enum Outcome {
+    Done,
+    RowsTooShort,
+}
+
+impl Pass {
+    fn new(input: &[Term], operator: &Operator, starts: Option<&Term>, output: &dyn Fn(&Running) -> Terms) -> Self {
+        let mut running = Running {
+            total: variables(input, Variable::Total),
+            previous: variables(input, Variable::Previous),
+            has_previous: Term::variable(Variable::HasPrevious, Type::Bool),
+        };
+        let Some(starts) = starts else {
+            return Self { input: input.into(), operator: operator.clone(), output: output(&running) };
+        };
+        running.has_previous = running.has_previous.with(Function::And, &starts.not());
+        let input = [input, slice::from_ref(starts)].concat().into();
+        Self { input, operator: operator.segmented(), output: output(&running) }
+    }
+
+    fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
+        let Self { input, operator, output } = self;
+        let attempt = |carry: &[Term], chunk_len| {
+            let (job, bindings) = Roots { input, combine: &operator.combined, carry, output }.lower(domain.shape);
+            let step = plan(job, domain.axes, chunk_len, domain.target());
+            if let Step::Launch(plan) = &step {
+                // SAFETY: terms stay within their memory, and the bindings are the graph's own.
+                unsafe { domain.queue.launch(plan, &bindings) }?;
+            }
+            Result::Ok(step)
+        };
+        let chunk_len = match attempt(&[], None)? {
+            Step::Launch(_) => return Ok(Outcome::Done),
+            Step::Flatten => return Ok(Outcome::RowsTooShort),
+            Step::Split { chunk_len } => chunk_len,
+        };
+        let states = ChunkStates::reduce(domain, input, operator, Chunks::Runs(chunk_len), Grouping::ByChunk)?;
+        scan(states.domain(domain), &states.loads(), operator, None, &|running| states.stores(&running.total))?;
+        let step = attempt(&states.carry(), Some(chunk_len))?;
+        debug_assert!(matches!(step, Step::Launch(_)), "a scan with a carry is always launched");
+        Ok(Outcome::Done)
+    }
+}

@@ -1,0 +1,116 @@
+//! The one error type.
+
+use cluda_hal::{self as hal, DeviceInfo, ErrorKind};
+use std::fmt::Display;
+
+/// The result of a fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. It prints as a sentence with the values involved.
+///
+/// ```
+/// # use cluda::{Error, prelude::*};
+/// # let device = Device::from_config()?;
+/// match Array::<f32>::zeros(&device, [1 << 50]) {
+///     Err(Error::OutOfMemory { .. }) => println!("use a smaller batch"),
+///     other => panic!("{other:?}"),
+/// }
+/// # cluda::Result::Ok(())
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each `message` is the text that the error prints")]
+pub enum Error {
+    /// A setting or a device selector is malformed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Config { message: String },
+
+    /// No device that was asked for could be opened.
+    #[error("{message}")]
+    #[non_exhaustive]
+    NoDevice { message: String },
+
+    /// Shapes do not fit together, or a shape is impossible.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Shape { message: String },
+
+    /// An index or an axis is out of range.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Index { message: String },
+
+    /// Some other argument cannot be used.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Invalid { message: String },
+
+    /// The device lacks something that the call needs.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Unsupported { message: String },
+
+    /// Memory ran out. The device still works.
+    #[error("{message}")]
+    #[non_exhaustive]
+    OutOfMemory { message: String },
+
+    /// A kernel that ran earlier has faulted, and the device accepts no more work.
+    #[error("{message}")]
+    #[non_exhaustive]
+    DeviceLost { message: String },
+
+    /// The device's compiler rejected a kernel.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Compile { message: String },
+
+    /// A file could not be read or written, or does not hold what it should.
+    #[error("{message}")]
+    #[non_exhaustive]
+    File { message: String },
+
+    /// The driver failed for another reason.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Driver { message: String },
+}
+
+/// Makes an error of one kind from a format string.
+macro_rules! error {
+    ($kind:ident, $($format:tt)*) => {
+        $crate::Error::$kind { message: format!($($format)*) }
+    };
+}
+
+/// Returns an error of one kind unless a condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($format:tt)*) => {
+        if !$condition {
+            return Err($crate::error::error!($kind, $($format)*));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};
+
+impl Error {
+    /// A back end's failure to do `attempt`, which reads on from "cannot".
+    #[cold]
+    pub(crate) fn from_hal(cause: hal::Error, attempt: impl Display, device: &DeviceInfo) -> Self {
+        let failed = format!("cannot {attempt} on {device}");
+        match cause.kind() {
+            ErrorKind::DeviceLost => error!(
+                DeviceLost,
+                "a kernel that ran earlier on {device} has faulted ({cause}), which came to light \
+                 at an attempt to {attempt}: the device is unusable until the process restarts"
+            ),
+            ErrorKind::OutOfMemory => error!(OutOfMemory, "{failed}: out of memory ({cause})"),
+            ErrorKind::Compile => error!(Compile, "{failed}:\n{cause}"),
+            ErrorKind::Unavailable => error!(Unsupported, "{failed}: {cause}"),
+            ErrorKind::Invalid => error!(Invalid, "{failed}: {cause}"),
+            _ => error!(Driver, "{failed}: {cause}"),
+        }
+    }
+}

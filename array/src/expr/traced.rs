@@ -1,0 +1,50 @@
+//! Placeholders, through which a Rust closure is traced into a kernel.
+
+use super::{Expr, Formula};
+use crate::{Element, Result};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A closure's placeholder for one element. It is only ever seen by reference, and can be used like
+/// an array in any elementwise operation.
+///
+/// It cannot leave its closure:
+///
+/// ```compile_fail,E0521
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let mut x = Array::<f32>::zeros(&device, [4])?;
+/// let mut kept = None;
+/// x.update(|old| {
+///     kept = Some(old);
+///     old + 1.0
+/// })?;
+/// # cluda::Result::Ok(())
+/// ```
+pub struct Traced<'env, T> {
+    pub(super) formula: Formula,
+    /// `&'t Traced<'env, T>` implies `'env: 't`, which lets a closure's result borrow what it captures.
+    marker: PhantomData<(&'env (), T)>,
+}
+
+/// One call of a user's closure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Closure(u64);
+
+impl Closure {
+    pub(crate) fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+
+    pub(crate) fn placeholder<'env, T: Element>(self, formula: Formula) -> Traced<'env, T> {
+        Traced { formula: Formula { closure: Some(self), ..formula }, marker: PhantomData }
+    }
+
+    /// The closure's result, which may use its placeholders and no others.
+    pub(crate) fn accept<T: Element>(self, result: Expr<'_, T>) -> Result<Formula> {
+        let mut formula = result.into_formula()?;
+        formula.closure.take_if(|closure| *closure == self);
+        formula.outside_closures()
+    }
+}

@@ -1,0 +1,253 @@
+//! Where an array's elements are. All index arithmetic on the host is here.
+//!
+//! A layout is made contiguous, with its size checked, and every view of it reaches only elements
+//! that it reached. So the arithmetic of views cannot overflow.
+
+mod axes;
+mod reshape;
+mod slice;
+
+pub use axes::{Along, Axes};
+pub use slice::{NewAxis, Slice};
+
+use crate::Result;
+use crate::error::{ensure, error};
+use smallvec::SmallVec;
+
+/// The most axes that an array can have.
+pub(crate) const MAX_RANK: usize = 32;
+/// The most elements that a shape can have, so that their bytes can be counted in an `isize`.
+const MAX_LEN: usize = isize::MAX as usize / 16;
+
+pub(crate) type Dims = SmallVec<[usize; 4]>;
+
+/// The order of a contiguous array's elements in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// Row-major: the last index changes fastest.
+    #[default]
+    C,
+    /// Column-major, as in Fortran: the first index changes fastest.
+    F,
+}
+
+/// A map from indices to offsets, in elements.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    shape: Dims,
+    strides: SmallVec<[isize; 4]>,
+    offset: isize,
+}
+
+impl Clone for Layout {
+    /// Copies the vectors whole, where the derived version would go an element at a time.
+    fn clone(&self) -> Self {
+        Self { shape: self.shape[..].into(), strides: SmallVec::from_slice(&self.strides), offset: self.offset }
+    }
+}
+
+/// Checks that a shape is possible.
+pub(crate) fn check_shape(shape: &[usize]) -> Result<()> {
+    let rank = shape.len();
+    ensure!(rank <= MAX_RANK, Shape, "an array can have {MAX_RANK} axes at most, not {rank}");
+    let len = shape.iter().try_fold(1usize, |len, &extent| len.checked_mul(extent.max(1)));
+    ensure!(len.is_some_and(|len| len <= MAX_LEN), Shape, "the shape {shape:?} is too large: its size overflows");
+    Ok(())
+}
+
+pub(crate) fn check_axis(axis: usize, shape: &[usize]) -> Result<()> {
+    ensure!(axis < shape.len(), Index, "there is no axis {axis} in the shape {shape:?}");
+    Ok(())
+}
+
+/// The shape that two shapes broadcast to, by NumPy's rule.
+pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Dims::from_slice(long);
+    for (axis, &other) in (long.len() - short.len()..).zip(short) {
+        match (shape[axis], other) {
+            (1, _) => shape[axis] = other,
+            (own, _) if other == 1 || other == own => {}
+            (own, _) => {
+                let (left, right) = if a.len() >= b.len() { (own, other) } else { (other, own) };
+                return Err(error!(Shape, "cannot broadcast {a:?} with {b:?}: axis {axis} has {left} against {right}"));
+            }
+        }
+    }
+    check_shape(&shape)?;
+    Ok(shape)
+}
+
+/// Checks that `from` broadcasts to exactly `to`.
+pub(crate) fn check_broadcast(from: &[usize], to: &[usize]) -> Result<()> {
+    let fits = from.iter().rev().zip(to.iter().rev()).all(|(from, to)| from == to || *from == 1);
+    ensure!(fits && from.len() <= to.len(), Shape, "cannot broadcast {from:?} to {to:?}");
+    Ok(())
+}
+
+impl Layout {
+    pub(crate) fn contiguous(shape: &[usize], order: Order) -> Result<Self> {
+        check_shape(shape)?;
+        let mut strides = SmallVec::from_elem(0, shape.len());
+        let mut stride = 1;
+        for step in 0..shape.len() {
+            let axis = if order == Order::C { shape.len() - 1 - step } else { step };
+            strides[axis] = stride;
+            stride *= shape[axis].max(1) as isize;
+        }
+        Ok(Self { shape: Dims::from_slice(shape), strides, offset: 0 })
+    }
+
+    /// The layout whose offsets count the points along some axes, in row-major order, from `first`.
+    pub(crate) fn counting(shape: &[usize], counted: impl Fn(usize) -> bool, first: isize) -> Result<Self> {
+        let shape: Dims = (0..shape.len()).map(|axis| if counted(axis) { shape[axis] } else { 1 }).collect();
+        Ok(Self { offset: first, ..Self::contiguous(&shape, Order::C)? })
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(crate) fn strides(&self) -> &[isize] {
+        &self.strides
+    }
+
+    pub(crate) fn offset(&self) -> isize {
+        self.offset
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
+    }
+
+    fn from_axes(axes: impl IntoIterator<Item = (usize, isize)>, offset: isize) -> Self {
+        let (shape, strides) = axes.into_iter().unzip();
+        Self { shape, strides, offset }
+    }
+
+    pub(crate) fn is_contiguous(&self, order: Order) -> bool {
+        let mut next = 1;
+        let mut follows = |(extent, stride): (usize, isize)| {
+            let expected = next;
+            next *= extent as isize;
+            extent == 1 || stride == expected
+        };
+        self.len() == 0
+            || match order {
+                Order::C => self.axes().rev().all(&mut follows),
+                Order::F => self.axes().all(&mut follows),
+            }
+    }
+
+    /// The largest magnitude of any offset.
+    pub(crate) fn reach(&self) -> u64 {
+        let (mut low, mut high) = (self.offset, self.offset);
+        for (extent, stride) in self.axes() {
+            *(if stride < 0 { &mut low } else { &mut high }) += extent.saturating_sub(1) as isize * stride;
+        }
+        low.unsigned_abs().max(high.unsigned_abs()) as u64
+    }
+
+    /// The stride along an axis of a shape of `rank` axes, to which this one broadcasts.
+    pub(crate) fn broadcast_stride(&self, axis: usize, rank: usize) -> isize {
+        match (axis + self.shape.len()).checked_sub(rank) {
+            Some(own) if self.shape[own] != 1 => self.strides[own],
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        check_shape(shape)?;
+        check_broadcast(&self.shape, shape)?;
+        let strides = (0..shape.len()).map(|axis| self.broadcast_stride(axis, shape.len()));
+        Ok(Self { shape: shape.into(), strides: strides.collect(), offset: self.offset })
+    }
+
+    /// The same offsets, with one point along each axis on which they do not change.
+    pub(crate) fn unbroadcast(&self) -> Self {
+        let axes = self.axes().map(|(extent, stride)| (if stride == 0 { extent.min(1) } else { extent }, stride));
+        Self::from_axes(axes, self.offset)
+    }
+
+    pub(crate) fn transposed(&self) -> Self {
+        Self::from_axes(self.axes().rev(), self.offset)
+    }
+
+    pub(crate) fn permuted(&self, axes: &[usize]) -> Result<Self> {
+        let rank = self.shape.len();
+        ensure!(
+            axes.len() == rank && (0..rank).all(|axis| axes.contains(&axis)),
+            Index,
+            "{axes:?} is not an order of the {rank} axes of the shape {:?}",
+            self.shape
+        );
+        Ok(Self::from_axes(axes.iter().map(|&axis| (self.shape[axis], self.strides[axis])), self.offset))
+    }
+
+    pub(crate) fn flipped(&self, axis: usize) -> Result<Self> {
+        check_axis(axis, &self.shape)?;
+        let extent = self.shape[axis];
+        Ok(self.clone().narrowed(axis, extent.saturating_sub(1), extent, -1))
+    }
+
+    /// Keeps `count` points of an axis, `step` apart from `first` on. They must all exist.
+    pub(crate) fn narrowed(mut self, axis: usize, first: usize, count: usize, step: isize) -> Self {
+        if count > 0 {
+            self.offset += first as isize * self.strides[axis];
+        }
+        if count > 1 {
+            self.strides[axis] *= step;
+        }
+        self.shape[axis] = count;
+        self
+    }
+
+    pub(crate) fn split_at(&self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        check_axis(axis, &self.shape)?;
+        let extent = self.shape[axis];
+        ensure!(index <= extent, Index, "cannot split at {index} along axis {axis}, whose length is {extent}");
+        let part = |first, count| self.clone().narrowed(axis, first, count, 1);
+        Ok((part(0, index), part(index, extent - index)))
+    }
+
+    /// Replaces `removed` axes, from `axis` on, with `added` axes of one point.
+    pub(crate) fn spliced(&self, axis: usize, removed: usize, added: usize) -> Self {
+        let (before, after) = (self.axes().take(axis), self.axes().skip(axis + removed));
+        Self::from_axes(before.chain(std::iter::repeat_n((1, 0), added)).chain(after), self.offset)
+    }
+
+    pub(crate) fn with_new_axis(&self, axis: usize) -> Result<Self> {
+        ensure!(axis <= self.shape.len(), Index, "cannot insert axis {axis} into the shape {:?}", self.shape);
+        let layout = self.spliced(axis, 0, 1);
+        check_shape(&layout.shape)?;
+        Ok(layout)
+    }
+
+    pub(crate) fn squeezed(&self) -> Self {
+        Self::from_axes(self.axes().filter(|&(extent, _)| extent != 1), self.offset)
+    }
+
+    /// A diagonal of the first two axes, `above` places over the main one, as a new last axis.
+    pub(crate) fn diagonal(&self, above: isize) -> Result<Self> {
+        let (&[rows, columns, ..], &[down, across, ..]) = (&self.shape[..], &self.strides[..]) else {
+            return Err(error!(Shape, "a diagonal needs two axes, but the shape is {:?}", self.shape));
+        };
+        let (row, column) = (above.min(0).unsigned_abs(), above.max(0).unsigned_abs());
+        let len = rows.saturating_sub(row).min(columns.saturating_sub(column));
+        let start = if len == 0 { 0 } else { row as isize * down + column as isize * across };
+        Ok(Self::from_axes(self.axes().skip(2).chain([(len, down + across)]), self.offset + start))
+    }
+
+    /// The first and last `edge` points of each longer axis, which becomes two axes.
+    pub(crate) fn edges(&self, edge: usize) -> Self {
+        let axes = self.axes().flat_map(|(extent, stride)| match extent > 2 * edge {
+            true => [(2, (extent - edge) as isize * stride), (edge, stride)],
+            false => [(1, 0), (extent, stride)],
+        });
+        Self::from_axes(axes, self.offset).squeezed()
+    }
+}

@@ -1,0 +1,60 @@
+//! GPU arrays that run on CUDA or OpenCL, chosen at run time.
+//!
+//! ```
+//! use cluda::prelude::*;
+//!
+//! let device = Device::from_config()?;
+//! let x = Array::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
+//! let y = Array::full(&device, [3], 0.5f32)?;
+//!
+//! let z = ((-&x * &y).exp() + 2.0 * &x).eval()?; // One kernel.
+//! let distance = (&x - &y).square().sum()?.item()?; // One pass, and no temporary.
+//! assert_eq!(distance, 8.75);
+//! assert_eq!(x.cumsum(0)?.to_vec()?, [1.0, 3.0, 6.0]);
+//! # cluda::Result::Ok(())
+//! ```
+//!
+//! - A [`Device`] is chosen by a selector or a [`Config`].
+//! - An [`Array`] owns device memory, an [`ArrayView`] shares it and an [`ArrayViewMut`] has it alone.
+//! - Operators build an [`Expr`], which launches nothing until it is evaluated, reduced or scanned.
+//! - [`Expression`] has the operations that all of these share.
+//!
+//! Calls return before the device has finished, unless their documentation says that they wait.
+
+#[cfg(target_endian = "big")]
+compile_error!("cluda passes values to little-endian devices as they are in memory");
+
+mod array;
+mod backend;
+mod config;
+mod device;
+mod element;
+mod engine;
+mod error;
+mod expr;
+mod layout;
+mod ops;
+mod queue;
+mod runtime;
+
+pub use array::{Array, ArrayView, ArrayViewMut};
+pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind};
+pub use config::{Config, KernelShape};
+pub use device::{Device, devices};
+pub use element::{Bits, Element, Float, Inexact, Integer, Mask, Number, Ordered, Real, Scalar};
+pub use error::{Error, Result};
+pub use expr::{Expr, Traced};
+pub use half::{bf16, f16};
+pub use layout::{Along, Axes, NewAxis, Order, Slice};
+pub use num_complex::Complex;
+pub use ops::Expression;
+pub use queue::{Event, Queue};
+pub use runtime::MemoryUsage;
+
+/// What most programs need: `use cluda::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Along, Array, ArrayView, ArrayViewMut, Axes, Device, Expr, Expression, Float, NewAxis,
+        Number, s,
+    };
+}

@@ -1,0 +1,52 @@
+//! The operations that arrays, views and expressions share.
+//!
+//! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands.
+
+mod elementwise;
+mod reductions;
+mod scans;
+
+use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Order, Result, Traced};
+
+/// Anything with a shape and a value at each index: an array, a view or an [`Expr`].
+///
+/// As with `Iterator`, the operations are the methods of this one trait. It is implemented for
+/// references only, so calling a method never moves anything. Operands broadcast as in NumPy, and
+/// types never mix without a [`cast`](Self::cast).
+///
+/// Methods that give an [`Expr`] launch nothing and cannot fail. The rest fuse their input into their
+/// own kernel, and return an error if
+///
+/// - shapes or devices did not match anywhere in the expression,
+/// - an axis does not exist, or a destination has the wrong shape,
+/// - or memory runs out.
+#[allow(clippy::wrong_self_convention, reason = "`Self` is always a reference")]
+pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
+    /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
+    fn eval(self) -> Result<Array<T>> {
+        self.to_order(Order::C)
+    }
+
+    /// Computes it into a new array in the given order.
+    fn to_order(self, order: Order) -> Result<Array<T>> {
+        self.into().into_formula()?.eval(order).map(Array::new)
+    }
+
+    elementwise::methods!();
+    reductions::methods!();
+    scans::methods!();
+}
+
+mod private {
+    pub trait Sealed {}
+}
+
+macro_rules! expressions {
+    ($($operand:ty),*) => {$(
+        #[allow(clippy::needless_lifetimes)]
+        impl<'a, T: Element> private::Sealed for $operand {}
+        impl<'a, T: Element> Expression<'a, T> for $operand {}
+    )*};
+}
+
+expressions!(&'a Array<T>, &ArrayView<'a, T>, &'a ArrayViewMut<'_, T>, &Expr<'a, T>, &'a Traced<'_, T>);

@@ -1,0 +1,154 @@
+//! Queues and events.
+
+use crate::backend::{self, Driver};
+use crate::error::ensure;
+use crate::runtime::{Context, Stream};
+use crate::{Device, Result};
+use std::{fmt, sync::Arc, time::Duration};
+
+/// A sequence of operations that a device runs in order. Clones are the same queue.
+///
+/// Operations on different queues may overlap. Where they touch the same array, cluda makes the
+/// later one wait for the earlier, so programs need no waits of their own.
+///
+/// Every array and view carries a queue. An operation runs on the first one, among its destination
+/// and its operands, that is not the device's default.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let queue = device.new_queue()?;
+/// let x = Array::full(&device, [1000], 1.0f32)?;
+/// let y = (x.view().on(&queue) * 2.0).eval()?; // Waits for `full` by itself.
+/// assert_eq!(y.sum()?.item()?, 2000.0);
+/// # cluda::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Queue {
+    device: Device,
+    /// None for the device's default.
+    stream: Option<Arc<Stream>>,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device, stream: Option<Arc<Stream>>) -> Self {
+        Self { device, stream }
+    }
+
+    /// The device that it feeds.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Marks the point after everything enqueued so far.
+    ///
+    /// # Errors
+    /// If the driver cannot.
+    pub fn record(&self) -> Result<Event> {
+        let context = self.context();
+        let event = context.check("record an event", context.driver.record_timed(&self.stream().queue))?;
+        Ok(Event { event: Arc::new(event), device: self.device.clone() })
+    }
+
+    /// Waits until everything enqueued so far has finished.
+    ///
+    /// # Errors
+    /// If that work has faulted.
+    pub fn finish(&self) -> Result<()> {
+        self.context().finish_stream(self.stream())
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        self.device.context()
+    }
+
+    pub(crate) fn stream(&self) -> &Stream {
+        self.stream.as_deref().unwrap_or(&self.context().default_stream)
+    }
+
+    /// The queue for an operation whose earlier operand has this one, and whose later has `other`.
+    pub(crate) fn join(self, other: &Self) -> Result<Self> {
+        ensure!(
+            self.device == other.device,
+            Invalid,
+            "cannot combine an array on {} with one on {}: copy one of them with `to_device`",
+            self.device,
+            other.device
+        );
+        Ok(if self.stream.is_none() && other.stream.is_some() { other.clone() } else { self })
+    }
+}
+
+/// A device stands for its default queue.
+impl From<&Device> for Queue {
+    fn from(device: &Device) -> Self {
+        device.default_queue()
+    }
+}
+
+impl From<&Queue> for Queue {
+    fn from(queue: &Queue) -> Self {
+        queue.clone()
+    }
+}
+
+impl PartialEq for Queue {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.stream(), other.stream())
+    }
+}
+
+impl Eq for Queue {}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Queue({} on {})", self.stream().id, self.device.info().id)
+    }
+}
+
+/// A point in a [`Queue`].
+#[derive(Clone)]
+pub struct Event {
+    event: Arc<backend::Event>,
+    device: Device,
+}
+
+impl Event {
+    /// Whether the queue has passed this point.
+    ///
+    /// # Errors
+    /// If the work before it has faulted.
+    pub fn is_complete(&self) -> Result<bool> {
+        let context = self.device.context();
+        context.check("query an event", context.driver.is_complete(&self.event))
+    }
+
+    /// Waits until the queue has passed this point.
+    ///
+    /// # Errors
+    /// If the work before it has faulted.
+    pub fn wait(&self) -> Result<()> {
+        let context = self.device.context();
+        context.check("wait for an event", context.driver.wait(&self.event))
+    }
+
+    /// Waits for both events, and gives the device's time from `start` to this one. It is zero if
+    /// `start` came later.
+    ///
+    /// # Errors
+    /// If the events are of different devices, or the work before them has faulted.
+    pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
+        let (own, other) = (&self.device, &start.device);
+        ensure!(own == other, Invalid, "cannot time an event on {own} from one on {other}");
+        start.wait()?;
+        self.wait()?;
+        let context = own.context();
+        context.check("time two events", context.driver.elapsed(&start.event, &self.event))
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event(on {})", self.device.info().id)
+    }
+}

@@ -1,0 +1,124 @@
+//! Puts launches and copies on a queue, in order with whatever else touches their memory.
+
+use super::{Allocation, Use};
+use crate::backend::{Argument, Driver};
+use crate::error::ensure;
+use crate::{Queue, Result};
+use cluda_hal::{self as hal, ErrorKind};
+use cluda_kernels::{Plan, Type};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// The bytes of one value.
+pub(crate) type Bytes = SmallVec<[u8; 16]>;
+
+/// The memory and the scalars of a graph, each in the order of its kernel's parameters.
+#[derive(Default)]
+pub(crate) struct Bindings<'a> {
+    pub(crate) memory: SmallVec<[(&'a Allocation, Use); 6]>,
+    pub(crate) scalars: SmallVec<[&'a [u8]; 6]>,
+}
+
+impl Queue {
+    /// Runs a plan, compiling its kernel if need be.
+    ///
+    /// # Safety
+    /// The bindings are those of the plan's graph, which stays within them. No point reads or writes
+    /// what another writes, unless any outcome of that race is harmless.
+    pub(crate) unsafe fn launch(&self, plan: &Plan, bindings: &Bindings<'_>) -> Result<()> {
+        let (context, stream) = (self.context(), self.stream());
+        let (name, driver) = (plan.key.name(), &context.driver);
+        let kernel = self.device().compiler().kernel(context, &plan.key)?;
+        let (group_size, most) = (plan.launch.group_shape[0], kernel.info.max_group_size);
+        ensure!(
+            group_size <= most,
+            Unsupported,
+            "the kernel `{name}` needs work-groups of {group_size}, but {} allows it only {most}: \
+             split the expression with `eval`, or set kernel_shape = \"cpu\"",
+            context.info()
+        );
+        let index_bytes = plan.key.index_bytes();
+        let enqueue = || {
+            let mut tile_status = plan.status_words.map(|words| (stream.tile_status.lock(), words));
+            let next = tile_status.as_mut().map(|(status, words)| status.next(driver, &stream.queue, *words));
+            let (status, epoch) = next.transpose()?.unzip();
+
+            let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
+            arguments.extend(bindings.memory.iter().map(|(memory, _)| Argument::Buffer(memory.buffer())));
+            arguments.extend(status.map(Argument::Buffer));
+            // An index is kept in 64 bits, and devices are little-endian.
+            for (bytes, ty) in bindings.scalars.iter().zip(&plan.key.graph().scalars) {
+                arguments.push(Argument::Value(if *ty == Type::Index { &bytes[..index_bytes] } else { bytes }));
+            }
+            for index in plan.indices.iter().chain(&epoch) {
+                arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..index_bytes]));
+            }
+            // SAFETY: the arguments follow the key's parameters, and `submit` orders the launch.
+            unsafe { driver.launch(&stream.queue, &kernel.kernel, &plan.launch, &arguments) }
+        };
+        tracing::trace!(kernel = name, groups = plan.launch.groups[0], group_size, "launch");
+        self.check_owner(&bindings.memory)?;
+        let result = self.retrying(|| context.ordering.submit(context, stream, &bindings.memory, enqueue));
+        context.check(format_args!("launch the kernel `{name}`"), result)
+    }
+
+    /// Copies from the host, and returns once `from` has been read.
+    pub(crate) fn write(&self, to: &Allocation, byte_offset: usize, from: &[u8]) -> Result<()> {
+        let (context, queue) = (self.context(), &self.stream().queue);
+        tracing::trace!(bytes = from.len(), "upload");
+        let uses = [(to, Use::Write)];
+        self.check_owner(&uses)?;
+        let result = self.retrying(|| {
+            self.take_turn(&uses)?;
+            // SAFETY: earlier uses are waited for, and the caller's `&mut` holds off later ones.
+            unsafe { context.driver.write(queue, (to.buffer(), byte_offset), from) }?;
+            // The device may still be writing, so later uses need a mark after the copy.
+            self.take_turn(&uses)
+        });
+        context.check(format_args!("copy {} bytes from the host", from.len()), result)
+    }
+
+    /// Copies to the host, and returns once `to` is filled.
+    pub(crate) fn read(&self, from: &Allocation, byte_offset: usize, to: &mut [u8]) -> Result<()> {
+        let (context, queue, len) = (self.context(), &self.stream().queue, to.len());
+        tracing::trace!(bytes = len, "download");
+        let uses = [(from, Use::Read)];
+        self.check_owner(&uses)?;
+        let result = self.take_turn(&uses).and_then(|()| {
+            // SAFETY: earlier writes are waited for, and the caller's borrow holds off later ones.
+            unsafe { context.driver.read(queue, (from.buffer(), byte_offset), to) }
+        });
+        context.check(format_args!("copy {len} bytes to the host"), result)
+    }
+
+    /// Orders this queue after conflicting uses. A copy that blocks follows this, rather than being
+    /// submitted itself, so that it holds no lock while it waits.
+    fn take_turn(&self, uses: &[(&Allocation, Use)]) -> hal::Result<()> {
+        self.context().ordering.submit(self.context(), self.stream(), uses, || Ok(()))
+    }
+
+    fn check_owner(&self, uses: &[(&Allocation, Use)]) -> Result<()> {
+        for (allocation, _) in uses {
+            ensure!(
+                Arc::ptr_eq(allocation.context(), self.context()),
+                Invalid,
+                "an array on {} cannot use a queue of {}: copy it there with `to_device`",
+                allocation.context().info(),
+                self.device()
+            );
+        }
+        Ok(())
+    }
+
+    /// Some drivers allocate at first use. If that fails, frees the idle memory and tries again.
+    fn retrying(&self, command: impl Fn() -> hal::Result<()>) -> hal::Result<()> {
+        match command() {
+            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+                self.context().finish().map_err(|_| cause)?;
+                self.context().pool.release_idle();
+                command()
+            }
+            result => result,
+        }
+    }
+}

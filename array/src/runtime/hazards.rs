@@ -1,0 +1,106 @@
+//! Orders operations that touch the same memory from different streams.
+//!
+//! Each block of memory remembers its last write and the reads since. An operation waits for those
+//! of them that conflict with it and ran on another stream. A device with one stream keeps no records.
+
+use super::{Allocation, Context, Stream};
+use crate::backend::{Driver, Event};
+use cluda_hal::Result;
+use parking_lot::RwLock;
+use smallvec::SmallVec;
+use std::{ptr, sync::Arc};
+
+/// What an operation does with some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Use {
+    /// It writes, and may read too.
+    Write,
+    Read,
+}
+
+/// The end of one operation.
+#[derive(Clone)]
+struct Mark {
+    stream: u64,
+    event: Arc<Event>,
+}
+
+/// The operations on one block that later ones may have to wait for.
+#[derive(Default)]
+pub(super) struct Record {
+    write: Option<Mark>,
+    /// The latest of each stream.
+    reads: Vec<Mark>,
+}
+
+/// With more readers than this, a record looks for those that have finished.
+const MANY_READERS: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Ordering {
+    /// Once there is a second stream: the end of all the work that no record covers.
+    unrecorded: RwLock<Option<Event>>,
+}
+
+impl Ordering {
+    /// Starts keeping records, and puts a new stream after all that went before them.
+    pub(super) fn admit(&self, context: &Context, stream: &Stream) -> Result<()> {
+        let mut unrecorded = self.unrecorded.write();
+        let end = match &mut *unrecorded {
+            Some(end) => end,
+            none => none.insert(context.driver.record(&context.default_stream.queue)?),
+        };
+        context.driver.wait_for(&stream.queue, end)
+    }
+
+    /// Waits for conflicting operations, calls `enqueue` and records it, all as one atomic step.
+    pub(super) fn submit(
+        &self,
+        context: &Context,
+        stream: &Stream,
+        uses: &[(&Allocation, Use)],
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let unrecorded = self.unrecorded.read();
+        if unrecorded.is_none() {
+            return enqueue();
+        }
+        drop(unrecorded);
+
+        // Locking in order of address cannot deadlock. Of two uses of one block, the write stays.
+        let mut uses: SmallVec<[_; 8]> = uses.into();
+        uses.sort_by_key(|&(allocation, usage)| (ptr::from_ref(allocation), usage));
+        uses.dedup_by_key(|(allocation, _)| ptr::from_ref(*allocation));
+        let mut records: SmallVec<[_; 8]> =
+            uses.iter().map(|&(allocation, usage)| (allocation.record().lock(), usage)).collect();
+
+        let driver = &context.driver;
+        for (record, usage) in &records {
+            let reads = record.reads.iter().filter(|_| *usage == Use::Write);
+            for mark in record.write.iter().chain(reads).filter(|mark| mark.stream != stream.id) {
+                driver.wait_for(&stream.queue, &mark.event)?;
+            }
+        }
+        enqueue()?;
+        let mut latest = stream.latest.lock();
+        let event = match driver.record(&stream.queue) {
+            Ok(event) => latest.insert(Arc::new(event)),
+            // Work that nothing can wait for later has to be over now.
+            Err(_) => return driver.finish(&stream.queue),
+        };
+        for (record, usage) in &mut records {
+            let mark = Mark { stream: stream.id, event: event.clone() };
+            if *usage == Use::Write {
+                record.reads.clear();
+                record.write = Some(mark);
+            } else {
+                record.reads.retain(|read| read.stream != stream.id);
+                if record.reads.len() >= MANY_READERS {
+                    record.reads.retain(|read| !driver.is_complete(&read.event).unwrap_or(false));
+                }
+                record.reads.push(mark);
+            }
+        }
+        Ok(())
+    }
+}
