@@ -15,7 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///     Err(Error::OutOfMemory { .. }) => println!("use a smaller batch"),
 ///     other => panic!("{other:?}"),
 /// }
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]

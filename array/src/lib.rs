@@ -11,7 +11,7 @@
 //! let distance = (&x - &y).square().sum()?.item()?; // One pass, and no temporary.
 //! assert_eq!(distance, 8.75);
 //! assert_eq!(x.cumsum(0)?.to_vec()?, [1.0, 3.0, 6.0]);
-//! # cluda::Result::Ok(())
+//! # Ok::<(), cluda::Error>(())
 //! ```
 //!
 //! - A [`Device`] is chosen by a selector or a [`Config`].

@@ -21,7 +21,7 @@ use std::{fmt, sync::Arc, time::Duration};
 /// let x = Array::full(&device, [1000], 1.0f32)?;
 /// let y = (x.view().on(&queue) * 2.0).eval()?; // Waits for `full` by itself.
 /// assert_eq!(y.sum()?.item()?, 2000.0);
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Queue {

@@ -51,7 +51,7 @@ impl<T: Element> Array<T> {
     /// # let device = Device::from_config()?;
     /// assert_eq!(Array::arange(&device, -1..2)?.to_vec()?, [-1, 0, 1]);
     /// assert_eq!(Array::arange(&device, 0.5f32..2.0)?.to_vec()?, [0.5, 1.5]);
-    /// # cluda::Result::Ok(())
+    /// # Ok::<(), cluda::Error>(())
     /// ```
     ///
     /// # Errors

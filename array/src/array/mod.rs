@@ -26,7 +26,7 @@ use std::{fmt, marker::PhantomData};
 /// let mut m = Array::<i32>::arange(&device, 0..6)?.into_shape([2, 3])?;
 /// m.slice_mut(s![.., 1])?.fill(0)?;
 /// assert_eq!(m.to_string(), "[[0 0 2]\n [3 0 5]]");
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 pub struct Array<T> {
     pub(crate) storage: Storage,

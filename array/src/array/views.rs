@@ -123,7 +123,7 @@ macro_rules! shared_views {
         /// let x = Array::from_slice(&device, &[1.0f32])?;
         /// assert_eq!(x.reinterpret::<u32>()?.to_vec()?, [0x3f80_0000]);
         /// assert_eq!(x.reinterpret::<u8>()?.to_vec()?, [0, 0, 0x80, 0x3f]);
-        /// # cluda::Result::Ok(())
+        /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
         /// # Errors
@@ -165,7 +165,7 @@ macro_rules! exclusive_views {
         /// let [even, mut odd] = x.interleaved_mut(0)?;
         /// odd.assign(-&even)?;
         /// assert_eq!(x.to_vec()?, [0, 0, 2, -2, 4, -4]);
-        /// # cluda::Result::Ok(())
+        /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
         /// # Errors

@@ -23,7 +23,7 @@ macro_rules! writes {
         /// # let device = Device::from_config()?;
         /// let mut m = Array::<f32>::zeros(&device, [4, 4])?;
         /// m.assign(m.t())?; // A race, so it does not compile.
-        /// # cluda::Result::Ok(())
+        /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
         /// # Errors
@@ -42,7 +42,7 @@ macro_rules! writes {
         /// let y = Array::full(&device, [3], 10)?;
         /// x.update(|x| x * 2 + &y)?;
         /// assert_eq!(x.to_vec()?, [12, 14, 16]);
-        /// # cluda::Result::Ok(())
+        /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
         /// # Errors

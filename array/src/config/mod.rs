@@ -23,7 +23,7 @@ use std::{env, path::PathBuf, str::FromStr};
 /// let text = "[compute]\ndevice = ['cuda', 'opencl']\npool_limit = '4 GiB'";
 /// let settings: Settings = toml::from_str(text).unwrap();
 /// let device = cluda::Device::with_config(&settings.compute)?;
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

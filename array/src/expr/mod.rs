@@ -29,7 +29,7 @@ use std::{fmt, marker::PhantomData};
 /// let x = Array::from_slice(&device, &[1, 2, 3])?;
 /// let shifted = &x + 1;
 /// assert_eq!((&shifted * &shifted).sum()?.item()?, 29); // `shifted` is computed once.
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 ///
 /// It borrows its inputs, so it cannot outlive them or see them change:
@@ -41,7 +41,7 @@ use std::{fmt, marker::PhantomData};
 /// let doubled = &x * 2;
 /// drop(x);
 /// doubled.eval()?;
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use = "an expression computes nothing until it is evaluated"]

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 ///     kept = Some(old);
 ///     old + 1.0
 /// })?;
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 pub struct Traced<'env, T> {
     pub(super) formula: Formula,

@@ -12,7 +12,7 @@ impl<T: Real> Expr<'_, T> {
     /// # let device = Device::from_config()?;
     /// let [row, column] = [0, 1].map(|axis| Expr::<i32>::coordinate(&device, [2, 3], axis));
     /// assert_eq!((row * 10 + column).eval()?.to_vec()?, [0, 1, 2, 10, 11, 12]);
-    /// # cluda::Result::Ok(())
+    /// # Ok::<(), cluda::Error>(())
     /// ```
     pub fn coordinate(on: impl Into<Queue>, shape: impl AsRef<[usize]>, axis: usize) -> Self {
         let shape = shape.as_ref();

@@ -14,7 +14,7 @@ use std::ops::RangeFull;
 /// let m = Array::full(&device, [2, 3, 4], 1)?;
 /// assert_eq!(m.sum_axis([0, 2])?.to_vec()?, [8, 8, 8]);
 /// assert_eq!(m.sum_axis(Axes::keep(1))?.shape(), [2, 1, 4]);
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Axes {
@@ -75,7 +75,7 @@ impl From<usize> for Axes {
 /// assert_eq!(x.cumsum(0)?.to_vec()?, [3, 4, 8]);
 /// assert_eq!(x.cumsum(Along::axis(0).exclusive())?.to_vec()?, [0, 3, 4]);
 /// assert_eq!(x.cumsum(Along::axis(0).backwards())?.to_vec()?, [8, 5, 4]);
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Along {

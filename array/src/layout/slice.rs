@@ -23,7 +23,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// let m = Array::arange(&device, 0..12)?.into_shape([3, 4])?;
 /// assert_eq!(m.slice(s![-1, ..;-2])?.to_vec()?, [11, 9]);
 /// assert_eq!(m.slice(s![1.., NewAxis])?.shape(), [2, 1, 4]);
-/// # cluda::Result::Ok(())
+/// # Ok::<(), cluda::Error>(())
 /// ```
 #[macro_export]
 macro_rules! s {

@@ -31,7 +31,7 @@ macro_rules! methods {
         /// # let device = Device::from_config()?;
         /// let x = Array::from_slice(&device, &[1, 5, 2])?;
         /// assert_eq!(x.gt(2).if_else(2, &x).eval()?.to_vec()?, [1, 2, 2]);
-        /// # cluda::Result::Ok(())
+        /// # Ok::<(), cluda::Error>(())
         /// ```
         fn if_else<U: Element>(self, yes: impl Into<Expr<'a, U>>, no: impl Into<Expr<'a, U>>) -> Expr<'a, U>
         where

@@ -57,7 +57,7 @@ macro_rules! methods {
             /// let x = Array::from_slice(&device, &[200u8, 100])?;
             /// assert_eq!(x.sum()?.item()?, 44);
             /// assert_eq!(x.cast::<u64>().sum()?.item()?, 300);
-            /// # cluda::Result::Ok(())
+            /// # Ok::<(), cluda::Error>(())
             /// ```
             sum sum_axis sum_into(): Number -> T = Sum;
             /// The product, or 1 if there are no elements.

@@ -1,0 +1,107 @@
+"""Python's array libraries, on the work of ../speed/cases.rs.
+
+Takes a library's name, sizes such as 20,24, and a regular expression for the work. Prints a line of
+"peer work size microseconds" for each.
+"""
+
+import importlib
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Work = Callable[..., Any]
+
+
+@dataclass
+class Library:
+    name: str
+    xp: Any
+    uniform: Callable[[int], Any]
+    # Waits for a result.
+    finish: Callable[[Any], object]
+    dense: Work
+    prepare: Callable[[Work], Work] = lambda work: work
+
+
+def load(name: str) -> Library:
+    module = importlib.import_module(name)
+    if name == "numpy":
+        rng = module.random.default_rng(0)
+        return Library("NumPy", module, lambda n: rng.random(n, "float32"), id, module.ascontiguousarray)
+    if name == "cupy":
+        rng = module.random.default_rng(0)
+        wait = module.cuda.Device().synchronize
+        return Library("CuPy", module, lambda n: rng.random(n, "float32"), lambda _: wait(), module.ascontiguousarray)
+    if name == "torch":
+        wait = module.cuda.synchronize
+        return Library("PyTorch", module, lambda n: module.rand(n, device="cuda"), lambda _: wait(), module.Tensor.contiguous)
+    keys = iter(module.random.split(module.random.key(0), 64))
+    return Library(
+        "JAX",
+        module.numpy,
+        lambda n: module.random.uniform(next(keys), (n,)),
+        module.block_until_ready,
+        lambda a: a,
+        module.jit,
+    )
+
+
+def works(library: Library, side: int) -> dict[str, Work]:
+    xp = library.xp
+
+    def square(a: Any) -> Any:
+        return a.reshape(side, side)
+
+    cases: dict[str, Work] = {
+        "add_f32": lambda x, y, z: x + y,
+        "chain_f32": lambda x, y, z: xp.exp(-x * y) + 2 * z,
+        "sum_f32": lambda x, y, z: x.sum(),
+        "distance_f32": lambda x, y, z: ((x - y) ** 2).sum(),
+        "argmax_f32": lambda x, y, z: x.argmax(),
+        "scan_f32": lambda x, y, z: x.cumsum(0),
+        "transpose_f32": lambda x, y, z: library.dense(square(x).T),
+        "add_transposed_f32": lambda x, y, z: square(x) + square(y).T,
+        "add_row_f32": lambda x, y, z: square(x) + square(y)[0],
+        "sum_axis0_f32": lambda x, y, z: square(x).sum(0),
+        "sum_axis1_f32": lambda x, y, z: square(x).sum(1),
+        "sum_rows_of_4_f32": lambda x, y, z: x.reshape(-1, 4).sum(1),
+        "scan_axis0_f32": lambda x, y, z: square(x).cumsum(0),
+        "scan_axis1_f32": lambda x, y, z: square(x).cumsum(1),
+    }
+    if library.name == "NumPy":
+        # New memory would cost NumPy page faults, which cluda's pool spares it.
+        cases["add_f32"] = lambda x, y, z: xp.add(x, y, out=z)
+    return cases
+
+
+def microseconds(library: Library, work: Work, inputs: list[Any]) -> float:
+    """As for cluda: the median of ten batches of 15 ms, each timed until the device has finished."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            work(*inputs)
+        library.finish(work(*inputs))
+        return (time.perf_counter() - start) / calls
+
+    batch(1)
+    calls = 1 + int(0.015 / batch(2))
+    return 1e6 * statistics.median(batch(calls) for _ in range(10))
+
+
+def main() -> None:
+    name, sizes, only = sys.argv[1:]
+    library = load(name)
+    for bits in map(int, sizes.split(",")):
+        inputs = [library.uniform(1 << bits) for _ in range(3)]
+        for label, work in works(library, 1 << bits // 2).items():
+            if re.search(only, f"{label}/{bits}"):
+                print(library.name, label, bits, microseconds(library, library.prepare(work), inputs), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+//! The work that is timed. `peers/` does the same under the same names.
+
+use crate::bench::{Bench, noise, unit};
+use cluda::prelude::*;
+use cluda::{Result, f16};
+
+/// The relative error allowed in a few `f32` operations, and in long sums of them.
+const ROUNDING: f64 = 1e-6;
+const SUMMING: f64 = 1e-4;
+
+pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
+    vectors(bench)?;
+    matrices(bench)?;
+    other_types(bench)
+}
+
+fn sum(indices: impl Iterator<Item = usize>) -> f64 {
+    indices.map(|i| unit(1, i)).sum()
+}
+
+fn vectors(b: &mut Bench<'_>) -> Result<()> {
+    let len = b.len;
+    let (x, y, z) = (b.unit::<f32>(1, len)?, b.unit::<f32>(2, len)?, b.unit::<f32>(3, len)?);
+    b.time("add_f32", ROUNDING, || (&x + &y).eval(), |i| unit(1, i) + unit(2, i));
+    let chain = |i| (-unit(1, i) * unit(2, i)).exp() + 2.0 * unit(3, i);
+    b.time("chain_f32", ROUNDING, || ((-&x * &y).exp() + 2.0 * &z).eval(), chain);
+    b.time("sum_f32", ROUNDING, || x.sum(), |_| sum(0..len));
+    let distance = |_| (0..len).map(|i| (unit(1, i) - unit(2, i)).powi(2)).sum();
+    b.time("distance_f32", ROUNDING, || (&x - &y).square().sum(), distance);
+    let argmax = |_| (0..len).rev().max_by_key(|&i| noise(1, i)).unwrap_or(0) as f64;
+    b.time("argmax_f32", 0.0, || x.argmax(), argmax);
+
+    b.time("scan_f32", SUMMING, || x.cumsum(0), |i| sum(0..=i));
+    let integers = b.noise(1, len).cast::<i32>().eval()?;
+    let wrapped = |i| (0..=i).fold(0i32, |sum, i| sum.wrapping_add(noise(1, i) as i32)).into();
+    b.time("scan_i32", 0.0, || integers.cumsum(0), wrapped);
+    let doubles = b.unit::<f64>(1, len)?;
+    b.time("scan_f64", 1e-12, || doubles.cumsum(0), |i| sum(0..=i));
+    Ok(())
+}
+
+fn matrices(b: &mut Bench<'_>) -> Result<()> {
+    let side = b.side;
+    let matrix = |seed| b.unit::<f32>(seed, side * side)?.into_shape([side, side]);
+    let (m, w) = (matrix(1)?, matrix(2)?);
+    let (row, fours) = (w.slice(s![0])?, m.reshape([side * side / 4, 4])?);
+    let turned = |i| i % side * side + i / side;
+    b.time("transpose_f32", 0.0, || m.t().eval(), |i| unit(1, turned(i)));
+    b.time("add_transposed_f32", ROUNDING, || (&m + w.t()).eval(), |i| unit(1, i) + unit(2, turned(i)));
+    b.time("add_row_f32", ROUNDING, || (&m + &row).eval(), |i| unit(1, i) + unit(2, i % side));
+    b.time("sum_axis0_f32", ROUNDING, || m.sum_axis(0), |i| sum((i..side * side).step_by(side)));
+    b.time("sum_axis1_f32", ROUNDING, || m.sum_axis(1), |i| sum(i * side..(i + 1) * side));
+    b.time("sum_rows_of_4_f32", ROUNDING, || fours.sum_axis(1), |i| sum(4 * i..4 * i + 4));
+    b.time("scan_axis0_f32", SUMMING, || m.cumsum(0), |i| sum((i % side..=i).step_by(side)));
+    b.time("scan_axis1_f32", SUMMING, || m.cumsum(1), |i| sum(i - i % side..=i));
+    b.time("scan_rows_of_4_f32", SUMMING, || fours.cumsum(1), |i| sum(i - i % 4..=i));
+    Ok(())
+}
+
+/// Each of these arrays has as many bytes as one of `f32`, so the times compare directly.
+fn other_types(b: &mut Bench<'_>) -> Result<()> {
+    let len = b.len;
+    let bytes = |seed| b.noise(seed, 4 * len + 16).cast::<u8>().eval();
+    let (x, y) = (bytes(1)?, bytes(2)?);
+    for (name, first, second) in [("u8", 0, 0), ("odd_u8", 1, 2)] {
+        let (x, y) = (x.slice(s![first..first + 4 * len])?, y.slice(s![second..second + 4 * len])?);
+        let added = |i| f64::from((noise(1, i + first) + noise(2, i + second)) as u8);
+        b.time(&format!("add_{name}"), 0.0, || (&x + &y).eval(), added);
+        let total = |_| f64::from((first..first + 4 * len).fold(0u8, |sum, i| sum.wrapping_add(noise(1, i) as u8)));
+        b.time(&format!("sum_{name}"), 0.0, || x.sum(), total);
+    }
+    drop((x, y));
+    floats::<f32>(b, "odd_f32", len, [1, 2], ROUNDING)?;
+    floats::<f16>(b, "f16", 2 * len, [0, 0], 2e-3)?;
+    floats::<f64>(b, "f64", len / 2, [0, 0], 1e-12)
+}
+
+fn floats<T: Float>(b: &mut Bench<'_>, name: &str, len: usize, [first, second]: [usize; 2], tolerance: f64) -> Result<()> {
+    let (x, y) = (b.unit::<T>(1, len + first)?, b.unit::<T>(2, len + second)?);
+    let (x, y) = (x.slice(s![first..])?, y.slice(s![second..])?);
+    b.time(&format!("add_{name}"), tolerance, || (&x + &y).eval(), |i| unit(1, i + first) + unit(2, i + second));
+    // A mean is a sum that does not overflow an `f16`.
+    b.time(&format!("sum_{name}"), tolerance, || x.mean(), |_| sum(first..first + len) / len as f64);
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Times what a user calls, after checking its result. `scripts/bench` runs this beside the peers.
+//!
+//! The device is the configured one. `CLUDA_BENCH_SIZES=20,24` sets the sizes, as powers of two.
+
+mod bench;
+mod cases;
+
+use criterion::Criterion;
+use std::time::Duration;
+
+fn main() -> cluda::Result<()> {
+    let device = cluda::Device::from_config()?;
+    eprintln!("{device}");
+    let usual = if device.info().kind == cluda::DeviceKind::Gpu { "12,20,24,28" } else { "24" };
+    let sizes = std::env::var("CLUDA_BENCH_SIZES").unwrap_or(usual.into());
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .nresamples(1001)
+        .warm_up_time(Duration::from_millis(30))
+        .measurement_time(Duration::from_millis(150))
+        .configure_from_args();
+    for bits in sizes.split(',').map(|bits| bits.parse().expect("sizes such as 20,24")) {
+        cases::run_all(&mut bench::Bench::new(&mut criterion, &device, bits))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! Arrays of more than 2^32 elements.
+
+use super::prelude::*;
+use std::sync::Mutex;
+
+cases! {
+    Huge: [every_engine_reaches_past_two_to_the_32],
+}
+
+/// These cases take turns, so that their memory does not add up.
+pub static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+fn every_engine_reaches_past_two_to_the_32(device: &Device) -> Outcome {
+    let _turn = ONE_AT_A_TIME.lock();
+    for len in [(1 << 30) - 1, 1 << 30, (1 << 31) + 1, (1 << 32) + 12_345] {
+        let index = Expr::<u64>::coordinate(device, [len], 0);
+        let mut x = (&index % 251).cast::<u8>().eval()?;
+        let tail = || (len - 70_000..len).map(|i| (i % 251) as u8);
+        assert_eq!(x.slice(s![len - 70_000..])?.to_vec()?, tail().collect::<Vec<_>>());
+
+        // The sum of the first `count` elements.
+        let sum = |count: u64| count / 251 * (250 * 251 / 2) + (count % 251) * (count % 251).saturating_sub(1) / 2;
+        assert_eq!(x.cast::<u64>().sum()?.item()?, sum(len as u64));
+        assert_eq!(x.count_nonzero()?.item()?, (len - len.div_ceil(251)) as u64);
+        x.slice_mut(s![-2])?.fill(255)?;
+        assert_eq!(x.argmax()?.item()?, len as u64 - 2);
+        x.slice_mut(s![-2])?.fill(((len - 2) % 251) as u8)?;
+
+        x.cumsum_in_place(0)?;
+        let (rounds, rest) = ((&index + 1) / 251, (&index + 1) % 251);
+        let expected = rounds * (250 * 251 / 2) + &rest * (&rest - 1) / 2;
+        assert_eq!(x.ne(expected.cast::<u8>()).count_nonzero()?.item()?, 0);
+        assert_eq!(x.slice(s![-1])?.item()?, sum(len as u64) as u8);
+    }
+    device.release_idle_memory();
+    Ok(())
+}

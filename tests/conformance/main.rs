@@ -1,0 +1,12 @@
+//! The conformance suite: every case, on every device found.
+//!
+//! - `CLUDA_TEST_DEVICES` lists selectors, separated by commas, that must all open.
+//! - `CLUDA_TEST_SHARD=1/2` runs one share of the cases. PoCL compiles on one thread per process.
+//! - `--full` runs every case in every kernel shape, and the cases that need gigabytes on any device.
+
+mod cases;
+mod harness;
+
+fn main() -> std::process::ExitCode {
+    harness::run(cases::all())
+}
