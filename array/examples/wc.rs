@@ -30,7 +30,8 @@ fn is_space<'a>(byte: &ArrayView<'a, u8>) -> Expr<'a, bool> {
 impl Counts {
     fn add(&mut self, device: &Device, piece: &[u8]) -> cluda::Result<()> {
         // One more byte goes in front, to stand for the end of the last piece.
-        let mut text = Array::full(device, [1 + piece.len()], if self.open_word { b'x' } else { b' ' })?;
+        let mut text =
+            Array::full(device, [1 + piece.len()], if self.open_word { b'x' } else { b' ' })?;
         text.slice_mut(s![1..])?.copy_from_slice(piece)?;
         let (byte, before) = (text.slice(s![1..])?, text.slice(s![..-1])?);
         let index = Expr::<u32>::coordinate(device, [piece.len()], 0);

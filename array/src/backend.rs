@@ -111,7 +111,13 @@ pub(crate) trait Driver {
     fn binary(&self, program: &Program) -> Result<Vec<u8>>;
     fn kernel(&self, program: &Program, name: &str) -> Result<(Kernel, KernelInfo)>;
 
-    unsafe fn launch(&self, queue: &Queue, kernel: &Kernel, launch: &Launch, arguments: &[Argument<'_>]) -> Result<()>;
+    unsafe fn launch(
+        &self,
+        queue: &Queue,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[Argument<'_>],
+    ) -> Result<()>;
     unsafe fn write(&self, queue: &Queue, to: Place<'_>, from: &[u8]) -> Result<()>;
     unsafe fn read(&self, queue: &Queue, from: Place<'_>, to: &mut [u8]) -> Result<()>;
     fn record(&self, queue: &Queue) -> Result<Event>;
@@ -163,7 +169,13 @@ where
         Ok((kernel.into(), info))
     }
 
-    unsafe fn launch(&self, queue: &Queue, kernel: &Kernel, launch: &Launch, arguments: &[Argument<'_>]) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        queue: &Queue,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[Argument<'_>],
+    ) -> Result<()> {
         let arguments = arguments.iter().map(|argument| match *argument {
             Argument::Buffer(buffer) => hal::Argument::Region(Region::whole(buffer.get())),
             Argument::Value(bytes) => hal::Argument::Value(bytes),

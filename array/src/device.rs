@@ -74,13 +74,16 @@ impl Device {
     fn select(config: &Config) -> Result<Self> {
         let auto = ["auto".into()];
         let texts = if config.device.is_empty() { &auto } else { &config.device[..] };
-        let selectors = texts.iter().map(|text| Selector::parse(text)).collect::<Result<Vec<_>>>()?;
+        let selectors =
+            texts.iter().map(|text| Selector::parse(text)).collect::<Result<Vec<_>>>()?;
         let mut reasons = String::new();
         for (selector, text) in selectors.iter().zip(texts) {
             for api in backend::APIS.into_iter().filter(|&api| selector.allows(api)) {
                 let candidates = backend::devices(api).map(|found| selector.choose(found));
                 let _ = match &candidates {
-                    Ok(none) if none.is_empty() => write!(reasons, "\n  {api}: no device matches {text:?}"),
+                    Ok(none) if none.is_empty() => {
+                        write!(reasons, "\n  {api}: no device matches {text:?}")
+                    }
                     Ok(_) => Ok(()),
                     Err(cause) => write!(reasons, "\n  {api}: {cause}"),
                 };
@@ -99,7 +102,10 @@ impl Device {
         let info = context.info();
         let shape = config.kernel_shape.map_or_else(|| Shape::best_for(info), |s| s.to_shape());
         if let Some(need) = shape.lacks(info) {
-            return Err(error!(Config, "the {shape:?} kernel shape needs {need}, which {info} lacks"));
+            return Err(error!(
+                Config,
+                "the {shape:?} kernel shape needs {need}, which {info} lacks"
+            ));
         }
         if let Some(limit) = config.pool_limit {
             context.pool.set_limit(limit);
@@ -180,7 +186,8 @@ impl fmt::Debug for Device {
 fn list_devices(mut error: Error) -> Error {
     if let Error::Config { message } | Error::NoDevice { message } = &mut error {
         let devices = devices();
-        *message += if devices.is_empty() { "\nThere are no devices." } else { "\nThe devices are:" };
+        *message +=
+            if devices.is_empty() { "\nThere are no devices." } else { "\nThe devices are:" };
         for info in devices {
             let _ = write!(message, "\n  {info}");
         }

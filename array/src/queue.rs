@@ -46,7 +46,8 @@ impl Queue {
     /// If the driver cannot.
     pub fn record(&self) -> Result<Event> {
         let context = self.context();
-        let event = context.check("record an event", context.driver.record_timed(&self.stream().queue))?;
+        let event =
+            context.check("record an event", context.driver.record_timed(&self.stream().queue))?;
         Ok(Event { event: Arc::new(event), device: self.device.clone() })
     }
 

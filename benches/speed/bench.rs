@@ -36,7 +36,9 @@ impl<'a> Bench<'a> {
 
     /// [`noise`] on the device.
     pub fn noise(&self, seed: u32, len: usize) -> Expr<'static, u32> {
-        let mixed = (Expr::<u32>::coordinate(self.device, [len], 0) ^ seed.wrapping_mul(0x0123_4567)) * MULTIPLIER;
+        let mixed = (Expr::<u32>::coordinate(self.device, [len], 0)
+            ^ seed.wrapping_mul(0x0123_4567))
+            * MULTIPLIER;
         ((&mixed ^ &mixed >> 15) * MULTIPLIER) >> 8
     }
 
@@ -46,14 +48,24 @@ impl<'a> Bench<'a> {
     }
 
     /// Times a call that makes an array, once some elements spread over it are as expected.
-    pub fn time<T: Real>(&mut self, name: &str, tolerance: f64, call: impl Fn() -> Result<Array<T>>, expected: impl Fn(usize) -> f64) {
+    pub fn time<T: Real>(
+        &mut self,
+        name: &str,
+        tolerance: f64,
+        call: impl Fn() -> Result<Array<T>>,
+        expected: impl Fn(usize) -> f64,
+    ) {
         let check = || {
             let result = call()?;
             let len = result.len();
             let result = result.into_shape([len])?;
             for index in [0, len / 3, len - 1] {
-                let (got, expected) = (result.slice(s![index])?.cast::<f64>().eval()?.item()?, expected(index));
-                assert!((got - expected).abs() <= tolerance * expected.abs(), "{name}[{index}] is {got}, not {expected}");
+                let (got, expected) =
+                    (result.slice(s![index])?.cast::<f64>().eval()?.item()?, expected(index));
+                assert!(
+                    (got - expected).abs() <= tolerance * expected.abs(),
+                    "{name}[{index}] is {got}, not {expected}"
+                );
             }
             Ok(())
         };
@@ -61,15 +73,29 @@ impl<'a> Bench<'a> {
     }
 
     /// Times batches of calls, from the first until the device has finished the last.
-    pub fn time_checked(&mut self, name: &str, check: impl FnOnce() -> Result<()>, mut call: impl FnMut() -> Result<()>) {
+    pub fn time_checked(
+        &mut self,
+        name: &str,
+        check: impl FnOnce() -> Result<()>,
+        mut call: impl FnMut() -> Result<()>,
+    ) {
         let (device, mut check) = (self.device, Some(check));
+        let mut lock = None; // KNOB
         let mut group = self.criterion.benchmark_group(name);
         group.sampling_mode(SamplingMode::Flat).bench_function(self.bits.to_string(), |bencher| {
             // This runs only if the benchmark is selected, and compiles its kernels too.
             check.take().map_or(Ok(()), |check| check()).expect("the call works");
+            if let (Ok(p), None) = (std::env::var("BENCH_LOCK"), &lock) {
+                let f = std::fs::File::create(p).unwrap();
+                f.lock().unwrap();
+                lock = Some(f);
+            } // KNOB
             bencher.iter_custom(|calls| {
                 let start = Instant::now();
-                (0..calls).try_for_each(|_| call()).and_then(|()| device.finish()).expect("the call works");
+                (0..calls)
+                    .try_for_each(|_| call())
+                    .and_then(|()| device.finish())
+                    .expect("the call works");
                 start.elapsed()
             });
         });

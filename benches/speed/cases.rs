@@ -46,7 +46,12 @@ fn matrices(b: &mut Bench<'_>) -> Result<()> {
     let (row, fours) = (w.slice(s![0])?, m.reshape([side * side / 4, 4])?);
     let turned = |i| i % side * side + i / side;
     b.time("transpose_f32", 0.0, || m.t().eval(), |i| unit(1, turned(i)));
-    b.time("add_transposed_f32", ROUNDING, || (&m + w.t()).eval(), |i| unit(1, i) + unit(2, turned(i)));
+    b.time(
+        "add_transposed_f32",
+        ROUNDING,
+        || (&m + w.t()).eval(),
+        |i| unit(1, i) + unit(2, turned(i)),
+    );
     b.time("add_row_f32", ROUNDING, || (&m + &row).eval(), |i| unit(1, i) + unit(2, i % side));
     b.time("sum_axis0_f32", ROUNDING, || m.sum_axis(0), |i| sum((i..side * side).step_by(side)));
     b.time("sum_axis1_f32", ROUNDING, || m.sum_axis(1), |i| sum(i * side..(i + 1) * side));
@@ -66,7 +71,11 @@ fn other_types(b: &mut Bench<'_>) -> Result<()> {
         let (x, y) = (x.slice(s![first..first + 4 * len])?, y.slice(s![second..second + 4 * len])?);
         let added = |i| f64::from((noise(1, i + first) + noise(2, i + second)) as u8);
         b.time(&format!("add_{name}"), 0.0, || (&x + &y).eval(), added);
-        let total = |_| f64::from((first..first + 4 * len).fold(0u8, |sum, i| sum.wrapping_add(noise(1, i) as u8)));
+        let total = |_| {
+            f64::from(
+                (first..first + 4 * len).fold(0u8, |sum, i| sum.wrapping_add(noise(1, i) as u8)),
+            )
+        };
         b.time(&format!("sum_{name}"), 0.0, || x.sum(), total);
     }
     drop((x, y));
@@ -75,11 +84,27 @@ fn other_types(b: &mut Bench<'_>) -> Result<()> {
     floats::<f64>(b, "f64", len / 2, [0, 0], 1e-12)
 }
 
-fn floats<T: Float>(b: &mut Bench<'_>, name: &str, len: usize, [first, second]: [usize; 2], tolerance: f64) -> Result<()> {
+fn floats<T: Float>(
+    b: &mut Bench<'_>,
+    name: &str,
+    len: usize,
+    [first, second]: [usize; 2],
+    tolerance: f64,
+) -> Result<()> {
     let (x, y) = (b.unit::<T>(1, len + first)?, b.unit::<T>(2, len + second)?);
     let (x, y) = (x.slice(s![first..])?, y.slice(s![second..])?);
-    b.time(&format!("add_{name}"), tolerance, || (&x + &y).eval(), |i| unit(1, i + first) + unit(2, i + second));
+    b.time(
+        &format!("add_{name}"),
+        tolerance,
+        || (&x + &y).eval(),
+        |i| unit(1, i + first) + unit(2, i + second),
+    );
     // A mean is a sum that does not overflow an `f16`.
-    b.time(&format!("sum_{name}"), tolerance, || x.mean(), |_| sum(first..first + len) / len as f64);
+    b.time(
+        &format!("sum_{name}"),
+        tolerance,
+        || x.mean(),
+        |_| sum(first..first + len) / len as f64,
+    );
     Ok(())
 }

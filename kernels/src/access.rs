@@ -71,7 +71,10 @@ impl Packing {
             0 => Access::Constant,
             1 if target.is_cpu() || len == 1 || stream.role == Role::Position => Access::Contiguous,
             1 if is_aligned(space, (index, stream), (axis, len), anchor) => Access::Aligned,
-            1 if stream.role == Role::Read && stream.ty.size() < 4 && len * stream.ty.size() >= 4 => {
+            1 if stream.role == Role::Read
+                && stream.ty.size() < 4
+                && len * stream.ty.size() >= 4 =>
+            {
                 Access::Shifted
             }
             1 => Access::Contiguous,
@@ -123,5 +126,5 @@ pub(crate) fn is_aligned(
 /// The longest packet, up to `most`, that never crosses the end of an axis. There are few to choose
 /// from, because each is a kernel to compile.
 pub(crate) fn dividing_packet(extent: i64, most: usize) -> usize {
-    [most, most.min(4)].into_iter().find(|&len| extent % len as i64 == 0).unwrap_or(1)
+    [most, most.min(32), most.min(4)].into_iter().find(|&len| extent % len as i64 == 0).unwrap_or(1)
 }

@@ -18,11 +18,24 @@ pub(crate) struct Columns {
 impl Columns {
     /// Lays groups out `width` wide, or wider if the inner axes have less than `batch` points for
     /// each of their layers.
-    pub(crate) fn new(job: &Job, space: &Space, target: &Target, most: usize, width: usize, batch: usize) -> Self {
+    pub(crate) fn new(
+        job: &Job,
+        space: &Space,
+        target: &Target,
+        most: usize,
+        width: usize,
+        batch: usize,
+    ) -> Self {
         let graph = &job.graph;
         let packing = match space.outer.last() {
             Some(last) => {
-                let packet = dividing_packet(last.extent, target.packet(graph).min(most));
+                // A CPU steps to the next row only after a run that is long enough to prefetch.
+                let widen = if target.is_cpu() && !target.unrolls {
+                    crate::knob("cpu_cols", 16)
+                } else {
+                    1
+                };
+                let packet = dividing_packet(last.extent, (widen * target.packet(graph)).min(most));
                 Packing::new(graph, space, target, (space.outer.len() - 1, packet), None)
             }
             None => Packing::none(graph),
@@ -43,7 +56,14 @@ impl Columns {
         self.group_size / self.width
     }
 
-    pub(crate) fn finish(self, form: Form, chunk_len: usize, job: Job, space: &Space, target: &Target) -> Plan {
+    pub(crate) fn finish(
+        self,
+        form: Form,
+        chunk_len: usize,
+        job: Job,
+        space: &Space,
+        target: &Target,
+    ) -> Plan {
         let length = points(&space.inner);
         let draft = Draft {
             form,

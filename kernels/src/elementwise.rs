@@ -55,7 +55,8 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
         // Most packets would be cut short by the end of a row.
         packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
     }
-    let anchor = written.filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
+    let anchor =
+        written.filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
     let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), anchor);
     let packet = packing.len;
 
@@ -69,7 +70,11 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
 
     let group_size = target.group_size(knob("ew_group", 256), 0);
     let most = if packet == 1 { 8 } else { 2 };
-    let batch = if target.is_cpu() { 1 } else { knob("ew_batch", batch(graph, packet, BYTES_IN_FLIGHT).min(most)) };
+    let batch = if target.is_cpu() {
+        1
+    } else {
+        knob("ew_batch", batch(graph, packet, BYTES_IN_FLIGHT).min(most))
+    };
     let draft = Draft {
         form: Form::Elementwise { batch },
         packing,
@@ -96,7 +101,8 @@ fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
         }
     }
     // In squares. Single points need more of them for rows and columns to fill cache lines.
-    let (tile_rows, tile_columns) = if side == 1 { (32, 32) } else { (knob("tr_rows", 16), knob("tr_cols", 16)) };
+    let (tile_rows, tile_columns) =
+        if side == 1 { (32, 32) } else { (knob("tr_rows", 32), knob("tr_cols", 8)) };
     let (rows, columns) = (space.axis(down).extent as usize, space.axis(across).extent as usize);
     let tiles_down = rows.div_ceil(tile_rows * side);
     let tiles_across = columns.div_ceil(tile_columns * side);

@@ -31,6 +31,7 @@ pub(crate) enum Form {
     ReduceColumns { batch: usize, commutative: bool },
     ScanTiles { batch: usize, look_back: bool },
     ScanSweep { batch: usize },
+    ScanSerial { batch: usize },
 }
 
 impl Form {
@@ -43,6 +44,7 @@ impl Form {
             Self::ReduceColumns { .. } => "reduce_columns",
             Self::ScanTiles { .. } => "scan_tiles",
             Self::ScanSweep { .. } => "scan_sweep",
+            Self::ScanSerial { .. } => "scan_serial",
         }
     }
 
@@ -56,7 +58,7 @@ impl Form {
             Self::ReduceRows { .. } => {
                 &["rows", "length", "chunk_length", "team_bits", "chunks", "chunks_magic"]
             }
-            Self::ReduceColumns { .. } | Self::ScanSweep { .. } => {
+            Self::ReduceColumns { .. } | Self::ScanSweep { .. } | Self::ScanSerial { .. } => {
                 &["columns", "length", "chunk_length", "width_bits", "strips", "strips_magic"]
             }
             Self::ScanTiles { .. } => &["length", "tiles", "row_tiles", "row_magic"],

@@ -90,7 +90,8 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
         packet = packet.min(1 << len.trailing_zeros());
     }
     let group_size = target.group_size(knob("red_group", 256), graph.state_bytes());
-    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, knob("red_bytes", BYTES_IN_FLIGHT)) };
+    let batch = batch(graph, packet, knob("red_bytes", BYTES_IN_FLIGHT));
+    let batch = if target.is_cpu() || (rows > 1 && length < batch * packet) { 1 } else { batch };
 
     // A GPU's work-items take short shares while that is what it takes to fill the device. Shares
     // that keep their order are always short, so that the cache serves their strided loads.
@@ -129,10 +130,15 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
 
 fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     let columns = Columns::new(&job, space, target, usize::MAX, knob("col_width", 32), 16);
-    let batch = if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), knob("col_bytes", BYTES_IN_FLIGHT)) };
+    let batch = if target.is_cpu() {
+        1
+    } else {
+        batch(&job.graph, columns.packet(), knob("col_bytes", BYTES_IN_FLIGHT))
+    };
     let length = points(&space.inner);
     let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
-    let tile = columns.depth() * filling.next_power_of_two().clamp(16, knob("col_chain", LONGEST_CHAIN));
+    let tile =
+        columns.depth() * filling.next_power_of_two().clamp(16, knob("col_chain", LONGEST_CHAIN));
     let chunk_len = match fold.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,

@@ -25,6 +25,7 @@ macro_rules! templates {
 templates! {
     "kernel.cl" "operands.cl" "run.cl" "columns.cl" "look_back.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
+    "scan_serial.cl"
     "functions/integer.cl" "functions/float.cl" "functions/half.cl" "functions/complex.cl"
 }
 
@@ -88,9 +89,12 @@ impl Key {
 
     fn constants(&self) -> Value {
         match self.form {
-            Form::Elementwise { batch } | Form::ScanSweep { batch } => context! { batch },
+            Form::Elementwise { batch }
+            | Form::ScanSweep { batch }
+            | Form::ScanSerial { batch } => context! { batch },
             Form::Transpose { tile_rows, tile_columns } => context! { tile_rows, tile_columns },
-            Form::ReduceRows { batch, commutative } | Form::ReduceColumns { batch, commutative } => {
+            Form::ReduceRows { batch, commutative }
+            | Form::ReduceColumns { batch, commutative } => {
                 context! { batch, commutative }
             }
             Form::ScanTiles { batch, look_back } => context! {

@@ -36,7 +36,7 @@ pub fn plan(job: Job, axes: AxisSet, chunk_len: Option<usize>, target: &Target) 
     let leader = job.leader();
     let space = job.space(axes, Order::RowMajor, leader);
     if target.is_cpu() || space.runs_across(leader) {
-        plan_sweep(job, &space, space.runs_across(leader), chunk_len, target)
+        plan_columns(job, &space, space.runs_across(leader), chunk_len, target)
     } else if !space.outer.is_empty() && points(&space.inner) < SHORTEST_TILED_ROW {
         Step::Flatten
     } else {
@@ -53,13 +53,20 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let look_back = target.shape == Shape::Gpu;
-    let group_size = target.group_size(knob("scan_group", 128), graph.state_bytes());
+    // Without look-back, or with few tiles, smaller ones keep more of the device busy.
+    let large = look_back
+        && length >= 16 * SHORTEST_TILED_ROW
+        && rows * length >= knob("scan_large", 1 << 21);
+    let wanted = if large && held_bytes(graph) <= 4 { knob("scan_group", 256) } else { 128 };
+    let group_size = target.group_size(wanted, graph.state_bytes());
     let items = match chunk_len {
         Some(tile) => tile / group_size,
         None => {
-            // Without look-back, or with few tiles, smaller ones keep more of the device busy.
-            let large = look_back && length >= 8 * SHORTEST_TILED_ROW && rows * length >= knob("scan_large", 1 << 21);
-            let bytes = if large { knob("scan_bytes", TILE_BYTES_PER_ITEM) } else { knob("scan_small", TILE_BYTES_PER_ITEM / 2) };
+            let bytes = if large {
+                knob("scan_bytes", TILE_BYTES_PER_ITEM)
+            } else {
+                knob("scan_small", TILE_BYTES_PER_ITEM / 2)
+            };
             floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
         }
     };
@@ -94,26 +101,40 @@ pub(crate) fn slot_words(graph: &Graph) -> usize {
 
 /// How many earlier tiles a work-group watches at once.
 pub(crate) fn window(group_size: usize) -> usize {
-    group_size.min(knob("scan_window", 64))
+    knob("scan_window", 8192 / group_size).min(group_size)
 }
 
-fn plan_sweep(job: Job, space: &Space, across: bool, chunk_len: Option<usize>, target: &Target) -> Step {
+fn plan_columns(
+    job: Job,
+    space: &Space,
+    across: bool,
+    chunk_len: Option<usize>,
+    target: &Target,
+) -> Step {
     let graph = &job.graph;
-    let length = points(&space.inner);
-    let most = if !across { 1 } else if target.is_cpu() { usize::MAX } else { 4 };
-    let columns = Columns::new(&job, space, target, most, knob("sweep_width", 8), 8);
-    let items = (knob("sweep_bytes", TILE_BYTES_PER_ITEM / 2) / held_bytes(graph)).min(copies_of(graph));
-    let batch = floor_power_of_two(items / columns.packet()).min(knob("sweep_batch", 8));
+    let most = if !across {
+        1
+    } else if target.is_cpu() {
+        usize::MAX
+    } else {
+        4
+    };
+    let columns = Columns::new(&job, space, target, most, knob("sweep_width", 16), 8);
+    let items =
+        (knob("sweep_bytes", TILE_BYTES_PER_ITEM / 2) / held_bytes(graph)).min(copies_of(graph));
+    let batch =
+        floor_power_of_two(items / columns.packet()).min(if target.is_cpu() { 4 } else { 8 });
+    let (form, shortest) = match target.is_cpu() {
+        true => (Form::ScanSerial { batch }, (CPU_GRAIN / columns.packet()).max(256)),
+        false => (Form::ScanSweep { batch }, 32 * columns.depth()),
+    };
 
     // Chunks cost a second reading of the input, so they are for when the columns are too few.
-    let (groups, shortest) = match target.is_cpu() {
-        true => (target.compute_units, CPU_GRAIN),
-        false => (target.compute_units, 32 * columns.depth()),
-    };
+    let length = points(&space.inner);
     let chunk_len = match chunk_len {
         Some(len) => len,
-        None if columns.strips >= groups || length <= 4 * shortest => length,
+        None if columns.strips >= target.compute_units || length <= 4 * shortest => length,
         None => return Step::Split { chunk_len: shortest },
     };
-    Step::Launch(columns.finish(Form::ScanSweep { batch }, chunk_len, job, space, target))
+    Step::Launch(columns.finish(form, chunk_len, job, space, target))
 }

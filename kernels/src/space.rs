@@ -72,7 +72,9 @@ impl Job {
         };
         (self.graph.streams.iter().enumerate())
             .filter(|(_, stream)| stream.role != Role::Position)
-            .max_by_key(|&(index, stream)| (bytes(index), stream.role == Role::Write, Reverse(index)))
+            .max_by_key(|&(index, stream)| {
+                (bytes(index), stream.role == Role::Write, Reverse(index))
+            })
             .map(|(index, _)| index)
     }
 
@@ -84,7 +86,8 @@ impl Job {
             let axes = self.axes.iter().enumerate().filter(|(i, _)| inner.contains(*i) == wanted);
             simplify(axes.map(|(_, axis)| axis), leader)
         };
-        let (outer, mut inner) = (part(false, leader), part(true, leader.filter(|_| order == Order::Free)));
+        let (outer, mut inner) =
+            (part(false, leader), part(true, leader.filter(|_| order == Order::Free)));
         if inner.is_empty() {
             inner.push(Axis::unit(self.origins.len()));
         }
@@ -156,7 +159,8 @@ impl Space {
     /// Whether the leader's neighbours in memory lie along an outer axis.
     pub(crate) fn runs_across(&self, leader: Option<usize>) -> bool {
         let (Some(leader), Some(outer)) = (leader, self.outer.last()) else { return false };
-        points(&self.inner) == 1 || self.inner.iter().all(|axis| outer.pace(leader) < axis.pace(leader))
+        points(&self.inner) == 1
+            || self.inner.iter().all(|axis| outer.pace(leader) < axis.pace(leader))
     }
 }
 

@@ -83,7 +83,8 @@ impl Target {
             return 1;
         }
         let widest = graph.element_sizes().max().unwrap_or(4);
-        let packet = if self.is_cpu() { crate::knob("cpu_packet", 32) } else { VECTOR_BYTES / widest };
+        let packet =
+            if self.is_cpu() { crate::knob("cpu_packet", 32) } else { VECTOR_BYTES / widest };
         if self.unrolls { packet.min(copies_of(graph)).max(1) } else { packet.max(1) }
     }
 }

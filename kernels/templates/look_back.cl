@@ -75,9 +75,11 @@ CLUDA_FUNCTION state_t look_back(PARAMETERS, index_t tile, index_t earlier,
         LOCAL_BARRIER;
     } while (from == WINDOW && earlier > 0);
 
-    from = earlier > 0 ? from : 0;
-    state_t prefix = seen[from];
-    UNROLL_BY_8 for (int i = from - 1; i >= 0; i--) prefix = COMBINE(prefix, seen[i]);
+    state_t prefix = {0};
+    if (earlier > 0) {
+        prefix = seen[from];
+        UNROLL_BY_8 for (int i = from - 1; i >= 0; i--) prefix = COMBINE(prefix, seen[i]);
+    }
     return prefix;
 }
 

@@ -8,7 +8,7 @@
 // Runs a block for each work-group of the plan that falls to this one of the launch.
 % if group_size == 1
 #define FOR_EACH_GROUP(group) \
-    for (index_t group = GID_0 * turns, stop = least(group + turns, groups); group < stop; group++)
+    for (index_t group = GID_0 * turns, next_ = least(group + turns, groups); group < next_; group++)
 % else
 #define FOR_EACH_GROUP(group) const index_t group = GID_0;
 % endif

@@ -25,7 +25,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
         const int share = (count + seat.depth - 1) / seat.depth, step = 1;
         const int stop = least((seat.layer + 1) * share, count);
 % endif
-        state_t states[PACKET];
+        const int id = LID_0;
+        state_t states[PACKET] = {0};
         packet_t packet[BATCH];
         bool started = false;
         int next = seat.layer * share;
@@ -46,13 +47,13 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
         }
 
 % if group_size > 1
-        UNROLL for (int j = 0; j < PACKET; j++) totals[j][LID_0] = states[j];
+        UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = states[j];
         for (int distance = 1; distance < seat.depth; distance *= 2) {
             LOCAL_BARRIER;
             if ((seat.layer & (2 * distance - 1)) == 0 && (seat.layer + distance) * share < count) {
                 UNROLL for (int j = 0; j < PACKET; j++) {
-                    states[j] = COMBINE(states[j], totals[j][LID_0 + distance * seat.width]);
-                    totals[j][LID_0] = states[j];
+                    states[j] = COMBINE(states[j], totals[j][id + distance * seat.width]);
+                    totals[j][id] = states[j];
                 }
             }
         }

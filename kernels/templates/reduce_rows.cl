@@ -40,7 +40,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
         const int stop = least((member + 1) * share, whole);
         const bool has_tail = member * share <= whole && whole < (member + 1) * share;
 % endif
-        state_t states[STATES];
+        state_t states[STATES] = {0};
         packet_t packet[BATCH];
         bool started = false;
         int next = member * share;

@@ -94,7 +94,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     }
 
     // Scan the subgroup's stripes. `before` is what precedes each packet among them.
-    state_t items[BATCH][PACKET], before[BATCH], running;
+    state_t items[BATCH][PACKET] = {0}, before[BATCH], running = {0};
     UNROLL for (int b = 0; b < BATCH; b++) {
         UNROLL for (int j = 0; j < PACKET; j++) {
             if (REAL(j < LEFT(b))) {
@@ -119,7 +119,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     LOCAL_BARRIER;
 
     // What precedes the subgroup: earlier tiles, then earlier subgroups.
-    state_t prefix;
+    state_t prefix = {0};
 % if look_back
     const bool publishes = id == 0 && chunk + 1 < row_tiles;
     state_t total = totals[0];

@@ -49,7 +49,13 @@ fn render<T: Element>(storage: &Storage, f: &fmt::Formatter<'_>) -> Result<Strin
 }
 
 /// Writes the brackets and lines of the axes from `depth` on.
-fn nest<'w>(text: &mut String, shape: &[usize], depth: usize, elides: bool, words: &mut impl Iterator<Item = &'w str>) {
+fn nest<'w>(
+    text: &mut String,
+    shape: &[usize],
+    depth: usize,
+    elides: bool,
+    words: &mut impl Iterator<Item = &'w str>,
+) {
     let Some(&extent) = shape.get(depth) else { return text.extend(words.next()) };
     let (inner, indent) = (shape.len() - depth - 1, " ".repeat(depth + 1));
     let has_gap = elides && extent > 2 * EDGE;
@@ -96,25 +102,36 @@ fn floats(values: &[f64], ty: Type, precision: usize, plus: &str) -> Vec<String>
         Type::F32 => f64::from(value as f32),
         _ => value,
     };
-    let sizes = values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size > 0.0);
-    let (least, most) = sizes.fold((f64::INFINITY, 0.0f64), |(a, b), size| (a.min(size), b.max(size)));
+    let sizes =
+        values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size > 0.0);
+    let (least, most) =
+        sizes.fold((f64::INFINITY, 0.0f64), |(a, b), size| (a.min(size), b.max(size)));
     let scientific = most >= 1e8 || least < narrow(1e-4) || most / least > 1000.0;
 
     // The sign and whole part, the fraction, and the exponent.
     let split = |value: f64| {
-        let write = |digits: usize| if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") };
+        let write = |digits: usize| {
+            if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
+        };
         let exact = |text: &String| text.parse().is_ok_and(|read| narrow(read) == value);
         let text = (0..precision).map(write).find(exact).unwrap_or_else(|| write(precision));
         let (number, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let sign = if value.is_sign_negative() { "" } else { plus };
-        (format!("{sign}{whole}"), fraction.trim_end_matches('0').to_owned(), exponent.parse().unwrap_or(0i32))
+        (
+            format!("{sign}{whole}"),
+            fraction.trim_end_matches('0').to_owned(),
+            exponent.parse().unwrap_or(0i32),
+        )
     };
-    let parts: Vec<_> = values.iter().map(|&value| value.is_finite().then(|| split(value))).collect();
+    let parts: Vec<_> =
+        values.iter().map(|&value| value.is_finite().then(|| split(value))).collect();
     let digits = parts.iter().flatten().map(|part| part.1.len()).max().unwrap_or(0);
     let powers = 3 + usize::from(parts.iter().flatten().any(|part| part.2.abs() >= 100));
     let write = |(value, parts): (&f64, Option<(String, String, i32)>)| match parts {
-        Some((whole, fraction, power)) if scientific => format!("{whole}.{fraction:0<digits$}e{power:+0powers$}"),
+        Some((whole, fraction, power)) if scientific => {
+            format!("{whole}.{fraction:0<digits$}e{power:+0powers$}")
+        }
         Some((whole, fraction, _)) => format!("{whole}.{fraction:<digits$}"),
         None if value.is_nan() => format!("{plus}nan"),
         None => format!("{}inf", if *value < 0.0 { "-" } else { plus }),

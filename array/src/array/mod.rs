@@ -58,8 +58,12 @@ macro_rules! for_readers {
 /// Gives the two types that can be written the methods in a macro.
 macro_rules! for_writers {
     ($methods:ident) => {
-        impl<T: $crate::Element> $crate::Array<T> { $methods!(); }
-        impl<T: $crate::Element> $crate::ArrayViewMut<'_, T> { $methods!(); }
+        impl<T: $crate::Element> $crate::Array<T> {
+            $methods!();
+        }
+        impl<T: $crate::Element> $crate::ArrayViewMut<'_, T> {
+            $methods!();
+        }
     };
 }
 

@@ -21,7 +21,8 @@ impl Storage {
     /// New memory, which must be written in full before a user sees it.
     pub(crate) fn uninit(queue: Queue, ty: Type, shape: &[usize], order: Order) -> Result<Self> {
         let layout = Layout::contiguous(shape, order)?;
-        let bytes = layout.len().checked_mul(ty.size()).filter(|&bytes| bytes <= isize::MAX as usize);
+        let bytes =
+            layout.len().checked_mul(ty.size()).filter(|&bytes| bytes <= isize::MAX as usize);
         ensure!(bytes.is_some(), Shape, "the shape {shape:?} is too large: its size overflows");
         let memory = Arc::new(Allocation::new(queue.context(), bytes.unwrap_or_default())?);
         Ok(Self { memory, layout, ty, queue })

@@ -12,7 +12,11 @@ macro_rules! downloads {
         /// If the host's memory runs out, or earlier work has faulted.
         pub fn to_vec(&self) -> Result<Vec<T>> {
             let mut values = bytemuck::try_zeroed_vec(self.len()).map_err(|()| {
-                error!(OutOfMemory, "the host has no room for an array of the shape {:?}", self.shape())
+                error!(
+                    OutOfMemory,
+                    "the host has no room for an array of the shape {:?}",
+                    self.shape()
+                )
             })?;
             download(&self.storage, &mut values)?;
             Ok(values)
@@ -32,7 +36,11 @@ macro_rules! downloads {
         /// If there is not exactly one, or earlier work has faulted.
         pub fn item(&self) -> Result<T> {
             let shape = self.shape();
-            ensure!(self.len() == 1, Shape, "`item` needs exactly one element, but the shape is {shape:?}");
+            ensure!(
+                self.len() == 1,
+                Shape,
+                "`item` needs exactly one element, but the shape is {shape:?}"
+            );
             let mut value = [T::zeroed()];
             download(&self.storage, &mut value)?;
             Ok(value[0])
@@ -68,7 +76,11 @@ for_writers!(uploads);
 
 fn check_len(storage: &Storage, len: usize) -> Result<()> {
     let (shape, own) = (storage.shape(), storage.layout.len());
-    ensure!(len == own, Shape, "a slice of {len} elements does not match the {own} of the shape {shape:?}");
+    ensure!(
+        len == own,
+        Shape,
+        "a slice of {len} elements does not match the {own} of the shape {shape:?}"
+    );
     Ok(())
 }
 
@@ -84,7 +96,8 @@ fn download<T: Element>(storage: &Storage, out: &mut [T]) -> Result<()> {
 
     check_len(storage, out.len())?;
     // SAFETY: `T` has no padding, and `Repair` runs before `out` can be read as `T` again.
-    let bytes = unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast(), size_of_val(out)) };
+    let bytes =
+        unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast(), size_of_val(out)) };
     let guard = Repair(bytes, T::repair);
     storage.download(guard.0)
 }

@@ -150,7 +150,11 @@ macro_rules! exclusive_views {
         }
 
         /// Like [`split_at`](Self::split_at), for writing: one part can be assigned from the other.
-        pub fn split_at_mut(&mut self, axis: usize, index: usize) -> Result<(ArrayViewMut<'_, T>, ArrayViewMut<'_, T>)> {
+        pub fn split_at_mut(
+            &mut self,
+            axis: usize,
+            index: usize,
+        ) -> Result<(ArrayViewMut<'_, T>, ArrayViewMut<'_, T>)> {
             let (before, after) = self.storage.layout.split_at(axis, index)?;
             let view = |layout| ArrayViewMut::new(self.storage.with_layout(layout));
             Ok((view(before), view(after)))
@@ -170,7 +174,10 @@ macro_rules! exclusive_views {
         ///
         /// # Errors
         /// If there is no such axis.
-        pub fn interleaved_mut<const N: usize>(&mut self, axis: usize) -> Result<[ArrayViewMut<'_, T>; N]> {
+        pub fn interleaved_mut<const N: usize>(
+            &mut self,
+            axis: usize,
+        ) -> Result<[ArrayViewMut<'_, T>; N]> {
             check_axis(axis, self.shape())?;
             Ok(std::array::from_fn(|first| {
                 let count = self.shape()[axis].saturating_sub(first).div_ceil(N);

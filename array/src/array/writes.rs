@@ -48,7 +48,10 @@ macro_rules! writes {
         /// # Errors
         /// If the shapes or the devices do not match, or the placeholder is used other than
         /// elementwise. The elements are then unchanged.
-        pub fn update<'env>(&mut self, f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Expr<'t, T>) -> Result<()> {
+        pub fn update<'env>(
+            &mut self,
+            f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Expr<'t, T>,
+        ) -> Result<()> {
             let closure = Closure::new();
             let old = closure.placeholder(self.storage.formula());
             self.storage.assign(closure.accept(f(&old))?)

@@ -19,7 +19,11 @@ pub(super) fn discover() -> Result<Config> {
     }
     // Changing into someone else's folder must not load their code, or write where they choose.
     let config = read(Path::new(NAME))?;
-    let paths = [("cache_dir", &config.cache_dir), ("dump_dir", &config.dump_dir), ("nvrtc", &config.nvrtc)];
+    let paths = [
+        ("cache_dir", &config.cache_dir),
+        ("dump_dir", &config.dump_dir),
+        ("nvrtc", &config.nvrtc),
+    ];
     for (key, path) in paths {
         ensure!(
             path.is_none(),
@@ -33,11 +37,14 @@ pub(super) fn discover() -> Result<Config> {
 }
 
 fn read(path: &Path) -> Result<Config> {
-    let failed = |cause: String| error!(Config, "cannot use {}: {}", path.display(), cause.trim_end());
+    let failed =
+        |cause: String| error!(Config, "cannot use {}: {}", path.display(), cause.trim_end());
     let bytes = read_bytes(path).map_err(|cause| failed(cause.to_string()))?;
     let mut config = decode(&bytes).and_then(|text| parse(&text)).map_err(failed)?;
     let folder = path.parent().unwrap_or(Path::new(""));
-    for path in [&mut config.cache_dir, &mut config.dump_dir, &mut config.nvrtc].into_iter().flatten() {
+    for path in
+        [&mut config.cache_dir, &mut config.dump_dir, &mut config.nvrtc].into_iter().flatten()
+    {
         *path = folder.join(&*path);
     }
     Ok(config)
@@ -83,7 +90,8 @@ mod tests {
     use super::*;
     use crate::KernelShape;
 
-    const TEXT: &str = "Device = \"OpenCL:GPU\"\r\nPOOL_LIMIT = \"4 gib\"\r\nkernel_shape = \"Portable\"\r\n";
+    const TEXT: &str =
+        "Device = \"OpenCL:GPU\"\r\nPOOL_LIMIT = \"4 gib\"\r\nkernel_shape = \"Portable\"\r\n";
 
     #[test]
     fn any_encoding_line_ending_and_letter_case_is_read() {

@@ -134,7 +134,10 @@ fn variable(name: &str) -> Option<PathBuf> {
 
 fn one_or_more<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "`device` must be a selector such as \"cuda\", or a list of them")]
+    #[serde(
+        untagged,
+        expecting = "`device` must be a selector such as \"cuda\", or a list of them"
+    )]
     enum Selectors {
         One(String),
         More(Vec<String>),

@@ -38,7 +38,8 @@ impl Selector {
             ["auto", ..] => return Err(malformed("nothing can follow auto")),
             _ => return Err(malformed("it names no back end")),
         };
-        let number = |part: &str| part.parse().map_err(|_| malformed(&format!("{part:?} is not a number")));
+        let number =
+            |part: &str| part.parse().map_err(|_| malformed(&format!("{part:?} is not a number")));
         let filter = match (api, &parts[1..]) {
             (_, []) => Filter::Any,
             (_, [""]) => return Err(malformed("nothing follows the colon")),
@@ -66,10 +67,12 @@ impl Selector {
             Filter::Any => true,
             Filter::Kind(kind) => info.kind == *kind,
             Filter::Platform(platform) => info.id.platform == *platform,
-            Filter::Place { platform, index } => (info.id.platform, info.id.index) == (*platform, *index),
-            Filter::Name(part) => {
-                [&info.name, &info.vendor, &info.platform].iter().any(|name| name.to_lowercase().contains(part))
+            Filter::Place { platform, index } => {
+                (info.id.platform, info.id.index) == (*platform, *index)
             }
+            Filter::Name(part) => [&info.name, &info.vendor, &info.platform]
+                .iter()
+                .any(|name| name.to_lowercase().contains(part)),
         });
         devices.sort_by_key(|info| match info.kind {
             DeviceKind::Gpu => u8::from(info.shares_host_memory),
@@ -116,7 +119,9 @@ mod tests {
 
     #[test]
     fn malformed_selectors_are_refused() {
-        for text in ["", "gpu", "auto:gpu", "cuda:", "cuda:-1", "cuda:0:0", "opencl:a:b", "opencl:0:0:0"] {
+        for text in
+            ["", "gpu", "auto:gpu", "cuda:", "cuda:-1", "cuda:0:0", "opencl:a:b", "opencl:0:0:0"]
+        {
             let error = Selector::parse(text).unwrap_err().to_string();
             assert!(error.starts_with(&format!("{text:?} is not a device selector")), "{error}");
         }

@@ -28,15 +28,24 @@ pub(super) enum Grouping {
 
 impl ChunkStates {
     /// Reduces each chunk of each row.
-    pub(super) fn reduce(domain: Domain<'_>, input: &[Term], operator: &Operator, chunks: Chunks, grouping: Grouping) -> Result<Self> {
+    pub(super) fn reduce(
+        domain: Domain<'_>,
+        input: &[Term],
+        operator: &Operator,
+        chunks: Chunks,
+        grouping: Grouping,
+    ) -> Result<Self> {
         let states = Self::uninit(domain, input, chunks.count(domain.row_len()), grouping)?;
         let place = states.place(0);
         let totals = states.fields.iter().zip(variables(input, Variable::Total));
         // SAFETY: the engine numbers the chunks as they were counted here.
-        let write = |(field, total): (&Storage, _)| unsafe { Term::scatter(&field.memory, place.clone(), total, None) };
+        let write = |(field, total): (&Storage, _)| unsafe {
+            Term::scatter(&field.memory, place.clone(), total, None)
+        };
         let output: Terms = totals.map(write).collect();
 
-        let roots = Roots { input, combine: &operator.combined, output: &output, ..Roots::default() };
+        let roots =
+            Roots { input, combine: &operator.combined, output: &output, ..Roots::default() };
         let (job, bindings) = roots.lower(domain.shape);
         let fold = Fold { axes: domain.axes, commutative: operator.commutative, chunks };
         let Step::Launch(plan) = reduce::plan(job, fold, domain.target()) else {
@@ -48,17 +57,31 @@ impl ChunkStates {
         Ok(states)
     }
 
-    fn uninit(domain: Domain<'_>, input: &[Term], count: usize, grouping: Grouping) -> Result<Self> {
+    fn uninit(
+        domain: Domain<'_>,
+        input: &[Term],
+        count: usize,
+        grouping: Grouping,
+    ) -> Result<Self> {
         let rank = domain.shape.len();
         let axis = (0..rank).find(|&axis| domain.axes.contains(axis)).unwrap_or(0);
-        let extent = |a| if a == axis { count } else if domain.axes.contains(a) { 1 } else { domain.shape[a] };
+        let extent = |a| {
+            if a == axis {
+                count
+            } else if domain.axes.contains(a) {
+                1
+            } else {
+                domain.shape[a]
+            }
+        };
         let mut order: Dims = (0..rank).filter(|&a| a != axis).collect();
         order.insert(if matches!(grouping, Grouping::ByChunk) { 0 } else { rank - 1 }, axis);
         let stored: Dims = order.iter().map(|&a| extent(a)).collect();
         let back: Dims = (0..rank).filter_map(|a| order.iter().position(|&b| a == b)).collect();
         let layout = Layout::contiguous(&stored, Order::C)?.permuted(&back)?;
         let field = |term: &Term| {
-            Ok(Storage::uninit(domain.queue.clone(), term.ty(), &stored, Order::C)?.with_layout(layout.clone()))
+            Ok(Storage::uninit(domain.queue.clone(), term.ty(), &stored, Order::C)?
+                .with_layout(layout.clone()))
         };
         Ok(Self { fields: input.iter().map(field).collect::<Result<_>>()?, layout, axis })
     }
@@ -83,14 +106,19 @@ impl ChunkStates {
     }
 
     pub(super) fn stores(&self, values: &[Term]) -> Terms {
-        self.fields.iter().zip(values).map(|(field, value)| Term::store(field, value.clone())).collect()
+        self.fields
+            .iter()
+            .zip(values)
+            .map(|(field, value)| Term::store(field, value.clone()))
+            .collect()
     }
 
     /// The state of the chunk before the engine's current one.
     pub(super) fn carry(&self) -> Terms {
         let place = self.place(1);
         // SAFETY: the engines ask for a carry only from the second chunk on.
-        let read = |field: &Storage| unsafe { Term::gather(&field.memory, field.ty, place.clone()) };
+        let read =
+            |field: &Storage| unsafe { Term::gather(&field.memory, field.ty, place.clone()) };
         self.fields.iter().map(read).collect()
     }
 }

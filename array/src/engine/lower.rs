@@ -39,7 +39,8 @@ impl<'a> Roots<'a> {
         let Lowering { mut job, streams, pointers, scalars, .. } = lowering;
 
         for (axis, &extent) in shape.iter().enumerate() {
-            let strides = streams.iter().map(|stream| stream.1.broadcast_stride(axis, shape.len()) as i64);
+            let strides =
+                streams.iter().map(|stream| stream.1.broadcast_stride(axis, shape.len()) as i64);
             job.axes.push(Axis { extent: extent as i64, strides: strides.collect() });
         }
         let usage = |written| if written { Use::Write } else { Use::Read };
@@ -47,7 +48,9 @@ impl<'a> Roots<'a> {
         for (&(allocation, layout, _), stream) in streams.iter().zip(&job.graph.streams) {
             job.origins.push(layout.offset() as i64);
             job.reach = job.reach.max(layout.reach());
-            memory.extend(allocation.map(|allocation| (allocation, usage(stream.role == Role::Write))));
+            memory.extend(
+                allocation.map(|allocation| (allocation, usage(stream.role == Role::Write))),
+            );
         }
         for (allocation, pointer) in pointers.into_iter().zip(&job.graph.pointers) {
             job.reach = job.reach.max((allocation.byte_len() / pointer.ty.size()) as u64);
@@ -77,8 +80,12 @@ impl<'a> Lowering<'a> {
     fn add_new(&mut self, term: &'a Term) -> Id {
         let (ty, args) = (term.ty(), self.add_all(term.args()));
         let op = match term.kind() {
-            Kind::Load(memory, layout) => return self.stream(Some(memory), layout, ty, Role::Read, args),
-            Kind::Store(memory, layout) => return self.stream(Some(memory), layout, ty, Role::Write, args),
+            Kind::Load(memory, layout) => {
+                return self.stream(Some(memory), layout, ty, Role::Read, args);
+            }
+            Kind::Store(memory, layout) => {
+                return self.stream(Some(memory), layout, ty, Role::Write, args);
+            }
             Kind::Position(layout) => return self.stream(None, layout, ty, Role::Position, args),
             Kind::Scalar(bytes) => {
                 if ty == Type::Index {
@@ -92,8 +99,12 @@ impl<'a> Lowering<'a> {
             Kind::Variable(variable) => Op::Variable(*variable),
             Kind::Apply(function) => Op::Apply(*function),
             Kind::Cast => Op::Cast,
-            Kind::Gather(memory) => Op::Gather(self.pointer(memory, Pointer { ty, written: false })),
-            Kind::Scatter(memory) => Op::Scatter(self.pointer(memory, Pointer { ty, written: true })),
+            Kind::Gather(memory) => {
+                Op::Gather(self.pointer(memory, Pointer { ty, written: false }))
+            }
+            Kind::Scatter(memory) => {
+                Op::Scatter(self.pointer(memory, Pointer { ty, written: true }))
+            }
         };
         self.push(Node { op, ty, args })
     }
@@ -104,9 +115,18 @@ impl<'a> Lowering<'a> {
     }
 
     /// The node that loads or stores a stream. Equal loads share one.
-    fn stream(&mut self, memory: Option<&'a Allocation>, layout: &'a Layout, ty: Type, role: Role, args: Ids) -> Id {
+    fn stream(
+        &mut self,
+        memory: Option<&'a Allocation>,
+        layout: &'a Layout,
+        ty: Type,
+        role: Role,
+        args: Ids,
+    ) -> Id {
         let stream = Stream { ty, role };
-        for (&(other_memory, other_layout, id), &other) in self.streams.iter().zip(&self.job.graph.streams) {
+        for (&(other_memory, other_layout, id), &other) in
+            self.streams.iter().zip(&self.job.graph.streams)
+        {
             let same_memory = other_memory.map(ptr::from_ref) == memory.map(ptr::from_ref);
             if role != Role::Write && same_memory && other == stream && other_layout == layout {
                 return id;
@@ -122,7 +142,8 @@ impl<'a> Lowering<'a> {
 
     fn pointer(&mut self, memory: &'a Allocation, pointer: Pointer) -> u16 {
         let mut known = self.pointers.iter().zip(&self.job.graph.pointers);
-        let found = known.position(|(&other_memory, &other)| ptr::eq(other_memory, memory) && other == pointer);
+        let found = known
+            .position(|(&other_memory, &other)| ptr::eq(other_memory, memory) && other == pointer);
         found.unwrap_or_else(|| {
             self.pointers.push(memory);
             self.job.graph.pointers.push(pointer);

@@ -45,7 +45,8 @@ impl Domain<'_> {
 pub(crate) fn assign(queue: &Queue, to: &[&Storage], values: &mut [Term]) -> Result<()> {
     let shape = to[0].shape();
     fit(queue, shape, values, to.len())?;
-    let stores: Terms = to.iter().zip(values).map(|(to, value)| Term::store(to, value.clone())).collect();
+    let stores: Terms =
+        to.iter().zip(values).map(|(to, value)| Term::store(to, value.clone())).collect();
     for_each(queue, shape, &stores)
 }
 

@@ -20,26 +20,37 @@ pub(super) fn variables(state: &[Term], variable: fn(u8) -> Variable) -> Terms {
 impl Operator {
     /// An operator on states like `state`, whose left operand always comes earlier.
     pub(crate) fn ordered(state: &[Term], combine: impl FnOnce(&[Term], &[Term]) -> Terms) -> Self {
-        let combined = combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
+        let combined =
+            combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
         Self { combined, commutative: false }
     }
 
     /// An operator on states like `state`, whose operands may be swapped.
-    pub(crate) fn commutative(state: &[Term], combine: impl FnOnce(&[Term], &[Term]) -> Terms) -> Self {
+    pub(crate) fn commutative(
+        state: &[Term],
+        combine: impl FnOnce(&[Term], &[Term]) -> Terms,
+    ) -> Self {
         Self { commutative: true, ..Self::ordered(state, combine) }
     }
 
     /// A built-in function that commutes, on states of one field.
     pub(crate) fn of(function: Function, field: &Term) -> Self {
-        Self::commutative(std::slice::from_ref(field), |a, b| [a[0].with(function, &b[0])].into_iter().collect())
+        Self::commutative(std::slice::from_ref(field), |a, b| {
+            [a[0].with(function, &b[0])].into_iter().collect()
+        })
     }
 
     /// The same within segments. The state gains a last field: whether a segment starts within it.
     pub(super) fn segmented(&self) -> Self {
         let field = self.combined.len() as u8;
-        let [left, right] = [Variable::Left, Variable::Right].map(|side| Term::variable(side(field), Type::Bool));
+        let [left, right] =
+            [Variable::Left, Variable::Right].map(|side| Term::variable(side(field), Type::Bool));
         let later = variables(&self.combined, Variable::Right);
-        let fields = later.iter().zip(&self.combined).map(|(alone, both)| right.select(alone, both));
-        Self { combined: fields.chain([left.with(Function::Or, &right)]).collect(), commutative: false }
+        let fields =
+            later.iter().zip(&self.combined).map(|(alone, both)| right.select(alone, both));
+        Self {
+            combined: fields.chain([left.with(Function::Or, &right)]).collect(),
+            commutative: false,
+        }
     }
 }

@@ -13,7 +13,12 @@ use cluda_kernels::reduce::{Chunks, Fold, Step, plan};
 /// Their layouts have one point along those axes.
 ///
 /// The domain has at least one point, and the terms fit in one kernel.
-pub(crate) fn reduce(domain: Domain<'_>, input: &[Term], operator: &Operator, output: impl FnOnce(&[Term]) -> Terms) -> Result<()> {
+pub(crate) fn reduce(
+    domain: Domain<'_>,
+    input: &[Term],
+    operator: &Operator,
+    output: impl FnOnce(&[Term]) -> Terms,
+) -> Result<()> {
     run(domain, input, operator, &output(&variables(input, Variable::Total)))
 }
 
@@ -26,7 +31,8 @@ fn run(domain: Domain<'_>, input: &[Term], operator: &Operator, output: &[Term])
         Step::Launch(plan) => unsafe { domain.queue.launch(&plan, &bindings) },
         Step::Split { chunk_len, by_chunk } => {
             let grouping = if by_chunk { Grouping::ByChunk } else { Grouping::ByRow };
-            let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
+            let states =
+                ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
             run(states.domain(domain), &states.loads(), operator, output)
         }
     }

@@ -78,14 +78,23 @@ enum Outcome {
 }
 
 impl Pass {
-    fn new(input: &[Term], operator: &Operator, starts: Option<&Term>, output: &dyn Fn(&Running) -> Terms) -> Self {
+    fn new(
+        input: &[Term],
+        operator: &Operator,
+        starts: Option<&Term>,
+        output: &dyn Fn(&Running) -> Terms,
+    ) -> Self {
         let mut running = Running {
             total: variables(input, Variable::Total),
             previous: variables(input, Variable::Previous),
             has_previous: Term::variable(Variable::HasPrevious, Type::Bool),
         };
         let Some(starts) = starts else {
-            return Self { input: input.into(), operator: operator.clone(), output: output(&running) };
+            return Self {
+                input: input.into(),
+                operator: operator.clone(),
+                output: output(&running),
+            };
         };
         running.has_previous = running.has_previous.with(Function::And, &starts.not());
         let input = [input, slice::from_ref(starts)].concat().into();
@@ -95,7 +104,8 @@ impl Pass {
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
         let Self { input, operator, output } = self;
         let attempt = |carry: &[Term], chunk_len| {
-            let (job, bindings) = Roots { input, combine: &operator.combined, carry, output }.lower(domain.shape);
+            let (job, bindings) =
+                Roots { input, combine: &operator.combined, carry, output }.lower(domain.shape);
             let step = plan(job, domain.axes, chunk_len, domain.target());
             if let Step::Launch(plan) = &step {
                 // SAFETY: terms stay within their memory, and the bindings are the graph's own.
@@ -108,8 +118,16 @@ impl Pass {
             Step::Flatten => return Ok(Outcome::RowsTooShort),
             Step::Split { chunk_len } => chunk_len,
         };
-        let states = ChunkStates::reduce(domain, input, operator, Chunks::Runs(chunk_len), Grouping::ByChunk)?;
-        scan(states.domain(domain), &states.loads(), operator, None, &|running| states.stores(&running.total))?;
+        let states = ChunkStates::reduce(
+            domain,
+            input,
+            operator,
+            Chunks::Runs(chunk_len),
+            Grouping::ByChunk,
+        )?;
+        scan(states.domain(domain), &states.loads(), operator, None, &|running| {
+            states.stores(&running.total)
+        })?;
         let step = attempt(&states.carry(), Some(chunk_len))?;
         debug_assert!(matches!(step, Step::Launch(_)), "a scan with a carry is always launched");
         Ok(Outcome::Done)

@@ -21,7 +21,12 @@ struct Budget<'a> {
 }
 
 /// Makes values small enough for one kernel that also has `outputs` streams of its own.
-pub(crate) fn fit(queue: &Queue, shape: &[usize], values: &mut [Term], outputs: usize) -> Result<()> {
+pub(crate) fn fit(
+    queue: &Queue,
+    shape: &[usize],
+    values: &mut [Term],
+    outputs: usize,
+) -> Result<()> {
     let rank = shape.iter().filter(|&&extent| extent > 1).count();
     let stream_bytes = (2 + rank) * WORD_BYTES;
     // The rest is for the extents, and for what an engine adds.
@@ -49,7 +54,9 @@ impl Budget<'_> {
         let (mut nodes, mut bytes, mut streams) = (0, 0, Vec::new());
         for term in in_order(terms) {
             let stream = match term.kind() {
-                Kind::Load(memory, layout) => Some((Some(std::sync::Arc::as_ptr(memory)), layout, term.ty())),
+                Kind::Load(memory, layout) => {
+                    Some((Some(std::sync::Arc::as_ptr(memory)), layout, term.ty()))
+                }
                 Kind::Position(layout) => Some((None, layout, term.ty())),
                 _ => None,
             };

@@ -39,7 +39,8 @@ impl Formula {
     /// Takes on the queue and closure, as using `other` too calls for.
     pub(crate) fn admit_operand(&mut self, other: &Self) -> Result<()> {
         if let Some(theirs) = &other.queue {
-            self.queue = Some(self.queue.take().map_or_else(|| Ok(theirs.clone()), |own| own.join(theirs))?);
+            self.queue =
+                Some(self.queue.take().map_or_else(|| Ok(theirs.clone()), |own| own.join(theirs))?);
         }
         let mixed = self.closure.zip(other.closure).is_some_and(|(own, theirs)| own != theirs);
         ensure!(!mixed, Invalid, "cannot combine the placeholders of two closures");
@@ -48,7 +49,12 @@ impl Formula {
     }
 
     /// A function of this and others, broadcast together.
-    pub(crate) fn apply(mut self, function: Function, ty: Type, others: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+    pub(crate) fn apply(
+        mut self,
+        function: Function,
+        ty: Type,
+        others: impl IntoIterator<Item = Result<Self>>,
+    ) -> Result<Self> {
         let mut args = Terms::new();
         for other in others {
             let other = other?;
@@ -84,13 +90,15 @@ impl Formula {
         let this = self.outside_closures()?;
         let view = |layout: &Layout| view(&layout.broadcast(&this.shape)?);
         let shape = view(&Layout::default())?.shape().into();
-        let terms = rewrite(std::slice::from_ref(&this.term), |term, args| term.viewed(args, view))?;
+        let terms =
+            rewrite(std::slice::from_ref(&this.term), |term, args| term.viewed(args, view))?;
         Ok(Self { term: terms[0].clone(), shape, ..this })
     }
 
     pub(crate) fn eval(self, order: Order) -> Result<Storage> {
         let this = self.outside_closures()?;
-        let result = Storage::uninit(this.own_queue()?.clone(), this.term.ty(), &this.shape, order)?;
+        let result =
+            Storage::uninit(this.own_queue()?.clone(), this.term.ty(), &this.shape, order)?;
         engine::assign(&result.queue, &[&result], &mut [this.term])?;
         Ok(result)
     }

@@ -65,11 +65,18 @@ impl<'a, T: Element> Expr<'a, T> {
     }
 
     /// A function of this and others, broadcast together.
-    pub(crate) fn apply<U: Element>(self, function: Function, others: impl IntoIterator<Item = Result<Formula>>) -> Expr<'a, U> {
+    pub(crate) fn apply<U: Element>(
+        self,
+        function: Function,
+        others: impl IntoIterator<Item = Result<Formula>>,
+    ) -> Expr<'a, U> {
         self.then(|formula| formula.apply(function, U::TYPE, others))
     }
 
-    pub(crate) fn then<U: Element>(self, f: impl FnOnce(Formula) -> Result<Formula>) -> Expr<'a, U> {
+    pub(crate) fn then<U: Element>(
+        self,
+        f: impl FnOnce(Formula) -> Result<Formula>,
+    ) -> Expr<'a, U> {
         Expr::new(self.formula.and_then(f))
     }
 

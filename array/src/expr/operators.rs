@@ -1,6 +1,8 @@
 //! Rust's operators, on everything that can stand in an expression.
 
-use crate::{Array, ArrayView, ArrayViewMut, Bits, Complex, Expr, Integer, Number, Real, Traced, bf16, f16};
+use crate::{
+    Array, ArrayView, ArrayViewMut, Bits, Complex, Expr, Integer, Number, Real, Traced, bf16, f16,
+};
 use cluda_kernels::Function;
 use std::ops;
 

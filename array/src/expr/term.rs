@@ -100,7 +100,11 @@ impl Term {
     }
 
     /// The same operation, through a view of its layout if it has one.
-    pub(crate) fn viewed(&self, args: Terms, view: impl FnOnce(&Layout) -> Result<Layout>) -> Result<Self> {
+    pub(crate) fn viewed(
+        &self,
+        args: Terms,
+        view: impl FnOnce(&Layout) -> Result<Layout>,
+    ) -> Result<Self> {
         let kind = match self.kind() {
             Kind::Load(memory, layout) => Kind::Load(memory.clone(), view(layout)?),
             Kind::Store(memory, layout) => Kind::Store(memory.clone(), view(layout)?),
@@ -128,9 +132,18 @@ impl Term {
     /// # Safety
     /// At every point where `condition` holds or is absent, `offset` is that of an element in
     /// `memory` that may be written.
-    pub(crate) unsafe fn scatter(memory: &Arc<Allocation>, offset: Term, value: Term, condition: Option<Term>) -> Self {
+    pub(crate) unsafe fn scatter(
+        memory: &Arc<Allocation>,
+        offset: Term,
+        value: Term,
+        condition: Option<Term>,
+    ) -> Self {
         let ty = value.ty();
-        Self::new(Kind::Scatter(memory.clone()), ty, [offset, value].into_iter().chain(condition).collect())
+        Self::new(
+            Kind::Scatter(memory.clone()),
+            ty,
+            [offset, value].into_iter().chain(condition).collect(),
+        )
     }
 
     pub(crate) fn position(layout: Layout) -> Self {

@@ -16,7 +16,9 @@ impl<T: Real> Expr<'_, T> {
     /// ```
     pub fn coordinate(on: impl Into<Queue>, shape: impl AsRef<[usize]>, axis: usize) -> Self {
         let shape = shape.as_ref();
-        let term = check_shape(shape).and(check_axis(axis, shape)).and_then(|()| Term::coordinate(shape, axis));
+        let term = check_shape(shape)
+            .and(check_axis(axis, shape))
+            .and_then(|()| Term::coordinate(shape, axis));
         Self::new(term.map(|term| Formula::new(term.cast(T::TYPE), shape, Some(on.into()))))
     }
 }

@@ -22,7 +22,10 @@ pub(crate) fn in_order(roots: &[Term]) -> Vec<&Term> {
 /// Rebuilds the roots from the leaves up. `rebuild` is given each term with its new arguments.
 ///
 /// A new term is let go at its last use, so any memory that it alone holds is freed on the way.
-pub(crate) fn rewrite(roots: &[Term], mut rebuild: impl FnMut(&Term, Terms) -> Result<Term>) -> Result<Terms> {
+pub(crate) fn rewrite(
+    roots: &[Term],
+    mut rebuild: impl FnMut(&Term, Terms) -> Result<Term>,
+) -> Result<Terms> {
     let order = in_order(roots);
     let mut uses = FxHashMap::<usize, usize>::default();
     for used in order.iter().flat_map(|term| term.args()).chain(roots) {

@@ -31,13 +31,16 @@ impl Axes {
 
     /// The set that these are of a shape's axes, and the shape of a reduction along them.
     pub(crate) fn resolve(&self, shape: &[usize]) -> Result<(AxisSet, Dims)> {
-        let mut set = if self.list.is_none() { AxisSet::all(shape.len()) } else { AxisSet::default() };
+        let mut set =
+            if self.list.is_none() { AxisSet::all(shape.len()) } else { AxisSet::default() };
         for &axis in self.list.iter().flatten() {
             check_axis(axis, shape)?;
             ensure!(!set.contains(axis), Index, "axis {axis} is named twice");
             set = set.with(axis);
         }
-        let left = |(axis, &extent)| if set.contains(axis) { self.kept.then_some(1) } else { Some(extent) };
+        let left = |(axis, &extent)| {
+            if set.contains(axis) { self.kept.then_some(1) } else { Some(extent) }
+        };
         Ok((set, shape.iter().enumerate().filter_map(left).collect()))
     }
 }

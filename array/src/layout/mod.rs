@@ -42,7 +42,11 @@ pub(crate) struct Layout {
 impl Clone for Layout {
     /// Copies the vectors whole, where the derived version would go an element at a time.
     fn clone(&self) -> Self {
-        Self { shape: self.shape[..].into(), strides: SmallVec::from_slice(&self.strides), offset: self.offset }
+        Self {
+            shape: self.shape[..].into(),
+            strides: SmallVec::from_slice(&self.strides),
+            offset: self.offset,
+        }
     }
 }
 
@@ -51,7 +55,11 @@ pub(crate) fn check_shape(shape: &[usize]) -> Result<()> {
     let rank = shape.len();
     ensure!(rank <= MAX_RANK, Shape, "an array can have {MAX_RANK} axes at most, not {rank}");
     let len = shape.iter().try_fold(1usize, |len, &extent| len.checked_mul(extent.max(1)));
-    ensure!(len.is_some_and(|len| len <= MAX_LEN), Shape, "the shape {shape:?} is too large: its size overflows");
+    ensure!(
+        len.is_some_and(|len| len <= MAX_LEN),
+        Shape,
+        "the shape {shape:?} is too large: its size overflows"
+    );
     Ok(())
 }
 
@@ -70,7 +78,10 @@ pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
             (own, _) if other == 1 || other == own => {}
             (own, _) => {
                 let (left, right) = if a.len() >= b.len() { (own, other) } else { (other, own) };
-                return Err(error!(Shape, "cannot broadcast {a:?} with {b:?}: axis {axis} has {left} against {right}"));
+                return Err(error!(
+                    Shape,
+                    "cannot broadcast {a:?} with {b:?}: axis {axis} has {left} against {right}"
+                ));
             }
         }
     }
@@ -99,8 +110,13 @@ impl Layout {
     }
 
     /// The layout whose offsets count the points along some axes, in row-major order, from `first`.
-    pub(crate) fn counting(shape: &[usize], counted: impl Fn(usize) -> bool, first: isize) -> Result<Self> {
-        let shape: Dims = (0..shape.len()).map(|axis| if counted(axis) { shape[axis] } else { 1 }).collect();
+    pub(crate) fn counting(
+        shape: &[usize],
+        counted: impl Fn(usize) -> bool,
+        first: isize,
+    ) -> Result<Self> {
+        let shape: Dims =
+            (0..shape.len()).map(|axis| if counted(axis) { shape[axis] } else { 1 }).collect();
         Ok(Self { offset: first, ..Self::contiguous(&shape, Order::C)? })
     }
 
@@ -147,7 +163,8 @@ impl Layout {
     pub(crate) fn reach(&self) -> u64 {
         let (mut low, mut high) = (self.offset, self.offset);
         for (extent, stride) in self.axes() {
-            *(if stride < 0 { &mut low } else { &mut high }) += extent.saturating_sub(1) as isize * stride;
+            *(if stride < 0 { &mut low } else { &mut high }) +=
+                extent.saturating_sub(1) as isize * stride;
         }
         low.unsigned_abs().max(high.unsigned_abs()) as u64
     }
@@ -169,7 +186,9 @@ impl Layout {
 
     /// The same offsets, with one point along each axis on which they do not change.
     pub(crate) fn unbroadcast(&self) -> Self {
-        let axes = self.axes().map(|(extent, stride)| (if stride == 0 { extent.min(1) } else { extent }, stride));
+        let axes = self
+            .axes()
+            .map(|(extent, stride)| (if stride == 0 { extent.min(1) } else { extent }, stride));
         Self::from_axes(axes, self.offset)
     }
 
@@ -185,7 +204,10 @@ impl Layout {
             "{axes:?} is not an order of the {rank} axes of the shape {:?}",
             self.shape
         );
-        Ok(Self::from_axes(axes.iter().map(|&axis| (self.shape[axis], self.strides[axis])), self.offset))
+        Ok(Self::from_axes(
+            axes.iter().map(|&axis| (self.shape[axis], self.strides[axis])),
+            self.offset,
+        ))
     }
 
     pub(crate) fn flipped(&self, axis: usize) -> Result<Self> {
@@ -209,7 +231,11 @@ impl Layout {
     pub(crate) fn split_at(&self, axis: usize, index: usize) -> Result<(Self, Self)> {
         check_axis(axis, &self.shape)?;
         let extent = self.shape[axis];
-        ensure!(index <= extent, Index, "cannot split at {index} along axis {axis}, whose length is {extent}");
+        ensure!(
+            index <= extent,
+            Index,
+            "cannot split at {index} along axis {axis}, whose length is {extent}"
+        );
         let part = |first, count| self.clone().narrowed(axis, first, count, 1);
         Ok((part(0, index), part(index, extent - index)))
     }
@@ -221,7 +247,12 @@ impl Layout {
     }
 
     pub(crate) fn with_new_axis(&self, axis: usize) -> Result<Self> {
-        ensure!(axis <= self.shape.len(), Index, "cannot insert axis {axis} into the shape {:?}", self.shape);
+        ensure!(
+            axis <= self.shape.len(),
+            Index,
+            "cannot insert axis {axis} into the shape {:?}",
+            self.shape
+        );
         let layout = self.spliced(axis, 0, 1);
         check_shape(&layout.shape)?;
         Ok(layout)
@@ -233,8 +264,12 @@ impl Layout {
 
     /// A diagonal of the first two axes, `above` places over the main one, as a new last axis.
     pub(crate) fn diagonal(&self, above: isize) -> Result<Self> {
-        let (&[rows, columns, ..], &[down, across, ..]) = (&self.shape[..], &self.strides[..]) else {
-            return Err(error!(Shape, "a diagonal needs two axes, but the shape is {:?}", self.shape));
+        let (&[rows, columns, ..], &[down, across, ..]) = (&self.shape[..], &self.strides[..])
+        else {
+            return Err(error!(
+                Shape,
+                "a diagonal needs two axes, but the shape is {:?}", self.shape
+            ));
         };
         let (row, column) = (above.min(0).unsigned_abs(), above.max(0).unsigned_abs());
         let len = rows.saturating_sub(row).min(columns.saturating_sub(column));

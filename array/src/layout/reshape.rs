@@ -49,9 +49,13 @@ impl Layout {
         }
         let impossible = |why: &str| {
             let shape = &self.shape;
-            error!(Shape, "cannot view {from}-byte elements of the shape {shape:?} as {to}-byte ones: {why}")
+            error!(
+                Shape,
+                "cannot view {from}-byte elements of the shape {shape:?} as {to}-byte ones: {why}"
+            )
         };
-        let (extent, stride) = self.axes().next_back().ok_or_else(|| impossible("there is no axis to resize"))?;
+        let (extent, stride) =
+            self.axes().next_back().ok_or_else(|| impossible("there is no axis to resize"))?;
         if extent > 1 && stride != 1 && self.len() > 0 {
             return Err(impossible("the last axis is not contiguous"));
         }
@@ -61,7 +65,8 @@ impl Layout {
         };
         let last = self.shape.len() - 1;
         let mut new = self.clone();
-        new.shape[last] = convert(extent as isize, "the last axis is not a whole number of them")? as usize;
+        new.shape[last] =
+            convert(extent as isize, "the last axis is not a whole number of them")? as usize;
         if self.len() == 0 {
             return Self::contiguous(&new.shape, Order::C);
         }

@@ -99,7 +99,8 @@ picks! {
 
 impl Layout {
     pub(crate) fn sliced(&self, slices: &[Slice]) -> Result<Self> {
-        let (shape, named) = (&self.shape, slices.iter().filter(|s| s.pick != Pick::NewAxis).count());
+        let (shape, named) =
+            (&self.shape, slices.iter().filter(|s| s.pick != Pick::NewAxis).count());
         ensure!(named <= shape.len(), Index, "cannot slice {named} axes of the shape {shape:?}");
         let mut layout = self.clone();
         // `axis` counts the old axes, and `at` the new.
@@ -119,7 +120,9 @@ impl Layout {
             };
             layout = match pick {
                 Pick::NewAxis => layout.spliced(at, 0, 1),
-                Pick::Index(index) => layout.narrowed(at, place(index, 1)? - 1, 1, 1).spliced(at, 1, 0),
+                Pick::Index(index) => {
+                    layout.narrowed(at, place(index, 1)? - 1, 1, 1).spliced(at, 1, 0)
+                }
                 Pick::Range { start, end } => {
                     let start = place(start, 0)?;
                     let end = match end {
@@ -128,7 +131,12 @@ impl Layout {
                         End::Open => extent,
                     };
                     let count = end.saturating_sub(start).div_ceil(step.unsigned_abs());
-                    layout.narrowed(at, if step > 0 { start } else { end.saturating_sub(1) }, count, step)
+                    layout.narrowed(
+                        at,
+                        if step > 0 { start } else { end.saturating_sub(1) },
+                        count,
+                        step,
+                    )
                 }
             };
             axis += usize::from(pick != Pick::NewAxis);

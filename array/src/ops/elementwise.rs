@@ -33,7 +33,11 @@ macro_rules! methods {
         /// assert_eq!(x.gt(2).if_else(2, &x).eval()?.to_vec()?, [1, 2, 2]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
-        fn if_else<U: Element>(self, yes: impl Into<Expr<'a, U>>, no: impl Into<Expr<'a, U>>) -> Expr<'a, U>
+        fn if_else<U: Element>(
+            self,
+            yes: impl Into<Expr<'a, U>>,
+            no: impl Into<Expr<'a, U>>,
+        ) -> Expr<'a, U>
         where
             T: $crate::Mask,
         {

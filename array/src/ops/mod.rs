@@ -49,4 +49,10 @@ macro_rules! expressions {
     )*};
 }
 
-expressions!(&'a Array<T>, &ArrayView<'a, T>, &'a ArrayViewMut<'_, T>, &Expr<'a, T>, &'a Traced<'_, T>);
+expressions!(
+    &'a Array<T>,
+    &ArrayView<'a, T>,
+    &'a ArrayViewMut<'_, T>,
+    &Expr<'a, T>,
+    &'a Traced<'_, T>
+);

@@ -152,7 +152,8 @@ impl Reduction {
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
         let input = input.outside_closures()?;
         let (out, queue) = (out.for_reduction(&input.shape, axes)?, out.queue_with(&input)?);
-        let domain = Domain { queue: &queue, shape: &input.shape, axes: axes.resolve(&input.shape)?.0 };
+        let domain =
+            Domain { queue: &queue, shape: &input.shape, axes: axes.resolve(&input.shape)?.0 };
         let count = domain.row_len();
         let finish = |total: &Term| self.finish(total, count).cast(out.ty);
 
@@ -163,7 +164,10 @@ impl Reduction {
         if count == 0 {
             let neutral = self.neutral().ok_or_else(|| {
                 let name = format!("{self:?}").to_lowercase();
-                error!(Shape, "cannot take the {name} of no elements: the shape is {:?}", domain.shape)
+                error!(
+                    Shape,
+                    "cannot take the {name} of no elements: the shape is {:?}", domain.shape
+                )
             })?;
             let total = Term::scalar(neutral).cast(state[0].ty());
             return engine::assign(&queue, &[&out], &mut [finish(&total)]);
@@ -260,8 +264,13 @@ impl Storage {
     pub(crate) fn for_reduction(&self, shape: &[usize], axes: &Axes) -> Result<Self> {
         let (set, expected) = axes.resolve(shape)?;
         let own = self.shape();
-        ensure!(own == &expected[..], Shape, "cannot write a result of the shape {expected:?} into {own:?}");
-        let kept: Dims = (0..shape.len()).map(|axis| if set.contains(axis) { 1 } else { shape[axis] }).collect();
+        ensure!(
+            own == &expected[..],
+            Shape,
+            "cannot write a result of the shape {expected:?} into {own:?}"
+        );
+        let kept: Dims =
+            (0..shape.len()).map(|axis| if set.contains(axis) { 1 } else { shape[axis] }).collect();
         Ok(self.with_layout(self.layout.reshaped(&kept)?))
     }
 }

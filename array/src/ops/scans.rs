@@ -95,7 +95,8 @@ impl Cumulative {
     }
 
     pub(crate) fn eval(&self, input: Formula) -> Result<Storage> {
-        let result = Storage::uninit(input.own_queue()?.clone(), input.term.ty(), &input.shape, Order::C)?;
+        let result =
+            Storage::uninit(input.own_queue()?.clone(), input.term.ty(), &input.shape, Order::C)?;
         self.write(input, &result)?;
         Ok(result)
     }
@@ -105,18 +106,25 @@ impl Cumulative {
         let (mut input, mut out) = (input.outside_closures()?, out.clone());
         let (shape, own) = (&input.shape, out.shape());
         check_axis(axis, shape)?;
-        ensure!(own == &shape[..], Shape, "cannot write a result of the shape {shape:?} into {own:?}");
+        ensure!(
+            own == &shape[..],
+            Shape,
+            "cannot write a result of the shape {shape:?} into {own:?}"
+        );
         if backwards {
             input = input.viewed(|layout: &Layout| layout.flipped(axis))?;
             out.layout = out.layout.flipped(axis)?;
         }
         let queue = out.queue_with(&input)?;
-        let domain = Domain { queue: &queue, shape: &input.shape, axes: AxisSet::default().with(axis) };
+        let domain =
+            Domain { queue: &queue, shape: &input.shape, axes: AxisSet::default().with(axis) };
         let mut state = [input.term.computed()];
         engine::fit(&queue, domain.shape, &mut state, 3)?;
         let output = |running: &Running| {
             let value = match exclusive {
-                true => running.has_previous.select(&running.previous[0].clone().cast(out.ty), &self.neutral),
+                true => running
+                    .has_previous
+                    .select(&running.previous[0].clone().cast(out.ty), &self.neutral),
                 false => running.total[0].clone().cast(out.ty),
             };
             smallvec![Term::store(&out, value)]

@@ -40,15 +40,23 @@ impl Queue {
         let index_bytes = plan.key.index_bytes();
         let enqueue = || {
             let mut tile_status = plan.status_words.map(|words| (stream.tile_status.lock(), words));
-            let next = tile_status.as_mut().map(|(status, words)| status.next(driver, &stream.queue, *words));
+            let next = tile_status
+                .as_mut()
+                .map(|(status, words)| status.next(driver, &stream.queue, *words));
             let (status, epoch) = next.transpose()?.unzip();
 
             let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
-            arguments.extend(bindings.memory.iter().map(|(memory, _)| Argument::Buffer(memory.buffer())));
+            arguments.extend(
+                bindings.memory.iter().map(|(memory, _)| Argument::Buffer(memory.buffer())),
+            );
             arguments.extend(status.map(Argument::Buffer));
             // An index is kept in 64 bits, and devices are little-endian.
             for (bytes, ty) in bindings.scalars.iter().zip(&plan.key.graph().scalars) {
-                arguments.push(Argument::Value(if *ty == Type::Index { &bytes[..index_bytes] } else { bytes }));
+                arguments.push(Argument::Value(if *ty == Type::Index {
+                    &bytes[..index_bytes]
+                } else {
+                    bytes
+                }));
             }
             for index in plan.indices.iter().chain(&epoch) {
                 arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..index_bytes]));
@@ -58,7 +66,8 @@ impl Queue {
         };
         tracing::trace!(kernel = name, groups = plan.launch.groups[0], group_size, "launch");
         self.check_owner(&bindings.memory)?;
-        let result = self.retrying(|| context.ordering.submit(context, stream, &bindings.memory, enqueue));
+        let result =
+            self.retrying(|| context.ordering.submit(context, stream, &bindings.memory, enqueue));
         context.check(format_args!("launch the kernel `{name}`"), result)
     }
 

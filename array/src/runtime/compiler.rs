@@ -42,14 +42,23 @@ impl Compiler {
             let (name, source) = (key.name(), key.source());
             self.dump(name, &source);
             let source = prelude(&self.target) + "\n" + &source;
-            let program = self.build(context, &source, &BuildOptions::new(key.floats()));
+            let mut options = BuildOptions::new(key.floats());
+            // Some compilers print their warnings, of unused functions say, to the user's terminal.
+            options.flags.push("-w".into());
+            let program = self.build(context, &source, &options);
             let kernel = program.and_then(|program| context.driver.kernel(&program, name));
-            let (kernel, info) = context.check(format_args!("compile the kernel `{name}`"), kernel)?;
+            let (kernel, info) =
+                context.check(format_args!("compile the kernel `{name}`"), kernel)?;
             Ok(Arc::new(Kernel { kernel, info }))
         })
     }
 
-    fn build(&self, context: &Context, source: &str, options: &BuildOptions) -> hal::Result<Program> {
+    fn build(
+        &self,
+        context: &Context,
+        source: &str,
+        options: &BuildOptions,
+    ) -> hal::Result<Program> {
         let (driver, device, start) = (&context.driver, context.info(), Instant::now());
         let build = format!("{options:?} cluda {}", env!("CARGO_PKG_VERSION"));
         let parts = [source, &build, &device.name, &device.platform, &device.driver];

@@ -38,7 +38,8 @@ pub(super) struct DiskCache {
 impl DiskCache {
     /// The cache in `folder`, or in the user's cache folder.
     pub(super) fn new(folder: Option<&Path>) -> Option<Self> {
-        let folder = folder.map(Path::to_owned).or_else(|| Some(dirs::cache_dir()?.join("cluda")))?;
+        let folder =
+            folder.map(Path::to_owned).or_else(|| Some(dirs::cache_dir()?.join("cluda")))?;
         Some(Self { folder: std::path::absolute(folder).ok()?, max_bytes: MAX_BYTES })
     }
 
@@ -82,7 +83,8 @@ impl DiskCache {
     /// Removes the entries used longest ago until the rest fit. Other files are left alone.
     fn evict(&self) -> io::Result<()> {
         let is_entry = |path: &Path| {
-            let is_digest = |stem: &str| stem.len() == 64 && stem.bytes().all(|b| b.is_ascii_hexdigit());
+            let is_digest =
+                |stem: &str| stem.len() == 64 && stem.bytes().all(|b| b.is_ascii_hexdigit());
             path.extension().is_some_and(|extension| extension == EXTENSION)
                 && path.file_stem().and_then(|stem| stem.to_str()).is_some_and(is_digest)
         };

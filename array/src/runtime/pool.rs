@@ -150,7 +150,9 @@ impl Allocation {
                     ByteSize(limit)
                 ))
             }
-            Err(cause) => Err(Error::from_hal(cause, format!("allocate {byte_len} bytes"), context.info())),
+            Err(cause) => {
+                Err(Error::from_hal(cause, format!("allocate {byte_len} bytes"), context.info()))
+            }
         }
     }
 

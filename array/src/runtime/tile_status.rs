@@ -18,7 +18,12 @@ pub(super) struct TileStatus {
 
 impl TileStatus {
     /// Memory for the next launch on `queue`, and an epoch that none of it is tagged with.
-    pub(super) fn next(&mut self, driver: &Device, queue: &Queue, words: usize) -> Result<(&Buffer, i64)> {
+    pub(super) fn next(
+        &mut self,
+        driver: &Device,
+        queue: &Queue,
+        words: usize,
+    ) -> Result<(&Buffer, i64)> {
         let buffer = match self.buffer.take() {
             Some(buffer) if words <= self.words && self.epoch < LAST_EPOCH => buffer,
             _ => {

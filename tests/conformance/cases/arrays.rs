@@ -35,7 +35,10 @@ fn arrays_may_have_no_elements_or_no_axes(device: &Device) -> Outcome {
     assert!(Array::arange(device, 5..5)?.is_empty());
 
     let single = Array::full(device, [], 4)?;
-    assert_eq!((single.shape(), (&single * 2).eval()?.item()?, single.sum()?.item()?), (&[][..], 8, 4));
+    assert_eq!(
+        (single.shape(), (&single * 2).eval()?.item()?, single.sum()?.item()?),
+        (&[][..], 8, 4)
+    );
     Ok(())
 }
 
@@ -54,7 +57,11 @@ fn copies_go_through_any_view_in_row_major_order(device: &Device) -> Outcome {
 
 fn impossible_shapes_and_indices_are_errors_with_their_values(device: &Device) -> Outcome {
     let mut m = Array::<i32>::zeros(device, [3, 4])?;
-    assert_error!(Array::<u8>::zeros(device, [1 << 40, 1 << 40]), Shape, "[1099511627776, 1099511627776]");
+    assert_error!(
+        Array::<u8>::zeros(device, [1 << 40, 1 << 40]),
+        Shape,
+        "[1099511627776, 1099511627776]"
+    );
     assert_error!(Array::<u8>::zeros(device, [0, usize::MAX, 2]), Shape, "overflows");
     assert_error!(Array::<u8>::zeros(device, [1; 33]), Shape, "not 33");
     assert_error!(m.slice(s![3]), Index, "index 3 is out of range for axis 0 of the shape [3, 4]");
@@ -68,7 +75,11 @@ fn impossible_shapes_and_indices_are_errors_with_their_values(device: &Device) -
     assert_error!(m.copy_from_slice(&[1]), Shape, "1 elements does not match the 12");
     assert_error!(m.copy_to_slice(&mut [0; 13]), Shape, "13 elements");
     let five = Array::zeros(device, [5])?;
-    assert_error!(((&m + &five) * 2).sum(), Shape, "cannot broadcast [3, 4] with [5]: axis 1 has 4 against 5");
+    assert_error!(
+        ((&m + &five) * 2).sum(),
+        Shape,
+        "cannot broadcast [3, 4] with [5]: axis 1 has 4 against 5"
+    );
     assert_error!((Expr::from(1) + 2).eval(), Invalid, "no device");
     Ok(())
 }
@@ -93,7 +104,11 @@ fn any_nonzero_byte_is_a_valid_true(device: &Device) -> Outcome {
     let bytes = Array::from_slice(device, &[0u8, 1, 2, 128, 255])?;
     let flags = bytes.reinterpret::<bool>()?;
     assert_eq!(bytemuck::cast_slice::<bool, u8>(&flags.to_vec()?), [0, 1, 1, 1, 1]);
-    assert_gives((&flags & true).cast::<u8>() + flags.eq(true).cast::<u8>(), [0, 2, 2, 2, 2], "true");
+    assert_gives(
+        (&flags & true).cast::<u8>() + flags.eq(true).cast::<u8>(),
+        [0, 2, 2, 2, 2],
+        "true",
+    );
     assert_eq!(flags.count_nonzero()?.item()?, 4);
     Ok(())
 }
@@ -124,7 +139,8 @@ fn public_types_can_cross_threads(device: &Device) -> Outcome {
     let mut x = shareable(Array::full(shareable(device), [2], 1)?);
     shareable((x.view_mut(), device.default_queue().record()?, cluda::Config::default()));
     let doubled = shareable(x.view() * 2);
-    let sum = std::thread::scope(|scope| scope.spawn(|| doubled.sum()?.item()).join()).expect("no panic");
+    let sum =
+        std::thread::scope(|scope| scope.spawn(|| doubled.sum()?.item()).join()).expect("no panic");
     assert_eq!(sum?, 4);
     Ok(())
 }

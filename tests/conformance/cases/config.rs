@@ -26,7 +26,8 @@ fn a_bad_selector_names_the_cause_and_lists_the_devices(device: &Device) -> Outc
 
 fn the_first_selector_that_opens_is_used(device: &Device) -> Outcome {
     let mut config = cluda::Config::default();
-    config.device = vec!["cuda:99".into(), device.info().id.to_string().to_uppercase(), "auto".into()];
+    config.device =
+        vec!["cuda:99".into(), device.info().id.to_string().to_uppercase(), "auto".into()];
     assert_eq!(&Device::with_config(&config)?, device);
     Ok(())
 }
@@ -59,7 +60,10 @@ fn wc_with(device: &Device, toml: &str, adjust: impl FnOnce(&mut Command) -> &mu
 
 fn a_file_chooses_the_device_and_the_environment_overrides_it(device: &Device) -> Outcome {
     let id = device.info().id.to_string();
-    let windows = format!("\u{feff}Device = ['cuda:99', '{}']\r\nPool_Limit = '1 GiB'\r\n", id.to_uppercase());
+    let windows = format!(
+        "\u{feff}Device = ['cuda:99', '{}']\r\nPool_Limit = '1 GiB'\r\n",
+        id.to_uppercase()
+    );
     let said = wc_with(device, &windows, |wc| wc.env_remove("CLUDA_DEVICE"));
     assert!(said.succeeded && said.err.starts_with(&id), "{}", said.err);
 
@@ -67,7 +71,11 @@ fn a_file_chooses_the_device_and_the_environment_overrides_it(device: &Device) -
     assert!(wc_with(device, "device = 'cuda:99'", |wc| wc).succeeded);
 
     let said = wc_with(device, "devise = 'auto'", |wc| wc);
-    assert!(said.err.contains("cluda.toml: unknown field `devise`") && said.err.contains(&id), "{}", said.err);
+    assert!(
+        said.err.contains("cluda.toml: unknown field `devise`") && said.err.contains(&id),
+        "{}",
+        said.err
+    );
     let said = wc_with(device, "", |wc| wc.env("CLUDA_CONFIG", "absent.toml"));
     assert!(said.err.contains("cannot use absent.toml"), "{}", said.err);
     Ok(())
@@ -78,21 +86,35 @@ fn a_file_in_the_working_directory_cannot_name_paths(device: &Device) -> Outcome
         let said = wc_with(device, &format!("{key} = 'here'"), |wc| wc);
         assert!(said.err.contains(&format!("may not set `{key}`")), "{}", said.err);
     }
-    assert!(wc_with(device, "dump_dir = 'here'", |wc| wc.env("CLUDA_CONFIG", "cluda.toml")).succeeded);
+    assert!(
+        wc_with(device, "dump_dir = 'here'", |wc| wc.env("CLUDA_CONFIG", "cluda.toml")).succeeded
+    );
     Ok(())
 }
 
 fn a_program_starts_without_an_opencl_driver(device: &Device) -> Outcome {
-    let said = wc_with(device, "", |wc| wc.env("CLUDA_DEVICE", "opencl").env("OPENCL_DYLIB_PATH", "/nonexistent"));
-    assert!(said.err.contains("the OpenCL loader (libOpenCL) is not installed"), "{}", said.err);
+    let no_drivers = tempfile::tempdir()?;
+    let said = wc_with(device, "", |wc| {
+        wc.env("CLUDA_DEVICE", "opencl")
+            .env("OCL_ICD_VENDORS", no_drivers.path())
+            .env_remove("OCL_ICD_FILENAMES")
+    });
+    assert!(
+        !said.succeeded && said.err.contains("opencl: no OpenCL driver is installed"),
+        "{}",
+        said.err
+    );
     Ok(())
 }
 
 fn the_disk_cache_is_reused_and_may_be_damaged_or_unwritable(device: &Device) -> Outcome {
     let cache = tempfile::tempdir()?;
-    let count = |folder: &std::path::Path| assert!(wc_with(device, "", |wc| wc.env("CLUDA_CACHE_DIR", folder)).succeeded);
+    let count = |folder: &std::path::Path| {
+        assert!(wc_with(device, "", |wc| wc.env("CLUDA_CACHE_DIR", folder)).succeeded)
+    };
     count(cache.path());
-    let entries: Vec<_> = fs::read_dir(&cache)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    let entries: Vec<_> =
+        fs::read_dir(&cache)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
     assert!(entries.len() > 1);
 
     // An entry is replaced by renaming, which would part it from a link to it.

@@ -26,13 +26,17 @@ fn every_size_is_covered(device: &Device) -> Outcome {
 
 fn any_offset_reads_and_writes_only_its_view(device: &Device) -> Outcome {
     let (bytes, source) = random_array(device, &[300], |rng| rng.u8(..));
-    for (from, to, len) in [(0, 0, 256), (1, 0, 255), (2, 3, 200), (7, 7, 100), (0, 15, 18), (3, 5, 1), (4, 1, 290)] {
+    for (from, to, len) in
+        [(0, 0, 256), (1, 0, 255), (2, 3, 200), (7, 7, 100), (0, 15, 18), (3, 5, 1), (4, 1, 290)]
+    {
         let mut narrow = Array::full(device, [300], 9u8)?;
         let mut wide = Array::full(device, [300], 9u32)?;
         let view = source.slice(s![from..from + len])?;
         narrow.slice_mut(s![to..to + len])?.assign(&view + 1)?;
         wide.slice_mut(s![to..to + len])?.assign((&view + 1).cast::<u32>())?;
-        let expected = (0..300).map(|i| if (to..to + len).contains(&i) { bytes[i - to + from].wrapping_add(1) } else { 9 });
+        let expected = (0..300).map(|i| {
+            if (to..to + len).contains(&i) { bytes[i - to + from].wrapping_add(1) } else { 9 }
+        });
         assert_holds(&narrow, expected.clone(), (from, to, len));
         assert_holds(&wide, expected.map(u32::from), (from, to, len));
     }
@@ -73,13 +77,19 @@ fn a_fused_chain_matches_the_host(device: &Device) -> Outcome {
     let (x, a) = random_array(device, &[10_000], |rng| rng.f32() * 4.0);
     let chain = (-&a * &a).exp() + 2.0 * a.square().maximum(0.5);
     let expected = x.iter().map(|&x| f64::from(-x * x).exp() + 2.0 * f64::from((x * x).max(0.5)));
-    assert_each(chain, expected, |&got, expected| (f64::from(got) / expected - 1.0).abs() < 3e-7, "chain");
+    assert_each(
+        chain,
+        expected,
+        |&got, expected| (f64::from(got) / expected - 1.0).abs() < 3e-7,
+        "chain",
+    );
     Ok(())
 }
 
 fn new_values_and_lengths_compile_nothing(device: &Device) -> Outcome {
     let (sources, mut config) = (tempfile::tempdir()?, cluda::Config::default());
-    (config.device, config.dump_dir) = (vec![device.info().id.to_string()], Some(sources.path().into()));
+    (config.device, config.dump_dir) =
+        (vec![device.info().id.to_string()], Some(sources.path().into()));
     let device = Device::with_config(&config)?;
     for len in [1, 2, 100, 100_000] {
         // No other case has this expression, so it is compiled through this handle.

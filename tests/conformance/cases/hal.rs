@@ -1,7 +1,9 @@
 //! The back ends, through the HAL alone.
 
 use super::prelude::*;
-use cluda_hal::{self as hal, Api, Argument, Backend, BuildOptions, ErrorKind, FloatMode, Launch, Region};
+use cluda_hal::{
+    self as hal, Api, Argument, Backend, BuildOptions, ErrorKind, FloatMode, Launch, Region,
+};
 use cluda_hal::{Event as _, Program as _, Queue as _};
 use cluda_kernels::{Shape, Target, prelude};
 
@@ -23,9 +25,11 @@ fn regions_kernels_and_events_work(device: &Device) -> Outcome {
 fn exercise(device: &impl hal::Device) -> Outcome {
     let prelude = prelude(&Target::new(device.info(), Shape::Portable, FloatMode::Native));
     let options = BuildOptions::default();
-    let broken = device.build(&format!("{prelude} KERNEL void f() {{ undeclared; }}"), &options).err();
+    let broken =
+        device.build(&format!("{prelude} KERNEL void f() {{ undeclared; }}"), &options).err();
     assert!(broken.is_some_and(|e| e.kind() == ErrorKind::Compile && e.to_string().contains("undeclared")));
-    let source = format!("{prelude} KERNEL void add(GLOBAL_MEM uchar* x, uchar by) {{ x[GID_0] += by; }}");
+    let source =
+        format!("{prelude} KERNEL void add(GLOBAL_MEM uchar* x, uchar by) {{ x[GID_0] += by; }}");
     let binary = device.build(&source, &options)?.binary()?;
 
     let (first, second) = (device.new_queue()?, device.new_queue()?);

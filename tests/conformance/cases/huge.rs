@@ -19,7 +19,9 @@ fn every_engine_reaches_past_two_to_the_32(device: &Device) -> Outcome {
         assert_eq!(x.slice(s![len - 70_000..])?.to_vec()?, tail().collect::<Vec<_>>());
 
         // The sum of the first `count` elements.
-        let sum = |count: u64| count / 251 * (250 * 251 / 2) + (count % 251) * (count % 251).saturating_sub(1) / 2;
+        let sum = |count: u64| {
+            count / 251 * (250 * 251 / 2) + (count % 251) * (count % 251).saturating_sub(1) / 2
+        };
         assert_eq!(x.cast::<u64>().sum()?.item()?, sum(len as u64));
         assert_eq!(x.count_nonzero()?.item()?, (len - len.div_ceil(251)) as u64);
         x.slice_mut(s![-2])?.fill(255)?;

@@ -13,7 +13,20 @@ mod scans;
 mod wc;
 
 pub fn all() -> Vec<crate::harness::Case> {
-    [arrays::cases(), config::cases(), elementwise::cases(), hal::cases(), huge::cases(), memory::cases(), numbers::cases(), queues::cases(), reductions::cases(), scans::cases(), wc::cases()].concat()
+    [
+        arrays::cases(),
+        config::cases(),
+        elementwise::cases(),
+        hal::cases(),
+        huge::cases(),
+        memory::cases(),
+        numbers::cases(),
+        queues::cases(),
+        reductions::cases(),
+        scans::cases(),
+        wc::cases(),
+    ]
+    .concat()
 }
 
 /// What every topic needs.

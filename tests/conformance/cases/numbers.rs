@@ -16,11 +16,15 @@ cases! {
 }
 
 /// Evaluates expressions of one axis in one kernel, and gives each one's values.
-pub fn in_one_kernel<T: Element>(device: &Device, rows: Vec<Expr<'_, T>>) -> cluda::Result<Vec<Vec<T>>> {
+pub fn in_one_kernel<T: Element>(
+    device: &Device,
+    rows: Vec<Expr<'_, T>>,
+) -> cluda::Result<Vec<Vec<T>>> {
     let row = Expr::<u32>::coordinate(device, [rows.len(), 1], 0);
     let count = rows.len();
     let numbered = (0u32..).zip(rows);
-    let chosen = numbered.reduce(|(_, rest), (number, this)| (number, row.eq(number).if_else(this, rest)));
+    let chosen =
+        numbered.reduce(|(_, rest), (number, this)| (number, row.eq(number).if_else(this, rest)));
     let values = chosen.expect("a row").1.eval()?.to_vec()?;
     Ok(values.chunks(values.len() / count).map(Vec::from).collect())
 }
@@ -70,7 +74,7 @@ macro_rules! integers {
                 a.mul_add(b, a) => a.wrapping_mul(b).wrapping_add(a),
                 (a & b) ^ (!a | b) => (a & b) ^ (!a | b),
                 -a => a.wrapping_neg(),
-                a.abs() => wide(a).abs() as $t,
+                a.abs() => wide(a).unsigned_abs() as $t,
                 a.sign() => wide(a).signum() as $t,
                 a.count_ones().cast() => a.count_ones() as $t,
                 a.maximum(b) => a.max(b),
@@ -159,8 +163,19 @@ macro_rules! casts {
 
 /// Each side of every power of two that an integer type ends at, with both signs, and the specials.
 fn float_edges() -> impl Iterator<Item = f64> {
-    let near = |edge: f64| [edge - 1.0, edge - 0.5, edge.next_down(), f64::from((edge as f32).next_down()), edge, edge + 1.0];
-    let edges = [0, 7, 8, 15, 16, 31, 32, 63, 64, 200].into_iter().flat_map(move |bits| near(2f64.powi(bits)));
+    let near = |edge: f64| {
+        [
+            edge - 1.0,
+            edge - 0.5,
+            edge.next_down(),
+            f64::from((edge as f32).next_down()),
+            edge,
+            edge + 1.0,
+        ]
+    };
+    let edges = [0, 7, 8, 15, 16, 31, 32, 63, 64, 200]
+        .into_iter()
+        .flat_map(move |bits| near(2f64.powi(bits)));
     edges.chain([1e-40, f64::INFINITY, f64::NAN]).flat_map(|value| [value, -value])
 }
 

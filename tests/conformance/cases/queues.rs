@@ -84,7 +84,8 @@ fn the_first_new_queue_follows_earlier_work(device: &Device) -> Outcome {
 
 fn an_operation_runs_on_the_first_queue_that_is_not_the_default(device: &Device) -> Outcome {
     let (first, second) = (device.new_queue()?, device.new_queue()?);
-    let [shared, a, b] = [&device.default_queue(), &first, &second].map(|queue| Array::full(queue, [1], 1));
+    let [shared, a, b] =
+        [&device.default_queue(), &first, &second].map(|queue| Array::full(queue, [1], 1));
     let (shared, a, b) = (shared?, a?, b?);
     assert_eq!((&shared + &a + &b).eval()?.queue(), &first);
     assert_eq!((&shared * &b).sum()?.queue(), &second);

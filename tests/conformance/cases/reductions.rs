@@ -32,7 +32,10 @@ fn narrow_types_at_odd_offsets_wrap_or_widen(device: &Device) -> Outcome {
         let (view, values) = (array.slice(s![first..])?, || x.iter().skip(first));
         let sum: u64 = values().map(|&x| u64::from(x)).sum();
         assert_eq!((view.sum()?.item()?, view.cast::<u64>().sum()?.item()?), (sum as u8, sum));
-        assert_eq!(view.gt(7).count_nonzero()?.item()?, values().filter(|&&x| x > 7).count() as u64);
+        assert_eq!(
+            view.gt(7).count_nonzero()?.item()?,
+            values().filter(|&&x| x > 7).count() as u64
+        );
     }
     Ok(())
 }

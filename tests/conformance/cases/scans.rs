@@ -14,9 +14,15 @@ cases! {
     Device: [nan_wins_a_running_maximum, an_exclusive_scan_starts_from_the_neutral_value],
 }
 
-pub fn running<T: Copy>(values: impl IntoIterator<Item = T>, combine: impl Fn(T, T) -> T) -> Vec<T> {
+pub fn running<T: Copy>(
+    values: impl IntoIterator<Item = T>,
+    combine: impl Fn(T, T) -> T,
+) -> Vec<T> {
     let mut state = None;
-    values.into_iter().map(|value| *state.insert(state.map_or(value, |state| combine(state, value)))).collect()
+    values
+        .into_iter()
+        .map(|value| *state.insert(state.map_or(value, |state| combine(state, value))))
+        .collect()
 }
 
 fn every_size_is_covered(device: &Device) -> Outcome {
@@ -46,12 +52,20 @@ fn exclusive_scan_in_place_matches_out_of_place(device: &Device) -> Outcome {
 fn wide_and_narrow_types_scan_any_view(device: &Device) -> Outcome {
     let (x, mut bytes) = random_array(device, &[150_000], |rng| rng.u8(..));
     let widened = (bytes.slice(s![3..])?.cast::<u64>() << 30).cumsum(0)?;
-    assert_holds(&widened, running(x.iter().skip(3).map(|&x| u64::from(x) << 30), |a, b| a + b), "u64");
+    assert_holds(
+        &widened,
+        running(x.iter().skip(3).map(|&x| u64::from(x) << 30), |a, b| a + b),
+        "u64",
+    );
     assert_holds(&bytes.cumsum(0)?, running(x.iter().copied(), u8::wrapping_add), "u8");
 
     bytes.slice_mut(s![..;2])?.cumsum_in_place(0)?;
     let mut even = running(x.iter().copied().step_by(2), u8::wrapping_add).into_iter();
-    assert_holds(&bytes, (0..x.len()).map(|i| if i % 2 == 0 { even.next().unwrap() } else { x[i] }), "stepped");
+    assert_holds(
+        &bytes,
+        (0..x.len()).map(|i| if i % 2 == 0 { even.next().unwrap() } else { x[i] }),
+        "stepped",
+    );
     Ok(())
 }
 
@@ -59,7 +73,9 @@ fn float_scans_are_accurate_and_repeat_exactly(device: &Device) -> Outcome {
     let len = if device.info().kind == cluda::DeviceKind::Gpu { 30_000_001 } else { 600_001 };
     let (x, array) = random_array(device, &[len], |rng| rng.f32());
     let exact = running(x.iter().map(|&x| f64::from(x)), |a, b| a + b);
-    let worst = |sums: &[f32]| sums.iter().zip(&exact).map(|(&a, b)| (f64::from(a) - b).abs()).fold(0.0, f64::max);
+    let worst = |sums: &[f32]| {
+        sums.iter().zip(&exact).map(|(&a, b)| (f64::from(a) - b).abs()).fold(0.0, f64::max)
+    };
     let first = array.cumsum(0)?.to_vec()?;
     assert!(worst(&first) <= worst(&running(x, |a, b| a + b)));
     for _ in 0..4 {
@@ -78,7 +94,11 @@ fn every_axis_of_tall_wide_and_tiny_shapes(device: &Device) -> Outcome {
 
             if shape[0] == 5 {
                 let after = &x.sum_axis(Axis(axis)).insert_axis(Axis(axis)) - &expected;
-                assert_holds(&array.cumsum(Along::axis(axis).backwards().exclusive())?, after.iter().copied(), axis);
+                assert_holds(
+                    &array.cumsum(Along::axis(axis).backwards().exclusive())?,
+                    after.iter().copied(),
+                    axis,
+                );
             }
         }
     }
@@ -98,6 +118,10 @@ fn an_exclusive_scan_starts_from_the_neutral_value(device: &Device) -> Outcome {
     assert_holds(&x.cummin(along)?, [i64::MAX, -3, -3], "minimum");
     assert_holds(&x.cumprod(along)?, [1, -3, -6], "product");
     assert_holds(&x.cast::<f64>().cummax(along)?, [f64::NEG_INFINITY, -3.0, 2.0], "floats");
-    assert_error!(x.cumsum_into(0, &mut Array::zeros(device, [4])?), Shape, "the shape [3] into [4]");
+    assert_error!(
+        x.cumsum_into(0, &mut Array::zeros(device, [4])?),
+        Shape,
+        "the shape [3] into [4]"
+    );
     Ok(())
 }

@@ -15,7 +15,8 @@ fn check(device: &Device, text: &[u8], settings: &str) -> Outcome {
     let said = run(example("wc", device).current_dir(&folder).arg("text"));
 
     let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::len);
-    let words = text.split(|byte| b" \t\n\x0b\x0c\r".contains(byte)).filter(|word| !word.is_empty());
+    let words =
+        text.split(|byte| b" \t\n\x0b\x0c\r".contains(byte)).filter(|word| !word.is_empty());
     let expected = [lines.clone().count() - 1, words.count(), text.len(), lines.max().unwrap_or(0)];
     assert_eq!(said.out, expected.map(|count| count.to_string()).join(" ") + "\n", "{}", said.err);
     assert!(said.err.contains(&device.info().name) && said.err.contains("MB/s"), "{}", said.err);
@@ -24,7 +25,13 @@ fn check(device: &Device, text: &[u8], settings: &str) -> Outcome {
 
 fn counts_agree_with_the_host(device: &Device) -> Outcome {
     let binary = random(300_000, |rng| rng.u8(..));
-    let texts = [&b""[..], b"\n", b"no newline at the end", b" a\x0bb\x0cc\r\n\n\xa0\x85\0 longest\t\n", &binary];
+    let texts = [
+        &b""[..],
+        b"\n",
+        b"no newline at the end",
+        b" a\x0bb\x0cc\r\n\n\xa0\x85\0 longest\t\n",
+        &binary,
+    ];
     texts.into_iter().try_for_each(|text| check(device, text, ""))
 }
 
@@ -37,6 +44,10 @@ fn a_file_may_be_larger_than_the_memory(device: &Device) -> Outcome {
 
 fn a_missing_file_is_an_error(device: &Device) -> Outcome {
     let said = run(example("wc", device).arg("no such file"));
-    assert!(!said.succeeded && said.err.starts_with("wc: cannot read no such file"), "{}", said.err);
+    assert!(
+        !said.succeeded && said.err.starts_with("wc: cannot read no such file"),
+        "{}",
+        said.err
+    );
     Ok(())
 }

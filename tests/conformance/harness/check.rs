@@ -39,13 +39,21 @@ pub fn assert_slices<T: Debug, E: Debug>(
 
 /// Asserts that an expression gives exactly these values.
 #[track_caller]
-pub fn assert_gives<'a, T: Element>(got: impl Into<Expr<'a, T>>, expected: impl IntoIterator<Item = T>, what: impl Debug) {
+pub fn assert_gives<'a, T: Element>(
+    got: impl Into<Expr<'a, T>>,
+    expected: impl IntoIterator<Item = T>,
+    what: impl Debug,
+) {
     assert_each(got, expected, same, what);
 }
 
 /// Asserts that an array holds exactly these values, without launching a copy.
 #[track_caller]
-pub fn assert_holds<T: Element>(got: &cluda::Array<T>, expected: impl IntoIterator<Item = T>, what: impl Debug) {
+pub fn assert_holds<T: Element>(
+    got: &cluda::Array<T>,
+    expected: impl IntoIterator<Item = T>,
+    what: impl Debug,
+) {
     assert_slices(&got.to_vec().expect("a download"), expected, same, what);
 }
 

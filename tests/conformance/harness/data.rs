@@ -9,10 +9,17 @@ pub fn random<T>(len: usize, mut draw: impl FnMut(&mut Rng) -> T) -> Vec<T> {
 }
 
 /// Random values, on the host and on the device.
-pub fn random_array<T: Element>(device: &Device, shape: &[usize], draw: impl FnMut(&mut Rng) -> T) -> (ndarray::ArrayD<T>, Array<T>) {
+pub fn random_array<T: Element>(
+    device: &Device,
+    shape: &[usize],
+    draw: impl FnMut(&mut Rng) -> T,
+) -> (ndarray::ArrayD<T>, Array<T>) {
     let values = random(shape.iter().product(), draw);
     let array = Array::from_slice(device, &values).and_then(|array| array.into_shape(shape));
-    (ndarray::ArrayD::from_shape_vec(shape, values).expect("a matching shape"), array.expect("an upload"))
+    (
+        ndarray::ArrayD::from_shape_vec(shape, values).expect("a matching shape"),
+        array.expect("an upload"),
+    )
 }
 
 /// 0, 1, and each side of every power of two up to `2^most_bits`. Packets, tiles and chunks all have

@@ -66,7 +66,8 @@ pub fn run(cases: Vec<Case>) -> ExitCode {
         }
     };
     let has = |api| devices.iter().any(|device| device.info().id.api == api);
-    let mut trials: Vec<_> = devices.iter().flat_map(|device| trials(device, &cases, &sources, full)).collect();
+    let mut trials: Vec<_> =
+        devices.iter().flat_map(|device| trials(device, &cases, &sources, full)).collect();
     if let Some((shard, shards)) = shard() {
         trials = trials.into_iter().skip(shard - 1).step_by(shards).collect();
     }
@@ -85,12 +86,17 @@ pub fn run(cases: Vec<Case>) -> ExitCode {
 fn shard() -> Option<(usize, usize)> {
     let text = env::var("CLUDA_TEST_SHARD").ok()?;
     let numbers = text.split_once('/').and_then(|(a, b)| Some((a.parse().ok()?, b.parse().ok()?)));
-    Some(numbers.filter(|&(shard, shards)| (1..=shards).contains(&shard)).expect("a shard such as 1/2"))
+    Some(
+        numbers
+            .filter(|&(shard, shards)| (1..=shards).contains(&shard))
+            .expect("a shard such as 1/2"),
+    )
 }
 
 fn open(selector: String, shape: Option<KernelShape>, sources: &Path) -> cluda::Result<Device> {
     let mut config = Config::default();
-    (config.device, config.kernel_shape, config.dump_dir) = (vec![selector], shape, Some(sources.into()));
+    (config.device, config.kernel_shape, config.dump_dir) =
+        (vec![selector], shape, Some(sources.into()));
     Device::with_config(&config)
 }
 
@@ -123,9 +129,11 @@ fn trials(device: &Device, cases: &[Case], sources: &Path, full: bool) -> Vec<Tr
             trials.extend(SHAPES.map(|shape| {
                 let device = open(info.id.to_string(), Some(shape), sources);
                 // One work-item at a time would take a GPU minutes.
-                let is_slow = (shape == KernelShape::Cpu) != (info.kind == DeviceKind::Cpu) && shape != KernelShape::Portable;
+                let is_slow = (shape == KernelShape::Cpu) != (info.kind == DeviceKind::Cpu)
+                    && shape != KernelShape::Portable;
                 let ignored = case.scope == Scope::Huge && (!is_large || is_slow);
-                trial(name(&format!("/{shape:?}").to_lowercase()), device).with_ignored_flag(ignored)
+                trial(name(&format!("/{shape:?}").to_lowercase()), device)
+                    .with_ignored_flag(ignored)
             }));
         }
     }

@@ -2,8 +2,8 @@
 
 use super::Case;
 use cluda::{Device, DeviceId};
-use std::env;
 use std::process::{Command, ExitCode};
+use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
 
 const CHILD: &str = "CLUDA_TEST_CHILD";
 
@@ -14,30 +14,50 @@ pub struct Said {
     pub err: String,
 }
 
+/// The Khronos ICD loader cuts `OCL_ICD_FILENAMES` short as it reads it, so children get this copy.
+static ICD_FILENAMES: LazyLock<Option<OsString>> =
+    LazyLock::new(|| env::var_os("OCL_ICD_FILENAMES"));
+
+fn command(program: PathBuf) -> Command {
+    let mut command = Command::new(program);
+    command.envs(ICD_FILENAMES.iter().map(|names| ("OCL_ICD_FILENAMES", names)));
+    command
+}
+
 pub fn run(command: &mut Command) -> Said {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Said { succeeded: output.status.success(), out: text(&output.stdout), err: text(&output.stderr) }
+    Said {
+        succeeded: output.status.success(),
+        out: text(&output.stdout),
+        err: text(&output.stderr),
+    }
 }
 
 /// One of the examples, which `cargo test --workspace` builds, set to use a device.
 pub fn example(name: &str, device: &Device) -> Command {
     let this = env::current_exe().expect("this program's path");
-    let mut command = Command::new(this.ancestors().nth(2).expect("a build folder").join("examples").join(name));
+    let mut command =
+        command(this.ancestors().nth(2).expect("a build folder").join("examples").join(name));
     command.env("CLUDA_DEVICE", device.info().id.to_string()).env_remove("CLUDA_CONFIG");
     command
 }
 
 pub(super) fn run_alone(id: DeviceId, case: &str) -> Result<(), String> {
     let this = env::current_exe().map_err(|error| error.to_string())?;
-    let said = run(Command::new(this).env(CHILD, case).env("CLUDA_DEVICE", id.to_string()));
+    let said = run(command(this).env(CHILD, case).env("CLUDA_DEVICE", id.to_string()));
     if said.succeeded { Ok(()) } else { Err(said.out + &said.err) }
 }
 
-/// In a process that `run_alone` started, runs its case.
+/// In a process that `run_alone` started, runs its case. Call this before opening any device.
 pub(super) fn run_if_child(cases: &[Case]) -> Option<ExitCode> {
+    LazyLock::force(&ICD_FILENAMES);
     let name = env::var(CHILD).ok()?;
     let case = cases.iter().find(|case| case.name == name).expect("the case that the parent named");
     let outcome = Device::from_config().map_err(Into::into).and_then(|device| (case.run)(&device));
-    Some(outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    Some(
+        outcome
+            .inspect_err(|error| eprintln!("{error}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+    )
 }

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Installs what the other scripts need. They source this, and it prints only to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$root/target}
+
+# Runs cargo on this workspace, from any folder.
+cargo_here() {
+    cargo "$1" --manifest-path "$root/Cargo.toml" "${@:2}"
+}
+
+# Installs Debian packages. The first argument says why.
+install_packages() {
+    echo "$1: installing ${*:2}" >&2
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt-get. Install their equivalents, and run this again." >&2
+        return 1
+    fi
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${@:2}" >&2
+}
+
+# Installs PoCL if no device opens. The arguments go to cargo, which builds the probe.
+need_device() {
+    command -v cc >/dev/null || install_packages "Rust needs a linker" gcc libc6-dev
+    cargo_here build "$@" --example devices >&2
+    cargo_here run "$@" --quiet --example devices >/dev/null 2>&1 ||
+        install_packages "There is no CUDA or OpenCL device, but PoCL runs OpenCL on the CPU" \
+            pocl-opencl-icd ocl-icd-libopencl1
+}
+
+# Puts a Python with the packages of scripts/requirements.txt first on the path.
+need_python() {
+    local wanted=$root/scripts/requirements.txt home=$target/python
+    if ! cmp -s "$wanted" "$home/requirements.txt"; then
+        python3 -c 'import ensurepip' 2>/dev/null || install_packages "The tests need Python" python3-venv
+        python3 -m venv --clear "$home"
+        "$home/bin/pip" install --quiet --requirement "$wanted" >&2
+        cp "$wanted" "$home/"
+    fi
+    export VIRTUAL_ENV=$home PATH=$home/bin:$PATH
+}
