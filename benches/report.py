@@ -26,6 +26,7 @@ TRAFFIC = {
     "argmax": 0.5,
     "distance": 1.0,
     "transpose": 1.0,
+    "heat": 1.0,
     "scan_f64": 2.0,
     "scan": 1.0,
 }

@@ -84,11 +84,5 @@ fn run() -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
-    run().map_or_else(
-        |error| {
-            eprintln!("wc: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    run().inspect_err(|error| eprintln!("wc: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -32,6 +32,7 @@ mod element;
 mod engine;
 mod error;
 mod expr;
+mod interop;
 mod layout;
 mod ops;
 mod queue;
@@ -47,14 +48,14 @@ pub use expr::{Expr, Traced};
 pub use half::{bf16, f16};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
-pub use ops::Expression;
+pub use ops::{Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, concatenate, stack};
 pub use queue::{Event, Queue};
 pub use runtime::MemoryUsage;
 
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Device, Expr, Expression, Float, NewAxis,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Expr, Expression, Expressions, Float, NewAxis,
         Number, s,
     };
 }

@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, noise, unit};
 use cluda::prelude::*;
-use cluda::{Result, f16};
+use cluda::{OutOfRange, Result, f16};
 
 /// The relative error allowed in a few `f32` operations, and in long sums of them.
 const ROUNDING: f64 = 1e-6;
@@ -11,6 +11,8 @@ const SUMMING: f64 = 1e-4;
 pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     vectors(bench)?;
     matrices(bench)?;
+    stencils(bench)?;
+    scatters(bench)?;
     other_types(bench)
 }
 
@@ -59,6 +61,43 @@ fn matrices(b: &mut Bench<'_>) -> Result<()> {
     b.time("scan_axis0_f32", SUMMING, || m.cumsum(0), |i| sum((i % side..=i).step_by(side)));
     b.time("scan_axis1_f32", SUMMING, || m.cumsum(1), |i| sum(i - i % side..=i));
     b.time("scan_rows_of_4_f32", SUMMING, || fours.cumsum(1), |i| sum(i - i % 4..=i));
+    Ok(())
+}
+
+/// One step of the `heat` example.
+fn stencils(b: &mut Bench<'_>) -> Result<()> {
+    let side = b.side;
+    let u = b.unit::<f32>(1, side * side)?.into_shape([side, side])?;
+    for (name, edges) in [("heat_periodic_f32", Boundary::Wrap), ("heat_insulated_f32", Boundary::Edge)] {
+        let step = || {
+            let around = u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
+            (&u + 0.2 * (around - 4.0 * &u)).eval()
+        };
+        let neighbours = |at: usize| match edges {
+            Boundary::Wrap => [(at + side - 1) % side, (at + 1) % side],
+            _ => [at.saturating_sub(1), (at + 1).min(side - 1)],
+        };
+        let expected = |i: usize| {
+            let (row, column) = (i / side, i % side);
+            let around = neighbours(row).map(|r| r * side + column).into_iter();
+            0.2 * sum(around.chain(neighbours(column).map(|c| row * side + c)).chain([i]))
+        };
+        b.time(name, 10.0 * ROUNDING, step, expected);
+    }
+    Ok(())
+}
+
+fn scatters(b: &mut Bench<'_>) -> Result<()> {
+    let (device, len) = (b.device, b.len);
+    let values = b.unit::<f32>(1, len)?;
+    for (name, places) in [("scatter_add_16_f32", 16), ("scatter_add_million_f32", 1_000_000)] {
+        let indices = (b.noise(2, len) % places).eval()?;
+        let add = || {
+            let mut sums = Array::zeros(device, [places as usize])?;
+            sums.scatter_add_with(0, &indices, &values, OutOfRange::Skip).map(|()| sums)
+        };
+        b.time(name, SUMMING, add, |place| sum((0..len).filter(|&i| noise(2, i) % places == place as u32)));
+    }
     Ok(())
 }
 

@@ -62,6 +62,8 @@ pub enum Op {
     Gather(u16),
     /// Takes an offset, a value and perhaps a condition, and writes through a pointer.
     Scatter(u16),
+    /// Like `Scatter`, but adds the value atomically.
+    ScatterAdd(u16),
 }
 
 /// The values that an engine supplies. The number is a field of the state.

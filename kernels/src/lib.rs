@@ -7,6 +7,7 @@
 //! back end: only the [`prelude`] differs.
 
 mod access;
+pub mod bins;
 mod cast;
 mod columns;
 pub mod elementwise;

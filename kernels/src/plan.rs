@@ -32,6 +32,7 @@ pub(crate) enum Form {
     ScanTiles { batch: usize, look_back: bool },
     ScanSweep { batch: usize },
     ScanSerial { batch: usize },
+    Bins { batch: usize, slots: usize },
 }
 
 impl Form {
@@ -45,6 +46,7 @@ impl Form {
             Self::ScanTiles { .. } => "scan_tiles",
             Self::ScanSweep { .. } => "scan_sweep",
             Self::ScanSerial { .. } => "scan_serial",
+            Self::Bins { .. } => "bins",
         }
     }
 
@@ -61,6 +63,7 @@ impl Form {
             Self::ReduceColumns { .. } | Self::ScanSweep { .. } | Self::ScanSerial { .. } => {
                 &["columns", "length", "chunk_length", "width_bits", "strips", "strips_magic"]
             }
+            Self::Bins { .. } => &["length", "chunk_length", "bin_count", "copy_bits"],
             Self::ScanTiles { .. } => &["length", "tiles", "row_tiles", "row_magic"],
         }
     }

@@ -13,6 +13,8 @@ pub fn prelude(target: &Target) -> String {
     let settings = [
         ("CLUDA_PTX", target.ptx.unwrap_or(0)),
         ("CLUDA_NATIVE_SUBGROUPS", native_subgroups.into()),
+        ("CLUDA_FP64", target.fp64.into()),
+        ("CLUDA_ATOMICS64", target.atomics64.into()),
         ("CLUDA_UNROLLS", target.unrolls.into()),
     ];
     let settings = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();

@@ -1,7 +1,7 @@
 //! Turns a key into source text, by filling in the templates.
 
 use crate::access::Access;
-use crate::graph::Role;
+use crate::graph::{Op, Role};
 use crate::plan::{Form, Slot};
 use crate::statements::Statements;
 use crate::target::VECTOR_BYTES;
@@ -25,7 +25,7 @@ macro_rules! templates {
 templates! {
     "kernel.cl" "operands.cl" "run.cl" "columns.cl" "look_back.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
-    "scan_serial.cl"
+    "scan_serial.cl" "bins.cl" "vocabulary/atomics.h"
     "functions/integer.cl" "functions/float.cl" "functions/half.cl" "functions/complex.cl"
 }
 
@@ -71,6 +71,7 @@ impl Key {
             arguments => list(names.iter().cloned()),
             libraries => list(statements.libraries.into_iter().map(library)),
             streams => list((0..graph.streams.len()).map(|index| self.stream(index))),
+            atomics => graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))),
             runs => self.runs(),
             state => list(graph.state().map(Type::c_name)),
             outer => list(self.outer()),
@@ -92,6 +93,9 @@ impl Key {
             Form::Elementwise { batch }
             | Form::ScanSweep { batch }
             | Form::ScanSerial { batch } => context! { batch },
+            Form::Bins { batch, slots } => {
+                context! { batch, slots, letter => self.graph.state().nth(1).map(Type::atomic_letter) }
+            }
             Form::Transpose { tile_rows, tile_columns } => context! { tile_rows, tile_columns },
             Form::ReduceRows { batch, commutative }
             | Form::ReduceColumns { batch, commutative } => {

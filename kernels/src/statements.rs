@@ -49,11 +49,13 @@ impl<'a> Statements<'a> {
         let arg_type = |n: usize| self.graph.nodes[node.args[n] as usize].ty;
         // Memory may hold any byte for a `bool`, while values are only ever 0 or 1.
         let loaded = |place: String| if node.ty == Type::Bool { place + " != 0" } else { place };
+        let guard = || node.args.get(2).map(|id| format!("if (v{id}) ")).unwrap_or_default();
         let value = match &node.op {
             Op::Store(stream) => return format!("e.a{stream} = {}", arg(0)),
-            Op::Scatter(pointer) => {
-                let guard = node.args.get(2).map(|id| format!("if (v{id}) ")).unwrap_or_default();
-                return format!("{guard}p{pointer}[{}] = {}", arg(0), arg(1));
+            Op::Scatter(pointer) => return format!("{}p{pointer}[{}] = {}", guard(), arg(0), arg(1)),
+            Op::ScatterAdd(pointer) => {
+                let letter = node.ty.atomic_letter();
+                return format!("{}atom_add_{letter}g(p{pointer} + {}, {})", guard(), arg(0), arg(1));
             }
             Op::Load(stream) => match self.graph.streams[usize::from(*stream)].role {
                 Role::Position => format!("e.a{stream}"),

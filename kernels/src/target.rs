@@ -46,6 +46,9 @@ pub struct Target {
     pub max_group_size: usize,
     pub(crate) api: Api,
     pub(crate) compute_units: usize,
+    pub(crate) local_memory_bytes: usize,
+    pub(crate) fp64: bool,
+    pub(crate) atomics64: bool,
     /// The compute capability, if the compiler takes inline PTX.
     pub(crate) ptx: Option<u32>,
     /// CPU compilers take seconds over unrolled kernels, and gain nothing.
@@ -61,6 +64,9 @@ impl Target {
             max_group_size: 1 << info.max_group_size.max(1).ilog2(),
             api: info.id.api,
             compute_units: info.compute_units.max(1),
+            local_memory_bytes: info.local_memory_bytes,
+            fp64: info.fp64,
+            atomics64: info.atomics64,
             ptx: info.compute_capability,
             unrolls: info.kind == DeviceKind::Gpu,
         }

@@ -84,6 +84,19 @@ impl Type {
         self.real() == Self::F64
     }
 
+    /// The letter in the names of the type's atomic operations, for one of 32 or 64 bits.
+    pub(crate) fn atomic_letter(self) -> &'static str {
+        match self {
+            Self::I32 => "i",
+            Self::U32 => "I",
+            Self::I64 => "l",
+            Self::U64 => "L",
+            Self::F32 => "f",
+            Self::F64 => "d",
+            other => unreachable!("{} is widened before it is added atomically", other.name()),
+        }
+    }
+
     /// The type in which an integer wraps. It is at least `uint`, which C does not promote to `int`.
     pub(crate) fn c_unsigned(self) -> &'static str {
         match self {

@@ -17,6 +17,10 @@
 typedef ${"int" if index_bits == 32 else "ga_long"} index_t;
 typedef ${"uint" if index_bits == 32 else "ga_ulong"} uindex_t;
 
+% if atomics
+%   include "vocabulary/atomics.h"
+
+% endif
 % for library in libraries
 %   with T = library.type, U = library.unsigned, R = library.real, t = library.suffix, f = library.literal, signed = library.signed
 %     include "functions/" ~ library.family ~ ".cl"

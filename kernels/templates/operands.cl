@@ -147,12 +147,14 @@ CLUDA_FUNCTION state_t read_state(PARAMETERS, item_t e) {
 ${code.input}
 }
 
+%   if code.combine
 // The operator. `left` always stands for earlier items than `right`, unless it commutes.
 CLUDA_FUNCTION state_t combine_states(PARAMETERS, state_t left, state_t right) {
 ${code.combine}
 }
 #define COMBINE(left, right) combine_states(ARGUMENTS, left, right)
 
+%   endif
 %   if code.carry
 // The state of everything before a chunk, which an earlier pass has worked out.
 CLUDA_FUNCTION state_t read_carry(PARAMETERS, item_t e, index_t chunk) {

@@ -3,7 +3,7 @@
 use super::Storage;
 use crate::error::ensure;
 use crate::expr::{Formula, Term};
-use crate::{Array, Element, Order, Queue, Real, Result};
+use crate::{Array, Element, Float, Order, Queue, Real, Result, Scalar};
 use cluda_kernels::Function;
 
 impl<T: Element> Array<T> {
@@ -71,6 +71,38 @@ impl<T: Element> Array<T> {
         let start = Term::scalar(range.start).computed();
         let steps = Term::coordinate(&[len], 0)?.cast(start.ty());
         Self::from_term(on, &[len], start.with(Function::Add, &steps).cast(T::TYPE))
+    }
+
+    /// `len` evenly spaced numbers, of which the first is `start` and the last is `end`.
+    ///
+    /// # Errors
+    /// If `len` is too large.
+    pub fn linspace(on: impl Into<Queue>, start: T, end: T, len: usize) -> Result<Self>
+    where
+        T: Float,
+    {
+        let (index, gaps) = (Term::coordinate(&[len], 0)?, len.saturating_sub(1).max(1));
+        let [first, last] = [start, end].map(|bound| Term::scalar(bound).computed());
+        // Each half counts from its own end, so both ends are exact and no product overflows.
+        let step = end.as_f64() / gaps as f64 - start.as_f64() / gaps as f64;
+        let step = if T::TYPE.needs_fp64() { Term::scalar(step) } else { Term::scalar(step as f32) };
+        let is_early = index.compare(Function::Le, &Term::index(gaps as isize / 2));
+        let steps = is_early.select(&index, &index.with(Function::Sub, &Term::index(gaps as isize)));
+        let (from, moves) = (is_early.select(&first, &last), steps.compare(Function::Ne, &Term::index(0)));
+        let value = from.with(Function::Add, &steps.cast(step.ty()).with(Function::Mul, &step));
+        Self::from_term(on, &[len], moves.select(&value, &from).cast(T::TYPE))
+    }
+
+    /// The identity matrix of `side` rows and columns.
+    ///
+    /// # Errors
+    /// If its size overflows.
+    pub fn eye(on: impl Into<Queue>, side: usize) -> Result<Self>
+    where
+        T: Scalar,
+    {
+        let (row, column) = (Term::coordinate(&[side, side], 0)?, Term::coordinate(&[side, side], 1)?);
+        Self::from_term(on, &[side, side], row.compare(Function::Eq, &column).cast(T::TYPE))
     }
 
     fn from_term(on: impl Into<Queue>, shape: &[usize], term: Term) -> Result<Self> {

@@ -84,6 +84,12 @@ macro_rules! shared_views {
             ArrayView::new(self.storage.with_layout(self.storage.layout.transposed()))
         }
 
+        /// Like [`t`](Self::t), but keeps the ownership or the lifetime of `self`.
+        #[must_use]
+        pub fn into_transposed(self) -> Self {
+            Self::new(Storage { layout: self.storage.layout.transposed(), ..self.storage })
+        }
+
         /// The elements without the axes of length 1.
         pub fn squeeze(&self) -> ArrayView<$view, T> {
             ArrayView::new(self.storage.with_layout(self.storage.layout.squeezed()))

@@ -99,6 +99,11 @@ impl<'a> Lowering<'a> {
             Kind::Variable(variable) => Op::Variable(*variable),
             Kind::Apply(function) => Op::Apply(*function),
             Kind::Cast => Op::Cast,
+            Kind::ToIndex(reach) => {
+                self.job.reach = self.job.reach.max(*reach);
+                Op::Cast
+            }
+            Kind::ScatterAdd(memory) => Op::ScatterAdd(self.pointer(memory, Pointer { ty, written: true })),
             Kind::Gather(memory) => {
                 Op::Gather(self.pointer(memory, Pointer { ty, written: false }))
             }

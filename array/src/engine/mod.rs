@@ -5,11 +5,13 @@ mod lower;
 mod operator;
 mod reduce;
 mod scan;
+mod scatter;
 mod split;
 
 pub(crate) use operator::Operator;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::{Running, scan};
+pub(crate) use scatter::scatter_add;
 pub(crate) use split::fit;
 
 use crate::array::Storage;

@@ -99,12 +99,8 @@ impl Budget<'_> {
         }
         let stored = if term.ty() == Type::Index { Type::I64 } else { term.ty() };
         let values = Storage::uninit(self.queue.clone(), stored, &shape, Order::C)?;
-        // Offsets into a large array need wide indices, though this part may not touch the array.
-        let value = match term.ty() {
-            Type::Index => Term::scalar(true).select(term, &Term::index(isize::MAX)),
-            _ => term.clone(),
-        };
-        for_each(self.queue, &shape, &[Term::store(&values, value.cast(stored))])?;
-        Ok(Term::load(&values).cast(term.ty()))
+        for_each(self.queue, &shape, &[Term::store(&values, term.clone().cast(stored))])?;
+        let loaded = Term::load(&values);
+        Ok(if term.ty() == Type::Index { loaded.into_index(u64::MAX) } else { loaded })
     }
 }

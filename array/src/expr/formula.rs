@@ -15,7 +15,7 @@ pub(crate) struct Formula {
     /// None if it is made of constants alone.
     pub(crate) queue: Option<Queue>,
     /// The closure whose placeholders it uses.
-    pub(super) closure: Option<Closure>,
+    pub(crate) closure: Option<Closure>,
 }
 
 impl Formula {

@@ -37,8 +37,11 @@ pub(crate) enum Kind {
     Variable(Variable),
     Apply(Function),
     Cast,
+    /// A conversion to an index, whose multiples in offsets stay within this magnitude.
+    ToIndex(u64),
     Gather(Arc<Allocation>),
     Scatter(Arc<Allocation>),
+    ScatterAdd(Arc<Allocation>),
 }
 
 impl Drop for Node {
@@ -146,6 +149,13 @@ impl Term {
         )
     }
 
+    /// # Safety
+    /// As for [`scatter`](Self::scatter).
+    pub(crate) unsafe fn scatter_add(memory: &Arc<Allocation>, offset: Term, value: Term, condition: Option<Term>) -> Self {
+        let ty = value.ty();
+        Self::new(Kind::ScatterAdd(memory.clone()), ty, [offset, value].into_iter().chain(condition).collect())
+    }
+
     pub(crate) fn position(layout: Layout) -> Self {
         Self::new(Kind::Position(layout), Type::Index, Terms::new())
     }
@@ -159,6 +169,10 @@ impl Term {
         Self::new(Kind::Scalar(bytemuck::bytes_of(&value).into()), T::TYPE, Terms::new())
     }
 
+    pub(crate) fn zero(ty: Type) -> Self {
+        Self::new(Kind::Scalar(smallvec![0; ty.size()]), ty, Terms::new())
+    }
+
     pub(crate) fn index(value: isize) -> Self {
         Self::new(Kind::Scalar((value as i64).to_le_bytes()[..].into()), Type::Index, Terms::new())
     }
@@ -169,6 +183,11 @@ impl Term {
 
     pub(crate) fn cast(self, to: Type) -> Self {
         if self.ty() == to { self } else { Self::new(Kind::Cast, to, smallvec![self]) }
+    }
+
+    /// This integer as an index. Neither it nor any offset made of it is beyond `reach` in magnitude.
+    pub(crate) fn into_index(self, reach: u64) -> Self {
+        Self::new(Kind::ToIndex(reach), Type::Index, smallvec![self])
     }
 
     /// This value in the type that arithmetic on it uses.

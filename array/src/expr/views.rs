@@ -46,6 +46,11 @@ impl<T: Element> Expr<'_, T> {
         self.clone().then(|formula| formula.viewed(|layout| layout.flipped(axis)))
     }
 
+    /// Like [`Array::insert_axis`](crate::Array::insert_axis).
+    pub fn insert_axis(&self, axis: usize) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.with_new_axis(axis)))
+    }
+
     /// Like [`Array::broadcast`](crate::Array::broadcast).
     pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Self {
         self.clone().then(|formula| formula.viewed(|layout| layout.broadcast(shape.as_ref())))

@@ -159,14 +159,19 @@ impl Layout {
             }
     }
 
-    /// The largest magnitude of any offset.
-    pub(crate) fn reach(&self) -> u64 {
-        let (mut low, mut high) = (self.offset, self.offset);
+    /// The offsets from the lowest to the highest, if there are any elements.
+    pub(crate) fn span(&self) -> std::ops::Range<isize> {
+        let mut span = self.offset..self.offset + 1;
         for (extent, stride) in self.axes() {
-            *(if stride < 0 { &mut low } else { &mut high }) +=
-                extent.saturating_sub(1) as isize * stride;
+            *(if stride < 0 { &mut span.start } else { &mut span.end }) += extent.saturating_sub(1) as isize * stride;
         }
-        low.unsigned_abs().max(high.unsigned_abs()) as u64
+        span
+    }
+
+    /// A bound on the magnitude of every offset.
+    pub(crate) fn reach(&self) -> u64 {
+        let span = self.span();
+        span.start.unsigned_abs().max(span.end.unsigned_abs()) as u64
     }
 
     /// The stride along an axis of a shape of `rank` axes, to which this one broadcasts.

@@ -3,8 +3,18 @@
 //! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands.
 
 mod elementwise;
+mod gather;
+mod indices;
+mod join;
 mod reductions;
 mod scans;
+mod scatter;
+mod tuples;
+
+pub use gather::Boundary;
+pub use join::{concatenate, stack};
+pub use scatter::OutOfRange;
+pub use tuples::{Destinations, Elements, Expressions};
 
 use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Order, Result, Traced};
 
@@ -33,6 +43,7 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     }
 
     elementwise::methods!();
+    gather::methods!();
     reductions::methods!();
     scans::methods!();
 }

@@ -23,6 +23,7 @@ fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         DeviceKind::Gpu,
     );
     info.set_compute_capability(9, 0);
+    (info.fp64, info.atomics64) = (true, true);
     let prelude = prelude(&Target::new(&info, Shape::Gpu, FloatMode::Exact));
     let mut count = 0;
     for entry in fs::read_dir(sources)? {

@@ -1,0 +1,63 @@
+//! Heat spreading over a plate, with one kernel for each step: `heat periodic|insulated OUT.png`.
+//!
+//! The picture shows the plate at four times. Heat that leaves a periodic plate comes back in on the
+//! other side, and none leaves an insulated one, so either way the total stays the same.
+
+use cluda::prelude::*;
+use std::{error::Error, fs::File, io::BufWriter, process::ExitCode};
+
+const SIDE: usize = 200;
+/// The share of a difference in temperature that flows in one step. Over a quarter is unstable.
+const RATE: f32 = 0.2;
+
+fn step(next: &mut Array<f32>, u: &Array<f32>, edges: Boundary<f32>) -> cluda::Result<()> {
+    let around = u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
+    next.assign(u + RATE * (around - 4.0 * u))
+}
+
+/// A hot disc in one corner, and a hot ring.
+fn start(device: &Device) -> cluda::Result<Array<f32>> {
+    let [y, x] = [0, 1].map(|axis| Expr::<f32>::coordinate(device, [SIDE, SIDE], axis) / SIDE as f32);
+    let distance = |from_x: f32, from_y: f32| (&x - from_x).hypot(&y - from_y);
+    (distance(0.17, 0.17).lt(0.16) | (distance(0.62, 0.62) - 0.2).abs().lt(0.06)).cast().eval()
+}
+
+/// Colours from black through red and yellow to white, along a new last axis.
+fn colours(u: &Array<f32>) -> cluda::Result<Array<u8>> {
+    let channels = [0.0, 1.0, 2.0].map(|lag| ((u.sqrt() * 3.0 - lag) * 255.0).cast::<u8>());
+    cluda::stack(2, channels)
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let (edges, path) = match &arguments[..] {
+        [edges, path] if edges == "periodic" => (Boundary::Wrap, path),
+        [edges, path] if edges == "insulated" => (Boundary::Edge, path),
+        _ => return Err("usage: heat periodic|insulated OUT.png".into()),
+    };
+    let device = Device::from_config()?;
+    let mut u = start(&device)?;
+    let (mut next, mut frames, mut steps) = (u.eval()?, Vec::new(), 0);
+    for until in [0, 100, 600, 2500] {
+        for _ in steps..until {
+            step(&mut next, &u, edges)?;
+            std::mem::swap(&mut u, &mut next);
+        }
+        steps = until;
+        println!("step {steps}: total {:.1}, hottest {:.4}", u.sum()?.item()?, u.max()?.item()?);
+        frames.push(colours(&u)?);
+    }
+
+    let framed = frames.iter().map(|frame| frame.pad([(2, 2), (2, 2), (0, 0)], Boundary::Constant(255)));
+    let picture = cluda::concatenate(1, framed)?;
+    let file = File::create(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+    let mut encoder = png::Encoder::new(BufWriter::new(file), picture.shape()[1] as u32, picture.shape()[0] as u32);
+    encoder.set_color(png::ColorType::Rgb);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&picture.to_vec()?)?;
+    Ok(writer.finish()?)
+}
+
+fn main() -> ExitCode {
+    run().inspect_err(|error| eprintln!("heat: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,44 @@
+//! Adds values at computed offsets.
+
+use super::lower::Roots;
+use super::{fit, for_each};
+use crate::array::Storage;
+use crate::error::ensure;
+use crate::expr::Term;
+use crate::{Queue, Result};
+use cluda_kernels::graph::Variable;
+use cluda_kernels::{Function, Type, bins};
+
+/// At each point of `shape` where `counts` holds, atomically adds `value` to the element of `to` at
+/// `offset`. The elements are integers or floats of 32 or 64 bits, and `value` is no wider.
+///
+/// # Safety
+/// Wherever `counts` holds, `offset` is that of one of `to`'s elements.
+pub(crate) unsafe fn scatter_add(queue: &Queue, shape: &[usize], to: &Storage, [offset, value, counts]: [Term; 3]) -> Result<()> {
+    let device = queue.device();
+    ensure!(
+        to.ty.size() == 4 || device.info().atomics64,
+        Unsupported,
+        "{device} has no 64-bit atomic operations: add into a 32-bit type"
+    );
+    let mut terms = [offset, value, counts];
+    fit(queue, shape, &mut terms, 1)?;
+    let [offset, value, counts] = terms;
+    let add = |offset, value: Term, counts| {
+        // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
+        [unsafe { Term::scatter_add(&to.memory, offset, value.cast(to.ty), counts) }]
+    };
+
+    let (span, points) = (to.layout.span(), shape.iter().product::<usize>());
+    let (target, bin_count) = (&device.compiler().target, span.len());
+    if bin_count > bins::capacity(value.ty(), target) || points <= bin_count {
+        return for_each(queue, shape, &add(offset, value, Some(counts)));
+    }
+    let first = Term::index(span.start);
+    let bin = Term::variable(Variable::Chunk, Type::Index);
+    let output = add(bin.with(Function::Add, &first), Term::variable(Variable::Total(1), value.ty()), None);
+    let input = [offset.with(Function::Sub, &first), value, counts];
+    let (job, bindings) = Roots { input: &input, output: &output, ..Roots::default() }.lower(shape);
+    // SAFETY: every bin is within the span, and the bindings are the graph's own.
+    unsafe { queue.launch(&bins::plan(job, bin_count, target), &bindings) }
+}

@@ -1,0 +1,43 @@
+//! Copies to and from `ndarray`.
+
+use crate::array::for_readers;
+use crate::{Array, Element, Queue, Result};
+use ndarray::{ArrayD, ArrayRef, Dimension};
+
+impl<T: Element> Array<T> {
+    /// A copy of an `ndarray` array or view of any layout. One in Fortran order stays so.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let host = ndarray::array![[1, 2], [3, 4]];
+    /// let m = Array::from_ndarray(&device, &host.t())?;
+    /// assert_eq!(m.to_ndarray()?, host.t().into_dyn());
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If memory runs out, or it has over 32 axes.
+    pub fn from_ndarray<D: Dimension>(on: impl Into<Queue>, host: &ArrayRef<T, D>) -> Result<Self> {
+        let reversed = host.t();
+        if let (None, Some(values)) = (host.as_slice(), reversed.as_slice()) {
+            return Self::from_slice(on, values)?.into_shape(reversed.shape()).map(Self::into_transposed);
+        }
+        let dense = host.as_standard_layout();
+        Self::from_slice(on, dense.as_slice().expect("the standard layout is a slice"))?.into_shape(host.shape())
+    }
+}
+
+macro_rules! to_ndarray {
+    ($_view:lifetime) => {
+        /// Waits for the elements, and gives them as an `ndarray` array in row-major order.
+        ///
+        /// # Errors
+        /// As for [`to_vec`](Self::to_vec).
+        pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
+            Ok(ArrayD::from_shape_vec(self.shape(), self.to_vec()?).expect("the lengths agree"))
+        }
+    };
+}
+
+for_readers!(to_ndarray);

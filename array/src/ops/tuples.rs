@@ -1,0 +1,134 @@
+//! Several results from one kernel.
+
+use crate::array::Storage;
+use crate::error::ensure;
+use crate::expr::{Closure, Formula, Terms};
+use crate::layout::{Order, check_broadcast};
+use crate::{Array, ArrayViewMut, Element, Expr, Result, Traced, engine};
+
+/// A tuple of 2 to 6 element types, and the tuples of things that have them.
+pub trait Elements: private::Sealed {
+    /// An [`Array`] of each.
+    type Arrays;
+    /// An [`Expr`] of each.
+    type Exprs<'a>;
+    /// A [`Traced`] placeholder of each.
+    type Placeholders<'env>;
+}
+
+/// A tuple of arrays, views or expressions, with the element types `E`.
+pub trait Expressions<'a, E: Elements>: private::Sealed {
+    /// Converts each to an [`Expr`].
+    fn into_exprs(self) -> E::Exprs<'a>;
+
+    /// Computes them all in one kernel, which loads each input and computes each shared part once.
+    /// They are broadcast to one shape.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::from_slice(&device, &[7, 9])?;
+    /// let (halves, is_large) = (&x / 2, x.gt(8)).eval()?;
+    /// assert_eq!((halves.to_vec()?, is_large.to_vec()?), (vec![3, 4], vec![false, true]));
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Expression::eval`](crate::Expression::eval).
+    fn eval(self) -> Result<E::Arrays>;
+}
+
+/// A tuple of mutable arrays or views of one shape, with the element types `E`.
+pub trait Destinations<E: Elements>: private::Sealed {
+    /// Like [`Array::assign`], for all of them in one kernel.
+    fn assign<'e>(self, values: impl Expressions<'e, E>) -> Result<()>;
+
+    /// Like [`Array::update`], for all of them in one kernel. Each new element may use all the old.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let (mut a, mut b) = (Array::full(&device, [1], 3)?, Array::full(&device, [1], 5)?);
+    /// (&mut a, &mut b).update(|(a, b)| (b.into(), a + b))?;
+    /// assert_eq!((a.item()?, b.item()?), (5, 8));
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    fn update<'env>(self, f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> E::Exprs<'t>) -> Result<()>;
+}
+
+mod private {
+    pub trait Sealed {}
+}
+
+macro_rules! tuple {
+    ($($T:ident $X:ident $at:tt),*) => {
+        impl<$($T),*> private::Sealed for ($($T,)*) {}
+
+        impl<$($T: Element),*> Elements for ($($T,)*) {
+            type Arrays = ($(Array<$T>,)*);
+            type Exprs<'a> = ($(Expr<'a, $T>,)*);
+            type Placeholders<'env> = ($(Traced<'env, $T>,)*);
+        }
+
+        impl<'a, $($T: Element, $X: Into<Expr<'a, $T>>),*> Expressions<'a, ($($T,)*)> for ($($X,)*) {
+            fn into_exprs(self) -> ($(Expr<'a, $T>,)*) {
+                ($(self.$at.into(),)*)
+            }
+
+            fn eval(self) -> Result<($(Array<$T>,)*)> {
+                let results = eval(&[$(self.$at.into().into_formula()?),*])?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
+        }
+
+        impl<'d, $($T: Element, $X: Into<ArrayViewMut<'d, $T>>),*> Destinations<($($T,)*)> for ($($X,)*) {
+            fn assign<'e>(self, values: impl Expressions<'e, ($($T,)*)>) -> Result<()> {
+                let values = values.into_exprs();
+                assign(&[$(&self.$at.into().storage),*], &[$(values.$at.into_formula()?),*])
+            }
+
+            fn update<'env>(
+                self,
+                f: impl for<'t> FnOnce(&'t <($($T,)*) as Elements>::Placeholders<'env>) -> <($($T,)*) as Elements>::Exprs<'t>,
+            ) -> Result<()> {
+                let (closure, to) = (Closure::new(), [$(self.$at.into().storage),*]);
+                let old = ($(closure.placeholder::<$T>(to[$at].formula()),)*);
+                let new = f(&old);
+                assign(&to.each_ref(), &[$(closure.accept(new.$at)?),*])
+            }
+        }
+    };
+}
+
+tuple!(A XA 0, B XB 1);
+tuple!(A XA 0, B XB 1, C XC 2);
+tuple!(A XA 0, B XB 1, C XC 2, D XD 3);
+tuple!(A XA 0, B XB 1, C XC 2, D XD 3, E XE 4);
+tuple!(A XA 0, B XB 1, C XC 2, D XD 3, E XE 4, F XF 5);
+
+/// The shape and queue of some values used together, as the first's formula, and all their terms.
+pub(crate) fn together(values: &[Formula]) -> Result<(Formula, Terms)> {
+    let mut all = values[0].clone();
+    values[1..].iter().try_for_each(|value| all.admit(value))?;
+    Ok((all.outside_closures()?, values.iter().map(|value| value.term.clone()).collect()))
+}
+
+fn eval(values: &[Formula]) -> Result<Vec<Storage>> {
+    let (all, mut terms) = together(values)?;
+    let queue = all.own_queue()?;
+    let results = terms.iter().map(|term| Storage::uninit(queue.clone(), term.ty(), &all.shape, Order::C));
+    let results = results.collect::<Result<Vec<_>>>()?;
+    engine::assign(queue, &results.iter().collect::<Vec<_>>(), &mut terms)?;
+    Ok(results)
+}
+
+fn assign(to: &[&Storage], values: &[Formula]) -> Result<()> {
+    let (all, mut terms) = together(values)?;
+    let (shape, mut queue) = (to[0].shape(), to[0].queue.clone());
+    for other in &to[1..] {
+        ensure!(other.shape() == shape, Shape, "destinations need one shape, not {shape:?} and {:?}", other.shape());
+        queue = queue.join(&other.queue)?;
+    }
+    check_broadcast(&all.shape, shape)?;
+    engine::assign(&all.queue.iter().try_fold(queue, crate::Queue::join)?, to, &mut terms)
+}

@@ -1,0 +1,50 @@
+//! Plans sums into a few bins, on which atomic additions to global memory would queue up.
+//!
+//! The graph's input is a bin's number, a value and whether it counts. Its output adds the value in
+//! [`Total(1)`](crate::graph::Variable::Total) to the bin [`Chunk`](crate::graph::Variable::Chunk),
+//! atomically: it runs any number of times for each bin, but never with zero.
+
+use crate::access::{Packing, dividing_packet};
+use crate::plan::Number::Plain;
+use crate::plan::{Draft, Form};
+use crate::space::{Order, points};
+use crate::target::{batch, floor_power_of_two};
+use crate::{AxisSet, Job, Plan, Target, Type, knob};
+
+/// Enough for each lane of a subgroup to have its own copy of 256 bins of 32 bits.
+const SLOT_BYTES: usize = 32 << 10;
+/// The loads that a work-item keeps in flight.
+const BYTES_IN_FLIGHT: usize = 64;
+
+/// The most bins that values of this type can be summed into.
+pub fn capacity(value: Type, target: &Target) -> usize {
+    SLOT_BYTES.min(floor_power_of_two(target.local_memory_bytes.saturating_sub(1024))) / value.size()
+}
+
+/// Plans a job that has at least one point, and at most [`capacity`] bins.
+pub fn plan(job: Job, bins: usize, target: &Target) -> Plan {
+    let graph = &job.graph;
+    let space = job.space(AxisSet::all(job.axes.len()), Order::Free, job.leader());
+    let (length, last) = (points(&space.inner), space.rank() - 1);
+    let mut packet = target.packet(graph);
+    if last > 0 {
+        packet = dividing_packet(space.axis(last).extent, packet);
+    }
+    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, knob("bin_bytes", BYTES_IN_FLIGHT)) };
+    let group_size = target.group_size(knob("bin_group", 512), 0);
+    let slots = capacity(graph.state().nth(1).expect("the input has a value"), target);
+    let copies = floor_power_of_two(slots / bins).min(group_size);
+
+    // A chunk must be long for clearing and folding the copies to pay, and short for a 32-bit count.
+    let round = group_size * batch * packet;
+    let share = length.div_ceil(knob("bin_groups", 16) * target.compute_units);
+    let chunk_len = share.clamp(bins * copies, 1 << 24).next_multiple_of(round);
+    let draft = Draft {
+        form: Form::Bins { batch, slots },
+        packing: Packing::new(graph, &space, target, (last, packet), None),
+        groups: length.div_ceil(chunk_len),
+        group_size,
+        numbers: &[Plain(length), Plain(chunk_len), Plain(bins), Plain(copies.ilog2() as usize)],
+    };
+    draft.finish(job, &space, target)
+}

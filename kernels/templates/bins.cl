@@ -1,0 +1,51 @@
+// Adds values to a few bins. A work-group adds its chunk up in local memory, where neighbouring
+// work-items have their own copies of each bin, and only then touches the real ones. A point's state
+// is its bin, its value, and whether it counts.
+
+#define BATCH ${batch}
+typedef ${state[1]} value_t;
+
+CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e) {
+    const state_t point = read_state(ARGUMENTS, e);
+% if group_size == 1
+    if (point.f2) copies[point.f0 << copy_bits] += point.f1;
+% else
+    if (point.f2) atom_add_${letter}l(copies + (point.f0 << copy_bits), point.f1);
+% endif
+}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
+    LOCAL_MEM value_t slots[${slots}];
+    const int id = LID_0, last_copy = (1 << copy_bits) - 1;
+    for (int slot = id; slot < bin_count << copy_bits; slot += GROUP_SIZE) slots[slot] = 0;
+    LOCAL_BARRIER;
+
+    LOCAL_MEM_ARG value_t* const copies = slots + (id & last_copy);
+    const place_t start = origin(ARGUMENTS);
+    {
+        FOR_EACH_GROUP(group) {
+            const index_t end = least(length - group * chunk_length, chunk_length) + group * chunk_length;
+            index_t next = group * chunk_length + id * PACKET;
+            ROLLED for (; next + (BATCH - 1) * GROUP_SIZE * PACKET + PACKET <= end; next += BATCH * GROUP_SIZE * PACKET) {
+                packet_t packet[BATCH];
+                UNROLL for (int b = 0; b < BATCH; b++)
+                    load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, next + b * GROUP_SIZE * PACKET), &packet[b]);
+                UNROLL for (int b = 0; b < BATCH; b++) {
+                    UNROLL for (int j = 0; j < PACKET; j++) deposit(ARGUMENTS, copies, get_item(&packet[b], j));
+                }
+            }
+            ROLLED for (; next < end; next += GROUP_SIZE * PACKET) {
+                ROLLED for (index_t i = next; i < least(next + PACKET, end); i++)
+                    deposit(ARGUMENTS, copies, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, i)));
+            }
+        }
+    }
+    LOCAL_BARRIER;
+
+    for (int bin = id; bin < bin_count; bin += GROUP_SIZE) {
+        state_t total = {0};
+        // Each work-item starts at its own copy, so that they read different banks.
+        for (int copy = 0; copy <= last_copy; copy++) total.f1 += slots[(bin << copy_bits) + ((copy + id) & last_copy)];
+        if (total.f1 != 0) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, total, false, bin);
+    }
+}
