@@ -11,13 +11,15 @@ const SIDE: usize = 200;
 const RATE: f32 = 0.2;
 
 fn step(next: &mut Array<f32>, u: &Array<f32>, edges: Boundary<f32>) -> cluda::Result<()> {
-    let around = u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
+    let around =
+        u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
     next.assign(u + RATE * (around - 4.0 * u))
 }
 
 /// A hot disc in one corner, and a hot ring.
 fn start(device: &Device) -> cluda::Result<Array<f32>> {
-    let [y, x] = [0, 1].map(|axis| Expr::<f32>::coordinate(device, [SIDE, SIDE], axis) / SIDE as f32);
+    let [y, x] =
+        [0, 1].map(|axis| Expr::<f32>::coordinate(device, [SIDE, SIDE], axis) / SIDE as f32);
     let distance = |from_x: f32, from_y: f32| (&x - from_x).hypot(&y - from_y);
     (distance(0.17, 0.17).lt(0.16) | (distance(0.62, 0.62) - 0.2).abs().lt(0.06)).cast().eval()
 }
@@ -48,10 +50,16 @@ fn run() -> Result<(), Box<dyn Error>> {
         frames.push(colours(&u)?);
     }
 
-    let framed = frames.iter().map(|frame| frame.pad([(2, 2), (2, 2), (0, 0)], Boundary::Constant(255)));
+    let framed =
+        frames.iter().map(|frame| frame.pad([(2, 2), (2, 2), (0, 0)], Boundary::Constant(255)));
     let picture = cluda::concatenate(1, framed)?;
-    let file = File::create(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
-    let mut encoder = png::Encoder::new(BufWriter::new(file), picture.shape()[1] as u32, picture.shape()[0] as u32);
+    let file =
+        File::create(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+    let mut encoder = png::Encoder::new(
+        BufWriter::new(file),
+        picture.shape()[1] as u32,
+        picture.shape()[0] as u32,
+    );
     encoder.set_color(png::ColorType::Rgb);
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&picture.to_vec()?)?;
@@ -59,5 +67,7 @@ fn run() -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
-    run().inspect_err(|error| eprintln!("heat: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run()
+        .inspect_err(|error| eprintln!("heat: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -46,7 +46,7 @@ fn main() -> Result<()> {
         counts.scatter_add_with(0, &labels, 1, OutOfRange::Skip)?;
         centres.update(|centres| centres + &sums / counts.maximum(1).cast::<f32>())?;
     }
-    println!("{centres:.1}");
+    println!("{}", centres.round().cast::<i32>().eval()?);
     println!("peak memory: {} MB", device.memory_usage().peak / 1_000_000);
     Ok(())
 }

@@ -111,7 +111,7 @@ impl Device {
             context.pool.set_limit(limit);
         }
         let floats = if config.fast_math { FloatMode::Fast } else { FloatMode::Exact };
-        let compiler = Compiler::new(Target::new(info, shape, floats), config);
+        let compiler = Compiler::new(Target::new(info, shape, floats), info, config);
         Ok(Self(Arc::new(Handle { context, compiler })))
     }
 

@@ -48,14 +48,16 @@ pub use expr::{Expr, Traced};
 pub use half::{bf16, f16};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
-pub use ops::{Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, concatenate, stack};
+pub use ops::{
+    Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, concatenate, stack,
+};
 pub use queue::{Event, Queue};
 pub use runtime::MemoryUsage;
 
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Expr, Expression, Expressions, Float, NewAxis,
-        Number, s,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Expr,
+        Expression, Expressions, Float, NewAxis, Number, s,
     };
 }

@@ -90,6 +90,8 @@ fn query(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<DeviceIn
     info.atomics64 = has("cl_khr_int64_base_atomics");
     info.exact_f32 = device.single_fp_config()? & exact == exact;
     info.shares_host_memory = device.host_unified_memory().unwrap_or(false);
+    // Asking PoCL for a binary makes it compile each kernel a second time, for any work-group size.
+    info.caches_programs = info.platform == "Portable Computing Language";
     // NVIDIA's own compiler takes inline PTX, which gives it everything that CUDA has.
     if has("cl_nv_device_attribute_query") && has("cl_nv_compiler_options") {
         let major = device.compute_capability_major_nv()?;

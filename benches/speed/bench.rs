@@ -80,16 +80,10 @@ impl<'a> Bench<'a> {
         mut call: impl FnMut() -> Result<()>,
     ) {
         let (device, mut check) = (self.device, Some(check));
-        let mut lock = None; // KNOB
         let mut group = self.criterion.benchmark_group(name);
         group.sampling_mode(SamplingMode::Flat).bench_function(self.bits.to_string(), |bencher| {
             // This runs only if the benchmark is selected, and compiles its kernels too.
             check.take().map_or(Ok(()), |check| check()).expect("the call works");
-            if let (Ok(p), None) = (std::env::var("BENCH_LOCK"), &lock) {
-                let f = std::fs::File::create(p).unwrap();
-                f.lock().unwrap();
-                lock = Some(f);
-            } // KNOB
             bencher.iter_custom(|calls| {
                 let start = Instant::now();
                 (0..calls)

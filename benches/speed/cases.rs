@@ -68,9 +68,14 @@ fn matrices(b: &mut Bench<'_>) -> Result<()> {
 fn stencils(b: &mut Bench<'_>) -> Result<()> {
     let side = b.side;
     let u = b.unit::<f32>(1, side * side)?.into_shape([side, side])?;
-    for (name, edges) in [("heat_periodic_f32", Boundary::Wrap), ("heat_insulated_f32", Boundary::Edge)] {
+    for (name, edges) in
+        [("heat_periodic_f32", Boundary::Wrap), ("heat_insulated_f32", Boundary::Edge)]
+    {
         let step = || {
-            let around = u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
+            let around = u.shift(0, 1, edges)
+                + u.shift(0, -1, edges)
+                + u.shift(1, 1, edges)
+                + u.shift(1, -1, edges);
             (&u + 0.2 * (around - 4.0 * &u)).eval()
         };
         let neighbours = |at: usize| match edges {
@@ -96,7 +101,9 @@ fn scatters(b: &mut Bench<'_>) -> Result<()> {
             let mut sums = Array::zeros(device, [places as usize])?;
             sums.scatter_add_with(0, &indices, &values, OutOfRange::Skip).map(|()| sums)
         };
-        b.time(name, SUMMING, add, |place| sum((0..len).filter(|&i| noise(2, i) % places == place as u32)));
+        b.time(name, SUMMING, add, |place| {
+            sum((0..len).filter(|&i| noise(2, i) % places == place as u32))
+        });
     }
     Ok(())
 }

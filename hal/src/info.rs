@@ -111,6 +111,8 @@ pub struct DeviceInfo {
     pub exact_f32: bool,
     /// Whether the device's memory is the host's.
     pub shares_host_memory: bool,
+    /// Whether the driver keeps compiled programs itself, and is slow to hand out their binaries.
+    pub caches_programs: bool,
 }
 
 impl DeviceInfo {
@@ -139,6 +141,7 @@ impl DeviceInfo {
             atomics64: false,
             exact_f32: false,
             shares_host_memory: false,
+            caches_programs: false,
         }
     }
 

@@ -8,8 +8,8 @@ use crate::access::{Packing, dividing_packet};
 use crate::plan::Number::Plain;
 use crate::plan::{Draft, Form};
 use crate::space::{Order, points};
-use crate::target::{batch, floor_power_of_two};
-use crate::{AxisSet, Job, Plan, Target, Type, knob};
+use crate::target::{GROUP_SIZE, batch, floor_power_of_two};
+use crate::{AxisSet, Job, Plan, Target, Type};
 
 /// Enough for each lane of a subgroup to have its own copy of 256 bins of 32 bits.
 const SLOT_BYTES: usize = 32 << 10;
@@ -18,7 +18,8 @@ const BYTES_IN_FLIGHT: usize = 64;
 
 /// The most bins that values of this type can be summed into.
 pub fn capacity(value: Type, target: &Target) -> usize {
-    SLOT_BYTES.min(floor_power_of_two(target.local_memory_bytes.saturating_sub(1024))) / value.size()
+    SLOT_BYTES.min(floor_power_of_two(target.local_memory_bytes.saturating_sub(1024)))
+        / value.size()
 }
 
 /// Plans a job that has at least one point, and at most [`capacity`] bins.
@@ -30,14 +31,14 @@ pub fn plan(job: Job, bins: usize, target: &Target) -> Plan {
     if last > 0 {
         packet = dividing_packet(space.axis(last).extent, packet);
     }
-    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, knob("bin_bytes", BYTES_IN_FLIGHT)) };
-    let group_size = target.group_size(knob("bin_group", 512), 0);
+    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT) };
+    let group_size = target.group_size(GROUP_SIZE, 0);
     let slots = capacity(graph.state().nth(1).expect("the input has a value"), target);
     let copies = floor_power_of_two(slots / bins).min(group_size);
 
     // A chunk must be long for clearing and folding the copies to pay, and short for a 32-bit count.
     let round = group_size * batch * packet;
-    let share = length.div_ceil(knob("bin_groups", 16) * target.compute_units);
+    let share = length.div_ceil(16 * target.compute_units);
     let chunk_len = share.clamp(bins * copies, 1 << 24).next_multiple_of(round);
     let draft = Draft {
         form: Form::Bins { batch, slots },

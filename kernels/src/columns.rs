@@ -4,6 +4,7 @@ use crate::access::{Packing, dividing_packet};
 use crate::plan::Number::{Magic, Plain};
 use crate::plan::{Draft, Form};
 use crate::space::{Space, points};
+use crate::target::GROUP_SIZE;
 use crate::{Job, Plan, Target};
 
 pub(crate) struct Columns {
@@ -30,18 +31,14 @@ impl Columns {
         let packing = match space.outer.last() {
             Some(last) => {
                 // A CPU steps to the next row only after a run that is long enough to prefetch.
-                let widen = if target.is_cpu() && !target.unrolls {
-                    crate::knob("cpu_cols", 16)
-                } else {
-                    1
-                };
+                let widen = if target.is_cpu() && !target.unrolls { 16 } else { 1 };
                 let packet = dividing_packet(last.extent, (widen * target.packet(graph)).min(most));
                 Packing::new(graph, space, target, (space.outer.len() - 1, packet), None)
             }
             None => Packing::none(graph),
         };
         let packets = points(&space.outer) / packing.len;
-        let group_size = target.group_size(256, packing.len * graph.state_bytes());
+        let group_size = target.group_size(GROUP_SIZE, packing.len * graph.state_bytes());
         let layers = points(&space.inner).div_ceil(batch).next_power_of_two();
         let width = width.max(group_size / layers).min(packets.next_power_of_two()).min(group_size);
         Self { packing, group_size, width, strips: packets.div_ceil(width) }

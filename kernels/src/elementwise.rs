@@ -5,8 +5,8 @@ use crate::graph::Role;
 use crate::plan::Number::{Magic, Plain};
 use crate::plan::{Draft, Form};
 use crate::space::{Order, Space, points};
-use crate::target::{batch, copies_of};
-use crate::{Axis, AxisSet, Job, Plan, Target, knob};
+use crate::target::{GROUP_SIZE, batch, copies_of};
+use crate::{Axis, AxisSet, Job, Plan, Target};
 
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 32;
@@ -50,7 +50,7 @@ fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
 fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -> Plan {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
-    let mut packet = target.packet(graph).min(knob("ew_packet", 64));
+    let mut packet = target.packet(graph);
     if rows > 1 && length < 4 * packet && length % packet != 0 {
         // Most packets would be cut short by the end of a row.
         packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
@@ -68,13 +68,10 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
     let row_packets = (lead + length).div_ceil(packet);
     let packets = rows * row_packets;
 
-    let group_size = target.group_size(knob("ew_group", 256), 0);
-    let most = if packet == 1 { 8 } else { 2 };
-    let batch = if target.is_cpu() {
-        1
-    } else {
-        knob("ew_batch", batch(graph, packet, BYTES_IN_FLIGHT).min(most))
-    };
+    let group_size = target.group_size(GROUP_SIZE, 0);
+    // Gathers are loads too, and the registers that they take are better spent on more work-items.
+    let most = if packet == 1 { 8 } else { 2 } / if graph.pointers.is_empty() { 1 } else { 2 };
+    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT).min(most) };
     let draft = Draft {
         form: Form::Elementwise { batch },
         packing,
@@ -101,8 +98,7 @@ fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
         }
     }
     // In squares. Single points need more of them for rows and columns to fill cache lines.
-    let (tile_rows, tile_columns) =
-        if side == 1 { (32, 32) } else { (knob("tr_rows", 32), knob("tr_cols", 8)) };
+    let (tile_rows, tile_columns) = if side == 1 { (32, 32) } else { (32, 8) };
     let (rows, columns) = (space.axis(down).extent as usize, space.axis(across).extent as usize);
     let tiles_down = rows.div_ceil(tile_rows * side);
     let tiles_across = columns.div_ceil(tile_columns * side);
@@ -110,7 +106,7 @@ fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
         form: Form::Transpose { tile_rows, tile_columns },
         packing,
         groups: points(&space.outer) * tiles_down * tiles_across,
-        group_size: target.group_size(knob("tr_group", 256), 0),
+        group_size: target.group_size(GROUP_SIZE, 0),
         numbers: &[
             Plain(rows),
             Plain(columns),

@@ -118,8 +118,8 @@ functions! {
     Atan { Float => "atan($0)" }
     Atan2 { Float => "atan2($0, $1)" }
     SinPi { Float => "sinpi($0)" }
-    CosPi { Float => "cospi($0)" }
-    TanPi { Float => "sinpi($0) / cospi($0)" }
+    CosPi { Float => "cospi_$t($0)" }
+    TanPi { Float => "sinpi($0) / cospi_$t($0)" }
     AsinPi { Float => "asin($0) / pi_$t()" }
     AcosPi { Float => "acos($0) / pi_$t()" }
     AtanPi { Float => "atan($0) / pi_$t()" }
@@ -134,7 +134,7 @@ functions! {
     // Error and gamma functions.
     Erf { Float => "erf($0)" }
     Erfc { Float => "erfc($0)" }
-    Gamma { Float => "tgamma($0)" }
+    Gamma { Float => "gamma_$t($0)" }
     LogGamma { Float => "lgamma($0)" }
 
     // Rounding, and the parts of a float.

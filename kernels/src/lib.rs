@@ -29,16 +29,3 @@ pub use prelude::prelude;
 pub use space::{Axis, AxisSet, Job};
 pub use target::{Shape, Target};
 pub use types::{Family, Type};
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    static KNOBS: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("KNOBS").unwrap_or_default());
-    if KNOBS.is_empty() {
-        return default;
-    }
-    KNOBS
-        .split(',')
-        .filter_map(|k| k.split_once('='))
-        .find(|k| k.0 == name)
-        .map_or(default, |k| k.1.parse().unwrap())
-}

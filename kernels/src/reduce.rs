@@ -8,13 +8,17 @@ use crate::columns::Columns;
 use crate::plan::Number::{Magic, Plain};
 use crate::plan::{Draft, Form};
 use crate::space::{Order, Space, points};
-use crate::target::batch;
-use crate::{AxisSet, Job, Plan, Target, knob};
+use crate::target::{GROUP_SIZE, batch};
+use crate::{AxisSet, Job, Plan, Target};
 
 /// The loads that a work-item keeps in flight.
-const BYTES_IN_FLIGHT: usize = 64;
+const BYTES_IN_FLIGHT: usize = 128;
 /// The most packets that one work-item folds.
 const LONGEST_CHAIN: usize = 64;
+/// The packets that a GPU's work-item folds, when there are enough to fill the device.
+const GPU_SHARE: usize = 16;
+/// The work-items of a group that lie side by side over columns.
+const COLUMN_WIDTH: usize = 32;
 
 /// What to fold.
 #[derive(Clone, Copy, Debug)]
@@ -89,8 +93,8 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     if let Some(len) = fold.chunks.len() {
         packet = packet.min(1 << len.trailing_zeros());
     }
-    let group_size = target.group_size(knob("red_group", 256), graph.state_bytes());
-    let batch = batch(graph, packet, knob("red_bytes", BYTES_IN_FLIGHT));
+    let group_size = target.group_size(GROUP_SIZE, graph.state_bytes());
+    let batch = batch(graph, packet, BYTES_IN_FLIGHT);
     let batch = if target.is_cpu() || (rows > 1 && length < batch * packet) { 1 } else { batch };
 
     // A GPU's work-items take short shares while that is what it takes to fill the device. Shares
@@ -99,14 +103,14 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     let share = match (target.is_cpu(), fold.commutative) {
         (true, true) => LONGEST_CHAIN,
         (true, false) => (4 * LONGEST_CHAIN).div_ceil(packet),
-        (false, true) => filling.next_power_of_two().clamp(batch, knob("red_share", 16).max(batch)),
+        (false, true) => filling.next_power_of_two().clamp(batch, GPU_SHARE.max(batch)),
         (false, false) => batch,
     };
     let tile = group_size * share * packet;
     let chunk_len = match fold.chunks.len() {
         Some(len) => len.min(length),
         // A second launch costs more than a few more rounds of one group.
-        None if length <= tile.max(group_size * packet * 16) => length,
+        None if length <= tile.max(group_size * packet * GPU_SHARE) => length,
         None => return Step::Split { chunk_len: tile, by_chunk: false },
     };
     let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
@@ -129,16 +133,12 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
 }
 
 fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
-    let columns = Columns::new(&job, space, target, usize::MAX, knob("col_width", 32), 16);
-    let batch = if target.is_cpu() {
-        1
-    } else {
-        batch(&job.graph, columns.packet(), knob("col_bytes", BYTES_IN_FLIGHT))
-    };
+    let columns = Columns::new(&job, space, target, usize::MAX, COLUMN_WIDTH, GPU_SHARE);
+    let batch =
+        if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2) };
     let length = points(&space.inner);
     let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
-    let tile =
-        columns.depth() * filling.next_power_of_two().clamp(16, knob("col_chain", LONGEST_CHAIN));
+    let tile = columns.depth() * filling.next_power_of_two().clamp(GPU_SHARE, LONGEST_CHAIN);
     let chunk_len = match fold.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,

@@ -107,8 +107,6 @@ impl Key {
                 guarded => self.graph.needs_guards(),
                 slot_words => scan::slot_words(&self.graph),
                 window => scan::window(self.group_size),
-                pause => crate::knob("scan_pause", 100),
-                ticket => crate::knob("scan_ticket", 1),
             },
         }
     }

@@ -6,13 +6,20 @@ use crate::graph::Graph;
 use crate::plan::Number::{Magic, Plain};
 use crate::plan::{CPU_GRAIN, Draft, Form};
 use crate::space::{Order, Space, points};
-use crate::target::{copies_of, floor_power_of_two};
-use crate::{AxisSet, Job, Plan, Shape, Target, knob};
+use crate::target::{GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::{AxisSet, Job, Plan, Shape, Target};
 
 /// The registers in which a work-item holds its part of a tile.
 const TILE_BYTES_PER_ITEM: usize = 256;
 /// Rows shorter than this would leave most of a tile's work-items idle.
 const SHORTEST_TILED_ROW: usize = 1024;
+/// The points that it takes to fill a GPU with the largest tiles.
+const FEWEST_FOR_LARGE_TILES: usize = 1 << 21;
+/// Look-back watches the tiles of this many work-items. With fewer, prefixes cannot travel as fast
+/// as memory delivers tiles. More only adds traffic.
+const WATCHED_ITEMS: usize = 8192;
+/// The work-items of a group that lie side by side over columns.
+const SWEEP_WIDTH: usize = 16;
 
 /// What to do next.
 #[derive(Debug)]
@@ -54,19 +61,14 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let look_back = target.shape == Shape::Gpu;
     // Without look-back, or with few tiles, smaller ones keep more of the device busy.
-    let large = look_back
-        && length >= 16 * SHORTEST_TILED_ROW
-        && rows * length >= knob("scan_large", 1 << 21);
-    let wanted = if large && held_bytes(graph) <= 4 { knob("scan_group", 256) } else { 128 };
+    let large =
+        look_back && length >= 16 * SHORTEST_TILED_ROW && rows * length >= FEWEST_FOR_LARGE_TILES;
+    let wanted = if large && held_bytes(graph) <= 4 { GROUP_SIZE } else { GROUP_SIZE / 2 };
     let group_size = target.group_size(wanted, graph.state_bytes());
     let items = match chunk_len {
         Some(tile) => tile / group_size,
         None => {
-            let bytes = if large {
-                knob("scan_bytes", TILE_BYTES_PER_ITEM)
-            } else {
-                knob("scan_small", TILE_BYTES_PER_ITEM / 2)
-            };
+            let bytes = if large { TILE_BYTES_PER_ITEM } else { TILE_BYTES_PER_ITEM / 2 };
             floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
         }
     };
@@ -96,12 +98,12 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
 /// The words of one tile's status. Slots fill whole 32-byte sectors, so that a tile's writes do not
 /// hold up those who watch its neighbours.
 pub(crate) fn slot_words(graph: &Graph) -> usize {
-    graph.state_bytes().div_ceil(4).next_multiple_of(knob("scan_slot", 4))
+    graph.state_bytes().div_ceil(4).next_multiple_of(4)
 }
 
 /// How many earlier tiles a work-group watches at once.
 pub(crate) fn window(group_size: usize) -> usize {
-    knob("scan_window", 8192 / group_size).min(group_size)
+    (WATCHED_ITEMS / group_size).min(group_size)
 }
 
 fn plan_columns(
@@ -119,9 +121,8 @@ fn plan_columns(
     } else {
         4
     };
-    let columns = Columns::new(&job, space, target, most, knob("sweep_width", 16), 8);
-    let items =
-        (knob("sweep_bytes", TILE_BYTES_PER_ITEM / 2) / held_bytes(graph)).min(copies_of(graph));
+    let columns = Columns::new(&job, space, target, most, SWEEP_WIDTH, 8);
+    let items = (TILE_BYTES_PER_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
     let batch =
         floor_power_of_two(items / columns.packet()).min(if target.is_cpu() { 4 } else { 8 });
     let (form, shortest) = match target.is_cpu() {

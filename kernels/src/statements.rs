@@ -52,10 +52,17 @@ impl<'a> Statements<'a> {
         let guard = || node.args.get(2).map(|id| format!("if (v{id}) ")).unwrap_or_default();
         let value = match &node.op {
             Op::Store(stream) => return format!("e.a{stream} = {}", arg(0)),
-            Op::Scatter(pointer) => return format!("{}p{pointer}[{}] = {}", guard(), arg(0), arg(1)),
+            Op::Scatter(pointer) => {
+                return format!("{}p{pointer}[{}] = {}", guard(), arg(0), arg(1));
+            }
             Op::ScatterAdd(pointer) => {
                 let letter = node.ty.atomic_letter();
-                return format!("{}atom_add_{letter}g(p{pointer} + {}, {})", guard(), arg(0), arg(1));
+                return format!(
+                    "{}atom_add_{letter}g(p{pointer} + {}, {})",
+                    guard(),
+                    arg(0),
+                    arg(1)
+                );
             }
             Op::Load(stream) => match self.graph.streams[usize::from(*stream)].role {
                 Role::Position => format!("e.a{stream}"),

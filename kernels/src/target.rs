@@ -89,12 +89,14 @@ impl Target {
             return 1;
         }
         let widest = graph.element_sizes().max().unwrap_or(4);
-        let packet =
-            if self.is_cpu() { crate::knob("cpu_packet", 32) } else { VECTOR_BYTES / widest };
-        if self.unrolls { packet.min(copies_of(graph)).max(1) } else { packet.max(1) }
+        if self.is_cpu() { CPU_PACKET } else { (VECTOR_BYTES / widest).clamp(1, copies_of(graph)) }
     }
 }
 
+/// The usual work-group, and the largest that NVIDIA's OpenCL admits to.
+pub(crate) const GROUP_SIZE: usize = 256;
+/// Enough independent operations to fill a CPU's vector units.
+const CPU_PACKET: usize = 32;
 /// The widest access of a GPU.
 pub(crate) const VECTOR_BYTES: usize = 16;
 /// The local memory to use for states, which any device has room for.

@@ -1,5 +1,5 @@
 #if CLUDA_UNROLLS
-#define UNROLL _Pragma("unroll")
+#define UNROLL _Pragma("${"unroll" if group_size > 1 else "unroll 1"}")
 #define UNROLL_BY_8 _Pragma("unroll 8")
 #define ROLLED _Pragma("unroll 1")
 #else

@@ -53,7 +53,7 @@ CLUDA_FUNCTION uint await(PARAMETERS, index_t tile, state_t* state) {
             return tag;
         }
 #if CLUDA_PTX >= 70
-        asm volatile("nanosleep.u32 ${pause};");
+        asm volatile("nanosleep.u32 100;");
 #endif
     }
 }

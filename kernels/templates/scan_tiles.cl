@@ -70,7 +70,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     LOCAL_MEM int nearest;
     LOCAL_MEM index_t ticket;
     if (id == 0) {
-        ticket = row_tiles > 1 && ${ticket} ? draw_ticket(ARGUMENTS) : (index_t)GID_0;
+        ticket = row_tiles > 1 ? draw_ticket(ARGUMENTS) : (index_t)GID_0;
         nearest = WINDOW;
     }
     LOCAL_BARRIER;

@@ -85,10 +85,13 @@ impl<T: Element> Array<T> {
         let [first, last] = [start, end].map(|bound| Term::scalar(bound).computed());
         // Each half counts from its own end, so both ends are exact and no product overflows.
         let step = end.as_f64() / gaps as f64 - start.as_f64() / gaps as f64;
-        let step = if T::TYPE.needs_fp64() { Term::scalar(step) } else { Term::scalar(step as f32) };
+        let step =
+            if T::TYPE.needs_fp64() { Term::scalar(step) } else { Term::scalar(step as f32) };
         let is_early = index.compare(Function::Le, &Term::index(gaps as isize / 2));
-        let steps = is_early.select(&index, &index.with(Function::Sub, &Term::index(gaps as isize)));
-        let (from, moves) = (is_early.select(&first, &last), steps.compare(Function::Ne, &Term::index(0)));
+        let steps =
+            is_early.select(&index, &index.with(Function::Sub, &Term::index(gaps as isize)));
+        let (from, moves) =
+            (is_early.select(&first, &last), steps.compare(Function::Ne, &Term::index(0)));
         let value = from.with(Function::Add, &steps.cast(step.ty()).with(Function::Mul, &step));
         Self::from_term(on, &[len], moves.select(&value, &from).cast(T::TYPE))
     }
@@ -101,7 +104,8 @@ impl<T: Element> Array<T> {
     where
         T: Scalar,
     {
-        let (row, column) = (Term::coordinate(&[side, side], 0)?, Term::coordinate(&[side, side], 1)?);
+        let (row, column) =
+            (Term::coordinate(&[side, side], 0)?, Term::coordinate(&[side, side], 1)?);
         Self::from_term(on, &[side, side], row.compare(Function::Eq, &column).cast(T::TYPE))
     }
 

@@ -40,7 +40,8 @@ pub struct Config {
     pub kernel_shape: Option<KernelShape>,
     /// Lets compilers contract and approximate float arithmetic, and flush subnormals.
     pub fast_math: bool,
-    /// Where compiled kernels are kept. By default it is `cluda` in the user's cache folder.
+    /// Where compiled kernels are kept. By default it is `cluda` in the user's cache folder,
+    /// or nowhere for PoCL, which keeps its own.
     pub cache_dir: Option<PathBuf>,
     /// A folder to which the source of each generated kernel is written.
     pub dump_dir: Option<PathBuf>,

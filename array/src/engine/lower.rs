@@ -103,7 +103,9 @@ impl<'a> Lowering<'a> {
                 self.job.reach = self.job.reach.max(*reach);
                 Op::Cast
             }
-            Kind::ScatterAdd(memory) => Op::ScatterAdd(self.pointer(memory, Pointer { ty, written: true })),
+            Kind::ScatterAdd(memory) => {
+                Op::ScatterAdd(self.pointer(memory, Pointer { ty, written: true }))
+            }
             Kind::Gather(memory) => {
                 Op::Gather(self.pointer(memory, Pointer { ty, written: false }))
             }

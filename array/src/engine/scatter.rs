@@ -14,7 +14,12 @@ use cluda_kernels::{Function, Type, bins};
 ///
 /// # Safety
 /// Wherever `counts` holds, `offset` is that of one of `to`'s elements.
-pub(crate) unsafe fn scatter_add(queue: &Queue, shape: &[usize], to: &Storage, [offset, value, counts]: [Term; 3]) -> Result<()> {
+pub(crate) unsafe fn scatter_add(
+    queue: &Queue,
+    shape: &[usize],
+    to: &Storage,
+    [offset, value, counts]: [Term; 3],
+) -> Result<()> {
     let device = queue.device();
     ensure!(
         to.ty.size() == 4 || device.info().atomics64,
@@ -36,7 +41,8 @@ pub(crate) unsafe fn scatter_add(queue: &Queue, shape: &[usize], to: &Storage, [
     }
     let first = Term::index(span.start);
     let bin = Term::variable(Variable::Chunk, Type::Index);
-    let output = add(bin.with(Function::Add, &first), Term::variable(Variable::Total(1), value.ty()), None);
+    let output =
+        add(bin.with(Function::Add, &first), Term::variable(Variable::Total(1), value.ty()), None);
     let input = [offset.with(Function::Sub, &first), value, counts];
     let (job, bindings) = Roots { input: &input, output: &output, ..Roots::default() }.lower(shape);
     // SAFETY: every bin is within the span, and the bindings are the graph's own.

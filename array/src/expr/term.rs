@@ -151,9 +151,18 @@ impl Term {
 
     /// # Safety
     /// As for [`scatter`](Self::scatter).
-    pub(crate) unsafe fn scatter_add(memory: &Arc<Allocation>, offset: Term, value: Term, condition: Option<Term>) -> Self {
+    pub(crate) unsafe fn scatter_add(
+        memory: &Arc<Allocation>,
+        offset: Term,
+        value: Term,
+        condition: Option<Term>,
+    ) -> Self {
         let ty = value.ty();
-        Self::new(Kind::ScatterAdd(memory.clone()), ty, [offset, value].into_iter().chain(condition).collect())
+        Self::new(
+            Kind::ScatterAdd(memory.clone()),
+            ty,
+            [offset, value].into_iter().chain(condition).collect(),
+        )
     }
 
     pub(crate) fn position(layout: Layout) -> Self {

@@ -21,10 +21,13 @@ impl<T: Element> Array<T> {
     pub fn from_ndarray<D: Dimension>(on: impl Into<Queue>, host: &ArrayRef<T, D>) -> Result<Self> {
         let reversed = host.t();
         if let (None, Some(values)) = (host.as_slice(), reversed.as_slice()) {
-            return Self::from_slice(on, values)?.into_shape(reversed.shape()).map(Self::into_transposed);
+            return Self::from_slice(on, values)?
+                .into_shape(reversed.shape())
+                .map(Self::into_transposed);
         }
         let dense = host.as_standard_layout();
-        Self::from_slice(on, dense.as_slice().expect("the standard layout is a slice"))?.into_shape(host.shape())
+        Self::from_slice(on, dense.as_slice().expect("the standard layout is a slice"))?
+            .into_shape(host.shape())
     }
 }
 

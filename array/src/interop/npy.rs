@@ -72,12 +72,17 @@ fn load(queue: Queue, ty: Type, path: &Path) -> Result<Storage> {
     let text = read_header(&mut file).map_err(failed_reading)?;
     let header = parse_header(&text).map_err(failed)?;
 
-    let (descriptor, wanted) = (header.type_descriptor.as_string().map_or("", String::as_str), type_code(ty));
+    let (descriptor, wanted) =
+        (header.type_descriptor.as_string().map_or("", String::as_str), type_code(ty));
     if descriptor.trim_start_matches(['<', '>', '|', '=']) != wanted {
-        return Err(failed(format!("its elements are {descriptor:?}, but {} is {wanted:?}", ty.name())));
+        return Err(failed(format!(
+            "its elements are {descriptor:?}, but {} is {wanted:?}",
+            ty.name()
+        )));
     }
     let order = if header.layout.is_fortran() { Order::F } else { Order::C };
-    let layout = Layout::contiguous(&header.shape, order).map_err(|cause| failed(cause.to_string()))?;
+    let layout =
+        Layout::contiguous(&header.shape, order).map_err(|cause| failed(cause.to_string()))?;
     let needed = layout.len() as u128 * ty.size() as u128;
 
     // The data must be seen to be there before memory is allocated for it. A pipe has no size to ask.
@@ -91,7 +96,9 @@ fn load(queue: Queue, ty: Type, path: &Path) -> Result<Storage> {
     };
     if u128::from(held) < needed {
         let shape = &header.shape;
-        return Err(failed(format!("it is cut short: the shape {shape:?} needs {needed} bytes, and it has {held}")));
+        return Err(failed(format!(
+            "it is cut short: the shape {shape:?} needs {needed} bytes, and it has {held}"
+        )));
     }
 
     let (storage, needed) = (Storage::uninit(queue, ty, &header.shape, order)?, needed as usize);
@@ -113,15 +120,23 @@ fn read_header(file: &mut File) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
     file.take(12).read_to_end(&mut text)?;
     let end = match text[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, _, _] => 10 + usize::from(u16::from_le_bytes([a, b])),
-        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, _, _] => {
+            10 + usize::from(u16::from_le_bytes([a, b]))
+        }
+        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d] => {
+            12 + u32::from_le_bytes([a, b, c, d]) as usize
+        }
         [] => return Err(io::Error::other("it is empty")),
         [0x93, ..] if text.len() < 12 => return Err(io::ErrorKind::UnexpectedEof.into()),
-        [b'P', b'K', ..] => return Err(io::Error::other("it is an archive, not a .npy file: unzip it first")),
+        [b'P', b'K', ..] => {
+            return Err(io::Error::other("it is an archive, not a .npy file: unzip it first"));
+        }
         _ => return Err(io::Error::other("it is not a .npy file")),
     };
     if end > MAX_HEADER_BYTES {
-        return Err(io::Error::other(format!("its header has {end} bytes, over the limit of {MAX_HEADER_BYTES}")));
+        return Err(io::Error::other(format!(
+            "its header has {end} bytes, over the limit of {MAX_HEADER_BYTES}"
+        )));
     }
     text.resize(end.max(12), 0);
     file.read_exact(&mut text[12..])?;
@@ -136,11 +151,19 @@ fn parse_header(text: &[u8]) -> Result<Header, String> {
     Header::from_reader(&mut &text[..]).map_err(|cause| format!("its header is malformed: {cause}"))
 }
 
-fn save(path: &Path, ty: Type, layout: header::Layout, shape: &[usize], data: &[u8]) -> io::Result<()> {
+fn save(
+    path: &Path,
+    ty: Type,
+    layout: header::Layout,
+    shape: &[usize],
+    data: &[u8],
+) -> io::Result<()> {
     let code = type_code(ty);
     let byte_order = if ty.size() == 1 || code.starts_with('V') { '|' } else { '<' };
     let type_descriptor = format!("'{byte_order}{code}'").parse().map_err(io::Error::other)?;
-    let header = Header { type_descriptor, layout, shape: shape.into() }.to_bytes().map_err(io::Error::other)?;
+    let header = Header { type_descriptor, layout, shape: shape.into() }
+        .to_bytes()
+        .map_err(io::Error::other)?;
     let write = |file: &mut File| file.write_all(&header).and_then(|()| file.write_all(data));
 
     // Write through a link, and into a pipe or a device, rather than put a file in its place.
@@ -149,7 +172,8 @@ fn save(path: &Path, ty: Type, layout: header::Layout, shape: &[usize], data: &[
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return write(&mut File::create(&path)?);
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     write(file.as_file_mut())?;
     old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;

@@ -163,7 +163,8 @@ impl Layout {
     pub(crate) fn span(&self) -> std::ops::Range<isize> {
         let mut span = self.offset..self.offset + 1;
         for (extent, stride) in self.axes() {
-            *(if stride < 0 { &mut span.start } else { &mut span.end }) += extent.saturating_sub(1) as isize * stride;
+            *(if stride < 0 { &mut span.start } else { &mut span.end }) +=
+                extent.saturating_sub(1) as isize * stride;
         }
         span
     }

@@ -37,14 +37,26 @@ macro_rules! methods {
         ///
         /// # Errors
         /// If an index is out of range.
-        fn take<I: $crate::Integer>(self, axis: usize, indices: impl Into<Expr<'a, I>>) -> Result<Expr<'a, T>> {
-            let taken = self.into().into_formula()?.take_checked(axis, indices.into().into_formula()?)?;
+        fn take<I: $crate::Integer>(
+            self,
+            axis: usize,
+            indices: impl Into<Expr<'a, I>>,
+        ) -> Result<Expr<'a, T>> {
+            let taken =
+                self.into().into_formula()?.take_checked(axis, indices.into().into_formula()?)?;
             Ok(Expr::new(Ok(taken)))
         }
 
         /// Like [`take`](Self::take), but any index below zero or past the end reads the boundary.
-        fn take_with<I: $crate::Integer>(self, axis: usize, indices: impl Into<Expr<'a, I>>, boundary: $crate::Boundary<T>) -> Expr<'a, T> {
-            self.into().then(|formula| formula.take(axis, indices.into().into_formula()?, boundary.split()))
+        fn take_with<I: $crate::Integer>(
+            self,
+            axis: usize,
+            indices: impl Into<Expr<'a, I>>,
+            boundary: $crate::Boundary<T>,
+        ) -> Expr<'a, T> {
+            self.into().then(|formula| {
+                formula.take(axis, indices.into().into_formula()?, boundary.split())
+            })
         }
 
         /// The elements moved `by` places towards the end of an axis, with the boundary moving in
@@ -69,7 +81,11 @@ macro_rules! methods {
         /// assert_eq!(stencil.eval()?.to_vec()?, [3, 5, 6]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
-        fn pad(self, widths: impl AsRef<[(usize, usize)]>, boundary: $crate::Boundary<T>) -> Expr<'a, T> {
+        fn pad(
+            self,
+            widths: impl AsRef<[(usize, usize)]>,
+            boundary: $crate::Boundary<T>,
+        ) -> Expr<'a, T> {
             self.into().then(|formula| formula.pad(widths.as_ref(), boundary.split()))
         }
 
@@ -107,10 +123,16 @@ impl Formula {
 
     pub(super) fn take(self, axis: usize, indices: Self, (rule, fill): Beyond) -> Result<Self> {
         let mut source = self.outside_closures()?;
-        let Resolved { index, in_range, shape } = Resolved::new(&indices, axis, &source.shape, rule)?;
+        let Resolved { index, in_range, shape } =
+            Resolved::new(&indices, axis, &source.shape, rule)?;
         source.admit_operand(&indices)?;
         if source.shape[axis] == 0 {
-            ensure!(fill.is_some() || shape.contains(&0), Index, "cannot take from axis {axis} of {:?}: it is empty", source.shape);
+            ensure!(
+                fill.is_some() || shape.contains(&0),
+                Index,
+                "cannot take from axis {axis} of {:?}: it is empty",
+                source.shape
+            );
             // Without a fill there are no points, so any value of the type will do.
             let term = fill.unwrap_or_else(|| Term::zero(source.term.ty()));
             return Ok(Self { term, shape, ..source });
@@ -120,7 +142,8 @@ impl Formula {
         let reindex = |term: &Term, args| {
             let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
             let layout = layout.broadcast(&source.shape)?;
-            let (stride, rest) = (layout.strides()[axis], layout.spliced(axis, 1, indices.shape.len()));
+            let (stride, rest) =
+                (layout.strides()[axis], layout.spliced(axis, 1, indices.shape.len()));
             if stride == 0 {
                 return term.viewed(args, |_| Ok(rest));
             }
@@ -133,16 +156,23 @@ impl Formula {
             })
         };
         let taken = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
-        let term = in_range.zip(fill).map_or(taken.clone(), |(in_range, fill)| in_range.select(&taken, &fill));
+        let term = in_range
+            .zip(fill)
+            .map_or(taken.clone(), |(in_range, fill)| in_range.select(&taken, &fill));
         Ok(Self { term, shape, ..source })
     }
 
     /// The `len` elements of an axis from index `first` on, which may reach beyond it.
     fn window(self, axis: usize, first: isize, len: usize, (rule, fill): Beyond) -> Result<Self> {
-        let indices = Self::new(Term::position(Layout::counting(&[len], |_| true, first)?), &[len], None);
+        let indices =
+            Self::new(Term::position(Layout::counting(&[len], |_| true, first)?), &[len], None);
         let extent = self.shape[axis] as isize;
         let is_near = first >= -extent && first + len as isize <= 2 * extent;
-        self.take(axis, indices, (if rule == Rule::Wrap && is_near { Rule::WrapOnce } else { rule }, fill))
+        self.take(
+            axis,
+            indices,
+            (if rule == Rule::Wrap && is_near { Rule::WrapOnce } else { rule }, fill),
+        )
     }
 
     pub(super) fn shift(self, axis: usize, by: isize, beyond: Beyond) -> Result<Self> {
@@ -155,8 +185,14 @@ impl Formula {
 
     pub(super) fn pad(mut self, widths: &[(usize, usize)], beyond: Beyond) -> Result<Self> {
         let shape = &self.shape;
-        ensure!(widths.len() == shape.len(), Shape, "the widths {widths:?} are not one pair for each axis of {shape:?}");
-        for (axis, &(before, after)) in widths.iter().enumerate().filter(|(_, pair)| **pair != (0, 0)) {
+        ensure!(
+            widths.len() == shape.len(),
+            Shape,
+            "the widths {widths:?} are not one pair for each axis of {shape:?}"
+        );
+        for (axis, &(before, after)) in
+            widths.iter().enumerate().filter(|(_, pair)| **pair != (0, 0))
+        {
             let len = self.shape[axis].saturating_add(before).saturating_add(after);
             crate::layout::check_shape(&[len])?;
             self = self.window(axis, -(before as isize), len, beyond.clone())?;
@@ -167,7 +203,8 @@ impl Formula {
     pub(super) fn diff(self, axis: usize) -> Result<Self> {
         check_axis(axis, &self.shape)?;
         let (ty, len) = (self.term.ty(), self.shape[axis].saturating_sub(1));
-        let from = |first| self.clone().viewed(|layout| Ok(layout.clone().narrowed(axis, first, len, 1)));
+        let from =
+            |first| self.clone().viewed(|layout| Ok(layout.clone().narrowed(axis, first, len, 1)));
         from(1)?.apply(Function::Sub, ty, [from(0)])
     }
 }

@@ -75,10 +75,16 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
     let is_signed = indices.term.ty().family() == Family::Signed;
     let (queue, axes) = (indices.own_queue()?, AxisSet::all(indices.shape.len()));
     let wide = if is_signed { Type::I64 } else { Type::U64 };
-    let extremes = extremes(Domain { queue, shape: &indices.shape, axes }, indices.term.clone(), wide)?;
+    let extremes =
+        extremes(Domain { queue, shape: &indices.shape, axes }, indices.term.clone(), wide)?;
     for bits in extremes {
-        let (index, len) = (if is_signed { i128::from(bits as i64) } else { bits.into() }, shape[axis] as i128);
-        ensure!((-len..len).contains(&index), Index, "index {index} is out of range for axis {axis} of the shape {shape:?}");
+        let (index, len) =
+            (if is_signed { i128::from(bits as i64) } else { bits.into() }, shape[axis] as i128);
+        ensure!(
+            (-len..len).contains(&index),
+            Index,
+            "index {index} is out of range for axis {axis} of the shape {shape:?}"
+        );
     }
     Ok(())
 }
@@ -88,11 +94,15 @@ fn extremes(domain: Domain<'_>, value: Term, wide: Type) -> Result<Vec<u64>> {
     let mut value = [value];
     engine::fit(domain.queue, domain.shape, &mut value, 2)?;
     let state = [value[0].clone(), value[0].clone()];
-    let operator = Operator::commutative(&state, |a, b| smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]);
+    let operator = Operator::commutative(&state, |a, b| {
+        smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]
+    });
     let both = Storage::uninit(domain.queue.clone(), Type::U64, &[2], Order::C)?;
     engine::reduce(domain, &state, &operator, |total| {
         let slot = |at| both.with_layout(both.layout.clone().narrowed(0, at, 1, 1).squeezed());
-        (0..2).map(|at| Term::store(&slot(at), total[at].clone().cast(wide).cast(Type::U64))).collect()
+        (0..2)
+            .map(|at| Term::store(&slot(at), total[at].clone().cast(wide).cast(Type::U64)))
+            .collect()
     })?;
     ArrayView::<u64>::new(both).to_vec()
 }

@@ -30,12 +30,23 @@ macro_rules! scatters {
         ///
         /// # Errors
         /// If an index is out of range, or the shapes or devices do not match. Nothing is then written.
-        pub fn put<'e, I: Integer>(&mut self, axis: usize, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
+        pub fn put<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
             Scatter::new(&self.storage, axis, indices.into(), values.into(), None)?.put()
         }
 
         /// Like [`put`](Self::put), with a rule for indices out of range instead of a check.
-        pub fn put_with<'e, I: Integer>(&mut self, axis: usize, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>, rule: OutOfRange) -> Result<()> {
+        pub fn put_with<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+            rule: OutOfRange,
+        ) -> Result<()> {
             Scatter::new(&self.storage, axis, indices.into(), values.into(), Some(rule))?.put()
         }
 
@@ -56,7 +67,12 @@ macro_rules! scatters {
         ///
         /// # Errors
         /// As for `put`, or if the type needs 64-bit atomic operations and the device has none.
-        pub fn scatter_add<'e, I: Integer>(&mut self, axis: usize, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()>
+        pub fn scatter_add<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()>
         where
             T: Number,
         {
@@ -65,7 +81,13 @@ macro_rules! scatters {
 
         /// Like [`scatter_add`](Self::scatter_add), with a rule for indices out of range instead of a
         /// check.
-        pub fn scatter_add_with<'e, I: Integer>(&mut self, axis: usize, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>, rule: OutOfRange) -> Result<()>
+        pub fn scatter_add_with<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+            rule: OutOfRange,
+        ) -> Result<()>
         where
             T: Number,
         {
@@ -86,11 +108,23 @@ struct Scatter<'a> {
 }
 
 impl<'a> Scatter<'a> {
-    fn new<I: Integer, T: crate::Element>(to: &'a Storage, axis: usize, indices: Expr<'_, I>, values: Expr<'_, T>, rule: Option<OutOfRange>) -> Result<Self> {
+    fn new<I: Integer, T: crate::Element>(
+        to: &'a Storage,
+        axis: usize,
+        indices: Expr<'_, I>,
+        values: Expr<'_, T>,
+        rule: Option<OutOfRange>,
+    ) -> Result<Self> {
         Self::untyped(to, axis, indices.into_formula()?, values.into_formula()?, rule)
     }
 
-    fn untyped(to: &'a Storage, axis: usize, mut indices: Formula, values: Formula, rule: Option<OutOfRange>) -> Result<Self> {
+    fn untyped(
+        to: &'a Storage,
+        axis: usize,
+        mut indices: Formula,
+        values: Formula,
+        rule: Option<OutOfRange>,
+    ) -> Result<Self> {
         indices.admit_operand(&values)?;
         let queue = to.queue_with(&indices)?;
         indices.queue = Some(queue.clone());
@@ -134,7 +168,9 @@ impl<'a> Scatter<'a> {
         let add_to = |to: &Storage, value| match to.layout.len() {
             0 => Ok(()),
             // SAFETY: the offset is that of one of `to`'s elements.
-            _ => unsafe { engine::scatter_add(&self.queue, &self.at.shape, to, self.terms(to, value)) },
+            _ => unsafe {
+                engine::scatter_add(&self.queue, &self.at.shape, to, self.terms(to, value))
+            },
         };
         match (to.ty.family(), to.ty.size()) {
             (Family::Complex, _) => {
@@ -160,6 +196,9 @@ impl Storage {
     fn complex_parts(&self) -> Result<[Self; 2]> {
         let (ty, rank) = (self.ty.real(), self.shape().len());
         let pairs = self.layout.with_new_axis(rank)?.resized(self.ty.size(), ty.size())?;
-        Ok([0, 1].map(|part| Self { ty, ..self.with_layout(pairs.clone().narrowed(rank, part, 1, 1).spliced(rank, 1, 0)) }))
+        Ok([0, 1].map(|part| Self {
+            ty,
+            ..self.with_layout(pairs.clone().narrowed(rank, part, 1, 1).spliced(rank, 1, 0))
+        }))
     }
 }

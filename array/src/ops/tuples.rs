@@ -53,7 +53,10 @@ pub trait Destinations<E: Elements>: private::Sealed {
     /// assert_eq!((a.item()?, b.item()?), (5, 8));
     /// # Ok::<(), cluda::Error>(())
     /// ```
-    fn update<'env>(self, f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> E::Exprs<'t>) -> Result<()>;
+    fn update<'env>(
+        self,
+        f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> E::Exprs<'t>,
+    ) -> Result<()>;
 }
 
 mod private {
@@ -116,7 +119,8 @@ pub(crate) fn together(values: &[Formula]) -> Result<(Formula, Terms)> {
 fn eval(values: &[Formula]) -> Result<Vec<Storage>> {
     let (all, mut terms) = together(values)?;
     let queue = all.own_queue()?;
-    let results = terms.iter().map(|term| Storage::uninit(queue.clone(), term.ty(), &all.shape, Order::C));
+    let results =
+        terms.iter().map(|term| Storage::uninit(queue.clone(), term.ty(), &all.shape, Order::C));
     let results = results.collect::<Result<Vec<_>>>()?;
     engine::assign(queue, &results.iter().collect::<Vec<_>>(), &mut terms)?;
     Ok(results)
@@ -126,7 +130,12 @@ fn assign(to: &[&Storage], values: &[Formula]) -> Result<()> {
     let (all, mut terms) = together(values)?;
     let (shape, mut queue) = (to[0].shape(), to[0].queue.clone());
     for other in &to[1..] {
-        ensure!(other.shape() == shape, Shape, "destinations need one shape, not {shape:?} and {:?}", other.shape());
+        ensure!(
+            other.shape() == shape,
+            Shape,
+            "destinations need one shape, not {shape:?} and {:?}",
+            other.shape()
+        );
         queue = queue.join(&other.queue)?;
     }
     check_broadcast(&all.shape, shape)?;

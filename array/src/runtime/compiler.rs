@@ -6,7 +6,7 @@ use super::memo::Memo;
 use crate::backend::{self, Driver, Program};
 use crate::error::ensure;
 use crate::{Config, Result};
-use cluda_hal::{self as hal, BuildOptions, KernelInfo};
+use cluda_hal::{self as hal, BuildOptions, DeviceInfo, KernelInfo};
 use cluda_kernels::{Key, Target, prelude};
 use std::{fs, path::PathBuf, sync::Arc, time::Instant};
 
@@ -26,8 +26,9 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub(crate) fn new(target: Target, config: &Config) -> Self {
-        let cache = DiskCache::new(config.cache_dir.as_deref());
+    pub(crate) fn new(target: Target, device: &DeviceInfo, config: &Config) -> Self {
+        let wanted = config.cache_dir.is_some() || !device.caches_programs;
+        let cache = DiskCache::new(config.cache_dir.as_deref()).filter(|_| wanted);
         Self { target, cache, dump_dir: config.dump_dir.clone() }
     }
 

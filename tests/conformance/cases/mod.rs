@@ -1,15 +1,23 @@
-//! The cases, by topic. The oracle is plain Rust or ndarray.
+//! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
 mod config;
 mod elementwise;
+mod examples;
+mod files;
+mod fusion;
 mod hal;
+mod halves;
 mod huge;
+mod indexing;
+mod math;
 mod memory;
 mod numbers;
 mod queues;
 mod reductions;
 mod scans;
+mod statistics;
+mod views;
 mod wc;
 
 pub fn all() -> Vec<crate::harness::Case> {
@@ -17,13 +25,21 @@ pub fn all() -> Vec<crate::harness::Case> {
         arrays::cases(),
         config::cases(),
         elementwise::cases(),
+        examples::cases(),
+        files::cases(),
+        fusion::cases(),
         hal::cases(),
+        halves::cases(),
         huge::cases(),
+        indexing::cases(),
+        math::cases(),
         memory::cases(),
         numbers::cases(),
         queues::cases(),
         reductions::cases(),
         scans::cases(),
+        statistics::cases(),
+        views::cases(),
         wc::cases(),
     ]
     .concat()
@@ -31,6 +47,6 @@ pub fn all() -> Vec<crate::harness::Case> {
 
 /// What every topic needs.
 mod prelude {
-    pub(crate) use crate::harness::{Outcome, cases, check::*, data::*};
+    pub(crate) use crate::harness::{Outcome, cases, check::*, data::*, numpy::NumPy};
     pub use cluda::prelude::*;
 }

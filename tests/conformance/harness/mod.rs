@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod data;
+pub mod numpy;
 mod nvrtc;
 pub mod process;
 

@@ -1,0 +1,45 @@
+//! The examples, apart from `wc`.
+
+use super::prelude::*;
+use crate::harness::process::{example, run};
+
+cases! {
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances],
+}
+
+/// The numbers in a line of text.
+fn numbers(line: &str) -> Vec<f64> {
+    line.split(|c: char| !c.is_ascii_digit() && !".-".contains(c))
+        .filter_map(|word| word.parse().ok())
+        .collect()
+}
+
+fn heat_is_conserved_as_it_spreads(device: &Device) -> Outcome {
+    let picture = tempfile::NamedTempFile::new()?;
+    let mut hottest = Vec::new();
+    for edges in ["periodic", "insulated"] {
+        let said = run(example("heat", device).arg(edges).arg(picture.path()));
+        let lines: Vec<_> = said.out.lines().map(numbers).collect();
+        assert!(said.succeeded && lines.len() == 4, "{}", said.err);
+        assert!(
+            lines.iter().all(|line| (line[1] / lines[0][1] - 1.0).abs() < 1e-4),
+            "{}",
+            said.out
+        );
+        assert!(std::fs::read(&picture)?.starts_with(b"\x89PNG"));
+        hottest.push(lines[3][2]);
+    }
+    // Insulated edges keep the heat in its corner.
+    assert!(hottest[0] < hottest[1] && hottest[1] < 0.9, "{hottest:?}");
+    Ok(())
+}
+
+fn kmeans_finds_the_clusters_without_a_table_of_distances(device: &Device) -> Outcome {
+    let said = run(&mut example("kmeans", device));
+    let centres =
+        said.out.lines().filter(|line| line.contains('[')).flat_map(numbers).collect::<Vec<_>>();
+    assert_slices(&centres, (0..48).map(|i| f64::from(i / 3 * 10)), |a, b| a == b, said.err);
+    // The table alone would take 64 MB.
+    assert!(numbers(said.out.lines().last().unwrap_or_default())[0] < 40.0, "{}", said.out);
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Runs NumPy as an oracle. Arrays go to and from it as files.
+
+use super::process::run;
+use cluda::{Array, Device, Element};
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A folder in which Python code runs.
+pub struct NumPy {
+    folder: tempfile::TempDir,
+    /// What every script starts with.
+    preamble: String,
+}
+
+impl NumPy {
+    pub fn new() -> Self {
+        let preamble =
+            "import numpy as np, warnings\nfrom numpy import *\nwarnings.simplefilter('ignore')\n";
+        Self { folder: tempfile::tempdir().expect("a folder"), preamble: preamble.into() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name).with_extension("npy")
+    }
+
+    /// Makes an array known to later scripts.
+    pub fn with<T: Element>(self, name: &str, array: &Array<T>) -> Self {
+        array.save_npy(self.path(name)).expect("a saved array");
+        self.defining(&format!("{name} = load('{name}.npy')"))
+    }
+
+    pub fn defining(mut self, code: &str) -> Self {
+        self.preamble += &format!("{code}\n");
+        self
+    }
+
+    /// Runs a script, and gives what it prints.
+    pub fn run(&self, script: &str) -> String {
+        let said = run(Command::new("python3")
+            .current_dir(&self.folder)
+            .arg("-c")
+            .arg(self.preamble.clone() + script));
+        assert!(said.succeeded, "NumPy failed (scripts/test installs it): {}", said.err);
+        said.out
+    }
+
+    /// The values of some expressions, each flattened and converted to the NumPy type `dtype`.
+    pub fn values<T: Element>(
+        &self,
+        device: &Device,
+        dtype: &str,
+        expressions: &[&str],
+    ) -> Vec<Vec<T>> {
+        let save = |(number, expression)| {
+            format!("save('out{number}', ravel({expression}).astype('{dtype}'))\n")
+        };
+        self.run(&expressions.iter().enumerate().map(save).collect::<String>());
+        let load = |number| Array::load_npy(device, self.path(&format!("out{number}")))?.to_vec();
+        (0..expressions.len()).map(load).collect::<cluda::Result<_>>().expect("NumPy's results")
+    }
+}
