@@ -34,7 +34,9 @@ TRAFFIC = {
 
 def run(command: list[str], **environment: str) -> str:
     """A command's output. If it fails, says why and gives what it printed until then."""
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         print(f"{Path(command[0]).name} failed: {done.stderr.strip()[-600:]}", file=sys.stderr)
     return done.stdout
@@ -42,8 +44,15 @@ def run(command: list[str], **environment: str) -> str:
 
 def time_cluda(times: Times, speed: str, device: str, sizes: str, only: str) -> None:
     with tempfile.TemporaryDirectory() as home:
-        run([speed, "--bench", only], CLUDA_DEVICE=device, CLUDA_BENCH_SIZES=sizes, CRITERION_HOME=home)
-        for path in sorted(Path(home).glob("*/*/new/estimates.json"), key=lambda path: path.stat().st_mtime):
+        run(
+            [speed, "--bench", only],
+            CLUDA_DEVICE=device,
+            CLUDA_BENCH_SIZES=sizes,
+            CRITERION_HOME=home,
+        )
+        for path in sorted(
+            Path(home).glob("*/*/new/estimates.json"), key=lambda path: path.stat().st_mtime
+        ):
             nanoseconds = json.loads(path.read_text())["median"]["point_estimate"]
             times.setdefault((path.parts[-4], int(path.parts[-3])), {})[device] = nanoseconds / 1000
 
@@ -65,13 +74,19 @@ def add_limits(times: Times) -> None:
     """Adds the time that each work's bytes would take at the rate of a copy within the device."""
     for (work, bits), row in times.items():
         copy = times.get(("copy", bits), {}).get("CUB")
-        traffic = next((ratio for prefix, ratio in TRAFFIC.items() if work.startswith(prefix)), None)
+        traffic = next(
+            (ratio for prefix, ratio in TRAFFIC.items() if work.startswith(prefix)), None
+        )
         if copy and traffic and bits >= 26:
             row["limit"] = copy * traffic
 
 
 def table(times: Times, devices: list[str], only: str) -> str:
-    rows = {key: row for key, row in times.items() if re.search(only, f"{key[0]}/{key[1]}") and key[0] != "copy"}
+    rows = {
+        key: row
+        for key, row in times.items()
+        if re.search(only, f"{key[0]}/{key[1]}") and key[0] != "copy"
+    }
     columns = list(dict.fromkeys([*devices, *(name for row in rows.values() for name in row)]))
     lines = [["work", "size", *columns], ["---"] * (2 + len(columns))]
     for (work, bits), row in rows.items():

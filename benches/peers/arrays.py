@@ -31,14 +31,28 @@ def load(name: str) -> Library:
     module = importlib.import_module(name)
     if name == "numpy":
         rng = module.random.default_rng(0)
-        return Library("NumPy", module, lambda n: rng.random(n, "float32"), id, module.ascontiguousarray)
+        return Library(
+            "NumPy", module, lambda n: rng.random(n, "float32"), id, module.ascontiguousarray
+        )
     if name == "cupy":
         rng = module.random.default_rng(0)
         wait = module.cuda.Device().synchronize
-        return Library("CuPy", module, lambda n: rng.random(n, "float32"), lambda _: wait(), module.ascontiguousarray)
+        return Library(
+            "CuPy",
+            module,
+            lambda n: rng.random(n, "float32"),
+            lambda _: wait(),
+            module.ascontiguousarray,
+        )
     if name == "torch":
         wait = module.cuda.synchronize
-        return Library("PyTorch", module, lambda n: module.rand(n, device="cuda"), lambda _: wait(), module.Tensor.contiguous)
+        return Library(
+            "PyTorch",
+            module,
+            lambda n: module.rand(n, device="cuda"),
+            lambda _: wait(),
+            module.Tensor.contiguous,
+        )
     keys = iter(module.random.split(module.random.key(0), 64))
     return Library(
         "JAX",
@@ -100,7 +114,13 @@ def main() -> None:
         inputs = [library.uniform(1 << bits) for _ in range(3)]
         for label, work in works(library, 1 << bits // 2).items():
             if re.search(only, f"{label}/{bits}"):
-                print(library.name, label, bits, microseconds(library, library.prepare(work), inputs), flush=True)
+                print(
+                    library.name,
+                    label,
+                    bits,
+                    microseconds(library, library.prepare(work), inputs),
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":
