@@ -61,3 +61,12 @@ pub mod prelude {
         Expression, Expressions, Float, NewAxis, Number, s,
     };
 }
+
+/// Runs the Rust in the README and the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+}

@@ -93,7 +93,7 @@ def works(library: Library, side: int) -> dict[str, Work]:
 
 
 def microseconds(library: Library, work: Work, inputs: list[Any]) -> float:
-    """As for cluda: the median of ten batches of 15 ms, each timed until the device has finished."""
+    """As for cluda: the median of ten batches of 15 ms, each timed until the device is done."""
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
