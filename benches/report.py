@@ -20,6 +20,7 @@ Times = dict[tuple[str, int], dict[str, float]]
 TRAFFIC = {
     "add_row": 1.0,
     "add": 1.5,
+    "axpy": 1.5,
     "chain": 2.0,
     "sum_rows_of_4": 0.625,
     "sum": 0.5,

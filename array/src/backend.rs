@@ -85,7 +85,10 @@ erase!(Buffer Event Kernel Program Queue);
 #[derive(Clone, Copy)]
 pub(crate) enum Argument<'a> {
     Buffer(&'a Buffer),
+    /// A byte offset and a length within a buffer.
+    Region(&'a Buffer, usize, usize),
     Value(&'a [u8]),
+    Local(usize),
 }
 
 /// A place in a buffer, in bytes.
@@ -110,6 +113,9 @@ pub(crate) trait Driver {
     unsafe fn load(&self, binary: &[u8], options: &BuildOptions) -> Result<Program>;
     fn binary(&self, program: &Program) -> Result<Vec<u8>>;
     fn kernel(&self, program: &Program, name: &str) -> Result<(Kernel, KernelInfo)>;
+    fn read_variable(&self, program: &Program, name: &str) -> Result<Vec<u8>>;
+    fn write_variable(&self, program: &Program, name: &str, bytes: &[u8]) -> Result<()>;
+    fn resident_groups(&self, kernel: &Kernel, size: usize, bytes: usize) -> Result<Option<usize>>;
 
     unsafe fn launch(
         &self,
@@ -169,6 +175,18 @@ where
         Ok((kernel.into(), info))
     }
 
+    fn read_variable(&self, program: &Program, name: &str) -> Result<Vec<u8>> {
+        program.get().read_variable(name)
+    }
+
+    fn write_variable(&self, program: &Program, name: &str, bytes: &[u8]) -> Result<()> {
+        program.get().write_variable(name, bytes)
+    }
+
+    fn resident_groups(&self, kernel: &Kernel, size: usize, bytes: usize) -> Result<Option<usize>> {
+        kernel.get().resident_groups(size, bytes)
+    }
+
     unsafe fn launch(
         &self,
         queue: &Queue,
@@ -178,6 +196,11 @@ where
     ) -> Result<()> {
         let arguments = arguments.iter().map(|argument| match *argument {
             Argument::Buffer(buffer) => hal::Argument::Region(Region::whole(buffer.get())),
+            Argument::Region(buffer, at, len) => {
+                let region = Region::whole(buffer.get()).slice(at, len);
+                hal::Argument::Region(region.expect("a view lies within its buffer"))
+            }
+            Argument::Local(bytes) => hal::Argument::Local(bytes),
             Argument::Value(bytes) => hal::Argument::Value(bytes),
         });
         // SAFETY: the caller keeps the same contract.

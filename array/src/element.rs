@@ -39,7 +39,7 @@ pub(crate) mod private {
     }
 }
 
-/// A type that an array can hold.
+/// A type that an array can hold: `bool`, a number, or a [`record!`](crate::record).
 pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
 
 /// `bool` and the numbers. They can be compared for equality, and cast to each other.

@@ -18,6 +18,7 @@
 //! - An [`Array`] owns device memory, an [`ArrayView`] shares it and an [`ArrayViewMut`] has it alone.
 //! - Operators build an [`Expr`], which launches nothing until it is evaluated, reduced or scanned.
 //! - [`Expression`] has the operations that all of these share.
+//! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program.
 //!
 //! Calls return before the device has finished, unless their documentation says that they wait.
 
@@ -33,32 +34,41 @@ mod engine;
 mod error;
 mod expr;
 mod interop;
+mod kernel;
 mod layout;
 mod ops;
 mod queue;
+mod record;
 mod runtime;
+mod snippet;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
-pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind};
+pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo};
+pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape};
 pub use device::{Device, devices};
 pub use element::{Bits, Element, Float, Inexact, Integer, Mask, Number, Ordered, Real, Scalar};
 pub use error::{Error, Result};
 pub use expr::{Expr, Traced};
 pub use half::{bf16, f16};
+pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
 pub use ops::{
     Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, concatenate, stack,
 };
 pub use queue::{Event, Queue};
+pub use record::FieldsMut;
+#[doc(hidden)]
+pub use record::private as __private;
 pub use runtime::MemoryUsage;
+pub use snippet::{Elementwise, Reduction, Scan};
 
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Expr,
-        Expression, Expressions, Float, NewAxis, Number, s,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Elementwise,
+        Expr, Expression, Expressions, Float, Grid, NewAxis, Number, Reduction, Scan, Source, s,
     };
 }
 
@@ -69,4 +79,6 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../docs/kernels.md")]
+    struct Kernels;
 }

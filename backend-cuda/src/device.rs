@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::driver::{self, call, fetch};
-use crate::{Event, Kernel, Nvrtc, Program, Queue};
+use crate::{Compiled, Event, Kernel, Nvrtc, Program, Queue};
 use cluda_hal::{self as hal, Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind, Result};
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute::*, CUdeviceptr};
 use std::{ffi::CStr, path::PathBuf, sync::Arc};
@@ -89,7 +89,7 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
 /// An open CUDA device.
 #[derive(Debug)]
 pub struct Device {
-    context: Arc<Context>,
+    pub(crate) context: Arc<Context>,
     info: DeviceInfo,
     nvrtc: Arc<Nvrtc>,
     capability: u32,
@@ -117,14 +117,14 @@ impl hal::Device for Device {
     }
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
-        let binary = self.nvrtc.compile(source, options, self.capability)?;
+        let Compiled { binary, symbol } = self.nvrtc.compile(source, options, self.capability)?;
         // SAFETY: the binary comes straight from the compiler.
-        unsafe { Program::load(&self.context, &binary) }
+        unsafe { Program::load(self, &binary, options.name_expression.clone().zip(symbol)) }
     }
 
     unsafe fn load(&self, binary: &[u8], _: &BuildOptions) -> Result<Program> {
         // SAFETY: the caller vouches for the binary.
-        unsafe { Program::load(&self.context, binary) }
+        unsafe { Program::load(self, binary, None) }
     }
 }
 

@@ -22,6 +22,8 @@ entry_points! {
     cuCtxGetCurrent cuCtxSetCurrent cuCtxSynchronize
     cuMemAlloc_v2 cuMemFree_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuFuncGetAttribute cuLaunchKernel
+    cuModuleGetGlobal_v2 cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuFuncSetAttribute
+    cuOccupancyMaxActiveBlocksPerMultiprocessor
     cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
     cuEventElapsedTime
@@ -77,6 +79,7 @@ fn describe(call: &str, status: CUresult) -> Error {
     use CUresult::*;
     let kind = match status {
         CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        CUDA_ERROR_NOT_FOUND => ErrorKind::Invalid,
         // These come from a kernel that ran earlier, and every later call repeats them.
         CUDA_ERROR_ILLEGAL_ADDRESS
         | CUDA_ERROR_MISALIGNED_ADDRESS

@@ -10,6 +10,6 @@ mod program;
 mod queue;
 
 pub use device::{Buffer, Cuda, Device};
-pub use nvrtc::Nvrtc;
+pub use nvrtc::{Compiled, Nvrtc};
 pub use program::{Kernel, Program};
 pub use queue::{Event, Queue};

@@ -2,8 +2,9 @@
 
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
-use cluda_hal::{self as hal, Error, ErrorKind, KernelInfo, Result};
-use cudarc::driver::sys::{CUfunction, CUfunction_attribute::*, CUmodule};
+use crate::{Device, nvrtc::c_string};
+use cluda_hal::{self as hal, Device as _, Error, ErrorKind, KernelInfo, Result};
+use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUfunction_attribute::*, CUmodule};
 use std::{ffi::CString, sync::Arc};
 
 /// A program loaded on a CUDA device.
@@ -11,6 +12,9 @@ use std::{ffi::CString, sync::Arc};
 pub struct Program {
     module: Arc<Module>,
     binary: Vec<u8>,
+    /// A name expression, and its symbol.
+    alias: Option<(String, CString)>,
+    local_memory_bytes: usize,
 }
 
 #[derive(Debug)]
@@ -22,13 +26,27 @@ struct Module {
 impl Program {
     /// # Safety
     /// `binary` is a whole CUBIN, fat binary or PTX text.
-    pub(crate) unsafe fn load(context: &Arc<Context>, binary: &[u8]) -> Result<Self> {
+    pub(crate) unsafe fn load(
+        device: &Device,
+        binary: &[u8],
+        alias: Option<(String, CString)>,
+    ) -> Result<Self> {
+        let (context, local_memory_bytes) = (&device.context, device.info().local_memory_bytes);
         // The driver reads PTX up to a terminator, and ignores one after a CUBIN.
         let image = [binary, &[0]].concat();
         // SAFETY: the context is current, and the caller vouches for the image.
         let raw = context.enter(|| unsafe { fetch!(cuModuleLoadData(image.as_ptr().cast())) })?;
         let module = Arc::new(Module { context: context.clone(), raw: Shared(raw) });
-        Ok(Self { module, binary: binary.to_vec() })
+        Ok(Self { module, binary: binary.to_vec(), alias, local_memory_bytes })
+    }
+
+    /// The address and size of a variable. The context must be current.
+    fn variable(&self, name: &str) -> Result<(CUdeviceptr, usize)> {
+        let (symbol, mut size) = (c_string(name)?, 0);
+        // SAFETY: the module is loaded, and the name is terminated.
+        let address =
+            unsafe { fetch!(cuModuleGetGlobal_v2(&mut size, self.module.raw.0, symbol.as_ptr())) }?;
+        Ok((address, size))
     }
 }
 
@@ -36,8 +54,10 @@ impl hal::Program for Program {
     type Kernel = Kernel;
 
     fn kernel(&self, name: &str) -> Result<Kernel> {
-        let c_name = CString::new(name)
-            .map_err(|_| Error::new(ErrorKind::Invalid, "a kernel's name holds a zero byte"))?;
+        let c_name = match &self.alias {
+            Some((expression, symbol)) if expression == name => symbol.clone(),
+            _ => c_string(name)?,
+        };
         // SAFETY: the module is loaded in the current context, and the name is terminated.
         self.module.context.enter(|| unsafe {
             let raw = fetch!(cuModuleGetFunction(self.module.raw.0, c_name.as_ptr()))?;
@@ -46,12 +66,44 @@ impl hal::Program for Program {
             info.max_group_size = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
             info.local_memory_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
             info.private_memory_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?;
-            Ok(Kernel { _module: self.module.clone(), raw: Shared(raw), info })
+            info.registers = Some(get(CU_FUNC_ATTRIBUTE_NUM_REGS)?);
+            // Without this, a kernel can have no more than 48 KiB.
+            let spare = self.local_memory_bytes.saturating_sub(info.local_memory_bytes) as i32;
+            call!(cuFuncSetAttribute(raw, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, spare))?;
+            Ok(Kernel { module: self.module.clone(), raw: Shared(raw), info })
         })
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
         Ok(self.binary.clone())
+    }
+
+    fn read_variable(&self, name: &str) -> Result<Vec<u8>> {
+        self.module.context.enter(|| {
+            let (address, size) = self.variable(name)?;
+            let mut bytes = vec![0u8; size];
+            // SAFETY: both sides have that size, and the copy is over when the call returns.
+            unsafe { call!(cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, size)) }
+                .map(|()| bytes)
+        })
+    }
+
+    fn write_variable(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.module.context.enter(|| {
+            let (address, size) = self.variable(name)?;
+            if bytes.len() > size {
+                return Err(Error::new(
+                    ErrorKind::Invalid,
+                    format!("it has {size} bytes, not {}", bytes.len()),
+                ));
+            }
+            // SAFETY: the bytes fit. The waits keep the copy apart from kernels on every stream.
+            unsafe {
+                call!(cuCtxSynchronize())?;
+                call!(cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()))?;
+                call!(cuCtxSynchronize())
+            }
+        })
     }
 }
 
@@ -68,7 +120,7 @@ impl Drop for Module {
 /// A kernel on a CUDA device.
 #[derive(Debug)]
 pub struct Kernel {
-    _module: Arc<Module>,
+    module: Arc<Module>,
     pub(crate) raw: Shared<CUfunction>,
     info: KernelInfo,
 }
@@ -76,5 +128,14 @@ pub struct Kernel {
 impl hal::Kernel for Kernel {
     fn info(&self) -> &KernelInfo {
         &self.info
+    }
+
+    fn resident_groups(&self, group_size: usize, local_bytes: usize) -> Result<Option<usize>> {
+        let size = group_size.try_into().unwrap_or(i32::MAX);
+        // SAFETY: the function's module is loaded.
+        let groups = self.module.context.enter(|| unsafe {
+            fetch!(cuOccupancyMaxActiveBlocksPerMultiprocessor(self.raw.0, size, local_bytes))
+        })?;
+        Ok(Some(groups as usize))
     }
 }

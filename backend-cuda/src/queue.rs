@@ -56,7 +56,12 @@ impl hal::Queue for Queue {
             values.push(match argument {
                 Argument::Region(region) => (address(region), ptr::null()),
                 Argument::Value(bytes) => (0, bytes.as_ptr()),
-                _ => return Err(Error::new(ErrorKind::Invalid, "unknown kind of argument")),
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::Invalid,
+                        "CUDA takes only regions and values",
+                    ));
+                }
             });
         }
         let mut pointers: SmallVec<[*mut c_void; 32]> = (values.iter())
@@ -69,10 +74,10 @@ impl hal::Queue for Queue {
         let extent = |n: usize| u32::try_from(n).unwrap_or(u32::MAX);
         let ([gx, gy, gz], [x, y, z]) = (launch.groups.map(extent), launch.group_shape.map(extent));
         let (function, stream, extra) = (kernel.raw.0, self.raw.0, ptr::null_mut());
-        let pointers = pointers.as_mut_ptr();
+        let (local, pointers) = (extent(launch.local_bytes), pointers.as_mut_ptr());
         // SAFETY: the driver copies the arguments during the call. The rest is the caller's duty.
         self.context.enter(|| unsafe {
-            call!(cuLaunchKernel(function, gx, gy, gz, x, y, z, 0, stream, pointers, extra))
+            call!(cuLaunchKernel(function, gx, gy, gz, x, y, z, local, stream, pointers, extra))
         })
     }
 

@@ -42,6 +42,7 @@ const NV_ILLEGAL_ACCESS: i32 = -9999;
 pub(crate) fn describe(call: &str, status: i32) -> Error {
     let kind = match status {
         CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => ErrorKind::OutOfMemory,
+        CL_INVALID_KERNEL_NAME => ErrorKind::Invalid,
         // Our queues are always valid, so a driver that says otherwise has given up on them.
         NV_ILLEGAL_ACCESS
         | CL_INVALID_COMMAND_QUEUE

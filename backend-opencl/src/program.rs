@@ -4,7 +4,7 @@ use crate::Device;
 use crate::driver::{Owned, call, create, describe};
 use cl3::{kernel as cl_kernel, program as cl_program};
 use cluda_hal::{self as hal, BuildOptions, Device as _, Error, ErrorKind, FloatMode};
-use cluda_hal::{KernelInfo, Result};
+use cluda_hal::{KernelInfo, Parameter, ParameterKind, Result};
 use opencl3::device::Device as ClDevice;
 use parking_lot::Mutex;
 use std::{ffi::CString, ptr};
@@ -42,7 +42,8 @@ impl Program {
             FloatMode::Fast => "-cl-mad-enable -cl-denorms-are-zero",
             _ => "",
         };
-        let flags = c_string(&format!("{floats} {}", options.flags.join(" ")))?;
+        let describe = if options.describe_parameters { "-cl-kernel-arg-info" } else { "" };
+        let flags = c_string(&format!("{floats} {describe} {}", options.flags.join(" ")))?;
         let (raw, id) = (program.raw(), device.device.id());
         let built = call!(clBuildProgram(raw, 1, &id, flags.as_ptr(), None, ptr::null_mut()));
         if let Err(error) = built {
@@ -69,6 +70,12 @@ impl hal::Program for Program {
         info.max_group_size = get(cl_kernel::CL_KERNEL_WORK_GROUP_SIZE)?.to_size();
         info.local_memory_bytes = get(cl_kernel::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() as usize;
         info.private_memory_bytes = get(cl_kernel::CL_KERNEL_PRIVATE_MEM_SIZE)?.to_ulong() as usize;
+        let required = get(cl_kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.to_vec_size();
+        info.required_group_shape = required.try_into().ok().filter(|shape| *shape != [0; 3]);
+        let count = cl_kernel::get_kernel_info(kernel.raw(), cl_kernel::CL_KERNEL_NUM_ARGS);
+        let count = count.map_err(|status| describe("clGetKernelInfo", status))?.to_uint();
+        info.parameter_count = Some(count as usize);
+        info.parameters = (0..count).map(|index| parameter(&kernel, index)).collect();
         Ok(Kernel { kernel: Mutex::new(kernel), info })
     }
 
@@ -79,6 +86,36 @@ impl hal::Program for Program {
         (binaries.to_vec_vec_uchar().into_iter().find(|binary| !binary.is_empty()))
             .ok_or_else(|| Error::new(ErrorKind::Driver, "the driver keeps no program binary"))
     }
+
+    fn read_variable(&self, _: &str) -> Result<Vec<u8>> {
+        Err(no_variables())
+    }
+
+    fn write_variable(&self, _: &str, _: &[u8]) -> Result<()> {
+        Err(no_variables())
+    }
+}
+
+fn no_variables() -> Error {
+    let message = "OpenCL gives the host no access to a program's variables: pass an array to a \
+                   CONSTANT_MEM_ARG parameter";
+    Error::new(ErrorKind::Unavailable, message)
+}
+
+/// Drivers keep these only for programs that were built from source, and asked to.
+fn parameter(kernel: &Owned, index: u32) -> Option<Parameter> {
+    use cl3::kernel::*;
+    let get = |what| get_kernel_arg_info(kernel.raw(), index, what).ok();
+    let is_const =
+        get(CL_KERNEL_ARG_TYPE_QUALIFIER)?.to_ulong() & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
+    let kind = match get(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint() {
+        CL_KERNEL_ARG_ADDRESS_GLOBAL if !is_const => ParameterKind::Output,
+        CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT => ParameterKind::Input,
+        CL_KERNEL_ARG_ADDRESS_LOCAL => ParameterKind::Local,
+        _ => ParameterKind::Value,
+    };
+    let type_name = String::from(get(CL_KERNEL_ARG_TYPE_NAME)?).trim_end_matches(['*', ' ']).into();
+    Some(Parameter { name: get(CL_KERNEL_ARG_NAME)?.into(), type_name, kind })
 }
 
 /// A kernel on an OpenCL device.
@@ -92,6 +129,10 @@ pub struct Kernel {
 impl hal::Kernel for Kernel {
     fn info(&self) -> &KernelInfo {
         &self.info
+    }
+
+    fn resident_groups(&self, _: usize, _: usize) -> Result<Option<usize>> {
+        Ok(None)
     }
 }
 

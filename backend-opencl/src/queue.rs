@@ -49,6 +49,7 @@ impl hal::Queue for Queue {
             let memory;
             let (size, value): (usize, *const c_void) = match argument {
                 Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+                Argument::Local(bytes) => (bytes.max(1), ptr::null()),
                 Argument::Region(region) => {
                     memory = if region.byte_offset() == 0 || region.byte_len() == 0 {
                         region.root().memory.raw()

@@ -10,6 +10,7 @@ const SUMMING: f64 = 1e-4;
 
 pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     vectors(bench)?;
+    users_code(bench)?;
     matrices(bench)?;
     stencils(bench)?;
     scatters(bench)?;
@@ -38,6 +39,36 @@ fn vectors(b: &mut Bench<'_>) -> Result<()> {
     b.time("scan_i32", 0.0, || integers.cumsum(0), wrapped);
     let doubles = b.unit::<f64>(1, len)?;
     b.time("scan_f64", 1e-12, || doubles.cumsum(0), |i| sum(0..=i));
+    Ok(())
+}
+
+/// Snippets and closures, beside the built-in forms of the same work.
+fn users_code(b: &mut Bench<'_>) -> Result<()> {
+    let (device, len) = (b.device, b.len);
+    let (x, y) = (b.unit::<f32>(1, len)?, b.unit::<f32>(2, len)?);
+    let axpy = Elementwise::new("float a, float *x, float *y, float *z", "z[i] = a * x[i] + y[i]")?;
+    let scan = Scan::<f32>::new("float *x, float *z", "a + b", "0")?.output("z[i] = item");
+    let total = Reduction::<f32>::new("float *x", "a + b", "0")?;
+    // SAFETY: each snippet touches only element `i`, and writes all of `z` before it is read.
+    let (axpy, scan, total) = unsafe {
+        (
+            || {
+                Array::<f32>::uninit(device, [len])
+                    .and_then(|mut z| axpy.run((2.0f32, &x, &y, &mut z)).map(|()| z))
+            },
+            || {
+                Array::<f32>::uninit(device, [len])
+                    .and_then(|mut z| scan.run((&x, &mut z)).map(|()| z))
+            },
+            || total.run((&x,)),
+        )
+    };
+    let expected = |i| 2.0 * unit(1, i) + unit(2, i);
+    b.time("axpy_f32", ROUNDING, || (2.0 * &x + &y).eval(), expected);
+    b.time("axpy_snippet_f32", ROUNDING, axpy, expected);
+    b.time("scan_snippet_f32", SUMMING, scan, |i| sum(0..=i));
+    b.time("scan_with_f32", SUMMING, || x.scan_with(0, |a, b| a + b), |i| sum(0..=i));
+    b.time("sum_snippet_f32", ROUNDING, total, |_| sum(0..len));
     Ok(())
 }
 

@@ -23,6 +23,11 @@ pub struct BuildOptions {
     pub floats: FloatMode,
     /// Options passed to the compiler as they are.
     pub flags: Vec<String>,
+    /// A C++ expression for one kernel, such as `scale<float>`, to instantiate. The program then knows
+    /// that kernel by this name, though its binary does not.
+    pub name_expression: Option<String>,
+    /// Whether kernels should report [`KernelInfo::parameters`], where the driver can.
+    pub describe_parameters: bool,
 }
 
 impl BuildOptions {
@@ -39,12 +44,15 @@ pub struct Launch {
     pub groups: [usize; 3],
     /// The number of work-items along each dimension of a work-group.
     pub group_shape: [usize; 3],
+    /// The local memory that each work-group gets beyond what the kernel declares. A kernel whose
+    /// parameters point to local memory gets it through [`Argument::Local`] instead.
+    pub local_bytes: usize,
 }
 
 impl Launch {
     /// A one-dimensional launch.
     pub fn linear(groups: usize, group_size: usize) -> Self {
-        Self { groups: [groups, 1, 1], group_shape: [group_size, 1, 1] }
+        Self { groups: [groups, 1, 1], group_shape: [group_size, 1, 1], local_bytes: 0 }
     }
 
     /// Whether the launch has no work-items.
@@ -61,6 +69,8 @@ pub enum Argument<'a, B> {
     Region(Region<'a, B>),
     /// A value, as its bytes.
     Value(&'a [u8]),
+    /// A pointer to this many bytes of local memory.
+    Local(usize),
 }
 
 /// The limits of a compiled kernel on its device.
@@ -73,4 +83,37 @@ pub struct KernelInfo {
     pub local_memory_bytes: usize,
     /// The memory that each work-item needs beyond its registers.
     pub private_memory_bytes: usize,
+    /// The registers that each work-item uses, if the driver says.
+    pub registers: Option<usize>,
+    /// The only work-group that it can run with, if it has one and the driver says.
+    pub required_group_shape: Option<[usize; 3]>,
+    /// The number of its parameters, if the driver says.
+    pub parameter_count: Option<usize>,
+    /// Its parameters, if the driver says.
+    pub parameters: Option<Vec<Parameter>>,
+}
+
+/// One parameter of a kernel, as it was declared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// Its name.
+    pub name: String,
+    /// The name of its type, or of the type that it points to.
+    pub type_name: String,
+    /// What it takes.
+    pub kind: ParameterKind,
+}
+
+/// What a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// A value.
+    Value,
+    /// Memory that the kernel only reads.
+    Input,
+    /// Memory that the kernel may write.
+    Output,
+    /// Local memory.
+    Local,
 }

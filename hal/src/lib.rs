@@ -13,6 +13,6 @@ mod traits;
 
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
-pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch};
+pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch, Parameter, ParameterKind};
 pub use region::Region;
 pub use traits::{Backend, Buffer, Device, Event, Kernel, Program, Queue};

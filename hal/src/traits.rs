@@ -64,17 +64,27 @@ pub trait Program: Send + Sync + 'static {
     /// Its kernels.
     type Kernel: Kernel;
 
-    /// Finds a kernel by name.
+    /// Finds a kernel by name. If there is none, the error is [`Invalid`](crate::ErrorKind::Invalid).
     fn kernel(&self, name: &str) -> Result<Self::Kernel>;
 
     /// The program in the form that [`Device::load`] takes.
     fn binary(&self) -> Result<Vec<u8>>;
+
+    /// The bytes of a variable of the program, where the driver gives access to them.
+    fn read_variable(&self, name: &str) -> Result<Vec<u8>>;
+
+    /// Waits for the device, and overwrites the start of a variable of the program, where the driver
+    /// gives access to them.
+    fn write_variable(&self, name: &str, bytes: &[u8]) -> Result<()>;
 }
 
 /// An entry point of a program. Several threads may launch it at once.
 pub trait Kernel: Send + Sync + 'static {
     /// Its limits.
     fn info(&self) -> &KernelInfo;
+
+    /// How many of its work-groups a compute unit can run at once, if the driver says.
+    fn resident_groups(&self, group_size: usize, local_bytes: usize) -> Result<Option<usize>>;
 }
 
 /// A point in a queue.

@@ -1,7 +1,9 @@
 //! What a kernel computes, apart from sizes and values: the pluggable part of every engine.
 
+use crate::user::Routine;
 use crate::{Function, Type};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// A node's place in [`Graph::nodes`].
 pub type Id = u32;
@@ -64,6 +66,14 @@ pub enum Op {
     Scatter(u16),
     /// Like `Scatter`, but adds the value atomically.
     ScatterAdd(u16),
+    /// The address of a pointer's element at the offset in the argument, for a routine.
+    Address(u16),
+    /// A routine's value. Its type is `Bool` if it has none.
+    Call(Arc<Routine>),
+    /// What the call in the argument has left in one of its cells, by the parameter's number.
+    Cell(u16),
+    /// A field of the record in the argument, by its number.
+    Field(u16),
 }
 
 /// The values that an engine supplies. The number is a field of the state.
@@ -141,6 +151,14 @@ impl Graph {
 
     /// Whether running it on a point that does not exist could do harm.
     pub(crate) fn needs_guards(&self) -> bool {
-        !self.pointers.is_empty()
+        !self.pointers.is_empty() || self.routines().next().is_some()
+    }
+
+    /// The routines that it calls, at each call.
+    pub(crate) fn routines(&self) -> impl Iterator<Item = &Routine> {
+        self.nodes.iter().filter_map(|node| match &node.op {
+            Op::Call(routine) => Some(&**routine),
+            _ => None,
+        })
     }
 }

@@ -170,6 +170,8 @@ impl Draft<'_> {
     pub(crate) fn finish(self, job: Job, space: &Space, target: &Target) -> Plan {
         let points = points(&space.outer) * points(&space.inner);
         let index_bits = if job.reach.max(points as u64) <= NARROW_REACH { 32 } else { 64 };
+        // Users' own C keeps the compiler's defaults.
+        let is_users = target.floats == FloatMode::Exact && job.graph.routines().next().is_some();
         let key = Key {
             graph: job.graph,
             form: self.form,
@@ -179,7 +181,7 @@ impl Draft<'_> {
             rank: space.rank(),
             index_bits,
             shape: target.shape,
-            floats: target.floats,
+            floats: if is_users { FloatMode::Native } else { target.floats },
         };
         let mut indices = SmallVec::new();
         key.for_each_slot(|slot| {

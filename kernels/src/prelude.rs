@@ -1,7 +1,7 @@
 //! The text before every kernel, which holds all that differs between back ends.
 
 use crate::{Shape, Target};
-use cluda_hal::Api;
+use cluda_hal::{Api, FloatMode};
 
 /// The definitions of the CLUDA vocabulary for a target.
 pub fn prelude(target: &Target) -> String {
@@ -15,8 +15,15 @@ pub fn prelude(target: &Target) -> String {
         ("CLUDA_NATIVE_SUBGROUPS", native_subgroups.into()),
         ("CLUDA_FP64", target.fp64.into()),
         ("CLUDA_ATOMICS64", target.atomics64.into()),
+        ("CLUDA_FAST_MATH", (target.floats == FloatMode::Fast).into()),
         ("CLUDA_UNROLLS", target.unrolls.into()),
     ];
     let settings = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();
-    [&settings, dialect, include_str!("../templates/prelude/subgroup.h")].join("\n")
+    [
+        &settings,
+        dialect,
+        include_str!("../templates/prelude/subgroup.h"),
+        include_str!("../templates/prelude/half.h"),
+    ]
+    .join("\n")
 }

@@ -5,7 +5,8 @@ use crate::graph::{Op, Role};
 use crate::plan::{Form, Slot};
 use crate::statements::Statements;
 use crate::target::VECTOR_BYTES;
-use crate::{Family, Key, Type, scan};
+use crate::user::VOCABULARY;
+use crate::{Family, Key, Type, declare_records, scan};
 use cluda_hal::FloatMode;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
@@ -64,6 +65,8 @@ impl Key {
         };
         let (types, names): (Vec<_>, Vec<_>) = self.parameters().into_iter().unzip();
         let parameters = types.iter().zip(&names).map(|(ty, name)| format!("{ty} {name}"));
+        let routine_types = graph.routines().flat_map(|routine| routine.types.iter().copied());
+        let types_named = graph.nodes.iter().map(|node| node.ty).chain(routine_types);
         let context = context! {
             name => self.name(),
             code,
@@ -72,6 +75,9 @@ impl Key {
             libraries => list(statements.libraries.into_iter().map(library)),
             streams => list((0..graph.streams.len()).map(|index| self.stream(index))),
             atomics => graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))),
+            vocabulary => VOCABULARY,
+            records => declare_records(types_named),
+            routines => self.routines(),
             runs => self.runs(),
             state => list(graph.state().map(Type::c_name)),
             outer => list(self.outer()),
@@ -86,6 +92,19 @@ impl Key {
         };
         (TEMPLATES.get_template("kernel.cl").and_then(|template| template.render(context)))
             .unwrap_or_else(|error| panic!("a built-in template is broken: {error:#}"))
+    }
+
+    /// The preamble, and each routine once.
+    fn routines(&self) -> String {
+        let mut parts = Vec::new();
+        for part in
+            self.graph.routines().flat_map(|routine| [&routine.preamble, &routine.definition])
+        {
+            if !parts.contains(&part.as_str()) {
+                parts.push(part.as_str());
+            }
+        }
+        parts.join("#line 1 \"generated\"\n")
     }
 
     fn constants(&self) -> Value {

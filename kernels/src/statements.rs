@@ -2,6 +2,7 @@
 
 use crate::cast::cast;
 use crate::graph::{Graph, Id, Node, Op, Role, Variable};
+use crate::user::{Passing, Routine};
 use crate::{Family, Type};
 use std::fmt::Write;
 
@@ -69,6 +70,23 @@ impl<'a> Statements<'a> {
                 _ => loaded(format!("e.a{stream}")),
             },
             Op::Gather(pointer) => loaded(format!("p{pointer}[{}]", arg(0))),
+            Op::Address(pointer) => {
+                let constness =
+                    if self.graph.pointers[usize::from(*pointer)].written { "" } else { "const " };
+                return format!(
+                    "GLOBAL_MEM {constness}{}* const v{id} = p{pointer} + {}",
+                    node.ty.c_name(),
+                    arg(0)
+                );
+            }
+            Op::Call(routine) => return self.call(id, node, routine),
+            Op::Cell(parameter) => format!("{}_{parameter}", arg(0)),
+            Op::Field(number) => match arg_type(0) {
+                Type::Record(record) => {
+                    loaded(format!("{}.{}", arg(0), record.fields[usize::from(*number)].name))
+                }
+                other => unreachable!("{} has no fields", other.name()),
+            },
             Op::Scalar(scalar) => format!("s{scalar}"),
             Op::Variable(variable) => match variable {
                 Variable::Left(field) => format!("left.f{field}"),
@@ -98,6 +116,23 @@ impl<'a> Statements<'a> {
             }
         };
         format!("const {} v{id} = {value}", node.ty.c_name())
+    }
+
+    /// A call, after a copy of each argument that is passed as a cell.
+    fn call(&self, id: usize, node: &Node, routine: &Routine) -> String {
+        let (mut text, mut arguments) = (String::new(), Vec::new());
+        for (number, (parameter, arg)) in routine.parameters.iter().zip(&node.args).enumerate() {
+            if parameter.passing == Passing::Cell {
+                let _ = write!(text, "{} v{id}_{number} = v{arg};\n    ", parameter.ty.c_name());
+                arguments.push(format!("&v{id}_{number}"));
+            } else {
+                arguments.push(format!("v{arg}"));
+            }
+        }
+        if routine.has_value {
+            let _ = write!(text, "const {} v{id} = ", node.ty.c_name());
+        }
+        format!("{text}{}({})", routine.name, arguments.join(", "))
     }
 
     fn require(&mut self, ty: Type) {

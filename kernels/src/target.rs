@@ -85,7 +85,7 @@ impl Target {
     /// The most elements that a work-item should move at once: a vector of the widest type on a
     /// GPU, and enough to fill several vector registers on a CPU.
     pub(crate) fn packet(&self, graph: &Graph) -> usize {
-        if graph.element_sizes().any(|size| !size.is_power_of_two()) {
+        if graph.element_sizes().any(|size| !size.is_power_of_two() || size > VECTOR_BYTES) {
             return 1;
         }
         let widest = graph.element_sizes().max().unwrap_or(4);
@@ -110,7 +110,8 @@ pub(crate) fn batch(graph: &Graph, packet: usize, bytes: usize) -> usize {
 
 /// How often a graph can be unrolled before compiling it takes too long.
 pub(crate) fn copies_of(graph: &Graph) -> usize {
-    floor_power_of_two(2048 / graph.nodes.len().max(1))
+    let weight = graph.nodes.len() + graph.routines().map(|routine| routine.weight).sum::<usize>();
+    floor_power_of_two(2048 / weight.max(1))
 }
 
 pub(crate) fn floor_power_of_two(n: usize) -> usize {

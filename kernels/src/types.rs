@@ -1,5 +1,7 @@
 //! The types of values in kernels.
 
+use crate::Record;
+
 /// Types that share their arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -11,6 +13,8 @@ pub enum Family {
     Half,
     Float,
     Complex,
+    /// Structs, which are only moved.
+    Record,
 }
 
 macro_rules! types {
@@ -18,27 +22,27 @@ macro_rules! types {
         /// The type of a value.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[allow(missing_docs)]
-        pub enum Type { $($(#[$doc])* $variant),* }
+        pub enum Type { $($(#[$doc])* $variant,)* Record(&'static Record) }
 
         impl Type {
             /// A short name, which can end an identifier.
             pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name),* }
+                match self { $(Self::$variant => $name,)* Self::Record(record) => record.name }
             }
 
             /// The type in CLUDA.
             pub fn c_name(self) -> &'static str {
-                match self { $(Self::$variant => $c),* }
+                match self { $(Self::$variant => $c,)* Self::Record(record) => record.name }
             }
 
             /// The size in bytes.
             pub fn size(self) -> usize {
-                match self { $(Self::$variant => $size),* }
+                match self { $(Self::$variant => $size,)* Self::Record(record) => record.size }
             }
 
             /// The arithmetic that it has.
             pub fn family(self) -> Family {
-                match self { $(Self::$variant => Family::$family),* }
+                match self { $(Self::$variant => Family::$family,)* Self::Record(_) => Family::Record }
             }
         }
     };
@@ -54,7 +58,7 @@ types! {
     I16: "i16", "short", 2, Signed;
     I32: "i32", "int", 4, Signed;
     I64: "i64", "ga_long", 8, Signed;
-    F16: "f16", "ushort", 2, Half;
+    F16: "f16", "ga_half", 2, Half;
     Bf16: "bf16", "ushort", 2, Half;
     F32: "f32", "float", 4, Float;
     F64: "f64", "double", 8, Float;
@@ -81,7 +85,10 @@ impl Type {
 
     /// Whether a device needs `f64` to handle it.
     pub fn needs_fp64(self) -> bool {
-        self.real() == Self::F64
+        match self {
+            Self::Record(record) => record.fields.iter().any(|field| field.ty.needs_fp64()),
+            _ => self.real() == Self::F64,
+        }
     }
 
     /// The letter in the names of the type's atomic operations, for one of 32 or 64 bits.

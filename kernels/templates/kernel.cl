@@ -1,3 +1,18 @@
+% if routines
+${vocabulary}
+#define CLUDA_OWN_ELEMENT 0
+#define PYOPENCL_ELWISE_CONTINUE return
+
+% elif atomics
+%   include "vocabulary/atomics.h"
+
+% endif
+${records}
+% if routines
+${routines}
+#line 1 "generated"
+
+% endif
 #if CLUDA_UNROLLS
 #define UNROLL _Pragma("${"unroll" if group_size > 1 else "unroll 1"}")
 #define UNROLL_BY_8 _Pragma("unroll 8")
@@ -17,10 +32,6 @@
 typedef ${"int" if index_bits == 32 else "ga_long"} index_t;
 typedef ${"uint" if index_bits == 32 else "ga_ulong"} uindex_t;
 
-% if atomics
-%   include "vocabulary/atomics.h"
-
-% endif
 % for library in libraries
 %   with T = library.type, U = library.unsigned, R = library.real, t = library.suffix, f = library.literal, signed = library.signed
 %     include "functions/" ~ library.family ~ ".cl"

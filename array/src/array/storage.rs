@@ -46,8 +46,8 @@ impl Storage {
         source.queue.iter().try_fold(self.queue.clone(), Queue::join)
     }
 
-    fn byte_offset(&self) -> usize {
-        self.layout.offset() as usize * self.ty.size()
+    pub(crate) fn byte_offset(&self) -> usize {
+        self.layout.offset().max(0) as usize * self.ty.size()
     }
 
     /// Copies the elements to the host, in row-major order. `to` has their size.

@@ -99,6 +99,12 @@ impl<'a> Lowering<'a> {
             Kind::Variable(variable) => Op::Variable(*variable),
             Kind::Apply(function) => Op::Apply(*function),
             Kind::Cast => Op::Cast,
+            Kind::Address { memory, written } => {
+                Op::Address(self.pointer(memory, Pointer { ty, written: *written }))
+            }
+            Kind::Call(routine) => Op::Call(routine.clone()),
+            Kind::Cell(parameter) => Op::Cell(*parameter),
+            Kind::Field(number) => Op::Field(*number),
             Kind::ToIndex(reach) => {
                 self.job.reach = self.job.reach.max(*reach);
                 Op::Cast

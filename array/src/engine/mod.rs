@@ -12,7 +12,7 @@ pub(crate) use operator::Operator;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::{Running, scan};
 pub(crate) use scatter::scatter_add;
-pub(crate) use split::fit;
+pub(crate) use split::{check_operator, fit};
 
 use crate::array::Storage;
 use crate::expr::{Term, Terms};

@@ -25,6 +25,16 @@ impl Operator {
         Self { combined, commutative: false }
     }
 
+    /// Like [`ordered`](Self::ordered), for an operator that may be malformed.
+    pub(crate) fn try_ordered(
+        state: &[Term],
+        combine: impl FnOnce(&[Term], &[Term]) -> crate::Result<Terms>,
+    ) -> crate::Result<Self> {
+        let combined =
+            combine(&variables(state, Variable::Left), &variables(state, Variable::Right))?;
+        Ok(Self { combined, commutative: false })
+    }
+
     /// An operator on states like `state`, whose operands may be swapped.
     pub(crate) fn commutative(
         state: &[Term],

@@ -32,12 +32,12 @@ pub(crate) fn scan(
     input: &[Term],
     operator: &Operator,
     starts: Option<&Term>,
-    output: &dyn Fn(&Running) -> Terms,
+    output: &dyn Fn(&Running) -> Result<Terms>,
 ) -> Result<()> {
     if domain.shape.contains(&0) {
         return Ok(());
     }
-    let pass = Pass::new(input, operator, starts, output);
+    let pass = Pass::new(input, operator, starts, output)?;
     if pass.run(domain)? == Outcome::Done {
         return Ok(());
     }
@@ -47,7 +47,7 @@ pub(crate) fn scan(
     let along_row = Term::position(Layout::counting(shape, |axis| axes.contains(axis), 0)?);
     let row_starts = along_row.compare(Function::Eq, &Term::index(0));
     let starts = starts.map_or(row_starts.clone(), |own| own.with(Function::Or, &row_starts));
-    let mut pass = Pass::new(input, operator, Some(&starts), output);
+    let mut pass = Pass::new(input, operator, Some(&starts), output)?;
 
     let mut order: Dims = (0..shape.len()).collect();
     order.sort_by_key(|&axis| axes.contains(axis));
@@ -82,23 +82,23 @@ impl Pass {
         input: &[Term],
         operator: &Operator,
         starts: Option<&Term>,
-        output: &dyn Fn(&Running) -> Terms,
-    ) -> Self {
+        output: &dyn Fn(&Running) -> Result<Terms>,
+    ) -> Result<Self> {
         let mut running = Running {
             total: variables(input, Variable::Total),
             previous: variables(input, Variable::Previous),
             has_previous: Term::variable(Variable::HasPrevious, Type::Bool),
         };
         let Some(starts) = starts else {
-            return Self {
+            return Ok(Self {
                 input: input.into(),
                 operator: operator.clone(),
-                output: output(&running),
-            };
+                output: output(&running)?,
+            });
         };
         running.has_previous = running.has_previous.with(Function::And, &starts.not());
         let input = [input, slice::from_ref(starts)].concat().into();
-        Self { input, operator: operator.segmented(), output: output(&running) }
+        Ok(Self { input, operator: operator.segmented(), output: output(&running)? })
     }
 
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
@@ -126,7 +126,7 @@ impl Pass {
             Grouping::ByChunk,
         )?;
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
-            states.stores(&running.total)
+            Ok(states.stores(&running.total))
         })?;
         let step = attempt(&states.carry(), Some(chunk_len))?;
         debug_assert!(matches!(step, Step::Launch(_)), "a scan with a carry is always launched");

@@ -2,6 +2,7 @@
 
 use super::for_each;
 use crate::array::Storage;
+use crate::error::ensure;
 use crate::expr::{Kind, Term, in_order, rewrite};
 use crate::layout::{Dims, Order, broadcast_shapes};
 use crate::{Queue, Result};
@@ -45,6 +46,17 @@ pub(crate) fn fit(
     Ok(())
 }
 
+/// Checks that an operator, which cannot be cut up, is small enough for a kernel.
+pub(crate) fn check_operator(combined: &[Term]) -> Result<()> {
+    let nodes = in_order(combined).len();
+    ensure!(
+        nodes <= MOST_NODES,
+        Invalid,
+        "an operator can have {MOST_NODES} operations at most, not {nodes}"
+    );
+    Ok(())
+}
+
 impl Budget<'_> {
     fn allows(&self, terms: &[Term]) -> bool {
         let weight: usize = terms.iter().map(Term::weight).sum();
@@ -82,7 +94,10 @@ impl Budget<'_> {
     fn relieve(&self, terms: &mut [Term]) -> Result<()> {
         while !self.allows(terms) {
             // What is left of a term that has been computed is a load, and perhaps a cast.
-            let heavy = terms.iter().filter(|term| term.weight() > 2);
+            // A snippet's arguments include addresses, which cannot be kept in memory.
+            let heavy = terms
+                .iter()
+                .filter(|term| term.weight() > 2 && !matches!(term.kind(), Kind::Address { .. }));
             let Some(old) = heavy.max_by_key(|term| term.weight()).cloned() else { break };
             let new = self.compute(&old)?;
             for term in terms.iter_mut().filter(|term| term.identity() == old.identity()) {

@@ -8,6 +8,7 @@ use crate::layout::Layout;
 use crate::runtime::{Allocation, Bytes};
 use crate::{Element, Result};
 use cluda_kernels::graph::Variable;
+use cluda_kernels::user::Routine;
 use cluda_kernels::{Family, Function, Type};
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -42,6 +43,13 @@ pub(crate) enum Kind {
     Gather(Arc<Allocation>),
     Scatter(Arc<Allocation>),
     ScatterAdd(Arc<Allocation>),
+    Address {
+        memory: Arc<Allocation>,
+        written: bool,
+    },
+    Call(Arc<Routine>),
+    Cell(u16),
+    Field(u16),
 }
 
 impl Drop for Node {
@@ -165,6 +173,32 @@ impl Term {
         )
     }
 
+    /// The address of an element, for a [`call`](Self::call).
+    ///
+    /// # Safety
+    /// The routine stays within `memory`, and writes only what it may.
+    pub(crate) unsafe fn address(
+        memory: &Arc<Allocation>,
+        ty: Type,
+        offset: Term,
+        written: bool,
+    ) -> Self {
+        Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
+    }
+
+    pub(crate) fn call(routine: Arc<Routine>, ty: Type, args: Terms) -> Self {
+        Self::new(Kind::Call(routine), ty, args)
+    }
+
+    /// What this call has left in the cell that is one of its parameters.
+    pub(crate) fn cell(&self, parameter: usize, ty: Type) -> Self {
+        Self::new(Kind::Cell(parameter as u16), ty, smallvec![self.clone()])
+    }
+
+    pub(crate) fn field(self, number: usize, ty: Type) -> Self {
+        Self::new(Kind::Field(number as u16), ty, smallvec![self])
+    }
+
     pub(crate) fn position(layout: Layout) -> Self {
         Self::new(Kind::Position(layout), Type::Index, Terms::new())
     }
@@ -175,11 +209,15 @@ impl Term {
     }
 
     pub(crate) fn scalar<T: Element>(value: T) -> Self {
-        Self::new(Kind::Scalar(bytemuck::bytes_of(&value).into()), T::TYPE, Terms::new())
+        Self::from_bytes(T::TYPE, bytemuck::bytes_of(&value).into())
+    }
+
+    pub(crate) fn from_bytes(ty: Type, bytes: Bytes) -> Self {
+        Self::new(Kind::Scalar(bytes), ty, Terms::new())
     }
 
     pub(crate) fn zero(ty: Type) -> Self {
-        Self::new(Kind::Scalar(smallvec![0; ty.size()]), ty, Terms::new())
+        Self::from_bytes(ty, smallvec![0; ty.size()])
     }
 
     pub(crate) fn index(value: isize) -> Self {

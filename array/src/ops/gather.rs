@@ -121,6 +121,10 @@ impl Formula {
         self.take(axis, indices, (Rule::FromEnd, None))
     }
 
+    pub(crate) fn take_clamped(self, axis: usize, indices: Self) -> Result<Self> {
+        self.take(axis, indices, (Rule::Clamp, None))
+    }
+
     pub(super) fn take(self, axis: usize, indices: Self, (rule, fill): Beyond) -> Result<Self> {
         let mut source = self.outside_closures()?;
         let Resolved { index, in_range, shape } =

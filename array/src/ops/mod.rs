@@ -3,6 +3,7 @@
 //! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands.
 
 mod elementwise;
+mod folds;
 mod gather;
 mod indices;
 mod join;
@@ -11,6 +12,7 @@ mod scans;
 mod scatter;
 mod tuples;
 
+pub(crate) use folds::reduce_ordered;
 pub use gather::Boundary;
 pub use join::{concatenate, stack};
 pub use scatter::OutOfRange;
@@ -46,6 +48,7 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     gather::methods!();
     reductions::methods!();
     scans::methods!();
+    folds::methods!();
 }
 
 mod private {

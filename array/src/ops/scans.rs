@@ -3,11 +3,12 @@
 use crate::array::{Storage, for_writers};
 use crate::engine::{self, Domain, Operator, Running};
 use crate::error::ensure;
-use crate::expr::{Formula, Term};
+use crate::expr::{Formula, Term, Terms, rewrite};
 use crate::layout::{Layout, Order, check_axis};
 use crate::{Along, Result, Scalar};
 use cluda_kernels::{AxisSet, Function};
 use smallvec::smallvec;
+use std::borrow::Cow;
 
 /// Each row is a scan's three methods, the class of types that has it, its operator and that
 /// operator's neutral element.
@@ -102,33 +103,46 @@ impl Cumulative {
     }
 
     pub(crate) fn write(&self, input: Formula, out: &Storage) -> Result<()> {
-        let Along { axis, exclusive, backwards } = self.along;
-        let (mut input, mut out) = (input.outside_closures()?, out.clone());
-        let (shape, own) = (&input.shape, out.shape());
-        check_axis(axis, shape)?;
-        ensure!(
-            own == &shape[..],
-            Shape,
-            "cannot write a result of the shape {shape:?} into {own:?}"
-        );
-        if backwards {
-            input = input.viewed(|layout: &Layout| layout.flipped(axis))?;
-            out.layout = out.layout.flipped(axis)?;
-        }
-        let queue = out.queue_with(&input)?;
-        let domain =
-            Domain { queue: &queue, shape: &input.shape, axes: AxisSet::default().with(axis) };
-        let mut state = [input.term.computed()];
-        engine::fit(&queue, domain.shape, &mut state, 3)?;
-        let output = |running: &Running| {
-            let value = match exclusive {
-                true => running
-                    .has_previous
-                    .select(&running.previous[0].clone().cast(out.ty), &self.neutral),
-                false => running.total[0].clone().cast(out.ty),
-            };
-            smallvec![Term::store(&out, value)]
+        let input = input.outside_closures()?;
+        let state: Terms = smallvec![input.term.clone().computed()];
+        let result = |running: &Running| {
+            let [total, previous] =
+                [&running.total, &running.previous].map(|state| state[0].clone().cast(out.ty));
+            smallvec![if self.along.exclusive {
+                running.has_previous.select(&previous, &self.neutral)
+            } else {
+                total
+            }]
         };
-        engine::scan(domain, &state, &Operator::of(self.function, &state[0]), None, &output)
+        let operator = Operator::of(self.function, &state[0]);
+        scan_along(&input, state, self.along, &operator, std::slice::from_ref(out), &result)
     }
+}
+
+/// Scans a state at the points of a formula, and writes what `results` makes of it at each.
+pub(super) fn scan_along(
+    points: &Formula,
+    mut state: Terms,
+    along: Along,
+    operator: &Operator,
+    outs: &[Storage],
+    results: &dyn Fn(&Running) -> Terms,
+) -> Result<()> {
+    let (shape, own) = (&points.shape[..], outs[0].shape());
+    check_axis(along.axis, shape)?;
+    ensure!(own == shape, Shape, "cannot write a result of the shape {shape:?} into {own:?}");
+    let (queue, mut outs) = (outs[0].queue_with(points)?, Cow::from(outs));
+    if along.backwards {
+        let flip = |layout: &Layout| layout.broadcast(shape)?.flipped(along.axis);
+        state = rewrite(&state, |term, args| term.viewed(args, flip))?;
+        for out in outs.to_mut() {
+            out.layout = flip(&out.layout)?;
+        }
+    }
+    engine::fit(&queue, shape, &mut state, 2 * outs.len() + 1)?;
+    let domain = Domain { queue: &queue, shape, axes: AxisSet::default().with(along.axis) };
+    let stores = |running: &Running| {
+        Ok(outs.iter().zip(results(running)).map(|(out, value)| Term::store(out, value)).collect())
+    };
+    engine::scan(domain, &state, operator, None, &stores)
 }

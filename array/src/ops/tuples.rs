@@ -1,10 +1,11 @@
 //! Several results from one kernel.
 
+use super::folds::TracedFold;
 use crate::array::Storage;
 use crate::error::ensure;
-use crate::expr::{Closure, Formula, Terms};
-use crate::layout::{Order, check_broadcast};
-use crate::{Array, ArrayViewMut, Element, Expr, Result, Traced, engine};
+use crate::expr::{Closure, Formula, Term, Terms};
+use crate::layout::check_broadcast;
+use crate::{Along, Array, ArrayViewMut, Axes, Element, Expr, Result, Traced, engine};
 
 /// A tuple of 2 to 6 element types, and the tuples of things that have them.
 pub trait Elements: private::Sealed {
@@ -17,7 +18,7 @@ pub trait Elements: private::Sealed {
 }
 
 /// A tuple of arrays, views or expressions, with the element types `E`.
-pub trait Expressions<'a, E: Elements>: private::Sealed {
+pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// Converts each to an [`Expr`].
     fn into_exprs(self) -> E::Exprs<'a>;
 
@@ -36,6 +37,50 @@ pub trait Expressions<'a, E: Elements>: private::Sealed {
     /// # Errors
     /// As for [`Expression::eval`](crate::Expression::eval).
     fn eval(self) -> Result<E::Arrays>;
+
+    /// Like [`Expression::scan_with`](crate::Expression::scan_with), with a state of one value of each.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// // h[t] = decay[t] * h[t - 1] + input[t]
+    /// let decay = Array::from_slice(&device, &[2, 3, 5])?;
+    /// let input = Array::from_slice(&device, &[1, 4, 6])?;
+    /// let (_, h) = (&decay, &input).scan_with(0, |(a1, b1), (a2, b2)| (a1 * a2, b1 * a2 + b2))?;
+    /// assert_eq!(h.to_vec()?, [1, 7, 41]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    fn scan_with(
+        self,
+        along: impl Into<Along>,
+        operator: impl for<'t> FnOnce(
+            &'t E::Placeholders<'static>,
+            &'t E::Placeholders<'static>,
+        ) -> E::Exprs<'t>,
+    ) -> Result<E::Arrays>;
+
+    /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), with a state of one value of each.
+    fn reduce_with(
+        self,
+        neutral: E,
+        operator: impl for<'t> FnOnce(
+            &'t E::Placeholders<'static>,
+            &'t E::Placeholders<'static>,
+        ) -> E::Exprs<'t>,
+    ) -> Result<E::Arrays> {
+        self.reduce_axis_with(.., neutral, operator)
+    }
+
+    /// [`reduce_with`](Self::reduce_with) along some [axes](Axes).
+    fn reduce_axis_with(
+        self,
+        axes: impl Into<Axes>,
+        neutral: E,
+        operator: impl for<'t> FnOnce(
+            &'t E::Placeholders<'static>,
+            &'t E::Placeholders<'static>,
+        ) -> E::Exprs<'t>,
+    ) -> Result<E::Arrays>;
 }
 
 /// A tuple of mutable arrays or views of one shape, with the element types `E`.
@@ -63,6 +108,27 @@ mod private {
     pub trait Sealed {}
 }
 
+/// The type of a closure that combines two states.
+macro_rules! operator {
+    ($E:ty) => {
+        impl for<'t> FnOnce(
+            &'t <$E as Elements>::Placeholders<'static>,
+            &'t <$E as Elements>::Placeholders<'static>,
+        ) -> <$E as Elements>::Exprs<'t>
+    };
+}
+
+/// Runs such a closure on placeholders.
+macro_rules! trace {
+    ($values:ident, $operator:ident, $($T:ident $at:tt)*) => {
+        TracedFold::new(vec![$($values.$at.into().into_formula()?),*], |closure, sides| {
+            let [a, b] = sides.map(|side| ($(closure.placeholder::<$T>(side[$at].clone()),)*));
+            let combined = $operator(&a, &b);
+            Ok(vec![$(closure.accept(combined.$at)?),*])
+        })?
+    };
+}
+
 macro_rules! tuple {
     ($($T:ident $X:ident $at:tt),*) => {
         impl<$($T),*> private::Sealed for ($($T,)*) {}
@@ -80,6 +146,16 @@ macro_rules! tuple {
 
             fn eval(self) -> Result<($(Array<$T>,)*)> {
                 let results = eval(&[$(self.$at.into().into_formula()?),*])?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
+
+            fn scan_with(self, along: impl Into<Along>, operator: operator!(($($T,)*))) -> Result<($(Array<$T>,)*)> {
+                let results = trace!(self, operator, $($T $at)*).scan(along.into())?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
+
+            fn reduce_axis_with(self, axes: impl Into<Axes>, neutral: ($($T,)*), operator: operator!(($($T,)*))) -> Result<($(Array<$T>,)*)> {
+                let results = trace!(self, operator, $($T $at)*).reduce(&axes.into(), &mut [$(Term::scalar(neutral.$at)),*])?;
                 Ok(($(Array::new(results[$at].clone()),)*))
             }
         }
@@ -118,11 +194,8 @@ pub(crate) fn together(values: &[Formula]) -> Result<(Formula, Terms)> {
 
 fn eval(values: &[Formula]) -> Result<Vec<Storage>> {
     let (all, mut terms) = together(values)?;
-    let queue = all.own_queue()?;
-    let results =
-        terms.iter().map(|term| Storage::uninit(queue.clone(), term.ty(), &all.shape, Order::C));
-    let results = results.collect::<Result<Vec<_>>>()?;
-    engine::assign(queue, &results.iter().collect::<Vec<_>>(), &mut terms)?;
+    let results = all.uninit_like(&terms, &all.shape)?;
+    engine::assign(all.own_queue()?, &results.iter().collect::<Vec<_>>(), &mut terms)?;
     Ok(results)
 }
 

@@ -1,10 +1,10 @@
 //! Puts launches and copies on a queue, in order with whatever else touches their memory.
 
 use super::{Allocation, Use};
-use crate::backend::{Argument, Driver};
+use crate::backend::{Argument, Driver, Kernel};
 use crate::error::ensure;
 use crate::{Queue, Result};
-use cluda_hal::{self as hal, ErrorKind};
+use cluda_hal::{self as hal, ErrorKind, Launch};
 use cluda_kernels::{Plan, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -64,10 +64,40 @@ impl Queue {
             // SAFETY: the arguments follow the key's parameters, and `submit` orders the launch.
             unsafe { driver.launch(&stream.queue, &kernel.kernel, &plan.launch, &arguments) }
         };
-        tracing::trace!(kernel = name, groups = plan.launch.groups[0], group_size, "launch");
-        self.check_owner(&bindings.memory)?;
+        self.submit(name, &plan.launch, &bindings.memory, enqueue)
+    }
+
+    /// Runs a user's kernel.
+    ///
+    /// # Safety
+    /// The arguments match the kernel, which touches only the memory in `uses`, as they say.
+    pub(crate) unsafe fn launch_kernel(
+        &self,
+        name: &str,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[Argument<'_>],
+        uses: &[(&Allocation, Use)],
+    ) -> Result<()> {
+        let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        // SAFETY: the caller vouches for the kernel, and `submit` orders the launch.
+        self.submit(name, launch, uses, || unsafe {
+            driver.launch(queue, kernel, launch, arguments)
+        })
+    }
+
+    fn submit(
+        &self,
+        name: &str,
+        launch: &Launch,
+        uses: &[(&Allocation, Use)],
+        enqueue: impl Fn() -> hal::Result<()>,
+    ) -> Result<()> {
+        tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, "launch");
+        self.check_owner(uses)?;
+        let context = self.context();
         let result =
-            self.retrying(|| context.ordering.submit(context, stream, &bindings.memory, enqueue));
+            self.retrying(|| context.ordering.submit(context, self.stream(), uses, &enqueue));
         context.check(format_args!("launch the kernel `{name}`"), result)
     }
 

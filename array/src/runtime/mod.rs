@@ -10,7 +10,7 @@ mod pool;
 mod tile_status;
 
 pub(crate) use commands::{Bindings, Bytes};
-pub(crate) use compiler::Compiler;
+pub(crate) use compiler::{Caching, Compiler};
 pub(crate) use context::{Context, Stream};
 pub(crate) use hazards::Use;
 pub(crate) use pool::Allocation;

@@ -3,7 +3,7 @@
 
 use super::Context;
 use super::hazards::Record;
-use crate::backend::{Buffer, Driver};
+use crate::backend::{Argument, Buffer, Driver};
 use crate::error::error;
 use crate::{Error, Result};
 use bytesize::ByteSize;
@@ -170,6 +170,11 @@ impl Allocation {
 
     pub(super) fn buffer(&self) -> &Buffer {
         &self.block().buffer
+    }
+
+    /// Some of its bytes, as a kernel's argument. An empty view's offset may be anything.
+    pub(crate) fn region(&self, byte_offset: usize, byte_len: usize) -> Argument<'_> {
+        Argument::Region(self.buffer(), if byte_len == 0 { 0 } else { byte_offset }, byte_len)
     }
 
     pub(super) fn record(&self) -> &Mutex<Record> {

@@ -41,6 +41,9 @@ functions! {
         unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Names, Names) -> c_int;
     destroy = "nvrtcDestroyProgram": unsafe extern "C" fn(*mut Handle) -> c_int;
     compile = "nvrtcCompileProgram": unsafe extern "C" fn(Handle, c_int, Names) -> c_int;
+    add_name = "nvrtcAddNameExpression": unsafe extern "C" fn(Handle, *const c_char) -> c_int;
+    lowered_name = "nvrtcGetLoweredName":
+        unsafe extern "C" fn(Handle, *const c_char, *mut *const c_char) -> c_int;
     log_size = "nvrtcGetProgramLogSize": GetSize;
     log = "nvrtcGetProgramLog": GetBytes;
     cubin_size = "nvrtcGetCUBINSize": GetSize;
@@ -57,6 +60,16 @@ pub struct Nvrtc {
     /// The compute capabilities that it has code generators for.
     archs: Vec<u32>,
     _libraries: Vec<Library>,
+}
+
+/// What the compiler made.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// A CUBIN, or PTX.
+    pub binary: Vec<u8>,
+    /// The symbol for the name expression, if there was one.
+    pub symbol: Option<CString>,
 }
 
 /// What to compile to, for a given device.
@@ -145,7 +158,7 @@ impl Nvrtc {
         source: &str,
         options: &BuildOptions,
         capability: u32,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Compiled> {
         let f = &self.functions;
         let (arch, size, bytes) = match self.target(capability)? {
             Target::Cubin(arch) => (format!("-arch=sm_{arch}"), f.cubin_size, f.cubin),
@@ -162,6 +175,11 @@ impl Nvrtc {
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
 
         let unit = Unit::new(self, &c_string(source)?)?;
+        let expression = options.name_expression.as_deref().map(c_string).transpose()?;
+        if let Some(expression) = &expression {
+            // SAFETY: the program is alive, and the string is terminated.
+            self.check(unsafe { (f.add_name)(unit.handle, expression.as_ptr()) })?;
+        }
         // SAFETY: the program is alive, and `pointers` holds that many terminated strings.
         let status =
             unsafe { (f.compile)(unit.handle, pointers.len() as c_int, pointers.as_ptr()) };
@@ -171,7 +189,8 @@ impl Nvrtc {
             let log = log.trim_end_matches(['\0', '\n']);
             return Err(if log.is_empty() { error } else { Error::new(ErrorKind::Compile, log) });
         }
-        unit.fetch(size, bytes)
+        let symbol = expression.map(|expression| unit.symbol(&expression)).transpose()?;
+        Ok(Compiled { binary: unit.fetch(size, bytes)?, symbol })
     }
 
     fn check(&self, status: c_int) -> Result<()> {
@@ -200,6 +219,19 @@ impl<'a> Unit<'a> {
         Ok(Self { nvrtc, handle })
     }
 
+    fn symbol(&self, expression: &CStr) -> Result<CString> {
+        let mut name = ptr::null();
+        // SAFETY: the program is alive, and on success `name` is a terminated string that it owns.
+        unsafe {
+            self.nvrtc.check((self.nvrtc.functions.lowered_name)(
+                self.handle,
+                expression.as_ptr(),
+                &mut name,
+            ))?;
+            Ok(CStr::from_ptr(name).into())
+        }
+    }
+
     fn fetch(&self, size: GetSize, bytes: GetBytes) -> Result<Vec<u8>> {
         let mut len = 0;
         // SAFETY: the program is alive.
@@ -218,7 +250,8 @@ impl Drop for Unit<'_> {
     }
 }
 
-fn c_string(text: &str) -> Result<CString> {
-    CString::new(text)
-        .map_err(|_| Error::new(ErrorKind::Invalid, "kernel source or an option holds a zero byte"))
+pub(crate) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| {
+        Error::new(ErrorKind::Invalid, "kernel source, a name or an option holds a zero byte")
+    })
 }

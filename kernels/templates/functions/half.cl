@@ -1,25 +1,8 @@
 // ${t} is stored as its bits, and computed with as a float.
 
 % if t == "f16"
-CLUDA_FUNCTION float widen_f16(ushort bits) {
-#if CLUDA_PTX
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-#else
-    return vload_half(0, (const half*)&bits);
-#endif
-}
-
-CLUDA_FUNCTION ushort narrow_f16(float value) {
-    ushort bits;
-#if CLUDA_PTX
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-#else
-    vstore_half_rte(value, 0, (half*)&bits);
-#endif
-    return bits;
-}
+#define widen_f16 ga_half2float
+#define narrow_f16 ga_float2half
 % else
 CLUDA_FUNCTION float widen_bf16(ushort bits) { return cluda_bits_float((uint)bits << 16); }
 
@@ -31,12 +14,12 @@ CLUDA_FUNCTION ushort narrow_bf16(float value) {
 
 // A wider value reaches ${t} through a float, and must not be rounded twice. So a float that is not
 // exact is made odd, which keeps it off every tie of the narrower type.
-CLUDA_FUNCTION ushort narrow_inexact_${t}(float near, bool too_large, bool too_small) {
+CLUDA_FUNCTION ${T} narrow_inexact_${t}(float near, bool too_large, bool too_small) {
     const uint bits = cluda_float_bits(near);
     return narrow_${t}(cluda_bits_float(too_large || too_small ? (bits - too_large) | 1 : bits));
 }
 
-CLUDA_FUNCTION ushort narrow_integer_${t}(ga_ulong magnitude, bool negative) {
+CLUDA_FUNCTION ${T} narrow_integer_${t}(ga_ulong magnitude, bool negative) {
     const float near = (float)magnitude;
     const bool too_large = near >= 18446744073709551616.0f || (ga_ulong)near > magnitude;
     const bool too_small = !too_large && (ga_ulong)near < magnitude;

@@ -6,11 +6,13 @@
 #define REQD_WG_SIZE(x, y, z) __launch_bounds__((x) * (y) * (z))
 #define GLOBAL_MEM
 #define LOCAL_MEM __shared__
+#define LOCAL_MEM_DECL __shared__
 #define LOCAL_MEM_ARG
 #define LOCAL_BARRIER __syncthreads()
 
 #define LID_0 threadIdx.x
 #define GID_0 blockIdx.x
+#define CLUDA_LOCAL_INDEX (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))
 
 #define COMPLEX_CTR(T) make_##T
 

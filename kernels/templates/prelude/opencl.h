@@ -14,11 +14,14 @@
 #define REQD_WG_SIZE(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
 #define GLOBAL_MEM __global
 #define LOCAL_MEM __local
+#define LOCAL_MEM_DECL __local
 #define LOCAL_MEM_ARG __local
 #define LOCAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 
 #define LID_0 get_local_id(0)
 #define GID_0 get_group_id(0)
+#define CLUDA_LOCAL_INDEX \
+    (get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)))
 
 #define COMPLEX_CTR(T) (T)
 

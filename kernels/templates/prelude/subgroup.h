@@ -3,10 +3,9 @@
 
 #define CLUDA_FUNCTION static WITHIN_KERNEL INLINE
 #define SUBGROUP_SIZE 32
+#define GROUP_SCRATCH(name, group_size) LOCAL_MEM_DECL uint name[group_size]
 
 #if CLUDA_NATIVE_SUBGROUPS
-
-#define SUBGROUP_SCRATCH(name, group_size) LOCAL_MEM_ARG uint* const name = 0
 
 CLUDA_FUNCTION uint cluda_shuffle(LOCAL_MEM_ARG uint* scratch, uint word, uint lane) {
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
@@ -20,18 +19,16 @@ CLUDA_FUNCTION uint cluda_shuffle_up(LOCAL_MEM_ARG uint* scratch, uint word, uin
 
 #else
 
-#define SUBGROUP_SCRATCH(name, group_size) LOCAL_MEM uint name[group_size]
-
 CLUDA_FUNCTION uint cluda_shuffle(LOCAL_MEM_ARG uint* scratch, uint word, uint lane) {
-    scratch[LID_0] = word;
+    scratch[CLUDA_LOCAL_INDEX] = word;
     LOCAL_BARRIER;
-    word = scratch[LID_0 / SUBGROUP_SIZE * SUBGROUP_SIZE + lane % SUBGROUP_SIZE];
+    word = scratch[CLUDA_LOCAL_INDEX / SUBGROUP_SIZE * SUBGROUP_SIZE + lane % SUBGROUP_SIZE];
     LOCAL_BARRIER;
     return word;
 }
 
 CLUDA_FUNCTION uint cluda_shuffle_up(LOCAL_MEM_ARG uint* scratch, uint word, uint distance) {
-    const uint lane = LID_0 % SUBGROUP_SIZE;
+    const uint lane = CLUDA_LOCAL_INDEX % SUBGROUP_SIZE;
     return cluda_shuffle(scratch, word, lane >= distance ? lane - distance : lane);
 }
 

@@ -60,3 +60,23 @@ CLUDA_FLOAT_ATOMICS(dg, GLOBAL_MEM, double, ga_ulong, 64, "global", "d")
 CLUDA_FLOAT_ATOMICS(dl, LOCAL_MEM_ARG, double, ga_ulong, 64, "shared", "d")
 #endif
 #endif
+
+// A half is changed within the word that holds it.
+#define CLUDA_HALF_ATOMIC(name, SPACE, result) \
+    CLUDA_FUNCTION ga_half name(SPACE volatile ga_half* at, ga_half value) { \
+        const int upper = (size_t)at >> 1 & 1, shift = 16 * upper; \
+        ga_half old; \
+        uint guess, found = 0; \
+        do { \
+            guess = found; \
+            old.data = guess >> shift; \
+            const uint word = (guess & 0xffff0000u >> shift) | (uint)(result).data << shift; \
+            found = cluda_atomic_cas32((SPACE uint*)(at - upper), guess, word); \
+        } while (found != guess); \
+        return old; \
+    }
+
+CLUDA_HALF_ATOMIC(atom_add_eg, GLOBAL_MEM, ga_float2half(ga_half2float(old) + ga_half2float(value)))
+CLUDA_HALF_ATOMIC(atom_add_el, LOCAL_MEM_ARG, ga_float2half(ga_half2float(old) + ga_half2float(value)))
+CLUDA_HALF_ATOMIC(atom_xchg_eg, GLOBAL_MEM, value)
+CLUDA_HALF_ATOMIC(atom_xchg_el, LOCAL_MEM_ARG, value)

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances],
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references],
 }
 
 /// The numbers in a line of text.
@@ -41,5 +41,14 @@ fn kmeans_finds_the_clusters_without_a_table_of_distances(device: &Device) -> Ou
     assert_slices(&centres, (0..48).map(|i| f64::from(i / 3 * 10)), |a, b| a == b, said.err);
     // The table alone would take 64 MB.
     assert!(numbers(said.out.lines().last().unwrap_or_default())[0] < 40.0, "{}", said.out);
+    Ok(())
+}
+
+fn matmul_and_recurrence_agree_with_their_references(device: &Device) -> Outcome {
+    for name in ["matmul", "recurrence"] {
+        let said = run(&mut example(name, device));
+        let found = numbers(&said.out);
+        assert!(found.len() == 2 && found[1] < 1e-3 * found[0], "{name}: {}{}", said.out, said.err);
+    }
     Ok(())
 }

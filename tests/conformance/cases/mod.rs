@@ -10,14 +10,18 @@ mod hal;
 mod halves;
 mod huge;
 mod indexing;
+mod kernels;
 mod math;
 mod memory;
 mod numbers;
+mod operators;
 mod queues;
 mod reductions;
 mod scans;
+mod snippets;
 mod statistics;
 mod views;
+mod vocabulary;
 mod wc;
 
 pub fn all() -> Vec<crate::harness::Case> {
@@ -32,14 +36,18 @@ pub fn all() -> Vec<crate::harness::Case> {
         halves::cases(),
         huge::cases(),
         indexing::cases(),
+        kernels::cases(),
         math::cases(),
         memory::cases(),
         numbers::cases(),
+        operators::cases(),
         queues::cases(),
         reductions::cases(),
         scans::cases(),
+        snippets::cases(),
         statistics::cases(),
         views::cases(),
+        vocabulary::cases(),
         wc::cases(),
     ]
     .concat()

@@ -123,7 +123,8 @@ fn trials(device: &Device, cases: &[Case], sources: &Path, full: bool) -> Vec<Tr
         };
         if case.scope == Scope::Alone {
             let (id, child) = (info.id, case.name.clone());
-            trials.push(Trial::test(name(""), move || Ok(process::run_alone(id, &child)?)));
+            trials
+                .push(Trial::test(name(""), move || Ok(process::run_alone(id, &child).map(drop)?)));
         } else if case.scope == Scope::Device && !full {
             trials.push(trial(name(""), Ok(device.clone())));
         } else {

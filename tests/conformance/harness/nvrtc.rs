@@ -28,9 +28,13 @@ fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
     let mut count = 0;
     for entry in fs::read_dir(sources)? {
         let path = entry?.path();
+        // The rest are users' own programs.
+        if path.extension().is_none_or(|extension| extension != "cl") {
+            continue;
+        }
         let source = format!("{prelude}\n{}", fs::read_to_string(&path)?);
         let binary = nvrtc.compile(&source, &BuildOptions::new(FloatMode::Exact), 90);
-        let binary = binary.map_err(|log| format!("{}: {log}", path.display()))?;
+        let binary = binary.map_err(|log| format!("{}: {log}", path.display()))?.binary;
         assert!(binary.starts_with(b"\x7fELF"), "{} did not become a CUBIN", path.display());
         count += 1;
     }

@@ -43,10 +43,11 @@ pub fn example(name: &str, device: &Device) -> Command {
     command
 }
 
-pub(super) fn run_alone(id: DeviceId, case: &str) -> Result<(), String> {
+/// Runs a case in a new process, and gives its standard output.
+pub fn run_alone(id: DeviceId, case: &str) -> Result<String, String> {
     let this = env::current_exe().map_err(|error| error.to_string())?;
     let said = run(command(this).env(CHILD, case).env("CLUDA_DEVICE", id.to_string()));
-    if said.succeeded { Ok(()) } else { Err(said.out + &said.err) }
+    if said.succeeded { Ok(said.out) } else { Err(said.out + &said.err) }
 }
 
 /// In a process that `run_alone` started, runs its case. Call this before opening any device.

@@ -1,0 +1,32 @@
+//! Text that users write: whole programs, and snippets for the engines.
+//!
+//! Errors here are sentences, for the caller to give a kind.
+
+mod diagnostics;
+mod includes;
+mod lexer;
+mod parameters;
+mod routine;
+mod signature;
+mod template;
+
+pub use diagnostics::explain;
+pub use includes::{Flattened, Includes};
+pub use lexer::is_identifier;
+pub use parameters::{Declared, parse_parameters};
+pub use routine::{Passing, Routine, RoutineParameter, Snippet, Usage};
+pub use signature::{CType, Declaration, TypeTable, declaration_of};
+pub use template::{TemplateValue, render_template};
+
+/// The CLUDA names beyond the [`prelude`](crate::prelude), which they follow.
+pub const VOCABULARY: &str = concat!(
+    include_str!("../../templates/vocabulary/names.h"),
+    "\n",
+    include_str!("../../templates/vocabulary/atomics.h"),
+    "\n",
+    include_str!("../../templates/vocabulary/collectives.h"),
+);
+
+/// What follows [`VOCABULARY`] for Grunnur, in which two names qualify pointers instead.
+pub const GRUNNUR: &str = "#undef LOCAL_MEM\n#define LOCAL_MEM LOCAL_MEM_ARG\n\
+                           #undef CONSTANT_MEM\n#define CONSTANT_MEM CONSTANT_MEM_ARG\n";

@@ -1,0 +1,76 @@
+//! Users' templates: `${name}`, and `% for` and `% if` lines as in Mako.
+
+use crate::render::environment;
+use minijinja::Value;
+
+/// A value for a template: a number, a `bool`, text or a list of them.
+#[derive(Clone, Debug)]
+pub struct TemplateValue(Value);
+
+macro_rules! values {
+    ($($t:ty),*) => {$(
+        impl From<$t> for TemplateValue {
+            fn from(value: $t) -> Self {
+                Self(value.into())
+            }
+        }
+    )*};
+}
+
+values!(i32, u32, i64, u64, usize, f32, f64, &str, String);
+
+/// It prints as 0 or 1, which C understands.
+impl From<bool> for TemplateValue {
+    fn from(value: bool) -> Self {
+        u32::from(value).into()
+    }
+}
+
+impl<T: Into<TemplateValue>> From<Vec<T>> for TemplateValue {
+    fn from(items: Vec<T>) -> Self {
+        Self(items.into_iter().map(|item| item.into().0).collect::<Vec<_>>().into())
+    }
+}
+
+const KEYWORDS: [&str; 7] = ["for", "endfor", "if", "elif", "else", "endif", "set"];
+
+/// Fills in a template. The result has directives that keep the template's line numbers.
+pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result<String, String> {
+    let (mut template, mut origins, mut continues) = (String::new(), Vec::new(), false);
+    for (number, line) in (1..).zip(text.lines()) {
+        origins.push(number);
+        let rest = line.trim_start().strip_prefix('%');
+        let word = rest.and_then(|rest| {
+            rest.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next()
+        });
+        match rest {
+            Some(statement) if word.is_some_and(|word| KEYWORDS.contains(&word)) => {
+                template += &format!("% {}\n", statement.trim().trim_end_matches(':'));
+                // A directive cannot stand within a macro.
+                if !continues {
+                    origins.push(number);
+                    template += &format!("#line {}\n", number + 1);
+                }
+                continue;
+            }
+            // This is C, such as the rest of a remainder. Mako writes it with the sign doubled.
+            Some(code) => {
+                template += &format!("${{'%'}}{}\n", code.strip_prefix('%').unwrap_or(code))
+            }
+            None => template += &format!("{line}\n"),
+        }
+        continues = line.ends_with('\\');
+    }
+    let mut environment = environment();
+    values.iter().for_each(|(name, value)| environment.add_global(name.clone(), value.0.clone()));
+    environment.render_str(&template, Value::from(())).map_err(|error| {
+        let number = error
+            .line()
+            .and_then(|line| origins.get(line.saturating_sub(1)))
+            .or(origins.last())
+            .map_or(1, |n| *n);
+        let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
+        let line = text.lines().nth(number - 1).unwrap_or_default().trim();
+        format!("line {number} of the template, `{line}`: {}{detail}", error.kind())
+    })
+}
