@@ -28,6 +28,9 @@ TRAFFIC = {
     "distance": 1.0,
     "transpose": 1.0,
     "heat": 1.0,
+    "filter": 0.75,
+    "segmented_scan": 1.5,
+    "histogram": 0.5,
     "scan_f64": 2.0,
     "scan": 1.0,
 }

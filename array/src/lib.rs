@@ -55,7 +55,8 @@ pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
 pub use ops::{
-    Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, concatenate, stack,
+    Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, Segmented, Side,
+    Sorting, concatenate, stack,
 };
 pub use queue::{Event, Queue};
 pub use record::FieldsMut;
@@ -68,7 +69,8 @@ pub use snippet::{Elementwise, Reduction, Scan};
 pub mod prelude {
     pub use crate::{
         Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Elementwise,
-        Expr, Expression, Expressions, Float, Grid, NewAxis, Number, Reduction, Scan, Source, s,
+        Expr, Expression, Expressions, Float, Grid, NewAxis, Number, Reduction, Scan, Sorting,
+        Source, s,
     };
 }
 

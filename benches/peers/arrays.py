@@ -89,6 +89,8 @@ def works(library: Library, side: int) -> dict[str, Work]:
     if library.name == "NumPy":
         # New memory would cost NumPy page faults, which cluda's pool spares it.
         cases["add_f32"] = lambda x, y, z: xp.add(x, y, out=z)
+        keys = xp.random.default_rng(0).integers(0, 1 << 32, side * side, "uint32")
+        cases["sort_u32"] = lambda x, y, z: xp.sort(keys)
     return cases
 
 

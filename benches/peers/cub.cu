@@ -34,6 +34,15 @@ template <class T> static T* noise(size_t count, unsigned seed, double scale) {
     return values;
 }
 
+__global__ void fill_keys(unsigned* keys, int* runs, const int* high, const int* low, size_t count) {
+    const size_t i = blockIdx.x * size_t(blockDim.x) + threadIdx.x;
+    if (i < count) keys[i] = unsigned(high[i]) << 8 ^ low[i], runs[i] = i / 100;
+}
+
+struct IsLow {
+    __device__ bool operator()(float x) const { return x < 0.5f; }
+};
+
 // As for cluda: the median of ten batches of 15 ms, each timed until the device has finished.
 template <class Call> static void report(const char* work, int bits, Call call) {
     const auto batch = [&](int calls) {
@@ -67,7 +76,19 @@ static void run(int bits) {
     report("scan_i32", bits, [&] { return cub::DeviceScan::InclusiveSum(scratch, room, integers, (int*)out, n); });
     report("scan_f32", bits, [&] { return cub::DeviceScan::InclusiveSum(scratch, room, x, (float*)out, n); });
     report("scan_f64", bits, [&] { return cub::DeviceScan::InclusiveSum(scratch, room, doubles, out, n); });
-    for (void* memory : std::initializer_list<void*>{x, y, integers, doubles, out, scratch}) check(cudaFree(memory));
+
+    int *runs = noise<int>(n, 2, 1), *counts = allocate<int>(256);
+    unsigned *keys = allocate<unsigned>(n), *sorted = (unsigned*)out, *spare = (unsigned*)doubles;
+    fill_keys<<<(n + 255) / 256, 256>>>(keys, runs, integers, runs, n);
+    report("filter_f32", bits, [&] { return cub::DeviceSelect::If(scratch, room, x, (float*)out, counts, n, IsLow()); });
+    report("segmented_scan_f32", bits, [&] { return cub::DeviceScan::InclusiveSumByKey(scratch, room, runs, x, (float*)out, n); });
+    report("histogram_f32", bits, [&] { return cub::DeviceHistogram::HistogramEven(scratch, room, x, counts, 257, 0.f, 1.f, n); });
+    report("sort_u32", bits, [&] { return cub::DeviceRadixSort::SortKeys(scratch, room, keys, sorted, n); });
+    report("sort_pairs_u32", bits, [&] {
+        check(cudaMemcpyAsync(spare, keys, n * sizeof(unsigned), cudaMemcpyDeviceToDevice));
+        return cub::DeviceRadixSort::SortPairs(scratch, room, spare, sorted, integers, (int*)sorted + n, n);
+    });
+    for (void* memory : std::initializer_list<void*>{x, y, integers, doubles, out, scratch, runs, counts, keys}) check(cudaFree(memory));
 }
 
 int main(int count, char** arguments) {

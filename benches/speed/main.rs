@@ -2,6 +2,7 @@
 //!
 //! The device is the configured one. `CLUDA_BENCH_SIZES=20,24` sets the sizes, as powers of two.
 
+mod algorithms;
 mod bench;
 mod cases;
 
@@ -20,7 +21,9 @@ fn main() -> cluda::Result<()> {
         .measurement_time(Duration::from_millis(150))
         .configure_from_args();
     for bits in sizes.split(',').map(|bits| bits.parse().expect("sizes such as 20,24")) {
-        cases::run_all(&mut bench::Bench::new(&mut criterion, &device, bits))?;
+        let mut bench = bench::Bench::new(&mut criterion, &device, bits);
+        cases::run_all(&mut bench)?;
+        algorithms::run_all(&mut bench)?;
     }
     Ok(())
 }

@@ -15,6 +15,8 @@ use crate::{AxisSet, Job, Plan, Target, Type};
 const SLOT_BYTES: usize = 32 << 10;
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 64;
+/// As many as a compute unit has the local memory for, so that each folds its copies only once.
+const GROUPS_PER_UNIT: usize = 6;
 
 /// The most bins that values of this type can be summed into.
 pub fn capacity(value: Type, target: &Target) -> usize {
@@ -38,7 +40,7 @@ pub fn plan(job: Job, bins: usize, target: &Target) -> Plan {
 
     // A chunk must be long for clearing and folding the copies to pay, and short for a 32-bit count.
     let round = group_size * batch * packet;
-    let share = length.div_ceil(16 * target.compute_units);
+    let share = length.div_ceil(GROUPS_PER_UNIT * target.compute_units);
     let chunk_len = share.clamp(bins * copies, 1 << 24).next_multiple_of(round);
     let draft = Draft {
         form: Form::Bins { batch, slots },

@@ -158,6 +158,24 @@ functions! {
     Conj { Complex => "make_$t($0.x, -$0.y)", _ => "$0" }
     Angle { Complex => "atan2($0.y, $0.x)", Float => "atan2(($T)0, $0)" }
 
+    // Sorting. `OrderedBits` is an unsigned integer in the same order, in as many bytes.
+    OrderedBits {
+        Bool | Unsigned => "$0",
+        Signed => "($U)$0 ^ ($U)1 << (8 * sizeof($T) - 1)",
+        Float => "ordered_bits_$t($0)",
+    }
+    Byte { Unsigned => "(uint)($0 >> 8 * $1) & 255" }
+
+    // Values of 32 bits as words, and pairs of words.
+    ToBits { Float => "cluda_float_bits($0)", Signed | Unsigned => "(uint)$0" }
+    FromBits { Unsigned => "cluda_bits_float($0)" }
+    JoinWords { Unsigned => "(ga_ulong)$1 << 32 | $0" }
+    LowWord { Unsigned => "(uint)$0" }
+    HighWord { Unsigned => "(uint)($0 >> 32)" }
+
+    // A float that is known to be a small whole number, as an integer.
+    SmallWhole { Float => "(uint)$0" }
+
     // Indices, against a length. `WrapOnce` takes one that is less than a length out of range.
     InRange { Signed | Unsigned => "($U)$0 < ($U)$1" }
     ClampIndex { Signed => "$0 < 0 ? 0 : $0 < $1 ? $0 : $1 - 1", Unsigned => "$0 < $1 ? $0 : $1 - 1" }

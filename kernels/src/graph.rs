@@ -32,6 +32,27 @@ pub struct Graph {
     pub carry: Ids,
     /// What to write at each point of the result.
     pub output: Ids,
+    /// Whether the state's last field is a flag, with which a state ignores those before it.
+    pub is_segmented: bool,
+    /// What a pass of a sort needs besides.
+    pub sorting: Sorting,
+}
+
+/// The roots of a [`radix`](crate::radix) pass.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sorting {
+    /// The digit of the state [`Variable::Left`] at the place [`Variable::Chunk`].
+    pub digit: Option<Id>,
+    /// Where the run with the number [`Variable::Chunk`] starts in the result.
+    pub base: Option<Id>,
+    /// The address of a table of `u32`.
+    pub table: Option<Id>,
+}
+
+/// An upper bound on the size of a C struct with these fields.
+pub(crate) fn struct_bytes(fields: impl Iterator<Item = Type> + Clone) -> usize {
+    let widest = fields.clone().map(|ty| ty.size().next_power_of_two().min(16)).max();
+    fields.map(|ty| ty.size().next_multiple_of(widest.unwrap_or(1))).sum()
 }
 
 /// One value, or one effect.
@@ -129,14 +150,13 @@ impl Graph {
     }
 
     /// The types of the state's fields.
-    pub(crate) fn state(&self) -> impl Iterator<Item = Type> {
+    pub(crate) fn state(&self) -> impl Iterator<Item = Type> + Clone {
         self.input.iter().map(|&id| self.nodes[id as usize].ty)
     }
 
     /// An upper bound on the size of the state as a C struct.
     pub(crate) fn state_bytes(&self) -> usize {
-        let widest = self.state().map(|ty| ty.size().next_power_of_two().min(16)).max();
-        self.state().map(|ty| ty.size().next_multiple_of(widest.unwrap_or(1))).sum()
+        struct_bytes(self.state())
     }
 
     /// The element sizes of the streams that are in memory.
@@ -149,9 +169,36 @@ impl Graph {
         self.streams.iter().filter(|s| s.role == Role::Read).map(|s| s.ty.size()).sum()
     }
 
-    /// Whether running it on a point that does not exist could do harm.
-    pub(crate) fn needs_guards(&self) -> bool {
-        !self.pointers.is_empty() || self.routines().next().is_some()
+    /// Whether it calls code that might notice being run on a point twice, or on states out of order.
+    pub(crate) fn is_observable(&self) -> bool {
+        self.routines().any(|routine| !routine.is_arithmetic)
+    }
+
+    /// Whether it writes through a pointer.
+    pub(crate) fn scatters(&self) -> bool {
+        self.pointers.iter().any(|pointer| pointer.written)
+    }
+
+    /// Which nodes some roots depend on.
+    pub(crate) fn needed_by(&self, roots: &[Id]) -> Vec<bool> {
+        let mut needed = vec![false; self.nodes.len()];
+        roots.iter().for_each(|&id| needed[id as usize] = true);
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            if needed[id] {
+                node.args.iter().for_each(|&arg| needed[arg as usize] = true);
+            }
+        }
+        needed
+    }
+
+    /// The numbers of the streams that the output loads.
+    pub(crate) fn output_streams(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().zip(self.needed_by(&self.output)).filter_map(|(node, needed)| match node
+            .op
+        {
+            Op::Load(stream) if needed => Some(stream.into()),
+            _ => None,
+        })
     }
 
     /// The routines that it calls, at each call.

@@ -29,10 +29,14 @@ pub(crate) enum Form {
     Transpose { tile_rows: usize, tile_columns: usize },
     ReduceRows { batch: usize, commutative: bool },
     ReduceColumns { batch: usize, commutative: bool },
-    ScanTiles { batch: usize, look_back: bool },
+    ScanTiles { batch: usize, look_back: bool, window: usize },
     ScanSweep { batch: usize },
     ScanSerial { batch: usize },
     Bins { batch: usize, slots: usize },
+    RadixCount { places: usize },
+    RadixSerial,
+    Compact { batch: usize, window: usize },
+    RadixTiles { batch: usize, look_back: bool },
 }
 
 impl Form {
@@ -47,6 +51,10 @@ impl Form {
             Self::ScanSweep { .. } => "scan_sweep",
             Self::ScanSerial { .. } => "scan_serial",
             Self::Bins { .. } => "bins",
+            Self::Compact { .. } => "compact",
+            Self::RadixCount { .. } => "radix_count",
+            Self::RadixSerial => "radix_serial",
+            Self::RadixTiles { .. } => "radix_tiles",
         }
     }
 
@@ -64,12 +72,17 @@ impl Form {
                 &["columns", "length", "chunk_length", "width_bits", "strips", "strips_magic"]
             }
             Self::Bins { .. } => &["length", "chunk_length", "bin_count", "copy_bits"],
+            Self::RadixCount { .. } => &["length", "chunk_length", "first_place", "row_length"],
+            Self::RadixSerial | Self::RadixTiles { .. } => {
+                &["length", "chunk_length", "chunks", "place"]
+            }
+            Self::Compact { .. } => &["length", "tiles"],
             Self::ScanTiles { .. } => &["length", "tiles", "row_tiles", "row_magic"],
         }
     }
 
     pub(crate) fn looks_back(self) -> bool {
-        matches!(self, Self::ScanTiles { look_back: true, .. })
+        matches!(self, Self::ScanTiles { look_back: true, .. } | Self::Compact { .. })
     }
 }
 

@@ -26,7 +26,7 @@ macro_rules! templates {
 templates! {
     "kernel.cl" "operands.cl" "run.cl" "columns.cl" "look_back.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
-    "scan_serial.cl" "bins.cl" "vocabulary/atomics.h"
+    "scan_serial.cl" "bins.cl" "tiles.cl" "compact.cl" "radix_count.cl" "radix_serial.cl" "radix_tiles.cl" "vocabulary/atomics.h"
     "functions/integer.cl" "functions/float.cl" "functions/half.cl" "functions/complex.cl"
 }
 
@@ -62,6 +62,9 @@ impl Key {
             combine => statements.state(&graph.combine),
             carry => statements.state(&graph.carry),
             output => statements.effects(&graph.output),
+            digit => statements.value(graph.sorting.digit),
+            base => statements.value(graph.sorting.base),
+            table => statements.value(graph.sorting.table),
         };
         let (types, names): (Vec<_>, Vec<_>) = self.parameters().into_iter().unzip();
         let parameters = types.iter().zip(&names).map(|(ty, name)| format!("{ty} {name}"));
@@ -115,17 +118,31 @@ impl Key {
             Form::Bins { batch, slots } => {
                 context! { batch, slots, letter => self.graph.state().nth(1).map(Type::atomic_letter) }
             }
+            Form::RadixCount { places } => context! { places },
+            Form::Compact { batch, window } => context! {
+                batch,
+                window,
+                slot_words => scan::slot_words(&self.graph),
+                staged => list(self.graph.output_streams()),
+            },
+            Form::RadixSerial => context! {},
+            Form::RadixTiles { batch, look_back } => context! { batch, look_back },
             Form::Transpose { tile_rows, tile_columns } => context! { tile_rows, tile_columns },
             Form::ReduceRows { batch, commutative }
             | Form::ReduceColumns { batch, commutative } => {
                 context! { batch, commutative }
             }
-            Form::ScanTiles { batch, look_back } => context! {
+            Form::ScanTiles { batch, look_back, window } => context! {
                 batch,
                 look_back,
-                guarded => self.graph.needs_guards(),
+                guarded => self.graph.is_observable(),
+                starts_segment => match self.graph.is_segmented {
+                    true => format!("total.f{}", self.graph.input.len() - 1),
+                    false => "false".into(),
+                },
+                scatters => self.graph.scatters(),
                 slot_words => scan::slot_words(&self.graph),
-                window => scan::window(self.group_size),
+                window,
             },
         }
     }

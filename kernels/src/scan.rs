@@ -86,7 +86,11 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
     let tiles = rows * row_tiles;
     let status_words = look_back.then(|| (tiles + 1) * slot_words(graph));
     let draft = Draft {
-        form: Form::ScanTiles { batch: items / packing.len, look_back },
+        form: Form::ScanTiles {
+            batch: items / packing.len,
+            look_back,
+            window: (WATCHED_ITEMS / group_size).min(group_size),
+        },
         packing,
         groups: tiles,
         group_size,
@@ -99,11 +103,6 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
 /// hold up those who watch its neighbours.
 pub(crate) fn slot_words(graph: &Graph) -> usize {
     graph.state_bytes().div_ceil(4).next_multiple_of(4)
-}
-
-/// How many earlier tiles a work-group watches at once.
-pub(crate) fn window(group_size: usize) -> usize {
-    (WATCHED_ITEMS / group_size).min(group_size)
 }
 
 fn plan_columns(

@@ -28,16 +28,14 @@ impl<'a> Statements<'a> {
         format!("{statements}\n    const state_t state = {{{fields}}};\n    return state;")
     }
 
+    /// A function body that returns one value, or nothing if there is none.
+    pub(crate) fn value(&mut self, root: Option<Id>) -> String {
+        root.map(|id| format!("{}\n    return v{id};", self.effects(&[id]))).unwrap_or_default()
+    }
+
     /// The statements of `roots` and of all that they depend on.
     pub(crate) fn effects(&mut self, roots: &[Id]) -> String {
-        let nodes = &self.graph.nodes;
-        let mut needed = vec![false; nodes.len()];
-        roots.iter().for_each(|&id| needed[id as usize] = true);
-        for id in (0..nodes.len()).rev() {
-            if needed[id] {
-                nodes[id].args.iter().for_each(|&arg| needed[arg as usize] = true);
-            }
-        }
+        let (nodes, needed) = (&self.graph.nodes, self.graph.needed_by(roots));
         let mut text = String::new();
         for (id, node) in nodes.iter().enumerate().filter(|(id, _)| needed[*id]) {
             let _ = writeln!(text, "    {};", self.statement(id, node));

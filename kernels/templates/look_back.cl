@@ -36,14 +36,15 @@ CLUDA_FUNCTION void publish(PARAMETERS, index_t tile, uint tag, state_t state) {
         STORE_STATUS(SLOT(tile) + w, (ga_ulong)tag << 32 | pieces.words[w]);
 }
 
-// Waits until a tile has published something, and returns its tag.
-CLUDA_FUNCTION uint await(PARAMETERS, index_t tile, state_t* state) {
+// Waits until the tile `back` places before `tile` has published something, and returns its tag. It
+// may give up, returning 0, once a nearer tile is known to have a prefix.
+CLUDA_FUNCTION uint await(PARAMETERS, index_t tile, int back, state_t* state, LOCAL_MEM_ARG int* nearest) {
     for (;;) {
         words_t pieces;
         uint tag = 0;
         bool agree = true;
         UNROLL for (int w = 0; w < STATE_WORDS; w++) {
-            const ga_ulong word = LOAD_STATUS(SLOT(tile) + w);
+            const ga_ulong word = LOAD_STATUS(SLOT(tile - 1 - back) + w);
             pieces.words[w] = (uint)word;
             agree &= w == 0 || tag == (uint)(word >> 32);
             tag = word >> 32;
@@ -53,6 +54,7 @@ CLUDA_FUNCTION uint await(PARAMETERS, index_t tile, state_t* state) {
             return tag;
         }
 #if CLUDA_PTX >= 70
+        if (*(LOCAL_MEM_ARG volatile int*)nearest < back) return 0;
         asm volatile("nanosleep.u32 100;");
 #endif
     }
@@ -66,8 +68,8 @@ CLUDA_FUNCTION state_t look_back(PARAMETERS, index_t tile, index_t earlier,
     int from;
     do {
         if (id < WINDOW && id < earlier) {
-            state_t state;
-            if (await(ARGUMENTS, tile - 1 - id, &state) == PREFIX_TAG) cluda_atomic_min32(nearest, id);
+            state_t state = {0};
+            if (await(ARGUMENTS, tile, id, &state, nearest) == PREFIX_TAG) cluda_atomic_min32(nearest, id);
             seen[id] = state;
         }
         LOCAL_BARRIER;

@@ -162,6 +162,26 @@ ${code.carry}
 }
 
 %   endif
+%   if code.digit
+// An item's digit at the place `chunk`.
+CLUDA_FUNCTION uint read_digit(PARAMETERS, state_t left, index_t chunk) {
+${code.digit}
+}
+
+%   endif
+%   if code.base
+// Where a run of items with one digit starts in the result.
+CLUDA_FUNCTION index_t read_base(PARAMETERS, index_t chunk) {
+${code.base}
+}
+
+%   endif
+%   if code.table
+CLUDA_FUNCTION GLOBAL_MEM uint* find_table(PARAMETERS) {
+${code.table}
+}
+
+%   endif
 // `total` includes this point, and `previous` stops short of it.
 CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t previous,
                                   bool has_previous, index_t chunk) {

@@ -1,14 +1,4 @@
-// A state as words, to pass it between work-items.
-#define STATE_WORDS ((int)((sizeof(state_t) + 3) / 4))
-typedef union { state_t state; uint words[STATE_WORDS]; } words_t;
-
-CLUDA_FUNCTION words_t to_words(state_t state) {
-    words_t pieces;
-    UNROLL for (int w = 0; w < STATE_WORDS; w++) pieces.words[w] = 0;
-    pieces.state = state;
-    return pieces;
-}
-
+% include "tiles.cl"
 % for name in ["shuffle", "shuffle_up"]
 CLUDA_FUNCTION state_t ${name}_state(LOCAL_MEM_ARG uint* scratch, state_t state, int by) {
     words_t pieces = to_words(state);
@@ -29,23 +19,13 @@ CLUDA_FUNCTION state_t ${name}_state(LOCAL_MEM_ARG uint* scratch, state_t state,
 #define STRIPE (SUBGROUP_SIZE * PACKET)
 #define TILE (SUBGROUPS * BATCH * STRIPE)
 
-// Guards work on points past the end of the row, whose results are never used.
+// Guards work on points past the end of the row. They repeat its first, and their results are not kept.
 % if guarded
 #define REAL(condition) (condition)
 % else
 // This code only does arithmetic, so it is quicker to let it run.
 #define REAL(condition) true
 % endif
-
-CLUDA_FUNCTION void load_some(PARAMETERS, place_t at, packet_t* packet, int count) {
-    UNROLL for (int j = 0; j < PACKET; j++) {
-        item_t e = {0};
-        if (j < count) e = load_item(ARGUMENTS, along_packet(ARGUMENTS, at, j));
-% for s in streams if s.role != "write"
-        packet->${s.name}[j] = e.${s.name};
-% endfor
-    }
-}
 
 CLUDA_FUNCTION void store_some(PARAMETERS, place_t at, const packet_t* packet, int count) {
     if (count >= PACKET) {
@@ -86,22 +66,27 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
 #define PLACE(b) along_inner(ARGUMENTS, start, chunk * TILE + first + (b) * STRIPE)
 #define LEFT(b) (count - first - (b) * STRIPE)
 
+    // Each path reads its own states, so that only those stay in registers where the paths meet.
     packet_t packet[BATCH];
+    state_t items[BATCH][PACKET] = {0};
     if (count == TILE) {
         UNROLL for (int b = 0; b < BATCH; b++) load_packet(ARGUMENTS, PLACE(b), &packet[b]);
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            UNROLL for (int j = 0; j < PACKET; j++) items[b][j] = read_state(ARGUMENTS, get_item(&packet[b], j));
+        }
     } else {
-        UNROLL for (int b = 0; b < BATCH; b++) load_some(ARGUMENTS, PLACE(b), &packet[b], LEFT(b));
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            load_some(ARGUMENTS, PLACE(b), start, &packet[b], LEFT(b));
+            UNROLL for (int j = 0; j < PACKET; j++)
+                if (REAL(j < LEFT(b))) items[b][j] = read_state(ARGUMENTS, get_item(&packet[b], j));
+        }
     }
 
     // Scan the subgroup's stripes. `before` is what precedes each packet among them.
-    state_t items[BATCH][PACKET] = {0}, before[BATCH], running = {0};
+    state_t before[BATCH], running = {0};
     UNROLL for (int b = 0; b < BATCH; b++) {
-        UNROLL for (int j = 0; j < PACKET; j++) {
-            if (REAL(j < LEFT(b))) {
-                const state_t item = read_state(ARGUMENTS, get_item(&packet[b], j));
-                items[b][j] = j ? COMBINE(items[b][j ? j - 1 : 0], item) : item;
-            }
-        }
+        UNROLL for (int j = 1; j < PACKET; j++)
+            if (REAL(j < LEFT(b))) items[b][j] = COMBINE(items[b][j - 1], items[b][j]);
         state_t upto = items[b][PACKET - 1];
         UNROLL for (int distance = 1; distance < SUBGROUP_SIZE; distance *= 2) {
             const state_t other = shuffle_up_state(scratch, upto, distance);
@@ -125,7 +110,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     state_t total = totals[0];
     if (publishes) {
         UNROLL for (int s = 1; s < SUBGROUPS; s++) total = COMBINE(total, totals[s]);
-        publish(ARGUMENTS, tile, chunk ? TOTAL_TAG : PREFIX_TAG, total);
+        // Nothing before the start of a segment matters after it.
+        publish(ARGUMENTS, tile, chunk && !${starts_segment} ? TOTAL_TAG : PREFIX_TAG, total);
     }
     prefix = look_back(ARGUMENTS, tile, chunk, seen, &nearest);
     if (publishes && chunk) publish(ARGUMENTS, tile, PREFIX_TAG, COMBINE(prefix, total));
@@ -141,7 +127,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
         state_t previous = has_before ? before[b] : prefix;
         if (has_prefix && has_before && REAL(0 < LEFT(b))) previous = COMBINE(prefix, before[b]);
         UNROLL for (int j = 0; j < PACKET; j++) {
-            if (REAL(j < LEFT(b))) {
+            if (${"j < LEFT(b)" if scatters else "REAL(j < LEFT(b))"}) {
                 const state_t upto = has_prefix ? COMBINE(prefix, items[b][j]) : items[b][j];
                 const bool has_previous = has_prefix || has_before || j > 0;
                 const item_t e = get_item(&packet[b], j);

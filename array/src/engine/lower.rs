@@ -3,7 +3,7 @@
 use crate::expr::{Kind, Term};
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Bindings, Use};
-use cluda_kernels::graph::{Id, Ids, Node, Op, Pointer, Role, Stream};
+use cluda_kernels::graph::{Id, Ids, Node, Op, Pointer, Role, Sorting, Stream};
 use cluda_kernels::{Axis, Job, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,6 +16,10 @@ pub(super) struct Roots<'a> {
     pub(super) combine: &'a [Term],
     pub(super) carry: &'a [Term],
     pub(super) output: &'a [Term],
+    /// Each of these has one term at most.
+    pub(super) digit: &'a [Term],
+    pub(super) base: &'a [Term],
+    pub(super) table: &'a [Term],
 }
 
 #[derive(Default)]
@@ -36,6 +40,9 @@ impl<'a> Roots<'a> {
         lowering.job.graph.combine = lowering.add_all(self.combine);
         lowering.job.graph.carry = lowering.add_all(self.carry);
         lowering.job.graph.output = lowering.add_all(self.output);
+        let [digit, base, table] = [self.digit, self.base, self.table]
+            .map(|root| root.first().map(|term| lowering.add(term)));
+        lowering.job.graph.sorting = Sorting { digit, base, table };
         let Lowering { mut job, streams, pointers, scalars, .. } = lowering;
 
         for (axis, &extent) in shape.iter().enumerate() {

@@ -1,17 +1,21 @@
 //! Runs terms on the three engines, in as many passes as their planners ask for.
 
 mod chunks;
+mod compact;
 mod lower;
 mod operator;
 mod reduce;
 mod scan;
 mod scatter;
+mod sort;
 mod split;
 
+pub(crate) use compact::count_chosen;
 pub(crate) use operator::Operator;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::{Running, scan};
 pub(crate) use scatter::scatter_add;
+pub(crate) use sort::{SortKey, sort};
 pub(crate) use split::{check_operator, fit};
 
 use crate::array::Storage;

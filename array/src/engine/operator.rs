@@ -10,6 +10,8 @@ pub(crate) struct Operator {
     /// The fields of the result, in terms of [`Variable::Left`] and [`Variable::Right`].
     pub(super) combined: Terms,
     pub(super) commutative: bool,
+    /// Whether the last field says that a segment starts, and nothing else.
+    pub(super) is_segmented: bool,
 }
 
 /// The engine's variables for each field of a state.
@@ -22,7 +24,7 @@ impl Operator {
     pub(crate) fn ordered(state: &[Term], combine: impl FnOnce(&[Term], &[Term]) -> Terms) -> Self {
         let combined =
             combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
-        Self { combined, commutative: false }
+        Self { combined, commutative: false, is_segmented: false }
     }
 
     /// Like [`ordered`](Self::ordered), for an operator that may be malformed.
@@ -32,7 +34,7 @@ impl Operator {
     ) -> crate::Result<Self> {
         let combined =
             combine(&variables(state, Variable::Left), &variables(state, Variable::Right))?;
-        Ok(Self { combined, commutative: false })
+        Ok(Self { combined, commutative: false, is_segmented: false })
     }
 
     /// An operator on states like `state`, whose operands may be swapped.
@@ -52,15 +54,27 @@ impl Operator {
 
     /// The same within segments. The state gains a last field: whether a segment starts within it.
     pub(super) fn segmented(&self) -> Self {
+        self.with_starts(Type::Bool, Function::Or)
+    }
+
+    /// The same within segments. The state gains a last field: how many segments start within it.
+    pub(crate) fn counting_segments(&self, counter: Type) -> Self {
+        self.with_starts(counter, Function::Add)
+    }
+
+    fn with_starts(&self, ty: Type, merge: Function) -> Self {
         let field = self.combined.len() as u8;
         let [left, right] =
-            [Variable::Left, Variable::Right].map(|side| Term::variable(side(field), Type::Bool));
+            [Variable::Left, Variable::Right].map(|side| Term::variable(side(field), ty));
         let later = variables(&self.combined, Variable::Right);
-        let fields =
-            later.iter().zip(&self.combined).map(|(alone, both)| right.select(alone, both));
+        let fields = later
+            .iter()
+            .zip(&self.combined)
+            .map(|(alone, both)| right.clone().cast(Type::Bool).select(alone, both));
         Self {
-            combined: fields.chain([left.with(Function::Or, &right)]).collect(),
+            combined: fields.chain([left.with(merge, &right)]).collect(),
             commutative: false,
+            is_segmented: ty == Type::Bool,
         }
     }
 }

@@ -104,8 +104,10 @@ impl Pass {
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
         let Self { input, operator, output } = self;
         let attempt = |carry: &[Term], chunk_len| {
-            let (job, bindings) =
-                Roots { input, combine: &operator.combined, carry, output }.lower(domain.shape);
+            let (mut job, bindings) =
+                Roots { input, combine: &operator.combined, carry, output, ..Roots::default() }
+                    .lower(domain.shape);
+            job.graph.is_segmented = operator.is_segmented;
             let step = plan(job, domain.axes, chunk_len, domain.target());
             if let Step::Launch(plan) = &step {
                 // SAFETY: terms stay within their memory, and the bindings are the graph's own.

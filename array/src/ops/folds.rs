@@ -99,6 +99,10 @@ impl TracedFold {
         })
     }
 
+    pub(crate) fn into_operator(self) -> Operator {
+        self.operator
+    }
+
     pub(crate) fn reduce(self, axes: &Axes, neutral: &mut [Term]) -> Result<Vec<Storage>> {
         let (points, mut state) = together(&self.values)?;
         engine::fit(points.own_queue()?, &points.shape, &mut state, 2 * neutral.len())?;

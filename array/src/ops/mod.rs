@@ -2,6 +2,7 @@
 //!
 //! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands.
 
+mod binning;
 mod elementwise;
 mod folds;
 mod gather;
@@ -10,12 +11,18 @@ mod join;
 mod reductions;
 mod scans;
 mod scatter;
+mod segments;
+mod select;
+mod sorting;
 mod tuples;
 
+pub use binning::Side;
 pub(crate) use folds::reduce_ordered;
 pub use gather::Boundary;
 pub use join::{concatenate, stack};
 pub use scatter::OutOfRange;
+pub use segments::Segmented;
+pub use sorting::Sorting;
 pub use tuples::{Destinations, Elements, Expressions};
 
 use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Order, Result, Traced};
@@ -49,6 +56,10 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     reductions::methods!();
     scans::methods!();
     folds::methods!();
+    select::methods!();
+    segments::methods!();
+    sorting::methods!();
+    binning::methods!();
 }
 
 mod private {

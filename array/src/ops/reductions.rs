@@ -185,7 +185,7 @@ impl Reduction {
         let value = value.computed();
         let squared = |term: Term| term.map(AbsSquared, term.ty().real());
         // Counting in 32 bits, where that is enough, is quicker.
-        let counter = if u32::try_from(domain.row_len()).is_ok() { Type::U32 } else { Type::U64 };
+        let counter = super::sorting::counter(domain.row_len());
         let (function, field) = match self {
             Self::Sum | Self::Mean => (Add, value),
             Self::Product => (Mul, value),

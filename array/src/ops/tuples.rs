@@ -5,7 +5,7 @@ use crate::array::Storage;
 use crate::error::ensure;
 use crate::expr::{Closure, Formula, Term, Terms};
 use crate::layout::check_broadcast;
-use crate::{Along, Array, ArrayViewMut, Axes, Element, Expr, Result, Traced, engine};
+use crate::{Along, Array, ArrayViewMut, Axes, Element, Expr, Result, Sorting, Traced, engine};
 
 /// A tuple of 2 to 6 element types, and the tuples of things that have them.
 pub trait Elements: private::Sealed {
@@ -37,6 +37,12 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// # Errors
     /// As for [`Expression::eval`](crate::Expression::eval).
     fn eval(self) -> Result<E::Arrays>;
+
+    /// Like [`Expression::argsort`](crate::Expression::argsort), by several keys. The first matters most.
+    ///
+    /// # Errors
+    /// Also if a key is a complex number or a record.
+    fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>;
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), with a state of one value of each.
     ///
@@ -147,6 +153,10 @@ macro_rules! tuple {
             fn eval(self) -> Result<($(Array<$T>,)*)> {
                 let results = eval(&[$(self.$at.into().into_formula()?),*])?;
                 Ok(($(Array::new(results[$at].clone()),)*))
+            }
+
+            fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>> {
+                super::sorting::argsort(&[$(self.$at.into().into_formula()?),*], sorting.into()).map(Array::new)
             }
 
             fn scan_with(self, along: impl Into<Along>, operator: operator!(($($T,)*))) -> Result<($(Array<$T>,)*)> {

@@ -70,6 +70,30 @@ fn takes_address(tokens: &[Token<'_>], at: usize) -> bool {
         && (operand == "return" || !operand.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
 }
 
+/// Whether some statements have no call, loop, division or pointer.
+fn is_arithmetic(text: &str) -> bool {
+    const RISKY: [&str; 12] = [
+        "[",
+        "->",
+        "/",
+        "/=",
+        "%",
+        "%=",
+        "for",
+        "while",
+        "goto",
+        "return",
+        "asm",
+        "PYOPENCL_ELWISE_CONTINUE",
+    ];
+    tokens(text).windows(2).all(|pair| {
+        let (first, second) = (pair[0].text, pair[1].text);
+        let is_call = is_identifier(first) && first != "if" && second == "(";
+        let is_pointer_cast = first == "*" && second == ")";
+        !RISKY.contains(&second) && !is_call && !is_pointer_cast
+    })
+}
+
 impl Snippet {
     /// A part with this text.
     pub fn new(part: &'static str, text: &str) -> Self {
@@ -203,6 +227,8 @@ pub struct Routine {
     pub(crate) name: String,
     pub(crate) parameters: Vec<RoutineParameter>,
     pub(crate) has_value: bool,
+    /// Whether it only computes, on any values, so that running it needlessly does no harm.
+    pub(crate) is_arithmetic: bool,
     pub(crate) preamble: String,
     pub(crate) definition: String,
     /// The types that it may name.
@@ -262,12 +288,19 @@ impl Routine {
             .collect();
         let mut hasher = DefaultHasher::new();
         (&preamble, &definition, &types).hash(&mut hasher);
+        let in_memory = parameters
+            .iter()
+            .any(|parameter| matches!(parameter.passing, Passing::Element | Passing::Pointer));
+        let is_arithmetic = !in_memory
+            && tokens(&preamble).len() <= 4
+            && is_arithmetic(&body.replace(OWN_ELEMENT, ""));
         let weight = (tokens(&body).len() + tokens(&preamble).len()) / 4;
         Self {
             digest: hasher.finish(),
             name,
             parameters,
             has_value: result.is_some(),
+            is_arithmetic,
             preamble,
             definition,
             types,

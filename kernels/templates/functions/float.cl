@@ -44,3 +44,10 @@ CLUDA_FUNCTION int exponent_${t}(${T} a) {
 CLUDA_FUNCTION int ilogb_${t}(${T} a) {
     return a == 0 || isnan(a) ? -2147483647 - 1 : isinf(a) ? 2147483647 : exponent_${t}(a) - 1;
 }
+
+// The two zeros are equal, and every NaN comes after infinity.
+% set B = "uint" if t == "f32" else "ga_ulong"
+CLUDA_FUNCTION ${B} ordered_bits_${t}(${T} a) {
+    const ${B} sign = ~(~(${B})0 >> 1), bits = cluda_${T}_bits(a) == sign ? 0 : cluda_${T}_bits(a);
+    return a != a ? ~(${B})0 : bits & sign ? ~bits : bits | sign;
+}

@@ -26,6 +26,7 @@ typedef unsigned long long ga_ulong;
 #define cluda_clz64(x) __clzll(x)
 #define cluda_mul_hi32(a, b) __umulhi(a, b)
 #define cluda_mul_hi64(a, b) __umul64hi(a, b)
+#define cluda_popcount32(x) __popc(x)
 #define cluda_popcount64(x) __popcll(x)
 #define cluda_float_bits(x) __float_as_uint(x)
 #define cluda_bits_float(x) __uint_as_float(x)

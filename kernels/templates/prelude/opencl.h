@@ -32,6 +32,7 @@ typedef ulong ga_ulong;
 #define cluda_clz64(x) clz((ulong)(x))
 #define cluda_mul_hi32(a, b) mul_hi((uint)(a), (uint)(b))
 #define cluda_mul_hi64(a, b) mul_hi((ulong)(a), (ulong)(b))
+#define cluda_popcount32(x) popcount((uint)(x))
 #define cluda_popcount64(x) popcount((ulong)(x))
 #define cluda_float_bits(x) as_uint(x)
 #define cluda_bits_float(x) as_float(x)

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references],
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle],
 }
 
 /// The numbers in a line of text.
@@ -50,5 +50,22 @@ fn matmul_and_recurrence_agree_with_their_references(device: &Device) -> Outcome
         let found = numbers(&said.out);
         assert!(found.len() == 2 && found[1] < 1e-3 * found[0], "{name}: {}{}", said.out, said.err);
     }
+    Ok(())
+}
+
+fn cells_account_for_every_particle(device: &Device) -> Outcome {
+    let said = run(&mut example("cells", device));
+    let [occupied, cells, fullest, particles, topped] = numbers(&said.out)[..] else {
+        return Err(said.err.into());
+    };
+    // The corner cell takes an eighth of each coordinate's values.
+    assert!(
+        occupied < cells
+            && occupied == topped
+            && particles == 1e6
+            && (fullest - 1e6 / 512.0).abs() < 200.0,
+        "{}",
+        said.out
+    );
     Ok(())
 }

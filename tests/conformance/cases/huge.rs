@@ -4,7 +4,7 @@ use super::prelude::*;
 use std::sync::Mutex;
 
 cases! {
-    Huge: [every_engine_reaches_past_two_to_the_32],
+    Huge: [every_engine_reaches_past_two_to_the_32, filter_and_sort_reach_past_two_to_the_32],
 }
 
 /// These cases take turns, so that their memory does not add up.
@@ -34,6 +34,24 @@ fn every_engine_reaches_past_two_to_the_32(device: &Device) -> Outcome {
         assert_eq!(x.ne(expected.cast::<u8>()).count_nonzero()?.item()?, 0);
         assert_eq!(x.slice(s![-1])?.item()?, sum(len as u64) as u8);
     }
+    device.release_idle_memory();
+    Ok(())
+}
+
+fn filter_and_sort_reach_past_two_to_the_32(device: &Device) -> Outcome {
+    let _turn = ONE_AT_A_TIME.lock();
+    let rounds = (1 << 32) / 250 + 1000;
+    let index = Expr::<u64>::coordinate(device, [251 * rounds], 0);
+    let mut x = (&index % 251).cast::<u8>().eval()?;
+
+    let kept = x.filter(x.ne(0))?;
+    assert_eq!(kept.len(), 250 * rounds);
+    assert!(kept.eq((index.slice(s![..kept.len()]) % 250 + 1).cast::<u8>()).all()?.item()?);
+    drop(kept);
+
+    x.sort(0)?;
+    assert!(x.eq((&index / rounds as u64).cast::<u8>()).all()?.item()?);
+    drop(x);
     device.release_idle_memory();
     Ok(())
 }

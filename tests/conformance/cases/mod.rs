@@ -18,7 +18,9 @@ mod operators;
 mod queues;
 mod reductions;
 mod scans;
+mod selection;
 mod snippets;
+mod sorting;
 mod statistics;
 mod views;
 mod vocabulary;
@@ -44,7 +46,9 @@ pub fn all() -> Vec<crate::harness::Case> {
         queues::cases(),
         reductions::cases(),
         scans::cases(),
+        selection::cases(),
         snippets::cases(),
+        sorting::cases(),
         statistics::cases(),
         views::cases(),
         vocabulary::cases(),

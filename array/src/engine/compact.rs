@@ -1,0 +1,38 @@
+//! Runs effects at chosen points, each with its place among them.
+
+use super::lower::Roots;
+use super::{Domain, Operator, scan};
+use crate::Result;
+use crate::expr::{Term, Terms};
+use crate::layout::Layout;
+use cluda_kernels::graph::Variable;
+use cluda_kernels::{Function, Type, compact};
+
+/// Counts the points of a domain at which `keep` holds, in row-major order and in the type `counter`.
+///
+/// `effects` is given the count so far, whether the point is chosen, and whether the count is the final
+/// one. They must do nothing unless one of those holds. The terms fit in one kernel.
+pub(crate) fn count_chosen(
+    domain: Domain<'_>,
+    keep: &Term,
+    counter: Type,
+    effects: &dyn Fn(&Term, &Term, &Term) -> Terms,
+) -> Result<()> {
+    if domain.shape.contains(&0) {
+        return Ok(());
+    }
+    let one = [keep.clone().cast(counter)];
+    let (add, is_final) =
+        (Operator::of(Function::Add, &one[0]), Term::variable(Variable::HasPrevious, Type::Bool));
+    let output = effects(&Term::variable(Variable::Total(0), counter), &is_final.not(), &is_final);
+    let (job, bindings) =
+        Roots { input: &one, combine: &add.combined, output: &output, ..Roots::default() }
+            .lower(domain.shape);
+    if let Some(plan) = compact::plan(job, domain.target()) {
+        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
+        return unsafe { domain.queue.launch(&plan, &bindings) };
+    }
+    let from_last = Layout::counting(domain.shape, |_| true, 1 - domain.row_len() as isize)?;
+    let is_last = Term::position(from_last).compare(Function::Eq, &Term::index(0));
+    scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], keep, &is_last)))
+}

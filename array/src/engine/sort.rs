@@ -1,0 +1,226 @@
+//! Runs a stable radix sort.
+
+use super::lower::Roots;
+use super::operator::variables;
+use super::{Domain, Operator, assign, scan};
+use crate::array::Storage;
+use crate::error::error;
+use crate::expr::{Term, Terms};
+use crate::layout::Order;
+use crate::{Queue, Result};
+use cluda_kernels::graph::Variable;
+use cluda_kernels::radix::{DIGITS, Scheme};
+use cluda_kernels::{AxisSet, Function, Type};
+use std::ops::Range;
+
+/// One thing to sort by.
+pub(crate) struct SortKey {
+    /// An unsigned integer that has the wanted order, in terms of an item's [`Variable::Left`] fields.
+    pub(crate) bits: Term,
+    /// Its bytes that can differ.
+    pub(crate) places: Range<usize>,
+}
+
+/// Sorts the items at the points of a shape, of which there are some, by keys from the least
+/// significant on. It writes each field that has a destination, of one axis, to that.
+///
+/// Only the last pass writes the destinations, so they may be what the items are read from. The terms
+/// fit in one kernel.
+pub(crate) fn sort(
+    queue: &Queue,
+    shape: &[usize],
+    item: &[Term],
+    keys: &[SortKey],
+    to: &[Option<Storage>],
+) -> Result<()> {
+    let (len, target) = (shape.iter().product(), &queue.device().compiler().target);
+    let scheme = Scheme::new(len, item.iter().map(Term::ty), target).ok_or_else(|| {
+        error!(Unsupported, "the values are too large to sort directly: `take` them by `argsort`")
+    })?;
+    let sorter = Sorter { queue, scheme, len };
+    let passes: Vec<_> =
+        keys.iter().flat_map(|key| key.places.clone().map(move |place| (key, place))).collect();
+    let buffers =
+        (0..passes.len().saturating_sub(1).clamp(1, 2)).map(|_| Items::uninit(&sorter, item));
+    let (buffers, last) = (buffers.collect::<Result<Vec<_>>>()?, Items::Fields(to.into()));
+
+    let (mut from, mut shape, flat, mut bases) = (Terms::from(item), shape, [len], None);
+    for (number, &(key, place)) in passes.iter().enumerate() {
+        // Moving items does not change how many have each digit, so one count serves a whole key.
+        let places = if scheme.looks_back { key.places.clone() } else { place..place + 1 };
+        let own = match bases.take() {
+            Some(earlier) if place != places.start => earlier,
+            _ => sorter.bases(shape, &from, key, places.clone())?,
+        };
+        let is_last = number > 0 && number + 1 == passes.len();
+        let outs = if is_last { &last } else { &buffers[number % 2] };
+        sorter.pass(shape, &from, key, place, (&own, (place - places.start) * DIGITS), outs)?;
+        (from, shape, bases) = (outs.loads(), &flat, Some(own));
+    }
+    if passes.len() == 1 {
+        let (outs, mut values): (Vec<_>, Terms) = last.writes(from).into_iter().unzip();
+        assign(queue, &outs, &mut values)?;
+    }
+    Ok(())
+}
+
+/// Where a pass leaves its items.
+enum Items {
+    /// Each field that is kept in its own vector.
+    Fields(Vec<Option<Storage>>),
+    /// Two fields of four bytes in one vector of eight, which makes each run that a tile writes longer.
+    Pairs(Storage, [Type; 2]),
+}
+
+impl Items {
+    fn uninit(sorter: &Sorter<'_>, item: &[Term]) -> Result<Self> {
+        let is_word = |field: &Term| matches!(field.ty(), Type::U32 | Type::I32 | Type::F32);
+        Ok(match item {
+            [a, b] if is_word(a) && is_word(b) => {
+                Self::Pairs(sorter.uninit(Type::U64, sorter.len)?, [a.ty(), b.ty()])
+            }
+            _ => Self::Fields(
+                item.iter()
+                    .map(|field| sorter.uninit(field.ty(), sorter.len).map(Some))
+                    .collect::<Result<_>>()?,
+            ),
+        })
+    }
+
+    fn loads(&self) -> Terms {
+        match self {
+            Self::Fields(fields) => fields.iter().flatten().map(Term::load).collect(),
+            Self::Pairs(pairs, types) => {
+                let halves = [Function::LowWord, Function::HighWord]
+                    .map(|half| Term::load(pairs).map(half, Type::U32));
+                let field = |(word, &ty): (Term, _)| {
+                    if ty == Type::F32 { word.map(Function::FromBits, ty) } else { word.cast(ty) }
+                };
+                halves.into_iter().zip(types).map(field).collect()
+            }
+        }
+    }
+
+    /// The vectors to write an item's fields to, each with its value.
+    fn writes(&self, fields: Terms) -> Vec<(&Storage, Term)> {
+        match self {
+            Self::Fields(to) => to
+                .iter()
+                .zip(fields)
+                .filter_map(|(to, field)| to.as_ref().map(|to| (to, field.cast(to.ty))))
+                .collect(),
+            Self::Pairs(pairs, _) => {
+                let words =
+                    fields.iter().map(|field| field.map(Function::ToBits, Type::U32)).collect();
+                vec![(pairs, Term::apply(Function::JoinWords, Type::U64, words))]
+            }
+        }
+    }
+}
+
+struct Sorter<'a> {
+    queue: &'a Queue,
+    scheme: Scheme,
+    len: usize,
+}
+
+impl Sorter<'_> {
+    fn uninit(&self, ty: Type, len: usize) -> Result<Storage> {
+        Storage::uninit(self.queue.clone(), ty, &[len], Order::C)
+    }
+
+    /// Zeros, and their address for a kernel.
+    fn table(&self, words: usize) -> Result<(Storage, Term)> {
+        let table = self.uninit(Type::U32, words)?;
+        assign(self.queue, &[&table], &mut [Term::zero(Type::U32)])?;
+        // SAFETY: the scheme gives the size of the table that its kernels use.
+        let address = unsafe { Term::address(&table.memory, Type::U32, Term::index(0), true) };
+        Ok((table, address))
+    }
+
+    /// For each place: where each digit's items start, or each chunk's share of them.
+    fn bases(
+        &self,
+        shape: &[usize],
+        item: &[Term],
+        key: &SortKey,
+        places: Range<usize>,
+    ) -> Result<Storage> {
+        let rows =
+            [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
+        let (counts, address) = self.table(rows[0] * rows[1])?;
+        let roots = [digit(key), address];
+        let (job, bindings) =
+            Roots { input: item, digit: &roots[..1], table: &roots[1..], ..Roots::default() }
+                .lower(shape);
+        // SAFETY: the table has a word for each count, and the bindings are the graph's own.
+        unsafe {
+            self.queue.launch(
+                &self.scheme.count(job, places, self.len, &self.queue.device().compiler().target),
+                &bindings,
+            )
+        }?;
+
+        let bases = Storage::uninit(self.queue.clone(), Type::U64, &rows, Order::C)?;
+        let count =
+            [Term::load(&counts.with_layout(counts.layout.reshaped(&rows)?)).cast(Type::U64)];
+        let domain = Domain { queue: self.queue, shape: &rows, axes: AxisSet::default().with(1) };
+        scan(domain, &count, &Operator::of(Function::Add, &count[0]), None, &|running| {
+            Ok([Term::store(&bases, running.total[0].with(Function::Sub, &count[0]))]
+                .into_iter()
+                .collect())
+        })?;
+        Ok(bases)
+    }
+
+    fn pass(
+        &self,
+        shape: &[usize],
+        item: &[Term],
+        key: &SortKey,
+        place: usize,
+        (bases, first): (&Storage, usize),
+        to: &Items,
+    ) -> Result<()> {
+        let at = Term::variable(Variable::Chunk, Type::Index);
+        // SAFETY: the kernel asks for the bases that the scheme has had counted.
+        let base = unsafe {
+            Term::gather(&bases.memory, Type::U64, at.stepped(&Term::index(first as isize), 1))
+        };
+        let write = |(to, value): (&Storage, Term)| {
+            let offset = Term::index(to.layout.offset()).stepped(&at, to.layout.strides()[0]);
+            // SAFETY: the counts are of these same items, so each gets its own place below `len`.
+            unsafe { Term::scatter(&to.memory, offset, value, None) }
+        };
+        let output: Terms =
+            to.writes(variables(item, Variable::Total)).into_iter().map(write).collect();
+        let table = self
+            .scheme
+            .looks_back
+            .then(|| self.table(self.scheme.status_words()))
+            .transpose()?
+            .map(|table| table.1);
+        let (digit, base) = ([digit(key)], [base.into_index(self.len as u64)]);
+        let roots = Roots {
+            input: item,
+            digit: &digit,
+            base: &base,
+            table: table.as_slice(),
+            output: &output,
+            ..Roots::default()
+        };
+        let (job, bindings) = roots.lower(shape);
+        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
+        unsafe {
+            self.queue.launch(
+                &self.scheme.pass(job, place, self.len, &self.queue.device().compiler().target),
+                &bindings,
+            )
+        }
+    }
+}
+
+fn digit(key: &SortKey) -> Term {
+    let place = Term::variable(Variable::Chunk, Type::Index);
+    Term::apply(Function::Byte, Type::U32, [key.bits.clone(), place].into_iter().collect())
+}
