@@ -149,12 +149,7 @@ impl Term {
         value: Term,
         condition: Option<Term>,
     ) -> Self {
-        let ty = value.ty();
-        Self::new(
-            Kind::Scatter(memory.clone()),
-            ty,
-            [offset, value].into_iter().chain(condition).collect(),
-        )
+        Self::write(Kind::Scatter(memory.clone()), offset, value, condition)
     }
 
     /// # Safety
@@ -165,12 +160,11 @@ impl Term {
         value: Term,
         condition: Option<Term>,
     ) -> Self {
-        let ty = value.ty();
-        Self::new(
-            Kind::ScatterAdd(memory.clone()),
-            ty,
-            [offset, value].into_iter().chain(condition).collect(),
-        )
+        Self::write(Kind::ScatterAdd(memory.clone()), offset, value, condition)
+    }
+
+    fn write(kind: Kind, offset: Term, value: Term, condition: Option<Term>) -> Self {
+        Self::new(kind, value.ty(), [offset, value].into_iter().chain(condition).collect())
     }
 
     /// The address of an element, for a [`call`](Self::call).

@@ -113,7 +113,8 @@ pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
 ///
 /// Scans give an element for each element, and reductions one for each segment. Unless the segments
 /// came from offsets, reductions **wait** for the number of segments. Either way they need room for as
-/// many elements as the vector has. They err as scans do, and take the same time for any segments.
+/// many elements as the vector has. They err as scans do, and their time depends little on
+/// the segments' lengths.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Segmented<'a, T: Element> {
