@@ -1,7 +1,7 @@
 //! Runs effects at chosen points, each with its place among them.
 
 use super::lower::Roots;
-use super::{Domain, Operator, scan};
+use super::{Domain, Operator, scan, settle};
 use crate::Result;
 use crate::expr::{Term, Terms};
 use crate::layout::Layout;
@@ -32,6 +32,10 @@ pub(crate) fn count_chosen(
         // SAFETY: terms stay within their memory, and the bindings are the graph's own.
         return unsafe { domain.queue.launch(&plan, &bindings) };
     }
+    // This scan may take several passes.
+    let mut keep = keep.clone();
+    settle(domain.queue, &mut keep)?;
+    let (keep, one) = (&keep, [keep.clone().cast(counter)]);
     let from_last = Layout::counting(domain.shape, |_| true, 1 - domain.row_len() as isize)?;
     let is_last = Term::position(from_last).compare(Function::Eq, &Term::index(0));
     scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], keep, &is_last)))

@@ -16,7 +16,7 @@ pub(crate) use reduce::reduce;
 pub(crate) use scan::{Running, scan};
 pub(crate) use scatter::scatter_add;
 pub(crate) use sort::{SortKey, sort};
-pub(crate) use split::{check_operator, fit};
+pub(crate) use split::{check_operator, fit, settle};
 
 use crate::array::Storage;
 use crate::expr::{Term, Terms};

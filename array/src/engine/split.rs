@@ -6,7 +6,7 @@ use crate::error::ensure;
 use crate::expr::{Kind, Term, in_order, rewrite};
 use crate::layout::{Dims, Order, broadcast_shapes};
 use crate::{Queue, Result};
-use cluda_kernels::Type;
+use cluda_kernels::{Family, Type};
 
 /// Compilers take more than linear time over larger kernels.
 const MOST_NODES: usize = 400;
@@ -57,6 +57,21 @@ pub(crate) fn check_operator(combined: &[Term]) -> Result<()> {
     Ok(())
 }
 
+/// Makes a value safe for several kernels to read, by computing it once if it has float arithmetic.
+///
+/// Two kernels need not round that alike. If a count and a move disagreed about a key or a mask, some
+/// of the result would be left unwritten.
+pub(crate) fn settle(queue: &Queue, value: &mut Term) -> Result<()> {
+    let rounds = |term: &&Term| {
+        matches!(term.kind(), Kind::Apply(_))
+            && matches!(term.ty().family(), Family::Float | Family::Complex)
+    };
+    if in_order(std::slice::from_ref(value)).iter().any(rounds) {
+        *value = compute(queue, value)?;
+    }
+    Ok(())
+}
+
 impl Budget<'_> {
     fn allows(&self, terms: &[Term]) -> bool {
         let weight: usize = terms.iter().map(Term::weight).sum();
@@ -99,23 +114,24 @@ impl Budget<'_> {
                 .iter()
                 .filter(|term| term.weight() > 2 && !matches!(term.kind(), Kind::Address { .. }));
             let Some(old) = heavy.max_by_key(|term| term.weight()).cloned() else { break };
-            let new = self.compute(&old)?;
+            let new = compute(self.queue, &old)?;
             for term in terms.iter_mut().filter(|term| term.identity() == old.identity()) {
                 *term = new.clone();
             }
         }
         Ok(())
     }
+}
 
-    fn compute(&self, term: &Term) -> Result<Term> {
-        let mut shape = Dims::new();
-        for layout in in_order(std::slice::from_ref(term)).into_iter().filter_map(Term::layout) {
-            shape = broadcast_shapes(&shape, layout.unbroadcast().shape())?;
-        }
-        let stored = if term.ty() == Type::Index { Type::I64 } else { term.ty() };
-        let values = Storage::uninit(self.queue.clone(), stored, &shape, Order::C)?;
-        for_each(self.queue, &shape, &[Term::store(&values, term.clone().cast(stored))])?;
-        let loaded = Term::load(&values);
-        Ok(if term.ty() == Type::Index { loaded.into_index(u64::MAX) } else { loaded })
+/// A load of a term's values. The term fits in one kernel.
+fn compute(queue: &Queue, term: &Term) -> Result<Term> {
+    let mut shape = Dims::new();
+    for layout in in_order(std::slice::from_ref(term)).into_iter().filter_map(Term::layout) {
+        shape = broadcast_shapes(&shape, layout.unbroadcast().shape())?;
     }
+    let stored = if term.ty() == Type::Index { Type::I64 } else { term.ty() };
+    let values = Storage::uninit(queue.clone(), stored, &shape, Order::C)?;
+    for_each(queue, &shape, &[Term::store(&values, term.clone().cast(stored))])?;
+    let loaded = Term::load(&values);
+    Ok(if term.ty() == Type::Index { loaded.into_index(u64::MAX) } else { loaded })
 }

@@ -276,11 +276,12 @@ impl<'a, T: Element> Segmented<'a, T> {
         keys: Option<(Formula, &Storage)>,
     ) -> Result<Storage> {
         let (keys, runs) = keys.unzip();
-        let (points, terms) = self.terms(keys)?;
+        let (points, mut terms) = self.terms(keys)?;
         let queue = runs
             .iter()
             .try_fold(totals.queue_with(&points)?, |queue, runs| queue.join(&runs.queue))?;
         runs.into_iter().chain([totals]).try_for_each(Storage::check_vector)?;
+        engine::settle(&queue, &mut terms[1])?;
         let (len, is_last) = (points.shape[0], is_last(&points.shape)?);
         let starts = terms[1].with(Or, &flat_index(&points.shape)?.compare(Eq, &Term::index(0)));
         let (state, count) = (

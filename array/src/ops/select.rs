@@ -92,7 +92,7 @@ macro_rules! methods {
         }
 
         /// The elements where `first` is true and then the rest, each in row-major order, and the number
-        /// of the former. It needs a byte for each element, and does not wait.
+        /// of the former. It reads `first` twice, and does not wait.
         fn partition(self, first: impl Into<Expr<'a, bool>>) -> Result<(Array<T>, Array<u64>)> {
             let selection = $crate::ops::select::Selection::new(
                 self.into().into_formula()?,
@@ -179,13 +179,8 @@ impl Selection {
         let (queue, len, shape, own) =
             (out.queue_with(&self.points)?, self.len(), &self.points.shape[..], out.shape());
         ensure!(own == [len], Shape, "cannot write a result of the shape [{len}] into {own:?}");
-        // The mask is read twice, and under fast math two kernels need not compute the same one.
-        if self.terms[1].weight() > 1 {
-            self.terms[1] = Term::load(
-                &Formula::new(self.terms[1].clone(), shape, Some(queue.clone())).eval(Order::C)?,
-            );
-        }
         engine::fit(&queue, shape, &mut self.terms, 4)?;
+        engine::settle(&queue, &mut self.terms[1])?;
         let (value, keep, ty) = (&self.terms[0], &self.terms[1], counter(len));
         let count = Reduction::Count.eval(
             Formula::new(keep.clone(), shape, Some(queue.clone())),

@@ -37,7 +37,7 @@ macro_rules! methods {
         /// The elements [in order](crate::Sorting) along an axis.
         ///
         /// Every sort needs room for two copies of its keys and values, and up to half a byte for each byte. With
-        /// more than one row it needs a third, and 8 bytes for each element. Keys that are expressions are
+        /// more than one row it needs a third, and 8 bytes for each element. Keys with float arithmetic are
         /// computed first.
         fn sorted(self, sorting: impl Into<$crate::Sorting>) -> Result<Array<T>>
         where
@@ -234,11 +234,7 @@ fn sort_rows(
         return Ok(());
     }
     engine::fit(queue, shape, item, item.len() + 3)?;
-    // Keys are read once to count and once to move, and must be the same both times. Under fast math,
-    // two kernels need not compute the same floats.
-    for key in item[..key_count].iter_mut().filter(|key| key.weight() > 1) {
-        *key = Term::load(&Formula::new(key.clone(), shape, Some(queue.clone())).eval(Order::C)?);
-    }
+    item[..key_count].iter_mut().try_for_each(|key| engine::settle(queue, key))?;
     let mut keys: Vec<_> = (0..key_count)
         .rev()
         .map(|field| key(field, item[field].ty(), sorting.descending))

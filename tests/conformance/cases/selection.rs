@@ -5,8 +5,17 @@ use super::scans::running;
 use cluda::Side;
 
 cases! {
-    Shapes: [filters_keep_order_at_every_size, runs_are_found_and_folded, segments_come_from_flags_or_offsets, histograms_agree_with_numpy],
+    Shapes: [a_mask_with_float_arithmetic_selects_each_element_once, filters_keep_order_at_every_size, runs_are_found_and_folded, segments_come_from_flags_or_offsets, histograms_agree_with_numpy],
     Device: [the_forms_that_do_not_wait_stay_within_their_views, searches_counts_and_repeats_agree_with_numpy],
+}
+
+fn a_mask_with_float_arithmetic_selects_each_element_once(device: &Device) -> Outcome {
+    let index = Array::arange(device, 0..100_000)?;
+    let mask = (index.cast::<f32>() * 0.5).floor().modulo(2.0).eq(0.0);
+    let (kept, rest): (Vec<_>, Vec<_>) = (0..100_000).partition(|i| i / 2 % 2 == 0);
+    assert_holds(&index.filter(&mask)?, kept.iter().copied(), "filter");
+    assert_holds(&index.partition(&mask)?.0, [kept, rest].concat(), "partition");
+    Ok(())
 }
 
 fn filters_keep_order_at_every_size(device: &Device) -> Outcome {
