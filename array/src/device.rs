@@ -156,6 +156,11 @@ impl Device {
         &self.0.context
     }
 
+    /// What the planners know of it.
+    pub(crate) fn target(&self) -> &Target {
+        &self.0.compiler.target
+    }
+
     pub(crate) fn compiler(&self) -> &Compiler {
         &self.0.compiler
     }

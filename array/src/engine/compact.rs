@@ -4,7 +4,6 @@ use super::lower::Roots;
 use super::{Domain, Operator, scan, settle};
 use crate::Result;
 use crate::expr::{Term, Terms};
-use crate::layout::Layout;
 use cluda_kernels::graph::Variable;
 use cluda_kernels::{Function, Type, compact};
 
@@ -36,7 +35,6 @@ pub(crate) fn count_chosen(
     let mut keep = keep.clone();
     settle(domain.queue, &mut keep)?;
     let (keep, one) = (&keep, [keep.clone().cast(counter)]);
-    let from_last = Layout::counting(domain.shape, |_| true, 1 - domain.row_len() as isize)?;
-    let is_last = Term::position(from_last).compare(Function::Eq, &Term::index(0));
+    let is_last = Term::is_last(domain.shape)?;
     scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], keep, &is_last)))
 }

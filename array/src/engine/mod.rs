@@ -35,7 +35,7 @@ pub(crate) struct Domain<'a> {
 
 impl Domain<'_> {
     fn target(&self) -> &Target {
-        &self.queue.device().compiler().target
+        self.queue.device().target()
     }
 
     /// The number of points that each result combines.
@@ -62,7 +62,7 @@ pub(crate) fn for_each(queue: &Queue, shape: &[usize], effects: &[Term]) -> Resu
         return Ok(());
     }
     let (job, bindings) = Roots { output: effects, ..Roots::default() }.lower(shape);
-    let plan = elementwise::plan(job, &queue.device().compiler().target);
+    let plan = elementwise::plan(job, queue.device().target());
     // SAFETY: terms stay within their memory, and the bindings are the graph's own.
     unsafe { queue.launch(&plan, &bindings) }
 }

@@ -21,14 +21,7 @@ pub(super) fn variables(state: &[Term], variable: fn(u8) -> Variable) -> Terms {
 
 impl Operator {
     /// An operator on states like `state`, whose left operand always comes earlier.
-    pub(crate) fn ordered(state: &[Term], combine: impl FnOnce(&[Term], &[Term]) -> Terms) -> Self {
-        let combined =
-            combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
-        Self { combined, commutative: false, is_segmented: false }
-    }
-
-    /// Like [`ordered`](Self::ordered), for an operator that may be malformed.
-    pub(crate) fn try_ordered(
+    pub(crate) fn ordered(
         state: &[Term],
         combine: impl FnOnce(&[Term], &[Term]) -> crate::Result<Terms>,
     ) -> crate::Result<Self> {
@@ -42,7 +35,9 @@ impl Operator {
         state: &[Term],
         combine: impl FnOnce(&[Term], &[Term]) -> Terms,
     ) -> Self {
-        Self { commutative: true, ..Self::ordered(state, combine) }
+        let combined =
+            combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
+        Self { combined, commutative: true, is_segmented: false }
     }
 
     /// A built-in function that commutes, on states of one field.

@@ -35,7 +35,7 @@ pub(crate) unsafe fn scatter_add(
     };
 
     let (span, points) = (to.layout.span(), shape.iter().product::<usize>());
-    let (target, bin_count) = (&device.compiler().target, span.len());
+    let (target, bin_count) = (device.target(), span.len());
     if bin_count > bins::capacity(value.ty(), target) || points <= bin_count {
         return for_each(queue, shape, &add(offset, value, Some(counts)));
     }

@@ -33,7 +33,7 @@ pub(crate) fn sort(
     keys: &[SortKey],
     to: &[Option<Storage>],
 ) -> Result<()> {
-    let (len, target) = (shape.iter().product(), &queue.device().compiler().target);
+    let (len, target) = (shape.iter().product(), queue.device().target());
     let scheme = Scheme::new(len, item.iter().map(Term::ty), target).ok_or_else(|| {
         error!(Unsupported, "the values are too large to sort directly: `take` them by `argsort`")
     })?;
@@ -156,7 +156,7 @@ impl Sorter<'_> {
         // SAFETY: the table has a word for each count, and the bindings are the graph's own.
         unsafe {
             self.queue.launch(
-                &self.scheme.count(job, places, self.len, &self.queue.device().compiler().target),
+                &self.scheme.count(job, places, self.len, self.queue.device().target()),
                 &bindings,
             )
         }?;
@@ -213,7 +213,7 @@ impl Sorter<'_> {
         // SAFETY: terms stay within their memory, and the bindings are the graph's own.
         unsafe {
             self.queue.launch(
-                &self.scheme.pass(job, place, self.len, &self.queue.device().compiler().target),
+                &self.scheme.pass(job, place, self.len, self.queue.device().target()),
                 &bindings,
             )
         }

@@ -202,6 +202,17 @@ impl Term {
         Layout::counting(shape, |counted| counted == axis, 0).map(Self::position)
     }
 
+    /// Each point's number in row-major order, counting from `first`.
+    pub(crate) fn flat_index(shape: &[usize], first: isize) -> Result<Self> {
+        Layout::counting(shape, |_| true, first).map(Self::position)
+    }
+
+    /// Whether a point is a shape's last in row-major order.
+    pub(crate) fn is_last(shape: &[usize]) -> Result<Self> {
+        let last = Self::index(shape.iter().product::<usize>() as isize - 1);
+        Ok(Self::flat_index(shape, 0)?.compare(Function::Eq, &last))
+    }
+
     pub(crate) fn scalar<T: Element>(value: T) -> Self {
         Self::from_bytes(T::TYPE, bytemuck::bytes_of(&value).into())
     }

@@ -32,7 +32,7 @@ impl Device {
     /// # Errors
     /// If the template, an include or the code is wrong. The error quotes the lines at fault.
     pub fn compile(&self, source: &Source) -> Result<Program> {
-        let is_fast = self.compiler().target.floats == FloatMode::Fast;
+        let is_fast = self.target().floats == FloatMode::Fast;
         let mut options =
             BuildOptions::new(if is_fast { FloatMode::Fast } else { FloatMode::Native });
         options.flags = source.options.clone();

@@ -149,10 +149,8 @@ impl Source {
                     if api == Api::Cuda { NATIVE_CUDA_TYPES } else { NATIVE_OPENCL_TYPES };
                 if self.types.is_empty() { String::new() } else { typedefs.into() }
             }
-            Language::Cluda => prelude(&device.compiler().target) + user::VOCABULARY,
-            Language::Grunnur => {
-                prelude(&device.compiler().target) + user::VOCABULARY + user::GRUNNUR
-            }
+            Language::Cluda => prelude(device.target()) + user::VOCABULARY,
+            Language::Grunnur => prelude(device.target()) + user::VOCABULARY + user::GRUNNUR,
         };
         text += &declare_records(self.types.iter().copied());
         for (name, value) in &self.defines {

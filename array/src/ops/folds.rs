@@ -67,7 +67,7 @@ impl TracedFold {
         values: Vec<Formula>,
         trace: impl FnOnce(Closure, [Vec<Formula>; 2]) -> Result<Vec<Formula>>,
     ) -> Result<Self> {
-        let operator = Operator::try_ordered(&together(&values)?.1, |a, b| {
+        let operator = Operator::ordered(&together(&values)?.1, |a, b| {
             let side = |fields: &[Term]| {
                 fields.iter().map(|field| Formula::new(field.clone(), &[], None)).collect()
             };

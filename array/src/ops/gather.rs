@@ -3,7 +3,7 @@
 use super::indices::{Resolved, Rule, check_range};
 use crate::error::ensure;
 use crate::expr::{Formula, Kind, Term, rewrite};
-use crate::layout::{Layout, check_axis};
+use crate::layout::check_axis;
 use crate::{Element, Result};
 use cluda_kernels::Function;
 
@@ -168,8 +168,7 @@ impl Formula {
 
     /// The `len` elements of an axis from index `first` on, which may reach beyond it.
     fn window(self, axis: usize, first: isize, len: usize, (rule, fill): Beyond) -> Result<Self> {
-        let indices =
-            Self::new(Term::position(Layout::counting(&[len], |_| true, first)?), &[len], None);
+        let indices = Self::new(Term::flat_index(&[len], first)?, &[len], None);
         let extent = self.shape[axis] as isize;
         let is_near = first >= -extent && first + len as isize <= 2 * extent;
         self.take(

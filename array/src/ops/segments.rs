@@ -2,7 +2,7 @@
 
 use super::Boundary;
 use super::folds::TracedFold;
-use super::select::{before, flat_index, is_last, new_count};
+use super::select::{before, new_count};
 use super::sorting::counter;
 use super::tuples::together;
 use crate::array::Storage;
@@ -104,7 +104,7 @@ pub(super) use methods;
 /// True for the first element of a vector, and for each that differs from the one before.
 pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
     ensure!(keys.shape.len() == 1, Shape, "keys need one axis, not the shape {:?}", keys.shape);
-    let is_first = flat_index(&keys.shape)?.compare(Eq, &Term::index(0));
+    let is_first = Term::flat_index(&keys.shape, 0)?.compare(Eq, &Term::index(0));
     let earlier = keys.clone().shift(0, 1, Boundary::<u8>::Edge.split());
     Ok(keys.apply(Ne, Type::Bool, [earlier])?.map(|differs| differs.with(Or, &is_first)))
 }
@@ -282,8 +282,9 @@ impl<'a, T: Element> Segmented<'a, T> {
             .try_fold(totals.queue_with(&points)?, |queue, runs| queue.join(&runs.queue))?;
         runs.into_iter().chain([totals]).try_for_each(Storage::check_vector)?;
         engine::settle(&queue, &mut terms[1])?;
-        let (len, is_last) = (points.shape[0], is_last(&points.shape)?);
-        let starts = terms[1].with(Or, &flat_index(&points.shape)?.compare(Eq, &Term::index(0)));
+        let (len, is_last) = (points.shape[0], Term::is_last(&points.shape)?);
+        let starts =
+            terms[1].with(Or, &Term::flat_index(&points.shape, 0)?.compare(Eq, &Term::index(0)));
         let (state, count) = (
             [terms[0].clone().cast(fold.ty), starts.clone().cast(counter(len))],
             new_count(&queue, len)?,

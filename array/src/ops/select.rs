@@ -7,9 +7,9 @@ use crate::array::Storage;
 use crate::engine::{self, Domain, Operator};
 use crate::error::ensure;
 use crate::expr::{Formula, Term, Terms};
-use crate::layout::{Layout, Order};
+use crate::layout::Order;
 use crate::{ArrayView, Axes, Queue, Result};
-use cluda_kernels::Function::{Add, And, Eq, Lt, Sub};
+use cluda_kernels::Function::{Add, And, Lt, Sub};
 use cluda_kernels::{AxisSet, Type};
 
 macro_rules! methods {
@@ -133,7 +133,7 @@ impl Selection {
     }
 
     pub(super) fn of_indices(keep: Formula) -> Result<Self> {
-        let indices = flat_index(&keep.shape)?.cast(Type::U64);
+        let indices = Term::flat_index(&keep.shape, 0)?.cast(Type::U64);
         Self::new(keep.clone().map(|_| indices), keep)
     }
 
@@ -189,7 +189,7 @@ impl Selection {
         )?;
         let (one, past) = (
             [keep.clone().cast(ty)],
-            Term::load(&count).cast(ty).with(Add, &flat_index(shape)?.cast(ty)),
+            Term::load(&count).cast(ty).with(Add, &Term::flat_index(shape, 0)?.cast(ty)),
         );
         let domain = Domain { queue: &queue, shape, axes: AxisSet::all(shape.len()) };
         engine::scan(domain, &one, &Operator::of(Add, &one[0]), None, &|running| {
@@ -198,14 +198,6 @@ impl Selection {
         })?;
         Ok(count)
     }
-}
-
-pub(super) fn flat_index(shape: &[usize]) -> Result<Term> {
-    Layout::counting(shape, |_| true, 0).map(Term::position)
-}
-
-pub(super) fn is_last(shape: &[usize]) -> Result<Term> {
-    Ok(flat_index(shape)?.compare(Eq, &Term::index(shape.iter().product::<usize>() as isize - 1)))
 }
 
 /// One less than a count.

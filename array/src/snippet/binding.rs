@@ -5,7 +5,7 @@ use crate::array::Storage;
 use crate::error::{ensure, error};
 use crate::expr::{Term, Terms};
 use crate::kernel::Passed;
-use crate::layout::{Dims, Layout, Order, check_broadcast};
+use crate::layout::{Dims, Order, check_broadcast};
 use crate::runtime::Use;
 use crate::{Arg, Queue, Result};
 use cluda_kernels::Type;
@@ -109,7 +109,7 @@ impl<'a> Binding<'a> {
     /// The value of `i`, less `back`.
     pub(super) fn index(&self, back: isize) -> Result<Term> {
         let first = self.range.as_ref().map_or(0, |range| range.start as isize);
-        Layout::counting(&self.shape, |_| true, first - back).map(Term::position)
+        Term::flat_index(&self.shape, first - back)
     }
 
     /// The value of `n`: one past the last `i`.

@@ -53,7 +53,7 @@ impl Fold {
     }
 
     pub(super) fn operator(&self, binding: &Binding<'_>, state: &Term) -> Result<Operator> {
-        Operator::try_ordered(std::slice::from_ref(state), |a, b| {
+        Operator::ordered(std::slice::from_ref(state), |a, b| {
             // The engine itself starts afresh at each segment, so the operator never spans two.
             let variables = [
                 ("a", a[0].clone()),
