@@ -31,6 +31,20 @@ need_device() {
             pocl-opencl-icd ocl-icd-libopencl1
 }
 
+# Installs what the feature `mpi` needs to build and to run.
+need_mpi() {
+    if ! command -v mpicc >/dev/null || ! command -v mpirun >/dev/null ||
+        ! compgen -G '/usr/lib*/llvm*/lib*/libclang.so' >/dev/null && [ -z "${LIBCLANG_PATH:-}" ]; then
+        install_packages "The feature mpi needs Open MPI and libclang" libopenmpi-dev openmpi-bin libclang-dev
+    fi
+}
+
+# Installs PETSc's library, whose package has its version in its name.
+need_petsc() {
+    compgen -G '/usr/lib/*/libpetsc_real.so*' >/dev/null ||
+        install_packages "An example needs PETSc" '^libpetsc-real[0-9.]+(t64)?$'
+}
+
 # Puts a Python with the packages of scripts/requirements.txt first on the path.
 need_python() {
     local wanted=$root/scripts/requirements.txt home=$target/python

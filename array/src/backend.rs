@@ -1,10 +1,11 @@
 //! Erases the back ends' types. No other file names a back end.
 
 use crate::Config;
-use cluda_hal::{self as hal, Api, Backend, BuildOptions, DeviceId, DeviceInfo, KernelInfo};
+use cluda_hal::{self as hal, Access, Api, Backend, BuildOptions, DeviceId, DeviceInfo};
+use cluda_hal::{Buffer as _, ForeignMemory, KernelInfo, Pinned as _};
 use cluda_hal::{Event as _, Kernel as _, Launch, Program as _, Queue as _, Region, Result};
 use enum_dispatch::enum_dispatch;
-use std::time::Duration;
+use std::{ffi::c_void, path::Path, ptr::NonNull, time::Duration};
 
 #[cfg(not(any(feature = "cuda", feature = "opencl")))]
 compile_error!("cluda needs a back end: turn on the `cuda` or `opencl` feature");
@@ -12,28 +13,54 @@ compile_error!("cluda needs a back end: turn on the `cuda` or `opencl` feature")
 /// The back ends, in the order that `auto` tries them.
 pub(crate) const APIS: [Api; 2] = [Api::Cuda, Api::OpenCl];
 
-pub(crate) fn devices(api: Api) -> Result<Vec<DeviceInfo>> {
-    match api {
-        #[cfg(feature = "cuda")]
-        Api::Cuda => cluda_cuda::Cuda::default().devices(),
-        #[cfg(feature = "opencl")]
-        Api::OpenCl => cluda_opencl::OpenCl::default().devices(),
-        _ => Err(left_out(api)),
-    }
+/// Evaluates an expression with the back end for an API.
+macro_rules! with_backend {
+    ($api:expr, $nvrtc:expr, |$backend:ident| $body:expr) => {{
+        let _nvrtc: Option<&Path> = $nvrtc;
+        match $api {
+            #[cfg(feature = "cuda")]
+            Api::Cuda => {
+                let $backend = _nvrtc.map(cluda_cuda::Cuda::with_nvrtc).unwrap_or_default();
+                $body
+            }
+            #[cfg(feature = "opencl")]
+            Api::OpenCl => {
+                let $backend = cluda_opencl::OpenCl::default();
+                $body
+            }
+            api => Err(left_out(api)),
+        }
+    }};
 }
 
-#[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+pub(crate) fn devices(api: Api) -> Result<Vec<DeviceInfo>> {
+    with_backend!(api, None, |backend| backend.devices())
+}
+
 pub(crate) fn open(id: DeviceId, config: &Config) -> Result<Device> {
-    match id.api {
-        #[cfg(feature = "cuda")]
-        Api::Cuda => {
-            let cuda = config.nvrtc.as_ref().map(cluda_cuda::Cuda::with_nvrtc);
-            cuda.unwrap_or_default().open(id).map(Device::from)
-        }
-        #[cfg(feature = "opencl")]
-        Api::OpenCl => cluda_opencl::OpenCl::default().open(id).map(Device::from),
-        api => Err(left_out(api)),
-    }
+    with_backend!(id.api, config.nvrtc.as_deref(), |backend| backend.open(id).map(Device::from))
+}
+
+/// There is at least one device, and all have one API.
+pub(crate) fn open_together(ids: &[DeviceId]) -> Result<Vec<Device>> {
+    with_backend!(ids[0].api, None, |backend| Ok(backend
+        .open_together(ids)?
+        .into_iter()
+        .map(Device::from)
+        .collect()))
+}
+
+/// # Safety
+/// As for [`Backend::adopt`].
+pub(crate) unsafe fn adopt(
+    api: Api,
+    queue: *mut c_void,
+    config: &Config,
+) -> Result<(Device, Queue)> {
+    with_backend!(api, config.nvrtc.as_deref(), |backend| {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { backend.adopt(queue) }.map(|(device, queue)| (device.into(), queue.into()))
+    })
 }
 
 fn left_out(api: Api) -> hal::Error {
@@ -79,7 +106,30 @@ macro_rules! erase {
     };
 }
 
-erase!(Buffer Event Kernel Program Queue);
+erase!(Buffer Event Kernel Pinned Program Queue);
+
+/// Gives erased objects those of their methods that involve no other object.
+macro_rules! forward {
+    ($($name:ident { $(fn $method:ident() -> $result:ty;)* })*) => {$(
+        impl $name {$(
+            pub(crate) fn $method(&self) -> $result {
+                match self {
+                    #[cfg(feature = "cuda")]
+                    Self::Cuda(inner) => inner.$method(),
+                    #[cfg(feature = "opencl")]
+                    Self::OpenCl(inner) => inner.$method(),
+                }
+            }
+        )*}
+    )*};
+}
+
+forward! {
+    Buffer { fn byte_len() -> usize; fn raw() -> *mut c_void; }
+    Event { fn is_complete() -> Result<bool>; fn wait() -> Result<()>; }
+    Pinned { fn address() -> NonNull<u8>; }
+    Queue { fn raw() -> *mut c_void; fn finish() -> Result<()>; }
+}
 
 /// One argument of a kernel.
 #[derive(Clone, Copy)]
@@ -106,8 +156,16 @@ pub(crate) enum Device {
 #[enum_dispatch]
 pub(crate) trait Driver {
     fn info(&self) -> &DeviceInfo;
-    fn allocate(&self, byte_len: usize) -> Result<Buffer>;
+    fn raw_context(&self) -> *mut c_void;
+    fn enter(&self, calls: &mut dyn FnMut()) -> Result<()>;
     fn new_queue(&self) -> Result<Queue>;
+
+    fn allocate(&self, byte_len: usize) -> Result<Buffer>;
+    unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer>;
+    fn sub_buffer(&self, start: Place<'_>, byte_len: usize) -> Result<Buffer>;
+    unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer>;
+    fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned>;
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned>;
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program>;
     unsafe fn load(&self, binary: &[u8], options: &BuildOptions) -> Result<Program>;
@@ -126,14 +184,31 @@ pub(crate) trait Driver {
     ) -> Result<()>;
     unsafe fn write(&self, queue: &Queue, to: Place<'_>, from: &[u8]) -> Result<()>;
     unsafe fn read(&self, queue: &Queue, from: Place<'_>, to: &mut [u8]) -> Result<()>;
+    unsafe fn start_write(&self, queue: &Queue, to: Place<'_>, from: *const [u8]) -> Result<()>;
+    unsafe fn start_read(&self, queue: &Queue, from: Place<'_>, to: *mut [u8]) -> Result<()>;
+    unsafe fn copy(&self, queue: &Queue, from: Place<'_>, to: Place<'_>, len: usize) -> Result<()>;
+    unsafe fn clear(&self, queue: &Queue, buffer: &Buffer) -> Result<()>;
+    unsafe fn map(
+        &self,
+        queue: &Queue,
+        start: Place<'_>,
+        len: usize,
+        access: Access,
+    ) -> Result<Option<NonNull<u8>>>;
+    unsafe fn unmap(&self, queue: &Queue, buffer: &Buffer, address: NonNull<u8>) -> Result<()>;
+    unsafe fn migrate(&self, queue: &Queue, buffer: &Buffer) -> Result<()>;
+
     fn record(&self, queue: &Queue) -> Result<Event>;
     fn record_timed(&self, queue: &Queue) -> Result<Event>;
     fn wait_for(&self, queue: &Queue, event: &Event) -> Result<()>;
-    fn finish(&self, queue: &Queue) -> Result<()>;
-
-    fn is_complete(&self, event: &Event) -> Result<bool>;
-    fn wait(&self, event: &Event) -> Result<()>;
     fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration>;
+}
+
+fn region<B: hal::Buffer>((buffer, at): Place<'_>, len: usize) -> Result<Region<'_, B>>
+where
+    Buffer: Holds<B>,
+{
+    Region::whole(buffer.get()).slice(at, len)
 }
 
 impl<D: hal::Device> Driver for D
@@ -141,6 +216,7 @@ where
     Buffer: Holds<D::Buffer>,
     Event: Holds<D::Event>,
     Kernel: Holds<D::Kernel>,
+    Pinned: Holds<D::Pinned>,
     Program: Holds<D::Program>,
     Queue: Holds<D::Queue>,
 {
@@ -150,6 +226,37 @@ where
 
     fn allocate(&self, byte_len: usize) -> Result<Buffer> {
         hal::Device::allocate(self, byte_len).map(Buffer::from)
+    }
+
+    unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { hal::Device::allocate_with_flags(self, byte_len, flags) }.map(Buffer::from)
+    }
+
+    fn sub_buffer(&self, start: Place<'_>, byte_len: usize) -> Result<Buffer> {
+        hal::Device::sub_buffer(self, region(start, byte_len)?).map(Buffer::from)
+    }
+
+    unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { hal::Device::wrap(self, memory, lead) }.map(Buffer::from)
+    }
+
+    fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {
+        hal::Device::allocate_pinned(self, byte_len).map(Pinned::from)
+    }
+
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { hal::Device::pin(self, memory) }.map(Pinned::from)
+    }
+
+    fn raw_context(&self) -> *mut c_void {
+        hal::Device::raw_context(self)
+    }
+
+    fn enter(&self, calls: &mut dyn FnMut()) -> Result<()> {
+        hal::Device::enter(self, calls)
     }
 
     fn new_queue(&self) -> Result<Queue> {
@@ -207,16 +314,55 @@ where
         unsafe { queue.get().launch(kernel.get(), launch, arguments) }
     }
 
-    unsafe fn write(&self, queue: &Queue, (buffer, at): Place<'_>, from: &[u8]) -> Result<()> {
-        let to = Region::whole(buffer.get()).slice(at, from.len())?;
+    unsafe fn write(&self, queue: &Queue, to: Place<'_>, from: &[u8]) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { queue.get().write(to, from) }
+        unsafe { queue.get().write(region(to, from.len())?, from) }
     }
 
-    unsafe fn read(&self, queue: &Queue, (buffer, at): Place<'_>, to: &mut [u8]) -> Result<()> {
-        let from = Region::whole(buffer.get()).slice(at, to.len())?;
+    unsafe fn read(&self, queue: &Queue, from: Place<'_>, to: &mut [u8]) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { queue.get().read(from, to) }
+        unsafe { queue.get().read(region(from, to.len())?, to) }
+    }
+
+    unsafe fn start_write(&self, queue: &Queue, to: Place<'_>, from: *const [u8]) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().start_write(region(to, from.len())?, from.cast()) }
+    }
+
+    unsafe fn start_read(&self, queue: &Queue, from: Place<'_>, to: *mut [u8]) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().start_read(region(from, to.len())?, to.cast()) }
+    }
+
+    unsafe fn copy(&self, queue: &Queue, from: Place<'_>, to: Place<'_>, len: usize) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().copy(region(from, len)?, region(to, len)?) }
+    }
+
+    unsafe fn clear(&self, queue: &Queue, buffer: &Buffer) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().fill(Region::whole(buffer.get()), &[0]) }
+    }
+
+    unsafe fn map(
+        &self,
+        queue: &Queue,
+        start: Place<'_>,
+        len: usize,
+        access: Access,
+    ) -> Result<Option<NonNull<u8>>> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().map(region(start, len)?, access) }
+    }
+
+    unsafe fn unmap(&self, queue: &Queue, buffer: &Buffer, address: NonNull<u8>) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().unmap(buffer.get(), address) }
+    }
+
+    unsafe fn migrate(&self, queue: &Queue, buffer: &Buffer) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().migrate(buffer.get()) }
     }
 
     fn record(&self, queue: &Queue) -> Result<Event> {
@@ -229,18 +375,6 @@ where
 
     fn wait_for(&self, queue: &Queue, event: &Event) -> Result<()> {
         queue.get().wait_for(event.get())
-    }
-
-    fn finish(&self, queue: &Queue) -> Result<()> {
-        queue.get().finish()
-    }
-
-    fn is_complete(&self, event: &Event) -> Result<bool> {
-        event.get().is_complete()
-    }
-
-    fn wait(&self, event: &Event) -> Result<()> {
-        event.get().wait()
     }
 
     fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration> {

@@ -1,9 +1,10 @@
 //! Finds and opens devices.
 
+use crate::backend::{self, Driver};
 use crate::config::selector::Selector;
 use crate::error::error;
 use crate::runtime::{Compiler, Context, MemoryUsage};
-use crate::{Config, DeviceInfo, Error, Queue, Result, backend};
+use crate::{Api, Config, DeviceId, DeviceInfo, Error, Queue, Result};
 use cluda_hal::FloatMode;
 use cluda_kernels::{Shape, Target};
 use std::fmt::{self, Write};
@@ -42,7 +43,7 @@ impl Device {
     /// # Errors
     /// If the settings are malformed or no such device opens. The error lists the devices.
     pub fn from_config() -> Result<Self> {
-        Config::discover().and_then(|config| Self::select(&config)).map_err(list_devices)
+        Config::discover().and_then(|config| Self::select(&config, 0)).map_err(list_devices)
     }
 
     /// Opens the device that a selector names, in any letter case. It never falls back to another.
@@ -68,10 +69,49 @@ impl Device {
     /// If a selector is malformed or no such device opens. The error lists the devices.
     pub fn with_config(config: &Config) -> Result<Self> {
         let config = Config::from_environment().map(|rest| config.clone().or(rest));
-        config.and_then(|config| Self::select(&config)).map_err(list_devices)
+        config.and_then(|config| Self::select(&config, 0)).map_err(list_devices)
     }
 
-    fn select(config: &Config) -> Result<Self> {
+    /// Opens OpenCL devices of one platform in one context, so that [`split_across`] and `to_device` need
+    /// not go through the host. Each selector takes the best device that an earlier one has not.
+    ///
+    /// The context is new, so arrays on these handles do not mix with those on any others.
+    ///
+    /// [`split_across`]: crate::Array::split_across
+    ///
+    /// # Errors
+    /// If a selector finds no device, or the devices cannot share a context. The error lists the devices.
+    pub fn open_together(selectors: &[&str]) -> Result<Vec<Self>> {
+        let open = || {
+            let (config, mut ids) = (Config::from_environment()?, Vec::<DeviceId>::new());
+            let all: Vec<_> = backend::devices(Api::OpenCl).unwrap_or_default();
+            for text in selectors {
+                let selector = Selector::parse(text)?;
+                let found = selector
+                    .choose(all.clone())
+                    .into_iter()
+                    .find(|info| selector.allows(Api::OpenCl) && !ids.contains(&info.id));
+                let missing = || {
+                    error!(
+                        NoDevice,
+                        "only OpenCL devices can share a context, and no other matches {text:?}"
+                    )
+                };
+                ids.push(found.ok_or_else(missing)?.id);
+            }
+            if ids.is_empty() {
+                return Ok(Vec::new());
+            }
+            let contexts = Context::open_together(&ids)
+                .map_err(|cause| error!(NoDevice, "cannot open {selectors:?} together: {cause}"))?;
+            contexts.into_iter().map(|context| Self::new(context, &config)).collect()
+        };
+        open().map_err(list_devices)
+    }
+
+    /// Opens the first device that the settings allow. Where several are as good, it takes the one
+    /// numbered `turn` among them, counting round.
+    pub(crate) fn select(config: &Config, turn: usize) -> Result<Self> {
         let auto = ["auto".into()];
         let texts = if config.device.is_empty() { &auto } else { &config.device[..] };
         let selectors =
@@ -79,7 +119,8 @@ impl Device {
         let mut reasons = String::new();
         for (selector, text) in selectors.iter().zip(texts) {
             for api in backend::APIS.into_iter().filter(|&api| selector.allows(api)) {
-                let candidates = backend::devices(api).map(|found| selector.choose(found));
+                let candidates =
+                    backend::devices(api).map(|found| take_turn(selector.choose(found), turn));
                 let _ = match &candidates {
                     Ok(none) if none.is_empty() => {
                         write!(reasons, "\n  {api}: no device matches {text:?}")
@@ -98,7 +139,7 @@ impl Device {
         Err(error!(NoDevice, "cannot open a device for {:?}:{reasons}", texts.join(",")))
     }
 
-    fn new(context: Arc<Context>, config: &Config) -> Result<Self> {
+    pub(crate) fn new(context: Arc<Context>, config: &Config) -> Result<Self> {
         let info = context.info();
         let shape = config.kernel_shape.map_or_else(|| Shape::best_for(info), |s| s.to_shape());
         if let Some(need) = shape.lacks(info) {
@@ -130,7 +171,9 @@ impl Device {
     /// # Errors
     /// If the driver cannot.
     pub fn new_queue(&self) -> Result<Queue> {
-        Ok(Queue::new(self.clone(), Some(self.context().new_stream()?)))
+        let context = self.context();
+        let queue = context.check("make a queue", context.driver.new_queue())?;
+        Ok(Queue::new(self.clone(), Some(context.add_stream(queue)?)))
     }
 
     /// Waits until the work of every queue has finished.
@@ -187,8 +230,17 @@ impl fmt::Debug for Device {
     }
 }
 
+/// Rotates the best devices, which come first, by `turn` places.
+fn take_turn(mut devices: Vec<DeviceInfo>, turn: usize) -> Vec<DeviceInfo> {
+    let class = |info: &DeviceInfo| (info.kind, info.id.platform);
+    if let Some(best) = devices.chunk_by_mut(|a, b| class(a) == class(b)).next() {
+        best.rotate_left(turn % best.len());
+    }
+    devices
+}
+
 /// Adds the devices that exist to an error about choosing one.
-fn list_devices(mut error: Error) -> Error {
+pub(crate) fn list_devices(mut error: Error) -> Error {
     if let Error::Config { message } | Error::NoDevice { message } = &mut error {
         let devices = devices();
         *message +=

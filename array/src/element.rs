@@ -3,7 +3,7 @@
 use cluda_kernels::Type;
 use half::{bf16, f16};
 use num_complex::Complex;
-use std::fmt::Debug;
+use std::{fmt::Debug, marker::PhantomData};
 
 pub(crate) mod private {
     use super::*;
@@ -36,6 +36,27 @@ pub(crate) mod private {
         fn as_i128(&self) -> Option<i128> {
             None
         }
+    }
+}
+
+/// Elements as bytes that a device may overwrite. They are made valid again however that ends.
+pub(crate) struct Repairing<'a, T: Element>(&'a mut [u8], PhantomData<T>);
+
+impl<'a, T: Element> Repairing<'a, T> {
+    pub(crate) fn new(elements: &'a mut [T]) -> Self {
+        let (start, len) = (elements.as_mut_ptr().cast(), size_of_val(elements));
+        // SAFETY: `T` has no padding, and no caller forgets this, so `drop` runs before the next read.
+        Self(unsafe { std::slice::from_raw_parts_mut(start, len) }, PhantomData)
+    }
+
+    pub(crate) fn bytes(&mut self) -> &mut [u8] {
+        self.0
+    }
+}
+
+impl<T: Element> Drop for Repairing<'_, T> {
+    fn drop(&mut self) {
+        T::repair(self.0);
     }
 }
 

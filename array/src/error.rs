@@ -1,7 +1,7 @@
 //! The one error type.
 
 use cluda_hal::{self as hal, DeviceInfo, ErrorKind};
-use std::fmt::Display;
+use std::fmt::{self, Debug, Display};
 
 /// The result of a fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -71,10 +71,52 @@ pub enum Error {
     #[non_exhaustive]
     File { message: String },
 
+    /// A message between ranks has the wrong size, or MPI or another rank has failed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Mpi { message: String },
+
     /// The driver failed for another reason.
     #[error("{message}")]
     #[non_exhaustive]
     Driver { message: String },
+}
+
+/// An [`Error`] from a call that was given something to keep, and hands it back. `?` turns it into the
+/// error alone.
+#[derive(thiserror::Error)]
+#[error("{error}")]
+pub struct Refused<T> {
+    error: Error,
+    value: Box<T>,
+}
+
+impl<T> Refused<T> {
+    pub(crate) fn new(error: Error, value: T) -> Self {
+        Self { error, value: Box::new(value) }
+    }
+
+    /// Why the call failed.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// What the call was given.
+    pub fn into_inner(self) -> T {
+        *self.value
+    }
+}
+
+impl<T> Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Debug::fmt(&self.error, f)
+    }
+}
+
+impl<T> From<Refused<T>> for Error {
+    fn from(refused: Refused<T>) -> Self {
+        refused.error
+    }
 }
 
 /// Makes an error of one kind from a format string.

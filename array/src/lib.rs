@@ -32,11 +32,15 @@ mod device;
 mod element;
 mod engine;
 mod error;
+mod event;
 mod expr;
 mod interop;
 mod kernel;
 mod layout;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod ops;
+mod pinned;
 mod queue;
 mod record;
 mod runtime;
@@ -48,9 +52,11 @@ pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape};
 pub use device::{Device, devices};
 pub use element::{Bits, Element, Float, Inexact, Integer, Mask, Number, Ordered, Real, Scalar};
-pub use error::{Error, Result};
+pub use error::{Error, Refused, Result};
+pub use event::Event;
 pub use expr::{Expr, Traced};
 pub use half::{bf16, f16};
+pub use interop::{DlPack, Foreign, Raw};
 pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
@@ -58,7 +64,8 @@ pub use ops::{
     Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, Segmented, Side,
     Sorting, concatenate, stack,
 };
-pub use queue::{Event, Queue};
+pub use pinned::{Pinned, Transfer};
+pub use queue::Queue;
 pub use record::FieldsMut;
 #[doc(hidden)]
 pub use record::private as __private;
@@ -69,8 +76,8 @@ pub use snippet::{Elementwise, Reduction, Scan};
 pub mod prelude {
     pub use crate::{
         Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Elementwise,
-        Expr, Expression, Expressions, Float, Grid, NewAxis, Number, Reduction, Scan, Sorting,
-        Source, s,
+        Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number, Pinned, Reduction,
+        Scan, Sorting, Source, s,
     };
 }
 

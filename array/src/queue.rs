@@ -1,10 +1,10 @@
-//! Queues and events.
+//! Queues.
 
-use crate::backend::{self, Driver};
+use crate::backend::Driver;
 use crate::error::ensure;
 use crate::runtime::{Context, Stream};
-use crate::{Device, Result};
-use std::{fmt, sync::Arc, time::Duration};
+use crate::{Device, Event, Result};
+use std::{fmt, sync::Arc};
 
 /// A sequence of operations that a device runs in order. Clones are the same queue.
 ///
@@ -48,7 +48,7 @@ impl Queue {
         let context = self.context();
         let event =
             context.check("record an event", context.driver.record_timed(&self.stream().queue))?;
-        Ok(Event { event: Arc::new(event), device: self.device.clone() })
+        Ok(Event::new(event, self.device.clone()))
     }
 
     /// Waits until everything enqueued so far has finished.
@@ -72,9 +72,10 @@ impl Queue {
         ensure!(
             self.device == other.device,
             Invalid,
-            "cannot combine an array on {} with one on {}: copy one of them with `to_device`",
+            "cannot combine an array on {} with one on {}{}: copy one of them with `to_device`",
             self.device,
-            other.device
+            other.device,
+            other.context().told_from(self.context())
         );
         Ok(if self.stream.is_none() && other.stream.is_some() { other.clone() } else { self })
     }
@@ -104,52 +105,5 @@ impl Eq for Queue {}
 impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Queue({} on {})", self.stream().id, self.device.info().id)
-    }
-}
-
-/// A point in a [`Queue`].
-#[derive(Clone)]
-pub struct Event {
-    event: Arc<backend::Event>,
-    device: Device,
-}
-
-impl Event {
-    /// Whether the queue has passed this point.
-    ///
-    /// # Errors
-    /// If the work before it has faulted.
-    pub fn is_complete(&self) -> Result<bool> {
-        let context = self.device.context();
-        context.check("query an event", context.driver.is_complete(&self.event))
-    }
-
-    /// Waits until the queue has passed this point.
-    ///
-    /// # Errors
-    /// If the work before it has faulted.
-    pub fn wait(&self) -> Result<()> {
-        let context = self.device.context();
-        context.check("wait for an event", context.driver.wait(&self.event))
-    }
-
-    /// Waits for both events, and gives the device's time from `start` to this one. It is zero if
-    /// `start` came later.
-    ///
-    /// # Errors
-    /// If the events are of different devices, or the work before them has faulted.
-    pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
-        let (own, other) = (&self.device, &start.device);
-        ensure!(own == other, Invalid, "cannot time an event on {own} from one on {other}");
-        start.wait()?;
-        self.wait()?;
-        let context = own.context();
-        context.check("time two events", context.driver.elapsed(&start.event, &self.event))
-    }
-}
-
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Event(on {})", self.device.info().id)
     }
 }

@@ -1,26 +1,52 @@
-//! A device's primary context, which other libraries in the process share, so pointers mix.
+//! Contexts. A device is opened in its primary one, which other libraries share, so pointers mix.
 
-use crate::driver::{call, fetch};
+use crate::driver::{api, call, check, fetch};
 use cluda_hal::Result;
-use cudarc::driver::sys::{CUcontext, CUdevice};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUresult, CUstream};
 
 #[derive(Debug)]
 pub(crate) struct Context {
-    device: CUdevice,
-    raw: Shared<CUcontext>,
+    pub(crate) device: CUdevice,
+    pub(crate) raw: Shared<CUcontext>,
+    /// The driver counts references to primary contexts alone.
+    is_primary: bool,
 }
 
 impl Context {
     pub(crate) fn retain(device: CUdevice) -> Result<Self> {
         // SAFETY: the driver checks the device number.
         let raw = Shared(unsafe { fetch!(cuDevicePrimaryCtxRetain(device)) }?);
-        Ok(Self { device, raw })
+        Ok(Self { device, raw, is_primary: true })
+    }
+
+    /// The context of another library's stream.
+    ///
+    /// # Safety
+    /// The stream is valid, and its context outlives the result.
+    pub(crate) unsafe fn of(stream: CUstream) -> Result<Self> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: the caller vouches for the stream, and so for its context.
+        unsafe {
+            match api::cuStreamGetCtx(stream, &mut raw) {
+                // A default stream, on a thread with no context: the CUDA runtime would take this one.
+                CUresult::CUDA_ERROR_INVALID_CONTEXT => {
+                    return Self::retain(fetch!(cuDeviceGet(0))?);
+                }
+                status => check("cuStreamGetCtx", status)?,
+            }
+            let mut context = Self { device: 0, raw: Shared(raw), is_primary: false };
+            context.device = context.enter(|| fetch!(cuCtxGetDevice()))?;
+            let (mut flags, mut is_active) = (0, 0);
+            call!(cuDevicePrimaryCtxGetState(context.device, &mut flags, &mut is_active))?;
+            let primary = (is_active != 0).then(|| Self::retain(context.device)).transpose()?;
+            Ok(primary.filter(|primary| primary.raw.0 == raw).unwrap_or(context))
+        }
     }
 
     /// Runs driver calls with this context current, then gives the thread its own context back.
     #[inline]
     pub(crate) fn enter<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: this context is retained, and `previous` is whatever the thread had before.
+        // SAFETY: this context is alive, and `previous` is whatever the thread had before.
         unsafe {
             let previous = fetch!(cuCtxGetCurrent())?;
             if previous == self.raw.0 {
@@ -44,8 +70,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: this balances `retain`. Everything made in the context holds it, so is gone.
-        let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) };
+        if self.is_primary {
+            // SAFETY: this balances `retain`. Everything made in the context holds it, so is gone.
+            let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) };
+        }
     }
 }
 

@@ -1,11 +1,13 @@
-//! Lists and opens devices, and allocates their memory.
+//! Lists and opens devices.
 
 use crate::context::Context;
 use crate::driver::{self, call, fetch};
-use crate::{Compiled, Event, Kernel, Nvrtc, Program, Queue};
-use cluda_hal::{self as hal, Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind, Result};
-use cudarc::driver::sys::{CUdevice, CUdevice_attribute::*, CUdeviceptr};
-use std::{ffi::CStr, path::PathBuf, sync::Arc};
+use crate::{Buffer, Compiled, Event, Kernel, Nvrtc, Pinned, Program, Queue};
+use cluda_hal::{self as hal, Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind};
+use cluda_hal::{Error, ErrorKind, ForeignMemory, Region, Result};
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute::*};
+use std::ffi::{CStr, c_void};
+use std::{path::PathBuf, ptr::NonNull, sync::Arc};
 
 /// The CUDA driver.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,20 @@ impl Cuda {
     /// Uses the NVRTC library at `path`, or in that folder, instead of searching for one.
     pub fn with_nvrtc(path: impl Into<PathBuf>) -> Self {
         Self { nvrtc: Some(path.into()) }
+    }
+
+    fn open_in(
+        &self,
+        index: usize,
+        context: impl FnOnce(CUdevice) -> Result<Context>,
+    ) -> Result<Device> {
+        let (device, mut info) = describe(index)?;
+        let nvrtc = Nvrtc::load(self.nvrtc.as_deref())?;
+        let (major, minor) = nvrtc.version();
+        info.driver += &format!(", NVRTC {major}.{minor}");
+        let capability = info.compute_capability.unwrap_or_default();
+        nvrtc.target(capability)?;
+        Ok(Device { context: Arc::new(context(device)?), info: info.into(), nvrtc, capability })
     }
 }
 
@@ -31,13 +47,26 @@ impl hal::Backend for Cuda {
     }
 
     fn open(&self, id: DeviceId) -> Result<Device> {
-        let (device, mut info) = describe(id.index)?;
-        let nvrtc = Nvrtc::load(self.nvrtc.as_deref())?;
-        let (major, minor) = nvrtc.version();
-        info.driver += &format!(", NVRTC {major}.{minor}");
-        let capability = info.compute_capability.unwrap_or_default();
-        nvrtc.target(capability)?;
-        Ok(Device { context: Arc::new(Context::retain(device)?), info, nvrtc, capability })
+        self.open_in(id.index, Context::retain)
+    }
+
+    fn open_together(&self, _: &[DeviceId]) -> Result<Vec<Device>> {
+        Err(Error::new(ErrorKind::Unavailable, "a CUDA context has only one device"))
+    }
+
+    unsafe fn adopt(&self, queue: *mut c_void) -> Result<(Device, Queue)> {
+        /// `CU_STREAM_PER_THREAD`.
+        const PER_THREAD: usize = 2;
+        if queue.addr() == PER_THREAD {
+            let message = "the per-thread default stream is another stream on each thread";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        driver::load()?;
+        // SAFETY: the caller vouches for the stream and its context.
+        let context = unsafe { Context::of(queue.cast()) }?;
+        let device = self.open_in(context.device as usize, |_| Ok(context))?;
+        let queue = Queue::borrowed(&device.context, queue.cast());
+        Ok((device, queue))
     }
 }
 
@@ -90,7 +119,7 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
 #[derive(Debug)]
 pub struct Device {
     pub(crate) context: Arc<Context>,
-    info: DeviceInfo,
+    info: Box<DeviceInfo>,
     nvrtc: Arc<Nvrtc>,
     capability: u32,
 }
@@ -99,6 +128,7 @@ impl hal::Device for Device {
     type Buffer = Buffer;
     type Event = Event;
     type Kernel = Kernel;
+    type Pinned = Pinned;
     type Program = Program;
     type Queue = Queue;
 
@@ -106,10 +136,40 @@ impl hal::Device for Device {
         &self.info
     }
 
+    fn raw_context(&self) -> *mut c_void {
+        self.context.raw.0.cast()
+    }
+
+    fn enter(&self, calls: &mut dyn FnMut()) -> Result<()> {
+        self.context.enter(|| {
+            calls();
+            Ok(())
+        })
+    }
+
     fn allocate(&self, byte_len: usize) -> Result<Buffer> {
-        // SAFETY: the context is current. The driver refuses zero bytes, hence the `max`.
-        let address = self.context.enter(|| unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) })?;
-        Ok(Buffer { context: self.context.clone(), address, byte_len })
+        Buffer::allocate(&self.context, byte_len)
+    }
+
+    unsafe fn allocate_with_flags(&self, byte_len: usize, _: u64) -> Result<Buffer> {
+        self.allocate(byte_len)
+    }
+
+    fn sub_buffer(&self, region: Region<'_, Buffer>) -> Result<Buffer> {
+        Ok(Buffer::part(region))
+    }
+
+    unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer> {
+        Buffer::wrap(&self.context, memory, lead)
+    }
+
+    fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {
+        Pinned::allocate(&self.context, byte_len)
+    }
+
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { Pinned::register(&self.context, memory.cast().as_ptr(), memory.len()) }
     }
 
     fn new_queue(&self) -> Result<Queue> {
@@ -126,33 +186,4 @@ impl hal::Device for Device {
         // SAFETY: the caller vouches for the binary.
         unsafe { Program::load(self, binary, None) }
     }
-}
-
-/// Memory on a CUDA device.
-#[derive(Debug)]
-pub struct Buffer {
-    context: Arc<Context>,
-    address: CUdeviceptr,
-    byte_len: usize,
-}
-
-impl hal::Buffer for Buffer {
-    fn byte_len(&self) -> usize {
-        self.byte_len
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        // SAFETY: the memory is ours, and once the context is idle no kernel uses it.
-        self.context.release(|| unsafe {
-            let idle = call!(cuCtxSynchronize());
-            call!(cuMemFree_v2(self.address)).and(idle)
-        });
-    }
-}
-
-/// The device address at which a region starts.
-pub(crate) fn address(region: hal::Region<'_, Buffer>) -> CUdeviceptr {
-    region.root().address + region.byte_offset() as u64
 }

@@ -5,11 +5,13 @@
 mod context;
 mod device;
 mod driver;
+mod memory;
 mod nvrtc;
 mod program;
 mod queue;
 
-pub use device::{Buffer, Cuda, Device};
+pub use device::{Cuda, Device};
+pub use memory::{Buffer, Pinned};
 pub use nvrtc::{Compiled, Nvrtc};
 pub use program::{Kernel, Program};
 pub use queue::{Event, Queue};

@@ -1,19 +1,21 @@
 //! Streams and events.
 
 use crate::context::{Context, Shared};
-use crate::device::address;
 use crate::driver::{api, call, check, fetch};
+use crate::memory::{address, host_address};
 use crate::{Buffer, Kernel};
-use cluda_hal::{self as hal, Argument, Error, ErrorKind, Launch, Region, Result};
+use cluda_hal::{self as hal, Access, Argument, Error, ErrorKind, Launch, Region, Result};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult, CUstream, CUstream_flags};
 use smallvec::SmallVec;
-use std::{ffi::c_void, ptr, sync::Arc, time::Duration};
+use std::ptr::{self, NonNull};
+use std::{ffi::c_void, sync::Arc, time::Duration};
 
 /// A CUDA stream.
 #[derive(Debug)]
 pub struct Queue {
     context: Arc<Context>,
     raw: Shared<CUstream>,
+    is_own: bool,
 }
 
 impl Queue {
@@ -22,7 +24,20 @@ impl Queue {
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the context is current.
         let raw = context.enter(|| unsafe { fetch!(cuStreamCreate(flags)) })?;
-        Ok(Self { context: context.clone(), raw: Shared(raw) })
+        Ok(Self { context: context.clone(), raw: Shared(raw), is_own: true })
+    }
+
+    pub(crate) fn borrowed(context: &Arc<Context>, raw: CUstream) -> Self {
+        Self { context: context.clone(), raw: Shared(raw), is_own: false }
+    }
+
+    /// Makes a call with a region's length, unless there is nothing to do.
+    fn unless_empty(
+        &self,
+        region: Region<'_, Buffer>,
+        call: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        if region.byte_len() == 0 { Ok(()) } else { self.context.enter(|| call(region.byte_len())) }
     }
 
     fn record_with(&self, flags: CUevent_flags) -> Result<Event> {
@@ -40,6 +55,10 @@ impl hal::Queue for Queue {
     type Buffer = Buffer;
     type Event = Event;
     type Kernel = Kernel;
+
+    fn raw(&self) -> *mut c_void {
+        self.raw.0.cast()
+    }
 
     unsafe fn launch<'a>(
         &self,
@@ -82,35 +101,60 @@ impl hal::Queue for Queue {
     }
 
     unsafe fn write(&self, to: Region<'_, Buffer>, from: &[u8]) -> Result<()> {
-        if from.is_empty() {
-            return Ok(());
-        }
         // SAFETY: the lengths agree. Were `from` pinned, the copy would outlast the call, so wait.
-        self.context.enter(|| unsafe {
-            call!(cuMemcpyHtoDAsync_v2(address(to), from.as_ptr().cast(), from.len(), self.raw.0))?;
-            call!(cuStreamSynchronize(self.raw.0))
-        })
+        unsafe { self.start_write(to, from.as_ptr()) }.and_then(|()| self.finish())
     }
 
     unsafe fn read(&self, from: Region<'_, Buffer>, to: &mut [u8]) -> Result<()> {
-        if to.is_empty() {
-            return Ok(());
-        }
-        let (host, len) = (to.as_mut_ptr().cast(), to.len());
         // SAFETY: the lengths agree, and the copy is over before `to` is given back.
-        self.context.enter(|| unsafe {
-            call!(cuMemcpyDtoHAsync_v2(host, address(from), len, self.raw.0))?;
-            call!(cuStreamSynchronize(self.raw.0))
+        unsafe { self.start_read(from, to.as_mut_ptr()) }.and_then(|()| self.finish())
+    }
+
+    unsafe fn start_write(&self, to: Region<'_, Buffer>, from: *const u8) -> Result<()> {
+        // SAFETY: the caller vouches for both sides.
+        self.unless_empty(to, |len| unsafe {
+            call!(cuMemcpyHtoDAsync_v2(address(to), from.cast(), len, self.raw.0))
         })
     }
 
+    unsafe fn start_read(&self, from: Region<'_, Buffer>, to: *mut u8) -> Result<()> {
+        // SAFETY: the caller vouches for both sides.
+        self.unless_empty(from, |len| unsafe {
+            call!(cuMemcpyDtoHAsync_v2(to.cast(), address(from), len, self.raw.0))
+        })
+    }
+
+    unsafe fn fill(&self, to: Region<'_, Buffer>, pattern: &[u8]) -> Result<()> {
+        let (at, stream) = (address(to), self.raw.0);
+        // SAFETY: the region is made of whole, aligned patterns.
+        self.unless_empty(to, |len| unsafe {
+            match *pattern {
+                [a] => call!(cuMemsetD8Async(at, a, len, stream)),
+                [a, b] => call!(cuMemsetD16Async(at, u16::from_le_bytes([a, b]), len / 2, stream)),
+                [a, b, c, d] => {
+                    call!(cuMemsetD32Async(at, u32::from_le_bytes([a, b, c, d]), len / 4, stream))
+                }
+                _ => Err(Error::new(ErrorKind::Invalid, "a pattern has 1, 2 or 4 bytes")),
+            }
+        })
+    }
+
+    unsafe fn map(&self, region: Region<'_, Buffer>, _: Access) -> Result<Option<NonNull<u8>>> {
+        Ok(host_address(region))
+    }
+
+    unsafe fn unmap(&self, _: &Buffer, _: NonNull<u8>) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn migrate(&self, _: &Buffer) -> Result<()> {
+        Ok(())
+    }
+
     unsafe fn copy(&self, from: Region<'_, Buffer>, to: Region<'_, Buffer>) -> Result<()> {
-        if to.byte_len() == 0 {
-            return Ok(());
-        }
         // SAFETY: the lengths agree, and the regions are apart.
-        self.context.enter(|| unsafe {
-            call!(cuMemcpyDtoDAsync_v2(address(to), address(from), to.byte_len(), self.raw.0))
+        self.unless_empty(to, |len| unsafe {
+            call!(cuMemcpyDtoDAsync_v2(address(to), address(from), len, self.raw.0))
         })
     }
 
@@ -135,8 +179,10 @@ impl hal::Queue for Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: the stream is ours. The driver lets its pending work finish.
-        self.context.release(|| unsafe { call!(cuStreamDestroy_v2(self.raw.0)) });
+        if self.is_own {
+            // SAFETY: the stream is ours. The driver lets its pending work finish.
+            self.context.release(|| unsafe { call!(cuStreamDestroy_v2(self.raw.0)) });
+        }
     }
 }
 

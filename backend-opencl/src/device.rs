@@ -1,25 +1,29 @@
-//! An open device, and its memory.
+//! An open device.
 
 use crate::driver::{Owned, create};
-use crate::{Event, Kernel, Program, Queue};
-use cluda_hal::{self as hal, BuildOptions, DeviceInfo, Error, ErrorKind, Region, Result};
+use crate::{Buffer, Event, Kernel, Pinned, Program, Queue};
+use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ForeignMemory, Region, Result};
 use opencl3::device::Device as ClDevice;
-use opencl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_READ_WRITE};
-use std::ptr;
+use std::ptr::{self, NonNull};
+use std::{ffi::c_void, sync::Arc};
 
-/// An OpenCL device with a context.
-#[derive(Debug)]
+/// An OpenCL device with a context. Clones are the same device.
+#[derive(Clone, Debug)]
 pub struct Device {
     pub(crate) device: ClDevice,
-    pub(crate) context: Owned,
-    info: DeviceInfo,
+    pub(crate) context: Arc<Owned>,
+    pub(crate) info: Arc<DeviceInfo>,
 }
 
 impl Device {
-    pub(crate) fn open(device: ClDevice, info: DeviceInfo) -> Result<Self> {
-        let (properties, user_data) = (ptr::null(), ptr::null_mut());
-        let context = create!(clCreateContext(properties, 1, &device.id(), None, user_data))?;
-        Ok(Self { device, context: Owned::context(context), info })
+    /// Opens devices of one platform in a new context.
+    pub(crate) fn open_all(devices: Vec<(ClDevice, DeviceInfo)>) -> Result<Vec<Self>> {
+        let ids: Vec<_> = devices.iter().map(|(device, _)| device.id()).collect();
+        let (properties, count, user_data) = (ptr::null(), ids.len() as u32, ptr::null_mut());
+        let raw = create!(clCreateContext(properties, count, ids.as_ptr(), None, user_data))?;
+        let context = Arc::new(Owned::context(raw));
+        let open = |(device, info)| Self { device, context: context.clone(), info: Arc::new(info) };
+        Ok(devices.into_iter().map(open).collect())
     }
 }
 
@@ -27,6 +31,7 @@ impl hal::Device for Device {
     type Buffer = Buffer;
     type Event = Event;
     type Kernel = Kernel;
+    type Pinned = Pinned;
     type Program = Program;
     type Queue = Queue;
 
@@ -34,16 +39,41 @@ impl hal::Device for Device {
         &self.info
     }
 
+    fn raw_context(&self) -> *mut c_void {
+        self.context.raw()
+    }
+
+    fn enter(&self, calls: &mut dyn FnMut()) -> Result<()> {
+        calls();
+        Ok(())
+    }
+
     fn allocate(&self, byte_len: usize) -> Result<Buffer> {
-        let most = self.info.max_allocation_bytes;
-        if byte_len as u64 > most {
-            let message = format!("the driver allows at most {most} bytes in one buffer");
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        // With no flags, kernels may read and write it.
+        Buffer::create(self, byte_len, 0, ptr::null_mut())
+    }
+
+    unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer> {
+        Buffer::create(self, byte_len, flags, ptr::null_mut())
+    }
+
+    fn sub_buffer(&self, region: Region<'_, Buffer>) -> Result<Buffer> {
+        Buffer::part(region)
+    }
+
+    unsafe fn wrap(&self, memory: ForeignMemory, _: usize) -> Result<Buffer> {
+        Buffer::wrap(self, memory)
+    }
+
+    fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {
+        Pinned::new(self, byte_len.max(1), ptr::null_mut())
+    }
+
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned> {
+        if memory.is_empty() {
+            return Err(crate::driver::invalid("there is no memory to lock"));
         }
-        // OpenCL refuses zero bytes.
-        let (size, host) = (byte_len.max(1), ptr::null_mut());
-        let raw = create!(clCreateBuffer(self.context.raw(), CL_MEM_READ_WRITE, size, host))?;
-        Ok(Buffer { memory: Owned::memory(raw), byte_len })
+        Pinned::new(self, memory.len(), memory.cast().as_ptr())
     }
 
     fn new_queue(&self) -> Result<Queue> {
@@ -57,24 +87,4 @@ impl hal::Device for Device {
     unsafe fn load(&self, binary: &[u8], options: &BuildOptions) -> Result<Program> {
         Program::from_binary(self, binary, options)
     }
-}
-
-/// An OpenCL buffer.
-#[derive(Debug)]
-pub struct Buffer {
-    pub(crate) memory: Owned,
-    byte_len: usize,
-}
-
-impl hal::Buffer for Buffer {
-    fn byte_len(&self) -> usize {
-        self.byte_len
-    }
-}
-
-/// A sub-buffer over a region that is not empty and has an aligned offset.
-pub(crate) fn sub_buffer(region: Region<'_, Buffer>) -> Result<Owned> {
-    let origin_and_size = [region.byte_offset(), region.byte_len()];
-    let (root, range) = (region.root().memory.raw(), origin_and_size.as_ptr().cast());
-    create!(clCreateSubBuffer(root, 0, CL_BUFFER_CREATE_TYPE_REGION, range)).map(Owned::memory)
 }

@@ -23,7 +23,21 @@ macro_rules! create {
     }};
 }
 
-pub(crate) use {call, create};
+/// Asks an object for a fact of a fixed size.
+macro_rules! query {
+    ($name:ident($object:expr, $what:expr) -> $type:ty) => {{
+        let mut value = <$type>::default();
+        let (size, out) = (size_of::<$type>(), (&raw mut value).cast());
+        $crate::driver::call!($name($object, $what, size, out, std::ptr::null_mut()))
+            .map(|()| value)
+    }};
+}
+
+pub(crate) use {call, create, query};
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
 
 /// Checks the status of a call. There is none if the loader lacks the entry point.
 #[inline]

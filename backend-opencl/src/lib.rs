@@ -6,11 +6,14 @@
 
 mod device;
 mod driver;
+mod fill;
+mod memory;
 mod platform;
 mod program;
 mod queue;
 
-pub use device::{Buffer, Device};
+pub use device::Device;
+pub use memory::{Buffer, Pinned};
 pub use platform::OpenCl;
 pub use program::{Kernel, Program};
 pub use queue::{Event, Queue};

@@ -1,12 +1,14 @@
 //! Lists the platforms' devices, and describes each.
 
-use crate::Device;
-use crate::driver::describe;
+use crate::driver::{Owned, call, describe, invalid, query};
+use crate::{Device, Queue};
 use cluda_hal::{self as hal, Api, DeviceId, DeviceInfo, DeviceKind, Error, ErrorKind, Result};
+use opencl3::command_queue::*;
 use opencl3::device::{self as cl, Device as ClDevice};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
 use opencl3::platform::{Platform, get_platforms};
 use parking_lot::Mutex;
+use std::ffi::c_void;
 
 /// The OpenCL drivers that the system's ICD loader knows.
 #[derive(Clone, Debug, Default)]
@@ -21,10 +23,40 @@ impl hal::Backend for OpenCl {
     }
 
     fn open(&self, id: DeviceId) -> Result<Device> {
-        match list()?.into_iter().find(|(_, info)| info.id == id) {
-            Some((device, info)) => Device::open(device, info),
-            None => Err(Error::new(ErrorKind::Unavailable, format!("there is no device {id}"))),
+        Ok(self.open_together(&[id])?.remove(0))
+    }
+
+    fn open_together(&self, ids: &[DeviceId]) -> Result<Vec<Device>> {
+        if ids.iter().any(|id| id.platform != ids[0].platform) {
+            return Err(invalid("a context's devices must be of one platform"));
         }
+        let all = list()?;
+        let find = |id: &DeviceId| {
+            let found = all.iter().find(|(_, info)| info.id == *id).cloned();
+            found.ok_or_else(|| {
+                Error::new(ErrorKind::Unavailable, format!("there is no device {id}"))
+            })
+        };
+        Device::open_all(ids.iter().map(find).collect::<Result<_>>()?)
+    }
+
+    unsafe fn adopt(&self, raw: *mut c_void) -> Result<(Device, Queue)> {
+        let all = list()?;
+        call!(clRetainCommandQueue(raw))
+            .map_err(|cause| invalid(format!("it is not a queue ({cause})")))?;
+        let queue = Owned::queue(raw);
+        let properties = query!(clGetCommandQueueInfo(raw, CL_QUEUE_PROPERTIES) -> u64)?;
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return Err(invalid("it runs its commands out of order"));
+        }
+        let id = query!(clGetCommandQueueInfo(raw, CL_QUEUE_DEVICE) -> *mut c_void)?;
+        let found = all.into_iter().find(|(device, _)| device.id() == id);
+        let (device, info) = found.ok_or_else(|| invalid("its device is a sub-device"))?;
+        let context = query!(clGetCommandQueueInfo(raw, CL_QUEUE_CONTEXT) -> *mut c_void)?;
+        call!(clRetainContext(context))?;
+        let device = Device { device, context: Owned::context(context).into(), info: info.into() };
+        let queue = Queue::over(&device, queue);
+        Ok((device, queue))
     }
 }
 
@@ -53,7 +85,7 @@ fn list() -> Result<Vec<(ClDevice, DeviceInfo)>> {
         });
         for (index, device) in ids.into_iter().map(ClDevice::new).enumerate() {
             let id = DeviceId { api: Api::OpenCl, platform: number, index };
-            match query(id, platform, device) {
+            match inspect(id, platform, device) {
                 Ok(info) => devices.push((device, info)),
                 Err(ClError(status)) => failure = Some(describe("clGetDeviceInfo", status)),
             }
@@ -62,7 +94,7 @@ fn list() -> Result<Vec<(ClDevice, DeviceInfo)>> {
     failure.filter(|_| devices.is_empty()).map_or(Ok(devices), Err)
 }
 
-fn query(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<DeviceInfo, ClError> {
+fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<DeviceInfo, ClError> {
     let kind = match device.dev_type()? & !cl::CL_DEVICE_TYPE_DEFAULT {
         cl::CL_DEVICE_TYPE_GPU => DeviceKind::Gpu,
         cl::CL_DEVICE_TYPE_CPU => DeviceKind::Cpu,

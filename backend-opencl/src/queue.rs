@@ -1,13 +1,17 @@
 //! Command queues and events.
 
-use crate::device::sub_buffer;
-use crate::driver::{Owned, call, create};
-use crate::{Buffer, Device, Kernel};
-use cluda_hal::{self as hal, Argument, Error, ErrorKind, Launch, Region, Result};
+use crate::driver::{Owned, call, create, invalid, query};
+use crate::{Buffer, Device, Kernel, fill};
+use cluda_hal::{
+    self as hal, Access, Argument, Buffer as _, Error, ErrorKind, Launch, Region, Result,
+};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END};
-use opencl3::types::{CL_BLOCKING, cl_event};
-use std::{ffi::c_void, ptr, time::Duration};
+use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_bool, cl_event};
+use parking_lot::Mutex;
+use std::ptr::{self, NonNull};
+use std::{ffi::c_void, time::Duration};
 
 /// The wait list of a command that follows only its own queue.
 const NO_WAITS: *const cl_event = ptr::null();
@@ -18,20 +22,67 @@ const NO_EVENT: *mut cl_event = ptr::null_mut();
 #[derive(Debug)]
 pub struct Queue {
     queue: Owned,
+    device: Device,
+    /// Compiled once the driver's own fill has failed.
+    fill: Mutex<Option<Kernel>>,
 }
 
 impl Queue {
     pub(crate) fn new(device: &Device) -> Result<Self> {
         let (context, id) = (device.context.raw(), device.device.id());
         let raw = create!(clCreateCommandQueue(context, id, CL_QUEUE_PROFILING_ENABLE))?;
-        Ok(Self { queue: Owned::queue(raw) })
+        Ok(Self::over(device, Owned::queue(raw)))
     }
+
+    pub(crate) fn over(device: &Device, queue: Owned) -> Self {
+        Self { queue, device: device.clone(), fill: Mutex::default() }
+    }
+
+    fn enqueue_write(
+        &self,
+        to: Region<'_, Buffer>,
+        from: *const u8,
+        blocks: cl_bool,
+    ) -> Result<()> {
+        let (queue, (memory, at, len)) = (self.queue.raw(), parts(to));
+        if len == 0 {
+            return Ok(());
+        }
+        call!(clEnqueueWriteBuffer(
+            queue,
+            memory,
+            blocks,
+            at,
+            len,
+            from.cast(),
+            0,
+            NO_WAITS,
+            NO_EVENT
+        ))
+    }
+
+    fn enqueue_read(&self, from: Region<'_, Buffer>, to: *mut u8, blocks: cl_bool) -> Result<()> {
+        let (queue, (memory, at, len)) = (self.queue.raw(), parts(from));
+        if len == 0 {
+            return Ok(());
+        }
+        call!(clEnqueueReadBuffer(queue, memory, blocks, at, len, to.cast(), 0, NO_WAITS, NO_EVENT))
+    }
+}
+
+/// A region as commands take it: a handle, an offset and a length.
+fn parts(region: Region<'_, Buffer>) -> (*mut c_void, usize, usize) {
+    (region.root().raw(), region.byte_offset(), region.byte_len())
 }
 
 impl hal::Queue for Queue {
     type Buffer = Buffer;
     type Event = Event;
     type Kernel = Kernel;
+
+    fn raw(&self) -> *mut c_void {
+        self.queue.raw()
+    }
 
     unsafe fn launch<'a>(
         &self,
@@ -52,13 +103,13 @@ impl hal::Queue for Queue {
                 Argument::Local(bytes) => (bytes.max(1), ptr::null()),
                 Argument::Region(region) => {
                     memory = if region.byte_offset() == 0 || region.byte_len() == 0 {
-                        region.root().memory.raw()
+                        region.root().raw()
                     } else {
-                        sub_buffers.push_mut(sub_buffer(region)?).raw()
+                        sub_buffers.push_mut(Buffer::part(region)?).raw()
                     };
                     (size_of_val(&memory), (&raw const memory).cast())
                 }
-                _ => return Err(Error::new(ErrorKind::Invalid, "unknown kind of argument")),
+                _ => return Err(invalid("unknown kind of argument")),
             };
             call!(clSetKernelArg(kernel, index, size, value))?;
         }
@@ -68,48 +119,88 @@ impl hal::Queue for Queue {
     }
 
     unsafe fn write(&self, to: Region<'_, Buffer>, from: &[u8]) -> Result<()> {
-        if from.is_empty() {
+        self.enqueue_write(to, from.as_ptr(), CL_BLOCKING)
+    }
+
+    unsafe fn read(&self, from: Region<'_, Buffer>, to: &mut [u8]) -> Result<()> {
+        self.enqueue_read(from, to.as_mut_ptr(), CL_BLOCKING)
+    }
+
+    unsafe fn start_write(&self, to: Region<'_, Buffer>, from: *const u8) -> Result<()> {
+        self.enqueue_write(to, from, CL_NON_BLOCKING)
+    }
+
+    unsafe fn start_read(&self, from: Region<'_, Buffer>, to: *mut u8) -> Result<()> {
+        self.enqueue_read(from, to, CL_NON_BLOCKING)
+    }
+
+    unsafe fn fill(&self, to: Region<'_, Buffer>, pattern: &[u8]) -> Result<()> {
+        let (queue, (memory, at, len)) = (self.queue.raw(), parts(to));
+        let (bytes, size) = (pattern.as_ptr().cast(), pattern.len());
+        if ![1, 2, 4].contains(&size) {
+            return Err(invalid("a pattern has 1, 2 or 4 bytes"));
+        }
+        if len == 0
+            || call!(clEnqueueFillBuffer(
+                queue, memory, bytes, size, at, len, 0, NO_WAITS, NO_EVENT
+            ))
+            .is_ok()
+        {
             return Ok(());
         }
-        let (queue, memory, at) = (self.queue.raw(), to.root().memory.raw(), to.byte_offset());
-        let (len, host) = (from.len(), from.as_ptr().cast());
-        call!(clEnqueueWriteBuffer(
+        let mut fallback = self.fill.lock();
+        let kernel = match &mut *fallback {
+            Some(kernel) => kernel,
+            none => none.insert(fill::compile(&self.device)?),
+        };
+        // SAFETY: the caller keeps the same contract.
+        unsafe { fill::launch(self, kernel, to, pattern) }
+    }
+
+    unsafe fn map(
+        &self,
+        region: Region<'_, Buffer>,
+        access: Access,
+    ) -> Result<Option<NonNull<u8>>> {
+        let (queue, (memory, at, len)) = (self.queue.raw(), parts(region));
+        let flags = if access == Access::Read { CL_MAP_READ } else { CL_MAP_READ | CL_MAP_WRITE };
+        create!(clEnqueueMapBuffer(
             queue,
             memory,
-            CL_BLOCKING,
+            CL_NON_BLOCKING,
+            flags,
             at,
             len,
-            host,
+            0,
+            NO_WAITS,
+            NO_EVENT
+        ))
+        .map(|address| NonNull::new(address.cast()))
+    }
+
+    unsafe fn unmap(&self, buffer: &Buffer, address: NonNull<u8>) -> Result<()> {
+        let (queue, address) = (self.queue.raw(), address.as_ptr().cast());
+        call!(clEnqueueUnmapMemObject(queue, buffer.raw(), address, 0, NO_WAITS, NO_EVENT))
+    }
+
+    unsafe fn migrate(&self, buffer: &Buffer) -> Result<()> {
+        call!(clEnqueueMigrateMemObjects(
+            self.queue.raw(),
+            1,
+            &buffer.raw(),
+            0,
             0,
             NO_WAITS,
             NO_EVENT
         ))
     }
 
-    unsafe fn read(&self, from: Region<'_, Buffer>, to: &mut [u8]) -> Result<()> {
-        if to.is_empty() {
-            return Ok(());
-        }
-        let (queue, memory, at) = (self.queue.raw(), from.root().memory.raw(), from.byte_offset());
-        let (len, host) = (to.len(), to.as_mut_ptr().cast());
-        call!(clEnqueueReadBuffer(queue, memory, CL_BLOCKING, at, len, host, 0, NO_WAITS, NO_EVENT))
-    }
-
     unsafe fn copy(&self, from: Region<'_, Buffer>, to: Region<'_, Buffer>) -> Result<()> {
-        if to.byte_len() == 0 {
+        let (queue, (from, start, _), (to, at, len)) = (self.queue.raw(), parts(from), parts(to));
+        if len == 0 {
             return Ok(());
         }
-        call!(clEnqueueCopyBuffer(
-            self.queue.raw(),
-            from.root().memory.raw(),
-            to.root().memory.raw(),
-            from.byte_offset(),
-            to.byte_offset(),
-            to.byte_len(),
-            0,
-            NO_WAITS,
-            NO_EVENT,
-        ))
+        call!(clEnqueueCopyBuffer(queue, from, to, start, at, len, 0, NO_WAITS, NO_EVENT))
     }
 
     fn record(&self) -> Result<Event> {
@@ -142,18 +233,14 @@ pub struct Event {
 
 impl Event {
     fn end_nanoseconds(&self) -> Result<u64> {
-        let (event, mut time) = (self.event.raw(), 0u64);
-        let (out, size) = ((&raw mut time).cast(), ptr::null_mut());
-        call!(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, 8, out, size))?;
-        Ok(time)
+        query!(clGetEventProfilingInfo(self.event.raw(), CL_PROFILING_COMMAND_END) -> u64)
     }
 }
 
 impl hal::Event for Event {
     fn is_complete(&self) -> Result<bool> {
-        let (event, mut status) = (self.event.raw(), 0i32);
-        let (out, size) = ((&raw mut status).cast(), ptr::null_mut());
-        call!(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, out, size))?;
+        let status =
+            query!(clGetEventInfo(self.event.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS) -> i32)?;
         if status < 0 {
             let message = format!("a command ended with status {status}");
             return Err(Error::new(ErrorKind::DeviceLost, message));

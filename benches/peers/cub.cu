@@ -51,8 +51,8 @@ template <class Call> static void report(const char* work, int bits, Call call) 
         check(cudaDeviceSynchronize());
         return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
     };
-    batch(3);
-    const int calls = 1 + 15000 / batch(10);
+    batch(2);
+    const int calls = 1 + 15000 / batch(5);
     std::vector<double> times(10);
     std::generate(times.begin(), times.end(), [&] { return batch(calls); });
     std::sort(times.begin(), times.end());
@@ -69,6 +69,16 @@ static void run(int bits) {
     char* scratch = allocate<char>(room);
 
     report("copy", bits, [&] { return cudaMemcpyAsync(out, x, n * sizeof(float), cudaMemcpyDeviceToDevice); });
+    if (bits >= 26) {
+        std::vector<float> ordinary(n, 1);
+        float* pinned;
+        check(cudaMallocHost(&pinned, n * sizeof(float)));
+        report("upload", bits, [&] { return cudaMemcpy(out, ordinary.data(), n * sizeof(float), cudaMemcpyDefault); });
+        report("download", bits, [&] { return cudaMemcpy(ordinary.data(), x, n * sizeof(float), cudaMemcpyDefault); });
+        report("upload_pinned", bits, [&] { return cudaMemcpy(out, pinned, n * sizeof(float), cudaMemcpyDefault); });
+        report("download_pinned", bits, [&] { return cudaMemcpy(pinned, x, n * sizeof(float), cudaMemcpyDefault); });
+        check(cudaFreeHost(pinned));
+    }
     report("add_f32", bits, [&] {
         return cub::DeviceTransform::Transform(cuda::std::make_tuple(x, y), (float*)out, n, cuda::std::plus<float>());
     });

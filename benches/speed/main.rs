@@ -5,6 +5,7 @@
 mod algorithms;
 mod bench;
 mod cases;
+mod transfers;
 
 use criterion::Criterion;
 use std::time::Duration;
@@ -20,10 +21,16 @@ fn main() -> cluda::Result<()> {
         .warm_up_time(Duration::from_millis(30))
         .measurement_time(Duration::from_millis(150))
         .configure_from_args();
-    for bits in sizes.split(',').map(|bits| bits.parse().expect("sizes such as 20,24")) {
+    let sizes: Vec<u32> =
+        sizes.split(',').map(|bits| bits.parse().expect("sizes such as 20,24")).collect();
+    for &bits in &sizes {
         let mut bench = bench::Bench::new(&mut criterion, &device, bits);
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;
+    }
+    // These come last, because a device that has had several queues records an event for each call.
+    if let Some(bits) = sizes.iter().max() {
+        transfers::run_all(&mut bench::Bench::new(&mut criterion, &device, *bits))?;
     }
     Ok(())
 }

@@ -6,13 +6,15 @@
 //! which is the safe layer on top.
 
 mod error;
+mod foreign;
 mod info;
 mod launch;
 mod region;
 mod traits;
 
 pub use error::{Error, ErrorKind, Result};
+pub use foreign::{Access, ForeignMemory};
 pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
 pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch, Parameter, ParameterKind};
 pub use region::Region;
-pub use traits::{Backend, Buffer, Device, Event, Kernel, Program, Queue};
+pub use traits::{Backend, Buffer, Device, Event, Kernel, Pinned, Program, Queue};

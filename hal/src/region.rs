@@ -68,6 +68,10 @@ mod tests {
         fn byte_len(&self) -> usize {
             100
         }
+
+        fn raw(&self) -> *mut std::ffi::c_void {
+            std::ptr::null_mut()
+        }
     }
 
     #[test]

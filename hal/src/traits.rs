@@ -3,8 +3,9 @@
 //! Every object keeps alive what it needs, so they can be dropped in any order, on any thread, and
 //! while the device still uses them. No method and no destructor panics.
 
-use crate::{Argument, BuildOptions, DeviceId, DeviceInfo, KernelInfo, Launch, Region, Result};
-use std::time::Duration;
+use crate::{Access, Argument, BuildOptions, DeviceId, DeviceInfo, ForeignMemory};
+use crate::{KernelInfo, Launch, Region, Result};
+use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
 /// A driver.
 pub trait Backend {
@@ -16,6 +17,19 @@ pub trait Backend {
 
     /// Opens one of the listed devices.
     fn open(&self, id: DeviceId) -> Result<Self::Device>;
+
+    /// Opens devices in one context, so that each can use the others' buffers and events.
+    fn open_together(&self, ids: &[DeviceId]) -> Result<Vec<Self::Device>>;
+
+    /// Takes up another library's queue, and opens its device in that library's context.
+    ///
+    /// # Safety
+    /// `queue` is the driver's handle of a queue. If the driver does not count references to it and
+    /// its context, they outlive all that is made from the result.
+    unsafe fn adopt(
+        &self,
+        queue: *mut c_void,
+    ) -> Result<(Self::Device, <Self::Device as Device>::Queue)>;
 }
 
 /// An open device.
@@ -26,6 +40,8 @@ pub trait Device: Send + Sync + 'static {
     type Event: Event;
     /// Its kernels.
     type Kernel: Kernel;
+    /// Its page-locked host memory.
+    type Pinned: Pinned;
     /// Its programs.
     type Program: Program<Kernel = Self::Kernel>;
     /// Its queues.
@@ -34,10 +50,45 @@ pub trait Device: Send + Sync + 'static {
     /// What the device is and can do.
     fn info(&self) -> &DeviceInfo;
 
+    /// The driver's handle of its context.
+    fn raw_context(&self) -> *mut c_void;
+
+    /// Runs other libraries' calls with its context current, if the driver has such a notion.
+    fn enter(&self, calls: &mut dyn FnMut()) -> Result<()>;
+
     /// Allocates uninitialised memory, aligned to at least 64 bytes. `byte_len` may be zero.
     ///
     /// Some drivers allocate at first use, and only then report that memory has run out.
     fn allocate(&self, byte_len: usize) -> Result<Self::Buffer>;
+
+    /// Like [`allocate`](Self::allocate), with more of the driver's memory flags, if it has any.
+    ///
+    /// # Safety
+    /// The buffer is used only as the flags allow.
+    unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Self::Buffer>;
+
+    /// A buffer that is part of another, which several devices can write beside its siblings. The
+    /// region is not empty, and starts at a multiple of [`DeviceInfo::region_alignment`].
+    fn sub_buffer(&self, region: Region<'_, Self::Buffer>) -> Result<Self::Buffer>;
+
+    /// A buffer over foreign memory, once the driver's record of that memory agrees. The buffer starts
+    /// `lead` bytes early, which must be none unless [`DeviceInfo::region_alignment`] is 1.
+    ///
+    /// Host memory that the device cannot reach is [`Unavailable`](crate::ErrorKind::Unavailable). Some
+    /// devices can once it is pinned.
+    ///
+    /// # Safety
+    /// A handle is valid. The memory outlives the buffer and its uses, which never touch the lead.
+    unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Self::Buffer>;
+
+    /// Allocates page-locked host memory, uninitialised and aligned to at least 64 bytes.
+    fn allocate_pinned(&self, byte_len: usize) -> Result<Self::Pinned>;
+
+    /// Locks the pages of existing host memory.
+    ///
+    /// # Safety
+    /// The memory is writable, and outlives the result.
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Self::Pinned>;
 
     /// Makes a queue, which runs its commands in order.
     fn new_queue(&self) -> Result<Self::Queue>;
@@ -57,6 +108,16 @@ pub trait Device: Send + Sync + 'static {
 pub trait Buffer: Send + Sync + 'static {
     /// The size that was asked for.
     fn byte_len(&self) -> usize;
+
+    /// The driver's pointer or handle.
+    fn raw(&self) -> *mut c_void;
+}
+
+/// Host memory that the device copies at full speed, without the host's help. It must not be dropped
+/// during a copy, and dropping it may wait for the device.
+pub trait Pinned: Send + Sync + 'static {
+    /// Where it starts.
+    fn address(&self) -> NonNull<u8>;
 }
 
 /// Compiled code.
@@ -103,7 +164,7 @@ pub trait Event: Send + Sync + 'static {
 /// A sequence of commands that the device runs in order.
 ///
 /// # The rule for memory
-/// Every unsafe method requires that its regions belong to this queue's device, and that while the
+/// Every unsafe method requires that its regions belong to this queue's context, and that while the
 /// command runs nothing else writes what it touches or reads what it writes. Empty regions and
 /// empty launches do nothing.
 pub trait Queue: Send + Sync + 'static {
@@ -113,6 +174,9 @@ pub trait Queue: Send + Sync + 'static {
     type Event: Event;
     /// The device's kernels.
     type Kernel: Kernel;
+
+    /// The driver's handle.
+    fn raw(&self) -> *mut c_void;
 
     /// Enqueues a kernel.
     ///
@@ -138,7 +202,48 @@ pub trait Queue: Send + Sync + 'static {
     /// The rule for memory holds, and both sides have the same length.
     unsafe fn read(&self, from: Region<'_, Self::Buffer>, to: &mut [u8]) -> Result<()>;
 
-    /// Enqueues a copy within the device.
+    /// Enqueues a copy from the host. Unless that memory is [`Pinned`], this may wait.
+    ///
+    /// # Safety
+    /// The rule for memory holds on both sides, and `from` stays valid until the copy has run.
+    unsafe fn start_write(&self, to: Region<'_, Self::Buffer>, from: *const u8) -> Result<()>;
+
+    /// Enqueues a copy to the host. Unless that memory is [`Pinned`], this may wait.
+    ///
+    /// # Safety
+    /// The rule for memory holds on both sides, and `to` stays valid until the copy has run.
+    unsafe fn start_read(&self, from: Region<'_, Self::Buffer>, to: *mut u8) -> Result<()>;
+
+    /// Enqueues a fill with copies of a pattern of 1, 2 or 4 bytes.
+    ///
+    /// # Safety
+    /// The rule for memory holds, and the region's offset and length are multiples of the pattern's.
+    unsafe fn fill(&self, to: Region<'_, Self::Buffer>, pattern: &[u8]) -> Result<()>;
+
+    /// Enqueues the mapping of a region, which is not empty, into the host's memory. Once that has run,
+    /// the host can use the address. There is none if the driver cannot map this buffer.
+    ///
+    /// # Safety
+    /// The rule for memory holds, as if the host's access were a command that runs until `unmap`.
+    unsafe fn map(
+        &self,
+        region: Region<'_, Self::Buffer>,
+        access: Access,
+    ) -> Result<Option<NonNull<u8>>>;
+
+    /// Enqueues the end of a mapping.
+    ///
+    /// # Safety
+    /// `address` came from mapping this buffer, and is not used again.
+    unsafe fn unmap(&self, buffer: &Self::Buffer, address: NonNull<u8>) -> Result<()>;
+
+    /// Enqueues the move of a buffer to this queue's device from another in its context.
+    ///
+    /// # Safety
+    /// The rule for memory holds, as for a write.
+    unsafe fn migrate(&self, buffer: &Self::Buffer) -> Result<()>;
+
+    /// Enqueues a copy within the context.
     ///
     /// # Safety
     /// The rule for memory holds, and the regions have the same length and do not overlap.

@@ -32,5 +32,5 @@ pub use plan::{Key, Plan};
 pub use prelude::prelude;
 pub use record::{Field, Record, declare_records, records_in};
 pub use space::{Axis, AxisSet, Job};
-pub use target::{Shape, Target};
+pub use target::{Shape, Target, VECTOR_BYTES};
 pub use types::{Family, Type};

@@ -98,7 +98,7 @@ pub(crate) const GROUP_SIZE: usize = 256;
 /// Enough independent operations to fill a CPU's vector units.
 const CPU_PACKET: usize = 32;
 /// The widest access of a GPU.
-pub(crate) const VECTOR_BYTES: usize = 16;
+pub const VECTOR_BYTES: usize = 16;
 /// The local memory to use for states, which any device has room for.
 const LOCAL_BYTES: usize = 16 << 10;
 

@@ -83,6 +83,14 @@ impl Type {
         if self.family() == Family::Half { Self::F32 } else { self }
     }
 
+    /// Whether it is `bool` or has one within, so that not all bytes are a value of it.
+    pub fn holds_bool(self) -> bool {
+        match self {
+            Self::Record(record) => record.fields.iter().any(|field| field.ty.holds_bool()),
+            _ => self == Self::Bool,
+        }
+    }
+
     /// Whether a device needs `f64` to handle it.
     pub fn needs_fp64(self) -> bool {
         match self {

@@ -44,6 +44,23 @@ impl<T: Element> Array<T> {
         Storage::uninit(on.into(), T::TYPE, shape.as_ref(), Order::C).map(Self::new)
     }
 
+    /// Like [`uninit`](Self::uninit), with OpenCL memory flags: a vendor's choice of an FPGA's memory
+    /// bank, say. CUDA has no such flags, and ignores them. The memory is not reused afterwards.
+    ///
+    /// # Safety
+    /// As for `uninit`, and the array is used only as the flags allow.
+    ///
+    /// # Errors
+    /// If the shape is impossible, or the driver refuses the flags.
+    pub unsafe fn uninit_with_flags(
+        on: impl Into<Queue>,
+        shape: impl AsRef<[usize]>,
+        flags: u64,
+    ) -> Result<Self> {
+        Storage::uninit_with_flags(on.into(), T::TYPE, shape.as_ref(), Order::C, Some(flags))
+            .map(Self::new)
+    }
+
     /// The numbers from the start of a range, one apart, that are below its end.
     ///
     /// ```

@@ -5,12 +5,15 @@
 
 mod constructors;
 mod display;
+mod mapping;
+mod split;
 mod storage;
 mod transfer;
 mod views;
 mod writes;
 
 pub(crate) use storage::Storage;
+pub(crate) use transfer::check_len;
 
 use crate::{Device, Element, Order, Queue};
 use std::{fmt, marker::PhantomData};

@@ -1,6 +1,7 @@
 //! Copies between arrays and the host, in row-major order whatever the layout.
 
 use super::{Storage, for_readers, for_writers};
+use crate::element::Repairing;
 use crate::error::{ensure, error};
 use crate::{Array, Element, Order, Queue, Result};
 
@@ -46,13 +47,19 @@ macro_rules! downloads {
             Ok(value[0])
         }
 
-        /// A copy on a device or a queue, of any back end. It goes through the host, and waits.
+        /// A copy on a device or a queue, of any back end. Unless the two share a context, it goes
+        /// through the host, and waits.
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
         pub fn to_device(&self, to: impl Into<Queue>) -> Result<Array<T>> {
             let copy = Storage::uninit(to.into(), T::TYPE, self.shape(), Order::C)?;
-            copy.upload(bytemuck::cast_slice(&self.to_vec()?))?;
+            copy.queue.copy_from(
+                self.queue(),
+                self.storage.packed()?.start(),
+                copy.start(),
+                copy.byte_len(),
+            )?;
             Ok(Array::new(copy))
         }
     };
@@ -74,7 +81,7 @@ macro_rules! uploads {
 for_readers!(downloads);
 for_writers!(uploads);
 
-fn check_len(storage: &Storage, len: usize) -> Result<()> {
+pub(crate) fn check_len(storage: &Storage, len: usize) -> Result<()> {
     let (shape, own) = (storage.shape(), storage.layout.len());
     ensure!(
         len == own,
@@ -85,19 +92,6 @@ fn check_len(storage: &Storage, len: usize) -> Result<()> {
 }
 
 fn download<T: Element>(storage: &Storage, out: &mut [T]) -> Result<()> {
-    /// Makes the elements valid however the copy ends.
-    struct Repair<'a>(&'a mut [u8], fn(&mut [u8]));
-
-    impl Drop for Repair<'_> {
-        fn drop(&mut self) {
-            (self.1)(self.0);
-        }
-    }
-
     check_len(storage, out.len())?;
-    // SAFETY: `T` has no padding, and `Repair` runs before `out` can be read as `T` again.
-    let bytes =
-        unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast(), size_of_val(out)) };
-    let guard = Repair(bytes, T::repair);
-    storage.download(guard.0)
+    storage.download(Repairing::new(out).bytes())
 }

@@ -113,7 +113,7 @@ impl Pass {
                 // SAFETY: terms stay within their memory, and the bindings are the graph's own.
                 unsafe { domain.queue.launch(plan, &bindings) }?;
             }
-            Result::Ok(step)
+            Result::<_>::Ok(step)
         };
         let chunk_len = match attempt(&[], None)? {
             Step::Launch(_) => return Ok(Outcome::Done),

@@ -95,6 +95,20 @@ impl Formula {
         Ok(Self { term: terms[0].clone(), shape, ..this })
     }
 
+    /// Its values in memory: the array itself if it is no more than one.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn into_storage(self) -> Result<Storage> {
+        match self.term.kind() {
+            super::Kind::Load(memory, layout) if self.closure.is_none() => Ok(Storage {
+                memory: memory.clone(),
+                layout: layout.broadcast(&self.shape)?,
+                ty: self.term.ty(),
+                queue: self.own_queue()?.clone(),
+            }),
+            _ => self.eval(Order::C),
+        }
+    }
+
     pub(crate) fn eval(self, order: Order) -> Result<Storage> {
         let this = self.outside_closures()?;
         let result =

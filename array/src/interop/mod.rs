@@ -1,6 +1,13 @@
-//! Exchanges arrays with other libraries and with files.
+//! Exchanges arrays and their memory with other libraries, and with files.
 
+mod dlpack;
+mod foreign;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 #[cfg(feature = "npy")]
 mod npy;
+mod raw;
+
+pub use dlpack::DlPack;
+pub use foreign::Foreign;
+pub use raw::Raw;

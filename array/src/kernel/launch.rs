@@ -109,7 +109,7 @@ impl Kernel {
                 Passed::Array(array, usage) => {
                     let array = copy.as_ref().unwrap_or(array);
                     uses.push((&*array.memory, *usage));
-                    array.memory.region(array.byte_offset(), array.layout.len() * array.ty.size())
+                    array.memory.region(array.byte_offset(), array.byte_len())
                 }
             });
         }

@@ -109,6 +109,41 @@ impl Layout {
         Ok(Self { shape: Dims::from_slice(shape), strides, offset: 0 })
     }
 
+    /// The layout with these strides whose lowest offset is zero.
+    pub(crate) fn strided(shape: &[usize], strides: &[isize]) -> Result<Self> {
+        check_shape(shape)?;
+        let moving = |(&extent, &stride)| (extent, if extent > 1 { stride } else { 0 });
+        let layout = Self::from_axes(shape.iter().zip(strides).map(moving), 0);
+        let reach = layout.axes().try_fold(0usize, |reach, (extent, stride)| {
+            reach.checked_add(stride.unsigned_abs().checked_mul(extent.saturating_sub(1))?)
+        });
+        ensure!(
+            reach.is_some_and(|reach| reach < MAX_LEN),
+            Shape,
+            "the strides {strides:?} are too large for the shape {shape:?}: their offsets overflow"
+        );
+        Ok(Self { offset: -layout.span().start, ..layout })
+    }
+
+    /// The same elements, that much further on.
+    pub(crate) fn shifted(self, by: usize) -> Self {
+        Self { offset: self.offset + by as isize, ..self }
+    }
+
+    /// Whether two points might have one offset.
+    pub(crate) fn may_overlap(&self) -> bool {
+        let mut axes: Vec<_> = self
+            .axes()
+            .filter(|axis| axis.0 > 1)
+            .map(|(extent, stride)| (stride.unsigned_abs(), extent))
+            .collect();
+        axes.sort_unstable();
+        let nested = |reach, &(stride, extent): &(usize, usize)| {
+            (stride > reach).then(|| reach + stride * (extent - 1))
+        };
+        self.len() > 0 && axes.iter().try_fold(0, nested).is_none()
+    }
+
     /// The layout whose offsets count the points along some axes, in row-major order, from `first`.
     pub(crate) fn counting(
         shape: &[usize],

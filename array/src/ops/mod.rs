@@ -24,6 +24,8 @@ pub use scatter::OutOfRange;
 pub use segments::Segmented;
 pub use sorting::Sorting;
 pub use tuples::{Destinations, Elements, Expressions};
+#[cfg(feature = "mpi")]
+pub(crate) use {reductions::Reduction, scans::Cumulative};
 
 use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Order, Result, Traced};
 

@@ -124,7 +124,7 @@ macro_rules! methods {
 pub(super) use {methods, rows};
 
 /// A built-in reduction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) enum Reduction {
     Sum,
     Product,

@@ -1,6 +1,6 @@
-//! Puts launches and copies on a queue, in order with whatever else touches their memory.
+//! Puts launches on a queue, in order with whatever else touches their memory.
 
-use super::{Allocation, Use};
+use super::{Allocation, Context, Use};
 use crate::backend::{Argument, Driver, Kernel};
 use crate::error::ensure;
 use crate::{Queue, Result};
@@ -8,6 +8,7 @@ use cluda_hal::{self as hal, ErrorKind, Launch};
 use cluda_kernels::{Plan, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The bytes of one value.
 pub(crate) type Bytes = SmallVec<[u8; 16]>;
@@ -94,67 +95,43 @@ impl Queue {
         enqueue: impl Fn() -> hal::Result<()>,
     ) -> Result<()> {
         tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, "launch");
-        self.check_owner(uses)?;
+        self.admit(uses)?;
         let context = self.context();
         let result =
-            self.retrying(|| context.ordering.submit(context, self.stream(), uses, &enqueue));
+            context.retrying(|| context.ordering.submit(context, self.stream(), uses, &enqueue));
         context.check(format_args!("launch the kernel `{name}`"), result)
     }
 
-    /// Copies from the host, and returns once `from` has been read.
-    pub(crate) fn write(&self, to: &Allocation, byte_offset: usize, from: &[u8]) -> Result<()> {
-        let (context, queue) = (self.context(), &self.stream().queue);
-        tracing::trace!(bytes = from.len(), "upload");
-        let uses = [(to, Use::Write)];
-        self.check_owner(&uses)?;
-        let result = self.retrying(|| {
-            self.take_turn(&uses)?;
-            // SAFETY: earlier uses are waited for, and the caller's `&mut` holds off later ones.
-            unsafe { context.driver.write(queue, (to.buffer(), byte_offset), from) }?;
-            // The device may still be writing, so later uses need a mark after the copy.
-            self.take_turn(&uses)
-        });
-        context.check(format_args!("copy {} bytes from the host", from.len()), result)
-    }
-
-    /// Copies to the host, and returns once `to` is filled.
-    pub(crate) fn read(&self, from: &Allocation, byte_offset: usize, to: &mut [u8]) -> Result<()> {
-        let (context, queue, len) = (self.context(), &self.stream().queue, to.len());
-        tracing::trace!(bytes = len, "download");
-        let uses = [(from, Use::Read)];
-        self.check_owner(&uses)?;
-        let result = self.take_turn(&uses).and_then(|()| {
-            // SAFETY: earlier writes are waited for, and the caller's borrow holds off later ones.
-            unsafe { context.driver.read(queue, (from.buffer(), byte_offset), to) }
-        });
-        context.check(format_args!("copy {len} bytes to the host"), result)
-    }
-
-    /// Orders this queue after conflicting uses. A copy that blocks follows this, rather than being
-    /// submitted itself, so that it holds no lock while it waits.
-    fn take_turn(&self, uses: &[(&Allocation, Use)]) -> hal::Result<()> {
-        self.context().ordering.submit(self.context(), self.stream(), uses, || Ok(()))
-    }
-
-    fn check_owner(&self, uses: &[(&Allocation, Use)]) -> Result<()> {
-        for (allocation, _) in uses {
+    /// Checks that memory is this device's, and readies it for these uses.
+    #[inline]
+    pub(super) fn admit(&self, uses: &[(&Allocation, Use)]) -> Result<()> {
+        for (allocation, usage) in uses {
             ensure!(
                 Arc::ptr_eq(allocation.context(), self.context()),
                 Invalid,
-                "an array on {} cannot use a queue of {}: copy it there with `to_device`",
+                "an array on {} cannot use a queue of {}{}: copy it there with `to_device`",
                 allocation.context().info(),
-                self.device()
+                self.device(),
+                self.context().told_from(allocation.context())
             );
+            if allocation.is_split.load(Acquire) {
+                allocation.join(self.stream())?;
+            }
+            if *usage == Use::Write {
+                allocation.is_written.store(true, Relaxed);
+            }
         }
         Ok(())
     }
+}
 
+impl Context {
     /// Some drivers allocate at first use. If that fails, frees the idle memory and tries again.
-    fn retrying(&self, command: impl Fn() -> hal::Result<()>) -> hal::Result<()> {
+    pub(super) fn retrying(&self, command: impl Fn() -> hal::Result<()>) -> hal::Result<()> {
         match command() {
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
-                self.context().finish().map_err(|_| cause)?;
-                self.context().pool.release_idle();
+                self.finish().map_err(|_| cause)?;
+                self.pool.release_idle();
                 command()
             }
             result => result,

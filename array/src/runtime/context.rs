@@ -3,7 +3,9 @@
 use super::compiler::Kernels;
 use super::hazards::Ordering;
 use super::pool::Pool;
+use super::staging::Staging;
 use super::tile_status::TileStatus;
+use super::watcher::Watcher;
 use crate::backend::{self, Driver};
 use crate::{Config, Error, Result};
 use cluda_hal::{self as hal, DeviceId, DeviceInfo};
@@ -16,6 +18,8 @@ pub(crate) struct Context {
     pub(crate) driver: backend::Device,
     pub(crate) default_stream: Stream,
     pub(crate) pool: Pool,
+    pub(crate) watcher: Watcher,
+    pub(super) staging: Staging,
     pub(super) ordering: Ordering,
     pub(super) kernels: Kernels,
     /// The other streams that are alive or still have work.
@@ -32,38 +36,91 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    fn new(driver: &backend::Device) -> hal::Result<Self> {
+    fn new(queue: backend::Queue) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        let queue = driver.new_queue()?;
-        Ok(Self { id, queue, tile_status: Mutex::default(), latest: Mutex::default() })
+        Self { id, queue, tile_status: Mutex::default(), latest: Mutex::default() }
     }
 
-    fn is_busy(&self, driver: &backend::Device) -> bool {
-        self.latest.lock().as_ref().is_some_and(|end| matches!(driver.is_complete(end), Ok(false)))
+    fn is_busy(&self) -> bool {
+        self.latest.lock().as_ref().is_some_and(|end| !end.is_complete().unwrap_or(false))
     }
+}
+
+/// The contexts that are open.
+static OPEN: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+struct Entry {
+    /// The device, and the address of the driver's context.
+    key: (DeviceId, usize),
+    /// Whether opening the device by a selector gives this.
+    is_default: bool,
+    context: Weak<Context>,
 }
 
 impl Context {
     /// Opens a device, or finds it already open.
     pub(crate) fn open(id: DeviceId, config: &Config) -> hal::Result<Arc<Self>> {
-        static OPEN: Mutex<Vec<(DeviceId, Weak<Context>)>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock();
-        open.retain(|(_, context)| context.strong_count() > 0);
-        if let Some(context) = open.iter().find(|entry| entry.0 == id).and_then(|e| e.1.upgrade()) {
+        let mut defaults = open.iter().filter(|entry| entry.is_default && entry.key.0 == id);
+        if let Some(context) = defaults.find_map(|entry| entry.context.upgrade()) {
             return Ok(context);
         }
-        let driver = backend::open(id, config)?;
+        let (context, entry) = Self::find_or_add(&mut open, backend::open(id, config)?)?;
+        entry.is_default = true;
+        Ok(context)
+    }
+
+    /// Opens devices in a new context of the driver's.
+    pub(crate) fn open_together(ids: &[DeviceId]) -> hal::Result<Vec<Arc<Self>>> {
+        let open = |driver| {
+            let context = Self::find_or_add(&mut OPEN.lock(), driver)?.0;
+            // The other devices will have to wait for this one's work.
+            context.ordering.admit(&context, &context.default_stream).map(|()| context)
+        };
+        backend::open_together(ids)?.into_iter().map(open).collect()
+    }
+
+    /// The context around a device that has been opened in another library's.
+    pub(crate) fn adopt(driver: backend::Device) -> hal::Result<Arc<Self>> {
+        Ok(Self::find_or_add(&mut OPEN.lock(), driver)?.0)
+    }
+
+    fn find_or_add(
+        open: &mut Vec<Entry>,
+        driver: backend::Device,
+    ) -> hal::Result<(Arc<Self>, &mut Entry)> {
+        let key = (driver.info().id, driver.raw_context().addr());
+        open.retain(|entry| entry.context.strong_count() > 0);
+        let mut same = open.iter().enumerate().filter(|(_, entry)| entry.key == key);
+        if let Some((at, context)) =
+            same.find_map(|(at, entry)| Some((at, entry.context.upgrade()?)))
+        {
+            return Ok((context, &mut open[at]));
+        }
         let context = Arc::new(Self {
-            default_stream: Stream::new(&driver)?,
+            default_stream: Stream::new(driver.new_queue()?),
             pool: Pool::new(driver.info().memory_bytes),
+            watcher: Watcher::default(),
             ordering: Ordering::default(),
             kernels: Kernels::default(),
+            staging: Staging::default(),
             streams: Mutex::default(),
             driver,
         });
-        open.push((id, Arc::downgrade(&context)));
-        Ok(context)
+        let entry = Entry { key, is_default: false, context: Arc::downgrade(&context) };
+        Ok((context, open.push_mut(entry)))
+    }
+
+    /// What an error that names both must add to tell this from another.
+    pub(crate) fn told_from(&self, other: &Self) -> &'static str {
+        if self.info().id == other.info().id { " in another context" } else { "" }
+    }
+
+    /// Whether each can use the other's buffers and events.
+    pub(super) fn is_sibling(&self, other: &Self) -> bool {
+        self.info().id.api == other.info().id.api
+            && self.driver.raw_context() == other.driver.raw_context()
     }
 
     pub(crate) fn info(&self) -> &DeviceInfo {
@@ -76,24 +133,25 @@ impl Context {
         result.map_err(|cause| Error::from_hal(cause, attempt, self.info()))
     }
 
-    pub(crate) fn new_stream(&self) -> Result<Arc<Stream>> {
-        let stream = self.check("make a queue", Stream::new(&self.driver))?;
+    pub(crate) fn add_stream(&self, queue: backend::Queue) -> Result<Arc<Stream>> {
+        let stream = Stream::new(queue);
         self.check("make a queue", self.ordering.admit(self, &stream))?;
         let stream = Arc::new(stream);
         let mut streams = self.streams.lock();
-        streams.retain(|old| Arc::strong_count(old) > 1 || old.is_busy(&self.driver));
+        streams.retain(|old| Arc::strong_count(old) > 1 || old.is_busy());
         streams.push(stream.clone());
         Ok(stream)
     }
 
     pub(crate) fn finish_stream(&self, stream: &Stream) -> Result<()> {
-        self.check("wait for a queue", self.driver.finish(&stream.queue))
+        self.check("wait for a queue", stream.queue.finish())
     }
 
     pub(crate) fn finish(&self) -> Result<()> {
         let streams = self.streams.lock().clone();
-        let mut all = streams.iter().map(Arc::as_ref).chain([&self.default_stream]);
-        all.try_for_each(|stream| self.finish_stream(stream))
+        let all = streams.iter().map(Arc::as_ref).chain([&self.default_stream]);
+        // A failure on one stream is no reason to leave the others running.
+        all.map(|stream| self.finish_stream(stream)).reduce(Result::and).unwrap_or(Ok(()))
     }
 }
 
@@ -101,5 +159,6 @@ impl Drop for Context {
     fn drop(&mut self) {
         // A driver that is still compiling or running a kernel can crash the process as it exits.
         let _ = self.finish();
+        self.watcher.drain();
     }
 }

@@ -28,9 +28,21 @@ struct Mark {
 /// The operations on one block that later ones may have to wait for.
 #[derive(Default)]
 pub(super) struct Record {
-    write: Option<Mark>,
+    /// There are several only where parts of the block have been used apart.
+    writes: SmallVec<[Mark; 1]>,
     /// The latest of each stream.
     reads: Vec<Mark>,
+}
+
+impl Record {
+    /// Makes every later operation on this block wait for all of those on another that overlaps it.
+    pub(super) fn follow(&mut self, other: &Self) {
+        for mark in other.writes.iter().chain(&other.reads) {
+            if !self.writes.iter().any(|own| Arc::ptr_eq(&own.event, &mark.event)) {
+                self.writes.push(mark.clone());
+            }
+        }
+    }
 }
 
 /// With more readers than this, a record looks for those that have finished.
@@ -77,7 +89,7 @@ impl Ordering {
         let driver = &context.driver;
         for (record, usage) in &records {
             let reads = record.reads.iter().filter(|_| *usage == Use::Write);
-            for mark in record.write.iter().chain(reads).filter(|mark| mark.stream != stream.id) {
+            for mark in record.writes.iter().chain(reads).filter(|mark| mark.stream != stream.id) {
                 driver.wait_for(&stream.queue, &mark.event)?;
             }
         }
@@ -86,17 +98,17 @@ impl Ordering {
         let event = match driver.record(&stream.queue) {
             Ok(event) => latest.insert(Arc::new(event)),
             // Work that nothing can wait for later has to be over now.
-            Err(_) => return driver.finish(&stream.queue),
+            Err(_) => return stream.queue.finish(),
         };
         for (record, usage) in &mut records {
             let mark = Mark { stream: stream.id, event: event.clone() };
             if *usage == Use::Write {
                 record.reads.clear();
-                record.write = Some(mark);
+                record.writes = [mark].into();
             } else {
                 record.reads.retain(|read| read.stream != stream.id);
                 if record.reads.len() >= MANY_READERS {
-                    record.reads.retain(|read| !driver.is_complete(&read.event).unwrap_or(false));
+                    record.reads.retain(|read| !read.event.is_complete().unwrap_or(false));
                 }
                 record.reads.push(mark);
             }

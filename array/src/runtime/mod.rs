@@ -1,17 +1,26 @@
 //! What every operation needs, done in one place: memory, ordering, compiling and launching.
 
+mod allocation;
 mod commands;
 mod compiler;
 mod context;
+mod copies;
 mod disk_cache;
 mod hazards;
+mod loans;
 mod memo;
+mod parts;
 mod pool;
+mod staging;
 mod tile_status;
+mod watcher;
 
+pub(crate) use allocation::Allocation;
 pub(crate) use commands::{Bindings, Bytes};
 pub(crate) use compiler::{Caching, Compiler};
 pub(crate) use context::{Context, Stream};
+pub(crate) use copies::Mapping;
 pub(crate) use hazards::Use;
-pub(crate) use pool::Allocation;
+pub(crate) use loans::Owner;
 pub use pool::MemoryUsage;
+pub(crate) use watcher::Job;

@@ -3,14 +3,13 @@
 
 use super::Context;
 use super::hazards::Record;
-use crate::backend::{Argument, Buffer, Driver};
+use crate::backend::{Buffer, Driver};
 use crate::error::error;
 use crate::{Error, Result};
 use bytesize::ByteSize;
 use cluda_hal::{self as hal, ErrorKind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
 
 /// How much of a device's memory arrays are using, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,11 +32,16 @@ struct State {
     usage: MemoryUsage,
 }
 
-struct Block {
-    buffer: Buffer,
-    capacity: usize,
+pub(super) struct Block {
+    pub(super) buffer: Buffer,
     /// It stays with an idle block, so the next owner waits for the last one's work.
-    record: Mutex<Record>,
+    pub(super) record: Mutex<Record>,
+}
+
+impl From<Buffer> for Block {
+    fn from(buffer: Buffer) -> Self {
+        Self { buffer, record: Mutex::default() }
+    }
 }
 
 /// Every capacity is a multiple of this, so kernels can read the whole word around any element.
@@ -80,113 +84,91 @@ impl Pool {
         }
     }
 
-    fn take(&self, context: &Context, capacity: usize) -> hal::Result<Block> {
+    /// A block of at least `byte_len` bytes, which is at most `isize::MAX`. One with flags is new.
+    pub(super) fn take(
+        &self,
+        context: &Context,
+        byte_len: usize,
+        flags: Option<u64>,
+    ) -> Result<Block> {
+        let block = self.take_exactly(context, size_class(byte_len), flags).or_else(|cause| {
+            if cause.kind() != ErrorKind::OutOfMemory {
+                return Err(cause);
+            }
+            // Try once more with nothing to spare.
+            let exact = byte_len.max(1).next_multiple_of(GRANULE);
+            self.take_exactly(context, exact, flags).or_else(|_| {
+                self.release_idle();
+                self.take_exactly(context, exact, flags)
+            })
+        });
+        block.map_err(|cause| {
+            if cause.kind() != ErrorKind::OutOfMemory {
+                return Error::from_hal(
+                    cause,
+                    format!("allocate {byte_len} bytes"),
+                    context.info(),
+                );
+            }
+            let MemoryUsage { in_use, limit, .. } = self.usage();
+            error!(
+                OutOfMemory,
+                "cannot allocate {byte_len} bytes ({}) on {}, where arrays hold {} of the {} \
+                 allowed ({cause}): drop some arrays, or work in smaller pieces",
+                ByteSize(byte_len as u64),
+                context.info(),
+                ByteSize(in_use),
+                ByteSize(limit)
+            )
+        })
+    }
+
+    fn take_exactly(
+        &self,
+        context: &Context,
+        capacity: usize,
+        flags: Option<u64>,
+    ) -> hal::Result<Block> {
         let bytes = capacity as u64;
         let mut state = self.0.lock();
         if state.usage.in_use + bytes > state.usage.limit {
             return Err(hal::Error::new(ErrorKind::OutOfMemory, "over the pool's limit"));
         }
         state.usage.in_use += bytes;
-        let block = match state.idle.get_mut(&capacity).and_then(Vec::pop) {
-            Some(block) => {
-                state.usage.idle -= bytes;
-                block
-            }
-            None => {
-                drop(state);
-                self.make_room(0);
-                let buffer = context.driver.allocate(capacity);
-                state = self.0.lock();
-                let buffer = buffer.inspect_err(|_| state.usage.in_use -= bytes)?;
-                Block { buffer, capacity, record: Mutex::default() }
-            }
-        };
+        let block =
+            match state.idle.get_mut(&capacity).filter(|_| flags.is_none()).and_then(Vec::pop) {
+                Some(block) => {
+                    state.usage.idle -= bytes;
+                    block
+                }
+                None => {
+                    drop(state);
+                    self.make_room(0);
+                    let buffer = match flags {
+                        None => context.driver.allocate(capacity),
+                        // SAFETY: flags come only from `Array::uninit_with_flags`, whose caller heeds them.
+                        Some(flags) => unsafe {
+                            context.driver.allocate_with_flags(capacity, flags)
+                        },
+                    };
+                    state = self.0.lock();
+                    buffer.inspect_err(|_| state.usage.in_use -= bytes)?.into()
+                }
+            };
         state.usage.peak = state.usage.peak.max(state.usage.in_use);
         Ok(block)
     }
 
-    fn give_back(&self, block: Block) {
-        let mut state = self.0.lock();
-        state.usage.in_use -= block.capacity as u64;
-        state.usage.idle += block.capacity as u64;
-        state.idle.entry(block.capacity).or_default().push(block);
-    }
-}
-
-/// A block of the pool, on loan until this is dropped. It starts with whatever was there before.
-pub(crate) struct Allocation {
-    /// Only `drop` takes it.
-    block: Option<Block>,
-    byte_len: usize,
-    context: Arc<Context>,
-}
-
-impl Allocation {
-    /// `byte_len` is at most `isize::MAX`.
-    pub(crate) fn new(context: &Arc<Context>, byte_len: usize) -> Result<Self> {
-        let pool = &context.pool;
-        let block = pool.take(context, size_class(byte_len)).or_else(|cause| {
-            if cause.kind() != ErrorKind::OutOfMemory {
-                return Err(cause);
-            }
-            // Try once more with nothing to spare.
-            let exact = byte_len.max(1).next_multiple_of(GRANULE);
-            pool.take(context, exact).or_else(|_| {
-                pool.release_idle();
-                pool.take(context, exact)
-            })
-        });
-        match block {
-            Ok(block) => Ok(Self { block: Some(block), byte_len, context: context.clone() }),
-            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
-                let MemoryUsage { in_use, limit, .. } = pool.usage();
-                Err(error!(
-                    OutOfMemory,
-                    "cannot allocate {byte_len} bytes ({}) on {}, where arrays hold {} of the {} \
-                     allowed ({cause}): drop some arrays, or work in smaller pieces",
-                    ByteSize(byte_len as u64),
-                    context.info(),
-                    ByteSize(in_use),
-                    ByteSize(limit)
-                ))
-            }
-            Err(cause) => {
-                Err(Error::from_hal(cause, format!("allocate {byte_len} bytes"), context.info()))
-            }
-        }
+    pub(super) fn give_back(&self, block: Block) {
+        let (mut state, capacity) = (self.0.lock(), block.buffer.byte_len());
+        state.usage.in_use -= capacity as u64;
+        state.usage.idle += capacity as u64;
+        state.idle.entry(capacity).or_default().push(block);
     }
 
-    fn block(&self) -> &Block {
-        self.block.as_ref().expect("an allocation has its block until it is dropped")
-    }
-
-    pub(crate) fn byte_len(&self) -> usize {
-        self.byte_len
-    }
-
-    pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.context
-    }
-
-    pub(super) fn buffer(&self) -> &Buffer {
-        &self.block().buffer
-    }
-
-    /// Some of its bytes, as a kernel's argument. An empty view's offset may be anything.
-    pub(crate) fn region(&self, byte_offset: usize, byte_len: usize) -> Argument<'_> {
-        Argument::Region(self.buffer(), if byte_len == 0 { 0 } else { byte_offset }, byte_len)
-    }
-
-    pub(super) fn record(&self) -> &Mutex<Record> {
-        &self.block().record
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        if let Some(block) = self.block.take() {
-            self.context.pool.give_back(block);
-        }
+    /// Stops counting a block that will not come back.
+    pub(super) fn write_off(&self, block: &Block) {
+        self.0.lock().usage.in_use -= block.buffer.byte_len() as u64;
     }
 }
 

@@ -31,7 +31,7 @@ impl TileStatus {
                 self.epoch = 0;
                 let buffer = driver.allocate(8 * self.words)?;
                 // SAFETY: nothing else has the buffer yet.
-                unsafe { driver.write(queue, (&buffer, 0), &vec![0; 8 * self.words]) }?;
+                unsafe { driver.clear(queue, &buffer) }?;
                 buffer
             }
         };

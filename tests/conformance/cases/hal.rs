@@ -1,25 +1,64 @@
 //! The back ends, through the HAL alone.
 
 use super::prelude::*;
-use cluda_hal::{
-    self as hal, Api, Argument, Backend, BuildOptions, ErrorKind, FloatMode, Launch, Region,
-};
+use crate::harness::{hal::with_hal, stand_in};
+use cluda_hal::{self as hal, Argument, BuildOptions, ErrorKind, FloatMode, Launch, Region};
 use cluda_hal::{Event as _, Program as _, Queue as _};
 use cluda_kernels::{Shape, Target, prelude};
 
 cases! {
-    Device: [regions_kernels_and_events_work],
+    Device: [regions_kernels_and_events_work, fills_cover_exactly_their_regions],
+    StandIn: [a_fill_that_the_driver_fails_is_done_by_a_kernel, memory_flags_reach_the_driver],
 }
 
 fn regions_kernels_and_events_work(device: &Device) -> Outcome {
-    let id = device.info().id;
-    match id.api {
-        Api::Cuda => {
-            let cuda = std::env::var_os("CLUDA_NVRTC").map(cluda_cuda::Cuda::with_nvrtc);
-            exercise(&cuda.unwrap_or_default().open(id)?)
-        }
-        _ => exercise(&cluda_opencl::OpenCl::default().open(id)?),
+    with_hal!(device, exercise)
+}
+
+fn fills_cover_exactly_their_regions(device: &Device) -> Outcome {
+    with_hal!(device, fill)
+}
+
+fn a_fill_that_the_driver_fails_is_done_by_a_kernel(device: &Device) -> Outcome {
+    stand_in::fail("clEnqueueFillBuffer", 0..u64::MAX, stand_in::INVALID_OPERATION);
+    with_hal!(device, fill)?;
+    assert_eq!((stand_in::count("failures"), stand_in::count("clBuildProgram")), (4, 1));
+    Ok(())
+}
+
+fn memory_flags_reach_the_driver(device: &Device) -> Outcome {
+    const HOST_NO_ACCESS: u64 = 1 << 9;
+    // SAFETY: it is written first, and the driver checks the host's access.
+    let mut x = unsafe { Array::uninit_with_flags(device, [100], HOST_NO_ACCESS) }?;
+    x.fill(3)?;
+    assert_eq!(x.sum()?.item()?, 300);
+    assert_error!(x.to_vec(), Driver, "clEnqueueReadBuffer");
+    drop(x);
+    assert_eq!(device.memory_usage().in_use, 0);
+    // The pool must not hand that memory out again.
+    assert_holds(&Array::full(device, [100], 1)?, [1; 100], "the next array");
+    Ok(())
+}
+
+fn fill(device: &impl hal::Device) -> Outcome {
+    let (queue, step) = (device.new_queue()?, device.info().region_alignment.max(16));
+    let buffer = device.allocate(4 * step)?;
+    let part = device.sub_buffer(Region::whole(&buffer).slice(step, 2 * step)?)?;
+    let inner = device.sub_buffer(Region::whole(&part).slice(step, step)?)?;
+    let (whole, mut bytes) = (Region::whole(&buffer), vec![0; 4 * step]);
+    // SAFETY: there is one queue, and each region is made of whole patterns.
+    unsafe {
+        queue.fill(whole, &[9])?;
+        queue.fill(whole.slice(1, 3)?, &[1])?;
+        queue.fill(whole.slice(6, 4)?, &[2, 3])?;
+        queue.fill(whole.slice(12, 0)?, &[0])?;
+        queue.fill(Region::whole(&inner).slice(4, 8)?, &[4, 5, 6, 7])?;
+        assert!(queue.fill(whole, &[0; 3]).is_err());
+        queue.read(whole, &mut bytes)?;
     }
+    assert_eq!(bytes[..13], [9, 1, 1, 1, 9, 9, 2, 3, 2, 3, 9, 9, 9]);
+    assert_eq!(bytes[2 * step + 3..][..10], [9, 4, 5, 6, 7, 4, 5, 6, 7, 9]);
+    Ok(())
 }
 
 fn exercise(device: &impl hal::Device) -> Outcome {

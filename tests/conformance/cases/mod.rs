@@ -2,9 +2,12 @@
 
 mod arrays;
 mod config;
+mod devices;
+mod dlpack;
 mod elementwise;
 mod examples;
 mod files;
+mod foreign;
 mod fusion;
 mod hal;
 mod halves;
@@ -13,6 +16,7 @@ mod indexing;
 mod kernels;
 mod math;
 mod memory;
+mod mpi;
 mod numbers;
 mod operators;
 mod queues;
@@ -22,6 +26,7 @@ mod selection;
 mod snippets;
 mod sorting;
 mod statistics;
+mod transfers;
 mod views;
 mod vocabulary;
 mod wc;
@@ -30,9 +35,12 @@ pub fn all() -> Vec<crate::harness::Case> {
     [
         arrays::cases(),
         config::cases(),
+        devices::cases(),
+        dlpack::cases(),
         elementwise::cases(),
         examples::cases(),
         files::cases(),
+        foreign::cases(),
         fusion::cases(),
         hal::cases(),
         halves::cases(),
@@ -41,6 +49,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         kernels::cases(),
         math::cases(),
         memory::cases(),
+        mpi::cases(),
         numbers::cases(),
         operators::cases(),
         queues::cases(),
@@ -50,6 +59,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         snippets::cases(),
         sorting::cases(),
         statistics::cases(),
+        transfers::cases(),
         views::cases(),
         vocabulary::cases(),
         wc::cases(),
@@ -59,6 +69,6 @@ pub fn all() -> Vec<crate::harness::Case> {
 
 /// What every topic needs.
 mod prelude {
-    pub(crate) use crate::harness::{Outcome, cases, check::*, data::*, numpy::NumPy};
+    pub(crate) use crate::harness::{Outcome, Skip, cases, check::*, data::*, numpy::NumPy};
     pub use cluda::prelude::*;
 }

@@ -1,7 +1,7 @@
 //! Ordering between queues and threads. Slow work comes first, so that a missing wait would show.
 
 use super::prelude::*;
-use cluda::Queue;
+use crate::harness::races::{occupy, twice};
 
 cases! {
     Device: [
@@ -16,18 +16,6 @@ cases! {
 }
 
 const LEN: usize = 1 << 20;
-
-/// Keeps a queue busy for a while after this returns.
-fn occupy(queue: &Queue) -> Outcome {
-    let work = 1 << if queue.device().info().kind == cluda::DeviceKind::Gpu { 29 } else { 23 };
-    Expr::<f32>::coordinate(queue, [work], 0).exp().sum()?;
-    Ok(())
-}
-
-/// Runs a scenario twice: compiling its kernels holds the first run up, and would hide a race.
-fn twice(mut scenario: impl FnMut(i32) -> Outcome) -> Outcome {
-    scenario(1).and_then(|()| scenario(2))
-}
 
 fn a_reader_on_another_queue_sees_the_write(device: &Device) -> Outcome {
     let (writer, reader) = (device.new_queue()?, device.new_queue()?);

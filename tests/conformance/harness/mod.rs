@@ -2,13 +2,16 @@
 
 pub mod check;
 pub mod data;
+pub mod hal;
 pub mod numpy;
 mod nvrtc;
 pub mod process;
+pub mod races;
+pub mod stand_in;
 
 use cluda::{Api, Config, Device, DeviceKind, KernelShape};
-use libtest_mimic::{Arguments, Trial};
-use std::{env, path::Path, process::ExitCode};
+use libtest_mimic::{Arguments, Completion, Trial};
+use std::{env, fmt, path::Path, process::ExitCode};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -23,7 +26,21 @@ pub enum Scope {
     Huge,
     /// On each device, in a process of its own: it measures or changes what all handles share.
     Alone,
+    /// On each PoCL device, in a process of its own that has a second one and the stand-in driver.
+    StandIn,
 }
+
+/// What a case returns when the device lacks what it needs, to be reported as ignored.
+#[derive(Debug)]
+pub struct Skip(pub &'static str);
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for Skip {}
 
 #[derive(Clone)]
 pub struct Case {
@@ -119,10 +136,20 @@ fn trials(device: &Device, cases: &[Case], sources: &Path, full: bool) -> Vec<Tr
     for case in cases.iter().cloned() {
         let name = |shape: &str| format!("{}{shape}::{}", info.id, case.name);
         let trial = |name, device: cluda::Result<Device>| {
-            Trial::test(name, move || Ok((case.run)(&device?).map_err(|error| error.to_string())?))
+            Trial::ignorable_test(name, move || match (case.run)(&device?) {
+                Ok(()) => Ok(Completion::Completed),
+                Err(error) if error.is::<Skip>() => Ok(Completion::ignored_with(error)),
+                Err(error) => Err(error.into()),
+            })
         };
-        if case.scope == Scope::Alone {
-            let (id, child) = (info.id, case.name.clone());
+        let (id, child) = (info.id, case.name.clone());
+        if case.scope == Scope::StandIn {
+            let run = move || Ok(process::run_with_stand_in(id, &child).map(drop)?);
+            trials.extend(
+                (info.platform == "Portable Computing Language")
+                    .then(|| Trial::test(name(""), run)),
+            );
+        } else if case.scope == Scope::Alone {
             trials
                 .push(Trial::test(name(""), move || Ok(process::run_alone(id, &child).map(drop)?)));
         } else if case.scope == Scope::Device && !full {

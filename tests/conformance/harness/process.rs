@@ -2,6 +2,7 @@
 
 use super::Case;
 use cluda::{Device, DeviceId};
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::{Command, ExitCode};
 use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
 
@@ -34,19 +35,50 @@ pub fn run(command: &mut Command) -> Said {
     }
 }
 
-/// One of the examples, which `cargo test --workspace` builds, set to use a device.
-pub fn example(name: &str, device: &Device) -> Command {
+/// Where `cargo test --workspace` puts something that it builds as an example.
+pub fn built(file: &str) -> PathBuf {
     let this = env::current_exe().expect("this program's path");
-    let mut command =
-        command(this.ancestors().nth(2).expect("a build folder").join("examples").join(name));
+    this.ancestors().nth(2).expect("a build folder").join("examples").join(file)
+}
+
+pub fn library(name: &str) -> PathBuf {
+    built(&format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"))
+}
+
+/// A program that is set to use a device.
+pub fn on_device(program: impl Into<PathBuf>, device: &Device) -> Command {
+    let mut command = command(program.into());
     command.env("CLUDA_DEVICE", device.info().id.to_string()).env_remove("CLUDA_CONFIG");
     command
 }
 
+pub fn example(name: &str, device: &Device) -> Command {
+    on_device(built(name), device)
+}
+
 /// Runs a case in a new process, and gives its standard output.
 pub fn run_alone(id: DeviceId, case: &str) -> Result<String, String> {
+    run_case(id, case, &[])
+}
+
+/// Like `run_alone`, with two PoCL devices behind the stand-in library.
+pub(super) fn run_with_stand_in(id: DeviceId, case: &str) -> Result<String, String> {
+    run_case(
+        id,
+        case,
+        &[
+            ("OPENCL_DYLIB_PATH", library("stand_in_opencl").into()),
+            ("POCL_DEVICES", "pthread pthread".into()),
+        ],
+    )
+}
+
+fn run_case(id: DeviceId, case: &str, variables: &[(&str, OsString)]) -> Result<String, String> {
     let this = env::current_exe().map_err(|error| error.to_string())?;
-    let said = run(command(this).env(CHILD, case).env("CLUDA_DEVICE", id.to_string()));
+    let said = run(command(this)
+        .env(CHILD, case)
+        .env("CLUDA_DEVICE", id.to_string())
+        .envs(variables.iter().cloned()));
     if said.succeeded { Ok(said.out) } else { Err(said.out + &said.err) }
 }
 

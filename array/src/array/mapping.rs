@@ -1,0 +1,67 @@
+//! Lets the host use an array's elements where they are.
+
+use super::{Storage, for_readers, for_writers};
+use crate::runtime::{Mapping, Use};
+use crate::{Order, Result};
+use std::slice;
+
+macro_rules! reading {
+    ($_view:lifetime) => {
+        /// Waits for the elements, and calls `f` with them in row-major order.
+        ///
+        /// On a device that [shares the host's memory](crate::DeviceInfo::shares_host_memory), the slice
+        /// is a contiguous array's own memory. Otherwise, and for elements that hold a `bool`, it is a copy.
+        ///
+        /// # Errors
+        /// If memory runs out, or earlier work has faulted.
+        pub fn with_mapped<R>(&self, f: impl FnOnce(&[T]) -> R) -> Result<R> {
+            let Some(mut mapping) = self.storage.map(Use::Read)? else {
+                return Ok(f(&self.to_vec()?));
+            };
+            // SAFETY: the mapping has that many valid elements, which `&self` keeps from changing.
+            let result = f(unsafe { slice::from_raw_parts(mapping.address().cast(), self.len()) });
+            mapping.end().map(|()| result)
+        }
+    };
+}
+
+macro_rules! writing {
+    () => {
+        /// Like [`with_mapped`](Self::with_mapped), for writing too.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let mut x = Array::arange(&device, 0..4)?;
+        /// x.with_mapped_mut(|values| values.reverse())?;
+        /// assert_eq!(x.cumsum(0)?.to_vec()?, [3, 5, 6, 6]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        pub fn with_mapped_mut<R>(&mut self, f: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+            let Some(mut mapping) = self.storage.map(Use::Write)? else {
+                let mut values = self.to_vec()?;
+                let result = f(&mut values);
+                return self.copy_from_slice(&values).map(|()| result);
+            };
+            let (start, len) = (mapping.address().cast(), self.len());
+            // SAFETY: the mapping has that many valid elements, which `&mut self` keeps for us.
+            let result = f(unsafe { slice::from_raw_parts_mut(start, len) });
+            mapping.end().map(|()| result)
+        }
+    };
+}
+
+for_readers!(reading);
+for_writers!(writing);
+
+impl Storage {
+    /// Maps the elements, if they then make a valid slice at no cost.
+    fn map(&self, usage: Use) -> Result<Option<Mapping>> {
+        let is_slice =
+            self.layout.is_contiguous(Order::C) && self.layout.len() > 0 && !self.ty.holds_bool();
+        if !is_slice || !self.queue.device().info().shares_host_memory {
+            return Ok(None);
+        }
+        self.queue.map(&self.memory, self.byte_offset(), self.byte_len(), usage)
+    }
+}

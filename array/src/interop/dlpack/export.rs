@@ -1,0 +1,73 @@
+//! Turns arrays into DLPack tensors.
+
+use super::DlPack;
+use super::abi::{self, DataType, Tensor};
+use crate::array::Storage;
+use crate::error::error;
+use crate::runtime::Use;
+use crate::{Api, Array, DeviceKind, Element, Queue, Result};
+use std::ffi::c_void;
+
+impl<T: Element> Array<T> {
+    /// Waits for the array, and hands it over as a DLPack tensor, which any stream can then use.
+    ///
+    /// Nothing is copied. An array on a CPU device becomes a tensor in the host's memory.
+    ///
+    /// # Errors
+    /// If the elements are records, or earlier work has faulted.
+    pub fn into_dlpack(self) -> Result<DlPack> {
+        let queue = self.queue().clone();
+        let tensor = self.storage.export()?;
+        queue.finish().map(|()| tensor)
+    }
+
+    /// Like [`into_dlpack`](Self::into_dlpack), but on a GPU only the consumer's stream waits, not the
+    /// host. [`Queue::adopt_cuda`] makes a queue of the stream that Python's `__dlpack__` is given.
+    ///
+    /// # Errors
+    /// As for `into_dlpack`, or if the queue is of another device.
+    pub fn into_dlpack_for(self, consumer: &Queue) -> Result<DlPack> {
+        self.on(consumer).storage.export()
+    }
+}
+
+impl Storage {
+    /// A tensor that is ready for whatever comes next on this queue.
+    fn export(self) -> Result<DlPack> {
+        let dtype = DataType::of(self.ty)
+            .ok_or_else(|| error!(Invalid, "DLPack has no type for {}", self.ty.name()))?;
+        self.queue.take_turn(&self.memory, Use::Write)?;
+        // Consumers call the deleter without waiting for their own kernels.
+        self.memory.escape();
+
+        let (info, handle, offset) =
+            (self.queue.device().info(), self.memory.buffer().raw(), self.byte_offset());
+        let is_mappable = info.kind == DeviceKind::Cpu && self.memory.byte_len() > 0;
+        let mapping = is_mappable
+            .then(|| self.queue.map(&self.memory, 0, self.memory.byte_len(), Use::Write))
+            .transpose()?
+            .flatten();
+        // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.
+        let (device_type, device_id, data, byte_offset): (_, _, *mut c_void, _) = match &mapping {
+            Some(mapping) => (abi::CPU, 0, mapping.address().wrapping_add(offset).cast(), 0),
+            None if info.kind == DeviceKind::Cpu => (abi::CPU, 0, std::ptr::null_mut(), 0),
+            None if info.id.api == Api::Cuda => {
+                (abi::CUDA, info.id.index, handle.wrapping_byte_add(offset), 0)
+            }
+            None => (abi::OPENCL, info.id.index, handle, offset as u64),
+        };
+        let shape: Vec<_> = self.shape().iter().map(|&extent| extent as i64).collect();
+        let strides: Vec<_> = self.layout.strides().iter().map(|&stride| stride as i64).collect();
+        let tensor = Tensor {
+            data,
+            device_type,
+            device_id: device_id as i32,
+            ndim: shape.len() as i32,
+            dtype,
+            shape: shape.as_ptr(),
+            strides: strides.as_ptr(),
+            byte_offset,
+        };
+        Ok(DlPack::new(tensor, (mapping, self, shape, strides)))
+    }
+}

@@ -1,0 +1,166 @@
+//! The drivers' own pointers and handles, for other libraries' calls.
+
+use crate::array::{Storage, for_readers, for_writers};
+use crate::backend::{self, Driver};
+use crate::error::error;
+use crate::runtime::{Context, Use};
+use crate::{Api, Config, Device, Queue, Result};
+use std::{ffi::c_void, ptr};
+
+/// An array's memory and queue, as the driver knows them. Those of the other back end are null.
+#[derive(Debug)]
+pub struct Raw {
+    memory: *mut c_void,
+    byte_offset: usize,
+    queue: Queue,
+}
+
+impl Raw {
+    /// The `CUdeviceptr` of the element whose indices are all zero.
+    pub fn cuda_ptr(&self) -> u64 {
+        only_on(Api::Cuda, self.queue.device(), self.memory.wrapping_byte_add(self.byte_offset))
+            as u64
+    }
+
+    /// The `CUstream`, or `cudaStream_t`, on which to use it.
+    pub fn cuda_stream(&self) -> *mut c_void {
+        self.queue.cuda_stream()
+    }
+
+    /// The `cl_mem` that holds the elements.
+    pub fn opencl_mem(&self) -> *mut c_void {
+        only_on(Api::OpenCl, self.queue.device(), self.memory)
+    }
+
+    /// How many bytes into [`opencl_mem`](Self::opencl_mem) the element whose indices are all zero is.
+    pub fn opencl_offset(&self) -> usize {
+        self.byte_offset
+    }
+
+    /// The `cl_command_queue` on which to use it.
+    pub fn opencl_queue(&self) -> *mut c_void {
+        self.queue.opencl_queue()
+    }
+}
+
+fn only_on(api: Api, device: &Device, handle: *mut c_void) -> *mut c_void {
+    if device.info().id.api == api { handle } else { ptr::null_mut() }
+}
+
+macro_rules! reading {
+    ($_view:lifetime) => {
+        /// Lets another library read the elements. Work that `f` puts on the queue of [`Raw`] comes after
+        /// earlier writes and before later ones, on any queue. The device's context is current meanwhile.
+        ///
+        /// # Errors
+        /// If earlier work has faulted.
+        pub fn with_raw<R>(&self, f: impl FnOnce(&Raw) -> R) -> Result<R> {
+            self.storage.with_raw(Use::Read, f)
+        }
+    };
+}
+
+macro_rules! writing {
+    () => {
+        /// Like [`with_raw`](Self::with_raw), for writing too.
+        pub fn with_raw_mut<R>(&mut self, f: impl FnOnce(&Raw) -> R) -> Result<R> {
+            self.storage.with_raw(Use::Write, f)
+        }
+    };
+}
+
+for_readers!(reading);
+for_writers!(writing);
+
+impl Storage {
+    pub(crate) fn with_raw<R>(&self, usage: Use, f: impl FnOnce(&Raw) -> R) -> Result<R> {
+        /// Records the closure's work even if it panics.
+        struct Turn<'a>(&'a Storage, Use);
+
+        impl Drop for Turn<'_> {
+            fn drop(&mut self) {
+                if self.0.queue.take_turn(&self.0.memory, self.1).is_err() {
+                    let _ = self.0.queue.finish();
+                }
+            }
+        }
+
+        self.queue.take_turn(&self.memory, usage)?;
+        let _turn = Turn(self, usage);
+        let raw = Raw {
+            memory: self.memory.buffer().raw(),
+            byte_offset: self.byte_offset(),
+            queue: self.queue.clone(),
+        };
+        self.queue.device().entered(|| f(&raw))
+    }
+}
+
+impl Device {
+    /// The driver's `CUcontext` or `cl_context`, which lasts as long as the device is open.
+    pub fn raw_context(&self) -> *mut c_void {
+        self.context().driver.raw_context()
+    }
+
+    /// Runs another library's calls with this device's context current.
+    pub(crate) fn entered<R>(&self, calls: impl FnOnce() -> R) -> Result<R> {
+        let (mut calls, mut result) = (Some(calls), None);
+        let entered =
+            self.context().driver.enter(&mut || result = calls.take().map(|calls| calls()));
+        self.context()
+            .check("enter a context", entered)
+            .map(|()| result.expect("`enter` makes the calls"))
+    }
+}
+
+impl Queue {
+    /// Takes up another library's `CUstream` or `cudaStream_t`. Null is the legacy default stream.
+    ///
+    /// Its [`device`](Self::device) is opened in the stream's context, so that library's memory can be
+    /// [wrapped](crate::Foreign). If that is the primary context, its arrays mix with all others.
+    ///
+    /// # Safety
+    /// The stream and its context outlive the device.
+    ///
+    /// # Errors
+    /// If it is the per-thread default stream, or CUDA cannot be used.
+    pub unsafe fn adopt_cuda(stream: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { Self::adopt(Api::Cuda, stream) }
+    }
+
+    /// Takes up another library's `cl_command_queue`, and keeps a reference to it.
+    ///
+    /// Its [`device`](Self::device) is opened in the queue's context, so that library's buffers can be
+    /// [wrapped](crate::Foreign). Its events can be timed only if the queue has profiling on.
+    ///
+    /// # Safety
+    /// The handle is valid.
+    ///
+    /// # Errors
+    /// If the queue runs its commands out of order.
+    pub unsafe fn adopt_opencl(queue: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { Self::adopt(Api::OpenCl, queue) }
+    }
+
+    unsafe fn adopt(api: Api, raw: *mut c_void) -> Result<Self> {
+        let config = Config::from_environment()?;
+        let failed = |cause| error!(Invalid, "cannot adopt the {api} queue {raw:p}: {cause}");
+        // SAFETY: the caller vouches for the handle.
+        let (driver, queue) = unsafe { backend::adopt(api, raw, &config) }.map_err(failed)?;
+        let context = Context::adopt(driver).map_err(failed)?;
+        let stream = context.add_stream(queue)?;
+        Ok(Self::new(Device::new(context, &config)?, Some(stream)))
+    }
+
+    /// The driver's `CUstream`, or null on OpenCL. It lasts as long as this queue.
+    pub fn cuda_stream(&self) -> *mut c_void {
+        only_on(Api::Cuda, self.device(), self.stream().queue.raw())
+    }
+
+    /// The driver's `cl_command_queue`, or null on CUDA. It lasts as long as this queue.
+    pub fn opencl_queue(&self) -> *mut c_void {
+        only_on(Api::OpenCl, self.device(), self.stream().queue.raw())
+    }
+}

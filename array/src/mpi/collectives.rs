@@ -1,0 +1,260 @@
+//! Moves arrays among all the ranks.
+//!
+//! Each call first tells every rank what the others hold, so that they fail together rather than hang.
+
+use super::World;
+use super::request::Way;
+use super::wire::Channel;
+use crate::array::Storage;
+use crate::error::{ensure, error};
+use crate::layout::{Dims, check_axis};
+use crate::{Array, ArrayViewMut, Element, Expr, Expression, Order, Result, Traced};
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+
+/// Elements to send to some ranks, and elements to overwrite from one.
+#[derive(Default)]
+struct Routes {
+    out: Vec<(Storage, Range<usize>)>,
+    into: Vec<(Storage, usize)>,
+}
+
+impl World {
+    /// Collective: overwrites every rank's elements with the root's.
+    ///
+    /// # Errors
+    /// If the ranks' shapes, types or roots differ.
+    pub fn broadcast<'a, T: Element>(
+        &self,
+        array: impl Into<ArrayViewMut<'a, T>>,
+        root: usize,
+    ) -> Result<()> {
+        let array = array.into().storage;
+        let parcel = self.check_rank(root).and_then(|_| {
+            if root == self.rank { self.pack(&array) } else { self.empty_parcel(&array) }
+        });
+        let mut parcel = self
+            .agree(
+                "broadcast",
+                parcel.map(|parcel| (parcel, (array.ty.name(), array.shape(), root), [])),
+            )?
+            .0;
+        self.spread(&mut parcel, root as i32)?;
+        if root == self.rank { Ok(()) } else { parcel.unpack(&array) }
+    }
+
+    /// Collective: joins the ranks' parts along the first axis, in order of rank, and gives the root the
+    /// result. The parts may have any lengths.
+    ///
+    /// # Errors
+    /// If the ranks' types, roots or other axes differ.
+    pub fn gather<'a, T: Element>(
+        &self,
+        part: impl Into<Expr<'a, T>>,
+        root: usize,
+    ) -> Result<Option<Array<T>>> {
+        let part = self.check_rank(root).and_then(|_| part.into().into_formula()?.into_storage());
+        Ok(self.join(part, root..root.saturating_add(1))?.0.map(Array::new))
+    }
+
+    /// Like [`gather`](Self::gather), but every rank gets the result.
+    pub fn all_gather<'a, T: Element>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+        Ok(Array::new(
+            self.join_everywhere(part.into().into_formula().and_then(|part| part.into_storage()))?
+                .0,
+        ))
+    }
+
+    /// Collective: deals the root's `whole` out along its first axis, in order of rank. Each rank gets as
+    /// much as its `part` holds. The other ranks' `whole` is ignored.
+    ///
+    /// # Errors
+    /// If the root has no `whole`, or the parts do not add up to it.
+    pub fn scatter<'a, 'b, T: Element>(
+        &self,
+        whole: Option<impl Into<Expr<'a, T>>>,
+        part: impl Into<ArrayViewMut<'b, T>>,
+        root: usize,
+    ) -> Result<()> {
+        let (part, rows) =
+            self.deal("scatter", self.check_rank(root).map(|_| part.into().storage), root)?;
+        let mut routes = Routes { into: vec![(part.clone(), root)], ..Routes::default() };
+        let plan = || {
+            if root == self.rank {
+                let whole =
+                    whole.ok_or_else(|| error!(Invalid, "the root has nothing to scatter"))?;
+                let (whole, shape) =
+                    (whole.into().into_formula()?.into_storage()?, joined_shape(&part, &rows));
+                ensure!(
+                    whole.shape() == &shape[..],
+                    Shape,
+                    "cannot scatter {:?} into parts that add up to {shape:?}",
+                    whole.shape()
+                );
+                routes.out.extend(
+                    (0..).zip(&rows).map(|(rank, rows)| (whole.rows(rows), rank..rank + 1)),
+                );
+            }
+            Ok(routes)
+        };
+        self.transact(plan())
+    }
+
+    /// Collective: replaces each element with the fold of every rank's, in order of rank. All ranks get the
+    /// same bits. The operator is traced as for [`reduce_with`](Expression::reduce_with).
+    ///
+    /// # Errors
+    /// If the ranks' shapes or types differ.
+    pub fn all_reduce<'a, T: Element>(
+        &self,
+        array: impl Into<ArrayViewMut<'a, T>>,
+        operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+    ) -> Result<()> {
+        let array = array.into().storage;
+        let (len, everyone) = (array.layout.len(), 0..self.size);
+        // Each rank folds one share of the elements, and sends the others its results.
+        let share = |rank: usize| rank * len / self.size..(rank + 1) * len / self.size;
+        let prepare = || {
+            let flat = array.formula().eval(Order::C)?;
+            let table = Storage::uninit(
+                array.queue.clone(),
+                array.ty,
+                &[self.size, share(self.rank).len()],
+                Order::C,
+            )?;
+            Ok((
+                (flat.with_layout(flat.layout.reshaped(&[len])?), table),
+                (array.ty.name(), array.shape()),
+                [],
+            ))
+        };
+        let (flat, table) = self.agree("all_reduce", prepare())?.0;
+        self.transact(Ok(Routes {
+            out: everyone.clone().map(|rank| (flat.rows(&share(rank)), rank..rank + 1)).collect(),
+            into: everyone.clone().map(|rank| (table.rows(&(rank..rank + 1)), rank)).collect(),
+        }))?;
+        self.transact(Array::<T>::new(table).reduce_axis_with(0, T::zeroed(), operator).map(
+            |folded| Routes {
+                out: vec![(folded.storage, everyone.clone())],
+                into: everyone.map(|rank| (flat.rows(&share(rank)), rank)).collect(),
+            },
+        ))?;
+        array.assign(flat.with_layout(flat.layout.reshaped(array.shape())?).formula())
+    }
+
+    /// Once every rank is ready and has the same terms, gives this one's value and the words of each, of
+    /// which there are three at most.
+    pub(super) fn agree<V, const N: usize>(
+        &self,
+        call: &str,
+        own: Result<(V, impl Hash + std::fmt::Debug, [u64; N])>,
+    ) -> Result<(V, Vec<[u64; N]>)> {
+        let mut words = [0; 5];
+        if let Ok((_, terms, extra)) = &own {
+            (words[0], words[1]) = (1, rustc_hash::FxBuildHasher.hash_one((call, terms)));
+            words[2..][..N].copy_from_slice(extra);
+        }
+        let (all, (value, terms, _)) = (self.share(words)?, own?);
+        if let Some(rank) = all.iter().position(|other| other[0] == 0) {
+            return Err(error!(Mpi, "`{call}` has failed on rank {rank}"));
+        }
+        if let Some(rank) = all.iter().position(|other| other[1] != words[1]) {
+            return Err(error!(
+                Mpi,
+                "rank {} called `{call}` with {terms:?}, but rank {rank} did not", self.rank
+            ));
+        }
+        Ok((value, all.iter().map(|other| std::array::from_fn(|at| other[2 + at])).collect()))
+    }
+
+    /// This rank's part, and the rows of the whole that each rank's is.
+    fn deal(
+        &self,
+        call: &str,
+        part: Result<Storage>,
+        roots: impl Hash + std::fmt::Debug,
+    ) -> Result<(Storage, Vec<Range<usize>>)> {
+        let describe = |part: Storage| {
+            check_axis(0, part.shape())?;
+            let (terms, len) =
+                ((part.ty.name(), part.shape()[1..].to_vec(), roots), part.shape()[0]);
+            Ok((part, terms, [len as u64]))
+        };
+        let (part, lens) = self.agree(call, part.and_then(describe))?;
+        let rows = lens.iter().scan(0usize, |end, &[len]| {
+            let start = std::mem::replace(end, end.saturating_add(len as usize));
+            Some(start..*end)
+        });
+        Ok((part, rows.collect()))
+    }
+
+    fn join(
+        &self,
+        part: Result<Storage>,
+        roots: Range<usize>,
+    ) -> Result<(Option<Storage>, Vec<Range<usize>>)> {
+        let (part, rows) = self.deal("gather", part, roots.clone())?;
+        let allocate =
+            || Storage::uninit(part.queue.clone(), part.ty, &joined_shape(&part, &rows), Order::C);
+        let whole = roots.contains(&self.rank).then(allocate).transpose();
+        let places = |whole: Storage| {
+            (0..).zip(&rows).map(|(rank, rows)| (whole.rows(rows), rank)).collect()
+        };
+        self.transact(whole.clone().map(|whole| Routes {
+            into: whole.map(places).unwrap_or_default(),
+            out: vec![(part, roots)],
+        }))?;
+        Ok((whole?, rows))
+    }
+
+    /// The parts joined, and the rows of it that are this rank's.
+    pub(super) fn join_everywhere(&self, part: Result<Storage>) -> Result<(Storage, Range<usize>)> {
+        let (whole, rows) = self.join(part, 0..self.size)?;
+        Ok((whole.expect("every rank is a root"), rows[self.rank].clone()))
+    }
+
+    /// Sends and receives everything at once. Both ends of a route know if it has no elements.
+    fn transact(&self, routes: Result<Routes>) -> Result<()> {
+        let has_elements = |array: &Storage| array.layout.len() > 0;
+        let prepare = |Routes { mut out, mut into }| {
+            out.retain(|route| has_elements(&route.0));
+            into.retain(|route| has_elements(&route.0));
+            let outgoing = out.into_iter().map(|(array, ranks)| Ok((self.pack(&array)?, ranks)));
+            let incoming =
+                into.into_iter().map(|(array, rank)| Ok((self.empty_parcel(&array)?, array, rank)));
+            Ok((
+                (outgoing.collect::<Result<Vec<_>>>()?, incoming.collect::<Result<Vec<_>>>()?),
+                (),
+                [],
+            ))
+        };
+        let (mut outgoing, mut incoming) = self.agree("a collective", routes.and_then(prepare))?.0;
+
+        let mut requests = Vec::new();
+        // SAFETY: the requests are dropped before the parcels, whose sizes the ranks have agreed.
+        unsafe {
+            for (parcel, _, rank) in &mut incoming {
+                requests.push(self.post(parcel, Way::In, *rank, Channel::Private)?);
+            }
+            for (parcel, ranks) in &mut outgoing {
+                for rank in ranks {
+                    requests.push(self.post(parcel, Way::Out, rank, Channel::Private)?);
+                }
+            }
+        }
+        requests.into_iter().try_for_each(|mut request| request.wait())?;
+        incoming.into_iter().try_for_each(|(parcel, array, _)| parcel.unpack(&array))
+    }
+}
+
+fn joined_shape(part: &Storage, rows: &[Range<usize>]) -> Dims {
+    let mut shape = Dims::from_slice(part.shape());
+    shape[0] = rows.last().map_or(0, |last| last.end);
+    shape
+}
+
+impl Storage {
+    pub(super) fn rows(&self, rows: &Range<usize>) -> Self {
+        self.with_layout(self.layout.clone().narrowed(0, rows.start, rows.len(), 1))
+    }
+}

@@ -1,0 +1,110 @@
+//! Reductions and scans of an array whose parts are on different ranks.
+
+use super::World;
+use crate::array::Storage;
+use crate::error::error;
+use crate::expr::{Formula, Term};
+use crate::layout::check_axis;
+use crate::ops::{Cumulative, Reduction};
+use crate::{Array, Axes, Expr, Number, Order, Ordered, Result, Scalar};
+use cluda_kernels::Function;
+
+/// Each row is a reduction and its scan, the class of types that has them, and their operator.
+macro_rules! folds {
+    ($($what:literal $reduce:ident $scan:ident: $class:ident = $reduction:ident, $function:ident;)*) => {
+        impl World {$(
+            #[doc = concat!("Collective: the ", $what, " of every rank's elements, as an array with no axes.")]
+            /// The parts may have any shapes, and all ranks get the same bits.
+            ///
+            /// # Errors
+            #[doc = concat!("If the ranks' types differ, or as for [`", stringify!($reduce), "`](crate::Expression::", stringify!($reduce), ").")]
+            pub fn $reduce<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+                self.reduce::<T>(part.into().into_formula(), Reduction::$reduction, Function::$function).map(Array::new)
+            }
+
+            #[doc = concat!("Collective: this rank's part of the running ", $what, " along the first axis,")]
+            /// as if the parts were joined in order of rank. They may have any lengths.
+            ///
+            /// # Errors
+            /// If the ranks' types or other axes differ.
+            pub fn $scan<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+                self.scan::<T>(part.into().into_formula(), Reduction::$reduction, Function::$function).map(Array::new)
+            }
+        )*}
+    };
+}
+
+folds! {
+    "sum" sum cumsum: Number = Sum, Add;
+    "product" prod cumprod: Number = Product, Mul;
+    "minimum" min cummin: Ordered = Min, Minimum;
+    "maximum" max cummax: Ordered = Max, Maximum;
+}
+
+impl World {
+    fn reduce<T: Scalar>(
+        &self,
+        part: Result<Formula>,
+        reduction: Reduction,
+        function: Function,
+    ) -> Result<Storage> {
+        let ty = T::TYPE.computed();
+        let local = |part: Formula| {
+            let (queue, mut words) = (part.own_queue()?.clone(), [0u64; 3]);
+            if !part.shape.contains(&0) || matches!(reduction, Reduction::Sum | Reduction::Product)
+            {
+                words[0] = 1;
+                reduction
+                    .eval(part, &Axes::from(..), ty)?
+                    .download(&mut bytemuck::cast_slice_mut(&mut words[1..])[..ty.size()])?;
+            }
+            Ok((queue, (T::TYPE.name(), reduction), words))
+        };
+        let (queue, all) = self.agree("a reduction", part.and_then(local))?;
+        let total = |words: &[u64; 3]| {
+            Term::from_bytes(ty, bytemuck::cast_slice(&words[1..])[..ty.size()].into())
+        };
+        let mut totals: Vec<_> = all.iter().filter(|words| words[0] == 1).map(total).collect();
+        // Elementwise arithmetic gives the same bits on every device, which a reduction need not.
+        while totals.len() > 1 {
+            totals = totals
+                .chunks(2)
+                .map(|pair| {
+                    pair.get(1).map_or(pair[0].clone(), |right| pair[0].with(function, right))
+                })
+                .collect();
+        }
+        let total = totals.pop().ok_or_else(|| {
+            error!(
+                Shape,
+                "cannot take the {} of no elements: every rank's part is empty",
+                format!("{reduction:?}").to_lowercase()
+            )
+        })?;
+        Formula::new(total.cast(T::TYPE), &[], Some(queue)).eval(Order::C)
+    }
+
+    fn scan<T: Scalar>(
+        &self,
+        part: Result<Formula>,
+        reduction: Reduction,
+        function: Function,
+    ) -> Result<Storage> {
+        let (ty, rows) = (T::TYPE.computed(), Axes::keep(0));
+        // An empty part adds no row to the table of totals.
+        let total = |part: Formula| match check_axis(0, &part.shape).map(|()| part.shape[0])? {
+            0 => Storage::uninit(part.own_queue()?.clone(), ty, &part.shape, Order::C),
+            _ => reduction.eval(part, &rows, ty),
+        };
+        let (totals, own) = self.join_everywhere(part.clone().and_then(total))?;
+        let mut part = part?.map(Term::computed);
+        if own.start > 0 && !own.is_empty() {
+            let earlier =
+                Term::load(&reduction.eval(totals.rows(&(0..own.start)).formula(), &rows, ty)?);
+            let is_first = Term::coordinate(&part.shape, 0)?.compare(Function::Eq, &Term::index(0));
+            part = part.map(|value| is_first.select(&earlier.with(function, &value), &value));
+        }
+        let result = Storage::uninit(part.own_queue()?.clone(), T::TYPE, &part.shape, Order::C)?;
+        Cumulative::new(function, T::zeroed(), 0.into()).write(part, &result).map(|()| result)
+    }
+}

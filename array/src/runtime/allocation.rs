@@ -1,0 +1,117 @@
+//! The memory behind an array, wherever it came from.
+
+use super::hazards::Record;
+use super::loans::Loan;
+use super::parts::Part;
+use super::pool::Block;
+use super::{Context, Job};
+use crate::Result;
+use crate::backend::{Argument, Buffer};
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+/// A block of memory, held until this is dropped. It starts with whatever was there before.
+pub(crate) struct Allocation {
+    /// Only `drop` takes it.
+    block: Option<Block>,
+    byte_len: usize,
+    context: Arc<Context>,
+    pub(super) tenure: Mutex<Tenure>,
+    /// Pieces that are in use apart, and have to be joined before its own next use.
+    pub(super) parts: Mutex<Vec<Part>>,
+    /// Whether there are any. Every use asks, so this takes no lock.
+    pub(super) is_split: AtomicBool,
+    pub(super) is_written: AtomicBool,
+}
+
+/// What becomes of a block afterwards.
+#[derive(Default)]
+pub(super) enum Tenure {
+    /// The pool reuses it.
+    Pooled,
+    /// The pool counts it, but the driver gets it back.
+    Single,
+    /// Its owner is told.
+    Foreign(Box<Loan>),
+    /// Nothing: it is part of another, or has been given back.
+    #[default]
+    Borrowed,
+}
+
+impl Allocation {
+    /// `byte_len` is at most `isize::MAX`. Flags are the driver's.
+    pub(crate) fn new(context: &Arc<Context>, byte_len: usize, flags: Option<u64>) -> Result<Self> {
+        let tenure = if flags.is_some() { Tenure::Single } else { Tenure::Pooled };
+        Ok(Self::of(context, context.pool.take(context, byte_len, flags)?, byte_len, tenure))
+    }
+
+    pub(super) fn of(
+        context: &Arc<Context>,
+        block: Block,
+        byte_len: usize,
+        tenure: Tenure,
+    ) -> Self {
+        Self {
+            block: Some(block),
+            byte_len,
+            context: context.clone(),
+            tenure: Mutex::new(tenure),
+            parts: Mutex::default(),
+            is_split: AtomicBool::new(false),
+            is_written: AtomicBool::new(false),
+        }
+    }
+
+    /// Keeps the pool from reusing it, since work that we know nothing of may outlast it.
+    pub(crate) fn escape(&self) {
+        if let tenure @ Tenure::Pooled = &mut *self.tenure.lock() {
+            *tenure = Tenure::Single;
+        }
+    }
+
+    fn block(&self) -> &Block {
+        self.block.as_ref().expect("an allocation has its block until it is dropped")
+    }
+
+    pub(crate) fn byte_len(&self) -> usize {
+        self.byte_len
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub(crate) fn buffer(&self) -> &Buffer {
+        &self.block().buffer
+    }
+
+    /// Some of its bytes, as a kernel's argument. An empty view's offset may be anything.
+    pub(crate) fn region(&self, byte_offset: usize, byte_len: usize) -> Argument<'_> {
+        Argument::Region(self.buffer(), if byte_len == 0 { 0 } else { byte_offset }, byte_len)
+    }
+
+    pub(super) fn record(&self) -> &Mutex<Record> {
+        &self.block().record
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        match std::mem::take(self.tenure.get_mut()) {
+            Tenure::Pooled => {
+                if *self.is_split.get_mut() {
+                    self.follow_parts(&self.parts.lock());
+                }
+                self.block.take().into_iter().for_each(|block| self.context.pool.give_back(block));
+            }
+            Tenure::Single => {
+                self.context.pool.write_off(self.block());
+                // Freeing may wait for the device.
+                self.context.watcher.add(Job::default().keeping(self.block.take()));
+            }
+            Tenure::Foreign(loan) => self.return_later(*loan),
+            Tenure::Borrowed => {}
+        }
+    }
+}

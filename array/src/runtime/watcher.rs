@@ -1,0 +1,128 @@
+//! Does things on the host once the device has passed an event: wakes futures, frees memory that a
+//! copy was using, and tells the owners of foreign memory.
+//!
+//! A thread polls the events, and ends soon after the last. Drivers' callbacks would not do: they may
+//! not call the driver, and some never come after a fault.
+
+use crate::backend::Event;
+use parking_lot::{Condvar, Mutex};
+use std::panic::{self, AssertUnwindSafe};
+use std::{sync::Arc, thread, time::Duration};
+
+/// The pause between polls grows from the first of these to the second while nothing new arrives.
+const PAUSES: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
+/// How long an idle thread waits for another job.
+const LINGER: Duration = Duration::from_millis(100);
+
+type Action = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+pub(crate) struct Job {
+    event: Option<Arc<Event>>,
+    kept: Option<Box<dyn Send>>,
+    action: Option<Action>,
+}
+
+impl Job {
+    pub(crate) fn after(event: Arc<Event>) -> Self {
+        Self { event: Some(event), ..Self::default() }
+    }
+
+    /// Keeps a driver's objects, or plain memory, until then. They must hold no `Context`.
+    pub(crate) fn keeping(self, kept: impl Send + 'static) -> Self {
+        Self { kept: Some(Box::new(kept)), ..self }
+    }
+
+    /// Runs code after that, with no lock held.
+    pub(crate) fn then(self, action: impl FnOnce() + Send + 'static) -> Self {
+        Self { action: Some(Box::new(action)), ..self }
+    }
+
+    fn is_due(&self) -> bool {
+        self.event.as_ref().is_none_or(|event| event.is_complete().unwrap_or(true))
+    }
+
+    /// Waits for the event, lets go of what is kept, and gives what is left to do.
+    fn finish(self) -> Option<Action> {
+        // After a fault, nothing is running either.
+        let _ = self.event.map(|event| event.wait());
+        drop(self.kept);
+        self.action
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Watcher(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    inbox: Mutex<Inbox>,
+    arrived: Condvar,
+    /// The thread holds this while it calls the driver.
+    watched: Mutex<Vec<Job>>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    jobs: Vec<Job>,
+    has_thread: bool,
+}
+
+impl Watcher {
+    pub(crate) fn add(&self, job: Job) {
+        let mut inbox = self.0.inbox.lock();
+        inbox.jobs.push(job);
+        self.0.arrived.notify_one();
+        if !inbox.has_thread {
+            let shared = self.0.clone();
+            inbox.has_thread = thread::Builder::new()
+                .name("cluda-watcher".into())
+                .spawn(move || shared.watch())
+                .is_ok();
+            if !inbox.has_thread {
+                drop(inbox);
+                self.drain();
+            }
+        }
+    }
+
+    /// Finishes every job on this thread. Afterwards, the other one calls the driver no more.
+    pub(super) fn drain(&self) {
+        let mut watched = self.0.watched.lock();
+        watched.append(&mut self.0.inbox.lock().jobs);
+        let actions = watched.drain(..).filter_map(Job::finish).collect();
+        drop(watched);
+        run(actions);
+    }
+}
+
+impl Shared {
+    fn watch(&self) {
+        let mut pause = PAUSES[0];
+        loop {
+            let mut watched = self.watched.lock();
+            watched.append(&mut self.inbox.lock().jobs);
+            let actions =
+                watched.extract_if(.., |job| job.is_due()).filter_map(Job::finish).collect();
+            let is_idle = watched.is_empty();
+            drop(watched);
+            run(actions);
+
+            let mut inbox = self.inbox.lock();
+            let longest = if is_idle { LINGER } else { pause };
+            self.arrived.wait_while_for(&mut inbox, |inbox| inbox.jobs.is_empty(), longest);
+            if is_idle && inbox.jobs.is_empty() {
+                inbox.has_thread = false;
+                return;
+            }
+            pause = if inbox.jobs.is_empty() { (pause * 9 / 8).min(PAUSES[1]) } else { PAUSES[0] };
+        }
+    }
+}
+
+/// One user's callback that panics must not keep the others from running.
+fn run(actions: Vec<Action>) {
+    for action in actions {
+        let _ = panic::catch_unwind(AssertUnwindSafe(action));
+    }
+}
