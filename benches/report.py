@@ -31,6 +31,7 @@ TRAFFIC = {
     "filter": 0.75,
     "segmented_scan": 1.5,
     "histogram": 0.5,
+    "uniform": 0.5,
     "scan_f64": 2.0,
     "scan": 1.0,
 }

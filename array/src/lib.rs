@@ -42,9 +42,12 @@ pub mod mpi;
 mod ops;
 mod pinned;
 mod queue;
+mod random;
 mod record;
 mod runtime;
 mod snippet;
+pub mod solver;
+mod sparse;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo};
@@ -61,23 +64,25 @@ pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use num_complex::Complex;
 pub use ops::{
-    Boundary, Destinations, Elements, Expression, Expressions, OutOfRange, Segmented, Side,
-    Sorting, concatenate, stack,
+    Boundary, Destinations, Elements, Expression, Expressions, Numbers, OutOfRange, Segmented,
+    Side, Sorting, concatenate, stack,
 };
 pub use pinned::{Pinned, Transfer};
 pub use queue::Queue;
+pub use random::Random;
 pub use record::FieldsMut;
 #[doc(hidden)]
 pub use record::private as __private;
 pub use runtime::MemoryUsage;
 pub use snippet::{Elementwise, Reduction, Scan};
+pub use sparse::Csr;
 
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
         Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Elementwise,
-        Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number, Pinned, Reduction,
-        Scan, Sorting, Source, s,
+        Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number, Pinned, Random,
+        Reduction, Scan, Sorting, Source, s,
     };
 }
 

@@ -13,6 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import sparse
+
 Work = Callable[..., Any]
 
 
@@ -86,6 +88,12 @@ def works(library: Library, side: int) -> dict[str, Work]:
         "scan_axis0_f32": lambda x, y, z: square(x).cumsum(0),
         "scan_axis1_f32": lambda x, y, z: square(x).cumsum(1),
     }
+    if library.name != "JAX":
+        cases["uniform_f32"] = lambda x, y, z: library.uniform(side * side)
+    if library.name == "PyTorch":
+        cases["normal_f32"] = lambda x, y, z: xp.randn_like(x)
+    if library.name in ("NumPy", "CuPy") and side >= 1 << 12:
+        cases |= sparse.works(xp, 2 * side.bit_length() - 2)
     if library.name == "NumPy":
         # New memory would cost NumPy page faults, which cluda's pool spares it.
         cases["add_f32"] = lambda x, y, z: xp.add(x, y, out=z)

@@ -24,6 +24,13 @@ pub fn noise(seed: u32, index: usize) -> u32 {
     (mixed ^ mixed >> 15).wrapping_mul(MULTIPLIER) >> 8
 }
 
+/// [`noise`] on a device.
+pub fn noise_on(device: &Device, seed: u32, len: usize) -> Expr<'static, u32> {
+    let mixed =
+        (Expr::<u32>::coordinate(device, [len], 0) ^ seed.wrapping_mul(0x0123_4567)) * MULTIPLIER;
+    ((&mixed ^ &mixed >> 15) * MULTIPLIER) >> 8
+}
+
 /// [`noise`], scaled to lie from 0 up to 1.
 pub fn unit(seed: u32, index: usize) -> f64 {
     f64::from(noise(seed, index)) / f64::from(1 << 24)
@@ -36,10 +43,7 @@ impl<'a> Bench<'a> {
 
     /// [`noise`] on the device.
     pub fn noise(&self, seed: u32, len: usize) -> Expr<'static, u32> {
-        let mixed = (Expr::<u32>::coordinate(self.device, [len], 0)
-            ^ seed.wrapping_mul(0x0123_4567))
-            * MULTIPLIER;
-        ((&mixed ^ &mixed >> 15) * MULTIPLIER) >> 8
+        noise_on(self.device, seed, len)
     }
 
     /// [`unit`] on the device.

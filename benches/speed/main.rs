@@ -5,6 +5,7 @@
 mod algorithms;
 mod bench;
 mod cases;
+mod sparse;
 mod transfers;
 
 use criterion::Criterion;
@@ -27,6 +28,7 @@ fn main() -> cluda::Result<()> {
         let mut bench = bench::Bench::new(&mut criterion, &device, bits);
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;
+        sparse::run_all(&mut bench)?;
     }
     // These come last, because a device that has had several queues records an event for each call.
     if let Some(bits) = sizes.iter().max() {

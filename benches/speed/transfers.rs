@@ -45,7 +45,8 @@ fn copies(b: &mut Bench<'_>) -> Result<()> {
                 .map(|back| host.replace(Some(back)))
                 .map(drop)
         };
-        let check = || out.borrow_mut().0.fill(0).and_then(|()| upload());
+        let clear = || out.borrow_mut().0.fill(0);
+        let check = || clear().and_then(|()| upload());
         b.time_checked(&format!("upload_{name}"), || check().and_then(|()| arrived()), upload);
         let download =
             || x.download(take()?)?.wait().map(|back| host.replace(Some(back))).map(drop);

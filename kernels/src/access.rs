@@ -69,6 +69,13 @@ impl Packing {
         let classify = |(index, stream): (usize, &Stream)| match space.axis(axis).strides[index] {
             // A reduction's result is written outside its packets.
             0 => Access::Constant,
+            // Neighbours share a random block, which a compiler sees once it knows where they start.
+            1 if stream.role == Role::Position
+                && graph.draws() > 0
+                && is_in_step(space, index, (axis, len), anchor) =>
+            {
+                Access::Aligned
+            }
             1 if target.is_cpu() || len == 1 || stream.role == Role::Position => Access::Contiguous,
             1 if is_aligned(space, (index, stream), (axis, len), anchor) => Access::Aligned,
             1 if stream.role == Role::Read
@@ -117,8 +124,17 @@ pub(crate) fn is_aligned(
     (axis, len): (usize, usize),
     anchor: Option<usize>,
 ) -> bool {
-    let vector = len.min(VECTOR_BYTES / stream.ty.size()).max(1) as i64;
-    let in_step = |of: &[i64]| (of[index] - anchor.map_or(0, |a| of[a])) & (vector - 1) == 0;
+    is_in_step(space, index, (axis, len.min(VECTOR_BYTES / stream.ty.size()).max(1)), anchor)
+}
+
+/// Whether a stream's offset is a multiple of `step`, a power of two, wherever the anchor's is.
+fn is_in_step(
+    space: &Space,
+    index: usize,
+    (axis, step): (usize, usize),
+    anchor: Option<usize>,
+) -> bool {
+    let in_step = |of: &[i64]| (of[index] - anchor.map_or(0, |a| of[a])) & (step as i64 - 1) == 0;
     let mut others = space.axes().enumerate().filter(|(number, _)| *number != axis);
     in_step(&space.origins) && others.all(|(_, other)| in_step(&other.strides))
 }

@@ -176,6 +176,14 @@ functions! {
     // A float that is known to be a small whole number, as an integer.
     SmallWhole { Float => "(uint)$0" }
 
+    // Random values, of a seed, a stream, a block and an index.
+    RandomWord { Unsigned => "cluda_random_uint($0, $1, $2, $3)" }
+    RandomPair { Unsigned => "cluda_random_ulong($0, $1, $2, $3)" }
+    RandomBelow { Unsigned => "cluda_random_below($0, $1, $2, $3, $4)" }
+    // The two indices of a pair. A compiler sees through these, as it cannot through a mask in a scalar.
+    EvenOfPair { Unsigned => "$0 & ~($T)1" }
+    OddOfPair { Unsigned => "$0 | 1" }
+
     // Indices, against a length. `WrapOnce` takes one that is less than a length out of range.
     InRange { Signed | Unsigned => "($U)$0 < ($U)$1" }
     ClampIndex { Signed => "$0 < 0 ? 0 : $0 < $1 ? $0 : $1 - 1", Unsigned => "$0 < $1 ? $0 : $1 - 1" }

@@ -34,16 +34,16 @@ pub struct Graph {
     pub output: Ids,
     /// Whether the state's last field is a flag, with which a state ignores those before it.
     pub is_segmented: bool,
-    /// What a pass of a sort needs besides.
-    pub sorting: Sorting,
+    /// What some engines need besides.
+    pub lookups: Lookups,
 }
 
-/// The roots of a [`radix`](crate::radix) pass.
+/// The roots through which [`radix`](crate::radix) and [`segments`](crate::segments) find places.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Sorting {
+pub struct Lookups {
     /// The digit of the state [`Variable::Left`] at the place [`Variable::Chunk`].
     pub digit: Option<Id>,
-    /// Where the run with the number [`Variable::Chunk`] starts in the result.
+    /// Where the run or segment with the number [`Variable::Chunk`] starts.
     pub base: Option<Id>,
     /// The address of a table of `u32`.
     pub table: Option<Id>,
@@ -172,6 +172,15 @@ impl Graph {
     /// Whether it calls code that might notice being run on a point twice, or on states out of order.
     pub(crate) fn is_observable(&self) -> bool {
         self.routines().any(|routine| !routine.is_arithmetic)
+    }
+
+    /// How many random values it draws at each point.
+    pub(crate) fn draws(&self) -> usize {
+        use Function::{RandomBelow, RandomPair, RandomWord};
+        self.nodes
+            .iter()
+            .filter(|node| matches!(node.op, Op::Apply(RandomWord | RandomPair | RandomBelow)))
+            .count()
     }
 
     /// Whether it writes through a pointer.

@@ -21,6 +21,7 @@ mod record;
 pub mod reduce;
 mod render;
 pub mod scan;
+pub mod segments;
 mod space;
 mod statements;
 mod target;

@@ -33,6 +33,7 @@ pub(crate) enum Form {
     ScanSweep { batch: usize },
     ScanSerial { batch: usize },
     Bins { batch: usize, slots: usize },
+    Segments { batch: usize },
     RadixCount { places: usize },
     RadixSerial,
     Compact { batch: usize, window: usize },
@@ -51,6 +52,7 @@ impl Form {
             Self::ScanSweep { .. } => "scan_sweep",
             Self::ScanSerial { .. } => "scan_serial",
             Self::Bins { .. } => "bins",
+            Self::Segments { .. } => "segments",
             Self::Compact { .. } => "compact",
             Self::RadixCount { .. } => "radix_count",
             Self::RadixSerial => "radix_serial",
@@ -77,6 +79,7 @@ impl Form {
                 &["length", "chunk_length", "chunks", "place"]
             }
             Self::Compact { .. } => &["length", "tiles"],
+            Self::Segments { .. } => &["length", "total_steps"],
             Self::ScanTiles { .. } => &["length", "tiles", "row_tiles", "row_magic"],
         }
     }

@@ -6,7 +6,7 @@ use crate::plan::{Form, Slot};
 use crate::statements::Statements;
 use crate::target::VECTOR_BYTES;
 use crate::user::VOCABULARY;
-use crate::{Family, Key, Type, declare_records, scan};
+use crate::{Family, Key, Type, declare_records, scan, segments};
 use cluda_hal::FloatMode;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
@@ -26,7 +26,8 @@ macro_rules! templates {
 templates! {
     "kernel.cl" "operands.cl" "run.cl" "columns.cl" "look_back.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
-    "scan_serial.cl" "bins.cl" "tiles.cl" "compact.cl" "radix_count.cl" "radix_serial.cl" "radix_tiles.cl" "vocabulary/atomics.h"
+    "scan_serial.cl" "bins.cl" "tiles.cl" "compact.cl" "radix_count.cl" "radix_serial.cl" "radix_tiles.cl" "segments.cl"
+    "vocabulary/atomics.h" "vocabulary/random.h"
     "functions/integer.cl" "functions/float.cl" "functions/half.cl" "functions/complex.cl"
 }
 
@@ -62,14 +63,16 @@ impl Key {
             combine => statements.state(&graph.combine),
             carry => statements.state(&graph.carry),
             output => statements.effects(&graph.output),
-            digit => statements.value(graph.sorting.digit),
-            base => statements.value(graph.sorting.base),
-            table => statements.value(graph.sorting.table),
+            digit => statements.value(graph.lookups.digit),
+            base => statements.value(graph.lookups.base),
+            table => statements.value(graph.lookups.table),
         };
         let (types, names): (Vec<_>, Vec<_>) = self.parameters().into_iter().unzip();
         let parameters = types.iter().zip(&names).map(|(ty, name)| format!("{ty} {name}"));
         let routine_types = graph.routines().flat_map(|routine| routine.types.iter().copied());
         let types_named = graph.nodes.iter().map(|node| node.ty).chain(routine_types);
+        let adds_atomically = graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_)));
+        let needs = [("atomics", adds_atomically), ("random", graph.draws() > 0)];
         let context = context! {
             name => self.name(),
             code,
@@ -77,7 +80,7 @@ impl Key {
             arguments => list(names.iter().cloned()),
             libraries => list(statements.libraries.into_iter().map(library)),
             streams => list((0..graph.streams.len()).map(|index| self.stream(index))),
-            atomics => graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))),
+            needs => list(needs.into_iter().filter(|need| need.1).map(|need| need.0)),
             vocabulary => VOCABULARY,
             records => declare_records(types_named),
             routines => self.routines(),
@@ -118,6 +121,7 @@ impl Key {
             Form::Bins { batch, slots } => {
                 context! { batch, slots, letter => self.graph.state().nth(1).map(Type::atomic_letter) }
             }
+            Form::Segments { batch } => context! { batch, tile => segments::TILE },
             Form::RadixCount { places } => context! { places },
             Form::Compact { batch, window } => context! {
                 batch,
@@ -207,6 +211,7 @@ impl Key {
         let mut runs = Vec::new();
         for (stream, access) in self.graph.streams.iter().zip(&self.packing.access) {
             let run = match access {
+                _ if stream.role == Role::Position => continue,
                 Access::Aligned | Access::Transposed => (stream.ty, Access::Aligned),
                 Access::Shifted => (stream.ty, Access::Shifted),
                 _ => continue,

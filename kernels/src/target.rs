@@ -99,6 +99,8 @@ pub(crate) const GROUP_SIZE: usize = 256;
 const CPU_PACKET: usize = 32;
 /// The widest access of a GPU.
 pub const VECTOR_BYTES: usize = 16;
+/// The operations in a random value.
+const DRAW_WEIGHT: usize = 48;
 /// The local memory to use for states, which any device has room for.
 const LOCAL_BYTES: usize = 16 << 10;
 
@@ -111,7 +113,7 @@ pub(crate) fn batch(graph: &Graph, packet: usize, bytes: usize) -> usize {
 /// How often a graph can be unrolled before compiling it takes too long.
 pub(crate) fn copies_of(graph: &Graph) -> usize {
     let weight = graph.nodes.len() + graph.routines().map(|routine| routine.weight).sum::<usize>();
-    floor_power_of_two(2048 / weight.max(1))
+    floor_power_of_two(2048 / (weight + DRAW_WEIGHT * graph.draws()).max(1))
 }
 
 pub(crate) fn floor_power_of_two(n: usize) -> usize {

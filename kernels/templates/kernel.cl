@@ -3,9 +3,11 @@ ${vocabulary}
 #define CLUDA_OWN_ELEMENT 0
 #define PYOPENCL_ELWISE_CONTINUE return
 
-% elif atomics
-%   include "vocabulary/atomics.h"
+% else
+%   for part in needs
+%     include "vocabulary/" ~ part ~ ".h"
 
+%   endfor
 % endif
 ${records}
 % if routines

@@ -114,7 +114,9 @@ CLUDA_FUNCTION void store_item(PARAMETERS, place_t at, item_t e) {
 CLUDA_FUNCTION void load_packet(PARAMETERS, place_t at, packet_t* packet) {
 % for s in streams if s.role != "write" and s.access != "transposed"
 %   set offset = "at." ~ s.name ~ " + j * " ~ s.step
-%   if s.role == "position"
+%   if s.role == "position" and s.access == "aligned"
+    UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = (at.${s.name} & -PACKET) | j;
+%   elif s.role == "position"
     UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = ${offset};
 %   elif s.access in ["aligned", "shifted"]
     load_${s.access}_${s.suffix}(${s.name}, at.${s.name}, packet->${s.name});
@@ -170,14 +172,14 @@ ${code.digit}
 
 %   endif
 %   if code.base
-// Where a run of items with one digit starts in the result.
+// Where a run of items with one digit starts in the result, or a segment in the input.
 CLUDA_FUNCTION index_t read_base(PARAMETERS, index_t chunk) {
 ${code.base}
 }
 
 %   endif
 %   if code.table
-CLUDA_FUNCTION GLOBAL_MEM uint* find_table(PARAMETERS) {
+CLUDA_FUNCTION GLOBAL_MEM ${"const " if name == "segments" else ""}uint* find_table(PARAMETERS) {
 ${code.table}
 }
 

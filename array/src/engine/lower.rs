@@ -3,7 +3,7 @@
 use crate::expr::{Kind, Term};
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Bindings, Use};
-use cluda_kernels::graph::{Id, Ids, Node, Op, Pointer, Role, Sorting, Stream};
+use cluda_kernels::graph::{Id, Ids, Lookups, Node, Op, Pointer, Role, Stream};
 use cluda_kernels::{Axis, Job, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -42,7 +42,7 @@ impl<'a> Roots<'a> {
         lowering.job.graph.output = lowering.add_all(self.output);
         let [digit, base, table] = [self.digit, self.base, self.table]
             .map(|root| root.first().map(|term| lowering.add(term)));
-        lowering.job.graph.sorting = Sorting { digit, base, table };
+        lowering.job.graph.lookups = Lookups { digit, base, table };
         let Lowering { mut job, streams, pointers, scalars, .. } = lowering;
 
         for (axis, &extent) in shape.iter().enumerate() {

@@ -7,6 +7,7 @@ mod operator;
 mod reduce;
 mod scan;
 mod scatter;
+mod segments;
 mod sort;
 mod split;
 
@@ -15,6 +16,7 @@ pub(crate) use operator::Operator;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::{Running, scan};
 pub(crate) use scatter::scatter_add;
+pub(crate) use segments::Segments;
 pub(crate) use sort::{SortKey, sort};
 pub(crate) use split::{check_operator, fit, settle};
 

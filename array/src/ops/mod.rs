@@ -23,7 +23,7 @@ pub use join::{concatenate, stack};
 pub use scatter::OutOfRange;
 pub use segments::Segmented;
 pub use sorting::Sorting;
-pub use tuples::{Destinations, Elements, Expressions};
+pub use tuples::{Destinations, Elements, Expressions, Numbers};
 #[cfg(feature = "mpi")]
 pub(crate) use {reductions::Reduction, scans::Cumulative};
 

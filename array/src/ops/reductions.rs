@@ -7,7 +7,7 @@ use crate::expr::{Formula, Term, Terms};
 use crate::layout::{Dims, Layout, Order};
 use crate::{Axes, Result};
 use cluda_kernels::Function::{self, *};
-use cluda_kernels::Type;
+use cluda_kernels::{AxisSet, Type};
 use smallvec::smallvec;
 
 /// Each row is a reduction's three methods, the class of types that has it, and its result's type.
@@ -257,6 +257,32 @@ pub(super) fn dot(a: Formula, b: Formula) -> Result<Storage> {
     let ty = a.term.ty();
     let products = a.map(Term::computed).apply(Mul, ty.computed(), [Ok(b.map(Term::computed))])?;
     Reduction::Sum.eval(products, &Axes::from(..), ty)
+}
+
+/// The sum of each of some values, in one pass.
+pub(super) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
+    let (points, terms) = super::tuples::together(values)?;
+    let (queue, shape, results) =
+        (points.own_queue()?, &points.shape[..], points.uninit_like(&terms, &[])?);
+    if shape.contains(&0) {
+        let mut zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
+        return engine::assign(queue, &results.iter().collect::<Vec<_>>(), &mut zeros)
+            .map(|()| results);
+    }
+    let mut state: Terms = terms.into_iter().map(Term::computed).collect();
+    engine::fit(queue, shape, &mut state, 2 * values.len())?;
+    let add = Operator::commutative(&state, |a, b| {
+        a.iter().zip(b).map(|(a, b)| a.with(Add, b)).collect()
+    });
+    let stores = |totals: &[Term]| {
+        results
+            .iter()
+            .zip(totals)
+            .map(|(out, total)| Term::store(out, total.clone().cast(out.ty)))
+            .collect()
+    };
+    engine::reduce(Domain { queue, shape, axes: AxisSet::all(shape.len()) }, &state, &add, stores)?;
+    Ok(results)
 }
 
 impl Storage {

@@ -5,7 +5,9 @@ use crate::array::Storage;
 use crate::error::ensure;
 use crate::expr::{Closure, Formula, Term, Terms};
 use crate::layout::check_broadcast;
-use crate::{Along, Array, ArrayViewMut, Axes, Element, Expr, Result, Sorting, Traced, engine};
+use crate::{
+    Along, Array, ArrayViewMut, Axes, Element, Expr, Number, Result, Sorting, Traced, engine,
+};
 
 /// A tuple of 2 to 6 element types, and the tuples of things that have them.
 pub trait Elements: private::Sealed {
@@ -16,6 +18,9 @@ pub trait Elements: private::Sealed {
     /// A [`Traced`] placeholder of each.
     type Placeholders<'env>;
 }
+
+/// A tuple of [`Number`] types.
+pub trait Numbers: private::Sealed {}
 
 /// A tuple of arrays, views or expressions, with the element types `E`.
 pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
@@ -37,6 +42,20 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// # Errors
     /// As for [`Expression::eval`](crate::Expression::eval).
     fn eval(self) -> Result<E::Arrays>;
+
+    /// The [`sum`](crate::Expression::sum) of each, in one pass. They are broadcast to one shape.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::from_slice(&device, &[1, 2, 3])?;
+    /// let (total, squares) = (&x, &x * &x).sum()?;
+    /// assert_eq!((total.item()?, squares.item()?), (6, 14));
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    fn sum(self) -> Result<E::Arrays>
+    where
+        E: Numbers;
 
     /// Like [`Expression::argsort`](crate::Expression::argsort), by several keys. The first matters most.
     ///
@@ -145,6 +164,8 @@ macro_rules! tuple {
             type Placeholders<'env> = ($(Traced<'env, $T>,)*);
         }
 
+        impl<$($T: Number),*> Numbers for ($($T,)*) {}
+
         impl<'a, $($T: Element, $X: Into<Expr<'a, $T>>),*> Expressions<'a, ($($T,)*)> for ($($X,)*) {
             fn into_exprs(self) -> ($(Expr<'a, $T>,)*) {
                 ($(self.$at.into(),)*)
@@ -152,6 +173,11 @@ macro_rules! tuple {
 
             fn eval(self) -> Result<($(Array<$T>,)*)> {
                 let results = eval(&[$(self.$at.into().into_formula()?),*])?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
+
+            fn sum(self) -> Result<($(Array<$T>,)*)> {
+                let results = super::reductions::sums(&[$(self.$at.into().into_formula()?),*])?;
                 Ok(($(Array::new(results[$at].clone()),)*))
             }
 

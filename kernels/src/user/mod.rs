@@ -25,6 +25,8 @@ pub const VOCABULARY: &str = concat!(
     include_str!("../../templates/vocabulary/atomics.h"),
     "\n",
     include_str!("../../templates/vocabulary/collectives.h"),
+    "\n",
+    include_str!("../../templates/vocabulary/random.h"),
 );
 
 /// What follows [`VOCABULARY`] for Grunnur, in which two names qualify pointers instead.

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle],
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples],
 }
 
 /// The numbers in a line of text.
@@ -50,6 +50,15 @@ fn matmul_and_recurrence_agree_with_their_references(device: &Device) -> Outcome
         let found = numbers(&said.out);
         assert!(found.len() == 2 && found[1] < 1e-3 * found[0], "{name}: {}{}", said.out, said.err);
     }
+    Ok(())
+}
+
+fn monte_carlo_is_within_its_error_and_keeps_no_samples(device: &Device) -> Outcome {
+    let said = run(&mut example("monte_carlo", device));
+    let [estimate, error, exact, bytes] = numbers(&said.out)[..] else {
+        return Err(said.err.into());
+    };
+    assert!((estimate - exact).abs() < 5.0 * error && error < 1e-4 && bytes < 1e6, "{}", said.out);
     Ok(())
 }
 

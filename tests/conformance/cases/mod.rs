@@ -20,11 +20,14 @@ mod mpi;
 mod numbers;
 mod operators;
 mod queues;
+mod random;
 mod reductions;
 mod scans;
 mod selection;
 mod snippets;
+mod solver;
 mod sorting;
+mod sparse;
 mod statistics;
 mod transfers;
 mod views;
@@ -53,11 +56,14 @@ pub fn all() -> Vec<crate::harness::Case> {
         numbers::cases(),
         operators::cases(),
         queues::cases(),
+        random::cases(),
         reductions::cases(),
         scans::cases(),
         selection::cases(),
         snippets::cases(),
+        solver::cases(),
         sorting::cases(),
+        sparse::cases(),
         statistics::cases(),
         transfers::cases(),
         views::cases(),

@@ -1,0 +1,206 @@
+//! Random arrays, from a generator that is a function of each element's index.
+
+use crate::error::ensure;
+use crate::expr::{Formula, Term};
+use crate::layout::check_shape;
+use crate::{Array, Element, Expr, Expression, Float, Integer, Queue, Result};
+use cluda_kernels::Function::{self, RandomBelow, RandomPair, RandomWord};
+use cluda_kernels::Type;
+use std::ops::{Bound, RangeBounds};
+
+/// A source of random arrays: Philox 4x32-10, which passes TestU01's BigCrush. It is not for secrets.
+///
+/// A random array is an [`Expr`], so it fuses and takes no memory, and has the same values wherever it is
+/// used. They depend only on the seed, the stream, the arrays drawn before, and each element's number in
+/// row-major order. Uniform, integer and Bernoulli values have the same bits on every device.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let mut random = Random::new(&device, 42);
+/// let (x, y) = (random.uniform::<f32>([1 << 20]), random.uniform([1 << 20]));
+/// let pi = 4.0 * x.hypot(y).lt(1.0).cast::<f32>().mean()?.item()?; // One pass, and no arrays.
+/// assert!((pi - 3.1416).abs() < 0.01);
+/// # Ok::<(), cluda::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Random {
+    queue: Queue,
+    seed: u64,
+    stream: u64,
+    /// The first block of 128 bits that has not been used.
+    block: u64,
+}
+
+/// Some of a generator's blocks, to be read at each point of a shape.
+struct Draw {
+    /// The seed, the stream and the first block.
+    source: [u64; 3],
+    index: Expr<'static, u64>,
+}
+
+impl Random {
+    /// The start of a seed's stream 0.
+    pub fn new(on: impl Into<Queue>, seed: u64) -> Self {
+        Self { queue: on.into(), seed, stream: 0, block: 0 }
+    }
+
+    /// The start of another of this seed's streams. They are independent, so give each thread or rank one.
+    #[must_use]
+    pub fn stream(&self, stream: u64) -> Self {
+        Self { stream, block: 0, ..self.clone() }
+    }
+
+    /// The same generator, for arrays on another queue or device.
+    #[must_use]
+    pub fn on(self, queue: impl Into<Queue>) -> Self {
+        Self { queue: queue.into(), ..self }
+    }
+
+    /// Sets blocks of 128 bits aside for a kernel, and gives the seed, the stream and the first block, as
+    /// CLUDA's `cluda_random_float` and its kin take them.
+    pub fn reserve(&mut self, blocks: u64) -> [u64; 3] {
+        let first = self.block;
+        self.block = first.wrapping_add(blocks);
+        [self.seed, self.stream, first]
+    }
+
+    /// Values from 0 up to 1, evenly spaced as finely as the type allows near 1.
+    pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
+        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
+        match T::TYPE {
+            Type::F64 => ((draw.pair(&draw.index) >> 11).cast::<f64>() * 0.5f64.powi(53)).cast(),
+            Type::F32 => fraction(draw.word(&draw.index), 24).cast(),
+            Type::F16 => fraction(draw.word(&draw.index), 11).cast(),
+            _ => fraction(draw.word(&draw.index), 8).cast(),
+        }
+    }
+
+    /// Integers from a range, all exactly as likely. `..` is every value of the type. An empty range is an
+    /// error when they are evaluated.
+    pub fn integers<T: Integer>(
+        &mut self,
+        shape: impl AsRef<[usize]>,
+        range: impl RangeBounds<T>,
+    ) -> Expr<'static, T> {
+        let bound = |bound: Bound<&T>, inwards: i128, widest: T| match bound {
+            Bound::Included(value) => value.as_i128().unwrap_or_default(),
+            Bound::Excluded(value) => value.as_i128().unwrap_or_default() + inwards,
+            Bound::Unbounded => widest.as_i128().unwrap_or_default(),
+        };
+        let (least, most) =
+            (bound(range.start_bound(), 1, T::LOWEST), bound(range.end_bound(), -1, T::HIGHEST));
+        let draw = self.draw(shape.as_ref(), 8);
+        let above_least = match u64::try_from(most - least + 1) {
+            Ok(count) => draw.apply(RandomBelow, &draw.index, Some(count)),
+            Err(_) => draw.pair(&draw.index),
+        };
+        (above_least + least as u64).cast::<T>().then(|values| {
+            ensure!(least <= most, Invalid, "there are no integers from {least} to {most}");
+            Ok(values)
+        })
+    }
+
+    /// Normal values with a mean of 0 and a standard deviation of 1. They reach 6.7, or 9.5 for `f64`.
+    pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
+        /// Box and Muller's method makes two neighbours of the same two draws.
+        fn from_pairs<F: Float>(
+            index: &Expr<'static, u64>,
+            unit: impl Fn(&Expr<'static, u64>) -> Expr<'static, F>,
+        ) -> Expr<'static, F> {
+            let [even, odd] = [Function::EvenOfPair, Function::OddOfPair]
+                .map(|side| index.clone().apply::<u64>(side, []));
+            let (radius, turn) =
+                ((unit(&even).log() * F::from_f64(-2.0)).sqrt(), unit(&odd) * F::from_f64(2.0));
+            radius * (&turn + even.eq(index).if_else(F::from_f64(0.5), F::zeroed())).sinpi()
+        }
+        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
+        match T::TYPE {
+            Type::F64 => from_pairs(&draw.index, |index| draw.positive_f64(index)).cast(),
+            _ => from_pairs(&draw.index, |index| draw.positive_f32(index)).cast(),
+        }
+    }
+
+    /// Exponential values with a mean of 1.
+    pub fn exponential<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
+        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
+        match T::TYPE {
+            Type::F64 => draw.positive_f64(&draw.index).log().abs().cast(),
+            _ => draw.positive_f32(&draw.index).log().abs().cast(),
+        }
+    }
+
+    /// Values that are true with a probability. One outside 0 to 1 is an error when they are evaluated.
+    pub fn bernoulli(
+        &mut self,
+        shape: impl AsRef<[usize]>,
+        probability: f64,
+    ) -> Expr<'static, bool> {
+        let draw = self.draw(shape.as_ref(), 8);
+        (draw.pair(&draw.index) >> 1).lt((probability * 2f64.powi(63)) as u64).then(|values| {
+            ensure!(
+                (0.0..=1.0).contains(&probability),
+                Invalid,
+                "a probability is from 0 to 1, not {probability}"
+            );
+            Ok(values)
+        })
+    }
+
+    /// The numbers from 0 up to `len`, in a random order. It costs as much as a sort of 64-bit keys.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn permutation(&mut self, len: usize) -> Result<Array<u64>> {
+        self.integers::<u64>([len], ..).argsort(0)
+    }
+
+    /// Takes `bytes` for each element of a shape, in whole blocks.
+    fn draw(&mut self, shape: &[usize], bytes: usize) -> Draw {
+        let index = check_shape(shape).and_then(|()| Term::flat_index(shape, 0));
+        let len = if index.is_ok() { shape.iter().product::<usize>() } else { 0 };
+        let index =
+            index.map(|index| Formula::new(index.cast(Type::U64), shape, Some(self.queue.clone())));
+        Draw { source: self.reserve((len * bytes).div_ceil(16) as u64), index: Expr::new(index) }
+    }
+}
+
+/// The top bits of a word, from 0 up to 1.
+fn fraction(word: Expr<'static, u32>, bits: u32) -> Expr<'static, f32> {
+    (word >> (32 - bits)).cast::<f32>() * 0.5f32.powi(bits as i32)
+}
+
+impl Draw {
+    fn apply<T: Element>(
+        &self,
+        function: Function,
+        index: &Expr<'static, u64>,
+        last: Option<u64>,
+    ) -> Expr<'static, T> {
+        let [seed, stream, block] = self.source.map(Expr::from);
+        seed.apply(
+            function,
+            [stream, block, index.clone()]
+                .into_iter()
+                .chain(last.map(Expr::from))
+                .map(Expr::into_formula),
+        )
+    }
+
+    fn word(&self, index: &Expr<'static, u64>) -> Expr<'static, u32> {
+        self.apply(RandomWord, index, None)
+    }
+
+    fn pair(&self, index: &Expr<'static, u64>) -> Expr<'static, u64> {
+        self.apply(RandomPair, index, None)
+    }
+
+    /// Above 0, and at most 1. All the bits count near 0, which gives a logarithm its tail.
+    fn positive_f32(&self, index: &Expr<'static, u64>) -> Expr<'static, f32> {
+        (self.word(index).cast::<f32>() + 0.5) * 0.5f32.powi(32)
+    }
+
+    fn positive_f64(&self, index: &Expr<'static, u64>) -> Expr<'static, f64> {
+        (self.pair(index).cast::<f64>() + 0.5) * 0.5f64.powi(64)
+    }
+}

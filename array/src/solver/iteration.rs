@@ -1,0 +1,145 @@
+//! The steps of conjugate gradients, which never wait for the device.
+
+use super::{LinearOperator, Preconditioner, Progress};
+use crate::Result;
+use crate::prelude::*;
+
+/// Once a run has left `Running`, its steps change nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Running,
+    Converged,
+    BrokeDown,
+}
+
+const RUNNING: u8 = State::Running as u8;
+const CONVERGED: u8 = State::Converged as u8;
+const BROKE_DOWN: u8 = State::BrokeDown as u8;
+
+/// The usual names: `r` is the residual, `z` that preconditioned, `p` the direction and `q` its image.
+/// All four are divided by `scale`, so that their squares neither overflow nor vanish.
+pub(super) struct Iteration<'a, T> {
+    operator: &'a dyn LinearOperator<T>,
+    preconditioner: &'a Preconditioner<'a, T>,
+    b: Expr<'a, T>,
+    x: &'a mut Array<T>,
+    scale: T,
+    /// The squared norm of `b`, and that of a residual that is small enough.
+    bb: f64,
+    goal: T,
+    r: Array<T>,
+    p: Array<T>,
+    /// It holds `z` too, between two products, if that needs memory.
+    q: Array<T>,
+    rr: Array<T>,
+    rz: Array<T>,
+    beta: Array<T>,
+    state: Array<u8>,
+    steps: Array<u64>,
+}
+
+fn is_positive<'a, T: Float>(value: &Expr<'a, T>) -> Expr<'a, bool> {
+    value.gt(T::zeroed()) & value.is_finite()
+}
+
+impl<'a, T: Float> Iteration<'a, T> {
+    pub(super) fn new(
+        operator: &'a dyn LinearOperator<T>,
+        preconditioner: &'a Preconditioner<'a, T>,
+        b: Expr<'a, T>,
+        scale: T,
+        x: &'a mut Array<T>,
+        tolerance: f64,
+    ) -> Result<Self> {
+        let (queue, bb) = (x.queue(), (&b / scale).square().sum()?.item()?.as_f64());
+        let (vector, scalar) = (|| Array::zeros(queue, x.shape()), || Array::zeros(queue, []));
+        let (r, p, q, rr, rz, beta) =
+            (vector()?, vector()?, vector()?, scalar()?, scalar()?, scalar()?);
+        let (state, steps) = (Array::zeros(queue, [])?, Array::zeros(queue, [])?);
+        // No true residual gets this small, and far below it the squares would vanish.
+        let floor = if size_of::<T>() == 8 { 1e-20 } else { 1e-10 };
+        let goal = T::from_f64(tolerance.max(floor).powi(2) * bb);
+        Ok(Self {
+            operator,
+            preconditioner,
+            b,
+            x,
+            scale,
+            bb,
+            goal,
+            r,
+            p,
+            q,
+            rr,
+            rz,
+            beta,
+            state,
+            steps,
+        })
+    }
+
+    /// Starts a run from the true residual, and gives that.
+    pub(super) fn restart(&mut self) -> Result<f64> {
+        self.operator.apply(self.x, &mut self.q)?;
+        self.r.assign((&self.b - &self.q) / self.scale)?;
+        (self.rr, self.rz) = self.precondition()?;
+        self.p.assign(z(self.preconditioner, &self.r, &self.q))?;
+        self.state.fill(RUNNING)?;
+        self.residual()
+    }
+
+    pub(super) fn step(&mut self) -> Result<()> {
+        self.operator.apply(&self.p, &mut self.q)?;
+        let pq = (&self.p * &self.q).sum()?;
+        let is_sound = is_positive(&(&self.rz).into()) & is_positive(&(&self.rz / &pq));
+        let (alpha, moves) = (&self.rz / &pq, self.state.eq(RUNNING) & is_sound).eval()?;
+        self.r.update(|r| moves.if_else(r - &alpha * &self.q, r))?;
+
+        let (rr, rz) = self.precondition()?;
+        (&mut self.beta, &mut self.state, &mut self.steps).update(|(_, state, steps)| {
+            let next = moves.if_else(rr.le(self.goal).if_else(CONVERGED, RUNNING), BROKE_DOWN);
+            (&rz / &self.rz, state.eq(RUNNING).if_else(next, state), steps + moves.cast::<u64>())
+        })?;
+        (self.rr, self.rz) = (rr, rz);
+
+        // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
+        let (z, length) = (z(self.preconditioner, &self.r, &self.q), &alpha * self.scale);
+        (&mut *self.x, &mut self.p).update(|(x, p)| {
+            (moves.if_else(x + &length * p, x), moves.if_else(&z + &self.beta * p, p))
+        })
+    }
+
+    /// Waits, and says how the run stands.
+    pub(super) fn check(&self) -> Result<(State, Progress)> {
+        let state =
+            [State::Running, State::Converged, State::BrokeDown][usize::from(self.state.item()?)];
+        Ok((
+            state,
+            Progress { iterations: self.steps.item()? as usize, residual: self.residual()? },
+        ))
+    }
+
+    fn residual(&self) -> Result<f64> {
+        Ok((self.rr.item()?.as_f64() / self.bb).sqrt())
+    }
+
+    /// Makes `z` ready, and gives `r·r` and `r·z`.
+    fn precondition(&mut self) -> Result<(Array<T>, Array<T>)> {
+        if let Preconditioner::Operator(inverse) = self.preconditioner {
+            inverse.apply(&self.r, &mut self.q)?;
+        }
+        (&self.r * &self.r, &self.r * z(self.preconditioner, &self.r, &self.q)).sum()
+    }
+}
+
+fn z<'a, T: Float>(
+    preconditioner: &Preconditioner<'a, T>,
+    r: &'a Array<T>,
+    q: &'a Array<T>,
+) -> Expr<'a, T> {
+    match preconditioner {
+        Preconditioner::None => r.into(),
+        Preconditioner::Jacobi(diagonal) => r / diagonal,
+        Preconditioner::Operator(_) => q.into(),
+    }
+}

@@ -1,0 +1,207 @@
+//! Solves linear systems by preconditioned conjugate gradients.
+//!
+//! ```
+//! # use cluda::prelude::*;
+//! use cluda::solver::{ConjugateGradients, Outcome};
+//! # let device = Device::from_config()?;
+//!
+//! // Any operator will do. This one is a second difference, with no matrix at all.
+//! let zero = Boundary::Constant(0.0f32);
+//! let a = |x: &Array<f32>, y: &mut Array<f32>| y.assign(2.0 * x - x.shift(0, 1, zero) - x.shift(0, -1, zero));
+//! let b = Array::full(&device, [3], 1.0)?;
+//! let mut x = Array::zeros(&device, [3])?;
+//! let report = ConjugateGradients::new(1e-6).solve(&a, &b, &mut x)?;
+//! assert_eq!((report.outcome, x.to_vec()?), (Outcome::Converged, vec![1.5, 2.0, 1.5]));
+//! # Ok::<(), cluda::Error>(())
+//! ```
+
+mod iteration;
+
+use crate::error::ensure;
+use crate::{Array, Csr, Expr, Expression, Float, Number, Result};
+use iteration::{Iteration, State};
+use std::fmt;
+
+/// A linear map from arrays of one shape to others: a [`Csr`], or a closure like `apply`.
+pub trait LinearOperator<T> {
+    /// Overwrites `y` with the image of `x`.
+    ///
+    /// # Errors
+    /// The solver passes any error on.
+    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()>;
+}
+
+impl<T: Number> LinearOperator<T> for Csr<T> {
+    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()> {
+        self.dot_into(x, y)
+    }
+}
+
+impl<T, F: Fn(&Array<T>, &mut Array<T>) -> Result<()>> LinearOperator<T> for F {
+    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()> {
+        self(x, y)
+    }
+}
+
+/// How a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The residual is within the tolerance.
+    Converged,
+    /// The iterations ran out first.
+    OutOfIterations,
+    /// Rounding keeps the residual above the tolerance: loosen that, or use a wider type.
+    Stagnated,
+    /// The operator or the preconditioner is not positive definite, or gave a value that is not finite.
+    BrokeDown,
+}
+
+/// How far a solve has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken.
+    pub iterations: usize,
+    /// The iteration's own estimate of the residual.
+    pub residual: f64,
+}
+
+/// What a solve came to. Whatever the outcome, the solution holds its last good step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use = "the solve may not have converged"]
+#[non_exhaustive]
+pub struct Report {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The steps taken.
+    pub iterations: usize,
+    /// `‖b − A x‖ / ‖b‖`, computed afresh from the solution.
+    pub residual: f64,
+}
+
+enum Preconditioner<'a, T> {
+    None,
+    /// The operator's diagonal.
+    Jacobi(Expr<'a, T>),
+    Operator(&'a dyn LinearOperator<T>),
+}
+
+/// The solver, for an operator that is symmetric and positive definite.
+///
+/// Its scalars stay on the device, which stops at the step that meets the tolerance. The host waits only
+/// [now and then](Self::check_every), to see whether it has.
+#[must_use]
+pub struct ConjugateGradients<'a, T> {
+    tolerance: f64,
+    max_iterations: Option<usize>,
+    check_every: usize,
+    preconditioner: Preconditioner<'a, T>,
+    on_progress: Box<dyn FnMut(Progress) + 'a>,
+}
+
+impl<'a, T: Float> ConjugateGradients<'a, T> {
+    /// A solver that stops once `‖b − A x‖ ≤ tolerance ‖b‖`.
+    pub fn new(tolerance: f64) -> Self {
+        Self {
+            tolerance,
+            max_iterations: None,
+            check_every: 10,
+            preconditioner: Preconditioner::None,
+            on_progress: Box::new(|_| ()),
+        }
+    }
+
+    /// Limits the steps. The limit is otherwise ten for each unknown.
+    pub fn max_iterations(self, most: usize) -> Self {
+        Self { max_iterations: Some(most), ..self }
+    }
+
+    /// Sets how many steps are enqueued between the host's checks: 10 otherwise, and at least 1. The
+    /// result is the same for any number.
+    pub fn check_every(self, steps: usize) -> Self {
+        Self { check_every: steps.max(1), ..self }
+    }
+
+    /// Preconditions by the operator's diagonal, which fuses into the solver's own kernels.
+    pub fn jacobi(self, diagonal: impl Into<Expr<'a, T>>) -> Self {
+        Self { preconditioner: Preconditioner::Jacobi(diagonal.into()), ..self }
+    }
+
+    /// Preconditions by something near the operator's inverse, and symmetric and positive definite too.
+    pub fn preconditioner(self, inverse: &'a impl LinearOperator<T>) -> Self {
+        Self { preconditioner: Preconditioner::Operator(inverse), ..self }
+    }
+
+    /// Calls a function at each of the host's checks.
+    pub fn on_progress(self, f: impl FnMut(Progress) + 'a) -> Self {
+        Self { on_progress: Box::new(f), ..self }
+    }
+
+    /// Improves `x` until the operator takes it to `b`, which has the same shape. This **waits**.
+    ///
+    /// # Errors
+    /// If the shapes differ, the tolerance is negative, or `b` is not finite. Failing to converge is an
+    /// [`Outcome`], not an error.
+    pub fn solve<'b>(
+        &mut self,
+        operator: &impl LinearOperator<T>,
+        b: impl Into<Expr<'b, T>>,
+        x: &mut Array<T>,
+    ) -> Result<Report> {
+        let (b, tolerance) = (b.into(), self.tolerance);
+        ensure!((0.0..).contains(&tolerance), Invalid, "a tolerance cannot be {tolerance}");
+        ensure!(
+            b.shape()? == x.shape(),
+            Shape,
+            "cannot solve for the shape {:?} from a right-hand side of {:?}",
+            x.shape(),
+            b.shape()?
+        );
+        let largest = if x.is_empty() { T::zeroed() } else { b.abs().max()?.item()? };
+        ensure!(largest.as_f64().is_finite(), Invalid, "the right-hand side holds {largest:?}");
+        if largest == T::zeroed() {
+            return x.fill(largest).map(|()| Report {
+                outcome: Outcome::Converged,
+                iterations: 0,
+                residual: 0.0,
+            });
+        }
+        let most = self.max_iterations.unwrap_or(10 * x.len());
+        let mut iteration =
+            Iteration::new(operator, &self.preconditioner, b, largest, x, tolerance)?;
+
+        // The iteration's own residual drifts from the true one, so each run ends by measuring that.
+        let (mut iterations, mut state, mut before) = (0, State::Running, f64::INFINITY);
+        loop {
+            let residual = iteration.restart()?;
+            let outcome = match state {
+                _ if residual <= tolerance => Some(Outcome::Converged),
+                State::BrokeDown => Some(Outcome::BrokeDown),
+                _ if !residual.is_finite() => Some(Outcome::BrokeDown),
+                _ if iterations >= most => Some(Outcome::OutOfIterations),
+                _ if residual >= before => Some(Outcome::Stagnated),
+                _ => None,
+            };
+            if let Some(outcome) = outcome {
+                return Ok(Report { outcome, iterations, residual });
+            }
+            (state, before) = (State::Running, residual);
+            while state == State::Running && iterations < most {
+                (0..self.check_every.min(most - iterations)).try_for_each(|_| iteration.step())?;
+                let progress;
+                (state, progress) = iteration.check()?;
+                iterations = progress.iterations;
+                (self.on_progress)(progress);
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for ConjugateGradients<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("ConjugateGradients").field("tolerance", &self.tolerance))
+            .field("max_iterations", &self.max_iterations)
+            .finish_non_exhaustive()
+    }
+}

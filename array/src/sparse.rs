@@ -1,0 +1,211 @@
+//! Sparse matrices.
+
+use crate::array::Storage;
+use crate::engine::Segments;
+use crate::error::{ensure, error};
+use crate::expr::Term;
+use crate::{Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number};
+use crate::{Order, OutOfRange, Result, Side, s};
+use cluda_kernels::Function;
+
+/// A sparse matrix in compressed sparse row form. Each row's entries are in order of column, with one at
+/// most in each place.
+///
+/// Indices are 32-bit, so the columns, and the rows and entries together, number fewer than 2^32.
+///
+/// ```
+/// # use cluda::{Csr, prelude::*};
+/// # let device = Device::from_config()?;
+/// let rows = Array::from_slice(&device, &[1, 0, 1, 1])?;
+/// let columns = Array::from_slice(&device, &[2, 0, 0, 2])?;
+/// let values = Array::from_slice(&device, &[1.0f32, 2.0, 3.0, 4.0])?;
+/// let a = Csr::from_triplets([2, 3], &rows, &columns, &values)?; // [[2, 0, 0], [3, 0, 5]]
+/// let x = Array::from_slice(&device, &[1.0, 10.0, 100.0])?;
+/// assert_eq!(a.dot(&x)?.to_vec()?, [2.0, 503.0]);
+/// # Ok::<(), cluda::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Csr<T: Number> {
+    shape: [usize; 2],
+    rows: Segments,
+    columns: Array<u32>,
+    values: Array<T>,
+}
+
+const MOST: usize = u32::MAX as usize;
+
+impl<T: Number> Csr<T> {
+    /// The matrix with a value at each row and column of three vectors, which broadcast together and may
+    /// be in any order. Values in one place are summed, in that order. This **waits**.
+    ///
+    /// # Errors
+    /// If an index is negative or out of range, or the matrix is too large.
+    pub fn from_triplets<'a, I: Integer>(
+        shape: [usize; 2],
+        rows: impl Into<Expr<'a, I>>,
+        columns: impl Into<Expr<'a, I>>,
+        values: impl Into<Expr<'a, T>>,
+    ) -> Result<Self> {
+        ensure!(
+            shape[0] < MOST && shape[1] <= MOST,
+            Shape,
+            "a sparse matrix's indices are 32-bit, so its shape cannot be {shape:?}"
+        );
+        let (rows, columns) = (rows.into(), columns.into());
+        let (mut places, mut values) =
+            (rows.cast::<u64>() << 32 | columns.cast::<u64>(), values.into()).eval()?;
+        ensure!(
+            places.ndim() == 1,
+            Shape,
+            "triplets are vectors, not of the shape {:?}",
+            places.shape()
+        );
+        for (indices, len, name) in [(rows, shape[0], "row"), (columns, shape[1], "column")] {
+            // Adding a zero gives a constant a device. A negative index then becomes a huge one.
+            let indices =
+                indices.broadcast(places.shape()) + Expr::coordinate(places.queue(), [1], 0);
+            let is_wrong = indices.cast::<u64>().ge(len as u64);
+            if is_wrong.any()?.item()? {
+                let at = is_wrong.argmax()?.item()? as usize;
+                let index = indices.slice(s![at]).eval()?.item()?;
+                return Err(error!(
+                    Index,
+                    "triplet {at} has the {name} {index:?}, which is out of range for the shape {shape:?}"
+                ));
+            }
+        }
+
+        places.sort_pairs(0, &mut values)?;
+        let (places, values) = values.reduce_by_key(&places, |a, b| a + b)?;
+        let len = places.len();
+        ensure!(
+            len + shape[0] < MOST,
+            Shape,
+            "a sparse matrix's indices are 32-bit, so it cannot have {len} entries in {} rows",
+            shape[0]
+        );
+        let row_starts = Expr::<u64>::coordinate(places.queue(), [shape[0] + 1], 0) << 32;
+        // SAFETY: the places are sorted, and all are before the start of the row after the last.
+        let rows =
+            unsafe { Segments::new(places.searchsorted(row_starts, Side::Left).cast(), len) }?;
+        Ok(Self { shape, rows, columns: places.cast().eval()?, values })
+    }
+
+    /// The matrix whose row `r` has the columns and values from `offsets[r]` up to `offsets[r + 1]`, in any
+    /// order. This **waits**.
+    ///
+    /// # Errors
+    /// As for [`from_triplets`](Self::from_triplets), or unless there is an offset for each row and one
+    /// more, which run from 0 to the number of entries and never decrease.
+    pub fn from_offsets<'a, I: Integer>(
+        shape: [usize; 2],
+        offsets: impl Into<Expr<'a, I>>,
+        columns: impl Into<Expr<'a, I>>,
+        values: impl Into<Expr<'a, T>>,
+    ) -> Result<Self> {
+        let (offsets, columns) = (offsets.into(), columns.into());
+        let own = offsets.shape()?;
+        ensure!(
+            own == [shape[0].saturating_add(1)],
+            Shape,
+            "offsets of the shape {own:?} do not fit a matrix of {shape:?}"
+        );
+        let _checked = columns.segmented_by_offsets(&offsets)?;
+        let rows = row_of_each(offsets.cast(), columns.shape()?[0])?;
+        Self::from_triplets(shape, rows.cast::<i64>(), columns.cast(), values.into())
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// Where each row's entries start, and where the last one's end.
+    pub fn offsets(&self) -> ArrayView<'_, u32> {
+        self.rows.offsets().view()
+    }
+
+    /// The column of each entry.
+    pub fn columns(&self) -> ArrayView<'_, u32> {
+        self.columns.view()
+    }
+
+    /// The value of each entry. Some may be zero.
+    pub fn values(&self) -> ArrayView<'_, T> {
+        self.values.view()
+    }
+
+    /// The value of each entry, for writing.
+    pub fn values_mut(&mut self) -> ArrayViewMut<'_, T> {
+        self.values.view_mut()
+    }
+
+    /// The product with a vector. Its time depends on the numbers of rows and entries, not on how unevenly
+    /// those are spread, and floats give the same bits on every run.
+    ///
+    /// An expression is computed for each entry that uses it, so `eval` a costly one first.
+    ///
+    /// # Errors
+    /// If the vector has another length or device.
+    pub fn dot<'a>(&self, x: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+        let x = x.into();
+        let queue = self.values.storage.queue_with(&x.clone().into_formula()?)?;
+        let mut product = Array::new(Storage::uninit(queue, T::TYPE, &self.shape[..1], Order::C)?);
+        self.dot_into(x, &mut product).map(|()| product)
+    }
+
+    /// [`dot`](Self::dot) into an existing vector.
+    pub fn dot_into<'a, 'o>(
+        &self,
+        x: impl Into<Expr<'a, T>>,
+        out: impl Into<ArrayViewMut<'o, T>>,
+    ) -> Result<()> {
+        let (x, out, shape) = (x.into().into_formula()?, out.into().storage, self.shape);
+        ensure!(
+            x.shape[..] == shape[1..] && out.shape() == &shape[..1],
+            Shape,
+            "cannot multiply a matrix of the shape {shape:?} by {:?} to give {:?}",
+            x.shape,
+            out.shape()
+        );
+        let x = x.take_clamped(0, self.columns.storage.formula())?.map(Term::computed);
+        let products = x.apply(
+            Function::Mul,
+            T::TYPE.computed(),
+            [Ok(self.values.storage.formula().map(Term::computed))],
+        )?;
+        self.rows.sum(&out.queue_with(&products)?, products.term, &out)
+    }
+
+    /// The transpose, as a new matrix. This **waits**.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn transposed(&self) -> Result<Self> {
+        Self::from_triplets(
+            [self.shape[1], self.shape[0]],
+            &self.columns,
+            &self.row_of_each()?,
+            &self.values,
+        )
+    }
+
+    /// The main diagonal, with zeros where there is no entry.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn diagonal(&self) -> Result<Array<T>> {
+        let mut diagonal = Array::zeros(self.values.queue(), [self.shape[0].min(self.shape[1])])?;
+        let places = self.columns.eq(self.row_of_each()?).if_else(&self.columns, u32::MAX);
+        diagonal.put_with(0, places, &self.values, OutOfRange::Skip).map(|()| diagonal)
+    }
+
+    fn row_of_each(&self) -> Result<Array<u32>> {
+        row_of_each(self.offsets().cast(), self.values.len())
+    }
+}
+
+fn row_of_each(offsets: Expr<'_, u64>, entries: usize) -> Result<Array<u32>> {
+    let entries = Expr::coordinate(offsets.clone().into_formula()?.own_queue()?, [entries], 0);
+    (offsets.searchsorted(entries, Side::Right) - 1).cast().eval()
+}

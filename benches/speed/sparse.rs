@@ -1,0 +1,121 @@
+//! Random values, sparse products and solver steps. At 2^28, each matrix has 50 million entries.
+
+use crate::bench::{Bench, noise_on, unit};
+use cluda::prelude::*;
+use cluda::solver::ConjugateGradients;
+use cluda::{Csr, Result};
+use std::cell::LazyCell;
+
+/// The steps in one timed solve.
+const STEPS: usize = 100;
+
+pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
+    let (device, len) = (b.device, b.len);
+    let mut random = Random::new(device, 0);
+    let mean = |values: Expr<'_, f32>, expected: f32| {
+        values.eval()?.mean()?.item().map(|mean| assert!((mean - expected).abs() < 0.1))
+    };
+    let (uniform, normal) = (random.uniform::<f32>([len]), random.normal::<f32>([len]));
+    b.time_checked("uniform_f32", || mean(uniform.clone(), 0.5), || uniform.eval().map(drop));
+    b.time_checked("normal_f32", || mean(normal.square(), 1.0), || normal.eval().map(drop));
+    if len >= 1 << 24 {
+        products::<f32>(b, "f32", 1e-4);
+        products::<f64>(b, "f64", 1e-12);
+        solves(b);
+    }
+    Ok(())
+}
+
+fn entries(b: &Bench<'_>) -> usize {
+    50_000_000 / ((1 << 28) / b.len.min(1 << 28))
+}
+
+/// The five-point stencil on a square grid.
+fn poisson<T: Float>(device: &Device, entries: usize) -> Result<Csr<T>> {
+    let side = (entries / 5).isqrt() as i32;
+    let row = Expr::<i32>::coordinate(device, [(side * side) as usize, 5], 0);
+    let step = Array::from_slice(device, &[0, -1, 1, -side, side])?;
+    let column = &row + &step;
+    let is_inside = column.ge(0)
+        & column.lt(side * side)
+        & (step.abs().ne(1) | (&column / side).eq(&row / side));
+    let values = row.eq(&column).if_else(4, -1).cast::<T>();
+    Csr::from_triplets(
+        [(side * side) as usize; 2],
+        row.filter(&is_inside)?,
+        column.filter(&is_inside)?,
+        values.filter(&is_inside)?,
+    )
+}
+
+/// Ten entries a row on average, in random columns. The longest row has a fiftieth of them all.
+fn power_law<T: Float>(device: &Device, entries: usize) -> Result<Csr<T>> {
+    let len = entries / 10;
+    let rank = noise_on(device, 1, entries).cast::<f64>() / f64::from(1 << 24);
+    let rows = (rank.square().square() * len as f64).cast::<u64>() * 7919 % len as u64;
+    let columns = noise_on(device, 2, entries).cast::<u64>() % len as u64;
+    Csr::from_triplets([len; 2], rows, columns, T::from_f64(0.5))
+}
+
+fn products<T: Float>(b: &mut Bench<'_>, ty: &str, tolerance: f64) {
+    let (device, entries) = (b.device, entries(b));
+    for (name, build) in [("poisson", poisson::<T> as fn(_, _) -> _), ("power_law", power_law)] {
+        let inputs = LazyCell::new(|| {
+            let a: Csr<T> = build(device, entries).expect("a matrix");
+            let x = (noise_on(device, 3, a.shape()[1]).cast::<f64>() / f64::from(1 << 24))
+                .cast::<T>()
+                .eval();
+            (a, x.expect("a vector"))
+        });
+        let expected = |row: usize| {
+            let a = &inputs.0;
+            let ends = a.offsets().slice(s![row..row + 2])?.to_vec()?;
+            let own = s![ends[0] as usize..ends[1] as usize];
+            let (columns, values) = (
+                a.columns().slice(own)?.to_vec()?,
+                a.values().slice(own)?.cast::<f64>().eval()?.to_vec()?,
+            );
+            Ok::<_, cluda::Error>(
+                columns
+                    .iter()
+                    .zip(values)
+                    .map(|(&column, value)| value * unit(3, column as usize))
+                    .sum(),
+            )
+        };
+        b.time(
+            &format!("{name}_product_{ty}"),
+            tolerance,
+            || inputs.0.dot(&inputs.1),
+            |row| expected(row).expect("a row"),
+        );
+    }
+}
+
+fn solves(b: &mut Bench<'_>) {
+    let (device, entries) = (b.device, entries(b));
+    let inputs = LazyCell::new(|| {
+        let a = poisson::<f64>(device, entries).expect("a matrix");
+        let (diagonal, ones) = (a.diagonal(), Array::full(device, [a.shape()[0]], 1.0));
+        (a, diagonal.expect("a diagonal"), ones.expect("a vector"))
+    });
+    for (name, has_jacobi) in [("cg_100_steps_f64", false), ("cg_jacobi_100_steps_f64", true)] {
+        let solve = || {
+            let (a, diagonal, ones) = &*inputs;
+            let solver = ConjugateGradients::new(0.0).max_iterations(STEPS);
+            let mut x = Array::zeros(device, ones.shape())?;
+            let report =
+                if has_jacobi { solver.jacobi(diagonal) } else { solver }.solve(a, ones, &mut x)?;
+            assert_eq!(report.iterations, STEPS);
+            Ok::<_, cluda::Error>(x)
+        };
+        // From a start of zero, each step leaves the residual at right angles to the solution.
+        let check = || {
+            let x = solve()?;
+            let (energy, total) = (inputs.0.dot(&x)?.dot(&x)?.item()?, x.sum()?.item()?);
+            assert!(total > 0.0 && (energy / total - 1.0).abs() < 1e-6);
+            Ok(())
+        };
+        b.time_checked(name, check, || solve().map(drop));
+    }
+}

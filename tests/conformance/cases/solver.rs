@@ -1,0 +1,239 @@
+//! Conjugate gradients, and the example that reads Matrix Market files for it.
+
+use super::prelude::*;
+use crate::harness::process::{Said, example, run};
+use cluda::Csr;
+use cluda::solver::{ConjugateGradients, Outcome::*};
+
+cases! {
+    Device: [
+        solutions_and_step_counts_agree_with_scipy,
+        the_result_does_not_depend_on_how_often_the_host_checks,
+        failures_are_told_from_success,
+        tiny_and_huge_right_hand_sides_are_solved,
+        the_example_reads_files_as_they_are_written,
+        the_example_names_the_line_at_fault,
+    ],
+}
+
+/// Poisson's matrix, and a graph's Laplacian plus a diagonal. The graph's degrees follow a power law,
+/// and many of its nodes have no edges.
+const SYSTEMS: &str = "
+from scipy import sparse
+from scipy.sparse.linalg import cg, spsolve
+rng = random.default_rng(2)
+line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(50, 50))
+poisson = sparse.kronsum(line, line).tocoo()
+edges = sparse.coo_matrix((ones(4000), ((2500 * rng.random(4000) ** 5).astype(int), rng.integers(0, 2500, 4000))), shape=(2500, 2500))
+power = (sparse.csgraph.laplacian(edges + edges.T) + 0.1 * sparse.eye(2500)).tocoo()
+b = rng.random(2500)
+def steps(inverse):
+    seen = []
+    cg(a, b, rtol=1e-9, M=inverse, callback=seen.append)
+    return len(seen)
+";
+
+fn solutions_and_step_counts_agree_with_scipy(device: &Device) -> Outcome {
+    if !device.info().fp64 {
+        return Err(Skip("the device has no f64").into());
+    }
+    for name in ["poisson", "power"] {
+        let asked = [
+            "a.row",
+            "a.col",
+            "a.data",
+            "b",
+            "spsolve(a.tocsc(), b)",
+            "[steps(None), steps(sparse.diags(1 / a.diagonal()))]",
+        ];
+        let scipy = NumPy::new()
+            .defining(&format!("{SYSTEMS}a = {name}"))
+            .values::<f64>(device, "float64", &asked);
+        let [rows, columns, values, b] =
+            [0, 1, 2, 3].map(|at| Array::from_slice(device, &scipy[at]).expect("an upload"));
+        let a = Csr::from_triplets([2500; 2], rows.cast::<u32>(), columns.cast(), &values)?;
+        let diagonal = a.diagonal()?;
+        let inverse = |r: &Array<f64>, z: &mut Array<f64>| z.assign(r / &diagonal);
+        let solver = || ConjugateGradients::new(1e-9);
+        for (mut solver, kind) in
+            [(solver(), 0), (solver().jacobi(&diagonal), 1), (solver().preconditioner(&inverse), 1)]
+        {
+            let mut x = Array::zeros(device, [2500])?;
+            let report = solver.solve(&a, &b, &mut x)?;
+            let residual = ((&b - a.dot(&x)?).norm()?.item()?) / b.norm()?.item()?;
+            assert!(
+                report.outcome == Converged
+                    && residual <= 1e-9
+                    && (report.residual / residual - 1.0).abs() < 1e-6,
+                "{report:?}"
+            );
+            assert!(
+                (report.iterations as f64 / scipy[5][kind] - 1.0).abs() < 0.06,
+                "{name}: {report:?} against {:?}",
+                scipy[5]
+            );
+            assert_each(
+                &x,
+                scipy[4].clone(),
+                |got, expected| (got / expected - 1.0).abs() < 1e-6,
+                name,
+            );
+            // A start that is already a solution takes no step.
+            assert_eq!(solver.solve(&a, &b, &mut x)?.iterations, 0);
+        }
+    }
+    Ok(())
+}
+
+/// Poisson's operator on a grid, with no matrix.
+fn poisson(x: &Array<f32>, y: &mut Array<f32>) -> cluda::Result<()> {
+    let beside = |axis, by| x.shift(axis, by, Boundary::Constant(0.0));
+    y.assign(4.0 * x - beside(0, 1) - beside(0, -1) - beside(1, 1) - beside(1, -1))
+}
+
+fn the_result_does_not_depend_on_how_often_the_host_checks(device: &Device) -> Outcome {
+    let (b, mut results) = (Random::new(device, 0).uniform::<f32>([20, 20]).eval()?, Vec::new());
+    for every in [1, 7, 500] {
+        let (mut x, mut seen) = (Array::zeros(device, [20, 20])?, Vec::new());
+        let report = ConjugateGradients::new(1e-3)
+            .check_every(every)
+            .on_progress(|progress| seen.push(progress.iterations))
+            .solve(&poisson, &b, &mut x)?;
+        let expected = (1..=report.iterations.div_ceil(every))
+            .map(|check| report.iterations.min(check * every));
+        assert_slices(&seen, expected, |a, b| a == b, every);
+        results.push((report, x.to_vec()?));
+    }
+    assert!(
+        results[0].0.outcome == Converged && results.iter().all(|result| *result == results[0])
+    );
+    Ok(())
+}
+
+fn failures_are_told_from_success(device: &Device) -> Outcome {
+    let b = Random::new(device, 0).uniform::<f32>([20, 20]).eval()?;
+    let solve = |mut solver: ConjugateGradients<'_, f32>, sign: f32| {
+        let mut x = Array::zeros(device, [20, 20])?;
+        let operator = |x: &Array<f32>, y: &mut Array<f32>| {
+            poisson(x, y).and_then(|()| y.update(|y| y * sign))
+        };
+        let report = solver.solve(&operator, &b, &mut x)?;
+        assert!(x.is_finite().all()?.item()?, "{report:?}");
+        Ok::<_, cluda::Error>(report)
+    };
+    let solver = || ConjugateGradients::new(1e-4);
+    let report = solve(solver().max_iterations(13), 1.0)?;
+    assert!((report.outcome, report.iterations) == (OutOfIterations, 13) && report.residual > 1e-4);
+    let report = solve(ConjugateGradients::new(0.0), 1.0)?;
+    assert!(report.outcome == Stagnated && (1e-9..1e-4).contains(&report.residual), "{report:?}");
+    for (solver, sign) in [
+        (solver(), -1.0),
+        (solver(), 0.0),
+        (solver(), f32::NAN),
+        (solver().jacobi(0.0), 1.0),
+        (solver().jacobi(-1.0), 1.0),
+    ] {
+        assert_eq!(
+            solve(solver, sign).map(|report| (report.outcome, report.iterations))?,
+            (BrokeDown, 0)
+        );
+    }
+
+    let mut x = Array::full(device, [20, 20], 1.0)?;
+    assert_error!(
+        solver().solve(&poisson, b.slice(s![0])?, &mut x),
+        Shape,
+        "[20, 20] from a right-hand side of [20]"
+    );
+    assert_error!(solver().solve(&poisson, &b / 0.0, &mut x), Invalid, "holds inf");
+    assert_error!(
+        ConjugateGradients::new(-1.0).solve(&poisson, &b, &mut x),
+        Invalid,
+        "cannot be -1"
+    );
+    assert_holds(&x, [1.0; 400], "after errors");
+    assert_eq!(
+        (solver().solve(&poisson, &b * 0.0, &mut x)?.outcome, x.max()?.item()?),
+        (Converged, 0.0)
+    );
+    Ok(())
+}
+
+fn tiny_and_huge_right_hand_sides_are_solved(device: &Device) -> Outcome {
+    for scale in [1e-30f32, 1e30] {
+        let mut x = Array::zeros(device, [2, 2])?;
+        let report = ConjugateGradients::new(1e-6).solve(
+            &poisson,
+            Array::full(device, [2, 2], scale)?,
+            &mut x,
+        )?;
+        assert_eq!((report.outcome, x.to_vec()?), (Converged, vec![scale / 2.0; 4]));
+    }
+    Ok(())
+}
+
+fn solve_file(device: &Device, text: &str) -> Said {
+    let file = tempfile::NamedTempFile::new().expect("a file");
+    std::fs::write(&file, text).expect("a file");
+    run(example("solve", device).arg(file.path()))
+}
+
+fn the_example_reads_files_as_they_are_written(device: &Device) -> Outcome {
+    // [[4, 1], [1, 3]] takes (2, 3) / 11 to ones.
+    let norm = 13f64.sqrt() / 11.0;
+    for (text, expected) in [
+        (
+            "%%MatrixMarket matrix coordinate real general\n2 2 5\n2 2 3\n1 1 1.5\n1 2 1\n2 1 1\n1 1 2.5",
+            norm,
+        ),
+        (
+            "\u{feff}%%MATRIXMARKET Matrix Coordinate Real Symmetric\r\n% é\r\n\r\n 2\t2 3 \r\n1 1 0.4D+01\r\n%\r\n2 1 10.0-1\r\n\r\n2 2 +.3q1 % last\r\n\r\n",
+            norm,
+        ),
+        ("%%MatrixMarket matrix array integer symmetric\n2 2\n4\n1\n3\n", norm),
+        ("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 4\n1 1\n2 2\n3 3\n4 4\n", 2.0),
+    ] {
+        let said = solve_file(device, text);
+        let last = said.out.split_whitespace().last().and_then(|word| word.parse::<f64>().ok());
+        assert!(
+            last.is_some_and(|got| (got / expected - 1.0).abs() < 1e-6),
+            "{text:?}: {}{}",
+            said.out,
+            said.err
+        );
+        assert!(said.out.starts_with("iterations: ") && said.out.contains("\nresidual: "));
+    }
+    let said =
+        solve_file(device, "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 1\n");
+    assert!(!said.succeeded && said.err.contains("broke down"), "{}", said.err);
+    Ok(())
+}
+
+fn the_example_names_the_line_at_fault(device: &Device) -> Outcome {
+    let real = "%%MatrixMarket matrix coordinate real general\n% comment\n";
+    for (text, expected) in [
+        (String::new(), "line 1: the file is empty"),
+        ("1 1 1\n".into(), "line 1: a Matrix Market file starts"),
+        (real.replace("real", "complex"), "line 1: the values are \"complex\""),
+        (format!("{real}2 2 -1"), "line 3: \"-1\" is not a size"),
+        (
+            format!("{real}2 2 4000000000\n1 1 1\n\n"),
+            "line 5: the file ends after 1 of its 4000000000 entries",
+        ),
+        (format!("{real}2 2 2\n1 1 1\n0 2 1"), "line 5: the row is 0, not from 1 to 2"),
+        (format!("{real}2 2 1\n1 3 1"), "line 4: the column is 3"),
+        (format!("{real}2 2 1\n1 1"), "line 4: an entry has 3 numbers, not 2"),
+        (format!("{real}2 2 1\n1 1 1,5"), "line 4: the value 1,5 is not"),
+        (format!("{real}2 2 1\n1 1 1\n2 2 1"), "line 5: there are more entries"),
+        (format!("{real}{}", "1".repeat(2 << 20)), "line 3: it is over 1048576 bytes long"),
+        (format!("{real}2 3 0"), "not square"),
+    ] {
+        let said = solve_file(device, &text);
+        assert!(
+            !said.succeeded && said.err.contains(expected),
+            "{expected:?} is not in: {}",
+            said.err
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Sparse matrices, against SciPy and plain loops.
+
+use super::prelude::*;
+use cluda::{Complex, Csr, f16};
+
+cases! {
+    Shapes: [products_are_exact_however_the_rows_are_spread, products_agree_with_scipy_and_repeat_their_bits],
+    Device: [building_transposing_and_the_diagonal_agree_with_scipy, other_types_and_views_multiply, bad_matrices_are_errors],
+}
+
+/// A Poisson matrix with every 50th row emptied, and one whose rows' lengths follow a power law, as
+/// shuffled triplets with duplicates.
+const MATRICES: &str = "
+from scipy import sparse
+rng = random.default_rng(1)
+line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(90, 90))
+poisson = (sparse.diags(1.0 * (arange(8100) % 50 > 0)) @ sparse.kronsum(line, line)).tocoo()
+places = ((9000 * rng.random(60000) ** 6).astype(int) * 7 % 9000, rng.integers(0, 8100, 60000))
+power = sparse.coo_matrix((rng.random(60000) - 0.5, places), shape=(9000, 8100))
+x = rng.random(8100)
+";
+
+fn each_matrix(
+    device: &Device,
+    mut check: impl FnMut(Csr<f32>, &dyn Fn(&[&str]) -> Vec<Vec<f32>>) -> Outcome,
+) -> Outcome {
+    for (name, rows) in [("poisson", 8100), ("power", 9000)] {
+        let scipy = NumPy::new().defining(&format!(
+            "{MATRICES}t = {name}; a = t.tocsr(); order = rng.permutation(t.nnz)"
+        ));
+        let values = |expressions: &[&str]| scipy.values::<f32>(device, "float32", expressions);
+        let triplets = values(&["t.row[order]", "t.col[order]", "t.data[order]"]);
+        let [row, column, value] = [0, 1, 2].map(|at| Array::from_slice(device, &triplets[at]));
+        check(
+            Csr::from_triplets([rows, 8100], row?.cast::<i32>(), column?.cast(), value?)?,
+            &values,
+        )?;
+    }
+    Ok(())
+}
+
+fn is_near(got: &f32, expected: &f32) -> bool {
+    (got - expected).abs() <= 2e-5 * (1.0 + expected.abs())
+}
+
+fn products_agree_with_scipy_and_repeat_their_bits(device: &Device) -> Outcome {
+    each_matrix(device, |a, scipy| {
+        let expected = scipy(&["x", "a @ x", "(diff(a.indptr) == 0).sum()"]);
+        assert!(expected[2][0] > 100.0);
+        let x = Array::from_slice(device, &expected[0])?;
+        let first = a.dot(&x)?.to_vec()?;
+        assert_slices(&first, expected[1].clone(), is_near, a.shape());
+        (0..5).try_for_each(|run| {
+            Ok(a.dot(&x).map(|again| assert_holds(&again, first.clone(), run))?)
+        })
+    })
+}
+
+fn building_transposing_and_the_diagonal_agree_with_scipy(device: &Device) -> Outcome {
+    each_matrix(device, |a, scipy| {
+        let parts = |of: &str| {
+            ["indptr", "indices", "data"].map(|part| format!("{of}.sorted_indices().{part}"))
+        };
+        let again = Csr::from_offsets(a.shape(), a.offsets(), a.columns(), a.values())?;
+        for (matrix, of) in [(&a, "a"), (&again, "a"), (&a.transposed()?, "a.T.tocsr()")] {
+            let expected = scipy(&parts(of).each_ref().map(String::as_str));
+            assert_gives(matrix.offsets().cast::<f32>(), expected[0].clone(), of);
+            assert_gives(matrix.columns().cast::<f32>(), expected[1].clone(), of);
+            assert_each(matrix.values(), expected[2].clone(), is_near, of);
+        }
+        assert_each(a.diagonal()?, scipy(&["a.diagonal()"]).remove(0), is_near, "the diagonal");
+        Ok(())
+    })
+}
+
+fn products_are_exact_however_the_rows_are_spread(device: &Device) -> Outcome {
+    // A tile has 1792 entries and ends of rows.
+    let spreads: [Vec<usize>; 9] = [
+        vec![],
+        vec![0; 3],
+        vec![1],
+        vec![1791],
+        vec![1792, 0, 1789, 1791, 1790],
+        [vec![0; 4000], vec![20_000], vec![0; 4000], vec![3], vec![0; 1792]].concat(),
+        (0..300).collect(),
+        vec![1; 2688],
+        random(500, |rng| rng.usize(..30).pow(rng.u32(..3))),
+    ];
+    let x: Vec<i32> = random(20_000, |rng| rng.i32(..));
+    for lens in spreads {
+        let offsets: Vec<_> =
+            (0..=lens.len()).map(|row| lens[..row].iter().sum::<usize>() as u32).collect();
+        let columns: Vec<_> = lens.iter().flat_map(|&len| (0..len as u32).rev()).collect();
+        let [offsets, columns] =
+            [&offsets, &columns].map(|indices| Array::from_slice(device, indices));
+        let a = Csr::from_offsets([lens.len(), x.len()], offsets?, columns?, 3)?;
+        let mut out = Array::full(device, [lens.len()], -1)?;
+        a.dot_into(Array::from_slice(device, &x)?, &mut out)?;
+        let sum =
+            |&len: &usize| x[..len].iter().fold(0i32, |sum, x| sum.wrapping_add(x.wrapping_mul(3)));
+        assert_holds(&out, lens.iter().map(sum), &lens[..lens.len().min(5)]);
+    }
+    Ok(())
+}
+
+fn other_types_and_views_multiply(device: &Device) -> Outcome {
+    // Summed in 16 bits, this row would stop at 2048.
+    let columns = Array::arange(device, 0..4000u16)?;
+    let mut halves = Csr::from_triplets([2, 4000], 1, &columns, f16::ONE)?;
+    assert_holds(
+        &halves.dot(Array::full(device, [4000], f16::ONE)?)?,
+        [0.0, 4000.0].map(f16::from_f32),
+        "halves",
+    );
+    halves.values_mut().fill(f16::ZERO)?;
+    assert_holds(&halves.diagonal()?, [f16::ZERO; 2], "changed values");
+
+    let a = Csr::from_triplets([2, 4000], &columns % 2, &columns, Complex::new(0.0f32, 1.0))?;
+    let mut out = Array::zeros(&device.new_queue()?, [2, 2])?;
+    a.dot_into(columns.flip(0)?.cast::<Complex<f32>>(), out.slice_mut(s![..;-1, 1])?)?;
+    assert_holds(&out, [0.0, 3_998_000.0, 0.0, 4e6].map(|im| Complex::new(0.0, im)), "views");
+    Ok(())
+}
+
+fn bad_matrices_are_errors(device: &Device) -> Outcome {
+    let indices = Array::from_slice(device, &[0, 2, -1])?;
+    assert_error!(
+        Csr::from_triplets([3, 3], &indices, 0, 1.0f32),
+        Index,
+        "triplet 2 has the row -1"
+    );
+    assert_error!(
+        Csr::from_triplets([3, 2], 0, &indices, 1.0f32),
+        Index,
+        "triplet 1 has the column 2"
+    );
+    assert_error!(
+        Csr::from_triplets([3, 3], &indices, indices.slice(s![..2])?, 1.0f32),
+        Shape,
+        "cannot broadcast"
+    );
+    assert_error!(Csr::from_triplets([1 << 32, 3], &indices, 0, 1.0f32), Shape, "32-bit");
+    assert_error!(
+        Csr::from_offsets([2, 3], &indices, &indices, 1.0f32),
+        Index,
+        "offsets must run from 0 to 3"
+    );
+    let a = Csr::from_triplets([2, 4], 0, indices.abs(), 1)?;
+    assert_error!(a.dot(&indices), Shape, "[2, 4] by [3]");
+    let none = Csr::from_triplets([2, 0], indices.slice(s![..0])?, 0, 1)?;
+    assert_holds(&none.dot(indices.slice(s![..0])?)?, [0, 0], "no columns");
+    Ok(())
+}
