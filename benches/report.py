@@ -66,13 +66,24 @@ def time_peer(peer: str, sizes: str, only: str) -> str:
     """A peer's lines of "name work size microseconds", or none if it is not installed."""
     if peer != "cub":
         found = importlib.util.find_spec(peer)
-        return run([sys.executable, str(PEERS / "arrays.py"), peer, sizes, only]) if found else ""
+        script = PEERS / ("opencl.py" if peer == "pyopencl" else "arrays.py")
+        return run([sys.executable, str(script), peer, sizes, only]) if found else ""
     if not shutil.which("nvcc"):
         return ""
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/cub"
         run(["nvcc", "-O3", "-std=c++17", "-arch=native", "-o", program, str(PEERS / "cub.cu")])
         return run([program, sizes]) if Path(program).exists() else ""
+
+
+def time_first_scan(times: Times, who: str, command: list[str], only: str, **environment: str) -> None:
+    """Times a process's first scan with every cache empty, and then with what that has left."""
+    with tempfile.TemporaryDirectory() as folder:
+        caches = ("CLUDA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
+        environment |= {name: f"{folder}/{name}" for name in caches}
+        for work in ("first_scan_cold", "first_scan_cached"):
+            if re.search(only, f"{work}/20") and (said := run([*command, "--first-scan"], **environment)):
+                times.setdefault((work, 20), {})[who] = float(said)
 
 
 def add_limits(times: Times) -> None:
@@ -107,7 +118,7 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="time the CPU even if there is a GPU")
     parser.add_argument("--sizes", help="numbers of elements, as powers of two")
     parser.add_argument("--only", default="", help="a regular expression for the work to time")
-    parser.add_argument("--peers", help="some of cub, cupy, torch, jax and numpy")
+    parser.add_argument("--peers", help="some of cub, cupy, torch, jax, pyopencl and numpy")
     parser.add_argument("--keep", type=Path, help="a file to write the table to as well")
     options = parser.parse_args()
 
@@ -128,7 +139,10 @@ def main() -> None:
     times: Times = {}
     for device in devices:
         time_cluda(times, options.speed, device, sizes, options.only)
-    for peer in (options.peers or ("cub,cupy,torch,jax" if gpus else "numpy")).split(","):
+        time_first_scan(times, device, [options.speed], options.only, CLUDA_DEVICE=device)
+    for peer in (options.peers or ("cub,cupy,torch,jax,pyopencl" if gpus else "numpy,pyopencl")).split(","):
+        if peer == "cupy" and importlib.util.find_spec(peer):
+            time_first_scan(times, "CuPy", [sys.executable, str(PEERS / "arrays.py"), peer], options.only)
         for line in time_peer(peer, sizes, options.only).splitlines():
             name, work, bits, microseconds = line.split()
             times.setdefault((work, int(bits)), {})[name] = float(microseconds)

@@ -159,8 +159,13 @@ impl Random {
     fn draw(&mut self, shape: &[usize], bytes: usize) -> Draw {
         let index = check_shape(shape).and_then(|()| Term::flat_index(shape, 0));
         let len = if index.is_ok() { shape.iter().product::<usize>() } else { 0 };
-        let index =
-            index.map(|index| Formula::new(index.cast(Type::U64), shape, Some(self.queue.clone())));
+        let index = index.map(|index| {
+            Formula::new(
+                index.map(Function::UnsignedIndex, Type::U64),
+                shape,
+                Some(self.queue.clone()),
+            )
+        });
         Draw { source: self.reserve((len * bytes).div_ceil(16) as u64), index: Expr::new(index) }
     }
 }

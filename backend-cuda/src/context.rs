@@ -1,6 +1,6 @@
 //! Contexts. A device is opened in its primary one, which other libraries share, so pointers mix.
 
-use crate::driver::{api, call, check, fetch};
+use crate::driver::{call, check, fetch, status};
 use cluda_hal::Result;
 use cudarc::driver::sys::{CUcontext, CUdevice, CUresult, CUstream};
 
@@ -27,9 +27,9 @@ impl Context {
         let mut raw = std::ptr::null_mut();
         // SAFETY: the caller vouches for the stream, and so for its context.
         unsafe {
-            match api::cuStreamGetCtx(stream, &mut raw) {
+            match status!(cuStreamGetCtx(stream, &mut raw)) {
                 // A default stream, on a thread with no context: the CUDA runtime would take this one.
-                CUresult::CUDA_ERROR_INVALID_CONTEXT => {
+                status if status == CUresult::CUDA_ERROR_INVALID_CONTEXT as u32 => {
                     return Self::retain(fetch!(cuDeviceGet(0))?);
                 }
                 status => check("cuStreamGetCtx", status)?,

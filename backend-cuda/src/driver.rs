@@ -1,40 +1,67 @@
 //! Loads the driver, and turns its status codes into errors.
+//!
+//! cudarc's own calls panic on a missing symbol, and return a Rust enum, which a status from a newer
+//! driver would not be a valid value of. So calls go through a table of our own, with cudarc's types.
 
 use cluda_hal::{Error, ErrorKind, Result};
 use cudarc::driver::sys::{self, CUresult};
+use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
-/// Declares every entry point that this crate calls. cudarc panics on a missing symbol, so
-/// [`load`] looks all of them up first, and [`api`] is the only way to name them.
 macro_rules! entry_points {
     ($($name:ident)*) => {
-        pub(crate) mod api {
-            pub(crate) use cudarc::driver::sys::{$($name),*};
+        #[allow(non_snake_case)]
+        pub(crate) struct Table { $(pub(crate) $name: usize),* }
+
+        impl Table {
+            /// Gives the name of a symbol that is missing.
+            fn find(symbol: impl Fn(&str) -> Option<usize>) -> Result<Self, &'static str> {
+                Ok(Self { $($name: symbol(stringify!($name)).ok_or(stringify!($name))?),* })
+            }
         }
-        const ENTRY_POINTS: &[&str] = &[$(stringify!($name)),*];
     };
 }
 
-entry_points! {
-    cuInit cuDriverGetVersion
-    cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
-    cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
-    cuCtxGetCurrent cuCtxSetCurrent cuCtxSynchronize cuCtxGetDevice cuStreamGetCtx
-    cuMemHostAlloc cuMemFreeHost cuMemHostRegister_v2 cuMemHostUnregister cuPointerGetAttribute
-    cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
-    cuMemAlloc_v2 cuMemFree_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
-    cuModuleLoadData cuModuleUnload cuModuleGetFunction cuFuncGetAttribute cuLaunchKernel
-    cuModuleGetGlobal_v2 cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuFuncSetAttribute
-    cuOccupancyMaxActiveBlocksPerMultiprocessor
-    cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
-    cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
-    cuEventElapsedTime
+include!("entry_points.rs");
+
+/// The type of one of cudarc's functions.
+pub(crate) trait Signature: Sized {
+    /// The entry point behind it, with its status as a number.
+    type Entry: Copy;
+
+    /// # Safety
+    /// The address is that entry point's.
+    #[inline]
+    unsafe fn entry(self, address: usize) -> Self::Entry {
+        // SAFETY: the caller vouches for the address.
+        unsafe { std::mem::transmute_copy(&address) }
+    }
+}
+
+macro_rules! signatures {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<$($first, $($rest),*)?> Signature for unsafe fn($($first, $($rest),*)?) -> CUresult {
+            type Entry = unsafe extern "C" fn($($first, $($rest),*)?) -> u32;
+        }
+        $(signatures!($($rest)*);)?
+    };
+}
+
+signatures!(A B C D E F G H I J K);
+
+/// Calls an entry point, once the driver has loaded, and gives its status.
+macro_rules! status {
+    (@any $argument:expr) => { _ };
+    ($name:ident($($argument:expr),* $(,)?)) => {{
+        let typed: unsafe fn($($crate::driver::status!(@any $argument)),*) -> _ = cudarc::driver::sys::$name;
+        $crate::driver::Signature::entry(typed, $crate::driver::table().$name)($($argument),*)
+    }};
 }
 
 /// Calls an entry point and checks its status.
 macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(stringify!($name), $crate::driver::api::$name($($argument),*))
+        $crate::driver::check(stringify!($name), $crate::driver::status!($name($($argument),*)))
     };
 }
 
@@ -46,7 +73,14 @@ macro_rules! fetch {
     }};
 }
 
-pub(crate) use {call, fetch};
+pub(crate) use {call, fetch, status};
+
+static TABLE: OnceLock<Table> = OnceLock::new();
+
+#[inline]
+pub(crate) fn table() -> &'static Table {
+    TABLE.get().expect("every call follows `load`")
+}
 
 /// Loads and starts the driver, once, and returns its version: 12040 for 12.4.
 pub(crate) fn load() -> Result<i32> {
@@ -60,42 +94,58 @@ fn start() -> Result<i32> {
     if !unsafe { sys::is_culib_present() } {
         return Err(unavailable("the NVIDIA driver (libcuda) is not installed".into()));
     }
-    for name in ENTRY_POINTS {
-        // SAFETY: the library is present, and the symbol is looked up but not used.
-        if unsafe { sys::culib().get::<*const ()>(*name) }.is_err() {
-            return Err(unavailable(format!("the NVIDIA driver lacks {name}: update it")));
-        }
-    }
-    // SAFETY: both symbols exist, and these calls have no preconditions.
+    // SAFETY: the library is present and is never unloaded, and a symbol is an address.
+    let table = Table::find(|name| unsafe { sys::culib().get(name).ok().map(|symbol| *symbol) })
+        .map_err(|name| unavailable(format!("the NVIDIA driver lacks {name}: update it")))?;
+    TABLE.get_or_init(|| table);
+    // SAFETY: these calls have no preconditions.
     unsafe { call!(cuInit(0)).and_then(|()| fetch!(cuDriverGetVersion())) }
         .map_err(|error| unavailable(format!("the NVIDIA driver did not start: {error}")))
 }
 
 #[inline]
-pub(crate) fn check(call: &str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(describe(call, status)) }
+pub(crate) fn check(call: &str, status: u32) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(describe(call, status)) }
 }
 
 #[cold]
-fn describe(call: &str, status: CUresult) -> Error {
+fn describe(call: &str, status: u32) -> Error {
     use CUresult::*;
-    let kind = match status {
-        CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-        CUDA_ERROR_NOT_FOUND => ErrorKind::Invalid,
-        // These come from a kernel that ran earlier, and every later call repeats them.
-        CUDA_ERROR_ILLEGAL_ADDRESS
-        | CUDA_ERROR_MISALIGNED_ADDRESS
-        | CUDA_ERROR_INVALID_ADDRESS_SPACE
-        | CUDA_ERROR_ILLEGAL_INSTRUCTION
-        | CUDA_ERROR_INVALID_PC
-        | CUDA_ERROR_HARDWARE_STACK_ERROR
-        | CUDA_ERROR_ASSERT
-        | CUDA_ERROR_LAUNCH_FAILED
-        | CUDA_ERROR_LAUNCH_TIMEOUT
-        | CUDA_ERROR_ECC_UNCORRECTABLE => {
-            return Error::new(ErrorKind::DeviceLost, format!("{status:?}"));
+    // These come from a kernel that ran earlier, and every later call repeats them.
+    let faults = [
+        CUDA_ERROR_ILLEGAL_ADDRESS,
+        CUDA_ERROR_MISALIGNED_ADDRESS,
+        CUDA_ERROR_INVALID_ADDRESS_SPACE,
+        CUDA_ERROR_ILLEGAL_INSTRUCTION,
+        CUDA_ERROR_INVALID_PC,
+        CUDA_ERROR_HARDWARE_STACK_ERROR,
+        CUDA_ERROR_ASSERT,
+        CUDA_ERROR_LAUNCH_FAILED,
+        CUDA_ERROR_LAUNCH_TIMEOUT,
+        CUDA_ERROR_ECC_UNCORRECTABLE,
+    ];
+    let (is, name) = (|known: CUresult| known as u32 == status, name_of(status));
+    if faults.into_iter().any(is) {
+        return Error::new(ErrorKind::DeviceLost, name);
+    }
+    let kinds = [
+        (CUDA_ERROR_OUT_OF_MEMORY, ErrorKind::OutOfMemory),
+        (CUDA_ERROR_NOT_FOUND, ErrorKind::Invalid),
+    ];
+    let kind =
+        kinds.into_iter().find(|known| is(known.0)).map_or(ErrorKind::Driver, |known| known.1);
+    Error::new(kind, format!("{call} returned {name}"))
+}
+
+fn name_of(status: u32) -> String {
+    let mut name: *const c_char = std::ptr::null();
+    // SAFETY: this is the entry point's signature, and any name that it gives is static text.
+    unsafe {
+        let look_up: unsafe extern "C" fn(u32, &mut *const c_char) -> u32 =
+            std::mem::transmute(table().cuGetErrorName);
+        if look_up(status, &mut name) != 0 || name.is_null() {
+            return format!("status {status}");
         }
-        _ => ErrorKind::Driver,
-    };
-    Error::new(kind, format!("{call} returned {status:?}"))
+        CStr::from_ptr(name).to_string_lossy().into_owned()
+    }
 }

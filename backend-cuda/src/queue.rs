@@ -1,7 +1,7 @@
 //! Streams and events.
 
 use crate::context::{Context, Shared};
-use crate::driver::{api, call, check, fetch};
+use crate::driver::{call, check, fetch, status};
 use crate::memory::{address, host_address};
 use crate::{Buffer, Kernel};
 use cluda_hal::{self as hal, Access, Argument, Error, ErrorKind, Launch, Region, Result};
@@ -196,8 +196,8 @@ pub struct Event {
 impl hal::Event for Event {
     fn is_complete(&self) -> Result<bool> {
         // SAFETY: the event is alive.
-        self.context.enter(|| match unsafe { api::cuEventQuery(self.raw.0) } {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+        self.context.enter(|| match unsafe { status!(cuEventQuery(self.raw.0)) } {
+            status if status == CUresult::CUDA_ERROR_NOT_READY as u32 => Ok(false),
             status => check("cuEventQuery", status).map(|()| true),
         })
     }

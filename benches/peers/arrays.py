@@ -117,20 +117,28 @@ def microseconds(library: Library, work: Work, inputs: list[Any]) -> float:
     return 1e6 * statistics.median(batch(calls) for _ in range(10))
 
 
+def report(library: Library, chosen: dict[str, Work], bits: int) -> None:
+    inputs = [library.uniform(1 << bits) for _ in range(3 if chosen else 0)]
+    for label, work in chosen.items():
+        print(library.name, label, bits, microseconds(library, library.prepare(work), inputs), flush=True)
+
+
+def first_scan(library: Library) -> None:
+    """Prints the microseconds that this process's first scan takes."""
+    x = library.xp.asarray(importlib.import_module("numpy").ones(1 << 20, "float32"))
+    start = time.perf_counter()
+    library.finish(x.cumsum(0))
+    print(1e6 * (time.perf_counter() - start))
+
+
 def main() -> None:
-    name, sizes, only = sys.argv[1:]
-    library = load(name)
+    library = load(sys.argv[1])
+    if sys.argv[2] == "--first-scan":
+        return first_scan(library)
+    sizes, only = sys.argv[2:]
     for bits in map(int, sizes.split(",")):
-        inputs = [library.uniform(1 << bits) for _ in range(3)]
-        for label, work in works(library, 1 << bits // 2).items():
-            if re.search(only, f"{label}/{bits}"):
-                print(
-                    library.name,
-                    label,
-                    bits,
-                    microseconds(library, library.prepare(work), inputs),
-                    flush=True,
-                )
+        everything = works(library, 1 << bits // 2).items()
+        report(library, {name: work for name, work in everything if re.search(only, f"{name}/{bits}")}, bits)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 mod algorithms;
 mod bench;
 mod cases;
+mod overheads;
 mod sparse;
 mod transfers;
 
@@ -13,6 +14,9 @@ use std::time::Duration;
 
 fn main() -> cluda::Result<()> {
     let device = cluda::Device::from_config()?;
+    if std::env::args().any(|argument| argument == "--first-scan") {
+        return overheads::first_scan(&device);
+    }
     eprintln!("{device}");
     let usual = if device.info().kind == cluda::DeviceKind::Gpu { "12,20,24,28" } else { "24" };
     let sizes = std::env::var("CLUDA_BENCH_SIZES").unwrap_or(usual.into());
@@ -26,6 +30,9 @@ fn main() -> cluda::Result<()> {
         sizes.split(',').map(|bits| bits.parse().expect("sizes such as 20,24")).collect();
     for &bits in &sizes {
         let mut bench = bench::Bench::new(&mut criterion, &device, bits);
+        if bits <= 12 {
+            overheads::raw_launch(&mut bench).expect("the back end works");
+        }
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;
         sparse::run_all(&mut bench)?;

@@ -72,7 +72,7 @@ struct Pipeline {
 }
 
 /// The work on each piece is this many passes, which takes about as long as its upload.
-const PASSES: u32 = 48;
+const PASSES: u32 = 24;
 
 impl Pipeline {
     fn run(&mut self, copies: bool, computes: bool) -> Result<()> {
@@ -99,7 +99,7 @@ impl Pipeline {
 }
 
 fn pipeline(b: &mut Bench<'_>) -> Result<()> {
-    let (device, len) = (b.device, b.len / PIECES);
+    let (device, len) = (b.device, 2 * b.len / PIECES);
     let (copy, compute) = (device.new_queue()?, device.new_queue()?);
     let buffer = || {
         let host =

@@ -25,7 +25,7 @@ pub fn capacity(value: Type, target: &Target) -> usize {
 }
 
 /// Plans a job that has at least one point, and at most [`capacity`] bins.
-pub fn plan(job: Job, bins: usize, target: &Target) -> Plan {
+pub(crate) fn plan(job: Job, bins: usize, target: &Target) -> Plan {
     let graph = &job.graph;
     let space = job.space(AxisSet::all(job.axes.len()), Order::Free, job.leader());
     let (length, last) = (points(&space.inner), space.rank() - 1);

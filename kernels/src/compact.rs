@@ -21,7 +21,7 @@ const WINDOW: usize = 64;
 
 /// Plans a job that has at least one point, in row-major order. None if the target cannot look back
 /// or has no room: a scan then does the same work.
-pub fn plan(job: Job, target: &Target) -> Option<Plan> {
+pub(crate) fn plan(job: Job, target: &Target) -> Option<Plan> {
     let graph = &job.graph;
     let group_size = target.group_size(GROUP_SIZE, 0);
     let staged: usize = graph.output_streams().map(|stream| graph.streams[stream].ty.size()).sum();

@@ -14,7 +14,7 @@ const BYTES_IN_FLIGHT: usize = 32;
 const SHORTEST_TILED: i64 = 16;
 
 /// Plans a job that has at least one point.
-pub fn plan(job: Job, target: &Target) -> Plan {
+pub(crate) fn plan(job: Job, target: &Target) -> Plan {
     let written = job.graph.streams.iter().position(|stream| stream.role == Role::Write);
     let leader = written.or_else(|| job.leader());
     let mut space = job.space(AxisSet::all(job.axes.len()), Order::Free, leader);

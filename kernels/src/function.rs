@@ -180,7 +180,9 @@ functions! {
     RandomWord { Unsigned => "cluda_random_uint($0, $1, $2, $3)" }
     RandomPair { Unsigned => "cluda_random_ulong($0, $1, $2, $3)" }
     RandomBelow { Unsigned => "cluda_random_below($0, $1, $2, $3, $4)" }
-    // The two indices of a pair. A compiler sees through these, as it cannot through a mask in a scalar.
+    // An index that is not negative, and the two indices of a pair. A compiler sees through these to
+    // what neighbours share, as it cannot through a signed cast or a mask in a scalar.
+    UnsignedIndex { Signed => "(uindex_t)$0" }
     EvenOfPair { Unsigned => "$0 & ~($T)1" }
     OddOfPair { Unsigned => "$0 | 1" }
 

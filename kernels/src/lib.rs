@@ -1,8 +1,8 @@
 //! Plans and writes cluda's kernels. **This crate is internal to cluda**, and may change in any
 //! release.
 //!
-//! Everything here is a pure function. A [`Job`] says what to compute over which points. One of the
-//! three engines ([`elementwise`], [`reduce`], [`scan`]) turns it into a [`Plan`] for a [`Target`].
+//! Everything here is a pure function. A [`Job`] says what to compute over which points. A [`Request`]
+//! to an engine ([`elementwise`], [`reduce`], [`scan`] or their kin) turns it into a [`Plan`] for a [`Target`].
 //! The plan's [`Key`] is cheap to hash and settles the source text, which is the same for every
 //! back end: only the [`prelude`] differs.
 
@@ -20,6 +20,7 @@ pub mod radix;
 mod record;
 pub mod reduce;
 mod render;
+mod request;
 pub mod scan;
 pub mod segments;
 mod space;
@@ -32,6 +33,7 @@ pub use function::Function;
 pub use plan::{Key, Plan};
 pub use prelude::prelude;
 pub use record::{Field, Record, declare_records, records_in};
+pub use request::{Detour, Request};
 pub use space::{Axis, AxisSet, Job};
 pub use target::{Shape, Target, VECTOR_BYTES};
 pub use types::{Family, Type};

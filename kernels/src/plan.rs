@@ -27,7 +27,7 @@ pub struct Key {
 pub(crate) enum Form {
     Elementwise { batch: usize },
     Transpose { tile_rows: usize, tile_columns: usize },
-    ReduceRows { batch: usize, commutative: bool },
+    ReduceRows { batch: usize, commutative: bool, joins: bool },
     ReduceColumns { batch: usize, commutative: bool },
     ScanTiles { batch: usize, look_back: bool, window: usize },
     ScanSweep { batch: usize },
@@ -68,7 +68,7 @@ impl Form {
                 &["rows", "columns", "tiles_down", "down_magic", "tiles_across", "across_magic"]
             }
             Self::ReduceRows { .. } => {
-                &["rows", "length", "chunk_length", "team_bits", "chunks", "chunks_magic"]
+                &["rows", "length", "chunk_length", "team_bits", "tiles", "tiles_magic"]
             }
             Self::ReduceColumns { .. } | Self::ScanSweep { .. } | Self::ScanSerial { .. } => {
                 &["columns", "length", "chunk_length", "width_bits", "strips", "strips_magic"]
@@ -84,8 +84,14 @@ impl Form {
         }
     }
 
-    pub(crate) fn looks_back(self) -> bool {
-        matches!(self, Self::ScanTiles { look_back: true, .. } | Self::Compact { .. })
+    /// Whether its work-groups tell each other their states.
+    pub(crate) fn has_status(self) -> bool {
+        matches!(
+            self,
+            Self::ReduceRows { joins: true, .. }
+                | Self::ScanTiles { look_back: true, .. }
+                | Self::Compact { .. }
+        )
     }
 }
 
@@ -163,7 +169,7 @@ pub struct Plan {
     pub launch: Launch,
     /// Its last arguments, of [`Key::index_bytes`] each.
     pub indices: SmallVec<[i64; 20]>,
-    /// The 64-bit words of tile status that it needs, if it looks back. It then takes that memory
+    /// The 64-bit words of tile status that it needs, if any. It then takes that memory
     /// after the graph's, and one more index: an epoch that no word in the memory is tagged with.
     pub status_words: Option<usize>,
 }

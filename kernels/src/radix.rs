@@ -1,10 +1,10 @@
 //! Plans the passes of a stable radix sort, by one byte of a key at a time.
 //!
-//! A graph's input is an item: its keys and whatever goes with them. Its [`Sorting`] roots say what to
+//! A graph's input is an item: its keys and whatever goes with them. Its [`Lookups`] roots say what to
 //! sort by, and its output writes [`Total`](crate::graph::Variable::Total) to the place
 //! [`Chunk`](crate::graph::Variable::Chunk).
 //!
-//! [`Sorting`]: crate::graph::Sorting
+//! [`Lookups`]: crate::graph::Lookups
 
 use crate::access::Packing;
 use crate::plan::Number::Plain;
@@ -25,7 +25,7 @@ const MOST_ITEM_BYTES: usize = 128;
 const MOST_ITEMS: usize = 20;
 
 /// How all the passes of one sort are cut up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Scheme {
     /// Whether tiles look back. If so, a base is read for each digit, from counts of all the items,
     /// and the table is [`status_words`](Self::status_words) of zeros. Otherwise one is read for each
@@ -33,6 +33,7 @@ pub struct Scheme {
     pub looks_back: bool,
     /// The number of chunks.
     pub chunks: usize,
+    len: usize,
     chunk_len: usize,
     group_size: usize,
 }
@@ -58,6 +59,7 @@ impl Scheme {
         (chunk_len > 0).then(|| Self {
             looks_back,
             chunks: len.div_ceil(chunk_len),
+            len,
             chunk_len,
             group_size,
         })
@@ -70,13 +72,8 @@ impl Scheme {
 
     /// Adds the counts of the digits at some places to a table of zeros: one row for each place and
     /// digit, with one count if the scheme looks back, and otherwise one for each chunk.
-    pub fn count(
-        &self,
-        job: Job,
-        places: std::ops::Range<usize>,
-        len: usize,
-        target: &Target,
-    ) -> Plan {
+    pub(crate) fn count(&self, job: Job, places: std::ops::Range<usize>, target: &Target) -> Plan {
+        let len = self.len;
         let (chunk_len, row_len) = match self.looks_back {
             true => (len.div_ceil(16 * target.compute_units).next_multiple_of(self.chunk_len), 1),
             false => (self.chunk_len, self.chunks),
@@ -92,7 +89,7 @@ impl Scheme {
     }
 
     /// Moves the items by their digit at one place.
-    pub fn pass(&self, job: Job, place: usize, len: usize, target: &Target) -> Plan {
+    pub(crate) fn pass(&self, job: Job, place: usize, target: &Target) -> Plan {
         let form = match target.is_cpu() {
             true => Form::RadixSerial,
             false => Form::RadixTiles {
@@ -104,7 +101,7 @@ impl Scheme {
             job,
             form,
             self.chunks,
-            &[Plain(len), Plain(self.chunk_len), Plain(self.chunks), Plain(place)],
+            &[Plain(self.len), Plain(self.chunk_len), Plain(self.chunks), Plain(place)],
             target,
         )
     }

@@ -1,15 +1,16 @@
 //! Plans reductions: a graph's input folded along some axes, and its output once for each fold.
 //!
 //! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
-//! states are folded by another pass, so floats err as in pairwise summation.
+//! states are folded in turn, so floats err as in pairwise summation.
 
 use crate::access::{Packing, dividing_packet};
 use crate::columns::Columns;
 use crate::plan::Number::{Magic, Plain};
 use crate::plan::{Draft, Form};
+use crate::scan::slot_words;
 use crate::space::{Order, Space, points};
 use crate::target::{GROUP_SIZE, batch};
-use crate::{AxisSet, Job, Plan, Target};
+use crate::{AxisSet, Detour, Job, Plan, Shape, Target};
 
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 128;
@@ -17,11 +18,13 @@ const BYTES_IN_FLIGHT: usize = 128;
 const LONGEST_CHAIN: usize = 64;
 /// The packets that a GPU's work-item folds, when there are enough to fill the device.
 const GPU_SHARE: usize = 16;
+/// The most chunks that the last work-group of a launch folds itself. More are worth a second launch.
+const MOST_JOINED: usize = 2048;
 /// The work-items of a group that lie side by side over columns.
 const COLUMN_WIDTH: usize = 32;
 
 /// What to fold.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Fold {
     /// The axes to fold along, in row-major order.
     pub axes: AxisSet,
@@ -32,33 +35,18 @@ pub struct Fold {
 }
 
 /// How the folded axes are cut up. The output runs once for each chunk.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Chunks {
     /// Not at all.
     Whole,
-    /// Into sets of this many points, as [`Step::Split`] asked.
+    /// Into sets of this many points, as a reduction asked.
     Sets(usize),
-    /// Into runs of this many points, as [`scan::Step::Split`](crate::scan::Step::Split) asked.
+    /// Into runs of this many points, as a scan asked.
     Runs(usize),
 }
 
-/// What to do next.
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "it is matched at once, and a box would allocate")]
-pub enum Step {
-    /// Run this.
-    Launch(Plan),
-    /// Fold each chunk into memory first, then fold those states.
-    Split {
-        /// The points in a chunk.
-        chunk_len: usize,
-        /// Whether one chunk's states are best kept together, rather than one fold's.
-        by_chunk: bool,
-    },
-}
-
 /// Plans a job that has at least one point. Only [`Chunks::Whole`] can be told to split.
-pub fn plan(job: Job, fold: Fold, target: &Target) -> Step {
+pub(crate) fn plan(job: Job, fold: Fold, target: &Target) -> Result<Plan, Detour> {
     let leader = job.leader();
     let reorders = fold.commutative && !matches!(fold.chunks, Chunks::Runs(_));
     let space = job.space(fold.axes, if reorders { Order::Free } else { Order::RowMajor }, leader);
@@ -83,7 +71,7 @@ impl Chunks {
     }
 }
 
-fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
+fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Result<Plan, Detour> {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let mut packet = target.packet(graph);
@@ -107,16 +95,20 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
         (false, false) => batch,
     };
     let tile = group_size * share * packet;
+    let can_join = target.shape == Shape::Gpu && rows == 1 && length <= MOST_JOINED * tile;
     let chunk_len = match fold.chunks.len() {
         Some(len) => len.min(length),
-        // A second launch costs more than a few more rounds of one group.
+        // A second stage costs more than a few more rounds of one group.
         None if length <= tile.max(group_size * packet * GPU_SHARE) => length,
-        None => return Step::Split { chunk_len: tile, by_chunk: false },
+        None if can_join => tile,
+        None => return Err(Detour::Split { chunk_len: tile, by_chunk: false }),
     };
     let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
     let chunks = length.div_ceil(chunk_len);
+    let joins = chunks > 1 && matches!(fold.chunks, Chunks::Whole);
+    let status_words = joins.then(|| (chunks + 1) * slot_words(graph));
     let draft = Draft {
-        form: Form::ReduceRows { batch, commutative: fold.commutative },
+        form: Form::ReduceRows { batch, commutative: fold.commutative, joins },
         packing: Packing::new(graph, space, target, (space.rank() - 1, packet), None),
         groups: (rows * chunks).div_ceil(group_size / team),
         group_size,
@@ -129,10 +121,10 @@ fn plan_rows(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
             Magic(chunks),
         ],
     };
-    Step::Launch(draft.finish(job, space, target))
+    Ok(Plan { status_words, ..draft.finish(job, space, target) })
 }
 
-fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
+fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Result<Plan, Detour> {
     let columns = Columns::new(&job, space, target, usize::MAX, COLUMN_WIDTH, GPU_SHARE);
     let batch =
         if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2) };
@@ -142,8 +134,8 @@ fn plan_columns(job: Job, space: &Space, fold: Fold, target: &Target) -> Step {
     let chunk_len = match fold.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,
-        None => return Step::Split { chunk_len: tile, by_chunk: true },
+        None => return Err(Detour::Split { chunk_len: tile, by_chunk: true }),
     };
     let form = Form::ReduceColumns { batch, commutative: fold.commutative };
-    Step::Launch(columns.finish(form, chunk_len, job, space, target))
+    Ok(columns.finish(form, chunk_len, job, space, target))
 }

@@ -24,7 +24,7 @@ macro_rules! templates {
 }
 
 templates! {
-    "kernel.cl" "operands.cl" "run.cl" "columns.cl" "look_back.cl"
+    "kernel.cl" "operands.cl" "run.cl" "columns.cl" "status.cl" "look_back.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
     "scan_serial.cl" "bins.cl" "tiles.cl" "compact.cl" "radix_count.cl" "radix_serial.cl" "radix_tiles.cl" "segments.cl"
     "vocabulary/atomics.h" "vocabulary/random.h"
@@ -132,10 +132,10 @@ impl Key {
             Form::RadixSerial => context! {},
             Form::RadixTiles { batch, look_back } => context! { batch, look_back },
             Form::Transpose { tile_rows, tile_columns } => context! { tile_rows, tile_columns },
-            Form::ReduceRows { batch, commutative }
-            | Form::ReduceColumns { batch, commutative } => {
-                context! { batch, commutative }
+            Form::ReduceRows { batch, commutative, joins } => {
+                context! { batch, commutative, joins, slot_words => scan::slot_words(&self.graph) }
             }
+            Form::ReduceColumns { batch, commutative } => context! { batch, commutative },
             Form::ScanTiles { batch, look_back, window } => context! {
                 batch,
                 look_back,
@@ -164,7 +164,7 @@ impl Key {
         }
         let pointers = self.graph.pointers.iter().enumerate();
         all.extend(pointers.map(|(i, p)| (pointer(p.ty, p.written), format!("p{i}"))));
-        if self.form.looks_back() {
+        if self.form.has_status() {
             all.push((pointer(Type::U64, true), "status".into()));
         }
         let scalars = self.graph.scalars.iter().enumerate();
@@ -176,7 +176,7 @@ impl Key {
         if self.group_size == 1 {
             named.extend(["groups", "turns"]);
         }
-        if self.form.looks_back() {
+        if self.form.has_status() {
             named.push("epoch");
         }
         indices.extend(named.into_iter().map(String::from));
@@ -194,6 +194,7 @@ impl Key {
             name => format!("a{index}"),
             type => stream.ty.c_name(),
             suffix => stream.ty.name(),
+            size => stream.ty.size(),
             role => match stream.role {
                 Role::Read => "read",
                 Role::Write => "write",

@@ -7,7 +7,7 @@ use crate::plan::Number::{Magic, Plain};
 use crate::plan::{CPU_GRAIN, Draft, Form};
 use crate::space::{Order, Space, points};
 use crate::target::{GROUP_SIZE, copies_of, floor_power_of_two};
-use crate::{AxisSet, Job, Plan, Shape, Target};
+use crate::{AxisSet, Detour, Job, Plan, Shape, Target};
 
 /// The registers in which a work-item holds its part of a tile.
 const TILE_BYTES_PER_ITEM: usize = 256;
@@ -21,31 +21,20 @@ const WATCHED_ITEMS: usize = 8192;
 /// The work-items of a group that lie side by side over columns.
 const SWEEP_WIDTH: usize = 16;
 
-/// What to do next.
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "it is matched at once, and a box would allocate")]
-pub enum Step {
-    /// Run this.
-    Launch(Plan),
-    /// Reduce runs of `chunk_len` points and scan their states. Then plan again, with a graph whose
-    /// carry reads those states.
-    Split {
-        /// The points in a chunk.
-        chunk_len: usize,
-    },
-    /// The rows are short and contiguous: scan them as the segments of one long row.
-    Flatten,
-}
-
 /// Plans a job that has at least one point, along `axes` in row-major order. A job with a carry
 /// gives the `chunk_len` that it was told, and is then always launched.
-pub fn plan(job: Job, axes: AxisSet, chunk_len: Option<usize>, target: &Target) -> Step {
+pub(crate) fn plan(
+    job: Job,
+    axes: AxisSet,
+    chunk_len: Option<usize>,
+    target: &Target,
+) -> Result<Plan, Detour> {
     let leader = job.leader();
     let space = job.space(axes, Order::RowMajor, leader);
     if target.is_cpu() || space.runs_across(leader) {
         plan_columns(job, &space, space.runs_across(leader), chunk_len, target)
     } else if !space.outer.is_empty() && points(&space.inner) < SHORTEST_TILED_ROW {
-        Step::Flatten
+        Err(Detour::Flatten)
     } else {
         plan_tiles(job, &space, chunk_len, target)
     }
@@ -56,7 +45,12 @@ fn held_bytes(graph: &Graph) -> usize {
     graph.state().map(|ty| ty.size().max(4)).sum::<usize>().max(graph.read_bytes())
 }
 
-fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target) -> Step {
+fn plan_tiles(
+    job: Job,
+    space: &Space,
+    chunk_len: Option<usize>,
+    target: &Target,
+) -> Result<Plan, Detour> {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let look_back = target.shape == Shape::Gpu;
@@ -74,7 +68,7 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
     };
     let tile = group_size * items;
     if !look_back && chunk_len.is_none() && length > tile {
-        return Step::Split { chunk_len: tile };
+        return Err(Detour::Split { chunk_len: tile, by_chunk: true });
     }
 
     let mut packet = target.packet(graph).min(items);
@@ -96,7 +90,7 @@ fn plan_tiles(job: Job, space: &Space, chunk_len: Option<usize>, target: &Target
         group_size,
         numbers: &[Plain(length), Plain(tiles), Plain(row_tiles), Magic(row_tiles)],
     };
-    Step::Launch(Plan { status_words, ..draft.finish(job, space, target) })
+    Ok(Plan { status_words, ..draft.finish(job, space, target) })
 }
 
 /// The words of one tile's status. Slots fill whole 32-byte sectors, so that a tile's writes do not
@@ -111,7 +105,7 @@ fn plan_columns(
     across: bool,
     chunk_len: Option<usize>,
     target: &Target,
-) -> Step {
+) -> Result<Plan, Detour> {
     let graph = &job.graph;
     let most = if !across {
         1
@@ -134,7 +128,7 @@ fn plan_columns(
     let chunk_len = match chunk_len {
         Some(len) => len,
         None if columns.strips >= target.compute_units || length <= 4 * shortest => length,
-        None => return Step::Split { chunk_len: shortest },
+        None => return Err(Detour::Split { chunk_len: shortest, by_chunk: true }),
     };
-    Step::Launch(columns.finish(form, chunk_len, job, space, target))
+    Ok(columns.finish(form, chunk_len, job, space, target))
 }

@@ -23,7 +23,7 @@ use crate::{AxisSet, Job, Plan, Target};
 pub const TILE: usize = 7 * GROUP_SIZE;
 
 /// Plans a job that has one axis and at least one point.
-pub fn plan(mut job: Job, segments: usize, target: &Target) -> Plan {
+pub(crate) fn plan(mut job: Job, segments: usize, target: &Target) -> Plan {
     let space = job.space(AxisSet::all(1), Order::RowMajor, None);
     let (length, fits) = (
         points(&space.inner),

@@ -18,7 +18,7 @@ pub struct Axis {
 }
 
 /// Some of a job's axes, as a bit for each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AxisSet(u64);
 
 impl AxisSet {

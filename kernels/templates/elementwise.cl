@@ -31,6 +31,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(PARAMETERS) {
 
         UNROLL for (int b = 0; b < BATCH; b++) {
             if (begin[b] == 0 && end[b] == PACKET) {
+                // A compiler does not carry what it knew of the positions from the branch above.
+                place_packet(ARGUMENTS, at[b], &packet[b]);
                 UNROLL for (int j = 0; j < PACKET; j++)
                     set_item(&packet[b], j, compute_item(ARGUMENTS, get_item(&packet[b], j)));
                 store_packet(ARGUMENTS, at[b], &packet[b]);

@@ -111,17 +111,24 @@ CLUDA_FUNCTION void store_item(PARAMETERS, place_t at, item_t e) {
 % for run in runs
 %   include "run.cl"
 % endfor
-CLUDA_FUNCTION void load_packet(PARAMETERS, place_t at, packet_t* packet) {
-% for s in streams if s.role != "write" and s.access != "transposed"
-%   set offset = "at." ~ s.name ~ " + j * " ~ s.step
-%   if s.role == "position" and s.access == "aligned"
+// Fills in a packet's positions. Knowing that one is aligned lets a compiler share work among its items.
+CLUDA_FUNCTION void place_packet(PARAMETERS, place_t at, packet_t* packet) {
+% for s in streams if s.role == "position"
+%   if s.access == "aligned"
     UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = (at.${s.name} & -PACKET) | j;
-%   elif s.role == "position"
-    UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = ${offset};
-%   elif s.access in ["aligned", "shifted"]
+%   else
+    UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = at.${s.name} + j * ${s.step};
+%   endif
+% endfor
+}
+
+CLUDA_FUNCTION void load_packet(PARAMETERS, place_t at, packet_t* packet) {
+    place_packet(ARGUMENTS, at, packet);
+% for s in streams if s.role == "read" and s.access != "transposed"
+%   if s.access in ["aligned", "shifted"]
     load_${s.access}_${s.suffix}(${s.name}, at.${s.name}, packet->${s.name});
 %   else
-    UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = ${s.name}[${offset}];
+    UNROLL for (int j = 0; j < PACKET; j++) packet->${s.name}[j] = ${s.name}[at.${s.name} + j * ${s.step}];
 %   endif
 % endfor
 }

@@ -1,3 +1,7 @@
+% if joins
+%   include "tiles.cl"
+%   include "status.cl"
+% endif
 // A reduction along the axes that are contiguous in memory. Each row is cut into chunks, and a team
 // of neighbouring work-items folds one chunk. Nothing here needs a neutral element.
 
@@ -17,14 +21,31 @@ CLUDA_FUNCTION void absorb(PARAMETERS, state_t* states, bool started, const pack
     }
 }
 
+% if group_size > 1
+// Folds the totals of a team's first `members` into that of its first.
+CLUDA_FUNCTION state_t fold_team(PARAMETERS, LOCAL_MEM_ARG state_t* totals, state_t total, int team, int members) {
+    const int id = LID_0, member = id & (team - 1);
+    totals[id] = total;
+    for (int distance = 1; distance < team; distance *= 2) {
+        LOCAL_BARRIER;
+        if ((member & (2 * distance - 1)) == 0 && member + distance < members)
+            totals[id] = total = COMBINE(total, totals[id + distance]);
+    }
+    return total;
+}
+
+% endif
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
 % if group_size > 1
     LOCAL_MEM state_t totals[GROUP_SIZE];
 % endif
+% if joins
+    LOCAL_MEM int finished;
+% endif
     FOR_EACH_GROUP(group) {
         const int id = LID_0, team = GROUP_SIZE > 1 ? 1 << team_bits : 1, member = id & (team - 1);
         const index_t task = group * (GROUP_SIZE >> team_bits) + (id >> team_bits);
-        const index_t row = quotient(task, chunks, chunks_magic), chunk = task - row * chunks;
+        const index_t row = quotient(task, tiles, tiles_magic), chunk = task - row * tiles;
         const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
         const index_t begin = chunk * chunk_length;
         const int count = row < rows ? least(chunk_length, length - begin) : 0;
@@ -33,11 +54,13 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
 % if commutative
         // The members take packets in turn, which keeps each load of the team contiguous.
         const int share = 1, step = team, stop = whole;
+        const int members = packets;
         const bool has_tail = (whole & (team - 1)) == member;
 % else
         // Each member takes a run of packets, which keeps the items in order.
         const int share = (packets + team - 1) >> team_bits, step = 1;
         const int stop = least((member + 1) * share, whole);
+        const int members = share ? (packets + share - 1) / share : 0;
         const bool has_tail = member * share <= whole && whole < (member + 1) * share;
 % endif
         state_t states[STATES] = {0};
@@ -76,12 +99,22 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
 % endif
 
 % if group_size > 1
-        totals[id] = total;
-        for (int distance = 1; distance < team; distance *= 2) {
-            LOCAL_BARRIER;
-            if ((member & (2 * distance - 1)) == 0 && (member + distance) * share < packets)
-                totals[id] = total = COMBINE(total, totals[id + distance]);
+        total = fold_team(ARGUMENTS, totals, total, team, members);
+% endif
+% if joins
+        // The last work-group to finish folds every chunk's total, in order, which saves a launch.
+        if (id == 0) {
+            publish(ARGUMENTS, chunk, TOTAL_TAG, total);
+            finished = draw_ticket(ARGUMENTS) + 1;
         }
+        LOCAL_BARRIER;
+        started = finished == tiles;
+        const int each = (tiles + GROUP_SIZE - 1) / GROUP_SIZE, last = started ? least((id + 1) * each, tiles) : 0;
+        ROLLED for (int tile = id * each; tile < last;) {
+            state_t state;
+            if (peek(ARGUMENTS, tile, &state)) total = tile++ == id * each ? state : COMBINE(total, state);
+        }
+        total = fold_team(ARGUMENTS, totals, total, started ? GROUP_SIZE : 1, (tiles + each - 1) / each);
 % endif
         if (member == 0 && started) {
             const item_t e = load_item(ARGUMENTS, start);

@@ -9,6 +9,19 @@
 #define RUNS TILE
 #define BLOCKS (TILE + GROUP_SIZE)
 
+// Loads a point that will not be needed again, so that the cache keeps what the input gathers instead.
+CLUDA_FUNCTION item_t load_once(PARAMETERS, place_t at) {
+    item_t e = load_item(ARGUMENTS, at);
+#if CLUDA_PTX
+% for s in streams if s.role == "read" and s.size in [4, 8]
+    union { ${s.type} value; ${"uint" if s.size == 4 else "ga_ulong"} bits; } ${s.name}_once;
+    asm("ld.global.cs.b${8 * s.size} %0, [%1];" : "=${"r" if s.size == 4 else "l"}"(${s.name}_once.bits) : "l"(${s.name} + at.${s.name}));
+    e.${s.name} = ${s.name}_once.value;
+% endfor
+#endif
+    return e;
+}
+
 // Folds a range of the tile's points. Taking the largest pieces that fit keeps a long one quick.
 CLUDA_FUNCTION state_t fold_range(PARAMETERS, LOCAL_MEM_ARG const state_t* states, state_t total, uint at, uint end) {
     if (end - at < 2 * BATCH) {
@@ -44,7 +57,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
         item_t items[BATCH];
         UNROLL for (int b = 0; b < BATCH; b++) {
             const index_t point = least(begin + b * GROUP_SIZE + id, end - (end > 0));
-            items[b] = load_item(ARGUMENTS, along_inner(ARGUMENTS, start, point));
+            items[b] = load_once(ARGUMENTS, along_inner(ARGUMENTS, start, point));
         }
         UNROLL for (int b = 0; b < BATCH; b++) states[b * GROUP_SIZE + id] = read_state(ARGUMENTS, items[b]);
         LOCAL_BARRIER;

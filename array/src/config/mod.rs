@@ -40,6 +40,8 @@ pub struct Config {
     pub kernel_shape: Option<KernelShape>,
     /// Lets compilers contract and approximate float arithmetic, and flush subnormals.
     pub fast_math: bool,
+    /// Waits for each kernel, and prints its time and bandwidth to standard error.
+    pub profile: bool,
     /// Where compiled kernels are kept. By default it is `cluda` in the user's cache folder,
     /// or nowhere for PoCL, which keeps its own.
     pub cache_dir: Option<PathBuf>,
@@ -107,6 +109,9 @@ impl Config {
         Ok(Self {
             device: devices.iter().flat_map(|list| list.split(',')).map(String::from).collect(),
             kernel_shape: shape.map_err(|cause| error!(Config, "CLUDA_KERNEL_SHAPE: {cause}"))?,
+            profile: text("CLUDA_PROFILE").is_some_and(|text| {
+                !["0", "false", "no", "off"].contains(&&*text.trim().to_lowercase())
+            }),
             cache_dir: variable("CLUDA_CACHE_DIR"),
             dump_dir: variable("CLUDA_DUMP_DIR"),
             nvrtc: variable("CLUDA_NVRTC"),
@@ -121,6 +126,7 @@ impl Config {
             pool_limit: self.pool_limit.or(other.pool_limit),
             kernel_shape: self.kernel_shape.or(other.kernel_shape),
             fast_math: self.fast_math || other.fast_math,
+            profile: self.profile || other.profile,
             cache_dir: self.cache_dir.or(other.cache_dir),
             dump_dir: self.dump_dir.or(other.dump_dir),
             nvrtc: self.nvrtc.or(other.nvrtc),

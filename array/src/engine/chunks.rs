@@ -7,9 +7,9 @@ use crate::Result;
 use crate::array::Storage;
 use crate::expr::{Term, Terms};
 use crate::layout::{Dims, Layout, Order};
-use cluda_kernels::Type;
 use cluda_kernels::graph::Variable;
-use cluda_kernels::reduce::{self, Chunks, Fold, Step};
+use cluda_kernels::reduce::{Chunks, Fold};
+use cluda_kernels::{Request, Type};
 
 /// An array for each field. They have the domain's shape, but its combined axes have one point each,
 /// apart from the first, which has one for each chunk.
@@ -46,14 +46,10 @@ impl ChunkStates {
 
         let roots =
             Roots { input, combine: &operator.combined, output: &output, ..Roots::default() };
-        let (job, bindings) = roots.lower(domain.shape);
         let fold = Fold { axes: domain.axes, commutative: operator.commutative, chunks };
-        let Step::Launch(plan) = reduce::plan(job, fold, domain.target()) else {
-            unreachable!("a fold that is already cut up is never split");
-        };
-        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-        unsafe { domain.queue.launch(&plan, &bindings) }?;
-        drop(bindings);
+        // SAFETY: terms stay within their memory.
+        let detour = unsafe { roots.run(domain.queue, domain.shape, Request::Reduce(fold)) }?;
+        assert!(detour.is_none(), "a fold that is already cut up is never split");
         Ok(states)
     }
 

@@ -5,7 +5,7 @@ use super::{Domain, Operator, scan, settle};
 use crate::Result;
 use crate::expr::{Term, Terms};
 use cluda_kernels::graph::Variable;
-use cluda_kernels::{Function, Type, compact};
+use cluda_kernels::{Function, Request, Type};
 
 /// Counts the points of a domain at which `keep` holds, in row-major order and in the type `counter`.
 ///
@@ -24,12 +24,10 @@ pub(crate) fn count_chosen(
     let (add, is_final) =
         (Operator::of(Function::Add, &one[0]), Term::variable(Variable::HasPrevious, Type::Bool));
     let output = effects(&Term::variable(Variable::Total(0), counter), &is_final.not(), &is_final);
-    let (job, bindings) =
-        Roots { input: &one, combine: &add.combined, output: &output, ..Roots::default() }
-            .lower(domain.shape);
-    if let Some(plan) = compact::plan(job, domain.target()) {
-        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-        return unsafe { domain.queue.launch(&plan, &bindings) };
+    let roots = Roots { input: &one, combine: &add.combined, output: &output, ..Roots::default() };
+    // SAFETY: terms stay within their memory.
+    if unsafe { roots.run(domain.queue, domain.shape, Request::Compact) }?.is_none() {
+        return Ok(());
     }
     // This scan may take several passes.
     let mut keep = keep.clone();

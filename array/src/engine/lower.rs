@@ -1,15 +1,19 @@
 //! Separates terms into a job, which holds no memory and no values, and the bindings for it.
+//!
+//! A call that has been made before skips the job: the same walk writes a few words that stand for it,
+//! under which the device's handle keeps the launch.
 
 use crate::expr::{Kind, Term};
 use crate::layout::Layout;
-use crate::runtime::{Allocation, Bindings, Use};
+use crate::runtime::{Allocation, Bindings, Signature, Use};
+use crate::{Queue, Result};
 use cluda_kernels::graph::{Id, Ids, Lookups, Node, Op, Pointer, Role, Stream};
-use cluda_kernels::{Axis, Job, Type};
-use rustc_hash::FxHashMap;
+use cluda_kernels::{Axis, Detour, Job, Request, Type};
 use smallvec::SmallVec;
-use std::ptr;
+use std::{hash::Hash, ptr};
 
-/// The terms for each of a graph's lists of roots.
+/// The terms for each of a graph's lists of roots. They fit in one kernel, so they are shallow enough to
+/// recurse into.
 #[derive(Default)]
 pub(super) struct Roots<'a> {
     pub(super) input: &'a [Term],
@@ -22,151 +26,242 @@ pub(super) struct Roots<'a> {
     pub(super) table: &'a [Term],
 }
 
-#[derive(Default)]
-struct Lowering<'a> {
-    job: Job,
-    /// Each stream's memory and layout, and the node that uses it.
-    streams: SmallVec<[(Option<&'a Allocation>, &'a Layout, Id); 6]>,
-    pointers: SmallVec<[&'a Allocation; 2]>,
+/// What takes the nodes of a walk, in order.
+trait Sink {
+    fn node(&mut self, op: Op, ty: Type, args: &[Id]);
+}
+
+impl Sink for Job {
+    fn node(&mut self, op: Op, ty: Type, args: &[Id]) {
+        self.graph.scalars.extend(matches!(op, Op::Scalar(_)).then_some(ty));
+        self.graph.nodes.push(Node { op, ty, args: args.into() });
+    }
+}
+
+impl Sink for Signature {
+    #[inline]
+    fn node(&mut self, op: Op, ty: Type, args: &[Id]) {
+        self.add_node(op, ty, args);
+    }
+}
+
+/// A stream's memory and layout, and the node that uses it.
+type Walked<'a> = (Option<&'a Allocation>, &'a Layout, Stream, Id);
+
+struct Walk<'a, 's, S> {
+    sink: &'s mut S,
+    nodes: Id,
+    /// The roots so far, and then the arguments of the nodes that are being added.
+    stack: SmallVec<[Id; 32]>,
+    streams: SmallVec<[Walked<'a>; 6]>,
+    pointers: SmallVec<[(&'a Allocation, Pointer); 2]>,
     scalars: SmallVec<[&'a [u8]; 6]>,
-    shared: FxHashMap<usize, Id>,
+    reach: u64,
+    /// Terms that have several uses, by identity. There are too few for a map to pay.
+    shared: SmallVec<[(usize, Id); 16]>,
 }
 
 impl<'a> Roots<'a> {
-    /// The roots fit in one kernel, so they are shallow enough to recurse into.
-    pub(super) fn lower(&self, shape: &[usize]) -> (Job, Bindings<'a>) {
-        let mut lowering = Lowering::default();
-        lowering.job.graph.input = lowering.add_all(self.input);
-        lowering.job.graph.combine = lowering.add_all(self.combine);
-        lowering.job.graph.carry = lowering.add_all(self.carry);
-        lowering.job.graph.output = lowering.add_all(self.output);
-        let [digit, base, table] = [self.digit, self.base, self.table]
-            .map(|root| root.first().map(|term| lowering.add(term)));
-        lowering.job.graph.lookups = Lookups { digit, base, table };
-        let Lowering { mut job, streams, pointers, scalars, .. } = lowering;
+    /// Launches what a request asks for at the points of a shape, unless that takes more than a launch.
+    ///
+    /// # Safety
+    /// The terms stay within their memory for whatever variables the request's engine gives them. No point
+    /// reads or writes what another writes, unless any outcome of that race is harmless.
+    pub(super) unsafe fn run(
+        &self,
+        queue: &Queue,
+        shape: &[usize],
+        request: Request,
+    ) -> Result<Option<Detour>> {
+        let mut signature = Signature::new();
+        let mut walk = Walk::new(&mut signature);
+        walk.add_roots(self);
+        let bindings = walk.bindings();
+        walk.sign(shape);
+        (request, self.lists().map(<[_]>::len)).hash(&mut signature);
+        // SAFETY: the signature covers all that the job is made of, and the bindings are the graph's own.
+        unsafe { queue.launch(&signature, &bindings, request, || self.lower(shape)) }
+    }
+
+    fn lists(&self) -> [&'a [Term]; 7] {
+        [self.input, self.combine, self.carry, self.output, self.digit, self.base, self.table]
+    }
+
+    /// The job, and the bytes that it moves if each point's pointers reach new elements.
+    #[cold]
+    fn lower(&self, shape: &[usize]) -> (Job, usize) {
+        let mut job = Job::default();
+        let mut walk = Walk::new(&mut job);
+        walk.add_roots(self);
+        let Walk { stack, streams, pointers, reach, .. } = walk;
+        let mut roots = stack.into_iter();
+        let [input, combine, carry, output, digit, base, table] =
+            self.lists().map(|list| roots.by_ref().take(list.len()).collect::<Ids>());
+        let [digit, base, table] = [digit, base, table].map(|root| root.first().copied());
+        let graph = &mut job.graph;
+        (graph.input, graph.combine, graph.carry, graph.output) = (input, combine, carry, output);
+        graph.lookups = Lookups { digit, base, table };
+        graph.streams = streams.iter().map(|stream| stream.2).collect();
+        graph.pointers = pointers.iter().map(|pointer| pointer.1).collect();
 
         for (axis, &extent) in shape.iter().enumerate() {
             let strides =
                 streams.iter().map(|stream| stream.1.broadcast_stride(axis, shape.len()) as i64);
             job.axes.push(Axis { extent: extent as i64, strides: strides.collect() });
         }
-        let usage = |written| if written { Use::Write } else { Use::Read };
-        let mut memory = SmallVec::new();
-        for (&(allocation, layout, _), stream) in streams.iter().zip(&job.graph.streams) {
-            job.origins.push(layout.offset() as i64);
-            job.reach = job.reach.max(layout.reach());
-            memory.extend(
-                allocation.map(|allocation| (allocation, usage(stream.role == Role::Write))),
-            );
-        }
-        for (allocation, pointer) in pointers.into_iter().zip(&job.graph.pointers) {
-            job.reach = job.reach.max((allocation.byte_len() / pointer.ty.size()) as u64);
-            memory.push((allocation, usage(pointer.written)));
-        }
-        (job, Bindings { memory, scalars })
+        job.origins = streams.iter().map(|stream| stream.1.offset() as i64).collect();
+        job.reach = streams.iter().fold(reach, |reach, stream| reach.max(stream.1.reach()));
+
+        let points: usize = shape.iter().product();
+        let streamed = streams
+            .iter()
+            .filter(|stream| stream.0.is_some())
+            .map(|stream| stream.1.unbroadcast().len() * stream.2.ty.size());
+        let pointed = pointers.iter().map(|(memory, pointer)| {
+            memory.byte_len().min(points.saturating_mul(pointer.ty.size()))
+        });
+        (job, streamed.chain(pointed).sum())
     }
 }
 
-impl<'a> Lowering<'a> {
-    fn add_all(&mut self, terms: &'a [Term]) -> Ids {
-        terms.iter().map(|term| self.add(term)).collect()
+impl Walk<'_, '_, Signature> {
+    /// Adds what the nodes have left out.
+    fn sign(&mut self, shape: &[usize]) {
+        let signature = &mut *self.sink;
+        // Planners compare the reach with a power of two.
+        signature.add([
+            self.nodes.into(),
+            self.reach.checked_next_power_of_two().unwrap_or(0),
+            shape.len() as u64,
+        ]);
+        signature.add(self.stack.iter().map(|&root| root.into()));
+        signature.add(shape.iter().map(|&extent| extent as u64));
+        for (_, layout, ..) in &self.streams {
+            signature.add([layout.offset() as u64, layout.shape().len() as u64]);
+            signature.add(layout.shape().iter().map(|&extent| extent as u64));
+            signature.add(layout.strides().iter().map(|&stride| stride as u64));
+        }
+        signature.add(self.pointers.iter().map(|(_, pointer)| pointer.written.into()));
+    }
+}
+
+impl<'a, 's, S: Sink> Walk<'a, 's, S> {
+    fn new(sink: &'s mut S) -> Self {
+        let (stack, streams, pointers, scalars, shared) = Default::default();
+        Self { sink, nodes: 0, stack, streams, pointers, scalars, reach: 0, shared }
     }
 
-    fn add(&mut self, term: &'a Term) -> Id {
-        if !term.is_shared() || term.layout().is_some() {
-            return self.add_new(term);
-        }
-        if let Some(&id) = self.shared.get(&term.identity()) {
-            return id;
-        }
-        let id = self.add_new(term);
-        self.shared.insert(term.identity(), id);
-        id
+    fn add_roots(&mut self, roots: &Roots<'a>) {
+        roots.lists().into_iter().flatten().for_each(|root| self.add(root));
     }
 
-    fn add_new(&mut self, term: &'a Term) -> Id {
-        let (ty, args) = (term.ty(), self.add_all(term.args()));
-        let op = match term.kind() {
+    fn bindings(&mut self) -> Bindings<'a> {
+        let usage = |written| if written { Use::Write } else { Use::Read };
+        let mut memory = SmallVec::new();
+        for &(allocation, _, stream, _) in &self.streams {
+            if let Some(allocation) = allocation {
+                memory.push((allocation, usage(stream.role == Role::Write)));
+            }
+        }
+        for &(allocation, pointer) in &self.pointers {
+            memory.push((allocation, usage(pointer.written)));
+        }
+        Bindings { memory, scalars: std::mem::take(&mut self.scalars) }
+    }
+
+    /// Leaves the term's node on the stack.
+    fn add(&mut self, term: &'a Term) {
+        let is_shared = term.is_shared() && term.layout().is_none();
+        if is_shared
+            && let Some(&(_, id)) = self.shared.iter().rfind(|known| known.0 == term.identity())
+        {
+            return self.stack.push(id);
+        }
+        let first_arg = self.stack.len();
+        term.args().iter().for_each(|arg| self.add(arg));
+        let id = match self.op(term) {
+            Ok(op) => {
+                self.sink.node(op, term.ty(), &self.stack[first_arg..]);
+                self.nodes += 1;
+                self.nodes - 1
+            }
+            Err(equal) => equal,
+        };
+        self.stack.truncate(first_arg);
+        self.stack.push(id);
+        if is_shared {
+            self.shared.push((term.identity(), id));
+        }
+    }
+
+    /// What the term's node does, or else an earlier node that is the same.
+    fn op(&mut self, term: &'a Term) -> Result<Op, Id> {
+        let ty = term.ty();
+        Ok(match term.kind() {
             Kind::Load(memory, layout) => {
-                return self.stream(Some(memory), layout, ty, Role::Read, args);
+                Op::Load(self.stream(Some(memory), layout, Stream { ty, role: Role::Read })?)
             }
             Kind::Store(memory, layout) => {
-                return self.stream(Some(memory), layout, ty, Role::Write, args);
+                Op::Store(self.stream(Some(memory), layout, Stream { ty, role: Role::Write })?)
             }
-            Kind::Position(layout) => return self.stream(None, layout, ty, Role::Position, args),
+            Kind::Position(layout) => {
+                Op::Load(self.stream(None, layout, Stream { ty, role: Role::Position })?)
+            }
             Kind::Scalar(bytes) => {
-                if ty == Type::Index {
-                    let value: i64 = bytemuck::pod_read_unaligned(bytes);
-                    self.job.reach = self.job.reach.max(value.unsigned_abs());
+                if matches!(ty, Type::Index) {
+                    self.reach =
+                        self.reach.max(bytemuck::pod_read_unaligned::<i64>(bytes).unsigned_abs());
                 }
                 self.scalars.push(bytes);
-                self.job.graph.scalars.push(ty);
                 Op::Scalar(self.scalars.len() as u16 - 1)
             }
             Kind::Variable(variable) => Op::Variable(*variable),
             Kind::Apply(function) => Op::Apply(*function),
             Kind::Cast => Op::Cast,
-            Kind::Address { memory, written } => {
-                Op::Address(self.pointer(memory, Pointer { ty, written: *written }))
+            Kind::ToIndex(reach) => {
+                self.reach = self.reach.max(*reach);
+                Op::Cast
             }
             Kind::Call(routine) => Op::Call(routine.clone()),
             Kind::Cell(parameter) => Op::Cell(*parameter),
             Kind::Field(number) => Op::Field(*number),
-            Kind::ToIndex(reach) => {
-                self.job.reach = self.job.reach.max(*reach);
-                Op::Cast
-            }
-            Kind::ScatterAdd(memory) => {
-                Op::ScatterAdd(self.pointer(memory, Pointer { ty, written: true }))
-            }
-            Kind::Gather(memory) => {
-                Op::Gather(self.pointer(memory, Pointer { ty, written: false }))
-            }
-            Kind::Scatter(memory) => {
-                Op::Scatter(self.pointer(memory, Pointer { ty, written: true }))
-            }
-        };
-        self.push(Node { op, ty, args })
+            Kind::Address { memory, written } => Op::Address(self.pointer(memory, ty, *written)),
+            Kind::Gather(memory) => Op::Gather(self.pointer(memory, ty, false)),
+            Kind::Scatter(memory) => Op::Scatter(self.pointer(memory, ty, true)),
+            Kind::ScatterAdd(memory) => Op::ScatterAdd(self.pointer(memory, ty, true)),
+        })
     }
 
-    fn push(&mut self, node: Node) -> Id {
-        self.job.graph.nodes.push(node);
-        self.job.graph.nodes.len() as Id - 1
-    }
-
-    /// The node that loads or stores a stream. Equal loads share one.
+    /// The number of a new stream, or else the node of an equal load.
     fn stream(
         &mut self,
         memory: Option<&'a Allocation>,
         layout: &'a Layout,
-        ty: Type,
-        role: Role,
-        args: Ids,
-    ) -> Id {
-        let stream = Stream { ty, role };
-        for (&(other_memory, other_layout, id), &other) in
-            self.streams.iter().zip(&self.job.graph.streams)
-        {
+        stream: Stream,
+    ) -> Result<u16, Id> {
+        for &(other_memory, other_layout, other, id) in &self.streams {
             let same_memory = other_memory.map(ptr::from_ref) == memory.map(ptr::from_ref);
-            if role != Role::Write && same_memory && other == stream && other_layout == layout {
-                return id;
+            if same_memory
+                && stream.role != Role::Write
+                && other == stream
+                && other_layout == layout
+            {
+                return Err(id);
             }
         }
-        let number = self.streams.len() as u16;
-        let op = if role == Role::Write { Op::Store(number) } else { Op::Load(number) };
-        let id = self.push(Node { op, ty, args });
-        self.streams.push((memory, layout, id));
-        self.job.graph.streams.push(stream);
-        id
+        self.streams.push((memory, layout, stream, self.nodes));
+        Ok(self.streams.len() as u16 - 1)
     }
 
-    fn pointer(&mut self, memory: &'a Allocation, pointer: Pointer) -> u16 {
-        let mut known = self.pointers.iter().zip(&self.job.graph.pointers);
-        let found = known
-            .position(|(&other_memory, &other)| ptr::eq(other_memory, memory) && other == pointer);
-        found.unwrap_or_else(|| {
-            self.pointers.push(memory);
-            self.job.graph.pointers.push(pointer);
+    fn pointer(&mut self, memory: &'a Allocation, ty: Type, written: bool) -> u16 {
+        let pointer = Pointer { ty, written };
+        let known = self
+            .pointers
+            .iter()
+            .position(|&(other_memory, other)| ptr::eq(other_memory, memory) && other == pointer);
+        known.unwrap_or_else(|| {
+            self.reach = self.reach.max((memory.byte_len() / ty.size()) as u64);
+            self.pointers.push((memory, pointer));
             self.pointers.len() - 1
         }) as u16
     }

@@ -23,7 +23,7 @@ pub(crate) use split::{check_operator, fit, settle};
 use crate::array::Storage;
 use crate::expr::{Term, Terms};
 use crate::{Queue, Result};
-use cluda_kernels::{AxisSet, Target, elementwise};
+use cluda_kernels::{AxisSet, Request};
 use lower::Roots;
 
 /// Where some work runs, and over which points.
@@ -36,10 +36,6 @@ pub(crate) struct Domain<'a> {
 }
 
 impl Domain<'_> {
-    fn target(&self) -> &Target {
-        self.queue.device().target()
-    }
-
     /// The number of points that each result combines.
     pub(crate) fn row_len(&self) -> usize {
         let along = self.shape.iter().enumerate().filter(|&(axis, _)| self.axes.contains(axis));
@@ -53,6 +49,9 @@ impl Domain<'_> {
 pub(crate) fn assign(queue: &Queue, to: &[&Storage], values: &mut [Term]) -> Result<()> {
     let shape = to[0].shape();
     fit(queue, shape, values, to.len())?;
+    if let ([to], [value]) = (to, &*values) {
+        return for_each(queue, shape, &[Term::store(to, value.clone())]);
+    }
     let stores: Terms =
         to.iter().zip(values).map(|(to, value)| Term::store(to, value.clone())).collect();
     for_each(queue, shape, &stores)
@@ -63,8 +62,7 @@ pub(crate) fn for_each(queue: &Queue, shape: &[usize], effects: &[Term]) -> Resu
     if shape.contains(&0) {
         return Ok(());
     }
-    let (job, bindings) = Roots { output: effects, ..Roots::default() }.lower(shape);
-    let plan = elementwise::plan(job, queue.device().target());
-    // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-    unsafe { queue.launch(&plan, &bindings) }
+    // SAFETY: terms stay within their memory.
+    unsafe { Roots { output: effects, ..Roots::default() }.run(queue, shape, Request::Elementwise) }
+        .map(drop)
 }

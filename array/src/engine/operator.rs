@@ -48,8 +48,9 @@ impl Operator {
     }
 
     /// The same within segments. The state gains a last field: whether a segment starts within it.
+    /// That is a word, which a GPU need not mask as it does a byte.
     pub(super) fn segmented(&self) -> Self {
-        self.with_starts(Type::Bool, Function::Or)
+        self.with_starts(Type::U32, Function::Or)
     }
 
     /// The same within segments. The state gains a last field: how many segments start within it.
@@ -69,7 +70,7 @@ impl Operator {
         Self {
             combined: fields.chain([left.with(merge, &right)]).collect(),
             commutative: false,
-            is_segmented: ty == Type::Bool,
+            is_segmented: merge == Function::Or,
         }
     }
 }

@@ -7,7 +7,8 @@ use super::{Domain, Operator};
 use crate::Result;
 use crate::expr::{Term, Terms};
 use cluda_kernels::graph::Variable;
-use cluda_kernels::reduce::{Chunks, Fold, Step, plan};
+use cluda_kernels::reduce::{Chunks, Fold};
+use cluda_kernels::{Detour, Request};
 
 /// Folds `input` along the domain's axes, and runs the effects that `output` makes of each total.
 /// Their layouts have one point along those axes.
@@ -24,16 +25,11 @@ pub(crate) fn reduce(
 
 fn run(domain: Domain<'_>, input: &[Term], operator: &Operator, output: &[Term]) -> Result<()> {
     let roots = Roots { input, combine: &operator.combined, output, ..Roots::default() };
-    let (job, bindings) = roots.lower(domain.shape);
     let fold = Fold { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
-    match plan(job, fold, domain.target()) {
-        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-        Step::Launch(plan) => unsafe { domain.queue.launch(&plan, &bindings) },
-        Step::Split { chunk_len, by_chunk } => {
-            let grouping = if by_chunk { Grouping::ByChunk } else { Grouping::ByRow };
-            let states =
-                ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
-            run(states.domain(domain), &states.loads(), operator, output)
-        }
-    }
+    // SAFETY: terms stay within their memory.
+    let detour = unsafe { roots.run(domain.queue, domain.shape, Request::Reduce(fold)) }?;
+    let Some(Detour::Split { chunk_len, by_chunk }) = detour else { return Ok(()) };
+    let grouping = if by_chunk { Grouping::ByChunk } else { Grouping::ByRow };
+    let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
+    run(states.domain(domain), &states.loads(), operator, output)
 }

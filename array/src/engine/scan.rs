@@ -9,9 +9,7 @@ use crate::expr::{Term, Terms, rewrite};
 use crate::layout::{Dims, Layout};
 use cluda_kernels::graph::Variable;
 use cluda_kernels::reduce::Chunks;
-use cluda_kernels::scan::{Step, plan};
-use cluda_kernels::{AxisSet, Function, Type};
-use std::slice;
+use cluda_kernels::{AxisSet, Detour, Function, Request, Type};
 
 /// What a scan's output is told at each point.
 pub(crate) struct Running {
@@ -97,28 +95,24 @@ impl Pass {
             });
         };
         running.has_previous = running.has_previous.with(Function::And, &starts.not());
-        let input = [input, slice::from_ref(starts)].concat().into();
+        let input = [input, &[starts.clone().cast(Type::U32)]].concat().into();
         Ok(Self { input, operator: operator.segmented(), output: output(&running)? })
     }
 
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
         let Self { input, operator, output } = self;
         let attempt = |carry: &[Term], chunk_len| {
-            let (mut job, bindings) =
-                Roots { input, combine: &operator.combined, carry, output, ..Roots::default() }
-                    .lower(domain.shape);
-            job.graph.is_segmented = operator.is_segmented;
-            let step = plan(job, domain.axes, chunk_len, domain.target());
-            if let Step::Launch(plan) = &step {
-                // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-                unsafe { domain.queue.launch(plan, &bindings) }?;
-            }
-            Result::<_>::Ok(step)
+            let roots =
+                Roots { input, combine: &operator.combined, carry, output, ..Roots::default() };
+            let request =
+                Request::Scan { axes: domain.axes, chunk_len, is_segmented: operator.is_segmented };
+            // SAFETY: terms stay within their memory.
+            unsafe { roots.run(domain.queue, domain.shape, request) }
         };
         let chunk_len = match attempt(&[], None)? {
-            Step::Launch(_) => return Ok(Outcome::Done),
-            Step::Flatten => return Ok(Outcome::RowsTooShort),
-            Step::Split { chunk_len } => chunk_len,
+            None => return Ok(Outcome::Done),
+            Some(Detour::Flatten) => return Ok(Outcome::RowsTooShort),
+            Some(Detour::Split { chunk_len, .. }) => chunk_len,
         };
         let states = ChunkStates::reduce(
             domain,
@@ -130,8 +124,8 @@ impl Pass {
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
             Ok(states.stores(&running.total))
         })?;
-        let step = attempt(&states.carry(), Some(chunk_len))?;
-        debug_assert!(matches!(step, Step::Launch(_)), "a scan with a carry is always launched");
+        let detour = attempt(&states.carry(), Some(chunk_len))?;
+        assert!(detour.is_none(), "a scan with a carry is always launched");
         Ok(Outcome::Done)
     }
 }

@@ -7,7 +7,7 @@ use crate::error::ensure;
 use crate::expr::Term;
 use crate::{Queue, Result};
 use cluda_kernels::graph::Variable;
-use cluda_kernels::{Function, Type, bins};
+use cluda_kernels::{Function, Request, Type, bins};
 
 /// At each point of `shape` where `counts` holds, atomically adds `value` to the element of `to` at
 /// `offset`. The elements are integers or floats of 32 or 64 bits, and `value` is no wider.
@@ -44,7 +44,7 @@ pub(crate) unsafe fn scatter_add(
     let output =
         add(bin.with(Function::Add, &first), Term::variable(Variable::Total(1), value.ty()), None);
     let input = [offset.with(Function::Sub, &first), value, counts];
-    let (job, bindings) = Roots { input: &input, output: &output, ..Roots::default() }.lower(shape);
-    // SAFETY: every bin is within the span, and the bindings are the graph's own.
-    unsafe { queue.launch(&bins::plan(job, bin_count, target), &bindings) }
+    let roots = Roots { input: &input, output: &output, ..Roots::default() };
+    // SAFETY: every bin is within the span.
+    unsafe { roots.run(queue, shape, Request::Bins { count: bin_count }) }.map(drop)
 }

@@ -8,8 +8,8 @@ use crate::layout::Order;
 use crate::{Array, Expr, Expression, Queue, Result, Side, s};
 use cluda_kernels::Function::{Add, And, Ne};
 use cluda_kernels::graph::Variable;
-use cluda_kernels::segments::{TILE, plan};
-use cluda_kernels::{AxisSet, Type};
+use cluda_kernels::segments::TILE;
+use cluda_kernels::{AxisSet, Request, Type};
 
 /// Where a vector's segments start, and how they fall into tiles of equal work.
 #[derive(Debug)]
@@ -90,9 +90,8 @@ impl Segments {
             table: &table,
             ..Roots::default()
         };
-        let (job, bindings) = roots.lower(&[self.len]);
-        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-        unsafe { queue.launch(&plan(job, count, queue.device().target()), &bindings) }?;
+        // SAFETY: the offsets and the table are those of this many segments and points.
+        unsafe { roots.run(queue, &[self.len], Request::Segments { count }) }?;
         if tiles == 1 {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use crate::layout::Order;
 use crate::{Queue, Result};
 use cluda_kernels::graph::Variable;
 use cluda_kernels::radix::{DIGITS, Scheme};
-use cluda_kernels::{AxisSet, Function, Type};
+use cluda_kernels::{AxisSet, Function, Request, Type};
 use std::ops::Range;
 
 /// One thing to sort by.
@@ -149,17 +149,15 @@ impl Sorter<'_> {
         let rows =
             [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
         let (counts, address) = self.table(rows[0] * rows[1])?;
-        let roots = [digit(key), address];
-        let (job, bindings) =
-            Roots { input: item, digit: &roots[..1], table: &roots[1..], ..Roots::default() }
-                .lower(shape);
-        // SAFETY: the table has a word for each count, and the bindings are the graph's own.
-        unsafe {
-            self.queue.launch(
-                &self.scheme.count(job, places, self.len, self.queue.device().target()),
-                &bindings,
-            )
-        }?;
+        let (digit, table) = ([digit(key)], [address]);
+        let roots = Roots { input: item, digit: &digit, table: &table, ..Roots::default() };
+        let request = Request::RadixCount {
+            scheme: self.scheme,
+            first_place: places.start,
+            places: places.len(),
+        };
+        // SAFETY: the table has a word for each count.
+        unsafe { roots.run(self.queue, shape, request) }?;
 
         let bases = Storage::uninit(self.queue.clone(), Type::U64, &rows, Order::C)?;
         let count =
@@ -209,14 +207,9 @@ impl Sorter<'_> {
             output: &output,
             ..Roots::default()
         };
-        let (job, bindings) = roots.lower(shape);
-        // SAFETY: terms stay within their memory, and the bindings are the graph's own.
-        unsafe {
-            self.queue.launch(
-                &self.scheme.pass(job, place, self.len, self.queue.device().target()),
-                &bindings,
-            )
-        }
+        // SAFETY: terms stay within their memory.
+        unsafe { roots.run(self.queue, shape, Request::RadixPass { scheme: self.scheme, place }) }
+            .map(drop)
     }
 }
 

@@ -52,9 +52,15 @@ pub(crate) enum Kind {
     Field(u16),
 }
 
+/// Recursion is quicker, and this much of it is harmless.
+const SAFE_DEPTH: u32 = 128;
+
 impl Drop for Node {
     /// Dropping a long chain by recursion would overflow the stack.
     fn drop(&mut self) {
+        if self.weight < SAFE_DEPTH {
+            return;
+        }
         while let Some(Term(arg)) = self.args.pop() {
             if !arg.args.is_empty()
                 && let Some(mut last_use) = Arc::into_inner(arg)

@@ -1,12 +1,14 @@
 //! Puts launches on a queue, in order with whatever else touches their memory.
 
-use super::{Allocation, Context, Use};
+use super::plans::Prepared;
+use super::{Allocation, Context, Signature, Use};
 use crate::backend::{Argument, Driver, Kernel};
 use crate::error::ensure;
 use crate::{Queue, Result};
 use cluda_hal::{self as hal, ErrorKind, Launch};
-use cluda_kernels::{Plan, Type};
+use cluda_kernels::{Detour, Job, Plan, Request, Type};
 use smallvec::SmallVec;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -21,24 +23,30 @@ pub(crate) struct Bindings<'a> {
 }
 
 impl Queue {
-    /// Runs a plan, compiling its kernel if need be.
+    /// Launches what a request asks for, unless that takes more than a launch. The first time, `lower` is
+    /// asked for the job and the bytes that it moves.
     ///
     /// # Safety
-    /// The bindings are those of the plan's graph, which stays within them. No point reads or writes
-    /// what another writes, unless any outcome of that race is harmless.
-    pub(crate) unsafe fn launch(&self, plan: &Plan, bindings: &Bindings<'_>) -> Result<()> {
-        let (context, stream) = (self.context(), self.stream());
-        let (name, driver) = (plan.key.name(), &context.driver);
-        let kernel = self.device().compiler().kernel(context, &plan.key)?;
-        let (group_size, most) = (plan.launch.group_shape[0], kernel.info.max_group_size);
-        ensure!(
-            group_size <= most,
-            Unsupported,
-            "the kernel `{name}` needs work-groups of {group_size}, but {} allows it only {most}: \
-             split the expression with `eval`, or set kernel_shape = \"cpu\"",
-            context.info()
-        );
-        let index_bytes = plan.key.index_bytes();
+    /// Equal signatures stand for equal jobs and requests. The bindings are those of the job's graph, which
+    /// stays within them. No point reads or writes what another writes, unless that race is harmless.
+    #[inline]
+    pub(crate) unsafe fn launch(
+        &self,
+        signature: &Signature,
+        bindings: &Bindings<'_>,
+        request: Request,
+        lower: impl FnOnce() -> (Job, usize),
+    ) -> Result<Option<Detour>> {
+        let plan = match self
+            .device()
+            .compiler()
+            .plans
+            .get(signature, || self.prepare(request, lower()))?
+        {
+            Ok(plan) => plan,
+            Err(detour) => return Ok(Some(detour)),
+        };
+        let (driver, stream) = (&self.context().driver, self.stream());
         let enqueue = || {
             let mut tile_status = plan.status_words.map(|words| (stream.tile_status.lock(), words));
             let next = tile_status
@@ -47,25 +55,57 @@ impl Queue {
             let (status, epoch) = next.transpose()?.unzip();
 
             let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
-            arguments.extend(
-                bindings.memory.iter().map(|(memory, _)| Argument::Buffer(memory.buffer())),
-            );
-            arguments.extend(status.map(Argument::Buffer));
+            for buffer in bindings.memory.iter().map(|(memory, _)| memory.buffer()).chain(status) {
+                arguments.push(Argument::Buffer(buffer));
+            }
             // An index is kept in 64 bits, and devices are little-endian.
-            for (bytes, ty) in bindings.scalars.iter().zip(&plan.key.graph().scalars) {
-                arguments.push(Argument::Value(if *ty == Type::Index {
-                    &bytes[..index_bytes]
-                } else {
-                    bytes
-                }));
+            for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
+                arguments.push(Argument::Value(&bytes[..len]));
             }
             for index in plan.indices.iter().chain(&epoch) {
-                arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..index_bytes]));
+                arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
             }
             // SAFETY: the arguments follow the key's parameters, and `submit` orders the launch.
-            unsafe { driver.launch(&stream.queue, &kernel.kernel, &plan.launch, &arguments) }
+            unsafe { driver.launch(&stream.queue, &plan.kernel.kernel, &plan.launch, &arguments) }
         };
-        self.submit(name, &plan.launch, &bindings.memory, enqueue)
+        self.submit((plan.name, plan.traffic_bytes), &plan.launch, &bindings.memory, enqueue)
+            .map(|()| None)
+    }
+
+    /// Plans a job, and compiles its kernel if need be.
+    #[cold]
+    fn prepare(
+        &self,
+        request: Request,
+        (job, traffic_bytes): (Job, usize),
+    ) -> Result<Result<Arc<Prepared>, Detour>> {
+        let Plan { key, launch, indices, status_words } =
+            match request.plan(job, self.device().target()) {
+                Ok(plan) => plan,
+                Err(detour) => return Ok(Err(detour)),
+            };
+        let (name, kernel) = (key.name(), self.device().compiler().kernel(self.context(), &key)?);
+        let (group_size, most) = (launch.group_shape[0], kernel.info.max_group_size);
+        ensure!(
+            group_size <= most,
+            Unsupported,
+            "the kernel `{name}` needs work-groups of {group_size}, but {} allows it only {most}: \
+             split the expression with `eval`, or set kernel_shape = \"cpu\"",
+            self.device()
+        );
+        let (index_bytes, indices) = (key.index_bytes(), indices.into_vec());
+        let size = |ty: &Type| if *ty == Type::Index { index_bytes } else { ty.size() };
+        let scalar_bytes = key.graph().scalars.iter().map(size).collect();
+        Ok(Ok(Arc::new(Prepared {
+            name,
+            kernel,
+            launch,
+            scalar_bytes,
+            index_bytes,
+            indices,
+            status_words,
+            traffic_bytes,
+        })))
     }
 
     /// Runs a user's kernel.
@@ -81,25 +121,58 @@ impl Queue {
         uses: &[(&Allocation, Use)],
     ) -> Result<()> {
         let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        let bytes = arguments
+            .iter()
+            .map(|argument| if let Argument::Region(_, _, len) = argument { *len } else { 0 })
+            .sum();
         // SAFETY: the caller vouches for the kernel, and `submit` orders the launch.
-        self.submit(name, launch, uses, || unsafe {
+        self.submit((name, bytes), launch, uses, || unsafe {
             driver.launch(queue, kernel, launch, arguments)
         })
     }
 
+    /// The kernel has a name, and moves about that many bytes.
+    #[inline]
     fn submit(
         &self,
-        name: &str,
+        (name, bytes): (&str, usize),
         launch: &Launch,
         uses: &[(&Allocation, Use)],
         enqueue: impl Fn() -> hal::Result<()>,
     ) -> Result<()> {
-        tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, "launch");
+        tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, bytes, "launch");
         self.admit(uses)?;
-        let context = self.context();
+        let (context, profiles) = (self.context(), self.device().compiler().profiles);
+        let enqueue = || if profiles { self.profile(name, bytes, &enqueue) } else { enqueue() };
         let result =
-            context.retrying(|| context.ordering.submit(context, self.stream(), uses, &enqueue));
+            context.retrying(|| context.ordering.submit(context, self.stream(), uses, enqueue));
         context.check(format_args!("launch the kernel `{name}`"), result)
+    }
+
+    /// Enqueues a launch, waits for it, and prints its time.
+    #[cold]
+    fn profile(
+        &self,
+        name: &str,
+        bytes: usize,
+        enqueue: &dyn Fn() -> hal::Result<()>,
+    ) -> hal::Result<()> {
+        let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        let start = driver.record_timed(queue)?;
+        enqueue()?;
+        // The kernel is on its way, so a failure to time it must not count as one to launch it.
+        let took = driver
+            .record_timed(queue)
+            .and_then(|end| end.wait().and_then(|()| driver.elapsed(&start, &end)));
+        if let Ok(seconds) = took.map(|took| took.as_secs_f64()) {
+            let (device, microseconds, rate) =
+                (self.device().info().id, 1e6 * seconds, 1e-9 * bytes as f64 / seconds);
+            let _ = writeln!(
+                io::stderr(),
+                "{device} {name:<16} {microseconds:>10.1} µs {bytes:>12} bytes {rate:>8.1} GB/s"
+            );
+        }
+        Ok(())
     }
 
     /// Checks that memory is this device's, and readies it for these uses.

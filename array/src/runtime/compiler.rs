@@ -3,6 +3,7 @@
 use super::Context;
 use super::disk_cache::{Digest, DiskCache};
 use super::memo::Memo;
+use super::plans::Plans;
 use crate::backend::{self, Driver, Program};
 use crate::error::ensure;
 use crate::{Config, Result};
@@ -35,6 +36,9 @@ pub(crate) enum Caching {
 /// How one handle of a device has its kernels written and built.
 pub(crate) struct Compiler {
     pub(crate) target: Target,
+    pub(super) plans: Plans,
+    /// Whether to print the time of each launch.
+    pub(super) profiles: bool,
     cache: Option<DiskCache>,
     dump_dir: Option<PathBuf>,
 }
@@ -43,7 +47,13 @@ impl Compiler {
     pub(crate) fn new(target: Target, device: &DeviceInfo, config: &Config) -> Self {
         let wanted = config.cache_dir.is_some() || !device.caches_programs;
         let cache = DiskCache::new(config.cache_dir.as_deref()).filter(|_| wanted);
-        Self { target, cache, dump_dir: config.dump_dir.clone() }
+        Self {
+            target,
+            plans: Plans::default(),
+            profiles: config.profile,
+            cache,
+            dump_dir: config.dump_dir.clone(),
+        }
     }
 
     pub(super) fn kernel(&self, context: &Context, key: &Key) -> Result<Arc<Kernel>> {

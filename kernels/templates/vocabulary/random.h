@@ -7,9 +7,9 @@ CLUDA_FUNCTION uint4 cluda_philox(ga_ulong seed, ga_ulong stream, ga_ulong block
     uint key0 = (uint)seed, key1 = (uint)(seed >> 32);
 #pragma unroll
     for (int step = 0; step < 10; step++, key0 += 0x9e3779b9u, key1 += 0xbb67ae85u) {
-        const ga_ulong first = (ga_ulong)c.x * 0xd2511f53u, second = (ga_ulong)c.z * 0xcd9e8d57u;
-        c.x = (uint)(second >> 32) ^ c.y ^ key0, c.y = (uint)second;
-        c.z = (uint)(first >> 32) ^ c.w ^ key1, c.w = (uint)first;
+        const uint x = c.x, z = c.z;
+        c.x = cluda_mul_hi32(z, 0xcd9e8d57u) ^ c.y ^ key0, c.y = z * 0xcd9e8d57u;
+        c.z = cluda_mul_hi32(x, 0xd2511f53u) ^ c.w ^ key1, c.w = x * 0xd2511f53u;
     }
     return c;
 }
