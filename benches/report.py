@@ -11,10 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import chart
+
 PEERS = Path(__file__).parent / "peers"
 
 # Microseconds, by the work's name and size and then by who did it.
 Times = dict[tuple[str, int], dict[str, float]]
+
+# On a GPU: everything at the largest size, and at smaller ones the work that CUB does too.
+USUAL = (
+    "/28$|^(raw_launch|first_scan.*|(add|sum|filter|histogram|segmented_scan)_f32|scan_...|"
+    "sort(_pairs)?_u32)/"
+)
 
 # The bytes that some work must move, over those that a copy of one f32 array moves.
 TRAFFIC = {
@@ -76,13 +84,17 @@ def time_peer(peer: str, sizes: str, only: str) -> str:
         return run([program, sizes]) if Path(program).exists() else ""
 
 
-def time_first_scan(times: Times, who: str, command: list[str], only: str, **environment: str) -> None:
+def time_first_scan(
+    times: Times, who: str, command: list[str], only: str, **environment: str
+) -> None:
     """Times a process's first scan with every cache empty, and then with what that has left."""
     with tempfile.TemporaryDirectory() as folder:
         caches = ("CLUDA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
         environment |= {name: f"{folder}/{name}" for name in caches}
         for work in ("first_scan_cold", "first_scan_cached"):
-            if re.search(only, f"{work}/20") and (said := run([*command, "--first-scan"], **environment)):
+            if re.search(only, f"{work}/20") and (
+                said := run([*command, "--first-scan"], **environment)
+            ):
                 times.setdefault((work, 20), {})[who] = float(said)
 
 
@@ -120,6 +132,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a regular expression for the work to time")
     parser.add_argument("--peers", help="some of cub, cupy, torch, jax, pyopencl and numpy")
     parser.add_argument("--keep", type=Path, help="a file to write the table to as well")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the largest size in")
     options = parser.parse_args()
 
     def opens(device: str) -> bool:
@@ -134,15 +147,20 @@ def main() -> None:
     if not gpus and not opens("opencl:cpu"):
         sys.exit("there is no device to time: scripts/demo installs one")
     devices = gpus or ["opencl:cpu"]
-    sizes = options.sizes or ("28" if gpus else "24")
+    sizes = options.sizes or ("12,20,24,28" if gpus else "24")
+    options.only = options.only or ("" if options.sizes or not gpus else USUAL)
 
     times: Times = {}
     for device in devices:
         time_cluda(times, options.speed, device, sizes, options.only)
         time_first_scan(times, device, [options.speed], options.only, CLUDA_DEVICE=device)
-    for peer in (options.peers or ("cub,cupy,torch,jax,pyopencl" if gpus else "numpy,pyopencl")).split(","):
+    for peer in (
+        options.peers or ("cub,cupy,torch,jax,pyopencl" if gpus else "numpy,pyopencl")
+    ).split(","):
         if peer == "cupy" and importlib.util.find_spec(peer):
-            time_first_scan(times, "CuPy", [sys.executable, str(PEERS / "arrays.py"), peer], options.only)
+            time_first_scan(
+                times, "CuPy", [sys.executable, str(PEERS / "arrays.py"), peer], options.only
+            )
         for line in time_peer(peer, sizes, options.only).splitlines():
             name, work, bits, microseconds = line.split()
             times.setdefault((work, int(bits)), {})[name] = float(microseconds)
@@ -152,6 +170,11 @@ def main() -> None:
     print(report)
     if options.keep:
         options.keep.write_text(report + "\n")
+    if options.chart:
+        largest = max(map(int, sizes.split(",")))
+        rows = {work: row for (work, size), row in times.items() if size == largest}
+        title = f"Speed over the fastest peer's, at 2^{largest} elements. Longer is faster."
+        options.chart.write_text(chart.draw(rows, devices, title))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what the other scripts need. They source this, and it prints only to standard error.
+# What the other scripts share. They source this. Installing prints only to standard error.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
@@ -7,6 +7,11 @@ target=${CARGO_TARGET_DIR:-$root/target}
 # Runs cargo on this workspace, from any folder.
 cargo_here() {
     cargo "$1" --manifest-path "$root/Cargo.toml" "${@:2}"
+}
+
+# Builds with these arguments, and prints the path of each program.
+executables() {
+    cargo_here build "$@" --message-format=json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
 }
 
 # Installs Debian packages. The first argument says why.
@@ -25,8 +30,9 @@ install_packages() {
 # Installs PoCL if no device opens. The arguments go to cargo, which builds the probe.
 need_device() {
     command -v cc >/dev/null || install_packages "Rust needs a linker" gcc libc6-dev
-    cargo_here build "$@" --example devices >&2
-    cargo_here run "$@" --quiet --example devices >/dev/null 2>&1 ||
+    local probe
+    probe=$(executables "$@" --example devices)
+    "$probe" >/dev/null 2>&1 ||
         install_packages "There is no CUDA or OpenCL device, but PoCL runs OpenCL on the CPU" \
             pocl-opencl-icd ocl-icd-libopencl1
 }
@@ -55,4 +61,33 @@ need_python() {
         cp "$wanted" "$home/"
     fi
     export VIRTUAL_ENV=$home PATH=$home/bin:$PATH
+}
+
+# Installs all that the conformance suite needs, builds it, and sets `suite` to its path.
+build_suite() {
+    need_python
+    need_mpi
+    need_petsc
+    command -v oclgrind >/dev/null || install_packages "The tests look for races in kernels" oclgrind
+    [ "$(uname)" != Linux ] || export CLUDA_NVRTC=${CLUDA_NVRTC:-$VIRTUAL_ENV}
+    need_device --workspace --all-features
+    suite=$(executables --workspace --all-features --bins --examples --test conformance | grep /conformance-)
+}
+
+# Runs the suite with these arguments. PoCL compiles one kernel at a time in each process, so the cases
+# are shared among several.
+run_suite() {
+    local shards shard pids=() status=0
+    shards=$(getconf _NPROCESSORS_ONLN)
+    shards=$((shards > 4 ? 4 : shards))
+    for shard in $(seq "$shards"); do
+        CLUDA_TEST_SHARD=$shard/$shards "$suite" --test-threads 1 "$@" >"$target/conformance-$shard.log" 2>&1 &
+        pids+=($!)
+    done
+    echo "Running the conformance suite in $shards processes, which log to $target/conformance-*.log"
+    for shard in $(seq "$shards"); do
+        wait "${pids[shard - 1]}" || status=1
+        cat "$target/conformance-$shard.log"
+    done
+    return $status
 }

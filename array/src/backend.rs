@@ -63,6 +63,18 @@ pub(crate) unsafe fn adopt(
     })
 }
 
+/// Compiles CUDA source for a compute capability, with no driver and no device.
+#[cfg(feature = "cli")]
+#[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+pub(crate) fn compile_for_cuda(source: &str, capability: u32, config: &Config) -> Result<()> {
+    #[cfg(feature = "cuda")]
+    return cluda_cuda::Nvrtc::load(config.nvrtc.as_deref())?
+        .compile(source, &BuildOptions::default(), capability)
+        .map(drop);
+    #[cfg(not(feature = "cuda"))]
+    Err(left_out(Api::Cuda))
+}
+
 fn left_out(api: Api) -> hal::Error {
     let message = format!("this program was built without cluda's `{api}` feature");
     hal::Error::new(hal::ErrorKind::Unavailable, message)

@@ -19,6 +19,8 @@
 //! - Operators build an [`Expr`], which launches nothing until it is evaluated, reduced or scanned.
 //! - [`Expression`] has the operations that all of these share.
 //! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program.
+//! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has conjugate gradients.
+//! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries.
 //!
 //! Calls return before the device has finished, unless their documentation says that they wait.
 
@@ -27,6 +29,9 @@ compile_error!("cluda passes values to little-endian devices as they are in memo
 
 mod array;
 mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod config;
 mod device;
 mod element;
@@ -50,7 +55,7 @@ pub mod solver;
 mod sparse;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
-pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo};
+pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape};
 pub use device::{Device, devices};
@@ -95,4 +100,6 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/kernels.md")]
     struct Kernels;
+    #[doc = include_str!("../../docs/interoperation.md")]
+    struct Interoperation;
 }

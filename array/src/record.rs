@@ -196,6 +196,12 @@ pub struct FieldsMut<'a> {
     marker: PhantomData<&'a mut ()>,
 }
 
+impl std::fmt::Debug for FieldsMut<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FieldsMut").finish_non_exhaustive()
+    }
+}
+
 impl<'a> FieldsMut<'a> {
     /// Like [`Array::field`](crate::Array::field), for writing.
     ///

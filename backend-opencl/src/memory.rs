@@ -115,7 +115,7 @@ impl hal::Buffer for Buffer {
 pub struct Pinned {
     buffer: Buffer,
     address: NonNull<u8>,
-    queue: Queue,
+    queue: Box<Queue>,
 }
 
 // SAFETY: the mapping belongs to this value, and is not tied to a thread.
@@ -131,7 +131,8 @@ impl Pinned {
             return Err(refused("the device's memory is the host's, so there is nothing to lock"));
         }
         let flags = if host.is_null() { CL_MEM_ALLOC_HOST_PTR } else { CL_MEM_USE_HOST_PTR };
-        let (buffer, queue) = (Buffer::create(device, byte_len, flags, host)?, device.new_queue()?);
+        let (buffer, queue) =
+            (Buffer::create(device, byte_len, flags, host)?, Box::new(device.new_queue()?));
         // SAFETY: nothing else has the buffer.
         let address = unsafe { queue.map(Region::whole(&buffer), Access::ReadWrite) }?;
         let pinned =

@@ -14,6 +14,7 @@ use std::{ffi::CString, ptr};
 pub struct Program {
     program: Owned,
     device: ClDevice,
+    describes_parameters: bool,
 }
 
 impl Program {
@@ -52,7 +53,11 @@ impl Program {
             let log = log.trim_end_matches(['\0', '\n', ' ']);
             return Err(if log.is_empty() { error } else { Error::new(ErrorKind::Compile, log) });
         }
-        Ok(Self { program, device: device.device })
+        Ok(Self {
+            program,
+            device: device.device,
+            describes_parameters: options.describe_parameters,
+        })
     }
 }
 
@@ -75,8 +80,11 @@ impl hal::Program for Program {
         let count = cl_kernel::get_kernel_info(kernel.raw(), cl_kernel::CL_KERNEL_NUM_ARGS);
         let count = count.map_err(|status| describe("clGetKernelInfo", status))?.to_uint();
         info.parameter_count = Some(count as usize);
-        info.parameters = (0..count).map(|index| parameter(&kernel, index)).collect();
-        Ok(Kernel { kernel: Mutex::new(kernel), info })
+        if self.describes_parameters {
+            info.parameters = (0..count).map(|index| parameter(&kernel, index)).collect();
+        }
+        let values = vec![Vec::new(); count as usize];
+        Ok(Kernel { state: Mutex::new(KernelState { kernel, values }), info })
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
@@ -115,15 +123,22 @@ fn parameter(kernel: &Owned, index: u32) -> Option<Parameter> {
         _ => ParameterKind::Value,
     };
     let type_name = String::from(get(CL_KERNEL_ARG_TYPE_NAME)?).trim_end_matches(['*', ' ']).into();
-    Some(Parameter { name: get(CL_KERNEL_ARG_NAME)?.into(), type_name, kind })
+    Some(Parameter::new(get(CL_KERNEL_ARG_NAME)?.into(), type_name, kind))
 }
 
 /// A kernel on an OpenCL device.
 #[derive(Debug)]
 pub struct Kernel {
     /// Arguments are state of the kernel object, so setting them and enqueueing is one step.
-    pub(crate) kernel: Mutex<Owned>,
+    pub(crate) state: Mutex<KernelState>,
     info: KernelInfo,
+}
+
+#[derive(Debug)]
+pub(crate) struct KernelState {
+    pub(crate) kernel: Owned,
+    /// The value that each parameter has been set to, if it is one. Most stay the same between launches.
+    pub(crate) values: Vec<Vec<u8>>,
 }
 
 impl hal::Kernel for Kernel {

@@ -93,12 +93,17 @@ impl hal::Queue for Queue {
         if launch.is_empty() {
             return Ok(());
         }
-        let guard = kernel.kernel.lock();
-        let (queue, kernel) = (self.queue.raw(), guard.raw());
+        let mut state = kernel.state.lock();
+        let (queue, kernel) = (self.queue.raw(), state.kernel.raw());
         let mut sub_buffers = Vec::new();
         for (index, argument) in (0..).zip(arguments) {
             let memory;
+            let known = state
+                .values
+                .get_mut(index as usize)
+                .ok_or_else(|| invalid("there are too many arguments"))?;
             let (size, value): (usize, *const c_void) = match argument {
+                Argument::Value(bytes) if !known.is_empty() && known == bytes => continue,
                 Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
                 Argument::Local(bytes) => (bytes.max(1), ptr::null()),
                 Argument::Region(region) => {
@@ -111,7 +116,11 @@ impl hal::Queue for Queue {
                 }
                 _ => return Err(invalid("unknown kind of argument")),
             };
+            known.clear();
             call!(clSetKernelArg(kernel, index, size, value))?;
+            if let Argument::Value(bytes) = argument {
+                known.extend_from_slice(bytes);
+            }
         }
         let items = [0, 1, 2].map(|d| launch.groups[d].saturating_mul(launch.group_shape[d]));
         let (origin, items, shape) = (ptr::null(), items.as_ptr(), launch.group_shape.as_ptr());

@@ -120,7 +120,13 @@ def microseconds(library: Library, work: Work, inputs: list[Any]) -> float:
 def report(library: Library, chosen: dict[str, Work], bits: int) -> None:
     inputs = [library.uniform(1 << bits) for _ in range(3 if chosen else 0)]
     for label, work in chosen.items():
-        print(library.name, label, bits, microseconds(library, library.prepare(work), inputs), flush=True)
+        print(
+            library.name,
+            label,
+            bits,
+            microseconds(library, library.prepare(work), inputs),
+            flush=True,
+        )
 
 
 def first_scan(library: Library) -> None:
@@ -138,7 +144,11 @@ def main() -> None:
     sizes, only = sys.argv[2:]
     for bits in map(int, sizes.split(",")):
         everything = works(library, 1 << bits // 2).items()
-        report(library, {name: work for name, work in everything if re.search(only, f"{name}/{bits}")}, bits)
+        report(
+            library,
+            {name: work for name, work in everything if re.search(only, f"{name}/{bits}")},
+            bits,
+        )
 
 
 if __name__ == "__main__":

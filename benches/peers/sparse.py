@@ -9,7 +9,9 @@ from typing import Any
 
 def noise(xp: Any, seed: int, count: int) -> Any:
     """The same values as `noise` in ../speed/bench.rs."""
-    mixed = (xp.arange(count, dtype="uint32") ^ xp.uint32(seed * 0x01234567)) * xp.uint32(0x9E3779B1)
+    mixed = (xp.arange(count, dtype="uint32") ^ xp.uint32(seed * 0x01234567)) * xp.uint32(
+        0x9E3779B1
+    )
     return (mixed ^ mixed >> 15) * xp.uint32(0x9E3779B1) >> 8
 
 

@@ -95,6 +95,7 @@ pub struct KernelInfo {
 
 /// One parameter of a kernel, as it was declared.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Parameter {
     /// Its name.
     pub name: String,
@@ -102,6 +103,13 @@ pub struct Parameter {
     pub type_name: String,
     /// What it takes.
     pub kind: ParameterKind,
+}
+
+impl Parameter {
+    /// A parameter that was declared so.
+    pub fn new(name: String, type_name: String, kind: ParameterKind) -> Self {
+        Self { name, type_name, kind }
+    }
 }
 
 /// What a parameter takes.

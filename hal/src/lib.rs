@@ -3,7 +3,7 @@
 //!
 //! A back end only translates these calls to its driver. It checks nothing that the contracts here
 //! leave to the caller, and knows no array, pool or cache. Most programs want the `cluda` crate,
-//! which is the safe layer on top.
+//! which is the safe layer on top. Methods that the traits gain will have defaults.
 
 mod error;
 mod foreign;

@@ -18,6 +18,8 @@ const FEWEST_FOR_LARGE_TILES: usize = 1 << 21;
 /// Look-back watches the tiles of this many work-items. With fewer, prefixes cannot travel as fast
 /// as memory delivers tiles. More only adds traffic.
 const WATCHED_ITEMS: usize = 8192;
+/// With fewer points than this, all the tiles start at about once, so each has to look further back.
+const ONE_WAVE: usize = 1 << 23;
 /// The work-items of a group that lie side by side over columns.
 const SWEEP_WIDTH: usize = 16;
 
@@ -57,7 +59,9 @@ fn plan_tiles(
     // Without look-back, or with few tiles, smaller ones keep more of the device busy.
     let large =
         look_back && length >= 16 * SHORTEST_TILED_ROW && rows * length >= FEWEST_FOR_LARGE_TILES;
-    let wanted = if large && held_bytes(graph) <= 4 { GROUP_SIZE } else { GROUP_SIZE / 2 };
+    let is_wide =
+        if large { held_bytes(graph) <= 4 } else { look_back && length > 4 * SHORTEST_TILED_ROW };
+    let wanted = if is_wide { GROUP_SIZE } else { GROUP_SIZE / 2 };
     let group_size = target.group_size(wanted, graph.state_bytes());
     let items = match chunk_len {
         Some(tile) => tile / group_size,
@@ -79,11 +83,12 @@ fn plan_tiles(
     let row_tiles = length.div_ceil(tile);
     let tiles = rows * row_tiles;
     let status_words = look_back.then(|| (tiles + 1) * slot_words(graph));
+    let window = if rows * length < ONE_WAVE { GROUP_SIZE / 2 } else { WATCHED_ITEMS / group_size };
     let draft = Draft {
         form: Form::ScanTiles {
             batch: items / packing.len,
             look_back,
-            window: (WATCHED_ITEMS / group_size).min(group_size),
+            window: window.min(group_size),
         },
         packing,
         groups: tiles,

@@ -1,4 +1,4 @@
-"""Passes arrays between cluda and one library: takes the library's name, and the path of bridge.rs."""
+"""Passes arrays between cluda and a library. It takes that name, and the path of the bridge."""
 
 import contextlib
 import ctypes

@@ -2,8 +2,8 @@
 
 use super::{Expr, Formula};
 use crate::{Element, Result};
-use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{fmt, marker::PhantomData};
 
 /// A closure's placeholder for one element. It is only ever seen by reference, and can be used like
 /// an array in any elementwise operation.
@@ -25,6 +25,12 @@ pub struct Traced<'env, T> {
     pub(super) formula: Formula,
     /// `&'t Traced<'env, T>` implies `'env: 't`, which lets a closure's result borrow what it captures.
     marker: PhantomData<(&'env (), T)>,
+}
+
+impl<T: Element> fmt::Debug for Traced<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Traced<{}>", T::TYPE.name())
+    }
 }
 
 /// One call of a user's closure.

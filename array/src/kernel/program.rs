@@ -38,7 +38,7 @@ impl Device {
         options.flags = source.options.clone();
         options.describe_parameters = self.info().id.api == Api::OpenCl;
         let origin = Origin {
-            source: source.assemble(self)?,
+            source: source.assemble(self.info(), self.target())?,
             options,
             records: records_in(source.types.iter().copied()),
         };

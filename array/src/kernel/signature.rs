@@ -89,7 +89,7 @@ fn resolve_names(
         };
         Some(table.decode(told("entry")? - 1, told("size")?))
     };
-    let parameter = |cluda_hal::Parameter { name, type_name, kind }: &_| {
+    let parameter = |cluda_hal::Parameter { name, type_name, kind, .. }: &_| {
         let ty = TypeTable::built_in(type_name).or_else(|| probed(type_name)).unwrap_or(CType::Any);
         Parameter { name: name.clone(), kind: *kind, ty }
     };

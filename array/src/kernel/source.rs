@@ -1,13 +1,13 @@
 //! The text of a program, and all that goes with it.
 
 use crate::error::{ensure, error};
-use crate::{Api, Device, Element, Result, TemplateValue};
+use crate::{Api, DeviceInfo, Element, Result, TemplateValue};
 use cluda_kernels::user::{self, Includes};
-use cluda_kernels::{Type, declare_records, prelude};
+use cluda_kernels::{Target, Type, declare_records, prelude};
 use std::fmt::{Display, Write};
 use std::path::PathBuf;
 
-/// A program to [compile](Device::compile). Everything given to it is code.
+/// A program to [compile](crate::Device::compile). Everything given to it is code.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -46,8 +46,8 @@ enum Language {
 }
 
 /// A program as its compiler sees it.
-pub(super) struct Assembled {
-    pub(super) text: String,
+pub(crate) struct Assembled {
+    pub(crate) text: String,
     /// The part of the text that is the user's.
     pub(super) own_text: String,
     /// Whether the compiler reads no other file.
@@ -137,11 +137,11 @@ impl Source {
         self
     }
 
-    pub(super) fn assemble(&self, device: &Device) -> Result<Assembled> {
+    pub(crate) fn assemble(&self, device: &DeviceInfo, target: &Target) -> Result<Assembled> {
         let mut text = match self.language {
             Language::Native(api) => {
                 ensure!(
-                    api == device.info().id.api,
+                    api == device.id.api,
                     Unsupported,
                     "{device} cannot compile {api} source: write it in CLUDA"
                 );
@@ -149,8 +149,8 @@ impl Source {
                     if api == Api::Cuda { NATIVE_CUDA_TYPES } else { NATIVE_OPENCL_TYPES };
                 if self.types.is_empty() { String::new() } else { typedefs.into() }
             }
-            Language::Cluda => prelude(device.target()) + user::VOCABULARY,
-            Language::Grunnur => prelude(device.target()) + user::VOCABULARY + user::GRUNNUR,
+            Language::Cluda => prelude(target) + user::VOCABULARY,
+            Language::Grunnur => prelude(target) + user::VOCABULARY + user::GRUNNUR,
         };
         text += &declare_records(self.types.iter().copied());
         for (name, value) in &self.defines {

@@ -8,6 +8,7 @@ use super::tile_status::TileStatus;
 use super::watcher::Watcher;
 use crate::backend::{self, Driver};
 use crate::{Config, Error, Result};
+use bytesize::ByteSize;
 use cluda_hal::{self as hal, DeviceId, DeviceInfo};
 use parking_lot::Mutex;
 use std::fmt::Display;
@@ -130,7 +131,20 @@ impl Context {
     /// Adds to a back end's error what was being attempted, and on which device.
     #[inline]
     pub(crate) fn check<T>(&self, attempt: impl Display, result: hal::Result<T>) -> Result<T> {
-        result.map_err(|cause| Error::from_hal(cause, attempt, self.info()))
+        result.map_err(|cause| self.explain(&attempt, cause))
+    }
+
+    #[cold]
+    fn explain(&self, attempt: &dyn Display, cause: hal::Error) -> Error {
+        let mut error = Error::from_hal(cause, attempt, self.info());
+        if let Error::OutOfMemory { message } = &mut error {
+            let usage = self.pool.usage();
+            let [held, limit] = [usage.in_use, usage.limit].map(ByteSize);
+            *message += &format!(
+                ". Arrays hold {held} of the {limit} allowed: drop some, or work in smaller pieces"
+            );
+        }
+        error
     }
 
     pub(crate) fn add_stream(&self, queue: backend::Queue) -> Result<Arc<Stream>> {

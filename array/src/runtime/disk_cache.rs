@@ -30,14 +30,14 @@ impl Digest {
     }
 }
 
-pub(super) struct DiskCache {
-    folder: PathBuf,
-    max_bytes: u64,
+pub(crate) struct DiskCache {
+    pub(crate) folder: PathBuf,
+    pub(crate) max_bytes: u64,
 }
 
 impl DiskCache {
     /// The cache in `folder`, or in the user's cache folder.
-    pub(super) fn new(folder: Option<&Path>) -> Option<Self> {
+    pub(crate) fn new(folder: Option<&Path>) -> Option<Self> {
         let folder =
             folder.map(Path::to_owned).or_else(|| Some(dirs::cache_dir()?.join("cluda")))?;
         Some(Self { folder: std::path::absolute(folder).ok()?, max_bytes: MAX_BYTES })
@@ -80,8 +80,8 @@ impl DiskCache {
         Ok(())
     }
 
-    /// Removes the entries used longest ago until the rest fit. Other files are left alone.
-    fn evict(&self) -> io::Result<()> {
+    /// Each entry's time of last use, size and path, from the oldest on. Other files are left out.
+    pub(crate) fn entries(&self) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
         let is_entry = |path: &Path| {
             let is_digest =
                 |stem: &str| stem.len() == 64 && stem.bytes().all(|b| b.is_ascii_hexdigit());
@@ -96,8 +96,13 @@ impl DiskCache {
             })
             .collect();
         entries.sort();
+        Ok(entries)
+    }
+
+    /// Removes the entries used longest ago until the rest fit.
+    fn evict(&self) -> io::Result<()> {
         let mut kept = 0;
-        for (_, bytes, path) in entries.iter().rev() {
+        for (_, bytes, path) in self.entries()?.iter().rev() {
             kept += bytes;
             if kept > self.max_bytes {
                 // Another process may have got there first.

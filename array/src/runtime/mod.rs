@@ -21,6 +21,8 @@ pub(crate) use commands::{Bindings, Bytes};
 pub(crate) use compiler::{Caching, Compiler};
 pub(crate) use context::{Context, Stream};
 pub(crate) use copies::Mapping;
+#[cfg(feature = "cli")]
+pub(crate) use disk_cache::DiskCache;
 pub(crate) use hazards::Use;
 pub(crate) use loans::Owner;
 pub(crate) use plans::Signature;

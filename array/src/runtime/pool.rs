@@ -3,9 +3,8 @@
 
 use super::Context;
 use super::hazards::Record;
+use crate::Result;
 use crate::backend::{Buffer, Driver};
-use crate::error::error;
-use crate::{Error, Result};
 use bytesize::ByteSize;
 use cluda_hal::{self as hal, ErrorKind};
 use parking_lot::Mutex;
@@ -102,25 +101,8 @@ impl Pool {
                 self.take_exactly(context, exact, flags)
             })
         });
-        block.map_err(|cause| {
-            if cause.kind() != ErrorKind::OutOfMemory {
-                return Error::from_hal(
-                    cause,
-                    format!("allocate {byte_len} bytes"),
-                    context.info(),
-                );
-            }
-            let MemoryUsage { in_use, limit, .. } = self.usage();
-            error!(
-                OutOfMemory,
-                "cannot allocate {byte_len} bytes ({}) on {}, where arrays hold {} of the {} \
-                 allowed ({cause}): drop some arrays, or work in smaller pieces",
-                ByteSize(byte_len as u64),
-                context.info(),
-                ByteSize(in_use),
-                ByteSize(limit)
-            )
-        })
+        context
+            .check(format_args!("allocate {byte_len} bytes ({})", ByteSize(byte_len as u64)), block)
     }
 
     fn take_exactly(

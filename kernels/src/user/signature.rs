@@ -93,6 +93,7 @@ const SCALARS: [(&str, Type, &[&str], &[&str]); 13] = [
 ];
 
 /// The types that a program might use, each with its spellings there.
+#[derive(Debug)]
 pub struct TypeTable(Vec<(CType, Vec<String>)>);
 
 fn known(name: &str, ty: Type, lanes: usize) -> CType {

@@ -1,7 +1,7 @@
 //! Users' templates: `${name}`, and `% for` and `% if` lines as in Mako.
 
 use crate::render::environment;
-use minijinja::Value;
+use minijinja::{ErrorKind, Value};
 
 /// A value for a template: a number, a `bool`, text or a list of them.
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ impl<T: Into<TemplateValue>> From<Vec<T>> for TemplateValue {
     }
 }
 
+/// Nested loops could otherwise run for hours, and fill the memory with text.
+const MOST_STEPS: u64 = 1_000_000;
 const KEYWORDS: [&str; 7] = ["for", "endfor", "if", "elif", "else", "endif", "set"];
 
 /// Fills in a template. The result has directives that keep the template's line numbers.
@@ -62,6 +64,7 @@ pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result
         continues = line.ends_with('\\');
     }
     let mut environment = environment();
+    environment.set_fuel(Some(MOST_STEPS));
     values.iter().for_each(|(name, value)| environment.add_global(name.clone(), value.0.clone()));
     environment.render_str(&template, Value::from(())).map_err(|error| {
         let number = error
@@ -71,6 +74,10 @@ pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result
             .map_or(1, |n| *n);
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         let line = text.lines().nth(number - 1).unwrap_or_default().trim();
-        format!("line {number} of the template, `{line}`: {}{detail}", error.kind())
+        let kind = match error.kind() {
+            ErrorKind::OutOfFuel => "the template takes over a million steps".into(),
+            kind => kind.to_string(),
+        };
+        format!("line {number} of the template, `{line:.200}`: {kind}{detail}")
     })
 }

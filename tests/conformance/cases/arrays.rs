@@ -30,7 +30,7 @@ fn arrays_may_have_no_elements_or_no_axes(device: &Device) -> Outcome {
     let mut empty = Array::<i32>::from_slice(device, &[])?.into_shape([3, 0])?;
     empty.fill(1)?;
     assert_eq!((&empty + 1).eval()?.shape(), [3, 0]);
-    assert_eq!(empty.t().to_vec()?, []);
+    assert_eq!(empty.t().to_vec()?, [0; 0]);
     assert_eq!(empty.cumsum(1)?.shape(), [3, 0]);
     assert!(Array::arange(device, 5..5)?.is_empty());
 
@@ -144,3 +144,25 @@ fn public_types_can_cross_threads(device: &Device) -> Outcome {
     assert_eq!(sum?, 4);
     Ok(())
 }
+
+/// These can be sent to other threads, and shared among them.
+const _: fn() = || {
+    fn shareable<T: Send + Sync>() {}
+    shareable::<(
+        cluda::Event,
+        Pinned<f32>,
+        cluda::Transfer<f32>,
+        cluda::DlPack,
+        cluda::Refused<Pinned<u8>>,
+    )>();
+    shareable::<(
+        Random,
+        cluda::Csr<f32>,
+        cluda::Kernel,
+        cluda::Program,
+        Source,
+        Elementwise,
+        Scan<f32>,
+        Reduction<f32>,
+    )>();
+};

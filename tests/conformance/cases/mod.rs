@@ -1,11 +1,14 @@
 //! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
+mod checkers;
+mod command;
 mod config;
 mod devices;
 mod dlpack;
 mod elementwise;
 mod examples;
+mod faults;
 mod files;
 mod foreign;
 mod fusion;
@@ -29,6 +32,7 @@ mod solver;
 mod sorting;
 mod sparse;
 mod statistics;
+mod stress;
 mod transfers;
 mod views;
 mod vocabulary;
@@ -37,11 +41,14 @@ mod wc;
 pub fn all() -> Vec<crate::harness::Case> {
     [
         arrays::cases(),
+        checkers::cases(),
+        command::cases(),
         config::cases(),
         devices::cases(),
         dlpack::cases(),
         elementwise::cases(),
         examples::cases(),
+        faults::cases(),
         files::cases(),
         foreign::cases(),
         fusion::cases(),
@@ -65,6 +72,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         sorting::cases(),
         sparse::cases(),
         statistics::cases(),
+        stress::cases(),
         transfers::cases(),
         views::cases(),
         vocabulary::cases(),

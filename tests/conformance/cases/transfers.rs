@@ -145,7 +145,7 @@ fn large_copies_arrive_whole(device: &Device) -> Outcome {
         x.slice_mut(s![3..-1])?.copy_from_slice(&values)?;
         assert_eq!(
             x.cast::<u64>().sum()?.item()?,
-            values.iter().map(|&value| u64::from(value)).sum()
+            values.iter().map(|&value| u64::from(value)).sum::<u64>()
         );
         assert!(
             x.slice(s![1..])?.to_vec()? == [&[0, 0], &values[..], &[0]].concat(),

@@ -143,15 +143,20 @@ fn trials(device: &Device, cases: &[Case], sources: &Path, full: bool) -> Vec<Tr
             })
         };
         let (id, child) = (info.id, case.name.clone());
-        if case.scope == Scope::StandIn {
-            let run = move || Ok(process::run_with_stand_in(id, &child).map(drop)?);
-            trials.extend(
-                (info.platform == "Portable Computing Language")
-                    .then(|| Trial::test(name(""), run)),
-            );
-        } else if case.scope == Scope::Alone {
-            trials
-                .push(Trial::test(name(""), move || Ok(process::run_alone(id, &child).map(drop)?)));
+        if matches!(case.scope, Scope::Alone | Scope::StandIn) {
+            let start = if case.scope == Scope::Alone {
+                process::run_alone
+            } else {
+                process::run_with_stand_in
+            };
+            let run = move || {
+                Ok(start(id, &child)?
+                    .strip_prefix(process::SKIPPED)
+                    .map_or(Completion::Completed, Completion::ignored_with))
+            };
+            let applies =
+                case.scope == Scope::Alone || info.platform == "Portable Computing Language";
+            trials.extend(applies.then(|| Trial::ignorable_test(name(""), run)));
         } else if case.scope == Scope::Device && !full {
             trials.push(trial(name(""), Ok(device.clone())));
         } else {

@@ -1,12 +1,15 @@
 //! Runs cases and examples in processes of their own.
 
-use super::Case;
+use super::{Case, Skip};
 use cluda::{Device, DeviceId};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
 
-const CHILD: &str = "CLUDA_TEST_CHILD";
+pub const CHILD: &str = "CLUDA_TEST_CHILD";
+/// What a child prints before its reason for skipping its case.
+pub(super) const SKIPPED: &str = "skipped: ";
 
 /// What a finished process said.
 pub struct Said {
@@ -56,6 +59,11 @@ pub fn example(name: &str, device: &Device) -> Command {
     on_device(built(name), device)
 }
 
+/// The `cluda` command.
+pub fn cli(device: &Device) -> Command {
+    on_device(built("").with_file_name("cluda"), device)
+}
+
 /// Runs a case in a new process, and gives its standard output.
 pub fn run_alone(id: DeviceId, case: &str) -> Result<String, String> {
     run_case(id, case, &[])
@@ -87,7 +95,16 @@ pub(super) fn run_if_child(cases: &[Case]) -> Option<ExitCode> {
     LazyLock::force(&ICD_FILENAMES);
     let name = env::var(CHILD).ok()?;
     let case = cases.iter().find(|case| case.name == name).expect("the case that the parent named");
-    let outcome = Device::from_config().map_err(Into::into).and_then(|device| (case.run)(&device));
+    let outcome =
+        match Device::from_config().map_err(Into::into).and_then(|device| (case.run)(&device)) {
+            Err(why) if why.is::<Skip>() => {
+                return Some(
+                    write!(io::stdout(), "{SKIPPED}{why}")
+                        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+                );
+            }
+            outcome => outcome,
+        };
     Some(
         outcome
             .inspect_err(|error| eprintln!("{error}"))

@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 static LIBRARY: LazyLock<Library> =
     LazyLock::new(|| unsafe { Library::new(library("stand_in_opencl")) }.expect("the stand-in"));
 
+pub const ALLOCATION_FAILURE: i32 = -4;
+pub const OUT_OF_RESOURCES: i32 = -5;
 pub const INVALID_OPERATION: i32 = -59;
 
 fn function<F: Copy>(name: &str) -> F {

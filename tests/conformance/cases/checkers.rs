@@ -1,0 +1,176 @@
+//! Runs every kind of kernel under tools that find races and stray accesses.
+
+use super::prelude::*;
+use crate::harness::process::{CHILD, on_device, run};
+use cluda::{Api, Csr, DeviceKind, OutOfRange, f16};
+use std::collections::BTreeSet;
+use std::process::Command;
+
+cases! {
+    Shapes: [every_kind_of_kernel_is_right_at_small_sizes],
+    Device: [the_kernels_are_clean_under_oclgrind, the_kernels_are_clean_under_compute_sanitizer],
+    Alone: [a_race_for_a_checker_to_find],
+}
+
+const WORKLOAD: &str = "checkers::every_kind_of_kernel_is_right_at_small_sizes";
+
+/// The sizes are the smallest that take several work-groups, since a simulator is slow.
+fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
+    const LEN: usize = 129 * 132;
+    let values: Vec<i32> = random(LEN, |rng| rng.i32(0..100));
+    let (x, at) = (Array::from_slice(device, &values)?, |row: usize, column: usize| {
+        values[132 * row + column]
+    });
+    let m = x.reshape([129, 132])?;
+    let running = |values: &mut dyn Iterator<Item = i32>| {
+        values
+            .scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value) + value))
+            .collect::<Vec<_>>()
+    };
+
+    let bytes = x.slice(s![..1001])?.cast::<u8>().eval()?;
+    assert_gives(
+        bytes.slice(s![1..])? + bytes.slice(s![..-1])?,
+        (0..1000).map(|i| (values[i] + values[i + 1]) as u8),
+        "bytes",
+    );
+    assert_gives(x.slice(s![..99])?.cast::<f16>().cast::<i32>(), values[..99].to_vec(), "halves");
+    assert_holds(&m.t().eval()?, (0..LEN).map(|i| at(i % 129, i / 129)), "a transpose");
+    assert_holds(&x.sum()?, [values.iter().sum()], "a sum");
+    assert_holds(&x.reduce_with(0, |_, later| later + 0)?, [values[LEN - 1]], "a fold in order");
+    assert_holds(
+        &m.sum_axis(0)?,
+        (0..132).map(|column| (0..129).map(|row| at(row, column)).sum()),
+        "columns",
+    );
+    assert_holds(
+        &m.max_axis(1)?,
+        values.chunks(132).map(|row| row.iter().copied().max().unwrap_or(0)),
+        "rows",
+    );
+    assert_holds(&x.cumsum(0)?, running(&mut values.iter().copied()), "a scan");
+    assert_gives(
+        m.cumsum(0)?.slice(s![.., 5])?,
+        running(&mut (0..129).map(|row| at(row, 5))),
+        "down columns",
+    );
+    assert_holds(
+        &m.slice(s![..40])?.cumsum(1)?,
+        values.chunks(132).take(40).flat_map(|row| running(&mut row.iter().copied())),
+        "along rows",
+    );
+    assert_holds(
+        &x.filter(x.lt(50))?,
+        values.iter().copied().filter(|&value| value < 50),
+        "a filter",
+    );
+
+    let mut counts = Array::zeros(device, [100])?;
+    counts.scatter_add_with(0, &x, 1, OutOfRange::Skip)?;
+    assert_holds(
+        &counts,
+        (0..100).map(|bin| values.iter().filter(|&&value| value == bin).count() as i32),
+        "bins",
+    );
+    let mut sorted = values[..6000].to_vec();
+    sorted.sort_unstable();
+    assert_gives(x.slice(s![..6000])?.cast::<u8>().sorted(0)?.cast::<i32>(), sorted, "a sort");
+
+    let columns = Array::arange(device, 0..2000)?;
+    let a = Csr::from_triplets([3, LEN], columns.gt(10).cast::<i32>() * 2, &columns, 1)?;
+    assert_holds(
+        &a.dot(&x)?,
+        [values[..11].iter().sum(), 0, values[11..2000].iter().sum()],
+        "a sparse product",
+    );
+    assert!(Random::new(device, 0).integers([999], 1..7).min()?.item()? == 1);
+    Ok(())
+}
+
+/// On its own this shows only that the kernel runs. The checkers must find fault with it.
+fn a_race_for_a_checker_to_find(device: &Device) -> Outcome {
+    let source = "KERNEL void racy(GLOBAL_MEM int *x) { LOCAL_MEM volatile int shared[1]; shared[0] = LID_0; x[LID_0] = shared[0]; }";
+    let mut x = Array::full(device, [64], -1)?;
+    // SAFETY: any outcome of the race is one of the work-items' numbers.
+    unsafe {
+        device.compile(&Source::new(source))?.kernel("racy")?.launch(Grid::new(1, 64), (&mut x,))
+    }?;
+    assert!(x.to_vec()?.iter().all(|value| (0..64).contains(value)));
+    Ok(())
+}
+
+/// Runs a case of this suite under a tool, and gives whether it passed and all that was said.
+fn under(mut tool: Command, case: &str) -> std::io::Result<(bool, String)> {
+    let said = run(tool.arg(std::env::current_exe()?).env(CHILD, case));
+    Ok((said.succeeded, said.out + &said.err))
+}
+
+fn has_tool(device: &Device, name: &str) -> bool {
+    on_device(name, device).arg("--version").output().is_ok()
+}
+
+fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
+    if device.info().kind != DeviceKind::Cpu || !has_tool(device, "oclgrind") {
+        return Err(Skip("this runs beside a CPU device, if Oclgrind is installed").into());
+    }
+    let sources = tempfile::tempdir()?;
+    let oclgrind = |shape| {
+        let mut tool = on_device("oclgrind", device);
+        // It replaces the loader by preloading its own, which the back end has to be told of.
+        tool.args([
+            "--data-races",
+            "--check-api",
+            "sh",
+            "-c",
+            r#"OPENCL_DYLIB_PATH=${LD_PRELOAD%%:*} exec "$0""#,
+        ]);
+        tool.envs([("CLUDA_DEVICE", "opencl:oclgrind"), ("CLUDA_KERNEL_SHAPE", shape)])
+            .env("CLUDA_DUMP_DIR", sources.path());
+        tool
+    };
+    let (_, said) = under(oclgrind("cpu"), "checkers::a_race_for_a_checker_to_find")?;
+    assert!(said.contains("data race"), "{said}");
+    for shape in ["gpu", "portable", "cpu"] {
+        let (passed, said) = under(oclgrind(shape), WORKLOAD)?;
+        // Its compiler counts its warnings aloud. Anything else is a finding.
+        assert!(
+            passed && said.lines().all(|line| line.ends_with(" generated.")),
+            "{shape}: {said:.3000}"
+        );
+    }
+    let files = std::fs::read_dir(&sources)?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let names = files.collect::<std::io::Result<Vec<_>>>()?;
+    let kinds: BTreeSet<_> = names
+        .iter()
+        .filter(|name| name.ends_with(".cl"))
+        .filter_map(|name| name.split('-').next())
+        .collect();
+    let all = "bins compact elementwise radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
+    assert_eq!(kinds, all.split(' ').collect());
+    Ok(())
+}
+
+fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
+    if device.info().id.api != Api::Cuda || !has_tool(device, "compute-sanitizer") {
+        return Err(Skip("this runs on CUDA, if compute-sanitizer is installed").into());
+    }
+    let sanitizer = |check, shape| {
+        let mut tool = on_device("compute-sanitizer", device);
+        tool.args(["--tool", check, "--error-exitcode", "1"]).env("CLUDA_KERNEL_SHAPE", shape);
+        tool
+    };
+    let (_, said) = under(sanitizer("racecheck", "gpu"), "checkers::a_race_for_a_checker_to_find")?;
+    assert!(said.contains("Race reported"), "{said}");
+    for (check, shape) in ["memcheck", "racecheck", "synccheck"]
+        .into_iter()
+        .flat_map(|check| [(check, "gpu"), (check, "portable")])
+    {
+        let (passed, said) = under(sanitizer(check, shape), WORKLOAD)?;
+        assert!(
+            passed && (said.contains("SUMMARY: 0 errors") || said.contains("SUMMARY: 0 hazards")),
+            "{check} of {shape}: {said:.3000}"
+        );
+    }
+    Ok(())
+}
