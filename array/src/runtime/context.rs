@@ -9,11 +9,11 @@ use super::watcher::Watcher;
 use crate::backend::{self, Driver};
 use crate::{Config, Error, Result};
 use bytesize::ByteSize;
-use cluda_hal::{self as hal, DeviceId, DeviceInfo};
+use cluda_hal::{self as hal, DeviceId, DeviceInfo, ErrorKind};
 use parking_lot::Mutex;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) struct Context {
     pub(crate) driver: backend::Device,
@@ -23,6 +23,8 @@ pub(crate) struct Context {
     pub(super) staging: Staging,
     pub(super) ordering: Ordering,
     pub(super) kernels: Kernels,
+    /// The first sign that a kernel has faulted, which is the cause of every failure after it.
+    fault: OnceLock<hal::Error>,
     /// The other streams that are alive or still have work.
     streams: Mutex<Vec<Arc<Stream>>>,
 }
@@ -106,6 +108,7 @@ impl Context {
             ordering: Ordering::default(),
             kernels: Kernels::default(),
             staging: Staging::default(),
+            fault: OnceLock::new(),
             streams: Mutex::default(),
             driver,
         });
@@ -136,7 +139,15 @@ impl Context {
 
     #[cold]
     fn explain(&self, attempt: &dyn Display, cause: hal::Error) -> Error {
-        let mut error = Error::from_hal(cause, attempt, self.info());
+        // After a fault, NVIDIA's OpenCL fails every build as if the source were wrong.
+        let probe =
+            (cause.kind() == ErrorKind::Compile).then(|| self.default_stream.queue.finish().err());
+        let mut causes = probe.flatten().into_iter().chain([cause.clone()]);
+        if let Some(fault) = causes.find(|cause| cause.kind() == ErrorKind::DeviceLost) {
+            self.fault.get_or_init(|| fault);
+        }
+        let mut error =
+            Error::from_hal(self.fault.get().cloned().unwrap_or(cause), attempt, self.info());
         if let Error::OutOfMemory { message } = &mut error {
             let usage = self.pool.usage();
             let [held, limit] = [usage.in_use, usage.limit].map(ByteSize);

@@ -11,6 +11,7 @@ cases! {
         any_call_may_fail_while_a_device_opens_and_compiles,
         any_call_may_fail_while_a_program_runs,
         memory_that_runs_out_at_a_launch_is_an_error_with_sizes,
+        failures_after_a_fault_are_blamed_on_the_fault,
     ],
     Alone: [a_kernel_that_faults_is_reported_as_such],
     Device: [
@@ -99,6 +100,15 @@ fn memory_that_runs_out_at_a_launch_is_an_error_with_sizes(device: &Device) -> O
     stand_in::fail("clEnqueueNDRangeKernel", 0..2, ALLOCATION_FAILURE);
     assert_error!((&x + 1).eval(), OutOfMemory, "Arrays hold 2.0 MiB");
     assert_eq!((&x + 1).max()?.item()?, 2);
+    Ok(())
+}
+
+fn failures_after_a_fault_are_blamed_on_the_fault(device: &Device) -> Outcome {
+    const ILLEGAL_ACCESS: i32 = -9999;
+    stand_in::fail("clFinish", 0..1, ILLEGAL_ACCESS);
+    assert_error!(device.compile(&Source::new("wrong")), DeviceLost, "a kernel that ran earlier");
+    stand_in::fail("clCreateBuffer", 0..u64::MAX, ALLOCATION_FAILURE);
+    assert_error!(Array::<u8>::zeros(device, [1]), DeviceLost, "-9999");
     Ok(())
 }
 
