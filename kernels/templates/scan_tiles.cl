@@ -19,7 +19,7 @@ CLUDA_FUNCTION state_t ${name}_state(LOCAL_MEM_ARG uint* scratch, state_t state,
 #define STRIPE (SUBGROUP_SIZE * PACKET)
 #define TILE (SUBGROUPS * BATCH * STRIPE)
 
-// Guards work on points past the end of the row. They repeat its first, and their results are not kept.
+// Guards work on points past the end of the row. They repeat the tile's first, and their results are not kept.
 % if guarded
 #define REAL(condition) (condition)
 % else
@@ -75,8 +75,9 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
             UNROLL for (int j = 0; j < PACKET; j++) items[b][j] = read_state(ARGUMENTS, get_item(&packet[b], j));
         }
     } else {
+        const place_t filler = along_inner(ARGUMENTS, start, chunk * TILE);
         UNROLL for (int b = 0; b < BATCH; b++) {
-            load_some(ARGUMENTS, PLACE(b), start, &packet[b], LEFT(b));
+            load_some(ARGUMENTS, PLACE(b), filler, &packet[b], LEFT(b));
             UNROLL for (int j = 0; j < PACKET; j++)
                 if (REAL(j < LEFT(b))) items[b][j] = read_state(ARGUMENTS, get_item(&packet[b], j));
         }
@@ -101,7 +102,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
         if (REAL(STRIPE <= LEFT(b) + lane * PACKET)) running = b ? COMBINE(running, stripe) : stripe;
     }
     if (lane == 0) totals[subgroup] = running;
-    LOCAL_BARRIER;
+    // A scan in place overwrites the filler, so this orders global memory too.
+    CLUDA_FULL_BARRIER;
 
     // What precedes the subgroup: earlier tiles, then earlier subgroups.
     state_t prefix = {0};

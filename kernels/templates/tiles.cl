@@ -11,10 +11,10 @@ CLUDA_FUNCTION words_t to_words(state_t state) {
     return pieces;
 }
 
-// Loads the first `count` points of a packet, and repeats `start` for the rest.
-CLUDA_FUNCTION void load_some(PARAMETERS, place_t at, place_t start, packet_t* packet, int count) {
+// Loads the first `count` points of a packet, and repeats `filler` for the rest.
+CLUDA_FUNCTION void load_some(PARAMETERS, place_t at, place_t filler, packet_t* packet, int count) {
     UNROLL for (int j = 0; j < PACKET; j++) {
-        const item_t e = load_item(ARGUMENTS, j < count ? along_packet(ARGUMENTS, at, j) : start);
+        const item_t e = load_item(ARGUMENTS, j < count ? along_packet(ARGUMENTS, at, j) : filler);
 % for s in streams if s.role != "write"
         packet->${s.name}[j] = e.${s.name};
 % endfor

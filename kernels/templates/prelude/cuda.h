@@ -9,6 +9,7 @@
 #define LOCAL_MEM_DECL __shared__
 #define LOCAL_MEM_ARG
 #define LOCAL_BARRIER __syncthreads()
+#define CLUDA_FULL_BARRIER __syncthreads()
 
 #define LID_0 threadIdx.x
 #define GID_0 blockIdx.x

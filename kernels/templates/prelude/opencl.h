@@ -17,6 +17,7 @@
 #define LOCAL_MEM_DECL __local
 #define LOCAL_MEM_ARG __local
 #define LOCAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define CLUDA_FULL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define LID_0 get_local_id(0)
 #define GID_0 get_group_id(0)

@@ -12,7 +12,6 @@
 #define GA_DECL_SHARED_BODY(type, name) extern __shared__ type name[];
 #define ALIGN(bytes) __align__(bytes)
 #define VECTOR(type, ...) make_##type(__VA_ARGS__)
-#define local_barrier() __syncthreads();
 #define local_fence() __threadfence_block()
 #define restrict __restrict__
 typedef ga_ulong ulong;
@@ -37,7 +36,6 @@ CLUDA_FUNCTION ga_ulong get_global_size(uint d) { return get_num_groups(d) * get
 #define GA_DECL_SHARED_BODY(type, name)
 #define ALIGN(bytes) __attribute__((aligned(bytes)))
 #define VECTOR(type, ...) ((type)(__VA_ARGS__))
-#define local_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #define local_fence() mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #endif
@@ -58,6 +56,7 @@ CLUDA_FUNCTION ga_ulong get_global_size(uint d) { return get_num_groups(d) * get
 #define GDIM_1 get_num_groups(1)
 #define GDIM_2 get_num_groups(2)
 
+#define local_barrier() CLUDA_FULL_BARRIER;
 #define FUNCTION WITHIN_KERNEL
 #define GLOBAL_MEM_ARG GLOBAL_MEM
 #define GA_WARP_SIZE SUBGROUP_SIZE

@@ -59,6 +59,14 @@ fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
         values.chunks(132).take(40).flat_map(|row| running(&mut row.iter().copied())),
         "along rows",
     );
+    // A work-item with no point of its own must not race with one that overwrites the input.
+    let in_place = Scan::<i32>::new("int *x", "a + b", "0")?.output("x[i] = item");
+    for len in [7, 9001] {
+        let mut y = x.slice(s![..len])?.eval()?;
+        // SAFETY: the code touches only its own element.
+        unsafe { in_place.run((&mut y,)) }?;
+        assert_holds(&y, running(&mut values[..len].iter().copied()), "a scan in place");
+    }
     assert_holds(
         &x.filter(x.lt(50))?,
         values.iter().copied().filter(|&value| value < 50),
