@@ -26,22 +26,44 @@ pub(super) struct Roots<'a> {
     pub(super) table: &'a [Term],
 }
 
-/// What takes the nodes of a walk, in order.
+/// What takes a walk's nodes, in postfix order.
 trait Sink {
-    fn node(&mut self, op: Op, ty: Type, args: &[Id]);
+    /// A new node, whose arguments are the latest `arity` that nothing has taken.
+    fn node(&mut self, op: Op, ty: Type, arity: usize);
+    /// Another use of an earlier node.
+    fn again(&mut self, id: Id);
 }
 
-impl Sink for Job {
-    fn node(&mut self, op: Op, ty: Type, args: &[Id]) {
-        self.graph.scalars.extend(matches!(op, Op::Scalar(_)).then_some(ty));
-        self.graph.nodes.push(Node { op, ty, args: args.into() });
+/// A job, and its nodes that no other has taken. In the end those are the roots.
+#[derive(Default)]
+struct Builder {
+    job: Job,
+    untaken: Vec<Id>,
+}
+
+impl Sink for Builder {
+    fn node(&mut self, op: Op, ty: Type, arity: usize) {
+        let graph = &mut self.job.graph;
+        let args = self.untaken.drain(self.untaken.len() - arity..).collect();
+        self.untaken.push(graph.nodes.len() as Id);
+        graph.scalars.extend(matches!(op, Op::Scalar(_)).then_some(ty));
+        graph.nodes.push(Node { op, ty, args });
+    }
+
+    fn again(&mut self, id: Id) {
+        self.untaken.push(id);
     }
 }
 
 impl Sink for Signature {
     #[inline]
-    fn node(&mut self, op: Op, ty: Type, args: &[Id]) {
-        self.add_node(op, ty, args);
+    fn node(&mut self, op: Op, ty: Type, arity: usize) {
+        self.add_node(op, ty, arity);
+    }
+
+    #[inline]
+    fn again(&mut self, id: Id) {
+        self.add_use(id);
     }
 }
 
@@ -51,8 +73,6 @@ type Walked<'a> = (Option<&'a Allocation>, &'a Layout, Stream, Id);
 struct Walk<'a, 's, S> {
     sink: &'s mut S,
     nodes: Id,
-    /// The roots so far, and then the arguments of the nodes that are being added.
-    stack: SmallVec<[Id; 32]>,
     streams: SmallVec<[Walked<'a>; 6]>,
     pointers: SmallVec<[(&'a Allocation, Pointer); 2]>,
     scalars: SmallVec<[&'a [u8]; 6]>,
@@ -78,7 +98,8 @@ impl<'a> Roots<'a> {
         walk.add_roots(self);
         let bindings = walk.bindings();
         walk.sign(shape);
-        (request, self.lists().map(<[_]>::len)).hash(&mut signature);
+        signature.add(self.lists().map(|list| list.len() as u64));
+        request.hash(&mut signature);
         // SAFETY: the signature covers all that the job is made of, and the bindings are the graph's own.
         unsafe { queue.launch(&signature, &bindings, request, || self.lower(shape)) }
     }
@@ -90,11 +111,11 @@ impl<'a> Roots<'a> {
     /// The job, and the bytes that it moves if each point's pointers reach new elements.
     #[cold]
     fn lower(&self, shape: &[usize]) -> (Job, usize) {
-        let mut job = Job::default();
-        let mut walk = Walk::new(&mut job);
+        let mut builder = Builder::default();
+        let mut walk = Walk::new(&mut builder);
         walk.add_roots(self);
-        let Walk { stack, streams, pointers, reach, .. } = walk;
-        let mut roots = stack.into_iter();
+        let Walk { streams, pointers, reach, .. } = walk;
+        let (mut job, mut roots) = (builder.job, builder.untaken.into_iter());
         let [input, combine, carry, output, digit, base, table] =
             self.lists().map(|list| roots.by_ref().take(list.len()).collect::<Ids>());
         let [digit, base, table] = [digit, base, table].map(|root| root.first().copied());
@@ -128,18 +149,15 @@ impl Walk<'_, '_, Signature> {
     /// Adds what the nodes have left out.
     fn sign(&mut self, shape: &[usize]) {
         let signature = &mut *self.sink;
+        signature.end_graph();
         // Planners compare the reach with a power of two.
-        signature.add([
-            self.nodes.into(),
-            self.reach.checked_next_power_of_two().unwrap_or(0),
-            shape.len() as u64,
-        ]);
-        signature.add(self.stack.iter().map(|&root| root.into()));
+        signature.add([self.reach.checked_next_power_of_two().unwrap_or(0), shape.len() as u64]);
         signature.add(shape.iter().map(|&extent| extent as u64));
         for (_, layout, ..) in &self.streams {
             signature.add([layout.offset() as u64, layout.shape().len() as u64]);
-            signature.add(layout.shape().iter().map(|&extent| extent as u64));
-            signature.add(layout.strides().iter().map(|&stride| stride as u64));
+            for (&extent, &stride) in layout.shape().iter().zip(layout.strides()) {
+                signature.add([extent as u64, stride as u64]);
+            }
         }
         signature.add(self.pointers.iter().map(|(_, pointer)| pointer.written.into()));
     }
@@ -147,12 +165,14 @@ impl Walk<'_, '_, Signature> {
 
 impl<'a, 's, S: Sink> Walk<'a, 's, S> {
     fn new(sink: &'s mut S) -> Self {
-        let (stack, streams, pointers, scalars, shared) = Default::default();
-        Self { sink, nodes: 0, stack, streams, pointers, scalars, reach: 0, shared }
+        let (streams, pointers, scalars, shared) = Default::default();
+        Self { sink, nodes: 0, streams, pointers, scalars, reach: 0, shared }
     }
 
     fn add_roots(&mut self, roots: &Roots<'a>) {
-        roots.lists().into_iter().flatten().for_each(|root| self.add(root));
+        for list in roots.lists() {
+            list.iter().for_each(|root| self.add(root));
+        }
     }
 
     fn bindings(&mut self) -> Bindings<'a> {
@@ -169,32 +189,27 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         Bindings { memory, scalars: std::mem::take(&mut self.scalars) }
     }
 
-    /// Leaves the term's node on the stack.
     fn add(&mut self, term: &'a Term) {
         let is_shared = term.is_shared() && term.layout().is_none();
         if is_shared
             && let Some(&(_, id)) = self.shared.iter().rfind(|known| known.0 == term.identity())
         {
-            return self.stack.push(id);
+            return self.sink.again(id);
         }
-        let first_arg = self.stack.len();
-        term.args().iter().for_each(|arg| self.add(arg));
-        let id = match self.op(term) {
-            Ok(op) => {
-                self.sink.node(op, term.ty(), &self.stack[first_arg..]);
-                self.nodes += 1;
-                self.nodes - 1
-            }
-            Err(equal) => equal,
-        };
-        self.stack.truncate(first_arg);
-        self.stack.push(id);
+        let args = term.args();
+        args.iter().for_each(|arg| self.add(arg));
+        match self.op(term) {
+            Ok(op) => self.sink.node(op, term.ty(), args.len()),
+            Err(equal) => return self.sink.again(equal),
+        }
         if is_shared {
-            self.shared.push((term.identity(), id));
+            self.shared.push((term.identity(), self.nodes));
         }
+        self.nodes += 1;
     }
 
     /// What the term's node does, or else an earlier node that is the same.
+    #[inline]
     fn op(&mut self, term: &'a Term) -> Result<Op, Id> {
         let ty = term.ty();
         Ok(match term.kind() {

@@ -3,7 +3,7 @@
 use super::{Closure, Term, Terms, rewrite};
 use crate::array::Storage;
 use crate::error::{ensure, error};
-use crate::layout::{Dims, Layout, Order, broadcast_shapes};
+use crate::layout::{Dims, Layout, Order, broadcast_shapes, copied};
 use crate::{Queue, Result, engine};
 use cluda_kernels::{Function, Type};
 
@@ -20,7 +20,7 @@ pub(crate) struct Formula {
 
 impl Formula {
     pub(crate) fn new(term: Term, shape: &[usize], queue: Option<Queue>) -> Self {
-        Self { term, shape: Dims::from_slice(shape), queue, closure: None }
+        Self { term, shape: copied(shape), queue, closure: None }
     }
 
     /// Another value at the same points.

@@ -1,6 +1,7 @@
 //! Expressions: what operators build, and what the engines consume.
 
 mod formula;
+mod node;
 mod operators;
 mod term;
 mod traced;

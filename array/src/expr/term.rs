@@ -3,6 +3,7 @@
 //! Every term stays within its memory at every point of its shape. Loads and stores do because
 //! layouts do, and the constructors of gathers and scatters are `unsafe`.
 
+use super::node::SharedNode;
 use crate::array::Storage;
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Bytes};
@@ -17,15 +18,7 @@ pub(crate) type Terms = SmallVec<[Term; 3]>;
 
 /// A value at each point of some shape, or an effect there.
 #[derive(Clone)]
-pub(crate) struct Term(Arc<Node>);
-
-struct Node {
-    kind: Kind,
-    ty: Type,
-    args: Terms,
-    /// The number of nodes if shared ones were counted at each use. It saturates.
-    weight: u32,
-}
+pub(crate) struct Term(pub(super) SharedNode);
 
 /// Layouts broadcast to the shape of whatever uses them.
 #[derive(Clone)]
@@ -52,29 +45,11 @@ pub(crate) enum Kind {
     Field(u16),
 }
 
-/// Recursion is quicker, and this much of it is harmless.
-const SAFE_DEPTH: u32 = 128;
-
-impl Drop for Node {
-    /// Dropping a long chain by recursion would overflow the stack.
-    fn drop(&mut self) {
-        if self.weight < SAFE_DEPTH {
-            return;
-        }
-        while let Some(Term(arg)) = self.args.pop() {
-            if !arg.args.is_empty()
-                && let Some(mut last_use) = Arc::into_inner(arg)
-            {
-                self.args.append(&mut last_use.args);
-            }
-        }
-    }
-}
-
 impl Term {
+    #[inline(always)]
     fn new(kind: Kind, ty: Type, args: Terms) -> Self {
         let weight = args.iter().fold(1u32, |sum, arg| sum.saturating_add(arg.0.weight));
-        Self(Arc::new(Node { kind, ty, args, weight }))
+        Self(SharedNode::new(kind, ty, args, weight))
     }
 
     pub(crate) fn kind(&self) -> &Kind {
@@ -95,12 +70,12 @@ impl Term {
 
     /// What tells this node from others that look the same.
     pub(crate) fn identity(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+        std::ptr::from_ref(&*self.0).addr()
     }
 
     /// Whether anything else might use this node.
     pub(crate) fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
+        self.0.is_shared()
     }
 
     /// The layout of a term that has one.
@@ -170,7 +145,9 @@ impl Term {
     }
 
     fn write(kind: Kind, offset: Term, value: Term, condition: Option<Term>) -> Self {
-        Self::new(kind, value.ty(), [offset, value].into_iter().chain(condition).collect())
+        let (ty, mut args): (_, Terms) = (value.ty(), smallvec![offset, value]);
+        args.extend(condition);
+        Self::new(kind, ty, args)
     }
 
     /// The address of an element, for a [`call`](Self::call).
@@ -220,7 +197,7 @@ impl Term {
     }
 
     pub(crate) fn scalar<T: Element>(value: T) -> Self {
-        Self::from_bytes(T::TYPE, bytemuck::bytes_of(&value).into())
+        Self::from_bytes(T::TYPE, Bytes::from_slice(bytemuck::bytes_of(&value)))
     }
 
     pub(crate) fn from_bytes(ty: Type, bytes: Bytes) -> Self {
@@ -232,7 +209,7 @@ impl Term {
     }
 
     pub(crate) fn index(value: isize) -> Self {
-        Self::new(Kind::Scalar((value as i64).to_le_bytes()[..].into()), Type::Index, Terms::new())
+        Self::from_bytes(Type::Index, Bytes::from_slice(&(value as i64).to_le_bytes()))
     }
 
     pub(crate) fn variable(variable: Variable, ty: Type) -> Self {

@@ -3,6 +3,7 @@
 use super::{Term, Terms};
 use crate::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
 
 /// Every distinct term under the roots, each after its arguments.
 pub(crate) fn in_order(roots: &[Term]) -> Vec<&Term> {
@@ -26,6 +27,11 @@ pub(crate) fn rewrite(
     roots: &[Term],
     mut rebuild: impl FnMut(&Term, Terms) -> Result<Term>,
 ) -> Result<Terms> {
+    if let [leaf] = roots
+        && leaf.args().is_empty()
+    {
+        return Ok(smallvec![rebuild(leaf, Terms::new())?]);
+    }
     let order = in_order(roots);
     let mut uses = FxHashMap::<usize, usize>::default();
     for used in order.iter().flat_map(|term| term.args()).chain(roots) {

@@ -40,14 +40,20 @@ pub(crate) struct Layout {
 }
 
 impl Clone for Layout {
-    /// Copies the vectors whole, where the derived version would go an element at a time.
+    #[inline]
     fn clone(&self) -> Self {
-        Self {
-            shape: self.shape[..].into(),
-            strides: SmallVec::from_slice(&self.strides),
-            offset: self.offset,
-        }
+        Self { shape: copied(&self.shape), strides: copied(&self.strides), offset: self.offset }
     }
+}
+
+/// One number for each axis. For a few, this is several times quicker than `SmallVec`'s own copies.
+#[inline]
+pub(crate) fn copied<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
+    if numbers.len() > 4 {
+        return SmallVec::from_slice(numbers);
+    }
+    let padded = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or_default());
+    SmallVec::from_buf_and_len(padded, numbers.len())
 }
 
 /// Checks that a shape is possible.
@@ -99,14 +105,14 @@ pub(crate) fn check_broadcast(from: &[usize], to: &[usize]) -> Result<()> {
 impl Layout {
     pub(crate) fn contiguous(shape: &[usize], order: Order) -> Result<Self> {
         check_shape(shape)?;
-        let mut strides = SmallVec::from_elem(0, shape.len());
+        let mut strides = copied(bytemuck::cast_slice(shape));
         let mut stride = 1;
         for step in 0..shape.len() {
             let axis = if order == Order::C { shape.len() - 1 - step } else { step };
             strides[axis] = stride;
             stride *= shape[axis].max(1) as isize;
         }
-        Ok(Self { shape: Dims::from_slice(shape), strides, offset: 0 })
+        Ok(Self { shape: copied(shape), strides, offset: 0 })
     }
 
     /// The layout with these strides whose lowest offset is zero.

@@ -179,9 +179,8 @@ pub(super) fn histogram<T: Float>(
     );
     let (low, high) = (*range.start(), *range.end());
     let step = (high - low) / bins as f64;
-    let edges: Vec<_> = (0..=bins)
-        .map(|k| T::from_f64(if k == bins { high } else { k as f64 * step + low }))
-        .collect();
+    let lower_edges = (0..bins as i32).map(|k| f64::from(k) * step + low);
+    let edges: Vec<_> = lower_edges.chain([high]).map(T::from_f64).collect();
     let is_usable =
         edges.is_sorted_by(|a, b| a < b) && (edges[bins].as_f64() - edges[0].as_f64()).is_finite();
     ensure!(
@@ -200,8 +199,12 @@ pub(super) fn histogram<T: Float>(
 
     // Rounding can put a value on the wrong side of the nearest edge, so it is compared with that edge.
     // Where the edges are too uneven or too close for that, they are searched.
-    let is_even =
-        (0..=bins).all(|k| narrow((k as f64).mul_add(narrow(step), first)) == edges[k].as_f64());
+    let edge_at = |k: f64| match ty {
+        // This product is exact, and `mul_add` is slow where it is a call.
+        Type::F32 => narrow(k * narrow(step) + first),
+        _ => k.mul_add(step, first),
+    };
+    let is_even = (0u32..).zip(&edges).all(|(k, edge)| edge_at(k.into()) == edge.as_f64());
     let largest = first.abs().max(last.abs());
     let is_coarse = narrow(largest + step / 8.0) > largest
         && (narrow(1.0 / step) as f32).is_normal()
