@@ -3,6 +3,7 @@
 use crate::bench::{Bench, noise, unit};
 use cluda::Result;
 use cluda::prelude::*;
+use std::cell::LazyCell;
 
 pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     selections(bench)?;
@@ -87,6 +88,20 @@ fn sorts(b: &mut Bench<'_>) -> Result<()> {
             Ok(())
         };
         b.time_checked(&format!("sort{name}_u32"), check, || keys.sorted(0).map(drop));
+    }
+
+    for row_len in [16, 1024].into_iter().filter(|&row_len| row_len <= len) {
+        let keys = LazyCell::new(|| uniform.eval().expect("keys"));
+        let rows = || keys.reshape([len / row_len, row_len]);
+        let check = || {
+            let sorted = rows()?.sorted(1)?;
+            assert!(sorted.slice(s![.., ..-1])?.le(sorted.slice(s![.., 1..])?).all()?.item()?);
+            assert!(sorted.sum_axis(1)?.eq(rows()?.sum_axis(1)?).all()?.item()?);
+            Ok(())
+        };
+        b.time_checked(&format!("sort_rows_of_{row_len}_u32"), check, || {
+            rows()?.sorted(1).map(drop)
+        });
     }
 
     // This sorts in place, so each call first copies the keys back, as the peer's does too.

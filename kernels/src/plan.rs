@@ -32,7 +32,7 @@ pub(crate) enum Form {
     ScanTiles { batch: usize, look_back: bool, window: usize },
     ScanSweep { batch: usize },
     ScanSerial { batch: usize },
-    Bins { batch: usize, slots: usize },
+    Bins { batch: usize, slots: usize, clears: bool },
     Segments { batch: usize },
     RadixCount { places: usize },
     RadixSerial,
@@ -73,7 +73,7 @@ impl Form {
             Self::ReduceColumns { .. } | Self::ScanSweep { .. } | Self::ScanSerial { .. } => {
                 &["columns", "length", "chunk_length", "width_bits", "strips", "strips_magic"]
             }
-            Self::Bins { .. } => &["length", "chunk_length", "bin_count", "copy_bits"],
+            Self::Bins { .. } => &["length", "chunk_length", "tiles", "bin_count", "copy_bits"],
             Self::RadixCount { .. } => &["length", "chunk_length", "first_place", "row_length"],
             Self::RadixSerial | Self::RadixTiles { .. } => {
                 &["length", "chunk_length", "chunks", "place"]
@@ -88,7 +88,8 @@ impl Form {
     pub(crate) fn has_status(self) -> bool {
         matches!(
             self,
-            Self::ReduceRows { joins: true, .. }
+            Self::Bins { clears: true, .. }
+                | Self::ReduceRows { joins: true, .. }
                 | Self::ScanTiles { look_back: true, .. }
                 | Self::Compact { .. }
         )

@@ -24,6 +24,16 @@ const MOST_ITEM_BYTES: usize = 128;
 /// The most items that a work-item holds.
 const MOST_ITEMS: usize = 20;
 
+/// Rows this short take fewer comparisons, of each item with all the others, than their passes cost.
+const SHORT_ROW: usize = 24;
+/// The comparisons that a compute unit makes in the time that it takes to launch the passes.
+const FREE_COMPARISONS: usize = 1 << 19;
+
+/// Whether a radix sort of `len` items, in rows of `row_len`, is quicker than comparing all pairs.
+pub fn pays(len: usize, row_len: usize, target: &Target) -> bool {
+    row_len > SHORT_ROW && len.saturating_mul(row_len) > FREE_COMPARISONS * target.compute_units
+}
+
 /// How all the passes of one sort are cut up.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Scheme {

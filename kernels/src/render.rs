@@ -118,9 +118,13 @@ impl Key {
             Form::Elementwise { batch }
             | Form::ScanSweep { batch }
             | Form::ScanSerial { batch } => context! { batch },
-            Form::Bins { batch, slots } => {
-                context! { batch, slots, letter => self.graph.state().nth(1).map(Type::atomic_letter) }
-            }
+            Form::Bins { batch, slots, clears } => context! {
+                batch,
+                slots,
+                clears,
+                letter => self.graph.state().nth(1).map(Type::atomic_letter),
+                slot_words => scan::slot_words(&self.graph),
+            },
             Form::Segments { batch } => context! { batch, tile => segments::TILE },
             Form::RadixCount { places } => context! { places },
             Form::Compact { batch, window } => context! {

@@ -1,3 +1,7 @@
+% if clears
+%   include "tiles.cl"
+%   include "status.cl"
+% endif
 // Adds values to a few bins. A work-group adds its chunk up in local memory, where neighbouring
 // work-items have their own copies of each bin, and only then touches the real ones. A point's state
 // is its bin, its value, and whether it counts.
@@ -17,8 +21,22 @@ CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e)
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
     LOCAL_MEM value_t slots[${slots}];
     const int id = LID_0, last_copy = (1 << copy_bits) - 1;
+% if clears
+    LOCAL_MEM bool is_first;
+    if (id == 0) is_first = draw_ticket(ARGUMENTS) == 0;
+% endif
     for (int slot = id; slot < bin_count << copy_bits; slot += GROUP_SIZE) slots[slot] = 0;
     LOCAL_BARRIER;
+% if clears
+
+    // The first work-group to start clears the real bins, long before the others need them.
+    if (is_first) {
+        for (int bin = id; bin < bin_count; bin += GROUP_SIZE) STORE_STATUS((GLOBAL_MEM ga_ulong*)find_table(ARGUMENTS) + bin, 0);
+        STATUS_FENCE;
+    }
+    CLUDA_FULL_BARRIER;
+    if (is_first && id == 0) STORE_STATUS(SLOT(0), (ga_ulong)PREFIX_TAG << 32);
+% endif
 
     LOCAL_MEM_ARG value_t* const copies = slots + (id & last_copy);
     const place_t start = origin(ARGUMENTS);
@@ -40,7 +58,13 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
             }
         }
     }
-    LOCAL_BARRIER;
+% if clears
+    if (id == 0) {
+        while (LOAD_STATUS(SLOT(0)) >> 32 != PREFIX_TAG) {}
+        STATUS_FENCE;
+    }
+% endif
+    CLUDA_FULL_BARRIER;
 
     for (int bin = id; bin < bin_count; bin += GROUP_SIZE) {
         state_t total = {0};

@@ -11,9 +11,11 @@
 #if CLUDA_PTX
 #define LOAD_STATUS(word) (*(GLOBAL_MEM volatile ga_ulong*)(word))
 #define STORE_STATUS(word, value) (*(GLOBAL_MEM volatile ga_ulong*)(word) = (value))
+#define STATUS_FENCE asm volatile("membar.gl;" ::: "memory")
 #else
 #define LOAD_STATUS(word) cluda_atomic_add64(word, 0)
 #define STORE_STATUS(word, value) cluda_atomic_exchange64(word, value)
+#define STATUS_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
 // Numbers the work-groups in the order that they ask. The last ticket puts the counter back.

@@ -15,10 +15,21 @@ use std::ops::Range;
 
 /// One thing to sort by.
 pub(crate) struct SortKey {
-    /// An unsigned integer that has the wanted order, in terms of an item's [`Variable::Left`] fields.
+    /// An unsigned integer that has the wanted order. [`sort`] takes it in terms of an item's
+    /// [`Variable::Left`] fields.
     pub(crate) bits: Term,
     /// Its bytes that can differ.
     pub(crate) places: Range<usize>,
+}
+
+impl SortKey {
+    /// Its bits, without whatever lies above its places.
+    pub(crate) fn whole(self) -> Term {
+        match self.places.end {
+            end @ ..4 => self.bits.with(Function::And, &Term::scalar((1u32 << (8 * end)) - 1)),
+            _ => self.bits,
+        }
+    }
 }
 
 /// Sorts the items at the points of a shape, of which there are some, by keys from the least

@@ -148,8 +148,8 @@ pub(super) fn search(sorted: Formula, values: Formula, side: Side) -> Result<For
 
 /// Counts the unsigned bin numbers that are below `len`, where `counts` holds.
 pub(super) fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
-    let (bins, total) = (bins.outside_closures()?, Term::zero(Type::U64));
-    let totals = Formula::new(total, &[len], Some(bins.own_queue()?.clone())).eval(Order::C)?;
+    let bins = bins.outside_closures()?;
+    let totals = Storage::uninit(bins.own_queue()?.clone(), Type::U64, &[len], Order::C)?;
     let in_range = bins.term.compare(InRange, &Term::scalar(len as u64).cast(bins.term.ty()));
     let counts = counts.map_or(in_range.clone(), |counts| counts.with(And, &in_range));
     if len > 0 {
@@ -158,7 +158,7 @@ pub(super) fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<S
             engine::scatter_add(
                 &totals.queue,
                 &bins.shape,
-                &totals,
+                (&totals, engine::Sums::Unset),
                 [bins.term.into_index(len as u64), Term::scalar(1u32), counts],
             )
         }?;

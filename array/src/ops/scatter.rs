@@ -169,7 +169,12 @@ impl<'a> Scatter<'a> {
             0 => Ok(()),
             // SAFETY: the offset is that of one of `to`'s elements.
             _ => unsafe {
-                engine::scatter_add(&self.queue, &self.at.shape, to, self.terms(to, value))
+                engine::scatter_add(
+                    &self.queue,
+                    &self.at.shape,
+                    (to, engine::Sums::Begun),
+                    self.terms(to, value),
+                )
             },
         };
         match (to.ty.family(), to.ty.size()) {

@@ -2,13 +2,13 @@
 
 use super::tuples::together;
 use crate::array::{Storage, for_writers};
-use crate::engine::{self, SortKey};
+use crate::engine::{self, Domain, SortKey};
 use crate::error::ensure;
 use crate::expr::{Formula, Term, Terms, rewrite};
 use crate::layout::{Dims, Layout, Order, check_axis};
 use crate::{ArrayViewMut, Element, Ordered, Queue, Result};
 use cluda_kernels::graph::Variable;
-use cluda_kernels::{Family, Function, Type};
+use cluda_kernels::{AxisSet, Family, Function, Type};
 
 /// The axis of a sort, and its direction. A plain number means ascending.
 ///
@@ -229,23 +229,38 @@ fn sort_rows(
             ty.name()
         );
     }
-    let len: usize = shape.iter().product();
-    if len == 0 {
+    if shape.contains(&0) {
         return Ok(());
     }
     engine::fit(queue, shape, item, item.len() + 3)?;
     item[..key_count].iter_mut().try_for_each(|key| engine::settle(queue, key))?;
-    let mut keys: Vec<_> = (0..key_count)
-        .rev()
-        .map(|field| key(field, item[field].ty(), sorting.descending))
-        .collect();
+    let Sorting { axis, descending } = sorting;
+    if engine::suits_ranking(Domain { queue, shape, axes: AxisSet::default().with(axis) }) {
+        let keys = |item: &[Term]| {
+            item[..key_count].iter().rev().map(|field| key(field, descending).whole()).collect()
+        };
+        return engine::sort_by_rank(queue, (shape, axis), item, keys, outs);
+    }
+    let keys = (0..key_count).rev().map(|field| {
+        key(&Term::variable(Variable::Left(field as u8), item[field].ty()), descending)
+    });
+    sort_by_digits(queue, (shape, axis), item, keys.collect(), outs)
+}
+
+fn sort_by_digits(
+    queue: &Queue,
+    (shape, axis): (&[usize], usize),
+    item: &[Term],
+    mut keys: Vec<SortKey>,
+    outs: &[Option<&Storage>],
+) -> Result<()> {
+    let len: usize = shape.iter().product();
 
     // Rows are sorted all together, with their axis last, and then put back together by row number.
-    let order: Dims =
-        (0..shape.len()).filter(|&axis| axis != sorting.axis).chain([sorting.axis]).collect();
+    let order: Dims = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
     let turn = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
     let mut item: Terms = rewrite(item, |term, args| term.viewed(args, turn))?;
-    let (turned, rows) = (turn(&Layout::default())?, len / shape[sorting.axis]);
+    let (turned, rows) = (turn(&Layout::default())?, len / shape[axis]);
     if rows > 1 {
         let (ty, last) = (counter(rows), shape.len() - 1);
         let bits = Term::variable(Variable::Left(item.len() as u8), ty);
@@ -277,8 +292,8 @@ fn sort_rows(
     }
 }
 
-fn key(field: usize, ty: Type, descending: bool) -> SortKey {
-    let value = Term::variable(Variable::Left(field as u8), ty).computed();
+fn key(field: &Term, descending: bool) -> SortKey {
+    let (ty, value) = (field.ty(), field.clone().computed());
     let size = value.ty().size();
     let mut bits = value.map(Function::OrderedBits, if size == 8 { Type::U64 } else { Type::U32 });
     if descending {

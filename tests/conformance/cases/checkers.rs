@@ -80,9 +80,16 @@ fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
         (0..100).map(|bin| values.iter().filter(|&&value| value == bin).count() as i32),
         "bins",
     );
-    let mut sorted = values[..6000].to_vec();
-    sorted.sort_unstable();
-    assert_gives(x.slice(s![..6000])?.cast::<u8>().sorted(0)?.cast::<i32>(), sorted, "a sort");
+    assert_holds(
+        &x.slice(s![..999])?.bincount(1)?,
+        [values[..999].iter().filter(|&&value| value == 0).count() as u64],
+        "counts",
+    );
+    for len in [50, 9000] {
+        let mut sorted = values[..len].to_vec();
+        sorted.sort_unstable();
+        assert_gives(x.slice(s![..len])?.cast::<u8>().sorted(0)?.cast::<i32>(), sorted, "a sort");
+    }
 
     let columns = Array::arange(device, 0..2000)?;
     let a = Csr::from_triplets([3, LEN], columns.gt(10).cast::<i32>() * 2, &columns, 1)?;

@@ -122,6 +122,8 @@ fn histograms_agree_with_numpy(device: &Device) -> Outcome {
         let x = Array::from_slice(device, &values)?;
         let text = format!("histogram(x, {bins}, ({low:?}, {high:?}))[0]");
         let expected = NumPy::new().with("x", &x).values::<u64>(device, "u8", &[&text]).remove(0);
+        // The counts reuse this memory, and must not start from what it held.
+        drop(Array::full(device, [bins as usize], 9u64)?);
         assert_holds(&x.histogram(bins as usize, low..=high)?, expected, text);
     }
     assert_error!(

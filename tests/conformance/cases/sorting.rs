@@ -10,6 +10,11 @@ cases! {
     Alone: [running_out_of_memory_leaves_the_input_alone],
 }
 
+/// Rows are sorted by comparing pairs or by digits. The first is the choice for this length on every device,
+/// and the second for that.
+const BY_PAIRS: usize = 600;
+const BY_DIGITS: usize = 10_000;
+
 /// The indices that sort some keys, with NaN last.
 fn order<T: PartialOrd>(keys: &[T], descending: bool) -> Vec<u64> {
     let is_nan = |key: &T| key.partial_cmp(key).is_none();
@@ -24,7 +29,8 @@ fn order<T: PartialOrd>(keys: &[T], descending: bool) -> Vec<u64> {
 
 fn every_size_is_covered(device: &Device) -> Outcome {
     // A tile is any multiple of 256 up to 6144.
-    let tiles = (1..=24).flat_map(|items| [256 * items - 1, 256 * items, 256 * items + 1]);
+    let whole_tiles = (1..=24).map(|items| BY_DIGITS.next_multiple_of(256 * items));
+    let tiles = whole_tiles.flat_map(|len| [len - 1, len, len + 1]);
     for len in boundary_sizes(15).into_iter().chain(tiles).chain([400_001]) {
         let mut keys = random(len, |rng| rng.i32(..) >> (len % 3 * 12));
         let (mut sorted, mut paired) =
@@ -48,13 +54,10 @@ fn special_floats_sort_stably_in_any_arrangement(device: &Device) -> Outcome {
     let ascending: Vec<_> =
         order(&mixed, false).into_iter().map(|index| mixed[index as usize]).collect();
     let reversed = ascending.iter().rev().copied().collect();
-    for keys in [
-        random(30_000, |rng| specials[rng.usize(..4)]),
-        vec![7.0; 30_000],
-        reversed,
-        ascending,
-        mixed,
-    ] {
+    let few = random(30_000, |rng| specials[rng.usize(..4)]);
+    let long = [few, vec![7.0; 30_000], reversed, ascending, mixed];
+    let short = long.clone().map(|keys| keys.into_iter().step_by(30_000 / BY_PAIRS).collect());
+    for keys in long.into_iter().chain(short) {
         let mut array = Array::from_slice(device, &keys)?;
         assert_holds(&array.argsort(0)?, order(&keys, false), "ascending");
         array.sort(Sorting::descending(0))?;
@@ -66,16 +69,15 @@ fn special_floats_sort_stably_in_any_arrangement(device: &Device) -> Outcome {
 
 fn every_type_sorts_at_its_extremes(device: &Device) -> Outcome {
     fn check<T: Ordered>(device: &Device, extremes: [T; 2], draw: impl Fn(u64) -> T) -> Outcome {
-        let keys = random(7000, |rng| {
+        let keys = random(BY_DIGITS, |rng| {
             if rng.u8(..9) == 0 { extremes[rng.usize(..2)] } else { draw(rng.u64(..)) }
         });
-        let mut indices = Array::<u32>::zeros(device, [keys.len()])?;
-        Array::from_slice(device, &keys)?.argsort_into(0, &mut indices)?;
-        assert_holds(
-            &indices,
-            order(&keys, false).into_iter().map(|index| index as u32),
-            std::any::type_name::<T>(),
-        );
+        for keys in [&keys, &keys[..BY_PAIRS]] {
+            let mut indices = Array::<u32>::zeros(device, [keys.len()])?;
+            Array::from_slice(device, keys)?.argsort_into(0, &mut indices)?;
+            let expected = order(keys, false).into_iter().map(|index| index as u32);
+            assert_holds(&indices, expected, (std::any::type_name::<T>(), keys.len()));
+        }
         Ok(())
     }
     macro_rules! integers {
@@ -92,7 +94,13 @@ fn every_type_sorts_at_its_extremes(device: &Device) -> Outcome {
 }
 
 fn rows_and_views_sort_along_any_axis(device: &Device) -> Outcome {
-    for (shape, axis) in [([3000, 8], 1), ([3000, 8], 0), ([1, 9000], 1)] {
+    for (shape, axis) in [
+        ([3000, 8], 1),
+        ([8, 3000], 0),
+        ([BY_DIGITS, 8], 0),
+        ([300, 1200], 1),
+        ([1, 2 * BY_DIGITS], 1),
+    ] {
         let (mut host, mut array) = random_array(device, &shape, |rng| rng.i16(..));
         array.slice_mut(s![..;-1, 1..;2])?.sort(axis)?;
         for mut lane in host.slice_mut(ndarray::s![..;-1, 1..;2]).lanes_mut(ndarray::Axis(axis)) {
@@ -106,8 +114,12 @@ fn rows_and_views_sort_along_any_axis(device: &Device) -> Outcome {
 }
 
 fn several_keys_and_top_k_agree_with_numpy(device: &Device) -> Outcome {
-    let (_, a) = random_array(device, &[4, 900], |rng| rng.u8(..5));
-    let (_, b) = random_array(device, &[4, 900], |rng| f32::from(rng.i8(..)) / 4.0);
+    [20, BY_DIGITS].into_iter().try_for_each(|len| rows_agree_with_numpy(device, len))
+}
+
+fn rows_agree_with_numpy(device: &Device, len: usize) -> Outcome {
+    let (_, a) = random_array(device, &[4, len], |rng| rng.u8(..5));
+    let (_, b) = random_array(device, &[4, len], |rng| f32::from(rng.i8(..)) / 4.0);
     let (top, at) = b.top_k(1, 7)?;
     let texts = [
         "lexsort((b, a))",
