@@ -96,6 +96,14 @@ impl<T> Refused<T> {
         Self { error, value: Box::new(value) }
     }
 
+    /// Tries a call on a value, and gives both unless it fails.
+    pub(crate) fn unless<R>(value: T, call: impl FnOnce(&T) -> Result<R>) -> Result<(T, R), Self> {
+        match call(&value) {
+            Ok(result) => Ok((value, result)),
+            Err(error) => Err(Self::new(error, value)),
+        }
+    }
+
     /// Why the call failed.
     pub fn error(&self) -> &Error {
         &self.error

@@ -28,7 +28,8 @@ extern "C" fn arange(len: u32) -> Option<Handle> {
 unsafe extern "C" fn take(tensor: *mut c_void) -> Option<Handle> {
     // SAFETY: the producer was given our stream.
     report(
-        unsafe { DlPack::from_raw(tensor) }.and_then(|tensor| Array::from_dlpack(&*QUEUE, tensor)),
+        unsafe { DlPack::from_raw(tensor) }
+            .and_then(|tensor| Ok(Array::from_dlpack(&*QUEUE, tensor)?)),
     )
     .map(Box::new)
 }
@@ -37,7 +38,7 @@ unsafe extern "C" fn take(tensor: *mut c_void) -> Option<Handle> {
 unsafe extern "C" fn sum_of_view(tensor: *mut c_void) -> f32 {
     // SAFETY: the producer was given our stream.
     let view = unsafe { DlPack::from_raw(tensor) }
-        .and_then(|tensor| ArrayView::<f32>::from_dlpack(&*QUEUE, tensor));
+        .and_then(|tensor| Ok(ArrayView::<f32>::from_dlpack(&*QUEUE, tensor)?));
     report(view.and_then(|view| view.sum()?.item())).unwrap_or(f32::NAN)
 }
 

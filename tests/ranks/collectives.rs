@@ -80,6 +80,22 @@ pub fn disagreements(world: &World, device: &Device) -> Outcome {
     assert_fails(world.cumsum(&x), "did not");
     let mut row = Array::<i32>::zeros(device, [2])?;
     assert_fails(world.gather(&row, usize::from(is_odd_one)), "did not");
+    assert_fails(if is_odd_one { world.cumprod(&row) } else { world.cumsum(&row) }, "did not");
+    let halves = if is_odd_one {
+        world.cumsum(row.cast::<f16>()).map(drop)
+    } else {
+        world.cumsum(row.cast::<f32>()).map(drop)
+    };
+    assert_fails(halves, "did not");
+    // Records of one name, as in programs that were built from different versions.
+    let records = if is_odd_one {
+        cluda::record! { struct Point { x: f32 } }
+        world.gather(Array::<Point>::zeros(device, [1 << 16])?, 1).map(drop)
+    } else {
+        cluda::record! { struct Point { x: f32, y: f32 } }
+        world.gather(Array::<Point>::zeros(device, [1 << 16])?, 1).map(drop)
+    };
+    assert_fails(records, "did not");
     assert_fails(
         world.sum(&x + &row),
         if is_odd_one { "cannot broadcast" } else { "failed on rank 1" },

@@ -4,7 +4,7 @@ mod collectives;
 mod messages;
 
 use cluda::Device;
-use cluda::mpi::{self, World};
+use cluda::mpi::{self, SimpleCommunicator, World};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -19,6 +19,7 @@ fn assert_fails<T: std::fmt::Debug>(
 }
 
 fn main() -> Outcome {
+    let too_soon = mpi::local_device(&SimpleCommunicator::world());
     let universe = mpi::initialize().ok_or("MPI has already started")?;
     // A rank that unwinds would wait for the others as it shuts MPI down.
     let report = std::panic::take_hook();
@@ -26,7 +27,13 @@ fn main() -> Outcome {
         report(panic);
         std::process::exit(1)
     }));
+    assert_fails(too_soon, "has not been started");
     let device = mpi::local_device(&universe.world())?;
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            assert_fails(World::new(SimpleCommunicator::world(), &device), "only the thread")
+        });
+    });
     let world = World::new(universe.world(), &device)?;
     for name in std::env::args().skip(1) {
         let case: fn(&World, &Device) -> Outcome = match name.as_str() {

@@ -3,14 +3,15 @@
 use super::{Storage, for_readers, for_writers};
 use crate::runtime::{Mapping, Use};
 use crate::{Order, Result};
-use std::slice;
+use std::{slice, sync::Arc};
 
 macro_rules! reading {
     ($_view:lifetime) => {
         /// Waits for the elements, and calls `f` with them in row-major order.
         ///
         /// On a device that [shares the host's memory](crate::DeviceInfo::shares_host_memory), the slice
-        /// is a contiguous array's own memory. Otherwise, and for elements that hold a `bool`, it is a copy.
+        /// is a contiguous array's own memory. Otherwise it is a copy, as it is for a view of part of an array
+        /// and for elements that hold a `bool`.
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
@@ -59,7 +60,10 @@ impl Storage {
     fn map(&self, usage: Use) -> Result<Option<Mapping>> {
         let is_slice =
             self.layout.is_contiguous(Order::C) && self.layout.len() > 0 && !self.ty.holds_bool();
-        if !is_slice || !self.queue.device().info().shares_host_memory {
+        // OpenCL forbids kernels to use any part of a buffer meanwhile, which another view could.
+        let is_alone =
+            self.byte_len() == self.memory.byte_len() || Arc::strong_count(&self.memory) == 1;
+        if !is_slice || !is_alone || !self.queue.device().info().shares_host_memory {
             return Ok(None);
         }
         self.queue.map(&self.memory, self.byte_offset(), self.byte_len(), usage)

@@ -50,12 +50,16 @@ impl Foreign {
         Self { memory: ForeignMemory::Host(pointer, bytes), owner: Owner::default() }
     }
 
-    /// Sets what tells the owner that the device has finished with the memory, and whether it wrote any.
+    /// Adds what tells an owner that the device has finished with the memory, and whether it wrote any.
     ///
     /// It is called once, even if the memory is never wrapped. [`Array::release`] calls it on the calling
     /// thread. After a drop, it is called later, on another thread or when the device closes.
     pub fn on_release(mut self, tell: impl FnOnce(bool) + Send + 'static) -> Self {
-        self.owner.tell = Some(Box::new(tell));
+        let earlier = self.owner.tell.take();
+        self.owner.tell = Some(Box::new(move |is_written| {
+            earlier.into_iter().for_each(|earlier| earlier(is_written));
+            tell(is_written);
+        }));
         self
     }
 

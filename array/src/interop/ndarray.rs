@@ -1,6 +1,7 @@
 //! Copies to and from `ndarray`.
 
 use crate::array::for_readers;
+use crate::error::ensure;
 use crate::{Array, Element, Queue, Result};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
@@ -25,9 +26,17 @@ impl<T: Element> Array<T> {
                 .into_shape(reversed.shape())
                 .map(Self::into_transposed);
         }
-        let dense = host.as_standard_layout();
-        Self::from_slice(on, dense.as_slice().expect("the standard layout is a slice"))?
-            .into_shape(host.shape())
+        if let Some(values) = host.as_slice() {
+            return Self::from_slice(on, values)?.into_shape(host.shape());
+        }
+        let (mut dense, len) = (Vec::new(), host.len());
+        ensure!(
+            dense.try_reserve_exact(len).is_ok(),
+            OutOfMemory,
+            "the host has no room to pack {len} elements"
+        );
+        host.iter().for_each(|&value| dense.push(value));
+        Self::from_slice(on, &dense)?.into_shape(host.shape())
     }
 }
 

@@ -1,15 +1,15 @@
 //! Moves arrays among all the ranks.
-//!
-//! Each call first tells every rank what the others hold, so that they fail together rather than hang.
 
 use super::World;
+use super::agreement::Elements;
 use super::request::Way;
 use super::wire::Channel;
 use crate::array::Storage;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, check_axis};
 use crate::{Array, ArrayViewMut, Element, Expr, Expression, Order, Result, Traced};
-use std::hash::{BuildHasher, Hash};
+use std::fmt::Debug;
+use std::hash::Hash;
 use std::ops::Range;
 
 /// Elements to send to some ranks, and elements to overwrite from one.
@@ -36,7 +36,7 @@ impl World {
         let mut parcel = self
             .agree(
                 "broadcast",
-                parcel.map(|parcel| (parcel, (array.ty.name(), array.shape(), root), [])),
+                parcel.map(|parcel| (parcel, (Elements(array.ty), array.shape(), root), [])),
             )?
             .0;
         self.spread(&mut parcel, root as i32)?;
@@ -54,14 +54,17 @@ impl World {
         root: usize,
     ) -> Result<Option<Array<T>>> {
         let part = self.check_rank(root).and_then(|_| part.into().into_formula()?.into_storage());
-        Ok(self.join(part, root..root.saturating_add(1))?.0.map(Array::new))
+        Ok(self.join(("gather", root), part, root..root.saturating_add(1))?.0.map(Array::new))
     }
 
     /// Like [`gather`](Self::gather), but every rank gets the result.
     pub fn all_gather<'a, T: Element>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         Ok(Array::new(
-            self.join_everywhere(part.into().into_formula().and_then(|part| part.into_storage()))?
-                .0,
+            self.join_everywhere(
+                ("all_gather", ()),
+                part.into().into_formula().and_then(|part| part.into_storage()),
+            )?
+            .0,
         ))
     }
 
@@ -124,47 +127,22 @@ impl World {
             )?;
             Ok((
                 (flat.with_layout(flat.layout.reshaped(&[len])?), table),
-                (array.ty.name(), array.shape()),
+                (Elements(array.ty), array.shape()),
                 [],
             ))
         };
         let (flat, table) = self.agree("all_reduce", prepare())?.0;
-        self.transact(Ok(Routes {
+        let dealt = self.transact(Ok(Routes {
             out: everyone.clone().map(|rank| (flat.rows(&share(rank)), rank..rank + 1)).collect(),
             into: everyone.clone().map(|rank| (table.rows(&(rank..rank + 1)), rank)).collect(),
+        }));
+        // That can fail on one rank alone, which must still tell the others.
+        let fold = |()| Array::<T>::new(table).reduce_axis_with(0, T::zeroed(), operator);
+        self.transact(dealt.and_then(fold).map(|folded| Routes {
+            out: vec![(folded.storage, everyone.clone())],
+            into: everyone.map(|rank| (flat.rows(&share(rank)), rank)).collect(),
         }))?;
-        self.transact(Array::<T>::new(table).reduce_axis_with(0, T::zeroed(), operator).map(
-            |folded| Routes {
-                out: vec![(folded.storage, everyone.clone())],
-                into: everyone.map(|rank| (flat.rows(&share(rank)), rank)).collect(),
-            },
-        ))?;
         array.assign(flat.with_layout(flat.layout.reshaped(array.shape())?).formula())
-    }
-
-    /// Once every rank is ready and has the same terms, gives this one's value and the words of each, of
-    /// which there are three at most.
-    pub(super) fn agree<V, const N: usize>(
-        &self,
-        call: &str,
-        own: Result<(V, impl Hash + std::fmt::Debug, [u64; N])>,
-    ) -> Result<(V, Vec<[u64; N]>)> {
-        let mut words = [0; 5];
-        if let Ok((_, terms, extra)) = &own {
-            (words[0], words[1]) = (1, rustc_hash::FxBuildHasher.hash_one((call, terms)));
-            words[2..][..N].copy_from_slice(extra);
-        }
-        let (all, (value, terms, _)) = (self.share(words)?, own?);
-        if let Some(rank) = all.iter().position(|other| other[0] == 0) {
-            return Err(error!(Mpi, "`{call}` has failed on rank {rank}"));
-        }
-        if let Some(rank) = all.iter().position(|other| other[1] != words[1]) {
-            return Err(error!(
-                Mpi,
-                "rank {} called `{call}` with {terms:?}, but rank {rank} did not", self.rank
-            ));
-        }
-        Ok((value, all.iter().map(|other| std::array::from_fn(|at| other[2 + at])).collect()))
     }
 
     /// This rank's part, and the rows of the whole that each rank's is.
@@ -172,12 +150,12 @@ impl World {
         &self,
         call: &str,
         part: Result<Storage>,
-        roots: impl Hash + std::fmt::Debug,
+        details: impl Hash + Debug,
     ) -> Result<(Storage, Vec<Range<usize>>)> {
         let describe = |part: Storage| {
             check_axis(0, part.shape())?;
             let (terms, len) =
-                ((part.ty.name(), part.shape()[1..].to_vec(), roots), part.shape()[0]);
+                ((Elements(part.ty), part.shape()[1..].to_vec(), details), part.shape()[0]);
             Ok((part, terms, [len as u64]))
         };
         let (part, lens) = self.agree(call, part.and_then(describe))?;
@@ -190,10 +168,11 @@ impl World {
 
     fn join(
         &self,
+        (call, details): (&str, impl Hash + Debug),
         part: Result<Storage>,
         roots: Range<usize>,
     ) -> Result<(Option<Storage>, Vec<Range<usize>>)> {
-        let (part, rows) = self.deal("gather", part, roots.clone())?;
+        let (part, rows) = self.deal(call, part, details)?;
         let allocate =
             || Storage::uninit(part.queue.clone(), part.ty, &joined_shape(&part, &rows), Order::C);
         let whole = roots.contains(&self.rank).then(allocate).transpose();
@@ -208,8 +187,12 @@ impl World {
     }
 
     /// The parts joined, and the rows of it that are this rank's.
-    pub(super) fn join_everywhere(&self, part: Result<Storage>) -> Result<(Storage, Range<usize>)> {
-        let (whole, rows) = self.join(part, 0..self.size)?;
+    pub(super) fn join_everywhere(
+        &self,
+        call: (&str, impl Hash + Debug),
+        part: Result<Storage>,
+    ) -> Result<(Storage, Range<usize>)> {
+        let (whole, rows) = self.join(call, part, 0..self.size)?;
         Ok((whole.expect("every rank is a root"), rows[self.rank].clone()))
     }
 

@@ -1,6 +1,7 @@
 //! Reductions and scans of an array whose parts are on different ranks.
 
 use super::World;
+use super::agreement::Elements;
 use crate::array::Storage;
 use crate::error::error;
 use crate::expr::{Formula, Term};
@@ -58,7 +59,7 @@ impl World {
                     .eval(part, &Axes::from(..), ty)?
                     .download(&mut bytemuck::cast_slice_mut(&mut words[1..])[..ty.size()])?;
             }
-            Ok((queue, (T::TYPE.name(), reduction), words))
+            Ok((queue, (Elements(T::TYPE), reduction), words))
         };
         let (queue, all) = self.agree("a reduction", part.and_then(local))?;
         let total = |words: &[u64; 3]| {
@@ -96,7 +97,10 @@ impl World {
             0 => Storage::uninit(part.own_queue()?.clone(), ty, &part.shape, Order::C),
             _ => reduction.eval(part, &rows, ty),
         };
-        let (totals, own) = self.join_everywhere(part.clone().and_then(total))?;
+        let (totals, own) = self.join_everywhere(
+            ("a scan", (Elements(T::TYPE), reduction)),
+            part.clone().and_then(total),
+        )?;
         let mut part = part?.map(Term::computed);
         if own.start > 0 && !own.is_empty() {
             let earlier =

@@ -14,6 +14,7 @@
 //! # Ok::<(), cluda::Error>(())
 //! ```
 
+mod agreement;
 mod collectives;
 mod folds;
 mod messages;
@@ -35,9 +36,9 @@ use std::{fmt, mem::ManuallyDrop};
 /// its ranks take them in turn. Every rank of the communicator must call this.
 ///
 /// # Errors
-/// As for [`Device::from_config`].
+/// As for [`World::new`] and [`Device::from_config`].
 pub fn local_device(communicator: &SimpleCommunicator) -> Result<Device> {
-    wire::check_running()?;
+    wire::check_thread()?;
     let local_rank = communicator.split_shared(0).rank() as usize;
     Config::discover().and_then(|config| Device::select(&config, local_rank)).map_err(list_devices)
 }
@@ -69,9 +70,9 @@ impl World {
     /// Pairs a communicator with the device that this rank's arrays are on.
     ///
     /// # Errors
-    /// If MPI has been shut down.
+    /// If MPI is not running, or does not allow calls from this thread.
     pub fn new(communicator: SimpleCommunicator, device: &Device) -> Result<Self> {
-        wire::check_running()?;
+        wire::check_thread()?;
         Ok(Self {
             private: ManuallyDrop::default(),
             rank: communicator.rank() as usize,

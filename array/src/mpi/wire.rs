@@ -26,6 +26,27 @@ pub(super) fn check_running() -> Result<()> {
     Ok(())
 }
 
+/// Checks that MPI takes calls from this thread.
+pub(super) fn check_thread() -> Result<()> {
+    let (mut has_started, mut is_main, mut level) = (0, 0, 0);
+    // SAFETY: any thread may call this at any time.
+    unsafe { ffi::MPI_Initialized(&mut has_started) };
+    ensure!(has_started != 0, Mpi, "MPI has not been started: call `mpi::initialize` first");
+    check_running()?;
+    // SAFETY: any thread may call these while MPI is running.
+    let is_allowed = unsafe {
+        ffi::MPI_Is_thread_main(&mut is_main);
+        ffi::MPI_Query_thread(&mut level);
+        is_main != 0 || level == ffi::RSMPI_THREAD_MULTIPLE
+    };
+    ensure!(
+        is_allowed,
+        Mpi,
+        "only the thread that started MPI can use it, unless it asked for MPI_THREAD_MULTIPLE"
+    );
+    Ok(())
+}
+
 /// Open MPI and MPICH answer this through an extension, which other libraries lack.
 pub(super) fn takes_cuda_pointers() -> bool {
     #[cfg(unix)]

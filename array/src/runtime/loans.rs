@@ -47,8 +47,11 @@ impl Queue {
         let loan = Loan { lock, owner, is_host: matches!(memory, ForeignMemory::Host(..)) };
         let byte_len = buffer.byte_len();
         let memory = Allocation::of(context, buffer.into(), byte_len, Tenure::Foreign(loan.into()));
+        let ordered = context.take_turn(self.stream(), &memory, Use::Write);
+        // After an error, the caller is free to let the memory go.
         context
-            .check("wrap foreign memory", context.take_turn(self.stream(), &memory, Use::Write))?;
+            .check("wrap foreign memory", ordered)
+            .inspect_err(|_| drop(self.give_back(&memory)))?;
         Ok(memory)
     }
 
@@ -97,6 +100,13 @@ unsafe fn wrap(
 }
 
 impl Allocation {
+    /// Gives foreign memory that has no owner yet a value, to drop when the device has finished.
+    pub(crate) fn keep_until_returned(&self, value: impl Send + 'static) {
+        if let Tenure::Foreign(loan) = &mut *self.tenure.lock() {
+            loan.owner.tell = Some(Box::new(move |_| drop(value)));
+        }
+    }
+
     /// Enqueues what leaves the memory as its owner expects to find it.
     fn settle(&self, stream: &Stream, loan: Option<&mut Loan>) -> Result<()> {
         let (context, joined) = (self.context(), self.join(stream));

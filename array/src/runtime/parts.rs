@@ -112,6 +112,10 @@ impl Allocation {
             }
         }
         self.follow_parts(&parts);
+        if !parts.is_empty() {
+            // One mark now stands for theirs, which would otherwise pile up with each split.
+            context.check("join an array's parts", context.take_turn(stream, self, Use::Write))?;
+        }
         for Part { memory, copy_of } in
             parts.iter().filter(|part| part.memory.is_written.load(Relaxed))
         {

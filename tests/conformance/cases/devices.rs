@@ -8,7 +8,7 @@ use cluda_hal::{Backend, Device as _, Queue as _, Region};
 
 cases! {
     Device: [arrays_are_copied_between_any_two_devices, an_array_splits_across_queues, an_array_splits_across_unrelated_devices, bad_splits_and_groups_are_errors],
-    StandIn: [two_devices_in_one_context_each_write_their_half, parts_keep_the_rules_for_sharing, the_check_on_sharing_sees_each_rule_broken],
+    StandIn: [two_devices_in_one_context_each_write_their_half, parts_keep_the_rules_for_sharing, splitting_again_and_again_keeps_no_handles, the_check_on_sharing_sees_each_rule_broken],
 }
 
 fn every_device() -> cluda::Result<Vec<Device>> {
@@ -127,6 +127,20 @@ fn two_devices_in_one_context_each_write_their_half(device: &Device) -> Outcome 
     let counts =
         ["clCreateSubBuffer", "clEnqueueCopyBuffer", "clEnqueueMigrateMemObjects", "violations"];
     assert_eq!(counts.map(stand_in::count), [6, 4, 4, 0]);
+    Ok(())
+}
+
+fn splitting_again_and_again_keeps_no_handles(device: &Device) -> Outcome {
+    let (queues, mut x) =
+        ([device.new_queue()?, device.new_queue()?], Array::zeros(device, [2048])?);
+    let mut handles_after = |steps| {
+        for step in 1..=steps {
+            x.split_across(&queues)?.iter_mut().try_for_each(|part| part.fill(step))?;
+        }
+        assert_holds(&x, [steps; 2048], "the last step");
+        Ok::<_, cluda::Error>(stand_in::count("handles"))
+    };
+    assert_eq!(handles_after(5)?, handles_after(50)?);
     Ok(())
 }
 

@@ -145,6 +145,8 @@ fn ndarrays_of_any_layout_go_there_and_back(device: &Device) -> Outcome {
     ] {
         assert_eq!(Array::from_ndarray(device, &view)?.to_ndarray()?, view);
     }
+    let vast = single.broadcast([1 << 58]).expect("a broadcast");
+    assert_error!(Array::from_ndarray(device, &vast), OutOfMemory, "the host has no room");
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 cases! {
-    Device: [
+    Device: [every_owner_is_told_even_if_nothing_is_wrapped,
         device_memory_is_used_in_place_and_its_owner_told_once,
         memory_that_the_driver_does_not_vouch_for_is_refused,
         host_memory_is_used_in_place_if_the_device_reaches_it,
@@ -51,6 +51,14 @@ fn watched(memory: Foreign) -> (Foreign, Receiver<(bool, ThreadId)>) {
         }),
         told,
     )
+}
+
+fn every_owner_is_told_even_if_nothing_is_wrapped(_: &Device) -> Outcome {
+    let (memory, first) = watched(Foreign::cuda(0, 0));
+    let (memory, second) = watched(memory);
+    drop(memory);
+    assert_eq!([first.try_recv()?.0, second.try_recv()?.0], [false; 2]);
+    Ok(())
 }
 
 fn device_memory_is_used_in_place_and_its_owner_told_once(device: &Device) -> Outcome {

@@ -177,12 +177,15 @@ fn mapping_shows_and_changes_the_elements(device: &Device) -> Outcome {
     assert_eq!((m.with_mapped(<[_]>::to_vec)?, m.sum()?.item()?), (vec![9, 1, 2, 5, 4, 3], 24));
     assert_eq!(m.to_order(Order::F)?.with_mapped(|values| values[1])?, 1);
     // Two copies could not be at one address at once.
-    let is_in_place = m.with_mapped(|outer| {
-        m.slice(s![1])?.with_mapped(|inner| std::ptr::eq(&outer[3], &inner[0]))
-    })??;
+    let is_in_place = |rows| {
+        m.with_mapped(|outer| {
+            m.slice(s![..rows])?.with_mapped(|inner| std::ptr::eq(&outer[0], &inner[0]))
+        })?
+    };
     assert_eq!(
-        is_in_place,
+        is_in_place(2)?,
         device.info().shares_host_memory && device.info().id.api == cluda::Api::OpenCl
     );
+    assert!(!is_in_place(1)?, "kernels may be using the rest of the buffer");
     Ok(())
 }

@@ -5,7 +5,7 @@ use super::abi::{self, DataType, Tensor};
 use crate::array::Storage;
 use crate::error::error;
 use crate::runtime::Use;
-use crate::{Api, Array, DeviceKind, Element, Queue, Result};
+use crate::{Api, Array, DeviceKind, Element, Queue, Refused, Result};
 use std::ffi::c_void;
 
 impl<T: Element> Array<T> {
@@ -15,10 +15,12 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the elements are records, or earlier work has faulted.
-    pub fn into_dlpack(self) -> Result<DlPack> {
-        let queue = self.queue().clone();
-        let tensor = self.storage.export()?;
-        queue.finish().map(|()| tensor)
+    pub fn into_dlpack(self) -> Result<DlPack, Refused<Self>> {
+        let export = |array: &Self| {
+            let tensor = array.storage.clone().export()?;
+            array.queue().finish().map(|()| tensor)
+        };
+        Refused::unless(self, export).map(|(_, tensor)| tensor)
     }
 
     /// Like [`into_dlpack`](Self::into_dlpack), but on a GPU only the consumer's stream waits, not the
@@ -26,8 +28,12 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// As for `into_dlpack`, or if the queue is of another device.
-    pub fn into_dlpack_for(self, consumer: &Queue) -> Result<DlPack> {
-        self.on(consumer).storage.export()
+    pub fn into_dlpack_for(self, consumer: &Queue) -> Result<DlPack, Refused<Self>> {
+        let export =
+            |array: &Self| Storage { queue: consumer.clone(), ..array.storage.clone() }.export();
+        let (_, mut tensor) = Refused::unless(self, export)?;
+        tensor.ready_on = Some(consumer.clone());
+        Ok(tensor)
     }
 }
 

@@ -5,7 +5,7 @@ use super::abi::{self, Tensor};
 use crate::array::Storage;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, MAX_RANK};
-use crate::{Array, ArrayView, Element, Foreign, Order, Queue, Result};
+use crate::{Array, ArrayView, Element, Foreign, Order, Queue, Refused, Result};
 
 impl<T: Element> Array<T> {
     /// An array over a DLPack tensor's memory, with its shape and strides. Nothing is copied. The tensor
@@ -16,17 +16,8 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// If the type is not `T`, or the device cannot reach the memory. If the tensor is read-only or its
     /// elements overlap, it can only be an [`ArrayView`](ArrayView::from_dlpack).
-    pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self> {
-        let advice = "import it with `ArrayView::from_dlpack`";
-        ensure!(!tensor.is_read_only(), Invalid, "the DLPack tensor is read-only: {advice}");
-        let layout = tensor.layout()?;
-        ensure!(
-            !layout.may_overlap(),
-            Invalid,
-            "the DLPack tensor's strides {:?} repeat elements: {advice}",
-            layout.strides()
-        );
-        tensor.import::<T>(on.into(), layout).map(Self::new)
+    pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self, Refused<DlPack>> {
+        tensor.import::<T>(on.into(), DlPack::writable_layout).map(Self::new)
     }
 }
 
@@ -35,9 +26,8 @@ impl<T: Element> ArrayView<'static, T> {
     ///
     /// # Errors
     /// If the type is not `T`, or the device cannot reach the memory.
-    pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self> {
-        let layout = tensor.layout()?;
-        tensor.import::<T>(on.into(), layout).map(Self::new)
+    pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self, Refused<DlPack>> {
+        tensor.import::<T>(on.into(), DlPack::layout).map(Self::new)
     }
 }
 
@@ -61,7 +51,33 @@ impl DlPack {
         Layout::strided(&shape, &read(strides).map(|stride| stride as isize).collect::<Vec<_>>())
     }
 
-    fn import<T: Element>(self, queue: Queue, layout: Layout) -> Result<Storage> {
+    fn writable_layout(&self) -> Result<Layout> {
+        let (layout, advice) = (self.layout()?, "import it with `ArrayView::from_dlpack`");
+        ensure!(!self.is_read_only(), Invalid, "the DLPack tensor is read-only: {advice}");
+        ensure!(
+            !layout.may_overlap(),
+            Invalid,
+            "the DLPack tensor's strides {:?} repeat elements: {advice}",
+            layout.strides()
+        );
+        Ok(layout)
+    }
+
+    fn import<T: Element>(
+        self,
+        queue: Queue,
+        layout: fn(&Self) -> Result<Layout>,
+    ) -> Result<Storage, Refused<Self>> {
+        // SAFETY: the memory is given the tensor to keep.
+        let wrap = |tensor: &Self| unsafe { tensor.wrap::<T>(queue, layout(tensor)?) };
+        let (tensor, storage) = Refused::unless(self, wrap)?;
+        storage.memory.keep_until_returned(tensor);
+        Ok(storage)
+    }
+
+    /// # Safety
+    /// The tensor outlives the result's use of its memory, and has no other use.
+    unsafe fn wrap<T: Element>(&self, queue: Queue, layout: Layout) -> Result<Storage> {
         let (Tensor { data, device_type, dtype, byte_offset, .. }, size) =
             (self.managed().tensor, size_of::<T>());
         ensure!(
@@ -93,9 +109,10 @@ impl DlPack {
                 ));
             }
         };
-        // SAFETY: whoever made the tensor vouches for its memory until it is deleted.
-        unsafe {
-            memory.on_release(move |_| drop(self)).wrap(queue, T::TYPE, layout.shifted(first))
+        if let Some(other) = self.ready_on.as_ref().filter(|&ready_on| *ready_on != queue) {
+            other.finish()?;
         }
+        // SAFETY: whoever made the tensor vouches for its memory until it is deleted.
+        unsafe { memory.wrap(queue, T::TYPE, layout.shifted(first)) }
     }
 }

@@ -4,8 +4,8 @@ mod abi;
 mod export;
 mod import;
 
-use crate::error::ensure;
-use crate::{Element, Result};
+use crate::error::{ensure, error};
+use crate::{Element, Queue, Refused, Result};
 use abi::{DataType, Tensor, Unversioned, Versioned};
 use std::{ffi::c_void, fmt, mem::ManuallyDrop, ptr::NonNull};
 
@@ -23,7 +23,11 @@ use std::{ffi::c_void, fmt, mem::ManuallyDrop, ptr::NonNull};
 /// assert_eq!(Array::<i32>::from_dlpack(&device, tensor)?.to_vec()?, [0, 1, 2]);
 /// # Ok::<(), cluda::Error>(())
 /// ```
-pub struct DlPack(NonNull<Versioned>);
+pub struct DlPack {
+    managed: NonNull<Versioned>,
+    /// The one queue that is known to come after the work on it, if that may not be over.
+    ready_on: Option<Queue>,
+}
 
 // SAFETY: DLPack lets any thread call a deleter.
 unsafe impl Send for DlPack {}
@@ -49,10 +53,14 @@ fn hold<M, K>(managed: M, kept: K) -> NonNull<M> {
 }
 
 impl DlPack {
+    fn owning(managed: NonNull<Versioned>) -> Self {
+        Self { managed, ready_on: None }
+    }
+
     /// A tensor whose pointers `kept` keeps valid.
     fn new<K>(tensor: Tensor, kept: K) -> Self {
         let deleter = Some(delete::<Versioned, K> as _);
-        Self(hold(
+        Self::owning(hold(
             Versioned {
                 version: abi::VERSION,
                 manager: std::ptr::null_mut(),
@@ -66,7 +74,7 @@ impl DlPack {
 
     fn managed(&self) -> &Versioned {
         // SAFETY: we own it, and its major version is ours.
-        unsafe { self.0.as_ref() }
+        unsafe { self.managed.as_ref() }
     }
 
     /// Takes over a `DLManagedTensorVersioned`.
@@ -79,9 +87,9 @@ impl DlPack {
     /// # Errors
     /// If it is null, or its major version is not 1. It has then been deleted.
     pub unsafe fn from_raw(tensor: *mut c_void) -> Result<Self> {
-        let this = Self(non_null(tensor)?);
+        let this = Self::owning(non_null(tensor)?);
         // SAFETY: every version starts with its number.
-        let [major, minor] = unsafe { this.0.cast::<[u32; 2]>().read() };
+        let [major, minor] = unsafe { this.managed.cast::<[u32; 2]>().read() };
         ensure!(
             major == abi::VERSION[0],
             Unsupported,
@@ -115,20 +123,20 @@ impl DlPack {
     }
 
     /// Gives it up as a `DLManagedTensorVersioned`, whose consumer must call its deleter.
-    pub fn into_raw(self) -> *mut c_void {
-        ManuallyDrop::new(self).0.as_ptr().cast()
+    pub fn into_raw(mut self) -> *mut c_void {
+        self.ready_on = None;
+        ManuallyDrop::new(self).managed.as_ptr().cast()
     }
 
     /// Like [`into_raw`](Self::into_raw), as the `DLManagedTensor` of older libraries.
     ///
     /// # Errors
     /// If it is read-only, which that form cannot say.
-    pub fn into_raw_unversioned(self) -> Result<*mut c_void> {
-        ensure!(
-            !self.is_read_only(),
-            Invalid,
-            "DLPack without a version cannot mark a tensor read-only"
-        );
+    pub fn into_raw_unversioned(self) -> Result<*mut c_void, Refused<Self>> {
+        if self.is_read_only() {
+            let error = error!(Invalid, "DLPack without a version cannot mark a tensor read-only");
+            return Err(Refused::new(error, self));
+        }
         let (tensor, deleter) = (self.managed().tensor, Some(delete::<Unversioned, Self> as _));
         Ok(hold(Unversioned { tensor, manager: std::ptr::null_mut(), deleter }, self)
             .as_ptr()
@@ -144,7 +152,7 @@ impl DlPack {
     #[must_use]
     pub fn read_only(mut self) -> Self {
         // SAFETY: we own it.
-        unsafe { self.0.as_mut() }.flags |= abi::READ_ONLY;
+        unsafe { self.managed.as_mut() }.flags |= abi::READ_ONLY;
         self
     }
 
@@ -155,13 +163,12 @@ impl DlPack {
 }
 
 fn non_null<M>(tensor: *mut c_void) -> Result<NonNull<M>> {
-    NonNull::new(tensor.cast())
-        .ok_or_else(|| crate::error::error!(Invalid, "the DLPack tensor is null"))
+    NonNull::new(tensor.cast()).ok_or_else(|| error!(Invalid, "the DLPack tensor is null"))
 }
 
 impl Drop for DlPack {
     fn drop(&mut self) {
-        let managed = self.0.as_ptr();
+        let managed = self.managed.as_ptr();
         // SAFETY: we own it, and every version has its deleter in this place.
         unsafe { (*managed).deleter.into_iter().for_each(|deleter| deleter(managed)) }
     }
