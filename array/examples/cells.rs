@@ -3,7 +3,6 @@
 //! Sorting the particles by their cell's number puts each cell's together. Its list is then
 //! `order[offsets[cell]..offsets[cell + 1]]`.
 
-use cluda::OutOfRange;
 use cluda::prelude::*;
 
 const PARTICLES: usize = 1_000_000;

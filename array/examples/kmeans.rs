@@ -1,8 +1,8 @@
 //! Clusters a million points by k-means. The table of distances from every point to every centre is
 //! only ever an expression, so it takes no memory.
 
+use cluda::Result;
 use cluda::prelude::*;
-use cluda::{OutOfRange, Result};
 
 const POINTS: usize = 1_000_000;
 const CLUSTERS: usize = 16;

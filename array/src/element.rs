@@ -5,6 +5,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 use std::{fmt::Debug, marker::PhantomData};
 
+/// These are not `pub`, so that users' generic code can neither reach their items nor collide with them.
 pub(crate) mod private {
     use super::*;
 
@@ -12,7 +13,7 @@ pub(crate) mod private {
     ///
     /// # Safety
     /// The type has the layout of `TYPE`, and any bytes are a value of it once `repair` has run.
-    pub unsafe trait Stored: bytemuck::NoUninit + bytemuck::Zeroable {
+    pub(crate) unsafe trait Stored: bytemuck::NoUninit + bytemuck::Zeroable {
         /// The type on a device.
         const TYPE: Type;
 
@@ -21,7 +22,7 @@ pub(crate) mod private {
     }
 
     /// The values that reductions and constructors need.
-    pub trait Constants {
+    pub(crate) trait Constants {
         /// One, or true.
         const ONE: Self;
         /// What no value is below.
@@ -61,9 +62,11 @@ impl<T: Element> Drop for Repairing<'_, T> {
 }
 
 /// A type that an array can hold: `bool`, a number, or a [`record!`](crate::record).
+#[expect(private_bounds)]
 pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
 
 /// `bool` and the numbers. They can be compared for equality, and cast to each other.
+#[expect(private_bounds)]
 pub trait Scalar: Element + private::Constants + PartialEq {}
 
 /// `bool`, integers and real floats, which have an order.

@@ -67,6 +67,8 @@ pub use half::{bf16, f16};
 pub use interop::{DlPack, Foreign, Raw};
 pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use num_complex::Complex;
 pub use ops::{
     Boundary, Destinations, Elements, Expression, Expressions, Numbers, OutOfRange, Segmented,
@@ -85,9 +87,9 @@ pub use sparse::Csr;
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Destinations, Device, Elementwise,
-        Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number, Pinned, Random,
-        Reduction, Scan, Sorting, Source, s,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Csr, Destinations, Device,
+        Elementwise, Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number,
+        OutOfRange, Pinned, Random, Reduction, Scan, Side, Sorting, Source, s,
     };
 }
 

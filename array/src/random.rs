@@ -46,6 +46,7 @@ impl Random {
     }
 
     /// The start of another of this seed's streams. They are independent, so give each thread or rank one.
+    /// They do not nest: the result is the same whichever stream this was.
     #[must_use]
     pub fn stream(&self, stream: u64) -> Self {
         Self { stream, block: 0, ..self.clone() }
@@ -96,7 +97,12 @@ impl Random {
             Err(_) => draw.pair(&draw.index),
         };
         (above_least + least as u64).cast::<T>().then(|values| {
-            ensure!(least <= most, Invalid, "there are no integers from {least} to {most}");
+            ensure!(
+                least <= most,
+                Invalid,
+                "there are no integers in the range {least}..{}",
+                most + 1
+            );
             Ok(values)
         })
     }

@@ -50,9 +50,9 @@ macro_rules! record {
             unsafe impl private::Zeroable for $name {}
             // SAFETY: it is `repr(C)` with no padding, and every field is made of elements.
             unsafe impl private::NoUninit for $name {}
-            // SAFETY: this describes the struct, and `repair` covers its fields.
-            unsafe impl private::Stored for $name {
-                const TYPE: private::Type = private::Type::Record(&private::Record {
+            // SAFETY: this describes the struct.
+            unsafe impl private::Declared for $name {
+                const RECORD: &'static private::Record = &private::Record {
                     name: stringify!($name),
                     size: ::core::mem::size_of::<$name>(),
                     fields: &[$(private::Field {
@@ -61,11 +61,7 @@ macro_rules! record {
                         ty: <$ty as private::FieldType>::ELEMENT,
                         shape: <$ty as private::FieldType>::SHAPE,
                     }),+],
-                });
-
-                fn repair(bytes: &mut [u8]) {
-                    private::repair(Self::TYPE, bytes);
-                }
+                };
             }
             impl $crate::Element for $name {}
         };
@@ -75,9 +71,27 @@ macro_rules! record {
 /// What the macro expands to. It is not part of the API.
 pub mod private {
     use super::*;
-    pub use crate::element::private::Stored;
+    use crate::element::private::Stored;
     pub use bytemuck::{NoUninit, Zeroable};
     pub use cluda_kernels::{Field, Record, Type};
+
+    /// A struct that the macro has declared.
+    ///
+    /// # Safety
+    /// `RECORD` describes it.
+    pub unsafe trait Declared: NoUninit + Zeroable {
+        /// Its layout.
+        const RECORD: &'static Record;
+    }
+
+    // SAFETY: the type describes the struct, and `repair` covers its fields.
+    unsafe impl<T: Declared> Stored for T {
+        const TYPE: Type = Type::Record(T::RECORD);
+
+        fn repair(bytes: &mut [u8]) {
+            repair(Self::TYPE, bytes);
+        }
+    }
 
     /// A type that a field can have.
     ///
@@ -106,7 +120,7 @@ pub mod private {
     field_types! { T: []; [T; N]: [N]; [[T; M]; N]: [N, M]; }
 
     /// Makes every `bool` within some elements valid.
-    pub fn repair(ty: Type, bytes: &mut [u8]) {
+    fn repair(ty: Type, bytes: &mut [u8]) {
         match ty {
             Type::Bool => bool::repair(bytes),
             Type::Record(record) => {

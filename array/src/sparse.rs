@@ -4,6 +4,7 @@ use crate::array::Storage;
 use crate::engine::Segments;
 use crate::error::{ensure, error};
 use crate::expr::Term;
+use crate::layout::check_broadcast;
 use crate::{Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number};
 use crate::{Order, OutOfRange, Result, Side, s};
 use cluda_kernels::Function;
@@ -14,7 +15,7 @@ use cluda_kernels::Function;
 /// Indices are 32-bit, so the columns, and the rows and entries together, number fewer than 2^32.
 ///
 /// ```
-/// # use cluda::{Csr, prelude::*};
+/// # use cluda::prelude::*;
 /// # let device = Device::from_config()?;
 /// let rows = Array::from_slice(&device, &[1, 0, 1, 1])?;
 /// let columns = Array::from_slice(&device, &[2, 0, 0, 2])?;
@@ -36,7 +37,7 @@ const MOST: usize = u32::MAX as usize;
 
 impl<T: Number> Csr<T> {
     /// The matrix with a value at each row and column of three vectors, which broadcast together and may
-    /// be in any order. Values in one place are summed, in that order. This **waits**.
+    /// be in any order. Values in one place are summed. This **waits**.
     ///
     /// # Errors
     /// If an index is negative or out of range, or the matrix is too large.
@@ -111,8 +112,10 @@ impl<T: Number> Csr<T> {
             "offsets of the shape {own:?} do not fit a matrix of {shape:?}"
         );
         let _checked = columns.segmented_by_offsets(&offsets)?;
-        let rows = row_of_each(offsets.cast(), columns.shape()?[0])?;
-        Self::from_triplets(shape, rows.cast::<i64>(), columns.cast(), values.into())
+        let (len, values) = (columns.shape()?[0], values.into());
+        check_broadcast(values.shape()?, &[len])?;
+        let rows = row_of_each(offsets.cast(), len)?;
+        Self::from_triplets(shape, rows.cast::<i64>(), columns.cast(), values)
     }
 
     /// The numbers of rows and of columns.
@@ -181,7 +184,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If memory runs out.
-    pub fn transposed(&self) -> Result<Self> {
+    pub fn to_transposed(&self) -> Result<Self> {
         Self::from_triplets(
             [self.shape[1], self.shape[0]],
             &self.columns,
@@ -194,7 +197,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If memory runs out.
-    pub fn diagonal(&self) -> Result<Array<T>> {
+    pub fn to_diagonal(&self) -> Result<Array<T>> {
         let mut diagonal = Array::zeros(self.values.queue(), [self.shape[0].min(self.shape[1])])?;
         let places = self.columns.eq(self.row_of_each()?).if_else(&self.columns, u32::MAX);
         diagonal.put_with(0, places, &self.values, OutOfRange::Skip).map(|()| diagonal)

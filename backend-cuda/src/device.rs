@@ -83,7 +83,7 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
     let get = |what| unsafe { fetch!(cuDeviceGetAttribute(what, device)).map(|n| n as usize) };
 
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
-    let id = DeviceId { api: Api::Cuda, platform: 0, index };
+    let id = DeviceId::new(Api::Cuda, 0, index);
     let mut info = DeviceInfo::new(id, name, DeviceKind::Gpu);
     info.vendor = "NVIDIA".into();
     info.platform = "CUDA".into();

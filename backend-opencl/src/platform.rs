@@ -84,7 +84,7 @@ fn list() -> Result<Vec<(ClDevice, DeviceInfo)>> {
             Vec::new()
         });
         for (index, device) in ids.into_iter().map(ClDevice::new).enumerate() {
-            let id = DeviceId { api: Api::OpenCl, platform: number, index };
+            let id = DeviceId::new(Api::OpenCl, number, index);
             match inspect(id, platform, device) {
                 Ok(info) => devices.push((device, info)),
                 Err(ClError(status)) => failure = Some(describe("clGetDeviceInfo", status)),

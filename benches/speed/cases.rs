@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, noise, unit};
 use cluda::prelude::*;
-use cluda::{OutOfRange, Result, f16};
+use cluda::{Result, f16};
 
 /// The relative error allowed in a few `f32` operations, and in long sums of them.
 const ROUNDING: f64 = 1e-6;

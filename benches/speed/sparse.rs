@@ -1,9 +1,9 @@
 //! Random values, sparse products and solver steps. At 2^28, each matrix has 50 million entries.
 
 use crate::bench::{Bench, noise_on, unit};
+use cluda::Result;
 use cluda::prelude::*;
 use cluda::solver::ConjugateGradients;
-use cluda::{Csr, Result};
 use std::cell::LazyCell;
 
 /// The steps in one timed solve.
@@ -96,7 +96,7 @@ fn solves(b: &mut Bench<'_>) {
     let (device, entries) = (b.device, entries(b));
     let inputs = LazyCell::new(|| {
         let a = poisson::<f64>(device, entries).expect("a matrix");
-        let (diagonal, ones) = (a.diagonal(), Array::full(device, [a.shape()[0]], 1.0));
+        let (diagonal, ones) = (a.to_diagonal(), Array::full(device, [a.shape()[0]], 1.0));
         (a, diagonal.expect("a diagonal"), ones.expect("a vector"))
     });
     for (name, has_jacobi) in [("cg_100_steps_f64", false), ("cg_jacobi_100_steps_f64", true)] {

@@ -23,6 +23,7 @@ impl fmt::Display for Api {
 
 /// A device's place in its driver's lists. It prints as a selector: `cuda:0`, `opencl:1:0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct DeviceId {
     /// The driver interface.
     pub api: Api,
@@ -30,6 +31,13 @@ pub struct DeviceId {
     pub platform: usize,
     /// The device within the platform.
     pub index: usize,
+}
+
+impl DeviceId {
+    /// The device with this index on a platform.
+    pub fn new(api: Api, platform: usize, index: usize) -> Self {
+        Self { api, platform, index }
+    }
 }
 
 impl fmt::Display for DeviceId {

@@ -39,6 +39,7 @@ impl BuildOptions {
 
 /// The work-items of one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Launch {
     /// The number of work-groups along each dimension.
     pub groups: [usize; 3],
@@ -50,9 +51,14 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// A launch in three dimensions, with no further local memory.
+    pub fn new(groups: [usize; 3], group_shape: [usize; 3]) -> Self {
+        Self { groups, group_shape, local_bytes: 0 }
+    }
+
     /// A one-dimensional launch.
     pub fn linear(groups: usize, group_size: usize) -> Self {
-        Self { groups: [groups, 1, 1], group_shape: [group_size, 1, 1], local_bytes: 0 }
+        Self::new([groups, 1, 1], [group_size, 1, 1])
     }
 
     /// Whether the launch has no work-items.

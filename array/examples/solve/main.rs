@@ -2,7 +2,6 @@
 
 mod matrix_market;
 
-use cluda::Csr;
 use cluda::prelude::*;
 use cluda::solver::{ConjugateGradients, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -24,7 +23,7 @@ fn solve<T: Float<Real = T> + Into<f64>>(
     // The bar counts the digits that the residual has lost.
     let bar = ProgressBar::new(100).with_style(ProgressStyle::with_template("{wide_bar} {msg}")?);
     let report = ConjugateGradients::new(tolerance)
-        .jacobi(a.diagonal()?)
+        .jacobi(a.to_diagonal()?)
         .on_progress(|progress| {
             bar.set_position((100.0 * progress.residual.ln() / tolerance.ln()) as u64);
             bar.set_message(format!(

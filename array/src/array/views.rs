@@ -53,6 +53,7 @@ macro_rules! define_shared {
         }
 
         #[doc = concat!("Like [`", stringify!($shared), "`](Self::", stringify!($shared), "), but keeps the ownership or the lifetime of `self`.")]
+        /// An error drops `self`, so try the other first with arguments that may be wrong.
         pub fn $into(self, $arg: $ty) -> Result<Self> {
             let $layout = &self.storage.layout;
             Ok(Self::new(Storage { layout: $new?, ..self.storage }))

@@ -111,8 +111,7 @@ fn read(path: &Path) -> std::io::Result<String> {
 }
 
 fn for_cuda(source: &Source, capability: u32, config: &Config) -> Verdict {
-    let mut info =
-        DeviceInfo::new(DeviceId { api: Api::Cuda, platform: 0, index: 0 }, "", DeviceKind::Gpu);
+    let mut info = DeviceInfo::new(DeviceId::new(Api::Cuda, 0, 0), "", DeviceKind::Gpu);
     info.set_compute_capability(capability / 10, capability % 10);
     (info.fp64, info.atomics64) = (true, true);
     let text = match source

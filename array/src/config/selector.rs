@@ -90,7 +90,7 @@ mod tests {
 
     fn chosen(selector: &str) -> Vec<String> {
         let device = |platform, index, name, kind| {
-            DeviceInfo::new(DeviceId { api: Api::OpenCl, platform, index }, name, kind)
+            DeviceInfo::new(DeviceId::new(Api::OpenCl, platform, index), name, kind)
         };
         let devices = vec![
             device(0, 0, "pthread", DeviceKind::Cpu),

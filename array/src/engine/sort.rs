@@ -46,7 +46,12 @@ pub(crate) fn sort(
 ) -> Result<()> {
     let (len, target) = (shape.iter().product(), queue.device().target());
     let scheme = Scheme::new(len, item.iter().map(Term::ty), target).ok_or_else(|| {
-        error!(Unsupported, "the values are too large to sort directly: `take` them by `argsort`")
+        error!(
+            Unsupported,
+            "{} has too little local memory to sort by {} keys at once",
+            queue.device(),
+            keys.len()
+        )
     })?;
     let sorter = Sorter { queue, scheme, len };
     let passes: Vec<_> =

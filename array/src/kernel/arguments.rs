@@ -38,7 +38,7 @@ pub trait Argument<'a> {
 }
 
 /// The arguments of one call: a tuple of up to 32 [`Argument`]s, or a `Vec` or an array of them.
-/// A `Vec<Arg>` is a list that is built at run time.
+/// A `Vec<Arg>` is a list that is built at run time. Implement it to pass a struct's fields as one list.
 pub trait Arguments<'a> {
     /// Forgets their types.
     fn into_args(self) -> Vec<Arg<'a>>;

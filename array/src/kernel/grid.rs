@@ -140,7 +140,9 @@ impl Grid {
             Invalid,
             "{wanted} bytes of local memory are over the limit of {room} on {name}"
         );
-        Ok(Launch { groups, group_shape: group, local_bytes: self.local_bytes })
+        let mut launch = Launch::new(groups, group);
+        launch.local_bytes = self.local_bytes;
+        Ok(launch)
     }
 }
 

@@ -109,12 +109,12 @@ impl Source {
 
     /// Gives an element type's C type a name: a variable in a template, and otherwise a macro.
     pub fn ctype<T: Element>(self, name: &str) -> Self {
-        let (this, c_name) = (self.record::<T>(), T::TYPE.c_name());
+        let (this, c_name) = (self.declare::<T>(), T::TYPE.c_name());
         if this.is_template { this.set(name, c_name) } else { this.define(name, c_name) }
     }
 
     /// Declares a [`record!`](crate::record) under its own name.
-    pub fn record<T: Element>(mut self) -> Self {
+    pub fn declare<T: Element>(mut self) -> Self {
         self.types.push(T::TYPE);
         self
     }

@@ -23,6 +23,7 @@ pub(crate) type Dims = SmallVec<[usize; 4]>;
 
 /// The order of a contiguous array's elements in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Order {
     /// Row-major: the last index changes fastest.
     #[default]

@@ -24,7 +24,7 @@ mod wire;
 
 pub use messages::{Peer, Receiving, Sending};
 /// From the `mpi` crate, which a program needs no dependency of its own on.
-pub use mpi::{initialize, topology::SimpleCommunicator};
+pub use mpi::{environment::Universe, initialize, topology::SimpleCommunicator};
 
 use crate::error::error;
 use crate::{Api, Config, Device, Pinned, Result, device::list_devices};

@@ -6,7 +6,7 @@ use crate::error::ensure;
 use crate::expr::{Formula, Term};
 use crate::layout::Order;
 use crate::{
-    Array, Boundary, Element, Expr, Expression, Float, Integer, Ordered, Result, engine, s,
+    Array, Boundary, Element, Expr, Expression, Float, Integer, Ordered, Queue, Result, engine, s,
 };
 use cluda_kernels::Function::{
     self, Add, And, Ge, InRange, IsNan, Le, Lt, Minimum, Mul, MulAdd, Or, RoundTiesEven, Sub,
@@ -47,8 +47,10 @@ macro_rules! methods {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
+        /// On a device without `f64`, this may **wait** to upload the edges.
+        ///
         /// # Errors
-        /// If there are no bins, or the range is not finite and wide enough to tell them apart.
+        /// If there are no bins or over 2^20, or the range is not finite and wide enough to tell them apart.
         fn histogram(self, bins: usize, range: std::ops::RangeInclusive<f64>) -> Result<Array<u64>>
         where
             T: $crate::Float,
@@ -59,11 +61,11 @@ macro_rules! methods {
 
         /// Like [`histogram`](Self::histogram), between a vector of edges. It **waits** to check that
         /// they are in order.
-        fn histogram_with(self, edges: impl Into<Expr<'a, T>>) -> Result<Array<u64>>
+        fn histogram_by_edges(self, edges: impl Into<Expr<'a, T>>) -> Result<Array<u64>>
         where
             T: $crate::Ordered,
         {
-            $crate::ops::binning::histogram_with(self.into(), edges.into())
+            $crate::ops::binning::histogram_by_edges(self.into(), edges.into())
         }
 
         /// How often each number from 0 up to `len` occurs. Others are not counted.
@@ -198,7 +200,7 @@ pub(super) fn histogram<T: Float>(
     let inside = x.compare(Ge, &number(first)).with(And, &x.compare(Le, &number(last)));
 
     // Rounding can put a value on the wrong side of the nearest edge, so it is compared with that edge.
-    // Where the edges are too uneven or too close for that, they are searched.
+    // Where the edges are too close for that, they are searched.
     let edge_at = |k: f64| match ty {
         // This product is exact, and `mul_add` is slow where it is a call.
         Type::F32 => narrow(k * narrow(step) + first),
@@ -206,28 +208,41 @@ pub(super) fn histogram<T: Float>(
     };
     let is_even = (0u32..).zip(&edges).all(|(k, edge)| edge_at(k.into()) == edge.as_f64());
     let largest = first.abs().max(last.abs());
-    let is_coarse = narrow(largest + step / 8.0) > largest
+    let nudged = largest + step / 8.0;
+    let is_coarse = if is_even { narrow(nudged) } else { T::from_f64(nudged).as_f64() } > largest
         && (narrow(1.0 / step) as f32).is_normal()
         && narrow(last - first).is_finite();
-    let after = if is_even && is_coarse {
+    let table = || edges_on(values.own_queue()?, &edges, [low, step]);
+    let after = if is_coarse {
         let nearest =
             x.with(Sub, &number(first)).with(Mul, &number(1.0 / step)).map(RoundTiesEven, ty);
-        let edge = Term::apply(
-            MulAdd,
-            ty,
-            [nearest.clone(), number(step), number(first)].into_iter().collect(),
-        );
         let whole = inside.select(&nearest, &number(0.0)).map(Function::SmallWhole, Type::U32);
+        let edge = if is_even {
+            Term::apply(MulAdd, ty, [nearest, number(step), number(first)].into_iter().collect())
+        } else {
+            table()?.take_clamped(0, values.clone().map(|_| whole.clone()))?.term.computed()
+        };
         whole.with(Add, &x.compare(Ge, &edge).cast(Type::U32))
     } else {
-        let edges = Array::from_slice(values.own_queue()?, &edges)?;
-        search(edges.storage.formula(), values.clone(), Side::Right)?.term.cast(Type::U32)
+        search(table()?, values.clone(), Side::Right)?.term.cast(Type::U32)
     };
     let bin = after.with(Minimum, &Term::scalar(bins as u32)).with(Sub, &Term::scalar(1u32));
     count(values.map(|_| bin), Some(inside), bins)
 }
 
-pub(super) fn histogram_with<'a, T: Ordered>(
+/// A histogram's edges on the device. It works them out again if it can, since an upload waits.
+fn edges_on<T: Float>(queue: &Queue, edges: &[T], [low, step]: [f64; 2]) -> Result<Formula> {
+    let bins = edges.len() - 1;
+    let table = if queue.device().info().fp64 {
+        let k = Expr::<f64>::coordinate(queue, [bins + 1], 0);
+        k.lt(bins as f64).if_else((&k * step + low).cast::<T>(), edges[bins]).eval()
+    } else {
+        Array::from_slice(queue, edges)
+    };
+    Ok(table?.storage.formula())
+}
+
+pub(super) fn histogram_by_edges<'a, T: Ordered>(
     values: Expr<'a, T>,
     edges: Expr<'a, T>,
 ) -> Result<Array<u64>> {

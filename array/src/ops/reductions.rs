@@ -112,7 +112,7 @@ macro_rules! methods {
         }
 
         /// Whether [`is_close`](Self::is_close) holds everywhere.
-        fn allclose(self, other: impl Into<Expr<'a, T>>, relative: T::Real, absolute: T::Real) -> Result<Array<bool>>
+        fn all_close(self, other: impl Into<Expr<'a, T>>, relative: T::Real, absolute: T::Real) -> Result<Array<bool>>
         where
             T: $crate::Inexact,
         {

@@ -20,6 +20,11 @@ pub struct Sorting {
 }
 
 impl Sorting {
+    /// From the smallest key to the largest.
+    pub fn ascending(axis: usize) -> Self {
+        Self { axis, descending: false }
+    }
+
     /// From the largest key to the smallest.
     pub fn descending(axis: usize) -> Self {
         Self { axis, descending: true }
@@ -28,7 +33,7 @@ impl Sorting {
 
 impl From<usize> for Sorting {
     fn from(axis: usize) -> Self {
-        Self { axis, descending: false }
+        Self::ascending(axis)
     }
 }
 
@@ -36,9 +41,9 @@ macro_rules! methods {
     () => {
         /// The elements [in order](crate::Sorting) along an axis.
         ///
-        /// Every sort needs room for two copies of its keys and values, and up to half a byte for each byte. With
-        /// more than one row it needs a third, and 8 bytes for each element. Keys with float arithmetic are
-        /// computed first.
+        /// Short rows need room for one copy of their keys and values at most. A long row needs two, and up to
+        /// half a byte for each byte. Several long rows need a third, and 8 bytes for each element. Keys with
+        /// float arithmetic are computed first.
         fn sorted(self, sorting: impl Into<$crate::Sorting>) -> Result<Array<T>>
         where
             T: $crate::Ordered,
@@ -135,14 +140,31 @@ macro_rules! in_place {
                 Shape,
                 "cannot sort values of the shape {other:?} by keys of {shape:?}"
             );
-            let (queue, mut item) =
-                (keys.queue.clone().join(&values.queue)?, [keys, values].map(Term::load));
-            sort_rows(&queue, shape, &mut item, 1, sorting.into(), &[Some(keys), Some(values)])
+            sort_pairs(&keys.queue.clone().join(&values.queue)?, [keys, values], sorting.into())
         }
     };
 }
 
 for_writers!(in_place);
+
+/// Values that are larger than this move once, by their indices, and not in every pass.
+const LARGEST_MOVED: usize = 16;
+
+fn sort_pairs(queue: &Queue, pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
+    let (shape, len) = (pair[0].shape(), pair[0].layout.len());
+    if pair[1].ty.size() <= LARGEST_MOVED {
+        return sort_rows(queue, shape, &mut pair.map(Term::load), 1, sorting, &pair.map(Some));
+    }
+    let uninit = |ty| Storage::uninit(queue.clone(), ty, shape, Order::C);
+    let (order, copies) = (uninit(counter(len))?, [uninit(pair[0].ty)?, uninit(pair[1].ty)?]);
+    let mut item = [Term::load(pair[0]), Term::flat_index(shape, 0)?.cast(order.ty)];
+    sort_rows(queue, shape, &mut item, 1, sorting, &[None, Some(&order)])?;
+    engine::assign(queue, &copies.each_ref(), &mut pair.map(Term::load))?;
+    let from = Term::load(&order).into_index(len as u64);
+    // SAFETY: the order holds the offsets of the copies' elements.
+    let taken = |copy: Storage| unsafe { Term::gather(&copy.memory, copy.ty, from.clone()) };
+    engine::assign(queue, &pair, &mut copies.map(taken))
+}
 
 pub(super) fn sorted(keys: Formula, sorting: Sorting) -> Result<Storage> {
     let (all, mut item) = together(&[keys])?;

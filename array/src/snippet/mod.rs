@@ -61,7 +61,7 @@ macro_rules! shared_builders {
 
         /// Declares a [`record!`](crate::record) that is not among the arguments' types.
         #[must_use]
-        pub fn record<R: $crate::Element>(mut self) -> Self {
+        pub fn declare<R: $crate::Element>(mut self) -> Self {
             self.parts.types.push(R::TYPE);
             self
         }

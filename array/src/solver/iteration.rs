@@ -22,10 +22,13 @@ pub(super) struct Iteration<'a, T> {
     operator: &'a dyn LinearOperator<T>,
     preconditioner: &'a Preconditioner<'a, T>,
     b: Expr<'a, T>,
-    x: &'a mut Array<T>,
+    x: ArrayViewMut<'a, T>,
+    tolerance: f64,
+    /// The norm of `b`, as its largest magnitude and a factor.
+    b_norm: [f64; 2],
+    /// The largest magnitude in the residual that this run started from.
     scale: T,
-    /// The squared norm of `b`, and that of a residual that is small enough.
-    bb: f64,
+    /// The `rr` that is small enough.
     goal: T,
     r: Array<T>,
     p: Array<T>,
@@ -47,26 +50,24 @@ impl<'a, T: Float> Iteration<'a, T> {
         operator: &'a dyn LinearOperator<T>,
         preconditioner: &'a Preconditioner<'a, T>,
         b: Expr<'a, T>,
-        scale: T,
-        x: &'a mut Array<T>,
+        largest: T,
+        x: ArrayViewMut<'a, T>,
         tolerance: f64,
     ) -> Result<Self> {
-        let (queue, bb) = (x.queue(), (&b / scale).square().sum()?.item()?.as_f64());
+        let (queue, bb) = (x.queue(), (&b / largest).square().sum()?.item()?.as_f64());
         let (vector, scalar) = (|| Array::zeros(queue, x.shape()), || Array::zeros(queue, []));
         let (r, p, q, rr, rz, beta) =
             (vector()?, vector()?, vector()?, scalar()?, scalar()?, scalar()?);
         let (state, steps) = (Array::zeros(queue, [])?, Array::zeros(queue, [])?);
-        // No true residual gets this small, and far below it the squares would vanish.
-        let floor = if size_of::<T>() == 8 { 1e-20 } else { 1e-10 };
-        let goal = T::from_f64(tolerance.max(floor).powi(2) * bb);
         Ok(Self {
             operator,
             preconditioner,
             b,
             x,
-            scale,
-            bb,
-            goal,
+            tolerance,
+            b_norm: [largest.as_f64(), bb.sqrt()],
+            scale: largest,
+            goal: T::zeroed(),
             r,
             p,
             q,
@@ -80,7 +81,14 @@ impl<'a, T: Float> Iteration<'a, T> {
 
     /// Starts a run from the true residual, and gives that.
     pub(super) fn restart(&mut self) -> Result<f64> {
-        self.operator.apply(self.x, &mut self.q)?;
+        self.operator.apply(self.x.view(), self.q.view_mut())?;
+        self.scale = (&self.b - &self.q).abs().max()?.item()?;
+        if self.scale == T::zeroed() {
+            return Ok(0.0);
+        }
+        // No run truly gets this far, and well beyond it the squares would vanish.
+        let floor = if size_of::<T>() == 8 { 1e-20 } else { 1e-10 };
+        self.goal = T::from_f64((self.tolerance / self.unit()).max(floor).powi(2));
         self.r.assign((&self.b - &self.q) / self.scale)?;
         (self.rr, self.rz) = self.precondition()?;
         self.p.assign(z(self.preconditioner, &self.r, &self.q))?;
@@ -89,7 +97,7 @@ impl<'a, T: Float> Iteration<'a, T> {
     }
 
     pub(super) fn step(&mut self) -> Result<()> {
-        self.operator.apply(&self.p, &mut self.q)?;
+        self.operator.apply(self.p.view(), self.q.view_mut())?;
         let pq = (&self.p * &self.q).sum()?;
         let is_sound = is_positive(&(&self.rz).into()) & is_positive(&(&self.rz / &pq));
         let (alpha, moves) = (&self.rz / &pq, self.state.eq(RUNNING) & is_sound).eval()?;
@@ -104,7 +112,7 @@ impl<'a, T: Float> Iteration<'a, T> {
 
         // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
         let (z, length) = (z(self.preconditioner, &self.r, &self.q), &alpha * self.scale);
-        (&mut *self.x, &mut self.p).update(|(x, p)| {
+        (&mut self.x, &mut self.p).update(|(x, p)| {
             (moves.if_else(x + &length * p, x), moves.if_else(&z + &self.beta * p, p))
         })
     }
@@ -120,13 +128,18 @@ impl<'a, T: Float> Iteration<'a, T> {
     }
 
     fn residual(&self) -> Result<f64> {
-        Ok((self.rr.item()?.as_f64() / self.bb).sqrt())
+        Ok(self.rr.item()?.as_f64().sqrt() * self.unit())
+    }
+
+    /// The relative residual that an `r` with a norm of one stands for.
+    fn unit(&self) -> f64 {
+        self.scale.as_f64() / self.b_norm[0] / self.b_norm[1]
     }
 
     /// Makes `z` ready, and gives `r·r` and `r·z`.
     fn precondition(&mut self) -> Result<(Array<T>, Array<T>)> {
         if let Preconditioner::Operator(inverse) = self.preconditioner {
-            inverse.apply(&self.r, &mut self.q)?;
+            inverse.apply(self.r.view(), self.q.view_mut())?;
         }
         (&self.r * &self.r, &self.r * z(self.preconditioner, &self.r, &self.q)).sum()
     }

@@ -7,7 +7,7 @@
 //!
 //! // Any operator will do. This one is a second difference, with no matrix at all.
 //! let zero = Boundary::Constant(0.0f32);
-//! let a = |x: &Array<f32>, y: &mut Array<f32>| y.assign(2.0 * x - x.shift(0, 1, zero) - x.shift(0, -1, zero));
+//! let a = |x: ArrayView<f32>, mut y: ArrayViewMut<f32>| y.assign(2.0 * &x - x.shift(0, 1, zero) - x.shift(0, -1, zero));
 //! let b = Array::full(&device, [3], 1.0)?;
 //! let mut x = Array::zeros(&device, [3])?;
 //! let report = ConjugateGradients::new(1e-6).solve(&a, &b, &mut x)?;
@@ -18,7 +18,8 @@
 mod iteration;
 
 use crate::error::ensure;
-use crate::{Array, Csr, Expr, Expression, Float, Number, Result};
+use crate::layout::check_broadcast;
+use crate::{Array, ArrayView, ArrayViewMut, Csr, Expr, Expression, Float, Number, Result};
 use iteration::{Iteration, State};
 use std::fmt;
 
@@ -28,19 +29,24 @@ pub trait LinearOperator<T> {
     ///
     /// # Errors
     /// The solver passes any error on.
-    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()>;
+    fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()>;
 }
 
 impl<T: Number> LinearOperator<T> for Csr<T> {
-    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()> {
+    fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()> {
         self.dot_into(x, y)
     }
 }
 
-impl<T, F: Fn(&Array<T>, &mut Array<T>) -> Result<()>> LinearOperator<T> for F {
-    fn apply(&self, x: &Array<T>, y: &mut Array<T>) -> Result<()> {
+impl<T, F: Fn(ArrayView<'_, T>, ArrayViewMut<'_, T>) -> Result<()>> LinearOperator<T> for F {
+    fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()> {
         self(x, y)
     }
+}
+
+/// An operator that has a size, for one that may not.
+fn borrowed<T>(operator: &(impl LinearOperator<T> + ?Sized)) -> impl LinearOperator<T> {
+    |x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>| operator.apply(x, y)
 }
 
 /// How a solve ended.
@@ -84,7 +90,7 @@ enum Preconditioner<'a, T> {
     None,
     /// The operator's diagonal.
     Jacobi(Expr<'a, T>),
-    Operator(&'a dyn LinearOperator<T>),
+    Operator(Box<dyn LinearOperator<T> + 'a>),
 }
 
 /// The solver, for an operator that is symmetric and positive definite.
@@ -129,8 +135,8 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
     }
 
     /// Preconditions by something near the operator's inverse, and symmetric and positive definite too.
-    pub fn preconditioner(self, inverse: &'a impl LinearOperator<T>) -> Self {
-        Self { preconditioner: Preconditioner::Operator(inverse), ..self }
+    pub fn preconditioner(self, inverse: &'a (impl LinearOperator<T> + ?Sized)) -> Self {
+        Self { preconditioner: Preconditioner::Operator(Box::new(borrowed(inverse))), ..self }
     }
 
     /// Calls a function at each of the host's checks.
@@ -141,15 +147,21 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
     /// Improves `x` until the operator takes it to `b`, which has the same shape. This **waits**.
     ///
     /// # Errors
-    /// If the shapes differ, the tolerance is negative, or `b` is not finite. Failing to converge is an
+    /// If the shapes differ, the tolerance is negative, `b` is not finite, or `T` has only 16 bits. Failing to converge is an
     /// [`Outcome`], not an error.
-    pub fn solve<'b>(
+    pub fn solve<'b, 'x>(
         &mut self,
-        operator: &impl LinearOperator<T>,
+        operator: &(impl LinearOperator<T> + ?Sized),
         b: impl Into<Expr<'b, T>>,
-        x: &mut Array<T>,
+        x: impl Into<ArrayViewMut<'x, T>>,
     ) -> Result<Report> {
-        let (b, tolerance) = (b.into(), self.tolerance);
+        let (b, mut x, tolerance) = (b.into(), x.into(), self.tolerance);
+        ensure!(
+            size_of::<T>() >= 4,
+            Unsupported,
+            "the solver needs f32 or f64, not {}",
+            T::TYPE.name()
+        );
         ensure!((0.0..).contains(&tolerance), Invalid, "a tolerance cannot be {tolerance}");
         ensure!(
             b.shape()? == x.shape(),
@@ -158,18 +170,29 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
             x.shape(),
             b.shape()?
         );
+        if let Preconditioner::Jacobi(diagonal) = &self.preconditioner {
+            let own = diagonal.shape()?;
+            ensure!(
+                check_broadcast(own, x.shape()).is_ok(),
+                Shape,
+                "a diagonal of the shape {own:?} cannot precondition a system of {:?}",
+                x.shape()
+            );
+        }
         let largest = if x.is_empty() { T::zeroed() } else { b.abs().max()?.item()? };
         ensure!(largest.as_f64().is_finite(), Invalid, "the right-hand side holds {largest:?}");
         if largest == T::zeroed() {
+            // The operator still gets its say on the shape.
+            operator.apply(x.view(), Array::zeros(x.queue(), x.shape())?.view_mut())?;
             return x.fill(largest).map(|()| Report {
                 outcome: Outcome::Converged,
                 iterations: 0,
                 residual: 0.0,
             });
         }
-        let most = self.max_iterations.unwrap_or(10 * x.len());
+        let (operator, most) = (borrowed(operator), self.max_iterations.unwrap_or(10 * x.len()));
         let mut iteration =
-            Iteration::new(operator, &self.preconditioner, b, largest, x, tolerance)?;
+            Iteration::new(&operator, &self.preconditioner, b, largest, x.view_mut(), tolerance)?;
 
         // The iteration's own residual drifts from the true one, so each run ends by measuring that.
         let (mut iterations, mut state, mut before) = (0, State::Running, f64::INFINITY);

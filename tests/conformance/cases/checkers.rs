@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::harness::process::{CHILD, on_device, run};
-use cluda::{Api, Csr, DeviceKind, OutOfRange, f16};
+use cluda::{Api, DeviceKind, f16};
 use std::collections::BTreeSet;
 use std::process::Command;
 

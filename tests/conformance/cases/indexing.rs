@@ -1,7 +1,7 @@
 //! Reading and writing at computed indices.
 
 use super::prelude::*;
-use cluda::{Complex, OutOfRange, f16};
+use cluda::{Complex, f16};
 use ndarray::Axis;
 
 cases! {

@@ -189,7 +189,7 @@ cluda::record! { struct Misaligned { real: f32, complex: Complex<f32>, other: f3
 fn records_pass_to_kernels_by_name(device: &Device) -> Outcome {
     let text = "KERNEL void test(GLOBAL_MEM Body *to, Body from) { to->mass = from.inertia[1][0] + from.flags.alive; }";
     let kernel =
-        device.compile(&Source::new(text).record::<Body>().record::<Run>())?.kernel("test")?;
+        device.compile(&Source::new(text).declare::<Body>().declare::<Run>())?.kernel("test")?;
     let mut body = Array::full(device, [], BODY)?;
     unsafe { kernel.launch(Grid::new(1, 1), (&mut body, BODY)) }?;
     assert_eq!(body.item()?, Body { mass: 4.0, ..BODY });

@@ -233,7 +233,7 @@ fn draws_and_streams_are_independent(device: &Device) -> Outcome {
 
 fn bad_parameters_are_errors(device: &Device) -> Outcome {
     let (mut random, none) = (Random::new(device, 0), 0);
-    assert_error!(random.integers([1], 0..none).eval(), Invalid, "from 0 to -1");
+    assert_error!(random.integers([1], 0..none).eval(), Invalid, "the range 0..0");
     assert_error!(random.bernoulli([1], f64::NAN).eval(), Invalid, "not NaN");
     assert_error!(random.normal::<f32>([usize::MAX, 2]).eval(), Shape, "too large");
     assert!(random.exponential::<f32>([0, 3]).eval()?.is_empty());

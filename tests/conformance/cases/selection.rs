@@ -2,7 +2,6 @@
 
 use super::prelude::*;
 use super::scans::running;
-use cluda::Side;
 
 cases! {
     Shapes: [a_mask_with_float_arithmetic_selects_each_element_once, filters_keep_order_at_every_size, runs_are_found_and_folded, segments_come_from_flags_or_offsets, histograms_agree_with_numpy],
@@ -111,7 +110,9 @@ fn segments_come_from_flags_or_offsets(device: &Device) -> Outcome {
 }
 
 fn histograms_agree_with_numpy(device: &Device) -> Outcome {
-    for (bins, low, high) in [(256, 0.0, 1.0), (7, -0.3, 0.9), (20_000, -1.0, 1.0)] {
+    for (bins, low, high) in
+        [(256, 0.0, 1.0), (7, -0.3, 0.9), (20_000, -1.0, 1.0), (300, 1000.0, 1000.05)]
+    {
         // Every edge and its neighbours are among the values.
         let edges =
             (0..=bins).map(|k| (f64::from(k) * (high - low) / f64::from(bins) + low) as f32);
@@ -144,7 +145,7 @@ fn searches_counts_and_repeats_agree_with_numpy(device: &Device) -> Outcome {
         (edges.searchsorted(&x, Side::Left), "searchsorted(edges, x)"),
         (edges.searchsorted(&x, Side::Right), "searchsorted(edges, x, 'right')"),
         (edges.slice(s![..0])?.searchsorted(&x, Side::Right), "searchsorted(edges[:0], x)"),
-        (x.histogram_with(edges.slice(s![1..-1])?)?.into(), "histogram(x, edges[1:-1])[0]"),
+        (x.histogram_by_edges(edges.slice(s![1..-1])?)?.into(), "histogram(x, edges[1:-1])[0]"),
         ((&k - 1).bincount(3)?.into(), "bincount(k)[1:4]"),
         (k.bincount_weighted(7, (&k + 10).cast::<u64>())?.into(), "bincount(k, k + 10, 7)"),
         (k.cast::<u64>().repeat(0, k.flip(0)?)?, "repeat(k, k[::-1])"),
@@ -155,6 +156,6 @@ fn searches_counts_and_repeats_agree_with_numpy(device: &Device) -> Outcome {
         assert_gives(got, expected, text);
     }
     assert_error!(k.repeat(0, &k - 1), Invalid, "cannot repeat an element -1 times");
-    assert_error!(x.histogram_with(&x), Invalid, "ascending order");
+    assert_error!(x.histogram_by_edges(&x), Invalid, "ascending order");
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use super::prelude::*;
 use crate::harness::process::{Said, example, run};
-use cluda::Csr;
+use cluda::f16;
+use cluda::solver::LinearOperator;
 use cluda::solver::{ConjugateGradients, Outcome::*};
 
 cases! {
@@ -52,8 +53,8 @@ fn solutions_and_step_counts_agree_with_scipy(device: &Device) -> Outcome {
         let [rows, columns, values, b] =
             [0, 1, 2, 3].map(|at| Array::from_slice(device, &scipy[at]).expect("an upload"));
         let a = Csr::from_triplets([2500; 2], rows.cast::<u32>(), columns.cast(), &values)?;
-        let diagonal = a.diagonal()?;
-        let inverse = |r: &Array<f64>, z: &mut Array<f64>| z.assign(r / &diagonal);
+        let diagonal = a.to_diagonal()?;
+        let inverse = |r: ArrayView<'_, f64>, mut z: ArrayViewMut<'_, f64>| z.assign(r / &diagonal);
         let solver = || ConjugateGradients::new(1e-9);
         for (mut solver, kind) in
             [(solver(), 0), (solver().jacobi(&diagonal), 1), (solver().preconditioner(&inverse), 1)]
@@ -86,9 +87,9 @@ fn solutions_and_step_counts_agree_with_scipy(device: &Device) -> Outcome {
 }
 
 /// Poisson's operator on a grid, with no matrix.
-fn poisson(x: &Array<f32>, y: &mut Array<f32>) -> cluda::Result<()> {
+fn poisson(x: ArrayView<'_, f32>, mut y: ArrayViewMut<'_, f32>) -> cluda::Result<()> {
     let beside = |axis, by| x.shift(axis, by, Boundary::Constant(0.0));
-    y.assign(4.0 * x - beside(0, 1) - beside(0, -1) - beside(1, 1) - beside(1, -1))
+    y.assign(4.0 * &x - beside(0, 1) - beside(0, -1) - beside(1, 1) - beside(1, -1))
 }
 
 fn the_result_does_not_depend_on_how_often_the_host_checks(device: &Device) -> Outcome {
@@ -114,8 +115,8 @@ fn failures_are_told_from_success(device: &Device) -> Outcome {
     let b = Random::new(device, 0).uniform::<f32>([20, 20]).eval()?;
     let solve = |mut solver: ConjugateGradients<'_, f32>, sign: f32| {
         let mut x = Array::zeros(device, [20, 20])?;
-        let operator = |x: &Array<f32>, y: &mut Array<f32>| {
-            poisson(x, y).and_then(|()| y.update(|y| y * sign))
+        let operator = |x: ArrayView<'_, f32>, mut y: ArrayViewMut<'_, f32>| {
+            poisson(x, y.view_mut()).and_then(|()| y.update(|y| y * sign))
         };
         let report = solver.solve(&operator, &b, &mut x)?;
         assert!(x.is_finite().all()?.item()?, "{report:?}");
@@ -151,6 +152,20 @@ fn failures_are_told_from_success(device: &Device) -> Outcome {
         Invalid,
         "cannot be -1"
     );
+    let wrong = Csr::from_triplets([3, 2], Array::arange(device, 0..2)?, 0, 1.0)?;
+    assert_error!(solver().solve(&wrong, &b * 0.0, &mut x), Shape, "a matrix of the shape [3, 2]");
+    assert_error!(
+        solver().jacobi(wrong.values()).solve(&poisson, &b, &mut x),
+        Shape,
+        "a diagonal of the shape [2]"
+    );
+    let (mut halves, none) =
+        (x.cast::<f16>().eval()?, |_: ArrayView<'_, f16>, _: ArrayViewMut<'_, f16>| Ok(()));
+    assert_error!(
+        ConjugateGradients::new(0.1).solve(&none, b.cast(), &mut halves),
+        Unsupported,
+        "not f16"
+    );
     assert_holds(&x, [1.0; 400], "after errors");
     assert_eq!(
         (solver().solve(&poisson, &b * 0.0, &mut x)?.outcome, x.max()?.item()?),
@@ -169,6 +184,11 @@ fn tiny_and_huge_right_hand_sides_are_solved(device: &Device) -> Outcome {
         )?;
         assert_eq!((report.outcome, x.to_vec()?), (Converged, vec![scale / 2.0; 4]));
     }
+    // A start that is far off, in a view, under an operator of no known type.
+    let (b, mut x) = (Array::full(device, [2, 2], 1e-25)?, Array::full(device, [2, 4], 1.0)?);
+    let operator: &dyn LinearOperator<f32> = &poisson;
+    let report = ConjugateGradients::new(1e-6).solve(operator, &b, x.slice_mut(s![.., ..;2])?)?;
+    assert_eq!((report.outcome, x.to_vec()?), (Converged, [1e-25 / 2.0, 1.0].repeat(4)));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 cases! {
     Shapes: [every_size_is_covered, special_floats_sort_stably_in_any_arrangement, rows_and_views_sort_along_any_axis],
-    Device: [every_type_sorts_at_its_extremes, several_keys_and_top_k_agree_with_numpy],
+    Device: [large_values_move_with_their_keys, every_type_sorts_at_its_extremes, several_keys_and_top_k_agree_with_numpy],
     Alone: [running_out_of_memory_leaves_the_input_alone],
 }
 
@@ -63,6 +63,25 @@ fn special_floats_sort_stably_in_any_arrangement(device: &Device) -> Outcome {
         array.sort(Sorting::descending(0))?;
         let expected = order(&keys, true).into_iter().map(|index| keys[index as usize].to_bits());
         assert_gives(array.reinterpret::<u32>()?, expected, "descending");
+    }
+    Ok(())
+}
+
+fn large_values_move_with_their_keys(device: &Device) -> Outcome {
+    cluda::record! { struct Large { numbers: [u32; 80] } }
+    for len in [0, BY_PAIRS, BY_DIGITS] {
+        let keys = random(len, |rng| rng.i8(..));
+        let values: Vec<_> = (0..len as u32).rev().map(|at| Large { numbers: [at; 80] }).collect();
+        let (mut sorted, mut values) =
+            (Array::from_slice(device, &keys)?, Array::from_slice(device, &values)?);
+        sorted.sort_pairs(0, values.slice_mut(s![..;-1])?)?;
+        let expected = order(&keys, false);
+        assert_holds(&sorted, expected.iter().map(|&at| keys[at as usize]), len);
+        assert_holds(
+            &values,
+            expected.iter().rev().map(|&at| Large { numbers: [at as u32; 80] }),
+            len,
+        );
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Sparse matrices, against SciPy and plain loops.
 
 use super::prelude::*;
-use cluda::{Complex, Csr, f16};
+use cluda::{Complex, f16};
 
 cases! {
     Shapes: [products_are_exact_however_the_rows_are_spread, products_agree_with_scipy_and_repeat_their_bits],
@@ -62,13 +62,13 @@ fn building_transposing_and_the_diagonal_agree_with_scipy(device: &Device) -> Ou
             ["indptr", "indices", "data"].map(|part| format!("{of}.sorted_indices().{part}"))
         };
         let again = Csr::from_offsets(a.shape(), a.offsets(), a.columns(), a.values())?;
-        for (matrix, of) in [(&a, "a"), (&again, "a"), (&a.transposed()?, "a.T.tocsr()")] {
+        for (matrix, of) in [(&a, "a"), (&again, "a"), (&a.to_transposed()?, "a.T.tocsr()")] {
             let expected = scipy(&parts(of).each_ref().map(String::as_str));
             assert_gives(matrix.offsets().cast::<f32>(), expected[0].clone(), of);
             assert_gives(matrix.columns().cast::<f32>(), expected[1].clone(), of);
             assert_each(matrix.values(), expected[2].clone(), is_near, of);
         }
-        assert_each(a.diagonal()?, scipy(&["a.diagonal()"]).remove(0), is_near, "the diagonal");
+        assert_each(a.to_diagonal()?, scipy(&["a.diagonal()"]).remove(0), is_near, "the diagonal");
         Ok(())
     })
 }
@@ -104,6 +104,9 @@ fn products_are_exact_however_the_rows_are_spread(device: &Device) -> Outcome {
 }
 
 fn other_types_and_views_multiply(device: &Device) -> Outcome {
+    let indices = |end| Array::arange(device, 0..end);
+    let extra = Csr::from_offsets([1, 2], indices(2)?, indices(1)?, indices(3)?);
+    assert_error!(extra, Shape, "cannot broadcast [3] to [1]");
     // Summed in 16 bits, this row would stop at 2048.
     let columns = Array::arange(device, 0..4000u16)?;
     let mut halves = Csr::from_triplets([2, 4000], 1, &columns, f16::ONE)?;
@@ -113,7 +116,7 @@ fn other_types_and_views_multiply(device: &Device) -> Outcome {
         "halves",
     );
     halves.values_mut().fill(f16::ZERO)?;
-    assert_holds(&halves.diagonal()?, [f16::ZERO; 2], "changed values");
+    assert_holds(&halves.to_diagonal()?, [f16::ZERO; 2], "changed values");
 
     let a = Csr::from_triplets([2, 4000], &columns % 2, &columns, Complex::new(0.0f32, 1.0))?;
     let mut out = Array::zeros(&device.new_queue()?, [2, 2])?;

@@ -53,11 +53,11 @@ fn reductions_agree_with_numpy(device: &Device) -> Outcome {
         (values(x.norm_axis(1))?, "linalg.norm(x, axis=1)"),
         (values(first.dot(&last))?, "dot(x[0], x[-1])"),
         (
-            values(first.allclose(&first * 1.001, 2e-3, 0.0))?,
+            values(first.all_close(&first * 1.001, 2e-3, 0.0))?,
             "allclose(x[0], x[0] * 1.001, 2e-3, 0)",
         ),
         (
-            values(first.allclose(&first * 1.001, 5e-4, 0.0))?,
+            values(first.all_close(&first * 1.001, 5e-4, 0.0))?,
             "allclose(x[0], x[0] * 1.001, 5e-4, 0)",
         ),
     ];

@@ -17,11 +17,7 @@ pub fn trial(sources: PathBuf) -> Trial {
 }
 
 fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
-    let mut info = DeviceInfo::new(
-        DeviceId { api: Api::Cuda, platform: 0, index: 0 },
-        "H100",
-        DeviceKind::Gpu,
-    );
+    let mut info = DeviceInfo::new(DeviceId::new(Api::Cuda, 0, 0), "H100", DeviceKind::Gpu);
     info.set_compute_capability(9, 0);
     (info.fp64, info.atomics64) = (true, true);
     let prelude = prelude(&Target::new(&info, Shape::Gpu, FloatMode::Exact));
