@@ -1,6 +1,7 @@
 //! DLPack, through which array libraries share memory.
 
 mod abi;
+mod deleter;
 mod export;
 mod import;
 
@@ -111,9 +112,7 @@ impl DlPack {
         impl Drop for Old {
             fn drop(&mut self) {
                 // SAFETY: we own it.
-                unsafe {
-                    self.0.as_ref().deleter.into_iter().for_each(|deleter| deleter(self.0.as_ptr()))
-                }
+                unsafe { deleter::call(self.0.as_ref().deleter, self.0.as_ptr()) }
             }
         }
 
@@ -170,7 +169,7 @@ impl Drop for DlPack {
     fn drop(&mut self) {
         let managed = self.managed.as_ptr();
         // SAFETY: we own it, and every version has its deleter in this place.
-        unsafe { (*managed).deleter.into_iter().for_each(|deleter| deleter(managed)) }
+        unsafe { deleter::call((*managed).deleter, managed) }
     }
 }
 
