@@ -144,10 +144,7 @@ impl Key {
                 batch,
                 look_back,
                 guarded => self.graph.is_observable(),
-                starts_segment => match self.graph.is_segmented {
-                    true => format!("total.f{}", self.graph.input.len() - 1),
-                    false => "false".into(),
-                },
+                starts => self.graph.is_segmented.then(|| format!("f{}", self.graph.input.len() - 1)),
                 scatters => self.graph.scatters(),
                 slot_words => scan::slot_words(&self.graph),
                 window,

@@ -13,8 +13,8 @@ use crate::{AxisSet, Detour, Job, Plan, Shape, Target};
 const TILE_BYTES_PER_ITEM: usize = 256;
 /// Rows shorter than this would leave most of a tile's work-items idle.
 const SHORTEST_TILED_ROW: usize = 1024;
-/// The points that it takes to fill a GPU with the largest tiles.
-const FEWEST_FOR_LARGE_TILES: usize = 1 << 21;
+/// What it takes to fill a GPU with the largest tiles.
+const BYTES_FOR_LARGE_TILES: usize = 8 << 20;
 /// Look-back watches the tiles of this many work-items. With fewer, prefixes cannot travel as fast
 /// as memory delivers tiles. More only adds traffic.
 const WATCHED_ITEMS: usize = 8192;
@@ -57,8 +57,9 @@ fn plan_tiles(
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let look_back = target.shape == Shape::Gpu;
     // Without look-back, or with few tiles, smaller ones keep more of the device busy.
-    let large =
-        look_back && length >= 16 * SHORTEST_TILED_ROW && rows * length >= FEWEST_FOR_LARGE_TILES;
+    let large = look_back
+        && length >= 16 * SHORTEST_TILED_ROW
+        && rows * length >= BYTES_FOR_LARGE_TILES / held_bytes(graph);
     let is_wide =
         if large { held_bytes(graph) <= 4 } else { look_back && length > 4 * SHORTEST_TILED_ROW };
     let wanted = if is_wide { GROUP_SIZE } else { GROUP_SIZE / 2 };

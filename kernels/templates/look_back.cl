@@ -43,7 +43,14 @@ CLUDA_FUNCTION state_t look_back(PARAMETERS, index_t tile, index_t earlier,
     state_t prefix = {0};
     if (earlier > 0) {
         prefix = seen[from];
-        UNROLL_BY_8 for (int i = from - 1; i >= 0; i--) prefix = COMBINE(prefix, seen[i]);
+        UNROLL_BY_8 for (int i = from - 1; i >= 0; i--) {
+            state_t total = seen[i];
+% if starts is string
+            // A tile in which a segment starts publishes a prefix. Saying so shortens this chain.
+            total.${starts} = 0;
+% endif
+            prefix = COMBINE(prefix, total);
+        }
     }
     return prefix;
 }

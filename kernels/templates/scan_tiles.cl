@@ -18,6 +18,9 @@ CLUDA_FUNCTION state_t ${name}_state(LOCAL_MEM_ARG uint* scratch, state_t state,
 #define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
 #define STRIPE (SUBGROUP_SIZE * PACKET)
 #define TILE (SUBGROUPS * BATCH * STRIPE)
+// Whether items take in their subgroup's earlier ones before the tile's prefix is known. That is quicker
+// for one field. States of several stay as they were read, which saves a third of their registers.
+#define SCANS_EARLY ${1 if state | length == 1 else 0}
 
 // Guards work on points past the end of the row. They repeat the tile's first, and their results are not kept.
 % if guarded
@@ -86,9 +89,11 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     // Scan the subgroup's stripes. `before` is what precedes each packet among them.
     state_t before[BATCH], running = {0};
     UNROLL for (int b = 0; b < BATCH; b++) {
-        UNROLL for (int j = 1; j < PACKET; j++)
-            if (REAL(j < LEFT(b))) items[b][j] = COMBINE(items[b][j - 1], items[b][j]);
-        state_t upto = items[b][PACKET - 1];
+        state_t upto = items[b][0];
+        UNROLL for (int j = 1; j < PACKET; j++) {
+            if (REAL(j < LEFT(b))) upto = COMBINE(upto, items[b][j]);
+            if (SCANS_EARLY) items[b][j] = upto;
+        }
         UNROLL for (int distance = 1; distance < SUBGROUP_SIZE; distance *= 2) {
             const state_t other = shuffle_up_state(scratch, upto, distance);
             if (lane >= distance && REAL(PACKET <= LEFT(b))) upto = COMBINE(other, upto);
@@ -98,7 +103,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
         before[b] = neighbour;
         if (b > 0 && REAL(0 < LEFT(b))) before[b] = lane ? COMBINE(running, neighbour) : running;
         UNROLL for (int j = 0; j < PACKET; j++)
-            if ((b > 0 || lane > 0) && REAL(j < LEFT(b))) items[b][j] = COMBINE(before[b], items[b][j]);
+            if (SCANS_EARLY && (b > 0 || lane > 0) && REAL(j < LEFT(b))) items[b][j] = COMBINE(before[b], items[b][j]);
         if (REAL(STRIPE <= LEFT(b) + lane * PACKET)) running = b ? COMBINE(running, stripe) : stripe;
     }
     if (lane == 0) totals[subgroup] = running;
@@ -113,7 +118,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
     if (publishes) {
         UNROLL for (int s = 1; s < SUBGROUPS; s++) total = COMBINE(total, totals[s]);
         // Nothing before the start of a segment matters after it.
-        publish(ARGUMENTS, tile, chunk && !${starts_segment} ? TOTAL_TAG : PREFIX_TAG, total);
+        publish(ARGUMENTS, tile, chunk${" && !total." ~ starts if starts else ""} ? TOTAL_TAG : PREFIX_TAG, total);
     }
     prefix = look_back(ARGUMENTS, tile, chunk, seen, &nearest);
     if (publishes && chunk) publish(ARGUMENTS, tile, PREFIX_TAG, COMBINE(prefix, total));
@@ -130,8 +135,9 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
         if (has_prefix && has_before && REAL(0 < LEFT(b))) previous = COMBINE(prefix, before[b]);
         UNROLL for (int j = 0; j < PACKET; j++) {
             if (${"j < LEFT(b)" if scatters else "REAL(j < LEFT(b))"}) {
-                const state_t upto = has_prefix ? COMBINE(prefix, items[b][j]) : items[b][j];
                 const bool has_previous = has_prefix || has_before || j > 0;
+                const state_t upto = (SCANS_EARLY ? has_prefix : has_previous)
+                    ? COMBINE(SCANS_EARLY ? prefix : previous, items[b][j]) : items[b][j];
                 const item_t e = get_item(&packet[b], j);
                 set_item(&packet[b], j, write_state(ARGUMENTS, e, upto, previous, has_previous, chunk));
                 previous = upto;
