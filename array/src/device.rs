@@ -184,6 +184,15 @@ impl Device {
         self.context().finish()
     }
 
+    /// Waits until every owner of [foreign memory](crate::Foreign::on_release) whose array has been dropped
+    /// has been told, and every such DLPack tensor deleted.
+    ///
+    /// Call it before the owners shut down, as from Python's `atexit`. Hold no lock that they need, such as
+    /// Python's interpreter lock.
+    pub fn finish_releases(&self) {
+        self.context().watcher.flush();
+    }
+
     /// How much of the device's memory arrays are using.
     pub fn memory_usage(&self) -> MemoryUsage {
         self.context().pool.usage()

@@ -88,3 +88,8 @@ extern "C" fn with_pointer(array: &mut Array<f32>, call: extern "C" fn(u64, *mut
 extern "C" fn release(array: Handle) {
     array.release().expect("a release");
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn finish_releases() {
+    QUEUE.device().finish_releases();
+}

@@ -1,5 +1,6 @@
 """Passes arrays between cluda and a library. It takes that name, and the path of the bridge."""
 
+import atexit
 import contextlib
 import ctypes
 import importlib
@@ -22,12 +23,14 @@ for library, function, result, *arguments in [
     (bridge, "sum", c_float, c_void_p),
     (bridge, "with_pointer", None, c_void_p, Callback),
     (bridge, "release", None, c_void_p),
+    (bridge, "finish_releases", None),
     (ctypes.pythonapi, "PyCapsule_New", py_object, c_void_p, c_char_p, c_void_p),
     (ctypes.pythonapi, "PyCapsule_GetPointer", c_void_p, py_object, c_char_p),
     (ctypes.pythonapi, "PyCapsule_SetName", ctypes.c_int, py_object, c_char_p),
 ]:
     getattr(library, function).restype = result
     getattr(library, function).argtypes = arguments
+atexit.register(bridge.finish_releases)
 
 FRESH, USED = b"dltensor_versioned", b"used_dltensor_versioned"
 ON_GPU = name != "numpy"

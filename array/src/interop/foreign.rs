@@ -54,6 +54,7 @@ impl Foreign {
     ///
     /// It is called once, even if the memory is never wrapped. [`Array::release`] calls it on the calling
     /// thread. After a drop, it is called later, on another thread or when the device closes.
+    /// [`Device::finish_releases`](crate::Device::finish_releases) waits for that.
     pub fn on_release(mut self, tell: impl FnOnce(bool) + Send + 'static) -> Self {
         let earlier = self.owner.tell.take();
         self.owner.tell = Some(Box::new(move |is_written| {

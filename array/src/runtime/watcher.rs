@@ -5,7 +5,7 @@
 //! not call the driver, and some never come after a fault.
 
 use crate::backend::Event;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, ReentrantMutex};
 use std::panic::{self, AssertUnwindSafe};
 use std::{sync::Arc, thread, time::Duration};
 
@@ -33,7 +33,7 @@ impl Job {
         Self { kept: Some(Box::new(kept)), ..self }
     }
 
-    /// Runs code after that, with no lock held.
+    /// Runs code after that, which may use the device.
     pub(crate) fn then(self, action: impl FnOnce() + Send + 'static) -> Self {
         Self { action: Some(Box::new(action)), ..self }
     }
@@ -60,6 +60,8 @@ struct Shared {
     arrived: Condvar,
     /// The thread holds this while it calls the driver.
     watched: Mutex<Vec<Job>>,
+    /// Held from taking jobs until their actions have run. An action may ask for a flush.
+    acting: ReentrantMutex<()>,
 }
 
 #[derive(Default)]
@@ -86,13 +88,21 @@ impl Watcher {
         }
     }
 
-    /// Finishes every job on this thread. Afterwards, the other one calls the driver no more.
-    pub(super) fn drain(&self) {
+    /// Like [`drain`](Self::drain), but also waits for the actions that the other thread has begun, and
+    /// finishes the jobs that actions add.
+    pub(crate) fn flush(&self) {
+        let _acting = self.0.acting.lock();
+        while self.drain() > 0 {}
+    }
+
+    /// Finishes every job on this thread, and gives the number of their actions. Afterwards, the other
+    /// one calls the driver no more.
+    pub(super) fn drain(&self) -> usize {
         let mut watched = self.0.watched.lock();
         watched.append(&mut self.0.inbox.lock().jobs);
         let actions = watched.drain(..).filter_map(Job::finish).collect();
         drop(watched);
-        run(actions);
+        run(actions)
     }
 }
 
@@ -100,6 +110,7 @@ impl Shared {
     fn watch(&self) {
         let mut pause = PAUSES[0];
         loop {
+            let acting = self.acting.lock();
             let mut watched = self.watched.lock();
             watched.append(&mut self.inbox.lock().jobs);
             let actions =
@@ -107,6 +118,7 @@ impl Shared {
             let is_idle = watched.is_empty();
             drop(watched);
             run(actions);
+            drop(acting);
 
             let mut inbox = self.inbox.lock();
             let longest = if is_idle { LINGER } else { pause };
@@ -121,8 +133,10 @@ impl Shared {
 }
 
 /// One user's callback that panics must not keep the others from running.
-fn run(actions: Vec<Action>) {
+fn run(actions: Vec<Action>) -> usize {
+    let count = actions.len();
     for action in actions {
         let _ = panic::catch_unwind(AssertUnwindSafe(action));
     }
+    count
 }

@@ -12,7 +12,9 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 cases! {
-    Device: [every_owner_is_told_even_if_nothing_is_wrapped,
+    Device: [
+        every_owner_is_told_even_if_nothing_is_wrapped,
+        finishing_releases_waits_for_each_owner_of_what_was_dropped,
         device_memory_is_used_in_place_and_its_owner_told_once,
         memory_that_the_driver_does_not_vouch_for_is_refused,
         host_memory_is_used_in_place_if_the_device_reaches_it,
@@ -59,6 +61,35 @@ fn every_owner_is_told_even_if_nothing_is_wrapped(_: &Device) -> Outcome {
     drop(memory);
     assert_eq!([first.try_recv()?.0, second.try_recv()?.0], [false; 2]);
     Ok(())
+}
+
+fn finishing_releases_waits_for_each_owner_of_what_was_dropped(device: &Device) -> Outcome {
+    // SAFETY: there are no bytes.
+    let wrap = |memory| unsafe { Array::<u8>::from_foreign(device, memory, [0]) };
+    let nothing = || Foreign::host(std::ptr::null_mut(), 0);
+    for waits_for_start in [false, true] {
+        // The first owner is slow, and then drops the second's array.
+        let ((second, told), (start, started)) = (watched(nothing()), channel());
+        let second = wrap(second)?;
+        drop(wrap(nothing().on_release(move |_| {
+            start.send(()).expect("a listener");
+            thread::sleep(Duration::from_millis(50));
+            drop(second);
+        }))?);
+        if waits_for_start {
+            started.recv_timeout(Duration::from_secs(60))?;
+        }
+        device.finish_releases();
+        assert_eq!(told.try_iter().count(), 1);
+    }
+
+    // An owner may call it too.
+    let (own, (tell, told)) = (device.clone(), channel());
+    drop(wrap(nothing().on_release(move |_| {
+        own.finish_releases();
+        tell.send(()).expect("a listener");
+    }))?);
+    Ok(told.recv_timeout(Duration::from_secs(60))?)
 }
 
 fn device_memory_is_used_in_place_and_its_owner_told_once(device: &Device) -> Outcome {

@@ -2,7 +2,8 @@
 //!
 //! One from Python takes the interpreter's lock. Before Python 3.14, a thread that asks for that during
 //! shutdown is ended by unwinding, which aborts the process if it reaches Rust's frames. So such a thread
-//! is parked for good instead, as later versions of Python do themselves.
+//! is parked for good instead, as later versions of Python do themselves. A deleter in C++ may abort before
+//! that, which only [`Device::finish_releases`](crate::Device::finish_releases) prevents.
 
 use std::{mem, thread};
 
