@@ -1,6 +1,6 @@
 //! Puts launches on a queue, in order with whatever else touches their memory.
 
-use super::plans::Prepared;
+use super::plans::{Planned, Prepared};
 use super::{Allocation, Context, Signature, Use};
 use crate::backend::{Argument, Driver, Kernel};
 use crate::error::ensure;
@@ -37,14 +37,13 @@ impl Queue {
         request: Request,
         lower: impl FnOnce() -> (Job, usize),
     ) -> Result<Option<Detour>> {
-        let plan = match self
-            .device()
-            .compiler()
-            .plans
-            .get(signature, || self.prepare(request, lower()))?
-        {
+        let planned = self.device().compiler().plans.get(&signature.words[..], || {
+            let plan = self.prepare(request, lower());
+            plan.map(|plan| Arc::new(Planned { plan, _routines: signature.routines.clone() }))
+        })?;
+        let plan = match &planned.plan {
             Ok(plan) => plan,
-            Err(detour) => return Ok(Some(detour)),
+            Err(detour) => return Ok(Some(*detour)),
         };
         let (driver, stream) = (&self.context().driver, self.stream());
         let enqueue = || {
@@ -78,7 +77,7 @@ impl Queue {
         &self,
         request: Request,
         (job, traffic_bytes): (Job, usize),
-    ) -> Result<Result<Arc<Prepared>, Detour>> {
+    ) -> Result<Result<Prepared, Detour>> {
         let Plan { key, launch, indices, status_words } =
             match request.plan(job, self.device().target()) {
                 Ok(plan) => plan,
@@ -96,7 +95,7 @@ impl Queue {
         let (index_bytes, indices) = (key.index_bytes(), indices.into_vec());
         let size = |ty: &Type| if *ty == Type::Index { index_bytes } else { ty.size() };
         let scalar_bytes = key.graph().scalars.iter().map(size).collect();
-        Ok(Ok(Arc::new(Prepared {
+        Ok(Ok(Prepared {
             name,
             kernel,
             launch,
@@ -105,7 +104,7 @@ impl Queue {
             indices,
             status_words,
             traffic_bytes,
-        })))
+        }))
     }
 
     /// Runs a user's kernel.

@@ -3,15 +3,21 @@
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
+use std::borrow::Borrow;
 use std::hash::Hash;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Keeps the `CAPACITY` values used most recently. Failures are not kept.
-pub(super) struct Memo<K, V, const CAPACITY: usize>(Mutex<LruCache<K, Entry<V>, FxBuildHasher>>);
+pub(super) struct Memo<K, V, const CAPACITY: usize>(
+    Mutex<LruCache<K, Arc<Entry<V>>, FxBuildHasher>>,
+);
 
-/// Locked while its value is being made, so that other threads wait rather than make it again.
-type Entry<V> = Arc<Mutex<Option<V>>>;
+struct Entry<V> {
+    value: OnceLock<V>,
+    /// Held while the value is being made, so that other threads wait rather than make it again.
+    making: Mutex<()>,
+}
 
 impl<K: Hash + Eq, V, const CAPACITY: usize> Default for Memo<K, V, CAPACITY> {
     fn default() -> Self {
@@ -20,23 +26,30 @@ impl<K: Hash + Eq, V, const CAPACITY: usize> Default for Memo<K, V, CAPACITY> {
     }
 }
 
-impl<K: Hash + Eq + Clone, V: Clone, const CAPACITY: usize> Memo<K, V, CAPACITY> {
-    pub(super) fn get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+impl<K: Hash + Eq, V: Clone, const CAPACITY: usize> Memo<K, V, CAPACITY> {
+    #[inline]
+    pub(super) fn get<Q, E>(&self, key: &Q, make: impl FnOnce() -> Result<V, E>) -> Result<V, E>
+    where
+        K: Borrow<Q>,
+        Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
+    {
         let mut entries = self.0.lock();
         let (entry, evicted) = match entries.get(key) {
-            Some(entry) => (entry.clone(), None),
+            Some(entry) => match entry.value.get() {
+                Some(value) => return Ok(value.clone()),
+                None => (entry.clone(), None),
+            },
             None => {
-                let entry = Entry::default();
-                (entry.clone(), entries.push(key.clone(), entry))
+                let entry = Arc::new(Entry { value: OnceLock::new(), making: Mutex::new(()) });
+                (entry.clone(), entries.push(key.to_owned(), entry))
             }
         };
         // Unloading a kernel may wait for the device, which other threads should not have to.
         drop(entries);
         drop(evicted);
-        match &mut *entry.lock() {
-            Some(value) => Ok(value.clone()),
-            none => Ok(none.insert(make()?).clone()),
-        }
+        let _making = entry.making.lock();
+        let value = entry.value.get().cloned().map_or_else(make, Ok)?;
+        Ok(entry.value.get_or_init(|| value).clone())
     }
 }
 
