@@ -39,6 +39,7 @@ mod engine;
 mod error;
 mod event;
 mod expr;
+mod files;
 mod interop;
 mod kernel;
 mod layout;

@@ -117,7 +117,8 @@ def microseconds(library: Library, work: Work, inputs: list[Any]) -> float:
     return 1e6 * statistics.median(batch(calls) for _ in range(10))
 
 
-def report(library: Library, chosen: dict[str, Work], bits: int) -> None:
+def report(library: Library, everything: dict[str, Work], bits: int, only: str) -> None:
+    chosen = {name: work for name, work in everything.items() if re.search(only, f"{name}/{bits}")}
     inputs = [library.uniform(1 << bits) for _ in range(3 if chosen else 0)]
     for label, work in chosen.items():
         print(
@@ -143,12 +144,7 @@ def main() -> None:
         return first_scan(library)
     sizes, only = sys.argv[2:]
     for bits in map(int, sizes.split(",")):
-        everything = works(library, 1 << bits // 2).items()
-        report(
-            library,
-            {name: work for name, work in everything if re.search(only, f"{name}/{bits}")},
-            bits,
-        )
+        report(library, works(library, 1 << bits // 2), bits, only)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """PyOpenCL's arrays on a GPU, or else on a CPU. It takes and prints what arrays.py does."""
 
 import importlib
-import re
 import sys
 
 import arrays
@@ -30,8 +29,7 @@ def main() -> None:
         "uniform_f32": lambda x, y, z: generator.fill_uniform(z),
     }
     for bits in map(int, sizes.split(",")):
-        chosen = {name: work for name, work in works.items() if re.search(only, f"{name}/{bits}")}
-        arrays.report(library, chosen, bits)
+        arrays.report(library, works, bits, only)
 
 
 if __name__ == "__main__":

@@ -83,24 +83,27 @@ impl<'a> Bench<'a> {
         check: impl FnOnce() -> Result<()>,
         mut call: impl FnMut() -> Result<()>,
     ) {
-        let (device, mut check) = (self.device, Some(check));
-        self.time_batches(name, |calls| {
-            if calls == 0 {
-                return check.take().map_or(Ok(()), |check| check()).expect("the call works");
-            }
-            (0..calls)
-                .try_for_each(|_| call())
-                .and_then(|()| device.finish())
-                .expect("the call works");
-        });
+        let device = self.device;
+        self.time_batches(
+            name,
+            || check().expect("the call works"),
+            |calls| {
+                (0..calls)
+                    .try_for_each(|_| call())
+                    .and_then(|()| device.finish())
+                    .expect("the call works");
+            },
+        );
     }
 
-    /// Times batches of a number of calls. If the benchmark is selected, a batch of none comes first,
-    /// untimed, in which to compile kernels.
-    pub fn time_batches(&mut self, name: &str, mut batch: impl FnMut(u64)) {
+    /// Times batches of a number of calls. If the benchmark is selected, `prepare` runs first, untimed.
+    pub fn time_batches(&mut self, name: &str, prepare: impl FnOnce(), mut batch: impl FnMut(u64)) {
+        let mut prepare = Some(prepare);
         let mut group = self.criterion.benchmark_group(name);
         group.sampling_mode(SamplingMode::Flat).bench_function(self.bits.to_string(), |bencher| {
-            batch(0);
+            if let Some(prepare) = prepare.take() {
+                prepare();
+            }
             bencher.iter_custom(|calls| {
                 let start = Instant::now();
                 batch(calls);

@@ -31,9 +31,11 @@ fn time_launches(b: &mut Bench<'_>, device: &impl hal::Device, source: &str) -> 
     let arguments = || (0..3).map(|_| Argument::Region(Region::whole(&buffer)));
     // SAFETY: the kernel touches nothing.
     let launch = |_| unsafe { queue.launch(&kernel, &Launch::linear(1, 1), arguments()) };
-    b.time_batches("raw_launch", |calls| {
-        (0..calls).try_for_each(launch).and_then(|()| queue.finish()).expect("a launch")
-    });
+    b.time_batches(
+        "raw_launch",
+        || (),
+        |calls| (0..calls).try_for_each(launch).and_then(|()| queue.finish()).expect("a launch"),
+    );
     Ok(())
 }
 

@@ -86,6 +86,7 @@ impl Key {
             routines => self.routines(),
             runs => self.runs(),
             state => list(graph.state().map(Type::c_name)),
+            slot_words => scan::slot_words(graph),
             outer => list(self.outer()),
             inner => list(self.inner()),
             packet => self.packing.len,
@@ -123,21 +124,19 @@ impl Key {
                 slots,
                 clears,
                 letter => self.graph.state().nth(1).map(Type::atomic_letter),
-                slot_words => scan::slot_words(&self.graph),
             },
             Form::Segments { batch } => context! { batch, tile => segments::TILE },
             Form::RadixCount { places } => context! { places },
             Form::Compact { batch, window } => context! {
                 batch,
                 window,
-                slot_words => scan::slot_words(&self.graph),
                 staged => list(self.graph.output_streams()),
             },
             Form::RadixSerial => context! {},
             Form::RadixTiles { batch, look_back } => context! { batch, look_back },
             Form::Transpose { tile_rows, tile_columns } => context! { tile_rows, tile_columns },
             Form::ReduceRows { batch, commutative, joins } => {
-                context! { batch, commutative, joins, slot_words => scan::slot_words(&self.graph) }
+                context! { batch, commutative, joins }
             }
             Form::ReduceColumns { batch, commutative } => context! { batch, commutative },
             Form::ScanTiles { batch, look_back, window } => context! {
@@ -146,7 +145,6 @@ impl Key {
                 guarded => self.graph.is_observable(),
                 starts => self.graph.is_segmented.then(|| format!("f{}", self.graph.input.len() - 1)),
                 scatters => self.graph.scatters(),
-                slot_words => scan::slot_words(&self.graph),
                 window,
             },
         }

@@ -1,11 +1,12 @@
 //! `cluda check`.
 
 use super::Outcome;
+use crate::files::read_at_most;
 use crate::{Api, Config, Device, DeviceId, DeviceInfo, DeviceKind, Error, Source, backend};
 use cluda_hal::{ErrorKind, FloatMode};
 use cluda_kernels::{Shape, Target, user};
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -42,15 +43,16 @@ pub(super) fn run(out: &mut dyn Write, arguments: &Arguments) -> Outcome {
     let is_wanted = |api: &Api| {
         arguments.backend.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&api.to_string()))
     };
-    let (mut checked, mut failed) = (0, false);
+    let (mut checked, mut failed) = (false, false);
     for api in backend::APIS.into_iter().filter(is_wanted) {
-        match if api == Api::Cuda {
-            for_cuda(&source, arguments.arch, &config)
-        } else {
-            for_opencl(&source, &config)
-        } {
+        let verdict = match api {
+            Api::Cuda => for_cuda(&source, arguments.arch, &config),
+            _ => for_opencl(&source, &config),
+        };
+        match verdict {
             Verdict::Compiles(target) => {
-                checked += writeln!(out, "{api}: compiles for {target}").map(|()| 1)?
+                writeln!(out, "{api}: compiles for {target}")?;
+                checked = true;
             }
             Verdict::NoCompiler(why) => writeln!(out, "{api}: not checked: {why}")?,
             Verdict::Fails(log) => {
@@ -59,21 +61,23 @@ pub(super) fn run(out: &mut dyn Write, arguments: &Arguments) -> Outcome {
                     .replace("source(", &format!("{file}("))
                     .replace(" of the source: ", ": ")
                     .replace("source:", &format!("{file}:"));
-                failed = writeln!(out, "{api}: fails:\n{log}").map(|()| true)?;
+                writeln!(out, "{api}: fails:\n{log}")?;
+                failed = true;
             }
         }
     }
     match (failed, checked) {
         (true, _) => Err(format!("{file} does not compile").into()),
-        (_, 0) => Err(format!("there is no compiler to check {file} with").into()),
+        (_, false) => Err(format!("there is no compiler to check {file} with").into()),
         _ => Ok(()),
     }
 }
 
 impl Arguments {
     fn source(&self) -> Result<Source, String> {
-        let (text, file) = (read(&self.file), self.file.display());
-        let text = text.map_err(|cause| format!("cannot read {file}: {cause}"))?;
+        let bytes = read_at_most(&self.file, MAX_BYTES)
+            .map_err(|cause| format!("cannot read {}: {cause}", self.file.display()))?;
+        let text = String::from_utf8_lossy(&bytes);
         let mut source =
             if self.set.is_empty() { Source::new(&text) } else { Source::template(&text) };
         for setting in &self.set {
@@ -97,17 +101,6 @@ impl Arguments {
             .chain(self.include.iter().map(PathBuf::as_path))
             .fold(source, Source::include_dir))
     }
-}
-
-fn read(path: &Path) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(std::io::Error::other(format!(
-            "it is over the limit of {} MiB",
-            MAX_BYTES >> 20
-        )));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn for_cuda(source: &Source, capability: u32, config: &Config) -> Verdict {

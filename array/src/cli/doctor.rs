@@ -22,15 +22,16 @@ pub(super) fn run(out: &mut dyn Write) -> Outcome {
         };
         for info in devices {
             writeln!(out, "{info}")?;
-            match examine(&info, &config) {
-                Ok(Some(findings)) => working += writeln!(out, "  {findings}").map(|()| 1)?,
-                Ok(None) => {
-                    broken +=
-                        writeln!(out, "  self-test: FAILED, with wrong results. Update the driver.")
-                            .map(|()| 1)?
-                }
-                Err(cause) => broken += writeln!(out, "  cannot be used: {cause}").map(|()| 1)?,
-            }
+            let (count, findings) = match examine(&info, &config) {
+                Ok(Some(findings)) => (&mut working, findings),
+                Ok(None) => (
+                    &mut broken,
+                    "self-test: FAILED, with wrong results. Update the driver.".into(),
+                ),
+                Err(cause) => (&mut broken, format!("cannot be used: {cause}")),
+            };
+            *count += 1;
+            writeln!(out, "  {findings}")?;
         }
     }
     match (working, broken) {

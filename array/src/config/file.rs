@@ -3,8 +3,8 @@
 use super::{Config, variable};
 use crate::Result;
 use crate::error::{ensure, error};
-use std::io::{self, Read};
-use std::{fs::File, path::Path};
+use crate::files::read_at_most;
+use std::path::Path;
 
 const NAME: &str = "cluda.toml";
 const MAX_BYTES: u64 = 64 << 10;
@@ -39,7 +39,7 @@ pub(super) fn discover() -> Result<Config> {
 fn read(path: &Path) -> Result<Config> {
     let failed =
         |cause: String| error!(Config, "cannot use {}: {}", path.display(), cause.trim_end());
-    let bytes = read_bytes(path).map_err(|cause| failed(cause.to_string()))?;
+    let bytes = read_at_most(path, MAX_BYTES).map_err(|cause| failed(cause.to_string()))?;
     let mut config = decode(&bytes).and_then(|text| parse(&text)).map_err(failed)?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for path in
@@ -48,15 +48,6 @@ fn read(path: &Path) -> Result<Config> {
         *path = folder.join(&*path);
     }
     Ok(config)
-}
-
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("it is over the limit of {} KiB", MAX_BYTES >> 10)));
-    }
-    Ok(bytes)
 }
 
 /// Reads UTF-8, or the UTF-16 that Windows tools write with a byte-order mark.

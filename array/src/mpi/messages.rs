@@ -90,10 +90,8 @@ impl World {
         array: Array<T>,
         from: impl Into<Peer>,
     ) -> Result<Receiving<'_, T>, Refused<Array<T>>> {
-        match self.launch(&array.storage, Way::In, from.into()) {
-            Ok(flight) => Ok(Receiving { flight, array }),
-            Err(error) => Err(Refused::new(error, array)),
-        }
+        Refused::unless(array, |array| self.launch(&array.storage, Way::In, from.into()))
+            .map(|(array, flight)| Receiving { flight, array })
     }
 
     /// Sends and receives at once, so that a ring of ranks cannot deadlock.
@@ -173,10 +171,8 @@ impl<T: Element> Receiving<'_, T> {
     /// # Errors
     /// If the message has another size. The error gives the array back unchanged.
     pub fn wait(self) -> Result<Array<T>, Refused<Array<T>>> {
-        match land(self.flight, &self.array.storage) {
-            Ok(()) => Ok(self.array),
-            Err(error) => Err(Refused::new(error, self.array)),
-        }
+        Refused::unless(self.array, |array| land(self.flight, &array.storage))
+            .map(|(array, ())| array)
     }
 }
 

@@ -147,8 +147,8 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
     /// Improves `x` until the operator takes it to `b`, which has the same shape. This **waits**.
     ///
     /// # Errors
-    /// If the shapes differ, the tolerance is negative, `b` is not finite, or `T` has only 16 bits. Failing to converge is an
-    /// [`Outcome`], not an error.
+    /// If the shapes differ, the tolerance is negative, `b` is not finite, or `T` has only 16 bits.
+    /// Failing to converge is an [`Outcome`], not an error.
     pub fn solve<'b, 'x>(
         &mut self,
         operator: &(impl LinearOperator<T> + ?Sized),

@@ -1,9 +1,11 @@
 //! Runs every kind of kernel under tools that find races and stray accesses.
 
 use super::prelude::*;
+use super::scans::running;
 use crate::harness::process::{CHILD, on_device, run};
 use cluda::{Api, DeviceKind, f16};
 use std::collections::BTreeSet;
+use std::ops::Add;
 use std::process::Command;
 
 cases! {
@@ -22,11 +24,6 @@ fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
         values[132 * row + column]
     });
     let m = x.reshape([129, 132])?;
-    let running = |values: &mut dyn Iterator<Item = i32>| {
-        values
-            .scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value) + value))
-            .collect::<Vec<_>>()
-    };
 
     let bytes = x.slice(s![..1001])?.cast::<u8>().eval()?;
     assert_gives(
@@ -48,15 +45,15 @@ fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
         values.chunks(132).map(|row| row.iter().copied().max().unwrap_or(0)),
         "rows",
     );
-    assert_holds(&x.cumsum(0)?, running(&mut values.iter().copied()), "a scan");
+    assert_holds(&x.cumsum(0)?, running(values.iter().copied(), i32::add), "a scan");
     assert_gives(
         m.cumsum(0)?.slice(s![.., 5])?,
-        running(&mut (0..129).map(|row| at(row, 5))),
+        running((0..129).map(|row| at(row, 5)), i32::add),
         "down columns",
     );
     assert_holds(
         &m.slice(s![..40])?.cumsum(1)?,
-        values.chunks(132).take(40).flat_map(|row| running(&mut row.iter().copied())),
+        values.chunks(132).take(40).flat_map(|row| running(row.iter().copied(), i32::add)),
         "along rows",
     );
     // A work-item with no point of its own must not race with one that overwrites the input.
@@ -65,7 +62,7 @@ fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
         let mut y = x.slice(s![..len])?.eval()?;
         // SAFETY: the code touches only its own element.
         unsafe { in_place.run((&mut y,)) }?;
-        assert_holds(&y, running(&mut values[..len].iter().copied()), "a scan in place");
+        assert_holds(&y, running(values[..len].iter().copied(), i32::add), "a scan in place");
     }
     assert_holds(
         &x.filter(x.lt(50))?,

@@ -3,7 +3,6 @@
 use super::{Case, Skip};
 use cluda::{Device, DeviceId};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
 
@@ -95,19 +94,14 @@ pub(super) fn run_if_child(cases: &[Case]) -> Option<ExitCode> {
     LazyLock::force(&ICD_FILENAMES);
     let name = env::var(CHILD).ok()?;
     let case = cases.iter().find(|case| case.name == name).expect("the case that the parent named");
-    let outcome =
-        match Device::from_config().map_err(Into::into).and_then(|device| (case.run)(&device)) {
-            Err(why) if why.is::<Skip>() => {
-                return Some(
-                    write!(io::stdout(), "{SKIPPED}{why}")
-                        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-                );
-            }
-            outcome => outcome,
-        };
-    Some(
-        outcome
-            .inspect_err(|error| eprintln!("{error}"))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-    )
+    let outcome = Device::from_config().map_err(Into::into).and_then(|device| (case.run)(&device));
+    match outcome {
+        Ok(()) => {}
+        Err(why) if why.is::<Skip>() => print!("{SKIPPED}{why}"),
+        Err(error) => {
+            eprintln!("{error}");
+            return Some(ExitCode::FAILURE);
+        }
+    }
+    Some(ExitCode::SUCCESS)
 }
