@@ -40,6 +40,7 @@ mod error;
 mod event;
 mod expr;
 mod files;
+mod floats;
 mod interop;
 mod kernel;
 mod layout;

@@ -135,7 +135,7 @@ functions! {
     Erf { Float => "erf($0)" }
     Erfc { Float => "erfc($0)" }
     Gamma { Float => "gamma_$t($0)" }
-    LogGamma { Float => "lgamma($0)" }
+    LogGamma { Float => "lgamma_$t($0)" }
 
     // Rounding, and the parts of a float.
     Floor { Float => "floor($0)" }

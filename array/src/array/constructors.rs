@@ -1,10 +1,10 @@
 //! Makes arrays. Each constructor takes a `&Device` or a `&Queue`.
 
 use super::Storage;
-use crate::error::ensure;
+use crate::error::error;
 use crate::expr::{Formula, Term};
-use crate::{Array, Element, Float, Order, Queue, Real, Result, Scalar};
-use cluda_kernels::Function;
+use crate::{Array, Element, Float, Order, Queue, Real, Result, Scalar, floats};
+use cluda_kernels::{Function, Type};
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -79,15 +79,17 @@ impl<T: Element> Array<T> {
     {
         let len = match (range.start.as_i128(), range.end.as_i128()) {
             (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
-            _ => {
-                let len = (range.end.as_f64() - range.start.as_f64()).ceil();
-                ensure!(len.is_finite(), Invalid, "cannot count the numbers in {range:?}");
-                len as usize
-            }
+            _ => count_floats(T::TYPE, range.start.as_f64(), range.end.as_f64())
+                .ok_or_else(|| error!(Invalid, "cannot count the numbers in {range:?}"))?,
         };
         let start = Term::scalar(range.start).computed();
-        let steps = Term::coordinate(&[len], 0)?.cast(start.ty());
-        Self::from_term(on, &[len], start.with(Function::Add, &steps).cast(T::TYPE))
+        let mut value = start.with(Function::Add, &Term::coordinate(&[len], 0)?.cast(start.ty()));
+        if range.end.as_i128().is_none() {
+            // Where floats are more than one apart, the last few would round up to the end.
+            let highest = floats::next_down(T::TYPE, range.end.as_f64());
+            value = value.with(Function::Minimum, &Term::float(start.ty(), highest));
+        }
+        Self::from_term(on, &[len], value.cast(T::TYPE))
     }
 
     /// `len` evenly spaced numbers, of which the first is `start` and the last is `end`.
@@ -100,10 +102,12 @@ impl<T: Element> Array<T> {
     {
         let (index, gaps) = (Term::coordinate(&[len], 0)?, len.saturating_sub(1).max(1));
         let [first, last] = [start, end].map(|bound| Term::scalar(bound).computed());
+        let step = match end.as_f64() - start.as_f64() {
+            span if span.is_finite() => span / gaps as f64,
+            _ => end.as_f64() / gaps as f64 - start.as_f64() / gaps as f64,
+        };
+        let step = Term::float(first.ty(), step);
         // Each half counts from its own end, so both ends are exact and no product overflows.
-        let step = end.as_f64() / gaps as f64 - start.as_f64() / gaps as f64;
-        let step =
-            if T::TYPE.needs_fp64() { Term::scalar(step) } else { Term::scalar(step as f32) };
         let is_early = index.compare(Function::Le, &Term::index(gaps as isize / 2));
         let steps =
             is_early.select(&index, &index.with(Function::Sub, &Term::index(gaps as isize)));
@@ -129,4 +133,13 @@ impl<T: Element> Array<T> {
     fn from_term(on: impl Into<Queue>, shape: &[usize], term: Term) -> Result<Self> {
         Formula::new(term, shape, Some(on.into())).eval(Order::C).map(Self::new)
     }
+}
+
+/// How many floats of a type there are from `start` on, one apart, below `end`. None if there is no end.
+fn count_floats(ty: Type, start: f64, end: f64) -> Option<usize> {
+    let span = Some(end - start).filter(|span| span.is_finite())?;
+    // Rounding the bounds can put a whole span just over, as it does 4.4 less 1.4.
+    let whole = span.round();
+    let is_whole = floats::nearest(ty, start + whole) == end;
+    Some(if is_whole { whole } else { span.ceil() } as usize)
 }

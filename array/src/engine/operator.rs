@@ -42,9 +42,12 @@ impl Operator {
 
     /// A built-in function that commutes, on states of one field.
     pub(crate) fn of(function: Function, field: &Term) -> Self {
-        Self::commutative(std::slice::from_ref(field), |a, b| {
-            [a[0].with(function, &b[0])].into_iter().collect()
-        })
+        Self::fieldwise(function, std::slice::from_ref(field))
+    }
+
+    /// A built-in function that commutes, on each field of states like `state`.
+    pub(crate) fn fieldwise(function: Function, state: &[Term]) -> Self {
+        Self::commutative(state, |a, b| a.iter().zip(b).map(|(a, b)| a.with(function, b)).collect())
     }
 
     /// The same within segments. The state gains a last field: whether a segment starts within it.

@@ -200,6 +200,12 @@ impl Term {
         Self::from_bytes(T::TYPE, Bytes::from_slice(bytemuck::bytes_of(&value)))
     }
 
+    /// The `f32` or `f64` that is nearest to a number.
+    pub(crate) fn float(ty: Type, value: f64) -> Self {
+        debug_assert_eq!(ty.family(), Family::Float);
+        if ty == Type::F32 { Self::scalar(value as f32) } else { Self::scalar(value) }
+    }
+
     pub(crate) fn from_bytes(ty: Type, bytes: Bytes) -> Self {
         Self::new(Kind::Scalar(bytes), ty, Terms::new())
     }

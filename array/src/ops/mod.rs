@@ -8,6 +8,7 @@ mod folds;
 mod gather;
 mod indices;
 mod join;
+mod norm;
 mod reductions;
 mod scans;
 mod scatter;

@@ -1,5 +1,6 @@
 //! The reductions of [`Expression`](super::Expression).
 
+use super::norm;
 use crate::array::Storage;
 use crate::engine::{self, Domain, Operator};
 use crate::error::{ensure, error};
@@ -86,7 +87,8 @@ macro_rules! methods {
             var var_axis var_into(ddof: usize): Inexact -> <T as $crate::Number>::Real = Variance { ddof };
             /// The standard deviation: the root of [`var`](Self::var).
             std std_axis std_into(ddof: usize): Inexact -> <T as $crate::Number>::Real = Deviation { ddof };
-            /// The Euclidean norm: the root of the sum of squared magnitudes.
+            /// The Euclidean norm: the root of the sum of squared magnitudes. It is right even where those
+            /// squares would overflow or vanish.
             norm norm_axis norm_into(): Inexact -> <T as $crate::Number>::Real = Norm;
         }
 
@@ -155,7 +157,7 @@ impl Reduction {
         let domain =
             Domain { queue: &queue, shape: &input.shape, axes: axes.resolve(&input.shape)?.0 };
         let count = domain.row_len();
-        let finish = |total: &Term| self.finish(total, count).cast(out.ty);
+        let finish = |total: &[Term]| self.finish(total, count).cast(out.ty);
 
         let mut value = [input.term];
         engine::fit(&queue, domain.shape, &mut value, 2)?;
@@ -169,18 +171,19 @@ impl Reduction {
                     "cannot take the {name} of no elements: the shape is {:?}", domain.shape
                 )
             })?;
-            let total = Term::scalar(neutral).cast(state[0].ty());
+            let total: Terms =
+                state.iter().map(|field| Term::scalar(neutral).cast(field.ty())).collect();
             return engine::assign(&queue, &[&out], &mut [finish(&total)]);
         }
         if out.layout.len() == 0 {
             return Ok(());
         }
         engine::reduce(domain, &state, &operator, |total| {
-            smallvec![Term::store(&out, finish(&total[total.len() - 1]))]
+            smallvec![Term::store(&out, finish(total))]
         })
     }
 
-    /// The state at each point, whose last field leads to the result, and how to combine two.
+    /// The state at each point, and how to combine two.
     fn fold(self, value: Term, domain: Domain<'_>, axes: &Axes) -> Result<(Terms, Operator)> {
         let value = value.computed();
         let squared = |term: Term| term.map(AbsSquared, term.ty().real());
@@ -194,7 +197,10 @@ impl Reduction {
             Self::Any => (Or, value),
             Self::All => (And, value),
             Self::Count => (Add, value.cast(Type::Bool).cast(counter)),
-            Self::Norm => (Add, squared(value)),
+            Self::Norm => {
+                let state = norm::squares(&value);
+                return Ok((state.clone(), Operator::fieldwise(Add, &state)));
+            }
             Self::Variance { .. } | Self::Deviation { .. } => {
                 let values = Formula::new(value.clone(), domain.shape, Some(domain.queue.clone()));
                 let means = Self::Mean.eval(values, &Axes::keep(axes.clone()), value.ty())?;
@@ -222,13 +228,14 @@ impl Reduction {
     }
 
     /// The result, from the total of `count` elements.
-    fn finish(self, total: &Term, count: usize) -> Term {
+    fn finish(self, state: &[Term], count: usize) -> Term {
+        let total = &state[state.len() - 1];
         let over = |count: usize| total.with(Div, &Term::scalar(count as u64).cast(total.ty()));
         match self {
             Self::Mean => over(count),
             Self::Variance { ddof } => over(count.saturating_sub(ddof)),
             Self::Deviation { ddof } => over(count.saturating_sub(ddof)).map(Sqrt, total.ty()),
-            Self::Norm => total.map(Sqrt, total.ty()),
+            Self::Norm => norm::root(state),
             _ => total.clone(),
         }
     }
@@ -271,9 +278,7 @@ pub(super) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
     }
     let mut state: Terms = terms.into_iter().map(Term::computed).collect();
     engine::fit(queue, shape, &mut state, 2 * values.len())?;
-    let add = Operator::commutative(&state, |a, b| {
-        a.iter().zip(b).map(|(a, b)| a.with(Add, b)).collect()
-    });
+    let add = Operator::fieldwise(Add, &state);
     let stores = |totals: &[Term]| {
         results
             .iter()

@@ -1,20 +1,36 @@
 // Complex numbers, as a ${T} of the real and imaginary parts.
 
+% set huge, tiny, steep = ["0x1p125f", "0x1p-100f", 88] if t == "c32" else ["0x1p1021", "0x1p-960", 709]
+
 CLUDA_FUNCTION ${T} make_${t}(${R} re, ${R} im) { return COMPLEX_CTR(${T})(re, im); }
 
 CLUDA_FUNCTION ${T} mul_${t}(${T} a, ${T} b) {
     return make_${t}(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
-// Scales by the divisor's larger part, so that no square overflows.
+CLUDA_FUNCTION ${T} times_${t}(${T} a, ${R} factor) { return make_${t}(a.x * factor, a.y * factor); }
+
+// The power of two that takes a number clear of overflow and of subnormals, which is 1 for most.
+CLUDA_FUNCTION ${R} safe_scale_${t}(${T} a) {
+    const ${R} large = fmax(fabs(a.x), fabs(a.y));
+    return large > ${huge} ? 0.25${f} : large < ${tiny} ? 0x1p60${f} : 1;
+}
+
+// Divides through by the divisor's larger part, so that no square overflows.
 CLUDA_FUNCTION ${T} div_${t}(${T} a, ${T} b) {
     if (b.x == 0 && b.y == 0) return make_${t}(a.x / fabs(b.x), a.y / fabs(b.x));
+    const ${R} a_scale = safe_scale_${t}(a), b_scale = safe_scale_${t}(b);
+    a = times_${t}(a, a_scale);
+    b = times_${t}(b, b_scale);
+    ${T} quotient;
     if (fabs(b.x) >= fabs(b.y)) {
-        const ${R} ratio = b.y / b.x, scale = b.x + b.y * ratio;
-        return make_${t}((a.x + a.y * ratio) / scale, (a.y - a.x * ratio) / scale);
+        const ${R} ratio = b.y / b.x, size = b.x + b.y * ratio;
+        quotient = make_${t}((a.x + a.y * ratio) / size, (a.y - a.x * ratio) / size);
+    } else {
+        const ${R} ratio = b.x / b.y, size = b.y + b.x * ratio;
+        quotient = make_${t}((a.x * ratio + a.y) / size, (a.y * ratio - a.x) / size);
     }
-    const ${R} ratio = b.x / b.y, scale = b.y + b.x * ratio;
-    return make_${t}((a.x * ratio + a.y) / scale, (a.y * ratio - a.x) / scale);
+    return a_scale == b_scale ? quotient : times_${t}(quotient, b_scale / a_scale);
 }
 
 // A product in which an exact zero wins over an infinity, as it does on the axes.
@@ -22,18 +38,32 @@ CLUDA_FUNCTION ${R} scale_${t}(${R} large, ${R} small) {
     return small == 0 ? copysign((${R})1, large) * small : large * small;
 }
 
+// `a * factor * exp(x)`, for an `x` whose exponential may overflow alone. That is taken in three steps,
+// which are enough for the smallest part that `a` can have.
+CLUDA_FUNCTION ${T} times_large_exp_${t}(${T} a, ${R} factor, ${R} x) {
+    ROLLED for (int step = 0; step < 3; step++, factor = 1) {
+        const ${R} share = step < 2 ? fmin(x, (${R})${steep}) : x;
+        const ${R} size = exp(share) * factor;
+        a = make_${t}(scale_${t}(size, a.x), scale_${t}(size, a.y));
+        x -= share;
+    }
+    return a;
+}
+
 CLUDA_FUNCTION ${T} exp_${t}(${T} a) {
+    const ${T} turn = make_${t}(cos(a.y), sin(a.y));
+    if (a.x > ${steep}) return times_large_exp_${t}(turn, 1, a.x);
     const ${R} size = exp(a.x);
-    return make_${t}(size * cos(a.y), scale_${t}(size, sin(a.y)));
+    return make_${t}(size * turn.x, scale_${t}(size, turn.y));
 }
 
 CLUDA_FUNCTION ${T} log_${t}(${T} a) {
     const ${R} large = fmax(fabs(a.x), fabs(a.y)), small = fmin(fabs(a.x), fabs(a.y));
-    const ${R} size = hypot(a.x, a.y);
+    const ${R} scale = safe_scale_${t}(a), size = hypot(a.x * scale, a.y * scale);
     // Near the unit circle the logarithm is small, and rounding the size would swamp it.
     const bool near_one = size > 0.7${f} && size < 1.5${f};
     const ${R} re = near_one ? log1p((large - 1) * (large + 1) + small * small) / 2 : log(size);
-    return make_${t}(re, atan2(a.y, a.x));
+    return make_${t}(scale == 1 ? re : re - log(scale), atan2(a.y, a.x));
 }
 
 CLUDA_FUNCTION ${T} sqrt_${t}(${T} a) {
@@ -50,20 +80,30 @@ CLUDA_FUNCTION ${T} sqrt_${t}(${T} a) {
 CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
     if (b.x == 0 && b.y == 0) return make_${t}(1, 0);
     if (a.x == 0 && a.y == 0 && b.x > 0) return make_${t}(0, 0);
-    if (b.y != 0 || b.x != trunc(b.x) || fabs(b.x) >= 100) return exp_${t}(mul_${t}(b, log_${t}(a)));
-    // Small whole powers are products, so that i squared is exactly -1.
-    ${T} power = make_${t}(1, 0);
-    for (int rest = (int)fabs(b.x); rest; rest >>= 1, a = mul_${t}(a, a))
-        if (rest & 1) power = mul_${t}(power, a);
-    return b.x < 0 ? div_${t}(make_${t}(1, 0), power) : power;
+    if (b.y == 0 && b.x == trunc(b.x) && fabs(b.x) < 100) {
+        // Small whole powers are products, so that i squared is exactly -1.
+        ${T} power = make_${t}(1, 0), square = a;
+        for (int rest = (int)fabs(b.x); rest; rest >>= 1, square = mul_${t}(square, square))
+            if (rest & 1) power = mul_${t}(power, square);
+        // A product that has left the range says nothing of its parts or its reciprocal.
+        const bool is_lost = !isfinite(power.x) || !isfinite(power.y) || (b.x < 0 && power.x == 0 && power.y == 0);
+        const bool has_log = isfinite(a.x) && isfinite(a.y) && (a.x != 0 || a.y != 0);
+        if (!is_lost || !has_log) return b.x < 0 ? div_${t}(make_${t}(1, 0), power) : power;
+    }
+    return exp_${t}(mul_${t}(b, log_${t}(a)));
 }
 
+// Far from the imaginary axis, both of these are half an exponential.
 CLUDA_FUNCTION ${T} sinh_${t}(${T} a) {
-    return make_${t}(sinh(a.x) * cos(a.y), scale_${t}(cosh(a.x), sin(a.y)));
+    const ${R} c = cos(a.y), s = sin(a.y);
+    if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(a.x < 0 ? -c : c, s), 0.5${f}, fabs(a.x));
+    return make_${t}(sinh(a.x) * c, scale_${t}(cosh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} cosh_${t}(${T} a) {
-    return make_${t}(cosh(a.x) * cos(a.y), scale_${t}(sinh(a.x), sin(a.y)));
+    const ${R} c = cos(a.y), s = sin(a.y);
+    if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(c, a.x < 0 ? -s : s), 0.5${f}, fabs(a.x));
+    return make_${t}(cosh(a.x) * c, scale_${t}(sinh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} tanh_${t}(${T} a) {

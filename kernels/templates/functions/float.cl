@@ -19,13 +19,15 @@ CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
     return near - whole > 0.5${f} ? whole + 1 : whole;
 }
 
-// Some drivers give these zeros the wrong sign.
+// Some drivers give the zeros and infinities of these three the wrong sign.
 CLUDA_FUNCTION ${T} cospi_${t}(${T} a) { return cospi(a) + 0; }
 
 CLUDA_FUNCTION ${T} gamma_${t}(${T} a) {
     const ${T} value = tgamma(a);
-    return value == 0 ? copysign(value, sinpi(a)) : value;
+    return a == 0 ? copysign(value, a) : value == 0 ? copysign(value, sinpi(a)) : value;
 }
+
+CLUDA_FUNCTION ${T} lgamma_${t}(${T} a) { return isinf(a) ? fabs(a) : lgamma(a); }
 
 CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - trunc(a), a); }
 

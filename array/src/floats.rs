@@ -1,0 +1,26 @@
+//! Floats of a type that is known only at run time. Each is held in an `f64`, which has all their values.
+
+use cluda_kernels::Type;
+use half::{bf16, f16};
+
+/// The value of a float type that is nearest to a number.
+pub(crate) fn nearest(ty: Type, value: f64) -> f64 {
+    match ty {
+        Type::F16 => f16::from_f64(value).into(),
+        Type::Bf16 => bf16::from_f64(value).into(),
+        Type::F32 => f64::from(value as f32),
+        _ => value,
+    }
+}
+
+/// The value of a float type that comes before a finite one.
+pub(crate) fn next_down(ty: Type, value: f64) -> f64 {
+    const SIGN: u16 = 0x8000;
+    let step = |bits: u16| if value > 0.0 { bits - 1 } else { (bits | SIGN) + 1 };
+    match ty {
+        Type::F16 => f16::from_bits(step(f16::from_f64(value).to_bits())).into(),
+        Type::Bf16 => bf16::from_bits(step(bf16::from_f64(value).to_bits())).into(),
+        Type::F32 => (value as f32).next_down().into(),
+        _ => value.next_down(),
+    }
+}
