@@ -53,22 +53,26 @@ impl<T: Number> Csr<T> {
             "a sparse matrix's indices are 32-bit, so its shape cannot be {shape:?}"
         );
         let (rows, columns) = (rows.into(), columns.into());
+        // An index that is negative or too large for its half becomes one that no shape allows.
+        let half = |indices: &Expr<'a, I>| indices.cast::<u64>().minimum(MOST as u64);
         let (mut places, mut values) =
-            (rows.cast::<u64>() << 32 | columns.cast::<u64>(), values.into()).eval()?;
+            (half(&rows) << 32 | half(&columns), values.into()).eval()?;
         ensure!(
             places.ndim() == 1,
             Shape,
             "triplets are vectors, not of the shape {:?}",
             places.shape()
         );
-        for (indices, len, name) in [(rows, shape[0], "row"), (columns, shape[1], "column")] {
-            // Adding a zero gives a constant a device. A negative index then becomes a huge one.
-            let indices =
-                indices.broadcast(places.shape()) + Expr::coordinate(places.queue(), [1], 0);
-            let is_wrong = indices.cast::<u64>().ge(len as u64);
+        // The stored indices are checked, since computing an expression again need not round it alike.
+        for (given, shift, len, name) in
+            [(rows, 32, shape[0], "row"), (columns, 0, shape[1], "column")]
+        {
+            let is_wrong = (&places >> shift & MOST as u64).ge(len as u64);
             if is_wrong.any()?.item()? {
                 let at = is_wrong.argmax()?.item()? as usize;
-                let index = indices.slice(s![at]).eval()?.item()?;
+                let mut index = Array::zeros(places.queue(), [])?;
+                index.assign(given.broadcast(places.shape()).slice(s![at]))?;
+                let index = index.item()?;
                 return Err(error!(
                     Index,
                     "triplet {at} has the {name} {index:?}, which is out of range for the shape {shape:?}"

@@ -96,12 +96,7 @@ fn widen<T: Element>(values: &[T]) -> Vec<f64> {
 
 /// Floats in one notation, each with the fewest digits that identify it, padded to line up.
 fn floats(values: &[f64], ty: Type, precision: usize, plus: &str) -> Vec<String> {
-    let narrow = |value: f64| match ty {
-        Type::F16 => f16::from_f64(value).into(),
-        Type::Bf16 => bf16::from_f64(value).into(),
-        Type::F32 => f64::from(value as f32),
-        _ => value,
-    };
+    let narrow = |value| crate::floats::nearest(ty, value);
     let sizes =
         values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size > 0.0);
     let (least, most) =

@@ -10,16 +10,16 @@ macro_rules! reading {
         /// Waits for the elements, and calls `f` with them in row-major order.
         ///
         /// On a device that [shares the host's memory](crate::DeviceInfo::shares_host_memory), the slice
-        /// is a contiguous array's own memory. Otherwise it is a copy, as it is for a view of part of an array
-        /// and for elements that hold a `bool`.
+        /// is a contiguous array's own memory. Otherwise it is a copy, as it is for a view of part of an array,
+        /// for elements that hold a `bool`, and for records that need more alignment than the memory has.
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
         pub fn with_mapped<R>(&self, f: impl FnOnce(&[T]) -> R) -> Result<R> {
-            let Some(mut mapping) = self.storage.map(Use::Read)? else {
+            let Some(mut mapping) = self.storage.map::<T>(Use::Read)? else {
                 return Ok(f(&self.to_vec()?));
             };
-            // SAFETY: the mapping has that many valid elements, which `&self` keeps from changing.
+            // SAFETY: the mapping has that many valid, aligned elements, which `&self` keeps from changing.
             let result = f(unsafe { slice::from_raw_parts(mapping.address().cast(), self.len()) });
             mapping.end().map(|()| result)
         }
@@ -39,13 +39,13 @@ macro_rules! writing {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         pub fn with_mapped_mut<R>(&mut self, f: impl FnOnce(&mut [T]) -> R) -> Result<R> {
-            let Some(mut mapping) = self.storage.map(Use::Write)? else {
+            let Some(mut mapping) = self.storage.map::<T>(Use::Write)? else {
                 let mut values = self.to_vec()?;
                 let result = f(&mut values);
                 return self.copy_from_slice(&values).map(|()| result);
             };
             let (start, len) = (mapping.address().cast(), self.len());
-            // SAFETY: the mapping has that many valid elements, which `&mut self` keeps for us.
+            // SAFETY: the mapping has that many valid, aligned elements, which `&mut self` keeps for us.
             let result = f(unsafe { slice::from_raw_parts_mut(start, len) });
             mapping.end().map(|()| result)
         }
@@ -57,7 +57,7 @@ for_writers!(writing);
 
 impl Storage {
     /// Maps the elements, if they then make a valid slice at no cost.
-    fn map(&self, usage: Use) -> Result<Option<Mapping>> {
+    fn map<T>(&self, usage: Use) -> Result<Option<Mapping>> {
         let is_slice =
             self.layout.is_contiguous(Order::C) && self.layout.len() > 0 && !self.ty.holds_bool();
         // OpenCL forbids kernels to use any part of a buffer meanwhile, which another view could.
@@ -66,6 +66,8 @@ impl Storage {
         if !is_slice || !is_alone || !self.queue.device().info().shares_host_memory {
             return Ok(None);
         }
-        self.queue.map(&self.memory, self.byte_offset(), self.byte_len(), usage)
+        let mapping = self.queue.map(&self.memory, self.byte_offset(), self.byte_len(), usage)?;
+        // A record can ask for more alignment than the driver gives.
+        Ok(mapping.filter(|mapping| mapping.address().cast::<T>().is_aligned()))
     }
 }

@@ -264,9 +264,18 @@ impl Layout {
         Ok(self.clone().narrowed(axis, extent.saturating_sub(1), extent, -1))
     }
 
-    /// Keeps `count` points of an axis, `step` apart from `first` on. They must all exist.
+    /// Keeps `count` points of an axis, `step` apart from `first` on.
+    ///
+    /// # Panics
+    /// Unless they all exist, since a layout that reached further would leave its memory.
     pub(crate) fn narrowed(mut self, axis: usize, first: usize, count: usize, step: isize) -> Self {
         if count > 0 {
+            let last = first as i128 + (count as i128 - 1) * step as i128;
+            let extent = self.shape[axis];
+            assert!(
+                first < extent && (0..extent as i128).contains(&last),
+                "the points from {first} to {last} are not within an axis of {extent}"
+            );
             self.offset += first as isize * self.strides[axis];
         }
         if count > 1 {

@@ -35,7 +35,16 @@ macro_rules! methods {
 
         /// A vector in segments, each of which is a run of equal keys.
         fn segmented_by_key<K: $crate::Scalar>(self, keys: impl Into<Expr<'a, K>>) -> $crate::Segmented<'a, T> {
-            self.segmented(keys.into().then($crate::ops::segments::key_changes))
+            let values = self.into();
+            let starts = keys.into().then(|mut keys| {
+                // Keys are compared after broadcasting, so that one key for all values makes one run.
+                let values = values.clone().into_formula()?;
+                if values.shape.len() == 1 {
+                    keys.admit(&values)?;
+                }
+                $crate::ops::segments::key_changes(keys)
+            });
+            $crate::Segmented::new(values, starts)
         }
 
         /// A vector in segments, of which number `s` is from `offsets[s]` up to `offsets[s + 1]`.
@@ -74,12 +83,13 @@ macro_rules! methods {
             keys: impl Into<Expr<'a, K>>,
             operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
         ) -> Result<(Array<K>, Array<T>)> {
-            let keys = keys.into();
-            let room = [keys.shape()?.iter().product::<usize>()];
-            let queue = keys.clone().into_formula()?.own_queue()?.clone();
+            let (values, keys) = (self.into(), keys.into());
+            let mut points = keys.clone().into_formula()?;
+            points.admit(&values.clone().into_formula()?)?;
+            let (queue, room) = (points.own_queue()?, [points.shape.iter().product::<usize>()]);
             // SAFETY: only the elements that are written are kept.
-            let (mut runs, mut totals) = unsafe { (Array::uninit(&queue, room)?, Array::uninit(&queue, room)?) };
-            let count = self.reduce_by_key_into(keys, operator, &mut runs, &mut totals)?.storage;
+            let (mut runs, mut totals) = unsafe { (Array::uninit(queue, room)?, Array::uninit(queue, room)?) };
+            let count = values.reduce_by_key_into(keys, operator, &mut runs, &mut totals)?.storage;
             Ok((Array::new(runs.storage.shortened(&count)?), Array::new(totals.storage.shortened(&count)?)))
         }
 

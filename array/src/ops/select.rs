@@ -242,7 +242,14 @@ impl Storage {
 
     /// Waits for a count, and gives that much of a vector. It copies rather than keep most of it idle.
     pub(super) fn shortened(&self, count: &Storage) -> Result<Self> {
-        let count = ArrayView::<u64>::new(count.clone()).item()? as usize;
+        let (count, room) =
+            (ArrayView::<u64>::new(count.clone()).item()? as usize, self.shape()[0]);
+        ensure!(
+            count <= room,
+            Driver,
+            "{} counted {count} of {room} elements, so its driver computes wrongly",
+            self.queue.device()
+        );
         let start = self.with_layout(self.layout.clone().narrowed(0, 0, count, 1));
         if count < self.layout.len() / 4 { start.formula().eval(Order::C) } else { Ok(start) }
     }

@@ -46,8 +46,10 @@ impl<T: Element> Pinned<T> {
     /// # Errors
     /// If the host's memory runs out.
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
-        let byte_len =
-            len.checked_mul(size_of::<T>()).filter(|&bytes| bytes <= isize::MAX as usize);
+        // A record can ask for more alignment than the driver gives, so there is room to move up.
+        let byte_len = (len.checked_mul(size_of::<T>()))
+            .and_then(|bytes| bytes.checked_add(align_of::<T>() - 1))
+            .filter(|&bytes| bytes <= isize::MAX as usize);
         let Some(lock) =
             byte_len.and_then(|bytes| accept(device.context().driver.allocate_pinned(bytes)))
         else {
@@ -56,9 +58,10 @@ impl<T: Element> Pinned<T> {
             })?;
             return Ok(Self { lock: None, memory: Memory::Vec(values) });
         };
-        // SAFETY: the driver has given that much, aligned.
-        unsafe { lock.address().cast::<T>().write_bytes(0, len) };
-        Ok(Self { lock: Some(lock), memory: Memory::Driver(len) })
+        let lock = Some(lock);
+        // SAFETY: the driver has given that many elements from the first aligned address on.
+        unsafe { driver_memory::<T>(&lock).write_bytes(0, len) };
+        Ok(Self { lock, memory: Memory::Driver(len) })
     }
 
     /// Locks a vector's memory where it is, whatever its alignment and length.
@@ -105,8 +108,10 @@ fn accept(lock: cluda_hal::Result<backend::Pinned>) -> Option<backend::Pinned> {
     lock.inspect_err(|cause| tracing::debug!(%cause, "using ordinary host memory")).ok()
 }
 
+/// The first address in a lock's memory that is aligned for `T`.
 fn driver_memory<T>(lock: &Option<backend::Pinned>) -> *mut T {
-    lock.as_ref().map_or(NonNull::dangling(), |lock| lock.address().cast()).as_ptr()
+    let start = lock.as_ref().map_or(NonNull::<T>::dangling(), |lock| lock.address().cast());
+    start.as_ptr().map_addr(|address| address.next_multiple_of(align_of::<T>()))
 }
 
 impl<T: Element> Deref for Pinned<T> {
