@@ -140,7 +140,7 @@ forward! {
     Buffer { fn byte_len() -> usize; fn raw() -> *mut c_void; }
     Event { fn is_complete() -> Result<bool>; fn wait() -> Result<()>; }
     Pinned { fn address() -> NonNull<u8>; }
-    Queue { fn raw() -> *mut c_void; fn finish() -> Result<()>; }
+    Queue { fn raw() -> *mut c_void; fn finish() -> Result<()>; fn is_captured() -> Result<bool>; }
 }
 
 /// One argument of a kernel.
@@ -214,6 +214,7 @@ pub(crate) trait Driver {
     fn record_timed(&self, queue: &Queue) -> Result<Event>;
     fn wait_for(&self, queue: &Queue, event: &Event) -> Result<()>;
     fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration>;
+    fn keep_with_graph(&self, queue: &Queue, kept: Box<dyn Send>) -> Result<()>;
 }
 
 fn region<B: hal::Buffer>((buffer, at): Place<'_>, len: usize) -> Result<Region<'_, B>>
@@ -391,5 +392,9 @@ where
 
     fn elapsed(&self, start: &Event, end: &Event) -> Result<Duration> {
         end.get().elapsed_since(start.get())
+    }
+
+    fn keep_with_graph(&self, queue: &Queue, kept: Box<dyn Send>) -> Result<()> {
+        queue.get().keep_with_graph(kept)
     }
 }

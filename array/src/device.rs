@@ -3,7 +3,7 @@
 use crate::backend::{self, Driver};
 use crate::config::selector::Selector;
 use crate::error::error;
-use crate::runtime::{Compiler, Context, MemoryUsage};
+use crate::runtime::{Compiler, Context, MemoryUsage, Stream};
 use crate::{Api, Config, DeviceId, DeviceInfo, Error, Queue, Result};
 use cluda_hal::FloatMode;
 use cluda_kernels::{Shape, Target};
@@ -173,7 +173,7 @@ impl Device {
     pub fn new_queue(&self) -> Result<Queue> {
         let context = self.context();
         let queue = context.check("make a queue", context.driver.new_queue())?;
-        Ok(Queue::new(self.clone(), Some(context.add_stream(queue)?)))
+        Ok(Queue::new(self.clone(), Some(context.add_stream(Stream::new(queue))?)))
     }
 
     /// Waits until the work of every queue has finished.
@@ -211,6 +211,11 @@ impl Device {
     /// What the planners know of it.
     pub(crate) fn target(&self) -> &Target {
         &self.0.compiler.target
+    }
+
+    /// Whether this handle has the setting `fast_math`.
+    pub(crate) fn is_fast(&self) -> bool {
+        self.target().floats == FloatMode::Fast
     }
 
     pub(crate) fn compiler(&self) -> &Compiler {

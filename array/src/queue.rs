@@ -45,9 +45,10 @@ impl Queue {
     /// # Errors
     /// If the driver cannot.
     pub fn record(&self) -> Result<Event> {
-        let context = self.context();
+        let (context, stream) = (self.context(), self.stream());
         let event =
-            context.check("record an event", context.driver.record_timed(&self.stream().queue))?;
+            stream.check_not_captured().and_then(|()| context.driver.record_timed(&stream.queue));
+        let event = context.check("record an event", event)?;
         Ok(Event::new(event, self.device.clone()))
     }
 
@@ -77,6 +78,11 @@ impl Queue {
             other.device,
             other.context().told_from(self.context())
         );
+        if self.device.is_fast() != other.device.is_fast() {
+            // The order of the operands must not decide the arithmetic, so the exact handle is used.
+            let device = if self.device.is_fast() { other.device.clone() } else { self.device };
+            return Ok(Self { device, stream: self.stream.or_else(|| other.stream.clone()) });
+        }
         Ok(if self.stream.is_none() && other.stream.is_some() { other.clone() } else { self })
     }
 }

@@ -13,4 +13,6 @@ entry_points! {
     cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize
     cuEventElapsedTime
+    cuStreamIsCapturing cuStreamGetCaptureInfo_v2 cuThreadExchangeStreamCaptureMode
+    cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
 }

@@ -2,6 +2,7 @@
 //!
 //! Both libraries are loaded when first needed, so this builds and starts without them.
 
+mod capture;
 mod context;
 mod device;
 mod driver;

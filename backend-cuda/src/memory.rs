@@ -28,7 +28,8 @@ enum Backing {
 impl Buffer {
     pub(crate) fn allocate(context: &Arc<Context>, byte_len: usize) -> Result<Self> {
         // SAFETY: the context is current. The driver refuses zero bytes, hence the `max`.
-        let address = context.enter(|| unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) })?;
+        let allocate = || unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) };
+        let address = context.enter(|| crate::capture::apart(allocate))?;
         Ok(Self { backing: Arc::new(Backing::Own(context.clone(), address)), address, byte_len })
     }
 

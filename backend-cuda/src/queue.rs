@@ -3,7 +3,7 @@
 use crate::context::{Context, Shared};
 use crate::driver::{call, check, fetch, status};
 use crate::memory::{address, host_address};
-use crate::{Buffer, Kernel};
+use crate::{Buffer, Kernel, capture};
 use cluda_hal::{self as hal, Access, Argument, Error, ErrorKind, Launch, Region, Result};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult, CUstream, CUstream_flags};
 use smallvec::SmallVec;
@@ -175,6 +175,16 @@ impl hal::Queue for Queue {
         // SAFETY: the stream is alive.
         self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.raw.0)) })
     }
+
+    fn is_captured(&self) -> Result<bool> {
+        // SAFETY: the stream is alive.
+        self.context.enter(|| unsafe { capture::is_active(self.raw.0) })
+    }
+
+    fn keep_with_graph(&self, kept: Box<dyn Send>) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.context.enter(|| unsafe { capture::keep(self.raw.0, kept) })
+    }
 }
 
 impl Drop for Queue {
@@ -196,15 +206,17 @@ pub struct Event {
 impl hal::Event for Event {
     fn is_complete(&self) -> Result<bool> {
         // SAFETY: the event is alive.
-        self.context.enter(|| match unsafe { status!(cuEventQuery(self.raw.0)) } {
+        let query = || match unsafe { status!(cuEventQuery(self.raw.0)) } {
             status if status == CUresult::CUDA_ERROR_NOT_READY as u32 => Ok(false),
             status => check("cuEventQuery", status).map(|()| true),
-        })
+        };
+        self.context.enter(|| capture::apart(query))
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
-        self.context.enter(|| unsafe { call!(cuEventSynchronize(self.raw.0)) })
+        let wait = || unsafe { call!(cuEventSynchronize(self.raw.0)) };
+        self.context.enter(|| capture::apart(wait))
     }
 
     fn elapsed_since(&self, start: &Self) -> Result<Duration> {

@@ -1,6 +1,7 @@
 //! An open device.
 
 use crate::driver::{Owned, create};
+use crate::quirks::{self, Quirks};
 use crate::{Buffer, Event, Kernel, Pinned, Program, Queue};
 use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ForeignMemory, Region, Result};
 use opencl3::device::Device as ClDevice;
@@ -13,17 +14,24 @@ pub struct Device {
     pub(crate) device: ClDevice,
     pub(crate) context: Arc<Owned>,
     pub(crate) info: Arc<DeviceInfo>,
+    pub(crate) quirks: Quirks,
 }
 
 impl Device {
+    /// Takes up a device in a context, unless its driver is known to be unsound.
+    pub(crate) fn new(device: ClDevice, context: Arc<Owned>, info: DeviceInfo) -> Result<Self> {
+        let quirks = Quirks::of(device, &info);
+        let device = Self { device, context, info: Arc::new(info), quirks };
+        quirks::check_compiler(&device).map(|()| device)
+    }
+
     /// Opens devices of one platform in a new context.
     pub(crate) fn open_all(devices: Vec<(ClDevice, DeviceInfo)>) -> Result<Vec<Self>> {
         let ids: Vec<_> = devices.iter().map(|(device, _)| device.id()).collect();
         let (properties, count, user_data) = (ptr::null(), ids.len() as u32, ptr::null_mut());
         let raw = create!(clCreateContext(properties, count, ids.as_ptr(), None, user_data))?;
         let context = Arc::new(Owned::context(raw));
-        let open = |(device, info)| Self { device, context: context.clone(), info: Arc::new(info) };
-        Ok(devices.into_iter().map(open).collect())
+        devices.into_iter().map(|(device, info)| Self::new(device, context.clone(), info)).collect()
     }
 }
 

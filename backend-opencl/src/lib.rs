@@ -6,11 +6,13 @@
 
 mod device;
 mod driver;
+mod exit;
 mod fill;
 mod memory;
 mod platform;
 mod program;
 mod queue;
+mod quirks;
 
 pub use device::Device;
 pub use memory::{Buffer, Pinned};

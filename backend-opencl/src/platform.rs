@@ -54,7 +54,7 @@ impl hal::Backend for OpenCl {
         let (device, info) = found.ok_or_else(|| invalid("its device is a sub-device"))?;
         let context = query!(clGetCommandQueueInfo(raw, CL_QUEUE_CONTEXT) -> *mut c_void)?;
         call!(clRetainContext(context))?;
-        let device = Device { device, context: Owned::context(context).into(), info: info.into() };
+        let device = Device::new(device, Owned::context(context).into(), info)?;
         let queue = Queue::over(&device, queue);
         Ok((device, queue))
     }
@@ -123,7 +123,7 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     info.exact_f32 = device.single_fp_config()? & exact == exact;
     info.shares_host_memory = device.host_unified_memory().unwrap_or(false);
     // Asking PoCL for a binary makes it compile each kernel a second time, for any work-group size.
-    info.caches_programs = info.platform == "Portable Computing Language";
+    info.caches_programs = info.platform == crate::quirks::POCL;
     // NVIDIA's own compiler takes inline PTX, which gives it everything that CUDA has.
     if has("cl_nv_device_attribute_query") && has("cl_nv_compiler_options") {
         let major = device.compute_capability_major_nv()?;

@@ -3,7 +3,7 @@
 use crate::Device;
 use crate::driver::{Owned, call, create, describe};
 use cl3::{kernel as cl_kernel, program as cl_program};
-use cluda_hal::{self as hal, BuildOptions, Device as _, Error, ErrorKind, FloatMode};
+use cluda_hal::{self as hal, BuildOptions, Error, ErrorKind, FloatMode};
 use cluda_hal::{KernelInfo, Parameter, ParameterKind, Result};
 use opencl3::device::Device as ClDevice;
 use parking_lot::Mutex;
@@ -38,7 +38,9 @@ impl Program {
 
     fn build(device: &Device, program: Owned, options: &BuildOptions) -> Result<Self> {
         let floats = match options.floats {
-            FloatMode::Exact if device.info().exact_f32 => "-cl-fp32-correctly-rounded-divide-sqrt",
+            FloatMode::Exact if device.quirks.rounds_division => {
+                "-cl-fp32-correctly-rounded-divide-sqrt"
+            }
             // Not `-cl-fast-relaxed-math`, which also assumes that NaN and infinity never occur.
             FloatMode::Fast => "-cl-mad-enable -cl-denorms-are-zero",
             _ => "",

@@ -1,7 +1,7 @@
 //! Command queues and events.
 
 use crate::driver::{Owned, call, create, invalid, query};
-use crate::{Buffer, Device, Kernel, fill};
+use crate::{Buffer, Device, Kernel, exit, fill};
 use cluda_hal::{
     self as hal, Access, Argument, Buffer as _, Error, ErrorKind, Launch, Region, Result,
 };
@@ -10,8 +10,9 @@ use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILIN
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_bool, cl_event};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use std::ptr::{self, NonNull};
-use std::{ffi::c_void, time::Duration};
+use std::{ffi::c_void, sync::Arc, time::Duration};
 
 /// The wait list of a command that follows only its own queue.
 const NO_WAITS: *const cl_event = ptr::null();
@@ -21,7 +22,7 @@ const NO_EVENT: *mut cl_event = ptr::null_mut();
 /// An in-order OpenCL command queue.
 #[derive(Debug)]
 pub struct Queue {
-    queue: Owned,
+    queue: Arc<Owned>,
     device: Device,
     /// Compiled once the driver's own fill has failed.
     fill: Mutex<Option<Kernel>>,
@@ -35,6 +36,10 @@ impl Queue {
     }
 
     pub(crate) fn over(device: &Device, queue: Owned) -> Self {
+        let queue = Arc::new(queue);
+        if device.quirks.compiles_late {
+            exit::watch(&queue);
+        }
         Self { queue, device: device.clone(), fill: Mutex::default() }
     }
 
@@ -75,6 +80,30 @@ fn parts(region: Region<'_, Buffer>) -> (*mut c_void, usize, usize) {
     (region.root().raw(), region.byte_offset(), region.byte_len())
 }
 
+fn set_buffer(kernel: *mut c_void, index: u32, buffer: &Buffer) -> Result<()> {
+    let memory = buffer.raw();
+    call!(clSetKernelArg(kernel, index, size_of_val(&memory), (&raw const memory).cast()))
+}
+
+/// Sets the arguments that are only part of their buffers, and gives the sub-buffers that they needed.
+///
+/// A part at a buffer's start can be passed as the buffer, unless another part of it is a sub-buffer:
+/// OpenCL leaves it undefined for a kernel to write with both.
+fn set_parts(kernel: *mut c_void, parts: &[(u32, Region<'_, Buffer>)]) -> Result<Vec<Buffer>> {
+    let is_offset = |part: Region<'_, Buffer>| part.byte_offset() > 0 && part.byte_len() > 0;
+    let mut sub_buffers = Vec::new();
+    for &(index, part) in parts {
+        let mut siblings =
+            parts.iter().filter(|(_, other)| other.root().raw() == part.root().raw());
+        let buffer = match part.byte_len() > 0 && siblings.any(|&(_, other)| is_offset(other)) {
+            true => sub_buffers.push_mut(Buffer::part(part)?),
+            false => part.root(),
+        };
+        set_buffer(kernel, index, buffer)?;
+    }
+    Ok(sub_buffers)
+}
+
 impl hal::Queue for Queue {
     type Buffer = Buffer;
     type Event = Event;
@@ -95,36 +124,45 @@ impl hal::Queue for Queue {
         }
         let mut state = kernel.state.lock();
         let (queue, kernel) = (self.queue.raw(), state.kernel.raw());
-        let mut sub_buffers = Vec::new();
+        let mut parts = SmallVec::<[_; 4]>::new();
         for (index, argument) in (0..).zip(arguments) {
-            let memory;
             let known = state
                 .values
                 .get_mut(index as usize)
                 .ok_or_else(|| invalid("there are too many arguments"))?;
-            let (size, value): (usize, *const c_void) = match argument {
-                Argument::Value(bytes) if !known.is_empty() && known == bytes => continue,
-                Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Argument::Local(bytes) => (bytes.max(1), ptr::null()),
-                Argument::Region(region) => {
-                    memory = if region.byte_offset() == 0 || region.byte_len() == 0 {
-                        region.root().raw()
-                    } else {
-                        sub_buffers.push_mut(Buffer::part(region)?).raw()
-                    };
-                    (size_of_val(&memory), (&raw const memory).cast())
-                }
-                _ => return Err(invalid("unknown kind of argument")),
-            };
+            if matches!(argument, Argument::Value(bytes) if !known.is_empty() && known == bytes) {
+                continue;
+            }
             known.clear();
-            call!(clSetKernelArg(kernel, index, size, value))?;
-            if let Argument::Value(bytes) = argument {
-                known.extend_from_slice(bytes);
+            match argument {
+                Argument::Value(bytes) => {
+                    call!(clSetKernelArg(kernel, index, bytes.len(), bytes.as_ptr().cast()))?;
+                    known.extend_from_slice(bytes);
+                }
+                Argument::Local(len) => {
+                    call!(clSetKernelArg(kernel, index, len.max(1), ptr::null()))?;
+                }
+                Argument::Region(region) if region.byte_len() == region.root().byte_len() => {
+                    set_buffer(kernel, index, region.root())?;
+                }
+                Argument::Region(region) => parts.push((index, region)),
+                _ => return Err(invalid("unknown kind of argument")),
             }
         }
+        let _sub_buffers = set_parts(kernel, &parts)?;
         let items = [0, 1, 2].map(|d| launch.groups[d].saturating_mul(launch.group_shape[d]));
         let (origin, items, shape) = (ptr::null(), items.as_ptr(), launch.group_shape.as_ptr());
-        call!(clEnqueueNDRangeKernel(queue, kernel, 3, origin, items, shape, 0, NO_WAITS, NO_EVENT))
+        call!(clEnqueueNDRangeKernel(
+            queue, kernel, 3, origin, items, shape, 0, NO_WAITS, NO_EVENT
+        ))?;
+        if self.device.quirks.compiles_late {
+            exit::watch(&self.queue);
+        }
+        if self.device.quirks.needs_flush {
+            // The kernel is enqueued either way, and the next wait reports what is wrong.
+            let _ = call!(clFlush(queue));
+        }
+        Ok(())
     }
 
     unsafe fn write(&self, to: Region<'_, Buffer>, from: &[u8]) -> Result<()> {

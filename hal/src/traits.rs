@@ -4,7 +4,7 @@
 //! while the device still uses them. No method and no destructor panics.
 
 use crate::{Access, Argument, BuildOptions, DeviceId, DeviceInfo, ForeignMemory};
-use crate::{KernelInfo, Launch, Region, Result};
+use crate::{Error, ErrorKind, KernelInfo, Launch, Region, Result};
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
 /// A driver.
@@ -264,4 +264,17 @@ pub trait Queue: Send + Sync + 'static {
 
     /// Blocks until everything enqueued so far has finished.
     fn finish(&self) -> Result<()>;
+
+    /// Whether another library is capturing this queue's commands into a graph, to run them later and
+    /// perhaps often. Meanwhile the queue cannot be waited for, nor wait for other queues' events.
+    fn is_captured(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Keeps a value until the graph that is being captured has been destroyed, and every run of it is
+    /// over. Dropping the value must not call the driver.
+    fn keep_with_graph(&self, kept: Box<dyn Send>) -> Result<()> {
+        drop(kept);
+        Err(Error::new(ErrorKind::Invalid, "the queue is not being captured"))
+    }
 }

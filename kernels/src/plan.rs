@@ -223,7 +223,11 @@ impl Draft<'_> {
         let mut groups = self.groups;
         if self.group_size == 1 {
             // Starting a work-group costs a CPU too much, so each of the launch runs many of the plan.
-            let launched = (points / CPU_GRAIN).clamp(1, 16 * target.compute_units);
+            // Groups that tell each other their states are counted, so those stay as they are.
+            let launched = match self.form.has_status() {
+                true => groups,
+                false => (points / CPU_GRAIN).clamp(1, 16 * target.compute_units),
+            };
             let turns = groups.div_ceil(launched);
             indices.extend([groups as i64, turns as i64]);
             groups = groups.div_ceil(turns);

@@ -45,7 +45,6 @@ pub struct Scheme {
     pub chunks: usize,
     len: usize,
     chunk_len: usize,
-    group_size: usize,
 }
 
 impl Scheme {
@@ -71,7 +70,6 @@ impl Scheme {
             chunks: len.div_ceil(chunk_len),
             len,
             chunk_len,
-            group_size,
         })
     }
 
@@ -103,17 +101,15 @@ impl Scheme {
         let form = match target.is_cpu() {
             true => Form::RadixSerial,
             false => Form::RadixTiles {
-                batch: self.chunk_len / self.group_size,
+                batch: self.chunk_len / target.group_size(GROUP_SIZE, 0),
                 look_back: self.looks_back,
             },
         };
-        self.finish(
-            job,
-            form,
-            self.chunks,
-            &[Plain(self.len), Plain(self.chunk_len), Plain(self.chunks), Plain(place)],
-            target,
-        )
+        // A lone work-item cannot look back, and the bases are then those of a single chunk.
+        let chunk_len = if target.is_cpu() && self.looks_back { self.len } else { self.chunk_len };
+        let chunks = self.len.div_ceil(chunk_len);
+        let numbers = [Plain(self.len), Plain(chunk_len), Plain(chunks), Plain(place)];
+        self.finish(job, form, chunks, &numbers, target)
     }
 
     fn finish(
@@ -127,7 +123,7 @@ impl Scheme {
         let space = job.space(AxisSet::all(job.axes.len()), Order::RowMajor, None);
         debug_assert!(points(&space.inner) > 0);
         let packing = Packing::new(&job.graph, &space, target, (space.rank() - 1, 1), None);
-        Draft { form, packing, groups, group_size: self.group_size, numbers }
+        Draft { form, packing, groups, group_size: target.group_size(GROUP_SIZE, 0), numbers }
             .finish(job, &space, target)
     }
 }

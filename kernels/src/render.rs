@@ -24,7 +24,7 @@ macro_rules! templates {
 }
 
 templates! {
-    "kernel.cl" "operands.cl" "run.cl" "columns.cl" "status.cl" "look_back.cl"
+    "kernel.cl" "operands.cl" "run.cl" "columns.cl" "status.cl" "look_back.cl" "wide_sums.cl"
     "elementwise.cl" "transpose.cl" "reduce_rows.cl" "reduce_columns.cl" "scan_tiles.cl" "scan_sweep.cl"
     "scan_serial.cl" "bins.cl" "tiles.cl" "compact.cl" "radix_count.cl" "radix_serial.cl" "radix_tiles.cl" "segments.cl"
     "vocabulary/atomics.h" "vocabulary/random.h"

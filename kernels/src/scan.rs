@@ -63,7 +63,9 @@ fn plan_tiles(
     let is_wide =
         if large { held_bytes(graph) <= 4 } else { look_back && length > 4 * SHORTEST_TILED_ROW };
     let wanted = if is_wide { GROUP_SIZE } else { GROUP_SIZE / 2 };
-    let group_size = target.group_size(wanted, graph.state_bytes());
+    // The chunks may have been cut for smaller work-groups.
+    let group_size =
+        target.group_size(wanted.min(chunk_len.unwrap_or(wanted)), graph.state_bytes());
     let items = match chunk_len {
         Some(tile) => tile / group_size,
         None => {

@@ -72,6 +72,13 @@ impl Target {
         }
     }
 
+    /// The target for a kernel whose own limit on work-groups is under the device's.
+    #[must_use]
+    pub fn with_groups_of_at_most(self, most: usize) -> Self {
+        let shape = if most < SUBGROUP_SIZE { Shape::Cpu } else { self.shape };
+        Self { shape, max_group_size: floor_power_of_two(most), ..self }
+    }
+
     pub(crate) fn is_cpu(&self) -> bool {
         self.shape == Shape::Cpu
     }
@@ -79,7 +86,11 @@ impl Target {
     /// A work-group of up to `wanted` work-items that each keep `local_bytes` in local memory.
     pub(crate) fn group_size(&self, wanted: usize, local_bytes: usize) -> usize {
         let fitting = floor_power_of_two(LOCAL_BYTES / local_bytes.max(1));
-        if self.is_cpu() { 1 } else { wanted.min(self.max_group_size).min(fitting).max(32) }
+        if self.is_cpu() {
+            1
+        } else {
+            wanted.min(self.max_group_size).min(fitting).max(SUBGROUP_SIZE)
+        }
     }
 
     /// The most elements that a work-item should move at once: a vector of the widest type on a
@@ -95,6 +106,8 @@ impl Target {
 
 /// The usual work-group, and the largest that NVIDIA's OpenCL admits to.
 pub(crate) const GROUP_SIZE: usize = 256;
+/// The fewest work-items that can cooperate.
+const SUBGROUP_SIZE: usize = 32;
 /// Enough independent operations to fill a CPU's vector units.
 const CPU_PACKET: usize = 32;
 /// The widest access of a GPU.

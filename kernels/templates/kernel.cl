@@ -8,6 +8,10 @@ ${vocabulary}
 %     include "vocabulary/" ~ part ~ ".h"
 
 %   endfor
+%   if "atomics" in needs
+%     include "wide_sums.cl"
+
+%   endif
 % endif
 ${records}
 % if routines

@@ -31,9 +31,9 @@ pub(crate) unsafe fn scatter_add(
 ) -> Result<()> {
     let device = queue.device();
     ensure!(
-        to.ty.size() == 4 || device.info().atomics64,
+        to.ty != Type::F64 || device.info().atomics64,
         Unsupported,
-        "{device} has no 64-bit atomic operations: add into a 32-bit type"
+        "{device} has no 64-bit atomic operations: add into f32, or integers"
     );
     let mut terms = [offset, value, counts];
     fit(queue, shape, &mut terms, 1)?;

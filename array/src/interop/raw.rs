@@ -3,7 +3,7 @@
 use crate::array::{Storage, for_readers, for_writers};
 use crate::backend::{self, Driver};
 use crate::error::error;
-use crate::runtime::{Context, Use};
+use crate::runtime::{Context, Stream, Use};
 use crate::{Api, Config, Device, Queue, Result};
 use std::{ffi::c_void, ptr};
 
@@ -150,17 +150,19 @@ impl Queue {
         // SAFETY: the caller vouches for the handle.
         let (driver, queue) = unsafe { backend::adopt(api, raw, &config) }.map_err(failed)?;
         let context = Context::adopt(driver).map_err(failed)?;
-        let stream = context.add_stream(queue)?;
+        let stream = Stream::new(queue);
+        stream.expose();
+        let stream = context.add_stream(stream)?;
         Ok(Self::new(Device::new(context, &config)?, Some(stream)))
     }
 
     /// The driver's `CUstream`, or null on OpenCL. It lasts as long as this queue.
     pub fn cuda_stream(&self) -> *mut c_void {
-        only_on(Api::Cuda, self.device(), self.stream().queue.raw())
+        only_on(Api::Cuda, self.device(), self.stream().expose())
     }
 
     /// The driver's `cl_command_queue`, or null on CUDA. It lasts as long as this queue.
     pub fn opencl_queue(&self) -> *mut c_void {
-        only_on(Api::OpenCl, self.device(), self.stream().queue.raw())
+        only_on(Api::OpenCl, self.device(), self.stream().expose())
     }
 }

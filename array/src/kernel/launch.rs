@@ -10,13 +10,13 @@ use crate::expr::Term;
 use crate::runtime::Use;
 use crate::{Element, Error, KernelInfo, Order, Queue, Result, engine};
 use cluda_hal::{Launch, ParameterKind};
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 /// An entry point of a [`Program`]. Several threads may launch it at once.
 pub struct Kernel {
     program: Program,
     name: String,
-    kernel: backend::Kernel,
+    kernel: Arc<backend::Kernel>,
     info: KernelInfo,
     signature: Signature,
     limits: GroupLimits,
@@ -40,7 +40,7 @@ impl Kernel {
             required,
             local_bytes: info.local_memory_bytes,
         };
-        Self { program, name: name.into(), kernel, info, signature, limits }
+        Self { program, name: name.into(), kernel: Arc::new(kernel), info, signature, limits }
     }
 
     /// Its limits on its device.

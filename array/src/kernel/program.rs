@@ -32,9 +32,8 @@ impl Device {
     /// # Errors
     /// If the template, an include or the code is wrong. The error quotes the lines at fault.
     pub fn compile(&self, source: &Source) -> Result<Program> {
-        let is_fast = self.target().floats == FloatMode::Fast;
         let mut options =
-            BuildOptions::new(if is_fast { FloatMode::Fast } else { FloatMode::Native });
+            BuildOptions::new(if self.is_fast() { FloatMode::Fast } else { FloatMode::Native });
         options.flags = source.options.clone();
         options.describe_parameters = self.info().id.api == Api::OpenCl;
         let origin = Origin {

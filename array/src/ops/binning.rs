@@ -193,9 +193,8 @@ pub(super) fn histogram<T: Float>(
     );
 
     let (x, ty) = (values.term.clone().computed(), T::TYPE.computed());
-    let narrow = |value: f64| if ty == Type::F32 { f64::from(value as f32) } else { value };
-    let number =
-        |value: f64| if ty == Type::F32 { Term::scalar(value as f32) } else { Term::scalar(value) };
+    let narrow = |value| crate::floats::nearest(ty, value);
+    let number = |value| Term::float(ty, value);
     let (first, last) = (edges[0].as_f64(), edges[bins].as_f64());
     let inside = x.compare(Ge, &number(first)).with(And, &x.compare(Le, &number(last)));
 

@@ -66,7 +66,7 @@ macro_rules! scatters {
         /// ```
         ///
         /// # Errors
-        /// As for `put`, or if the type needs 64-bit atomic operations and the device has none.
+        /// As for `put`, or for `f64` parts on a device without 64-bit atomic operations.
         pub fn scatter_add<'e, I: Integer>(
             &mut self,
             axis: usize,

@@ -8,8 +8,9 @@ use super::{Context, Job};
 use crate::Result;
 use crate::backend::{Argument, Buffer};
 use parking_lot::Mutex;
-use std::sync::Arc;
+use std::mem::take;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 /// A block of memory, held until this is dropped. It starts with whatever was there before.
 pub(crate) struct Allocation {
@@ -23,7 +24,11 @@ pub(crate) struct Allocation {
     /// Whether there are any. Every use asks, so this takes no lock.
     pub(super) is_split: AtomicBool,
     pub(super) is_written: AtomicBool,
+    heir: OnceLock<Heir>,
 }
+
+/// What takes over an allocation's memory when that is dropped, and keeps it until its own last clone is.
+pub(super) type Heir = Arc<Mutex<Option<Allocation>>>;
 
 /// What becomes of a block afterwards.
 #[derive(Default)]
@@ -60,7 +65,14 @@ impl Allocation {
             parts: Mutex::default(),
             is_split: AtomicBool::new(false),
             is_written: AtomicBool::new(false),
+            heir: OnceLock::new(),
         }
+    }
+
+    /// A way to keep the memory for longer. There is none for memory that is part of another's.
+    pub(super) fn heir(&self) -> Option<Heir> {
+        let is_own = !matches!(*self.tenure.lock(), Tenure::Borrowed);
+        is_own.then(|| self.heir.get_or_init(Heir::default).clone())
     }
 
     /// Keeps the pool from reusing it, since work that we know nothing of may outlast it.
@@ -98,15 +110,29 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        match std::mem::take(self.tenure.get_mut()) {
+        if let Some(heir) = self.heir.take() {
+            *heir.lock() = Some(Self {
+                block: self.block.take(),
+                byte_len: self.byte_len,
+                context: self.context.clone(),
+                tenure: take(&mut self.tenure),
+                parts: take(&mut self.parts),
+                is_split: take(&mut self.is_split),
+                is_written: take(&mut self.is_written),
+                heir: OnceLock::new(),
+            });
+        }
+        match take(self.tenure.get_mut()) {
             Tenure::Pooled => {
                 if *self.is_split.get_mut() {
                     self.follow_parts(&self.parts.lock());
                 }
-                self.block.take().into_iter().for_each(|block| self.context.pool.give_back(block));
+                if let Some(block) = self.block.take() {
+                    self.context.pool.give_back(block, self.byte_len);
+                }
             }
             Tenure::Single => {
-                self.context.pool.write_off(self.block());
+                self.context.pool.write_off(self.block(), self.byte_len);
                 // Freeing may wait for the device.
                 self.context.watcher.add(Job::default().keeping(self.block.take()));
             }

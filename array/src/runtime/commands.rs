@@ -2,7 +2,7 @@
 
 use super::plans::{Planned, Prepared};
 use super::{Allocation, Context, Signature, Use};
-use crate::backend::{Argument, Driver, Kernel};
+use crate::backend::{Argument, Buffer, Driver, Kernel};
 use crate::error::ensure;
 use crate::{Queue, Result};
 use cluda_hal::{self as hal, ErrorKind, Launch};
@@ -45,30 +45,72 @@ impl Queue {
             Ok(plan) => plan,
             Err(detour) => return Ok(Some(*detour)),
         };
-        let (driver, stream) = (&self.context().driver, self.stream());
+        let (context, stream) = (self.context(), self.stream());
+        if context.check("launch a kernel", stream.is_captured())? {
+            // SAFETY: the caller keeps the same contract.
+            return unsafe { self.launch_captured(plan, bindings) }.map(|()| None);
+        }
         let enqueue = || {
             let mut tile_status = plan.status_words.map(|words| (stream.tile_status.lock(), words));
-            let next = tile_status
+            let status = tile_status
                 .as_mut()
-                .map(|(status, words)| status.next(driver, &stream.queue, *words));
-            let (status, epoch) = next.transpose()?.unzip();
-
-            let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
-            for buffer in bindings.memory.iter().map(|(memory, _)| memory.buffer()).chain(status) {
-                arguments.push(Argument::Buffer(buffer));
-            }
-            // An index is kept in 64 bits, and devices are little-endian.
-            for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
-                arguments.push(Argument::Value(&bytes[..len]));
-            }
-            for index in plan.indices.iter().chain(&epoch) {
-                arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
-            }
-            // SAFETY: the arguments follow the key's parameters, and `submit` orders the launch.
-            unsafe { driver.launch(&stream.queue, &plan.kernel.kernel, &plan.launch, &arguments) }
+                .map(|(status, words)| status.next(&context.driver, &stream.queue, *words));
+            // SAFETY: the caller vouches for the bindings, and `submit` orders the launch.
+            unsafe { self.enqueue(plan, bindings, status.transpose()?) }
         };
         self.submit((plan.name, plan.traffic_bytes), &plan.launch, &bindings.memory, enqueue)
             .map(|()| None)
+    }
+
+    /// Each run of a graph repeats the same epoch, so the launch has status words of its own, which the
+    /// graph clears first.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[cold]
+    unsafe fn launch_captured(&self, plan: &Prepared, bindings: &Bindings<'_>) -> Result<()> {
+        let (context, stream) = (self.context(), self.stream());
+        context.check("capture a kernel", context.keep_with_graph(stream, plan.kernel.clone()))?;
+        let status = plan.status_words.map(|words| Allocation::new(context, 8 * words, None));
+        let status = status.transpose()?;
+        let mut uses = bindings.memory.to_vec();
+        uses.extend(status.iter().map(|status| (status, Use::Write)));
+        // SAFETY: the caller vouches for the bindings, and `submit` orders both commands.
+        let enqueue = || unsafe {
+            let status = status.as_ref().map(Allocation::buffer);
+            if let Some(status) = status {
+                context.driver.clear(&stream.queue, status)?;
+            }
+            self.enqueue(plan, bindings, status.map(|status| (status, 1)))
+        };
+        self.submit((plan.name, plan.traffic_bytes), &plan.launch, &uses, enqueue)
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch), and the memory is not in use meanwhile. If the plan needs status
+    /// words, they are given with an epoch that none of them is tagged with.
+    #[inline]
+    unsafe fn enqueue(
+        &self,
+        plan: &Prepared,
+        bindings: &Bindings<'_>,
+        status: Option<(&Buffer, i64)>,
+    ) -> hal::Result<()> {
+        let (status, epoch) = status.unzip();
+        let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
+        for buffer in bindings.memory.iter().map(|(memory, _)| memory.buffer()).chain(status) {
+            arguments.push(Argument::Buffer(buffer));
+        }
+        // An index is kept in 64 bits, and devices are little-endian.
+        for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
+            arguments.push(Argument::Value(&bytes[..len]));
+        }
+        for index in plan.indices.iter().chain(&epoch) {
+            arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
+        }
+        let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        // SAFETY: the arguments follow the key's parameters.
+        unsafe { driver.launch(queue, &plan.kernel.kernel, &plan.launch, &arguments) }
     }
 
     /// Plans a job, and compiles its kernel if need be.
@@ -78,25 +120,26 @@ impl Queue {
         request: Request,
         (job, traffic_bytes): (Job, usize),
     ) -> Result<Result<Prepared, Detour>> {
-        let Plan { key, launch, indices, status_words } =
-            match request.plan(job, self.device().target()) {
+        let mut target = self.device().target().clone();
+        // Only the compiled kernel says how large its work-groups can be, so it may be planned again.
+        let (plan, kernel) = loop {
+            let plan = match request.plan(job.clone(), &target) {
                 Ok(plan) => plan,
                 Err(detour) => return Ok(Err(detour)),
             };
-        let (name, kernel) = (key.name(), self.device().compiler().kernel(self.context(), &key)?);
-        let (group_size, most) = (launch.group_shape[0], kernel.info.max_group_size);
-        ensure!(
-            group_size <= most,
-            Unsupported,
-            "the kernel `{name}` needs work-groups of {group_size}, but {} allows it only {most}: \
-             split the expression with `eval`, or set kernel_shape = \"cpu\"",
-            self.device()
-        );
+            let kernel = self.device().compiler().kernel(self.context(), &plan.key)?;
+            let most = kernel.info.max_group_size.max(1);
+            if plan.launch.group_shape[0] <= most {
+                break (plan, kernel);
+            }
+            target = target.with_groups_of_at_most(most);
+        };
+        let Plan { key, launch, indices, status_words } = plan;
         let (index_bytes, indices) = (key.index_bytes(), indices.into_vec());
         let size = |ty: &Type| if *ty == Type::Index { index_bytes } else { ty.size() };
         let scalar_bytes = key.graph().scalars.iter().map(size).collect();
         Ok(Ok(Prepared {
-            name,
+            name: key.name(),
             kernel,
             launch,
             scalar_bytes,
@@ -114,19 +157,22 @@ impl Queue {
     pub(crate) unsafe fn launch_kernel(
         &self,
         name: &str,
-        kernel: &Kernel,
+        kernel: &Arc<Kernel>,
         launch: &Launch,
         arguments: &[Argument<'_>],
         uses: &[(&Allocation, Use)],
     ) -> Result<()> {
-        let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        let (context, stream) = (self.context(), self.stream());
+        if context.check("launch a kernel", stream.is_captured())? {
+            context.check("capture a kernel", context.keep_with_graph(stream, kernel.clone()))?;
+        }
         let bytes = arguments
             .iter()
             .map(|argument| if let Argument::Region(_, _, len) = argument { *len } else { 0 })
             .sum();
         // SAFETY: the caller vouches for the kernel, and `submit` orders the launch.
         self.submit((name, bytes), launch, uses, || unsafe {
-            driver.launch(queue, kernel, launch, arguments)
+            context.driver.launch(&stream.queue, kernel, launch, arguments)
         })
     }
 
@@ -157,6 +203,9 @@ impl Queue {
         enqueue: &dyn Fn() -> hal::Result<()>,
     ) -> hal::Result<()> {
         let (driver, queue) = (&self.context().driver, &self.stream().queue);
+        if self.stream().is_captured()? {
+            return enqueue();
+        }
         let start = driver.record_timed(queue)?;
         enqueue()?;
         // The kernel is on its way, so a failure to time it must not count as one to launch it.

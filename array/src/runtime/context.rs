@@ -12,7 +12,7 @@ use bytesize::ByteSize;
 use cluda_hal::{self as hal, DeviceId, DeviceInfo, ErrorKind};
 use parking_lot::Mutex;
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) struct Context {
@@ -36,13 +36,21 @@ pub(crate) struct Stream {
     pub(super) tile_status: Mutex<TileStatus>,
     /// The end of its latest operation, once the device has several streams.
     pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
+    /// Whether another library has its handle.
+    pub(super) is_exposed: AtomicBool,
 }
 
 impl Stream {
-    fn new(queue: backend::Queue) -> Self {
+    pub(crate) fn new(queue: backend::Queue) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Self { id, queue, tile_status: Mutex::default(), latest: Mutex::default() }
+        Self {
+            id,
+            queue,
+            tile_status: Mutex::default(),
+            latest: Mutex::default(),
+            is_exposed: AtomicBool::new(false),
+        }
     }
 
     fn is_busy(&self) -> bool {
@@ -140,8 +148,8 @@ impl Context {
     #[cold]
     fn explain(&self, attempt: &dyn Display, cause: hal::Error) -> Error {
         // After a fault, NVIDIA's OpenCL fails every build as if the source were wrong.
-        let probe =
-            (cause.kind() == ErrorKind::Compile).then(|| self.default_stream.queue.finish().err());
+        let can_probe = cause.kind() == ErrorKind::Compile && !self.is_captured();
+        let probe = can_probe.then(|| self.default_stream.queue.finish().err());
         let mut causes = probe.flatten().into_iter().chain([cause.clone()]);
         if let Some(fault) = causes.find(|cause| cause.kind() == ErrorKind::DeviceLost) {
             self.fault.get_or_init(|| fault);
@@ -158,8 +166,7 @@ impl Context {
         error
     }
 
-    pub(crate) fn add_stream(&self, queue: backend::Queue) -> Result<Arc<Stream>> {
-        let stream = Stream::new(queue);
+    pub(crate) fn add_stream(&self, stream: Stream) -> Result<Arc<Stream>> {
         self.check("make a queue", self.ordering.admit(self, &stream))?;
         let stream = Arc::new(stream);
         let mut streams = self.streams.lock();
@@ -169,7 +176,14 @@ impl Context {
     }
 
     pub(crate) fn finish_stream(&self, stream: &Stream) -> Result<()> {
-        self.check("wait for a queue", stream.queue.finish())
+        self.check(
+            "wait for a queue",
+            stream.check_not_captured().and_then(|()| stream.queue.finish()),
+        )
+    }
+
+    pub(super) fn any_stream(&self, test: impl Fn(&Stream) -> bool) -> bool {
+        test(&self.default_stream) || self.streams.lock().iter().any(|stream| test(stream))
     }
 
     pub(crate) fn finish(&self) -> Result<()> {

@@ -52,6 +52,7 @@ impl Queue {
             }
         };
         let result = context.retrying(|| {
+            self.stream().check_not_captured()?;
             context.ordering.submit(context, self.stream(), &[(memory, usage)], enqueue)
         });
         context.check(format_args!("start a copy of {} bytes", host.len()), result)
@@ -117,6 +118,7 @@ impl Context {
     fn write(&self, stream: &Stream, (to, at): At<'_>, from: &[u8]) -> Result<()> {
         tracing::trace!(bytes = from.len(), "upload");
         let result = self.retrying(|| {
+            stream.check_not_captured()?;
             self.take_turn(stream, to, Use::Write)?;
             // SAFETY: earlier uses are waited for, and the caller's `&mut` holds off later ones.
             unsafe { self.staging.write(&self.driver, &stream.queue, (to.buffer(), at), from) }?;
@@ -129,7 +131,8 @@ impl Context {
     fn read(&self, stream: &Stream, (from, at): At<'_>, to: &mut [u8]) -> Result<()> {
         let len = to.len();
         tracing::trace!(bytes = len, "download");
-        let result = self.take_turn(stream, from, Use::Read).and_then(|()| {
+        let result = stream.check_not_captured().and_then(|()| {
+            self.take_turn(stream, from, Use::Read)?;
             // SAFETY: earlier writes are waited for, and the caller's borrow holds off later ones.
             unsafe { self.staging.read(&self.driver, &stream.queue, (from.buffer(), at), to) }
         });

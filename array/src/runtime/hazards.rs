@@ -35,6 +35,16 @@ pub(super) struct Record {
 }
 
 impl Record {
+    /// The ends of the operations on other streams that a use must wait for.
+    pub(super) fn conflicts(&self, stream: &Stream, usage: Use) -> impl Iterator<Item = &Event> {
+        let reads = self.reads.iter().filter(move |_| usage == Use::Write);
+        self.writes
+            .iter()
+            .chain(reads)
+            .filter(|mark| mark.stream != stream.id)
+            .map(|mark| &*mark.event)
+    }
+
     /// Makes every later operation on this block wait for all of those on another that overlaps it.
     pub(super) fn follow(&mut self, other: &Self) {
         for mark in other.writes.iter().chain(&other.reads) {
@@ -60,9 +70,12 @@ impl Ordering {
         let mut unrecorded = self.unrecorded.write();
         let end = match &mut *unrecorded {
             Some(end) => end,
-            none => none.insert(context.driver.record(&context.default_stream.queue)?),
+            none => {
+                context.default_stream.check_not_captured()?;
+                none.insert(context.driver.record(&context.default_stream.queue)?)
+            }
         };
-        context.driver.wait_for(&stream.queue, end)
+        context.wait_for(stream, end)
     }
 
     /// Waits for conflicting operations, calls `enqueue` and records it, all as one atomic step.
@@ -73,6 +86,9 @@ impl Ordering {
         uses: &[(&Allocation, Use)],
         enqueue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        if stream.is_captured()? {
+            return context.capture(stream, uses).and_then(|()| enqueue());
+        }
         let unrecorded = self.unrecorded.read();
         if unrecorded.is_none() {
             return enqueue();
@@ -88,9 +104,8 @@ impl Ordering {
 
         let driver = &context.driver;
         for (record, usage) in &records {
-            let reads = record.reads.iter().filter(|_| *usage == Use::Write);
-            for mark in record.writes.iter().chain(reads).filter(|mark| mark.stream != stream.id) {
-                driver.wait_for(&stream.queue, &mark.event)?;
+            for event in record.conflicts(stream, *usage) {
+                driver.wait_for(&stream.queue, event)?;
             }
         }
         enqueue()?;

@@ -1,12 +1,14 @@
 //! What every operation needs, done in one place: memory, ordering, compiling and launching.
 
 mod allocation;
+mod capture;
 mod commands;
 mod compiler;
 mod context;
 mod copies;
 mod disk_cache;
 mod hazards;
+mod idle;
 mod loans;
 mod memo;
 mod parts;

@@ -51,7 +51,7 @@ impl Job {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Watcher(Arc<Shared>);
 
 #[derive(Default)]

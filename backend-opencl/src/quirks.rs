@@ -1,0 +1,70 @@
+//! What sets one driver apart from another, beyond what a `DeviceInfo` says.
+
+use crate::Device;
+use cluda_hal::{Argument, BuildOptions, DeviceInfo, Error, ErrorKind, Launch, Region, Result};
+use cluda_hal::{Device as _, Program as _, Queue as _};
+use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device as ClDevice};
+
+/// The names of platforms.
+pub(crate) const POCL: &str = "Portable Computing Language";
+const MESA: &str = "rusticl";
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quirks {
+    /// Whether it can round `f32` division and square roots correctly, with subnormals or without.
+    pub(crate) rounds_division: bool,
+    /// Whether a kernel may not start until its queue is flushed. OpenCL allows that, and Mesa does it.
+    pub(crate) needs_flush: bool,
+    /// Whether it finishes compiling a kernel on a thread of its own, after the launch has returned.
+    pub(crate) compiles_late: bool,
+}
+
+impl Quirks {
+    pub(crate) fn of(device: ClDevice, info: &DeviceInfo) -> Self {
+        let floats = device.single_fp_config().unwrap_or_default();
+        let is_nvidia = info.compute_capability.is_some();
+        Self {
+            rounds_division: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            needs_flush: !is_nvidia && info.platform != POCL,
+            compiles_late: [POCL, MESA].contains(&info.platform.as_str()),
+        }
+    }
+}
+
+/// Passes a struct by value in a loop, as every generated kernel does.
+const PROBE: &str = "
+typedef struct { float given; long result; } pair;
+pair tripled(pair p) { p.result = 3 * p.given; return p; }
+kernel void probe(global float* values) {
+    global float* own = values + 8 * get_global_id(0);
+    for (int i = 0; i < 4; i++) { pair p = {0}; p.given = own[i]; own[4 + i] = tripled(p).result; }
+}";
+
+/// Refuses a driver that silently miscompiles cluda's kernels, as Mesa's does at least up to 25.0. It is
+/// tried rather than told by its version, so one that has been mended is taken.
+pub(crate) fn check_compiler(device: &Device) -> Result<()> {
+    if device.info().platform != MESA || passes_probe(device)? {
+        return Ok(());
+    }
+    let message = format!(
+        "this version of Mesa ({}) compiles kernels wrongly: install Mesa 26.1 or later (on Debian 13, \
+         `mesa-opencl-icd` from backports), or PoCL for the CPU (`pocl-opencl-icd`)",
+        device.info().driver
+    );
+    Err(Error::new(ErrorKind::Unavailable, message))
+}
+
+fn passes_probe(device: &Device) -> Result<bool> {
+    let bytes = |values: [f32; 8]| values.map(f32::to_le_bytes).concat();
+    let mut values = bytes([1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]);
+    let kernel = device.build(PROBE, &BuildOptions::default())?.kernel("probe")?;
+    let (queue, buffer) = (device.new_queue()?, device.allocate(values.len())?);
+    let all = Region::whole(&buffer);
+    // SAFETY: nothing else has the buffer, and one work-item touches its eight values.
+    unsafe {
+        queue.write(all, &values)?;
+        queue.launch(&kernel, &Launch::linear(1, 1), [Argument::Region(all)].into_iter())?;
+        queue.read(all, &mut values)?;
+    }
+    Ok(values == bytes([1.0, 2.0, 3.0, 4.0, 3.0, 6.0, 9.0, 12.0]))
+}
