@@ -17,7 +17,7 @@ cases! {
 const WORKLOAD: &str = "checkers::every_kind_of_kernel_is_right_at_small_sizes";
 
 /// The sizes are the smallest that take several work-groups, since a simulator is slow.
-fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
+pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
     const LEN: usize = 129 * 132;
     let values: Vec<i32> = random(LEN, |rng| rng.i32(0..100));
     let (x, at) = (Array::from_slice(device, &values)?, |row: usize, column: usize| {

@@ -61,7 +61,7 @@ fn any_call_may_fail_while_a_program_runs(device: &Device) -> Outcome {
     let (platform, handles) =
         (format!("opencl:{}", device.info().id.platform), stand_in::count("handles"));
     let pair = Device::open_together(&[&platform, &platform])?;
-    stand_in::pretend_own_memory();
+    stand_in::pretend("own_memory", 1);
     let apart = Device::open_together(&[&platform])?.remove(0);
     let mut round = 0;
     let mut program = || {

@@ -3,7 +3,14 @@
 use super::prelude::*;
 
 cases! {
-    Alone: [memory_is_reused_and_counted, the_limit_covers_idle_memory_too, fusion_needs_no_temporary],
+    Alone: [
+        memory_is_reused_and_counted,
+        the_limit_covers_idle_memory_too,
+        rounding_refuses_nothing_that_fits_the_limit,
+        arrays_of_changing_sizes_leave_little_idle_memory,
+        fusion_needs_no_temporary,
+    ],
+    StandIn: [a_steady_loop_soon_stops_allocating],
     Device: [exhausted_memory_is_an_error_and_the_device_still_works],
 }
 
@@ -38,6 +45,50 @@ fn the_limit_covers_idle_memory_too(device: &Device) -> Outcome {
     }
     assert_error!(Array::<u8>::zeros(device, [9 * MIB]), OutOfMemory, "9437184 bytes");
     assert_eq!(kept.min()?.item()?, 5);
+    Ok(())
+}
+
+fn rounding_refuses_nothing_that_fits_the_limit(device: &Device) -> Outcome {
+    const LIMIT: usize = 10_000_000;
+    let mut config = cluda::Config::default();
+    config.pool_limit = Some(LIMIT as u64);
+    Device::with_config(&config)?;
+    for count in [1, 4, 10, 125, 2500] {
+        let arrays = (0..count).map(|_| Array::<u8>::zeros(device, [LIMIT / count]));
+        let _full = arrays.collect::<cluda::Result<Vec<_>>>()?;
+        let usage = device.memory_usage();
+        assert!(usage.in_use + usage.idle <= (LIMIT + LIMIT / 1000) as u64, "{usage:?}");
+        assert_error!(Array::<u8>::zeros(device, [1]), OutOfMemory, "over the pool's limit");
+    }
+    Ok(())
+}
+
+fn arrays_of_changing_sizes_leave_little_idle_memory(device: &Device) -> Outcome {
+    let growing = std::iter::successors(Some(MIB / 4), |bytes| Some(bytes + bytes / 20));
+    let growing: Vec<_> = growing.take_while(|&bytes| bytes < 32 * MIB).collect();
+    let shrinking = growing.iter().rev().copied().collect();
+    for sizes in [growing.clone(), growing, shrinking, random(300, |rng| rng.usize(..32 * MIB))] {
+        for bytes in sizes {
+            // SAFETY: nothing reads it.
+            unsafe { Array::<u8>::uninit(device, [bytes]) }?;
+            let usage = device.memory_usage();
+            assert!(usage.idle <= 3 * usage.peak, "after {bytes} bytes: {usage:?}");
+        }
+    }
+    Ok(())
+}
+
+/// Each step has the same peak and no size in common with another, so all of them need to stay idle.
+fn a_steady_loop_soon_stops_allocating(device: &Device) -> Outcome {
+    let round = || {
+        for count in [1, 4, 16, 64, 256] {
+            let arrays = (0..count).map(|_| Array::<u8>::zeros(device, [4 * MIB / count]));
+            arrays.collect::<cluda::Result<Vec<_>>>()?;
+        }
+        Ok::<_, cluda::Error>(crate::harness::stand_in::count("clCreateBuffer"))
+    };
+    let counts = [round()?, round()?, round()?, round()?, round()?];
+    assert_eq!(counts[2], counts[4], "{counts:?}");
     Ok(())
 }
 

@@ -1,13 +1,17 @@
 //! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
+mod bounds;
+mod capture;
 mod checkers;
 mod command;
 mod config;
 mod devices;
 mod dlpack;
+mod drivers;
 mod elementwise;
 mod examples;
+mod extremes;
 mod faults;
 mod files;
 mod foreign;
@@ -41,13 +45,17 @@ mod wc;
 pub fn all() -> Vec<crate::harness::Case> {
     [
         arrays::cases(),
+        bounds::cases(),
+        capture::cases(),
         checkers::cases(),
         command::cases(),
         config::cases(),
         devices::cases(),
         dlpack::cases(),
+        drivers::cases(),
         elementwise::cases(),
         examples::cases(),
+        extremes::cases(),
         faults::cases(),
         files::cases(),
         foreign::cases(),

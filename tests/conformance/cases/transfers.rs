@@ -156,7 +156,7 @@ fn large_copies_arrive_whole(device: &Device) -> Outcome {
 }
 
 fn a_device_with_its_own_memory_stages_large_copies(device: &Device) -> Outcome {
-    stand_in::pretend_own_memory();
+    stand_in::pretend("own_memory", 1);
     let device = &Device::open_together(&[&device.info().id.to_string()])?[0];
     large_copies_arrive_whole(device)?;
     // Each chunk is a call.

@@ -10,6 +10,7 @@ cases! {
         grunnur_can_have_its_own_meanings,
         atomics_count_every_work_item,
         fast_math_is_announced,
+        an_exact_operand_makes_the_arithmetic_exact,
     ],
     Shapes: [collectives_combine_in_order],
 }
@@ -171,6 +172,26 @@ fn atomics_count_every_work_item(device: &Device) -> Outcome {
     check(device, "f", f32::from)?;
     check(device, "d", f64::from)?;
     check(device, "e", f16::from)
+}
+
+fn an_exact_operand_makes_the_arithmetic_exact(device: &Device) -> Outcome {
+    let mut config = cluda::Config::default();
+    (config.device, config.fast_math) = (vec![device.info().id.to_string()], true);
+    let fast = Device::with_config(&config)?;
+    // Contraction would keep the square's last bits, and flushing would lose the subnormal.
+    let (near_one, subnormal) = (1.0 + f32::EPSILON, f32::MIN_POSITIVE / 4.0);
+    let a = Array::from_slice(device, &[near_one, subnormal])?;
+    let values = [-(near_one * near_one), subnormal];
+    let expected = [0.0, subnormal];
+    for queue in [fast.default_queue(), fast.new_queue()?] {
+        let b = Array::from_slice(&queue, &values)?;
+        for sum in [(&a * &a + &b).eval()?, (&b + &a * &a).eval()?] {
+            assert_eq!(sum.queue(), &queue);
+            assert_eq!(sum.to_vec()?[0], expected[0]);
+            assert!(sum.to_vec()?[1] == expected[1] || !device.info().exact_f32);
+        }
+    }
+    Ok(())
 }
 
 fn fast_math_is_announced(device: &Device) -> Outcome {

@@ -33,13 +33,14 @@ pub fn fail(prefix: &str, numbers: Range<u64>, status: i32) {
     );
 }
 
-/// Makes devices that are opened from now on say that their memory is not the host's.
-pub fn pretend_own_memory() {
-    function::<extern "C" fn()>("stand_in_own_memory")();
+/// Makes devices that are opened from now on pass for lesser ones. `stand-ins/opencl/pretence.rs` has the
+/// names. A value of zero ends a pretence.
+pub fn pretend(what: &str, value: usize) {
+    function::<extern "C" fn(*const c_char, usize)>("stand_in_pretend")(text(what).as_ptr(), value);
 }
 
 /// The number of live `handles`, of `failures` since `fail`, of `violations` of the rules for sharing
-/// buffers, or of the calls to an entry point.
+/// buffers, of `exact_builds`, or of the calls to an entry point.
 pub fn count(what: &str) -> i64 {
     function::<extern "C" fn(*const c_char) -> i64>("stand_in_count")(text(what).as_ptr())
 }

@@ -1,5 +1,6 @@
 //! What a test can tell the stand-in and ask it.
 
+use crate::pretence::Pretence;
 use crate::sharing::Sharing;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -17,7 +18,9 @@ pub(crate) struct State {
     plan: (String, Range<u64>, i32),
     counted: u64,
     failures: i64,
-    pub(crate) has_own_memory: bool,
+    pub(crate) pretence: Pretence,
+    /// The programs that were asked to round division correctly.
+    pub(crate) exact_builds: i64,
     pub(crate) sharing: Sharing,
 }
 
@@ -50,13 +53,7 @@ unsafe extern "C" fn stand_in_fail(prefix: *const c_char, first: u64, end: u64, 
     (state.plan, state.counted, state.failures) = ((prefix, first..end, status), 0, 0);
 }
 
-/// Makes devices that are opened from now on say that their memory is not the host's.
-#[unsafe(no_mangle)]
-extern "C" fn stand_in_own_memory() {
-    STATE.lock().has_own_memory = true;
-}
-
-/// The number of `handles`, `failures` or `violations`, or of the calls to an entry point.
+/// The number of `handles`, `failures`, `violations` or `exact_builds`, or of the calls to an entry point.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn stand_in_count(what: *const c_char) -> i64 {
     let state = STATE.lock();
@@ -65,6 +62,7 @@ unsafe extern "C" fn stand_in_count(what: *const c_char) -> i64 {
         "handles" => state.handles,
         "failures" => state.failures,
         "violations" => state.sharing.violations,
+        "exact_builds" => state.exact_builds,
         name => state.calls.get(name).copied().unwrap_or(0),
     }
 }

@@ -1,10 +1,11 @@
 //! An OpenCL library that forwards to the system's, fails the calls that a test chooses, counts
-//! handles, and checks how buffers are shared. The suite loads it through `OPENCL_DYLIB_PATH`.
+//! handles, checks how buffers are shared, and can pass for a lesser driver. The suite loads it through `OPENCL_DYLIB_PATH`.
 //!
 //! Every argument of OpenCL's is an integer or a pointer, so all are passed on as words.
 #![allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 mod control;
+mod pretence;
 mod sharing;
 
 use control::STATE;
@@ -15,8 +16,6 @@ use std::sync::LazyLock;
 // SAFETY: loading the system's OpenCL loader runs only its own initialisers.
 static REAL: LazyLock<Library> =
     LazyLock::new(|| unsafe { Library::new("libOpenCL.so.1") }.expect("the loader"));
-
-const DEVICE_HOST_UNIFIED_MEMORY: u32 = 0x1035;
 
 /// Calls the system's entry point.
 macro_rules! real {
@@ -105,9 +104,14 @@ unsafe fn forward<const N: usize>(
                 status as usize
             };
         }
+        let pretence = STATE.lock().pretence;
+        if let Some(status) = pretence.intercept(name, arguments) {
+            return status as usize;
+        }
         // The check on sharing asks which parameters are `const`.
         let options = (name == "clBuildProgram").then(|| {
             let own = CStr::from_ptr(passed[3] as _).to_bytes();
+            STATE.lock().exact_builds += i64::from(own.starts_with(b"-cl-fp32-correctly-rounded"));
             CString::new([own, b" -cl-kernel-arg-info"].concat()).expect("text")
         });
         options.iter().for_each(|options| passed[3] = options.as_ptr().addr());
@@ -118,11 +122,7 @@ unsafe fn forward<const N: usize>(
             let mut state = STATE.lock();
             state.count_handles(name);
             state.sharing.after(name, arguments, result, before);
-            let is_about_memory =
-                name == "clGetDeviceInfo" && passed[1] as u32 == DEVICE_HOST_UNIFIED_MEMORY;
-            if is_about_memory && state.has_own_memory && passed[3] != 0 {
-                (passed[3] as *mut u32).write(0);
-            }
+            pretence.amend(name, arguments);
         }
         failure.map_or(result, |status| status as usize)
     }

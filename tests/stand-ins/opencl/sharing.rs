@@ -2,6 +2,7 @@
 //!
 //! - Two commands on different queues that touch the same buffer, or a buffer and one of its
 //!   sub-buffers, or sub-buffers that overlap, must be ordered by an event unless both only read.
+//! - One command must not touch both a buffer and one of its sub-buffers, unless it only reads.
 //! - A queue may wait for another's event only once that queue has been flushed.
 //! - For the drivers that need it: a sub-buffer that another device wrote is migrated back before
 //!   its parent is used.
@@ -155,6 +156,11 @@ impl Sharing {
 
         for &(buffer, writes) in buffers {
             let Some((root, part)) = self.buffers.get(&buffer).cloned() else { continue };
+            let clashes =
+                |&(other, also_writes): &(Handle, bool)| other == root && (writes || also_writes);
+            if part.is_some() && buffers.iter().any(clashes) {
+                self.complain(name, "it has both a buffer and one of its sub-buffers");
+            }
             let uses = self.uses.entry(root).or_default();
             let overlaps = |other: &Use| {
                 part.as_ref()
