@@ -68,7 +68,7 @@ pub(crate) unsafe fn adopt(
 #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
 pub(crate) fn compile_for_cuda(source: &str, capability: u32, config: &Config) -> Result<()> {
     #[cfg(feature = "cuda")]
-    return cluda_cuda::Nvrtc::load(config.nvrtc.as_deref())?
+    return cluda_cuda::Nvrtc::load_for(config.nvrtc.as_deref(), capability)?
         .compile(source, &BuildOptions::default(), capability)
         .map(drop);
     #[cfg(not(feature = "cuda"))]

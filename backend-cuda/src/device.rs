@@ -2,6 +2,7 @@
 
 use crate::context::Context;
 use crate::driver::{self, call, fetch};
+use crate::nvrtc::Needs;
 use crate::{Buffer, Compiled, Event, Kernel, Nvrtc, Pinned, Program, Queue};
 use cluda_hal::{self as hal, Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind};
 use cluda_hal::{Error, ErrorKind, ForeignMemory, Region, Result};
@@ -27,11 +28,11 @@ impl Cuda {
         context: impl FnOnce(CUdevice) -> Result<Context>,
     ) -> Result<Device> {
         let (device, mut info) = describe(index)?;
-        let nvrtc = Nvrtc::load(self.nvrtc.as_deref())?;
+        let needs = Needs { capability: info.compute_capability, driver: Some(driver_version()?) };
+        let nvrtc = needs.choose(self.nvrtc.as_deref())?;
         let (major, minor) = nvrtc.version();
         info.driver += &format!(", NVRTC {major}.{minor}");
         let capability = info.compute_capability.unwrap_or_default();
-        nvrtc.target(capability)?;
         Ok(Device { context: Arc::new(context(device)?), info: info.into(), nvrtc, capability })
     }
 }
@@ -70,8 +71,13 @@ impl hal::Backend for Cuda {
     }
 }
 
+/// Loads the driver, and gives the major and minor version of CUDA that it supports.
+fn driver_version() -> Result<(i32, i32)> {
+    driver::load().map(|version| (version / 1000, version % 1000 / 10))
+}
+
 fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
-    let version = driver::load()?;
+    let (major, minor) = driver_version()?;
     let mut name = [0u8; 256];
     // SAFETY: the driver has started, and is told of one byte less than `name` holds.
     let (device, memory_bytes) = unsafe {
@@ -87,7 +93,7 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
     let mut info = DeviceInfo::new(id, name, DeviceKind::Gpu);
     info.vendor = "NVIDIA".into();
     info.platform = "CUDA".into();
-    info.driver = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
+    info.driver = format!("CUDA {major}.{minor}");
     info.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     info.memory_bytes = memory_bytes;
     info.max_allocation_bytes = memory_bytes;

@@ -44,7 +44,8 @@ pub(super) fn run(out: &mut dyn Write) -> Outcome {
 fn advice(api: Api) -> &'static str {
     match api {
         Api::Cuda => {
-            "It needs an NVIDIA GPU, a driver for CUDA 12 or later, and NVRTC: `pip install nvidia-cuda-nvrtc`."
+            "It needs an NVIDIA GPU, a driver for CUDA 12 or later, and NVRTC: `pip install nvidia-cuda-nvrtc`, \
+             or `nvidia-cuda-nvrtc-cu12` for a CUDA 12 driver (before 580) or a Maxwell, Pascal or Volta GPU."
         }
         _ => {
             "Install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd ocl-icd-libopencl1`."

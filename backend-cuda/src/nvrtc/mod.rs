@@ -2,14 +2,17 @@
 //!
 //! cudarc's binding is tied to one toolkit version and panics without it, so this has its own.
 
+mod choice;
 mod search;
+mod target;
+
+pub(crate) use choice::Needs;
 
 use cluda_hal::{BuildOptions, Error, ErrorKind, FloatMode, Result};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::{Path, PathBuf};
-use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{mem, path::Path, ptr, sync::Arc};
+use target::{Target, Version};
 
 type Handle = *mut c_void;
 type Names = *const *const c_char;
@@ -56,10 +59,9 @@ functions! {
 #[derive(Debug)]
 pub struct Nvrtc {
     functions: Functions,
-    version: (i32, i32),
+    version: Version,
     /// The compute capabilities that it has code generators for.
     archs: Vec<u32>,
-    _libraries: Vec<Library>,
 }
 
 /// What the compiler made.
@@ -72,60 +74,39 @@ pub struct Compiled {
     pub symbol: Option<CString>,
 }
 
-/// What to compile to, for a given device.
-pub(crate) enum Target {
-    /// Machine code, which any driver of the same major version loads.
-    Cubin(u32),
-    /// PTX, for a device newer than the compiler.
-    Ptx(u32),
-}
-
 impl Nvrtc {
     /// Loads the library at or under `path`. Without one, searches the usual installations.
     ///
     /// # Errors
     /// If no usable library is found.
     pub fn load(path: Option<&Path>) -> Result<Arc<Self>> {
-        // Libraries stay loaded: NVRTC is large, and not made to be unloaded.
-        static LOADED: Mutex<Vec<(Option<PathBuf>, Arc<Nvrtc>)>> = Mutex::new(Vec::new());
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, nvrtc)) = loaded.iter().find(|(key, _)| key.as_deref() == path) {
-            return Ok(nvrtc.clone());
-        }
-        let mut reason = String::new();
-        for candidate in search::candidates(path) {
-            match Self::open(&candidate) {
-                Ok(nvrtc) => {
-                    let nvrtc = Arc::new(nvrtc);
-                    loaded.push((path.map(Path::to_owned), nvrtc.clone()));
-                    return Ok(nvrtc);
-                }
-                Err(error) if candidate.is_file() => reason = format!(" ({error})"),
-                Err(_) => {}
-            }
-        }
-        let place = path.map(|path| format!(" at {}", path.display())).unwrap_or_default();
-        let message = format!(
-            "NVRTC, the CUDA compiler library, was not found{place}{reason}: install the CUDA \
-             toolkit or the `nvidia-cuda-nvrtc` Python package, or set CLUDA_NVRTC to its path"
-        );
-        Err(Error::new(ErrorKind::Unavailable, message))
+        Needs::default().choose(path)
+    }
+
+    /// Like [`load`](Self::load), but passes over versions that cannot compile for a compute
+    /// capability (90 for 9.0).
+    ///
+    /// # Errors
+    /// If none can. The error says what to install.
+    pub fn load_for(path: Option<&Path>, capability: u32) -> Result<Arc<Self>> {
+        Needs { capability: Some(capability), driver: None }.choose(path)
     }
 
     fn open(path: &Path) -> Result<Self, libloading::Error> {
-        // SAFETY: these libraries are NVIDIA's, or ones that the user has named as such. They are
-        // kept beside the function pointers, and `archs` has the length that NVRTC asks for.
+        // SAFETY: these libraries are NVIDIA's, or ones that the user has named as such. They stay
+        // loaded, and `archs` has the length that NVRTC asks for.
         unsafe {
             let library = Library::new(path)?;
             let functions = Functions::find(&library)?;
             let builtins = search::builtins_beside(path).filter_map(|p| Library::new(p).ok());
+            // NVRTC is not made to be unloaded.
+            builtins.chain([library]).for_each(mem::forget);
             let (mut major, mut minor, mut count) = (0, 0, 0);
             (functions.version)(&mut major, &mut minor);
             (functions.count_archs)(&mut count);
             let mut archs = vec![0; count.max(0) as usize];
             (functions.list_archs)(archs.as_mut_ptr());
-            let _libraries = builtins.chain([library]).collect();
-            Ok(Self { functions, version: (major, minor), archs, _libraries })
+            Ok(Self { functions, version: (major, minor), archs })
         }
     }
 
@@ -134,19 +115,11 @@ impl Nvrtc {
         self.version
     }
 
-    pub(crate) fn target(&self, capability: u32) -> Result<Target> {
-        match self.archs.iter().copied().filter(|&arch| arch <= capability).max() {
-            Some(arch) if arch / 10 == capability / 10 => Ok(Target::Cubin(arch)),
-            Some(arch) => Ok(Target::Ptx(arch)),
-            None => {
-                let (major, minor) = self.version;
-                let message = format!(
-                    "NVRTC {major}.{minor} cannot compile for sm_{capability}: set CLUDA_NVRTC to \
-                     an older version"
-                );
-                Err(Error::new(ErrorKind::Unavailable, message))
-            }
-        }
+    /// What to compile to for a compute capability, or why there is nothing.
+    fn target(&self, capability: u32) -> Result<Target, String> {
+        let (major, minor) = self.version;
+        Target::choose(&self.archs, capability)
+            .ok_or_else(|| format!("NVRTC {major}.{minor} cannot compile for sm_{capability}"))
     }
 
     /// Compiles CUDA C++ for a compute capability (90 for 9.0), to a binary that the driver loads.
@@ -160,7 +133,11 @@ impl Nvrtc {
         capability: u32,
     ) -> Result<Compiled> {
         let f = &self.functions;
-        let (arch, size, bytes) = match self.target(capability)? {
+        let target = self.target(capability).map_err(|problem| {
+            let advice = Needs { capability: Some(capability), driver: None }.advice();
+            Error::new(ErrorKind::Unavailable, format!("{problem}: {advice}"))
+        })?;
+        let (arch, size, bytes) = match target {
             Target::Cubin(arch) => (format!("-arch=sm_{arch}"), f.cubin_size, f.cubin),
             Target::Ptx(arch) => (format!("-arch=compute_{arch}"), f.ptx_size, f.ptx),
         };
