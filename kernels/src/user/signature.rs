@@ -154,12 +154,12 @@ impl TypeTable {
     /// The type that a probe found, by its entry and its size.
     pub fn decode(&self, entry: usize, size: usize) -> CType {
         match entry.checked_sub(1).and_then(|index| self.0.get(index)) {
-            // `long` has 32 bits under CUDA on Windows.
-            Some((CType::Known { name, ty: Type::I64, lanes: 1 }, _)) if size == 4 => {
-                known(name, Type::I32, 1)
+            // `long` has 32 bits under CUDA on Windows, in vectors too.
+            Some(&(CType::Known { ref name, ty: Type::I64, lanes }, _)) if size == 4 * lanes => {
+                known(name, Type::I32, lanes)
             }
-            Some((CType::Known { name, ty: Type::U64, lanes: 1 }, _)) if size == 4 => {
-                known(name, Type::U32, 1)
+            Some(&(CType::Known { ref name, ty: Type::U64, lanes }, _)) if size == 4 * lanes => {
+                known(name, Type::U32, lanes)
             }
             Some((found, _)) => found.clone(),
             None if size == 0 => CType::Any,
