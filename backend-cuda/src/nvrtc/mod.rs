@@ -100,7 +100,9 @@ impl Nvrtc {
             let functions = Functions::find(&library)?;
             let builtins = search::builtins_beside(path).filter_map(|p| Library::new(p).ok());
             // NVRTC is not made to be unloaded.
-            builtins.chain([library]).for_each(mem::forget);
+            for loaded in builtins.chain([library]) {
+                mem::forget(loaded);
+            }
             let (mut major, mut minor, mut count) = (0, 0, 0);
             (functions.version)(&mut major, &mut minor);
             (functions.count_archs)(&mut count);
