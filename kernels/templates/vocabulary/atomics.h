@@ -56,6 +56,11 @@ CLUDA_INTEGER_ATOMICS(ll, LOCAL_MEM_ARG, ga_long, ga_ulong, 64)
 CLUDA_INTEGER_ATOMICS(Lg, GLOBAL_MEM, ga_ulong, ga_ulong, 64)
 CLUDA_INTEGER_ATOMICS(Ll, LOCAL_MEM_ARG, ga_ulong, ga_ulong, 64)
 #if CLUDA_FP64
+// Maxwell has an atomic addition of floats, but none of doubles.
+#if CLUDA_PTX < 60
+#undef CLUDA_FLOAT_ADD
+#define CLUDA_FLOAT_ADD(suffix, SPACE, T, U, bits, space, reg) CLUDA_ADD_BY_RETRYING(suffix, SPACE, T, U, bits)
+#endif
 CLUDA_FLOAT_ATOMICS(dg, GLOBAL_MEM, double, ga_ulong, 64, "global", "d")
 CLUDA_FLOAT_ATOMICS(dl, LOCAL_MEM_ARG, double, ga_ulong, 64, "shared", "d")
 #endif

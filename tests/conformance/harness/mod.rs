@@ -4,7 +4,7 @@ pub mod check;
 pub mod data;
 pub mod hal;
 pub mod numpy;
-mod nvrtc;
+pub mod nvrtc;
 pub mod process;
 pub mod races;
 pub mod stand_in;

@@ -16,11 +16,20 @@ pub fn trial(sources: PathBuf) -> Trial {
         .with_ignored_flag(ignored)
 }
 
-fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
-    let mut info = DeviceInfo::new(DeviceId::new(Api::Cuda, 0, 0), "H100", DeviceKind::Gpu);
-    info.set_compute_capability(9, 0);
+/// The text before a kernel for an NVIDIA GPU of some compute capability.
+pub fn prelude_for(capability: u32) -> String {
+    let mut info = DeviceInfo::new(DeviceId::new(Api::Cuda, 0, 0), "", DeviceKind::Gpu);
+    info.set_compute_capability(capability / 10, capability % 10);
     (info.fp64, info.atomics64) = (true, true);
-    let prelude = prelude(&Target::new(&info, Shape::Gpu, FloatMode::Exact));
+    prelude(&Target::new(&info, Shape::Gpu, FloatMode::Exact))
+}
+
+/// Hopper, and also Maxwell, Pascal and Volta if this version knows them.
+pub fn capabilities(nvrtc: &Nvrtc) -> &'static [u32] {
+    if nvrtc.version() < (13, 0) { &[50, 61, 70, 90] } else { &[90] }
+}
+
+fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
     let mut count = 0;
     for entry in fs::read_dir(sources)? {
         let path = entry?.path();
@@ -28,10 +37,14 @@ fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         if path.extension().is_none_or(|extension| extension != "cl") {
             continue;
         }
-        let source = format!("{prelude}\n{}", fs::read_to_string(&path)?);
-        let binary = nvrtc.compile(&source, &BuildOptions::new(FloatMode::Exact), 90);
-        let binary = binary.map_err(|log| format!("{}: {log}", path.display()))?.binary;
-        assert!(binary.starts_with(b"\x7fELF"), "{} did not become a CUBIN", path.display());
+        let kernel = fs::read_to_string(&path)?;
+        for &capability in capabilities(nvrtc) {
+            let name = format!("{} for sm_{capability}", path.display());
+            let source = format!("{}\n{kernel}", prelude_for(capability));
+            let compiled = nvrtc.compile(&source, &BuildOptions::new(FloatMode::Exact), capability);
+            let binary = compiled.map_err(|log| format!("{name}: {log}"))?.binary;
+            assert!(binary.starts_with(b"\x7fELF"), "{name} did not become a CUBIN");
+        }
         count += 1;
     }
     print!("[{count} kernels] ");
