@@ -171,6 +171,7 @@ pub(crate) trait Driver {
     fn raw_context(&self) -> *mut c_void;
     fn enter(&self, calls: &mut dyn FnMut()) -> Result<()>;
     fn new_queue(&self) -> Result<Queue>;
+    unsafe fn adopt_queue(&self, queue: *mut c_void) -> Result<Queue>;
 
     fn allocate(&self, byte_len: usize) -> Result<Buffer>;
     unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer>;
@@ -274,6 +275,11 @@ where
 
     fn new_queue(&self) -> Result<Queue> {
         hal::Device::new_queue(self).map(Queue::from)
+    }
+
+    unsafe fn adopt_queue(&self, queue: *mut c_void) -> Result<Queue> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { hal::Device::adopt_queue(self, queue) }.map(Queue::from)
     }
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {

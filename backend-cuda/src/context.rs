@@ -19,7 +19,7 @@ impl Context {
         Ok(Self { device, raw, is_primary: true })
     }
 
-    /// The context of another library's stream.
+    /// The context of another library's stream. That of a default stream is the thread's current one.
     ///
     /// # Safety
     /// The stream is valid, and its context outlives the result.

@@ -56,12 +56,7 @@ impl hal::Backend for Cuda {
     }
 
     unsafe fn adopt(&self, queue: *mut c_void) -> Result<(Device, Queue)> {
-        /// `CU_STREAM_PER_THREAD`.
-        const PER_THREAD: usize = 2;
-        if queue.addr() == PER_THREAD {
-            let message = "the per-thread default stream is another stream on each thread";
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
+        refuse_per_thread(queue)?;
         driver::load()?;
         // SAFETY: the caller vouches for the stream and its context.
         let context = unsafe { Context::of(queue.cast()) }?;
@@ -69,6 +64,16 @@ impl hal::Backend for Cuda {
         let queue = Queue::borrowed(&device.context, queue.cast());
         Ok((device, queue))
     }
+}
+
+fn refuse_per_thread(stream: *mut c_void) -> Result<()> {
+    /// `CU_STREAM_PER_THREAD`.
+    const PER_THREAD: usize = 2;
+    if stream.addr() == PER_THREAD {
+        let message = "the per-thread default stream is another stream on each thread";
+        return Err(Error::new(ErrorKind::Invalid, message));
+    }
+    Ok(())
 }
 
 /// Loads the driver, and gives the major and minor version of CUDA that it supports.
@@ -180,6 +185,17 @@ impl hal::Device for Device {
 
     fn new_queue(&self) -> Result<Queue> {
         Queue::new(&self.context)
+    }
+
+    unsafe fn adopt_queue(&self, queue: *mut c_void) -> Result<Queue> {
+        refuse_per_thread(queue)?;
+        // SAFETY: the caller vouches for the stream. A default one is in whichever context is current.
+        let owner = self.context.enter(|| unsafe { Context::of(queue.cast()) })?;
+        if owner.raw.0 == self.context.raw.0 {
+            return Ok(Queue::borrowed(&self.context, queue.cast()));
+        }
+        let message = format!("the stream belongs to another context, on cuda:{}", owner.device);
+        Err(Error::new(ErrorKind::Invalid, message))
     }
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {

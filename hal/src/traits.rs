@@ -93,6 +93,16 @@ pub trait Device: Send + Sync + 'static {
     /// Makes a queue, which runs its commands in order.
     fn new_queue(&self) -> Result<Self::Queue>;
 
+    /// Takes up another library's queue, which must be in this device's context. A handle that means
+    /// "the default queue" means this device's. By default, this is [`Unavailable`](ErrorKind::Unavailable).
+    ///
+    /// # Safety
+    /// As for [`Backend::adopt`].
+    unsafe fn adopt_queue(&self, queue: *mut c_void) -> Result<Self::Queue> {
+        let message = format!("this back end cannot add the queue {queue:p} to an open device");
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+
     /// Compiles source text in the driver's own language.
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Self::Program>;
 

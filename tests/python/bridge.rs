@@ -46,7 +46,8 @@ unsafe extern "C" fn sum_of_view(tensor: *mut c_void) -> f32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn give(array: Handle, consumer: *mut c_void, is_read_only: bool) -> *mut c_void {
     // SAFETY: the script keeps its streams.
-    let queue = (!consumer.is_null()).then(|| unsafe { Queue::adopt_cuda(consumer) });
+    let queue =
+        (!consumer.is_null()).then(|| unsafe { Queue::adopt_cuda_on(array.device(), consumer) });
     let tensor = match queue {
         None => array.into_dlpack(),
         Some(queue) => array.into_dlpack_for(&queue.expect("a stream")),

@@ -2,8 +2,8 @@
 
 use crate::array::{Storage, for_readers, for_writers};
 use crate::backend::{self, Driver};
-use crate::error::error;
 use crate::runtime::{Context, Stream, Use};
+use crate::error::{ensure, error};
 use crate::{Api, Config, Device, Queue, Result};
 use std::{ffi::c_void, ptr};
 
@@ -119,6 +119,10 @@ impl Queue {
     /// Its [`device`](Self::device) is opened in the stream's context, so that library's memory can be
     /// [wrapped](crate::Foreign). If that is the primary context, its arrays mix with all others.
     ///
+    /// The legacy default stream names no GPU. It is taken to be that of the thread's current context,
+    /// which cluda's own calls may have set, or of `cuda:0` if there is none. Where there may be several
+    /// GPUs, say which with [`adopt_cuda_on`](Self::adopt_cuda_on).
+    ///
     /// # Safety
     /// The stream and its context outlive the device.
     ///
@@ -127,6 +131,37 @@ impl Queue {
     pub unsafe fn adopt_cuda(stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller keeps the same contract.
         unsafe { Self::adopt(Api::Cuda, stream) }
+    }
+
+    /// Like [`adopt_cuda`](Self::adopt_cuda), for a device that is open, whose settings the queue shares.
+    /// The legacy default stream, which is null or 1, is then that device's.
+    ///
+    /// ```no_run
+    /// # use cluda::{Queue, prelude::*};
+    /// let x = Array::arange(&Device::open("cuda:1")?, 0..3)?;
+    /// // SAFETY: a default stream lasts as long as its context.
+    /// let consumer = unsafe { Queue::adopt_cuda_on(x.device(), std::ptr::null_mut()) }?;
+    /// let tensor = x.into_dlpack_for(&consumer)?;
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// The stream outlives the device.
+    ///
+    /// # Errors
+    /// If the device is not CUDA's, or the stream is in another context or is the per-thread default stream.
+    pub unsafe fn adopt_cuda_on(device: &Device, stream: *mut c_void) -> Result<Self> {
+        let id = device.info().id;
+        ensure!(
+            id.api == Api::Cuda,
+            Invalid,
+            "cannot adopt a CUDA stream on {id}, an OpenCL device"
+        );
+        let context = device.context();
+        // SAFETY: the caller vouches for the stream, and the device keeps its context.
+        let queue = unsafe { context.driver.adopt_queue(stream) };
+        let queue = context.check("adopt a stream", queue)?;
+        Ok(Self::new(device.clone(), Some(context.add_stream(queue)?)))
     }
 
     /// Takes up another library's `cl_command_queue`, and keeps a reference to it.
