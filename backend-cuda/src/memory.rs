@@ -128,6 +128,10 @@ fn check_range(pointer: u64, byte_len: usize) -> Result<()> {
 }
 
 fn check_owner(context: &Context, pointer: u64) -> Result<()> {
+    // Every GPU can use managed memory, whichever context allocated it.
+    if attribute(pointer, CU_POINTER_ATTRIBUTE_IS_MANAGED).is_ok_and(|is_managed| is_managed != 0) {
+        return Ok(());
+    }
     let device = attribute(pointer, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)?;
     // Memory from the driver's pools belongs to no context.
     let owner = attribute(pointer, CU_POINTER_ATTRIBUTE_CONTEXT).unwrap_or(0);

@@ -104,6 +104,10 @@ for stream in kept:
         assert bridge.address(ours) == place and bridge.sum(ours) == 10900
         bridge.release(ours)
 
+# An empty tensor has no address.
+theirs = xp.from_dlpack(Offer(bridge.arange(0)))
+assert tuple(theirs.shape) == (0,) and bridge.sum_of_view(consume(theirs)) == 0
+
 if name == "numpy":
     assert not xp.from_dlpack(Offer(bridge.arange(4), read_only=True)).flags.writeable
     theirs = arange(4)

@@ -4,9 +4,10 @@ use super::prelude::*;
 use crate::harness::process::{library, on_device, run};
 use crate::harness::races::{occupy, twice};
 use cluda::{Api, Complex, DeviceKind, DlPack, Refused, bf16};
+use std::ffi::c_void;
 
 cases! {
-    Device: [tensors_keep_their_memory_shape_and_strides, a_read_only_tensor_is_only_a_view, a_consumers_queue_waits_for_the_producer, pythons_libraries_share_memory_both_ways],
+    Device: [tensors_keep_their_memory_shape_and_strides, an_empty_tensor_points_nowhere, managed_memory_is_taken_as_cudas, a_read_only_tensor_is_only_a_view, a_consumers_queue_waits_for_the_producer, pythons_libraries_share_memory_both_ways],
 }
 
 /// What a call has handed back, with an error that holds some text.
@@ -15,6 +16,28 @@ fn refused<T: std::fmt::Debug, V>(result: Result<T, Refused<V>>, text: &str) -> 
     let refused = result.expect_err("a refusal");
     assert!(refused.to_string().contains(text), "{text:?} is not in: {refused}");
     refused.into_inner()
+}
+
+/// How a `DLManagedTensor` starts.
+#[repr(C)]
+struct Head {
+    data: *mut c_void,
+    device_type: i32,
+}
+
+/// The same tensor, once a closure has had its head, as another library would.
+fn with_head(tensor: DlPack, f: impl FnOnce(&mut Head)) -> cluda::Result<DlPack> {
+    let raw = tensor.into_raw_unversioned()?;
+    // SAFETY: the pointer is a tensor of that kind, which nothing else owns.
+    unsafe {
+        f(&mut *raw.cast());
+        DlPack::from_raw_unversioned(raw)
+    }
+}
+
+/// The same tensor, with the device type `kDLCUDAManaged`.
+pub(super) fn called_managed(tensor: DlPack) -> cluda::Result<DlPack> {
+    with_head(tensor, |head| head.device_type = 13)
 }
 
 fn tensors_keep_their_memory_shape_and_strides(device: &Device) -> Outcome {
@@ -48,6 +71,32 @@ fn tensors_keep_their_memory_shape_and_strides(device: &Device) -> Outcome {
     assert_eq!(pairs.item()?.b, 2);
     // SAFETY: null is checked for.
     assert_error!(unsafe { DlPack::from_raw(std::ptr::null_mut()) }, Invalid, "null");
+    Ok(())
+}
+
+fn an_empty_tensor_points_nowhere(device: &Device) -> Outcome {
+    let without_memory = Array::<i32>::zeros(device, [0, 2])?;
+    let within_memory = Array::<i32>::zeros(device, [8, 2])?.into_slice(s![5..5])?;
+    for empty in [without_memory, within_memory] {
+        let tensor = with_head(empty.into_dlpack()?, |head| assert!(head.data.is_null()))?;
+        let back = Array::<i32>::from_dlpack(device, tensor)?;
+        assert_eq!((back.shape(), back.sum()?.item()?), (&[0, 2][..], 0));
+    }
+    // A GPU's tensor through OpenCL then has no buffer, whichever device takes it.
+    let tensor = Array::<i32>::zeros(device, [0])?.into_dlpack()?;
+    let tensor = with_head(tensor, |head| head.device_type = 4)?;
+    assert_eq!(Array::<i32>::from_dlpack(device, tensor)?.shape(), [0]);
+    Ok(())
+}
+
+fn managed_memory_is_taken_as_cudas(device: &Device) -> Outcome {
+    let tensor = called_managed(Array::<i32>::arange(device, 0..3)?.into_dlpack()?)?;
+    let imported = Array::<i32>::from_dlpack(device, tensor);
+    if device.info().id.api == Api::Cuda {
+        assert_gives(&imported? * 2, [0, 2, 4], "managed memory");
+    } else {
+        refused(imported, "cannot wrap foreign memory");
+    }
     Ok(())
 }
 

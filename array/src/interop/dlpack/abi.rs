@@ -11,6 +11,7 @@ pub(super) const CPU: i32 = 1;
 pub(super) const CUDA: i32 = 2;
 pub(super) const CUDA_HOST: i32 = 3;
 pub(super) const OPENCL: i32 = 4;
+pub(super) const CUDA_MANAGED: i32 = 13;
 
 /// `DLManagedTensorVersioned`. Only the first three fields are the same in every major version.
 #[repr(C)]

@@ -6,7 +6,7 @@ use crate::array::Storage;
 use crate::error::error;
 use crate::runtime::Use;
 use crate::{Api, Array, DeviceKind, Element, Queue, Refused, Result};
-use std::ffi::c_void;
+use std::{ffi::c_void, ptr};
 
 impl<T: Element> Array<T> {
     /// Waits for the array, and hands it over as a DLPack tensor, which any stream can then use.
@@ -24,7 +24,8 @@ impl<T: Element> Array<T> {
     }
 
     /// Like [`into_dlpack`](Self::into_dlpack), but on a GPU only the consumer's stream waits, not the
-    /// host. [`Queue::adopt_cuda`] makes a queue of the stream that Python's `__dlpack__` is given.
+    /// host. [`Queue::adopt_cuda_on`], with the array's device, makes a queue of the stream that Python's
+    /// `__dlpack__` is given.
     ///
     /// # Errors
     /// As for `into_dlpack`, or if the queue is of another device.
@@ -48,7 +49,8 @@ impl Storage {
 
         let (info, handle, offset) =
             (self.queue.device().info(), self.memory.buffer().raw(), self.byte_offset());
-        let is_mappable = info.kind == DeviceKind::Cpu && self.memory.byte_len() > 0;
+        let is_empty = self.layout.len() == 0;
+        let is_mappable = info.kind == DeviceKind::Cpu && !is_empty;
         let mapping = is_mappable
             .then(|| self.queue.map(&self.memory, 0, self.memory.byte_len(), Use::Write))
             .transpose()?
@@ -56,12 +58,14 @@ impl Storage {
         // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.
         let (device_type, device_id, data, byte_offset): (_, _, *mut c_void, _) = match &mapping {
             Some(mapping) => (abi::CPU, 0, mapping.address().wrapping_add(offset).cast(), 0),
-            None if info.kind == DeviceKind::Cpu => (abi::CPU, 0, std::ptr::null_mut(), 0),
+            None if info.kind == DeviceKind::Cpu => (abi::CPU, 0, ptr::null_mut(), 0),
             None if info.id.api == Api::Cuda => {
                 (abi::CUDA, info.id.index, handle.wrapping_byte_add(offset), 0)
             }
             None => (abi::OPENCL, info.id.index, handle, offset as u64),
         };
+        // DLPack asks that an empty tensor point nowhere.
+        let (data, byte_offset) = if is_empty { (ptr::null_mut(), 0) } else { (data, byte_offset) };
         let shape: Vec<_> = self.shape().iter().map(|&extent| extent as i64).collect();
         let strides: Vec<_> = self.layout.strides().iter().map(|&stride| stride as i64).collect();
         let tensor = Tensor {

@@ -90,10 +90,14 @@ impl DlPack {
         let bytes = if layout.len() == 0 { 0 } else { layout.span().len() * size };
         let lowest = (byte_offset as isize).wrapping_sub(layout.offset() * size as isize);
         let (memory, first) = match device_type {
-            abi::CUDA => (Foreign::cuda(data.wrapping_byte_offset(lowest) as u64, bytes), 0),
+            abi::CUDA | abi::CUDA_MANAGED => {
+                (Foreign::cuda(data.wrapping_byte_offset(lowest) as u64, bytes), 0)
+            }
             abi::CPU | abi::CUDA_HOST => {
                 (Foreign::host(data.wrapping_byte_offset(lowest), bytes), 0)
             }
+            // An empty tensor may have no buffer.
+            abi::OPENCL if bytes == 0 => (Foreign::host(std::ptr::null_mut(), 0), 0),
             abi::OPENCL => {
                 ensure!(
                     (0..isize::MAX / 2).contains(&lowest) && lowest % size as isize == 0,
