@@ -25,6 +25,7 @@ mod math;
 mod memory;
 mod mpi;
 mod numbers;
+mod nvidia;
 mod operators;
 mod queues;
 mod random;
@@ -69,6 +70,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         memory::cases(),
         mpi::cases(),
         numbers::cases(),
+        nvidia::cases(),
         operators::cases(),
         queues::cases(),
         random::cases(),
