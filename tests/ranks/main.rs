@@ -2,6 +2,7 @@
 
 mod collectives;
 mod messages;
+mod tags;
 
 use cluda::Device;
 use cluda::mpi::{self, SimpleCommunicator, World};
@@ -39,6 +40,7 @@ fn main() -> Outcome {
         let case: fn(&World, &Device) -> Outcome = match name.as_str() {
             "ring" => messages::ring,
             "sizes" => messages::sizes,
+            "tags" => tags::limits,
             "huge" => messages::huge,
             "peer" => messages::peer,
             "moves" => collectives::moves,

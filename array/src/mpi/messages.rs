@@ -11,6 +11,8 @@ use std::fmt;
 /// The other end of a message: a rank, or a rank and a tag. The tag is otherwise 0.
 ///
 /// A rank may be an `Option`. With `None`, as at the edge of a grid, the message is left out.
+///
+/// Every MPI library takes tags up to 32,767. One above the library's `MPI_TAG_UB` is an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Peer {
     rank: Option<usize>,
@@ -46,7 +48,7 @@ impl World {
     /// Sends elements as one message, of MPI's type for them if it has one, and otherwise of bytes.
     ///
     /// # Errors
-    /// If there is no such rank, or the expression is wrong.
+    /// If there is no such rank or tag, or the expression is wrong.
     pub fn send<'a, T: Element>(
         &self,
         values: impl Into<Expr<'a, T>>,
@@ -71,8 +73,8 @@ impl World {
     /// Waits for a message, and overwrites an array or a view with it.
     ///
     /// # Errors
-    /// If there is no such rank, or the message has another size. The message has then been used up, and
-    /// the elements are unchanged.
+    /// If there is no such rank or tag, or the message has another size. The message has then been used up,
+    /// and the elements are unchanged.
     pub fn receive_into<'a, T: Element>(
         &self,
         out: impl Into<ArrayViewMut<'a, T>>,
@@ -117,6 +119,7 @@ impl World {
         way: Way,
         Peer { rank, tag }: Peer,
     ) -> Result<Option<Flight<'_>>> {
+        self.check_tag(tag)?;
         let Some(rank) = rank else { return Ok(None) };
         let mut parcel = if way == Way::Out { self.pack(array) } else { self.empty_parcel(array) }?;
         // SAFETY: a flight keeps both, and ends the request first.

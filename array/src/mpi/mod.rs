@@ -26,7 +26,7 @@ pub use messages::{Peer, Receiving, Sending};
 /// From the `mpi` crate, which a program needs no dependency of its own on.
 pub use mpi::{environment::Universe, initialize, topology::SimpleCommunicator};
 
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::{Api, Config, Device, Pinned, Result, device::list_devices};
 use mpi::traits::Communicator;
 use std::cell::{OnceCell, RefCell};
@@ -57,6 +57,7 @@ pub struct World {
     private: ManuallyDrop<OnceCell<SimpleCommunicator>>,
     rank: usize,
     size: usize,
+    max_tag: i32,
     device: Device,
     is_direct: bool,
     /// Host buffers between uses.
@@ -77,6 +78,7 @@ impl World {
             private: ManuallyDrop::default(),
             rank: communicator.rank() as usize,
             size: communicator.size() as usize,
+            max_tag: wire::max_tag(),
             communicator: ManuallyDrop::new(communicator),
             is_direct: device.info().id.api == Api::Cuda
                 && device.entered(wire::takes_cuda_pointers)?,
@@ -107,6 +109,12 @@ impl World {
         (rank < size)
             .then_some(rank as i32)
             .ok_or_else(|| error!(Index, "there is no rank {rank} among {size}"))
+    }
+
+    fn check_tag(&self, tag: u16) -> Result<()> {
+        let max = self.max_tag;
+        ensure!(i32::from(tag) <= max, Mpi, "this MPI library takes tags up to {max}, not {tag}");
+        Ok(())
     }
 }
 

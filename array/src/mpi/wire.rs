@@ -47,6 +47,20 @@ pub(super) fn check_thread() -> Result<()> {
     Ok(())
 }
 
+/// The largest tag that the library takes. MPI must be running.
+pub(super) fn max_tag() -> c_int {
+    /// What the standard promises of every library.
+    const PROMISED: c_int = 32_767;
+    let mut bound: *const c_int = std::ptr::null();
+    let mut is_set = 0;
+    // SAFETY: the attribute's value is the address of an `int`. Only `MPI_COMM_WORLD` is sure to have it.
+    unsafe {
+        let key = ffi::MPI_TAG_UB as c_int;
+        ffi::MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, key, (&raw mut bound).cast(), &mut is_set);
+        if is_set != 0 { *bound } else { PROMISED }
+    }
+}
+
 /// Open MPI and MPICH answer this through an extension, which other libraries lack.
 pub(super) fn takes_cuda_pointers() -> bool {
     #[cfg(unix)]

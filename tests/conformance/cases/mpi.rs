@@ -50,10 +50,10 @@ fn mpirun(device: &Device, ranks: &[Rank]) -> String {
     said.out
 }
 
-const CASES: [&str; 5] = ["ring", "sizes", "moves", "folds", "disagreements"];
+const CASES: [&str; 6] = ["ring", "sizes", "tags", "moves", "folds", "disagreements"];
 
 fn messages_and_collectives_work_on_one_two_and_three_ranks(device: &Device) -> Outcome {
-    for (count, cases) in [(1, &CASES[..4]), (2, &CASES), (3, &CASES)] {
+    for (count, cases) in [(1, &CASES[..5]), (2, &CASES), (3, &CASES)] {
         let said = mpirun(device, &vec![rank(device.info().id, "ranks", cases); count]);
         assert_eq!(said.matches("World(").count(), count, "{said}");
     }
