@@ -128,14 +128,8 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
     let sources = tempfile::tempdir()?;
     let oclgrind = |shape| {
         let mut tool = on_device("oclgrind", device);
-        // It replaces the loader by preloading its own, which the back end has to be told of.
-        tool.args([
-            "--data-races",
-            "--check-api",
-            "sh",
-            "-c",
-            r#"OPENCL_DYLIB_PATH=${LD_PRELOAD%%:*} exec "$0""#,
-        ]);
+        // It preloads its own library under this name, which the back end has to be told of.
+        tool.args(["--data-races", "--check-api"]).env("OPENCL_DYLIB_PATH", "libOpenCL.so");
         tool.envs([("CLUDA_DEVICE", "opencl:oclgrind"), ("CLUDA_KERNEL_SHAPE", shape)])
             .env("CLUDA_DUMP_DIR", sources.path());
         tool
