@@ -11,6 +11,8 @@ use std::marker::PhantomData;
 /// Its fields are elements, other records, or arrays of them with up to two dimensions. It gets
 /// `#[repr(C)]`, `Clone`, `Copy` and `Debug`. Each kernel that uses it checks its layout on the device.
 ///
+/// In your own C, a name that C has taken has an underscore after it: `local` is `local_`.
+///
 /// ```
 /// # use cluda::prelude::*;
 /// # let device = Device::from_config()?;
@@ -53,10 +55,11 @@ macro_rules! record {
             // SAFETY: this describes the struct.
             unsafe impl private::Declared for $name {
                 const RECORD: &'static private::Record = &private::Record {
-                    name: stringify!($name),
+                    name: private::plain_name(stringify!($name)),
+                    c_name: private::plain_name(concat!(stringify!($name), "_cluda")),
                     size: ::core::mem::size_of::<$name>(),
                     fields: &[$(private::Field {
-                        name: stringify!($field),
+                        name: private::plain_name(stringify!($field)),
                         offset: ::core::mem::offset_of!($name, $field),
                         ty: <$ty as private::FieldType>::ELEMENT,
                         shape: <$ty as private::FieldType>::SHAPE,
@@ -74,6 +77,14 @@ pub mod private {
     use crate::element::private::Stored;
     pub use bytemuck::{NoUninit, Zeroable};
     pub use cluda_kernels::{Field, Record, Type};
+
+    /// An identifier without the `r#` that lets it be one of Rust's keywords.
+    pub const fn plain_name(identifier: &str) -> &str {
+        match identifier.as_bytes() {
+            [b'r', b'#', ..] => identifier.split_at(2).1,
+            _ => identifier,
+        }
+    }
 
     /// A struct that the macro has declared.
     ///
@@ -142,6 +153,7 @@ pub mod private {
 
 /// A record's field and its number, if its elements have the type `wanted`.
 fn find_field(ty: Type, name: &str, wanted: Type) -> Result<(usize, &'static Field)> {
+    let name = private::plain_name(name);
     let fields = if let Type::Record(record) = ty { record.fields } else { &[] };
     let (number, field) =
         fields.iter().enumerate().find(|(_, field)| field.name == name).ok_or_else(|| {
@@ -222,6 +234,7 @@ impl<'a> FieldsMut<'a> {
     /// # Errors
     /// As for that, or if the field has been taken.
     pub fn take<U: Element>(&mut self, name: &str) -> Result<ArrayViewMut<'a, U>> {
+        let name = private::plain_name(name);
         ensure!(
             !self.taken.iter().any(|taken| taken == name),
             Invalid,

@@ -32,7 +32,7 @@ pub mod user;
 pub use function::Function;
 pub use plan::{Key, Plan};
 pub use prelude::prelude;
-pub use record::{Field, Record, declare_records, records_in};
+pub use record::{Field, Record, records_in};
 pub use request::{Detour, Request};
 pub use space::{Axis, AxisSet, Job};
 pub use target::{Shape, Target, VECTOR_BYTES};

@@ -3,10 +3,11 @@
 use crate::access::Access;
 use crate::graph::{Op, Role};
 use crate::plan::{Form, Slot};
+use crate::record::declare_numbered;
 use crate::statements::Statements;
 use crate::target::VECTOR_BYTES;
-use crate::user::VOCABULARY;
-use crate::{Family, Key, Type, declare_records, scan, segments};
+use crate::user::{VOCABULARY, declare_records};
+use crate::{Family, Key, Type, scan, segments};
 use cluda_hal::FloatMode;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
@@ -82,7 +83,10 @@ impl Key {
             streams => list((0..graph.streams.len()).map(|index| self.stream(index))),
             needs => list(needs.into_iter().filter(|need| need.1).map(|need| need.0)),
             vocabulary => VOCABULARY,
-            records => declare_records(types_named),
+            records => match graph.routines().next() {
+                Some(_) => declare_records(types_named),
+                None => declare_numbered(types_named),
+            },
             routines => self.routines(),
             runs => self.runs(),
             state => list(graph.state().map(Type::c_name)),

@@ -79,12 +79,8 @@ impl<'a> Statements<'a> {
             }
             Op::Call(routine) => return self.call(id, node, routine),
             Op::Cell(parameter) => format!("{}_{parameter}", arg(0)),
-            Op::Field(number) => match arg_type(0) {
-                Type::Record(record) => {
-                    loaded(format!("{}.{}", arg(0), record.fields[usize::from(*number)].name))
-                }
-                other => unreachable!("{} has no fields", other.name()),
-            },
+            // Snippets take whole records, so this kernel has none, and its fields are numbered.
+            Op::Field(number) => loaded(format!("{}.f{number}", arg(0))),
             Op::Scalar(scalar) => format!("s{scalar}"),
             Op::Variable(variable) => match variable {
                 Variable::Left(field) => format!("left.f{field}"),

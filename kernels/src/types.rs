@@ -30,9 +30,9 @@ macro_rules! types {
                 match self { $(Self::$variant => $name,)* Self::Record(record) => record.name }
             }
 
-            /// The type in CLUDA.
+            /// The type in generated CLUDA.
             pub fn c_name(self) -> &'static str {
-                match self { $(Self::$variant => $c,)* Self::Record(record) => record.name }
+                match self { $(Self::$variant => $c,)* Self::Record(record) => record.c_name }
             }
 
             /// The size in bytes.
@@ -69,6 +69,14 @@ types! {
 }
 
 impl Type {
+    /// The type in users' CLUDA.
+    pub fn user_name(self) -> String {
+        match self {
+            Self::Record(record) => record.portable_name(),
+            _ => self.c_name().into(),
+        }
+    }
+
     /// The type of a complex number's parts, and otherwise the type itself.
     pub fn real(self) -> Self {
         match self {

@@ -77,7 +77,7 @@ impl Arguments {
     fn source(&self) -> Result<Source, String> {
         let bytes = read_at_most(&self.file, MAX_BYTES)
             .map_err(|cause| format!("cannot read {}: {cause}", self.file.display()))?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = user::decode(&bytes);
         let mut source =
             if self.set.is_empty() { Source::new(&text) } else { Source::template(&text) };
         for setting in &self.set {

@@ -3,7 +3,7 @@
 use crate::error::{ensure, error};
 use crate::{Api, DeviceInfo, Element, Result, TemplateValue};
 use cluda_kernels::user::{self, Includes};
-use cluda_kernels::{Target, Type, declare_records, prelude};
+use cluda_kernels::{Target, Type, prelude};
 use std::fmt::{Display, Write};
 use std::path::PathBuf;
 
@@ -109,7 +109,7 @@ impl Source {
 
     /// Gives an element type's C type a name: a variable in a template, and otherwise a macro.
     pub fn ctype<T: Element>(self, name: &str) -> Self {
-        let (this, c_name) = (self.declare::<T>(), T::TYPE.c_name());
+        let (this, c_name) = (self.declare::<T>(), T::TYPE.user_name());
         if this.is_template { this.set(name, c_name) } else { this.define(name, c_name) }
     }
 
@@ -152,7 +152,7 @@ impl Source {
             Language::Cluda => prelude(target) + user::VOCABULARY,
             Language::Grunnur => prelude(target) + user::VOCABULARY + user::GRUNNUR,
         };
-        text += &declare_records(self.types.iter().copied());
+        text += &user::declare_records(self.types.iter().copied());
         for (name, value) in &self.defines {
             ensure!(
                 user::is_identifier(name),

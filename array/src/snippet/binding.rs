@@ -70,8 +70,13 @@ impl<'a> Binding<'a> {
         );
         for (parameter, arg) in parts.parameters.iter().zip(args) {
             let (name, type_name) = (&parameter.name, &parameter.type_name);
-            let is_type = TypeTable::built_in(type_name)
-                .map_or(arg.ty().c_name() == type_name, |ty| ty.accepts(arg.ty(), false));
+            let is_type = match (TypeTable::built_in(type_name), arg.ty()) {
+                (Some(ty), given) => ty.accepts(given, false),
+                (None, given @ Type::Record(record)) => {
+                    record.name == type_name || given.user_name() == *type_name
+                }
+                (None, _) => false,
+            };
             let pointer = if parameter.is_array { "a pointer to " } else { "" };
             ensure!(
                 is_type && parameter.is_array == arg.array().is_some(),

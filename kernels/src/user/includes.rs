@@ -1,7 +1,8 @@
 //! Puts included text in place, so that the compiler and the caches see one whole program.
 
-use super::lexer::tokens;
-use std::fmt::Write;
+use super::directive::Directive;
+use super::lexer::{is_continued, lines};
+use super::text::{decode, normalized};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -25,89 +26,32 @@ pub struct Flattened {
     pub text: String,
     /// Whether an include was left for the compiler to find, so that the text is not all there is.
     pub is_open: bool,
-    /// The files that are being included, and those that may be only once.
-    open_files: Vec<String>,
-    once: Vec<String>,
+}
+
+/// A snippet or a file.
+struct Unit {
+    /// The snippet's name, or the file's one true path.
+    name: String,
+    text: String,
+    folder: Option<PathBuf>,
 }
 
 impl Includes {
     /// Flattens a program, whose own lines are reported as those of `name`.
     pub fn flatten(&self, name: &str, text: &str) -> Result<Flattened, String> {
-        let mut flat = Flattened::default();
-        self.append(&mut flat, name, text, None)?;
-        Ok(flat)
+        let mut flattener = Flattener {
+            includes: self,
+            flat: Flattened::default(),
+            open_units: Vec::new(),
+            once: Once::default(),
+        };
+        flattener.append(&Unit { name: name.into(), text: normalized(text), folder: None })?;
+        Ok(flattener.flat)
     }
 
-    fn append(
-        &self,
-        flat: &mut Flattened,
-        name: &str,
-        text: &str,
-        folder: Option<&Path>,
-    ) -> Result<(), String> {
-        if flat.open_files.len() > MAX_DEPTH || flat.text.len() > MAX_BYTES {
-            return Err(format!(
-                "the includes of {name} are over {MAX_DEPTH} deep or {} MiB",
-                MAX_BYTES >> 20
-            ));
-        }
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let label = name.replace(|c: char| c == '"' || c == '\\' || c.is_control(), "/");
-        // The places of `#` outside comments.
-        let hashes: Vec<_> =
-            tokens(text).iter().filter(|token| token.text == "#").map(|token| token.at).collect();
-        flat.open_files.push(name.into());
-        let _ = writeln!(flat.text, "#line 1 \"{label}\"");
-        let (mut at, mut number) = (0, 0);
-        for line in text.split_inclusive('\n') {
-            let is_directive =
-                hashes.binary_search(&(at + line.len() - line.trim_start().len())).is_ok();
-            let directive = if is_directive { line.trim()[1..].trim_start() } else { "" };
-            at += line.len();
-            number = directive
-                .strip_prefix("line ")
-                .and_then(|next| next.parse::<usize>().ok())
-                .map_or(number + 1, |next| next.saturating_sub(1));
-            let Some(target) = directive.strip_prefix("include") else {
-                let is_once = directive.split_whitespace().eq(["pragma", "once"]);
-                flat.once.extend(is_once.then(|| name.into()));
-                flat.text += if is_once { "" } else { line.trim_end_matches(['\r', '\n']) };
-                flat.text.push('\n');
-                continue;
-            };
-            let (wanted, after) = target
-                .trim_start()
-                .strip_prefix(['"', '<'])
-                .and_then(|rest| rest.split_once(['"', '>']))
-                .unwrap_or_default();
-            match self.find(wanted, folder)? {
-                // A file that is already open has a guard, or else could never end.
-                Some((found, ..))
-                    if flat.open_files.contains(&found) || flat.once.contains(&found) => {}
-                Some((found, text, folder)) => {
-                    self.append(flat, &found, &text, folder.as_deref())?
-                }
-                None if wanted == "cluda.h" => {}
-                None => {
-                    flat.is_open = true;
-                    let _ = writeln!(flat.text, "{}", line.trim_end());
-                    continue;
-                }
-            }
-            let _ = writeln!(flat.text, "#line {number} \"{label}\"\n{after}");
-        }
-        flat.open_files.pop();
-        Ok(())
-    }
-
-    /// A file's own name, its text and its folder.
-    fn find(
-        &self,
-        wanted: &str,
-        beside: Option<&Path>,
-    ) -> Result<Option<(String, String, Option<PathBuf>)>, String> {
+    fn find(&self, wanted: &str, beside: Option<&Path>) -> Result<Option<Unit>, String> {
         if let Some((name, text)) = self.snippets.iter().rfind(|(name, _)| name == wanted) {
-            return Ok(Some((name.clone(), text.clone(), None)));
+            return Ok(Some(Unit { name: name.clone(), text: normalized(text), folder: None }));
         }
         let folders = beside.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
         let Some(path) = folders.map(|folder| folder.join(wanted)).find(|path| path.is_file())
@@ -118,8 +62,159 @@ impl Includes {
         if fs::metadata(&path).map_err(failed)?.len() > MAX_BYTES as u64 {
             return Err(format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20));
         }
-        let text = String::from_utf8_lossy(&fs::read(&path).map_err(failed)?).into_owned();
+        let text = normalized(&decode(&fs::read(&path).map_err(failed)?));
         let path = path.canonicalize().map_err(failed)?;
-        Ok(Some((path.display().to_string(), text, path.parent().map(Path::to_owned))))
+        let folder = path.parent().map(Path::to_owned);
+        Ok(Some(Unit { name: path.display().to_string(), text, folder }))
+    }
+}
+
+struct Flattener<'a> {
+    includes: &'a Includes,
+    flat: Flattened,
+    /// The units that are being included, outermost first.
+    open_units: Vec<String>,
+    once: Once,
+}
+
+impl Flattener<'_> {
+    fn append(&mut self, unit: &Unit) -> Result<(), String> {
+        if self.open_units.len() > MAX_DEPTH || self.flat.text.len() > MAX_BYTES {
+            return Err(format!(
+                "the includes of {} are over {MAX_DEPTH} deep or {} MiB",
+                unit.name,
+                MAX_BYTES >> 20
+            ));
+        }
+        self.open_units.push(unit.name.clone());
+        if lines(&unit.text).any(|line| Directive::on(&line) == Some(Directive::Once)) {
+            let guard = self.once.guard(&unit.name);
+            self.write(&format!("#ifndef {guard}"));
+            self.append_lines(unit)?;
+            self.write("#endif");
+        } else {
+            self.append_lines(unit)?;
+        }
+        self.open_units.pop();
+        Ok(())
+    }
+
+    fn append_lines(&mut self, unit: &Unit) -> Result<(), String> {
+        let is_unquotable = |c: char| c == '"' || c == '\\' || c.is_control();
+        let mut label = format!("\"{}\"", unit.name.replace(is_unquotable, "/"));
+        let mut number = 1usize;
+        let mut is_renumbered = false;
+        self.write(&format!("#line 1 {label}"));
+        for line in lines(&unit.text) {
+            let mut next = number.saturating_add(line.text.matches('\n').count());
+            match Directive::on(&line) {
+                Some(Directive::Include { name, after }) => {
+                    if self.include(name, unit)? {
+                        if !after.is_empty() {
+                            self.write(&format!("#line {number} {label}\n{after}"));
+                        }
+                        self.write(&format!("#line {next} {label}"));
+                        is_renumbered = true;
+                    } else {
+                        self.leave_to_compiler(line.text);
+                    }
+                }
+                Some(Directive::OtherInclude) => self.leave_to_compiler(line.text),
+                Some(Directive::Once) => {
+                    let guard = self.once.guard(&unit.name);
+                    self.once.mark_included(&unit.name);
+                    self.write(&format!("#define {guard}\n#line {next}"));
+                }
+                Some(Directive::Line { number: given, label: given_label }) => {
+                    self.write(line.text);
+                    next = given;
+                    label = given_label.map_or(label, String::from);
+                    is_renumbered = true;
+                }
+                Some(Directive::If) => {
+                    self.write(line.text);
+                    self.once.enter_branch();
+                }
+                Some(directive @ (Directive::Else | Directive::EndIf)) => {
+                    self.write(line.text);
+                    self.once.leave_branch();
+                    if directive == Directive::Else {
+                        self.once.enter_branch();
+                    }
+                    // In a branch that it skips, a compiler counts the lines but ignores `#line`.
+                    if is_renumbered {
+                        self.write(&format!("#line {next}"));
+                    }
+                }
+                None => self.write(line.text),
+            }
+            number = next;
+        }
+        Ok(())
+    }
+
+    /// Puts what a unit includes in place, and says whether it was found.
+    fn include(&mut self, name: &str, within: &Unit) -> Result<bool, String> {
+        let Some(unit) = self.includes.find(name, within.folder.as_deref())? else {
+            return Ok(name == "cluda.h");
+        };
+        // A unit that is already open has a guard, or else could never end.
+        if !self.open_units.contains(&unit.name) && !self.once.is_included(&unit.name) {
+            self.append(&unit)?;
+        }
+        Ok(true)
+    }
+
+    fn leave_to_compiler(&mut self, include: &str) {
+        self.flat.is_open = true;
+        self.write(include);
+    }
+
+    /// Writes some lines and ends the last, so that what follows cannot become part of it.
+    fn write(&mut self, lines: &str) {
+        self.flat.text += lines.strip_suffix('\n').unwrap_or(lines);
+        self.flat.text += if is_continued(lines) { "\n\n" } else { "\n" };
+    }
+}
+
+/// The units with `#pragma once`.
+///
+/// Only the compiler knows which branches count, so each such unit gets a macro as its guard. It is
+/// left out only where the compiler is sure to have seen it.
+#[derive(Default)]
+struct Once {
+    /// All of them, in the order of their guards' numbers.
+    guarded: Vec<String>,
+    /// Those that were included outside all branches, or in the ones that are still open.
+    included: Vec<String>,
+    /// How many had been included when each open branch began.
+    branch_starts: Vec<usize>,
+}
+
+impl Once {
+    fn guard(&mut self, unit: &str) -> String {
+        let number = self.guarded.iter().position(|other| other == unit).unwrap_or_else(|| {
+            self.guarded.push(unit.into());
+            self.guarded.len() - 1
+        });
+        format!("CLUDA_ONCE_{number}")
+    }
+
+    fn mark_included(&mut self, unit: &str) {
+        self.included.push(unit.into());
+    }
+
+    fn is_included(&self, unit: &str) -> bool {
+        self.included.iter().any(|other| other == unit)
+    }
+
+    fn enter_branch(&mut self) {
+        self.branch_starts.push(self.included.len());
+    }
+
+    fn leave_branch(&mut self) {
+        if let Some(start) = self.branch_starts.pop() {
+            self.included.truncate(start);
+        }
     }
 }

@@ -1,4 +1,6 @@
-//! Cuts C into tokens, finely enough to see how names are used.
+//! Cuts C into tokens and lines, finely enough to see directives and how names are used.
+//!
+//! The text must have been [`normalized`](super::text::normalized).
 
 /// A name, a number, a literal or an operator, and where it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -7,45 +9,126 @@ pub(super) struct Token<'a> {
     pub(super) at: usize,
 }
 
+impl Token<'_> {
+    pub(super) fn end(&self) -> usize {
+        self.at + self.text.len()
+    }
+}
+
+/// A line as the preprocessor sees it: a comment or a backslash can carry it over line ends.
+#[derive(Debug)]
+pub(super) struct Line<'a> {
+    /// All of it, with its comments and its end.
+    pub(super) text: &'a str,
+    pub(super) tokens: Vec<Token<'a>>,
+    /// Where it starts.
+    at: usize,
+}
+
+impl<'a> Line<'a> {
+    /// The word after the `#`, if the line is a directive.
+    pub(super) fn directive(&self) -> Option<&'a str> {
+        match self.tokens[..] {
+            [Token { text: "#", .. }] => Some(""),
+            [Token { text: "#", .. }, name, ..] => Some(name.text),
+            _ => None,
+        }
+    }
+
+    /// The rest of the line, from one of its tokens on.
+    pub(super) fn text_from(&self, token: &Token<'_>) -> &'a str {
+        &self.text[token.at - self.at..]
+    }
+}
+
 const LONG_OPERATORS: [&str; 21] = [
     "<<=", ">>=", "==", "!=", "<=", ">=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%=",
     "&=", "|=", "^=", "->", "<<", ">>",
 ];
 
 fn is_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
+    c.is_alphanumeric() || c == '_'
 }
 
 /// Whether some text is one name in C.
 pub fn is_identifier(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_word)
+    text.starts_with(|c: char| !c.is_numeric()) && text.chars().all(is_word)
 }
 
 /// The tokens of some text, without its comments. Whatever is left open runs to the end.
 pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
-    while let Some(first) = text[at..].chars().next() {
-        let rest = &text[at..];
-        let through =
-            |end: &str| rest[2..].find(end).map_or(rest.len(), |found| 2 + found + end.len());
-        let (len, is_token) = match first {
-            _ if rest.starts_with("//") => (through("\n"), false),
-            _ if rest.starts_with("/*") => (through("*/"), false),
-            _ if first.is_whitespace() => (first.len_utf8(), false),
-            _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true),
-            '"' | '\'' => (literal_len(rest, first), true),
-            _ => (
-                LONG_OPERATORS
-                    .iter()
-                    .find(|op| rest.starts_with(**op))
-                    .map_or(first.len_utf8(), |op| op.len()),
-                true,
-            ),
-        };
-        tokens.extend(is_token.then(|| Token { text: &rest[..len], at }));
-        at += len;
+    lines(text).flat_map(|line| line.tokens).collect()
+}
+
+/// The lines of some text, which together are all of it.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at;
+        let mut tokens = Vec::new();
+        while let Some((piece, len)) = first_piece(&text[at..]) {
+            if piece == Piece::Token {
+                tokens.push(Token { text: &text[at..at + len], at });
+            }
+            at += len;
+            if piece == Piece::LineEnd {
+                break;
+            }
+        }
+        (at > start).then(|| Line { text: &text[start..at], tokens, at: start })
+    })
+}
+
+#[derive(PartialEq)]
+enum Piece {
+    Token,
+    /// White space, a comment or a continuation.
+    Gap,
+    LineEnd,
+}
+
+/// What some text starts with, and its length.
+fn first_piece(text: &str) -> Option<(Piece, usize)> {
+    let first = text.chars().next()?;
+    if let Some(len) = continuation_len(text) {
+        return Some((Piece::Gap, len));
     }
-    tokens
+    if let Some(len) = raw_string_len(text) {
+        return Some((Piece::Token, len));
+    }
+    Some(match first {
+        '\n' => (Piece::LineEnd, 1),
+        '"' | '\'' => (Piece::Token, literal_len(text, first)),
+        _ if text.starts_with("//") => (Piece::Gap, line_comment_len(text)),
+        _ if text.starts_with("/*") => (Piece::Gap, len_through(text, 2, "*/")),
+        _ if first.is_whitespace() => (Piece::Gap, first.len_utf8()),
+        _ if is_word(first) => (Piece::Token, text.find(|c| !is_word(c)).unwrap_or(text.len())),
+        _ => {
+            let operator = LONG_OPERATORS.iter().find(|operator| text.starts_with(**operator));
+            (Piece::Token, operator.map_or(first.len_utf8(), |operator| operator.len()))
+        }
+    })
+}
+
+/// The length through the first `end` that starts at `from` or later, or else of all the text.
+fn len_through(text: &str, from: usize, end: &str) -> usize {
+    text[from..].find(end).map_or(text.len(), |found| from + found + end.len())
+}
+
+/// The length of a backslash that ends its line. Compilers forgive blanks after it.
+fn continuation_len(text: &str) -> Option<usize> {
+    let rest = text.strip_prefix('\\')?.trim_start_matches([' ', '\t']).strip_prefix('\n')?;
+    Some(text.len() - rest.len())
+}
+
+/// Whether the last line of some text goes on in the next.
+pub(super) fn is_continued(text: &str) -> bool {
+    text.strip_suffix('\n').unwrap_or(text).trim_end_matches([' ', '\t']).ends_with('\\')
+}
+
+fn line_comment_len(text: &str) -> usize {
+    let mut ends = text.match_indices('\n').map(|(at, _)| at);
+    ends.find(|&end| !is_continued(&text[..=end])).unwrap_or(text.len())
 }
 
 fn literal_len(text: &str, quote: char) -> usize {
@@ -59,6 +142,14 @@ fn literal_len(text: &str, quote: char) -> usize {
         }
     }
     text.len()
+}
+
+/// The length of C++'s `R"tag(…)tag"`, in which CUDA's users write assembly of many lines.
+fn raw_string_len(text: &str) -> Option<usize> {
+    let rest = text.strip_prefix("R\"")?;
+    let tag = &rest[..rest.find(|c| !is_word(c))?];
+    let body = rest[tag.len()..].strip_prefix('(')?;
+    Some(len_through(text, text.len() - body.len(), &format!("){tag}\"")))
 }
 
 /// The index of the token that closes the bracket at `open`.

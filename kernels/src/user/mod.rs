@@ -2,21 +2,31 @@
 //!
 //! Errors here are sentences, for the caller to give a kind.
 
+mod declaration;
 mod diagnostics;
+mod directive;
 mod includes;
 mod lexer;
 mod parameters;
+mod records;
+mod reserved;
 mod routine;
 mod signature;
 mod template;
+#[cfg(test)]
+mod tests;
+mod text;
 
+pub use declaration::{Declaration, declaration_of};
 pub use diagnostics::explain;
 pub use includes::{Flattened, Includes};
 pub use lexer::is_identifier;
 pub use parameters::{Declared, parse_parameters};
+pub use records::declare_records;
 pub use routine::{Passing, Routine, RoutineParameter, Snippet, Usage};
-pub use signature::{CType, Declaration, TypeTable, declaration_of};
+pub use signature::{CType, TypeTable};
 pub use template::{TemplateValue, render_template};
+pub use text::decode;
 
 /// The CLUDA names beyond the [`prelude`](crate::prelude), which they follow.
 pub const VOCABULARY: &str = concat!(

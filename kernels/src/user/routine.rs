@@ -1,6 +1,7 @@
 //! Wraps snippets as C functions, which a graph calls like any other operation.
 
-use super::lexer::{Token, closing, is_identifier, tokens};
+use super::lexer::{Token, closing, is_identifier, lines, tokens};
+use super::text::normalized;
 use crate::Type;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -97,7 +98,7 @@ fn is_arithmetic(text: &str) -> bool {
 impl Snippet {
     /// A part with this text.
     pub fn new(part: &'static str, text: &str) -> Self {
-        Self { part, text: text.into() }
+        Self { part, text: normalized(text) }
     }
 
     /// How the text uses a name.
@@ -131,21 +132,18 @@ impl Snippet {
 
     /// Whether the text defines macros, which might hide a branch in a snippet that uses them.
     pub fn has_macros(&self) -> bool {
-        tokens(&self.text).windows(2).any(|pair| pair[0].text == "#" && pair[1].text == "define")
+        lines(&self.text).any(|line| line.directive() == Some("define"))
     }
 
     /// Whether a name appears in a macro of this text, through which any snippet might use it.
     pub fn has_macro_using(&self, name: &str) -> bool {
-        let joined = self.text.replace("\\\r\n", " ").replace("\\\n", " ");
-        joined.lines().map(tokens).any(|line| {
-            let is_function = line
-                .get(3)
-                .is_some_and(|open| open.text == "(" && open.at == line[2].at + line[2].text.len());
-            let body = if is_function { closing(&line, 3).unwrap_or(line.len()) } else { 3 };
-            let mut places = uses(&line, name);
-            text_at(&line, Some(0)) == "#"
-                && text_at(&line, Some(1)) == "define"
-                && places.next().is_some_and(|at| at >= body)
+        lines(&self.text).filter(|line| line.directive() == Some("define")).any(|line| {
+            // These are `#`, `define`, the macro's name, perhaps its parameters, and its body.
+            let tokens = line.tokens;
+            let has_parameters =
+                tokens.get(3).is_some_and(|open| open.text == "(" && open.at == tokens[2].end());
+            let body = if has_parameters { closing(&tokens, 3).unwrap_or(tokens.len()) } else { 3 };
+            uses(&tokens, name).next().is_some_and(|at| at >= body)
         })
     }
 
@@ -178,11 +176,14 @@ impl Snippet {
                 at += 1;
                 continue;
             };
-            let (start, end) = (tokens[first].at, tokens[last].at + tokens[last].text.len());
-            text += &self.text[copied..start];
+            text += &self.text[copied..tokens[first].at];
             text += new;
-            text.extend(self.text[start..end].matches('\n'));
-            (copied, at) = (end, last + 1);
+            // Line ends stay as they were written, for the lines' numbers and for macros.
+            let gaps =
+                tokens[first..=last].windows(2).map(|pair| &self.text[pair[0].end()..pair[1].at]);
+            text.extend(gaps.filter(|gap| gap.contains('\n')));
+            copied = tokens[last].end();
+            at = last + 1;
         }
         text + &self.text[copied..]
     }

@@ -3,7 +3,6 @@
 //! Names can hide behind `typedef`s and templates, so a probe asks the compiler which entry of a table
 //! each type is. The answers are constants of the probe's program: nothing is run.
 
-use super::lexer::{closing, is_identifier, tokens};
 use crate::{Family, Record, Type};
 use std::fmt::Write;
 
@@ -132,11 +131,9 @@ impl TypeTable {
         table.extend(
             has_vocabulary.then(|| (known("ga_half", Type::F16, 1), vec!["ga_half".into()])),
         );
-        table.extend(
-            records.iter().map(|record| {
-                (known(record.name, Type::Record(record), 1), vec![record.name.into()])
-            }),
-        );
+        table.extend(records.iter().map(|record| {
+            (known(record.name, Type::Record(record), 1), vec![record.c_name.into()])
+        }));
         Self(table)
     }
 
@@ -198,38 +195,4 @@ impl TypeTable {
         };
         type_names.iter().enumerate().map(kernel).collect()
     }
-}
-
-/// What a kernel's text says of it, which CUDA's compiler does not.
-#[derive(Debug, Default)]
-pub struct Declaration {
-    /// The names of its parameters.
-    pub names: Vec<String>,
-    /// Whether it has `REQD_WG_SIZE`.
-    pub requires_group: bool,
-}
-
-/// Finds a kernel's declaration, unless a macro writes it.
-pub fn declaration_of(source: &str, kernel: &str) -> Option<Declaration> {
-    let tokens = tokens(source);
-    let name = kernel.split('<').next()?.rsplit("::").next()?.trim();
-    let open = (1..tokens.len()).find(|&at| {
-        let is_defined = || {
-            closing(&tokens, at)
-                .and_then(|end| tokens.get(end + 1))
-                .is_some_and(|next| next.text == "{")
-        };
-        tokens[at - 1].text == name && tokens[at].text == "(" && is_defined()
-    })?;
-    let list = &tokens[open + 1..closing(&tokens, open)?];
-    let list = list.split(|token| token.text == "GA_DECL_SHARED_PARAM").next()?;
-    let names = list
-        .split(|token| token.text == ",")
-        .filter_map(|entry| entry.iter().rfind(|token| is_identifier(token.text)));
-    let mut before =
-        tokens[..open].iter().rev().take_while(|token| ![";", "}", "line"].contains(&token.text));
-    Some(Declaration {
-        names: names.map(|token| token.text.into()).collect(),
-        requires_group: before.any(|token| token.text == "REQD_WG_SIZE"),
-    })
 }

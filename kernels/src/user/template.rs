@@ -1,5 +1,7 @@
 //! Users' templates: `${name}`, and `% for` and `% if` lines as in Mako.
 
+use super::lexer::is_continued;
+use super::text::normalized;
 use crate::render::environment;
 use minijinja::{ErrorKind, Value};
 
@@ -38,31 +40,8 @@ const KEYWORDS: [&str; 7] = ["for", "endfor", "if", "elif", "else", "endif", "se
 
 /// Fills in a template. The result has directives that keep the template's line numbers.
 pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result<String, String> {
-    let (mut template, mut origins, mut continues) = (String::new(), Vec::new(), false);
-    for (number, line) in (1..).zip(text.lines()) {
-        origins.push(number);
-        let rest = line.trim_start().strip_prefix('%');
-        let word = rest.and_then(|rest| {
-            rest.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next()
-        });
-        match rest {
-            Some(statement) if word.is_some_and(|word| KEYWORDS.contains(&word)) => {
-                template += &format!("% {}\n", statement.trim().trim_end_matches(':'));
-                // A directive cannot stand within a macro.
-                if !continues {
-                    origins.push(number);
-                    template += &format!("#line {}\n", number + 1);
-                }
-                continue;
-            }
-            // This is C, such as the rest of a remainder. Mako writes it with the sign doubled.
-            Some(code) => {
-                template += &format!("${{'%'}}{}\n", code.strip_prefix('%').unwrap_or(code))
-            }
-            None => template += &format!("{line}\n"),
-        }
-        continues = line.ends_with('\\');
-    }
+    let text = normalized(text);
+    let (template, origins) = translate(&text);
     let mut environment = environment();
     environment.set_fuel(Some(MOST_STEPS));
     values.iter().for_each(|(name, value)| environment.add_global(name.clone(), value.0.clone()));
@@ -80,4 +59,44 @@ pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result
         };
         format!("line {number} of the template, `{line:.200}`: {kind}{detail}")
     })
+}
+
+/// The template in the engine's syntax, and the number that each of its lines has in the user's.
+fn translate(text: &str) -> (String, Vec<usize>) {
+    let (mut template, mut origins) = (String::new(), Vec::new());
+    // Whether the last line of C goes on in the next, as within a macro.
+    let mut continues = false;
+    // Whether a statement has dropped or repeated lines since the last `#line`.
+    let mut has_drifted = false;
+    for (number, line) in (1..).zip(text.lines()) {
+        origins.push(number);
+        match line.trim_start().strip_prefix('%') {
+            Some(statement) if is_statement(statement) => {
+                template += &format!("% {}\n", statement.trim().trim_end_matches(':'));
+                has_drifted = true;
+            }
+            // This is C, such as the rest of a remainder. Mako writes it with the sign doubled.
+            Some(code) => {
+                template += &format!("${{'%'}}{}\n", code.strip_prefix('%').unwrap_or(code));
+                continues = is_continued(line);
+            }
+            None => {
+                template += &format!("{line}\n");
+                continues = is_continued(line);
+            }
+        }
+        // A directive cannot stand within a macro.
+        if has_drifted && !continues {
+            origins.push(number);
+            template += &format!("#line {}\n", number + 1);
+            has_drifted = false;
+        }
+    }
+    (template, origins)
+}
+
+/// Whether what follows a `%` is for the engine.
+fn is_statement(text: &str) -> bool {
+    let word = text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    word.is_some_and(|word| KEYWORDS.contains(&word))
 }

@@ -17,6 +17,8 @@ cases! {
         dynamic_local_memory_reaches_the_devices_limit,
         compile_errors_quote_the_users_lines,
         templates_leave_c_alone,
+        source_from_any_editor_compiles,
+        a_skipped_branch_hides_no_include_and_moves_no_line,
         a_changed_include_define_or_option_is_never_stale,
         native_source_and_binaries_run_on_their_own_back_end,
         printf_reaches_standard_output,
@@ -245,6 +247,34 @@ fn templates_leave_c_alone(device: &Device) -> Outcome {
     );
     let plain = "KERNEL void test(GLOBAL_MEM T *out) { *out = sizeof(\"${x}\"); }";
     assert_eq!(written(device, &Source::new(plain).ctype::<i32>("T"))?, 5);
+    Ok(())
+}
+
+fn source_from_any_editor_compiles(device: &Device) -> Outcome {
+    let header = "\u{feff}// Größe\n\n\u{c}\n\t# define A \\\n 40\n";
+    let text = "\n\n/* first */ # /* of two */ include \\\n \"a.h\" /* is\n long */\n\n#define B 2\n\
+                // not this: \\\n#include \"absent.h\"\n\
+                KERNEL void test(GLOBAL_MEM int *out) { *out = A + B; }";
+    let folder = tempfile::tempdir()?;
+    for line_end in ["\n", "\r\n", "\r"] {
+        let header = header.replace('\n', line_end);
+        let utf16 = header.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [header.into_bytes(), utf16] {
+            fs::write(folder.path().join("a.h"), bytes)?;
+            let source = Source::new(&text.replace('\n', line_end)).include_dir(folder.path());
+            assert_eq!(written(device, &source)?, 42, "{line_end:?}");
+        }
+    }
+    Ok(())
+}
+
+fn a_skipped_branch_hides_no_include_and_moves_no_line(device: &Device) -> Outcome {
+    let text = "#ifdef EARLY\n#include \"once\"\n#endif\n\
+                #if 1\n#include \"once\"\n#else\n#include \"once\"\n#endif\n\
+                KERNEL void test(GLOBAL_MEM int *out) { *out = SEVEN * 100 + __LINE__; }";
+    let source = Source::new(text).include("once", "#pragma once\n\nenum { SEVEN = 7 };\n");
+    assert_eq!(written(device, &source)?, 709);
+    assert_eq!(written(device, &source.define("EARLY", 1))?, 709);
     Ok(())
 }
 
