@@ -61,6 +61,14 @@ impl Counts {
     }
 }
 
+/// The bytes a second after the first piece, if there were enough to tell.
+fn steady_rate(ends: &[Instant], piece_bytes: u64) -> Option<f64> {
+    let (first, later) = ends.split_first()?;
+    let seconds = later.last()?.duration_since(*first).as_secs_f64();
+    let bytes = later.len() as u64 * piece_bytes;
+    (bytes >= PIECE_BYTES).then(|| bytes as f64 / seconds)
+}
+
 fn run() -> Result<(), Box<dyn Error>> {
     let [path] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..] else {
         return Err("usage: wc FILE".into());
@@ -71,15 +79,23 @@ fn run() -> Result<(), Box<dyn Error>> {
     let room = device.memory_usage().limit.min(device.info().max_allocation_bytes);
     let piece_bytes = (room / 8).clamp(1, PIECE_BYTES);
 
-    let (start, mut counts, mut piece) = (Instant::now(), Counts::default(), Vec::new());
+    let start = Instant::now();
+    let (mut counts, mut piece) = (Counts::default(), Vec::new());
+    // When each full piece was done. The first waits for the compiler, and so may a shorter last one.
+    let mut ends = Vec::new();
     while (&file).take(piece_bytes).read_to_end(&mut piece).map_err(cannot_read)? > 0 {
         counts.add(&device, &piece)?;
+        if piece.len() as u64 == piece_bytes {
+            ends.push(Instant::now());
+        }
         piece.clear();
     }
     let Counts { lines, words, bytes, longest, .. } = counts;
     println!("{lines} {words} {bytes} {longest}");
-    let (megabytes, seconds) = (bytes as f64 / 1e6, start.elapsed().as_secs_f64());
-    eprintln!("{device}: {:.3} MB/s, with reading and compiling", megabytes / seconds);
+    eprintln!("{device}: {:.2} s, with compiling", start.elapsed().as_secs_f64());
+    if let Some(rate) = steady_rate(&ends, piece_bytes) {
+        eprintln!("{:.0} MB/s once compiled, with reading", rate / 1e6);
+    }
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use cluda::prelude::*;
 use cluda::solver::{ConjugateGradients, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
 use matrix_market::Triplets;
-use std::{error::Error, fs::File, io::BufReader, process::ExitCode};
+use std::{error::Error, fs::File, process::ExitCode};
 
 fn solve<T: Float<Real = T> + Into<f64>>(
     device: &Device,
@@ -57,8 +57,8 @@ fn run() -> Result<(), Box<dyn Error>> {
     };
     let file =
         File::open(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
-    let matrix = matrix_market::read(BufReader::new(file))
-        .map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let matrix =
+        matrix_market::read(file).map_err(|cause| format!("{}: {cause}", path.display()))?;
     let [rows, columns] = matrix.shape;
     if rows != columns {
         return Err(format!(

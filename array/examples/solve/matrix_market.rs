@@ -2,10 +2,11 @@
 //!
 //! The crates that read this format refuse Fortran's exponents, and do not say which line is at fault.
 
-use std::io::{BufRead, Read};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::{BufRead, BufReader, Read};
 
 /// The format allows 1024 bytes, which some writers' comments pass.
-const LONGEST_LINE: u64 = 1 << 20;
+const LONGEST_LINE: usize = 1 << 20;
 
 /// Entries whose indices count from zero.
 #[derive(Default)]
@@ -28,39 +29,50 @@ struct Lines<R> {
     input: R,
     number: usize,
     bytes: Vec<u8>,
+    /// Whether the last line ended in CR, so that an LF now is the rest of that end.
+    follows_cr: bool,
 }
 
 impl<R: BufRead> Lines<R> {
+    /// Reads a line that ends in LF, CRLF or CR into `bytes`, and says whether there was one.
+    fn read_line(&mut self) -> Result<bool, String> {
+        self.bytes.clear();
+        for byte in (&mut self.input).bytes() {
+            let byte = byte.map_err(|cause| cause.to_string())?;
+            let follows_cr = std::mem::replace(&mut self.follows_cr, byte == b'\r');
+            match byte {
+                b'\n' if follows_cr => {}
+                b'\n' | b'\r' => return Ok(true),
+                _ => self.bytes.push(byte),
+            }
+            if self.bytes.len() > LONGEST_LINE {
+                break;
+            }
+        }
+        Ok(!self.bytes.is_empty())
+    }
+
     /// The next line that is not blank, without its comment. A banner is not a comment.
     fn next(&mut self, is_banner: bool) -> Result<Option<String>, String> {
-        loop {
-            self.bytes.clear();
-            match (&mut self.input).take(LONGEST_LINE).read_until(b'\n', &mut self.bytes) {
-                Ok(0) => return Ok(None),
-                Ok(len) => {
-                    self.number += 1;
-                    if len as u64 == LONGEST_LINE {
-                        return Err(format!("it is over {LONGEST_LINE} bytes long"));
-                    }
-                }
-                Err(cause) => return Err(cause.to_string()),
+        while self.read_line()? {
+            self.number += 1;
+            if self.bytes.len() > LONGEST_LINE {
+                return Err(format!("it is over {LONGEST_LINE} bytes long"));
             }
             let line = String::from_utf8_lossy(&self.bytes);
-            let line = if is_banner {
-                line.trim_start_matches('\u{feff}')
-            } else {
-                line.split('%').next().unwrap_or_default()
-            };
+            let line = if is_banner { &line } else { line.split('%').next().unwrap_or_default() };
             if !line.trim().is_empty() {
                 return Ok(Some(line.trim().to_lowercase()));
             }
         }
+        Ok(None)
     }
 }
 
-/// An error starts with the number of its line.
-pub fn read(input: impl BufRead) -> Result<Triplets, String> {
-    let mut lines = Lines { input, number: 0, bytes: Vec::new() };
+/// Reads UTF-8, or UTF-16 with a byte-order mark. An error starts with the number of its line.
+pub fn read(input: impl Read) -> Result<Triplets, String> {
+    let input = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(input));
+    let mut lines = Lines { input, number: 0, bytes: Vec::new(), follows_cr: false };
     read_lines(&mut lines).map_err(|cause| format!("line {}: {cause}", lines.number.max(1)))
 }
 

@@ -4,7 +4,9 @@ use super::{Config, variable};
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::files::read_at_most;
-use std::path::Path;
+use serde::Deserialize;
+use std::{borrow::Cow, path::Path};
+use toml::de::{DeTable, Deserializer};
 
 const NAME: &str = "cluda.toml";
 const MAX_BYTES: u64 = 64 << 10;
@@ -51,29 +53,35 @@ fn read(path: &Path) -> Result<Config> {
 }
 
 /// Reads UTF-8, or the UTF-16 that Windows tools write with a byte-order mark.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks();
-        let units: Vec<_> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| odd.is_empty())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
-    };
-    text.ok_or_else(|| "it is not UTF-8 text".into())
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => Err(format!("it is not {} text", encoding.name())),
+    }
 }
 
 fn parse(text: &str) -> Result<Config, String> {
-    let written: toml::Table = text.parse().map_err(|cause| format!("{cause}"))?;
-    let mut table = toml::Table::new();
-    for (key, value) in written {
-        if table.insert(key.to_lowercase(), value).is_some() {
-            return Err(format!("`{}` is set twice", key.to_lowercase()));
+    // Keys and values keep their places in the text, for errors to name.
+    let mut table = DeTable::parse(text).map_err(|cause| cause.to_string())?;
+    for (mut key, value) in std::mem::take(table.get_mut()) {
+        *key.get_mut() = key.get_ref().to_lowercase().into();
+        if let Some((other, _)) = table.get_ref().get_key_value(&key) {
+            let later = key.span().start.max(other.span().start);
+            return Err(format!("`{key}` is set twice\n{}", quote_line(text, later)));
         }
+        table.get_mut().insert(key, value);
     }
-    table.try_into().map_err(|cause| format!("{cause}"))
+    Config::deserialize(Deserializer::from(table)).map_err(|cause| match cause.span() {
+        Some(span) => format!("{}\n{}", cause.message(), quote_line(text, span.start)),
+        None => cause.to_string(),
+    })
+}
+
+/// The line that has a byte of the text, after its number.
+fn quote_line(text: &str, byte: usize) -> String {
+    let earlier_lines = text.bytes().take(byte).filter(|&byte| byte == b'\n').count();
+    let line = text.lines().nth(earlier_lines).unwrap_or_default();
+    format!("line {}: {:.200}", earlier_lines + 1, line.trim())
 }
 
 #[cfg(test)]
@@ -102,6 +110,32 @@ mod tests {
     fn a_written_config_reads_back() {
         let config = parse(TEXT).unwrap();
         assert_eq!(parse(&toml::to_string(&config).unwrap()).unwrap(), config);
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_are_refused() {
+        assert_eq!(decode(b"# caf\xe9").unwrap_err(), "it is not UTF-8 text");
+        assert_eq!(decode(b"\xff\xfe#\0#").unwrap_err(), "it is not UTF-16LE text");
+    }
+
+    #[test]
+    fn errors_quote_their_line() {
+        for line in [
+            "Profile = 'yes'",
+            "fast_math = 1",
+            "DEVICE = 3",
+            "device = ['cuda', 0]",
+            "pool_limit = 'lots'",
+            "kernel_shape = 'tpu'",
+            "cache_dir = true",
+            "devcie = 'cuda'",
+            "[compute]",
+            "NVRTC = 'there'",
+        ] {
+            let error =
+                parse(&format!("# Größe\r\nnvrtc = 'here'\r\n\r\n  {line}\r\n")).unwrap_err();
+            assert!(error.ends_with(&format!("\nline 4: {line}")), "{error}");
+        }
     }
 
     #[test]

@@ -99,7 +99,10 @@ impl KernelShape {
 impl Config {
     /// The settings in `cluda.toml`, with those of the environment over them.
     pub(crate) fn discover() -> Result<Self> {
-        Ok(Self::from_environment()?.or(file::discover()?))
+        let mut config = Self::from_environment()?.or(file::discover()?);
+        // In a `Config`, false is the same as unset, but the variable can also turn profiles off.
+        config.profile = switch("CLUDA_PROFILE").unwrap_or(config.profile);
+        Ok(config)
     }
 
     pub(crate) fn from_environment() -> Result<Self> {
@@ -109,9 +112,7 @@ impl Config {
         Ok(Self {
             device: devices.iter().flat_map(|list| list.split(',')).map(String::from).collect(),
             kernel_shape: shape.map_err(|cause| error!(Config, "CLUDA_KERNEL_SHAPE: {cause}"))?,
-            profile: text("CLUDA_PROFILE").is_some_and(|text| {
-                !["0", "false", "no", "off"].contains(&&*text.trim().to_lowercase())
-            }),
+            profile: switch("CLUDA_PROFILE").unwrap_or(false),
             cache_dir: variable("CLUDA_CACHE_DIR"),
             dump_dir: variable("CLUDA_DUMP_DIR"),
             nvrtc: variable("CLUDA_NVRTC"),
@@ -137,6 +138,12 @@ impl Config {
 /// An environment variable. An empty one counts as unset.
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// An environment variable that turns something on or off.
+fn switch(name: &str) -> Option<bool> {
+    let text = variable(name)?.to_string_lossy().trim().to_lowercase();
+    Some(!["0", "false", "no", "off"].contains(&text.as_str()))
 }
 
 fn one_or_more<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

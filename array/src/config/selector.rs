@@ -118,6 +118,23 @@ mod tests {
     }
 
     #[test]
+    fn letter_case_and_blanks_change_no_selector() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let selectors = ["auto", "cuda:1", "opencl:gpu", "opencl:1:0", "opencl:nvidia h100"];
+        for plain in selectors.repeat(100) {
+            let mut typed = String::new();
+            for part in plain.split_inclusive(':') {
+                typed += ["", " ", "\t"][rng.usize(..3)];
+                typed.extend(
+                    part.chars().map(|c| if rng.bool() { c.to_ascii_uppercase() } else { c }),
+                );
+            }
+            typed += ["", " ", "\r\n"][rng.usize(..3)];
+            assert_eq!(Selector::parse(&typed).unwrap(), Selector::parse(plain).unwrap());
+        }
+    }
+
+    #[test]
     fn malformed_selectors_are_refused() {
         for text in
             ["", "gpu", "auto:gpu", "cuda:", "cuda:-1", "cuda:0:0", "opencl:a:b", "opencl:0:0:0"]

@@ -148,6 +148,13 @@ fn parse_header(text: &[u8]) -> Result<Header, String> {
     if text[10..].iter().filter(|byte| b"{([".contains(byte)).count() > 3 {
         return Err("its elements are records, or its header is nested too deeply".into());
     }
+    // Python 2 wrote long integers as `2L`. A blank in its place keeps the header's length.
+    let mut text = text.to_vec();
+    for at in 11..text.len() {
+        if text[at] == b'L' && text[at - 1].is_ascii_digit() {
+            text[at] = b' ';
+        }
+    }
     Header::from_reader(&mut &text[..]).map_err(|cause| format!("its header is malformed: {cause}"))
 }
 

@@ -10,6 +10,7 @@ cases! {
         the_first_selector_that_opens_is_used,
         two_handles_of_one_device_mix,
         a_file_chooses_the_device_and_the_environment_overrides_it,
+        the_environment_turns_profiles_on_and_off_over_the_file,
         a_file_in_the_working_directory_cannot_name_paths,
         a_program_starts_without_an_opencl_driver,
         the_disk_cache_is_reused_and_may_be_damaged_or_unwritable,
@@ -78,6 +79,22 @@ fn a_file_chooses_the_device_and_the_environment_overrides_it(device: &Device) -
     );
     let said = wc_with(device, "", |wc| wc.env("CLUDA_CONFIG", "absent.toml"));
     assert!(said.err.contains("cannot use absent.toml"), "{}", said.err);
+    Ok(())
+}
+
+fn the_environment_turns_profiles_on_and_off_over_the_file(device: &Device) -> Outcome {
+    for (in_file, variable, expected) in [
+        (true, "", true),
+        (true, "0", false),
+        (true, "Off", false),
+        (false, "", false),
+        (false, "1", true),
+    ] {
+        let toml = format!("profile = {in_file}");
+        let said = wc_with(device, &toml, |wc| wc.env("CLUDA_PROFILE", variable));
+        assert!(said.succeeded, "{}", said.err);
+        assert_eq!(said.err.contains("GB/s"), expected, "{toml}, {variable:?}: {}", said.err);
+    }
     Ok(())
 }
 

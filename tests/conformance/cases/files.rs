@@ -7,6 +7,7 @@ use std::fs;
 cases! {
     Device: [
         every_npy_that_numpy_writes_loads_and_saves_back,
+        shapes_from_python_2_load,
         a_bad_npy_is_a_clear_error,
         a_failed_save_loses_nothing,
         ndarrays_of_any_layout_go_there_and_back,
@@ -72,6 +73,17 @@ fn shaped(shape: &str) -> Vec<u8> {
     npy(&format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}"))
 }
 
+fn shapes_from_python_2_load(device: &Device) -> Outcome {
+    let file = tempfile::NamedTempFile::new()?;
+    for (text, shape) in [("(2L,)", &[2][..]), ("(1L, 2L)", &[1, 2]), ("(2, 1L, 1)", &[2, 1, 1])] {
+        fs::write(&file, shaped(text))?;
+        let loaded = Array::<f32>::load_npy(device, &file)?;
+        assert_eq!(loaded.shape(), shape);
+        assert_holds(&loaded, [*b"1234", *b"5678"].map(f32::from_le_bytes), text);
+    }
+    Ok(())
+}
+
 fn a_bad_npy_is_a_clear_error(device: &Device) -> Outcome {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("x.npy");
@@ -98,6 +110,7 @@ fn a_bad_npy_is_a_clear_error(device: &Device) -> Outcome {
         (npy("{'descr': '<f4'}"), "malformed"),
         (npy("{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (2,)}"), "records"),
         (shaped("(-1,)"), "malformed"),
+        (shaped("(1L2,)"), "malformed"),
         (shaped(&"(".repeat(5000)), "nested too deeply"),
         (shaped("(4294967296, 4294967296)"), "overflows"),
     ] {

@@ -22,6 +22,7 @@ mod huge;
 mod indexing;
 mod kernels;
 mod math;
+mod matrix_market;
 mod memory;
 mod mpi;
 mod numbers;
@@ -29,6 +30,7 @@ mod nvidia;
 mod operators;
 mod queues;
 mod random;
+mod record_names;
 mod reductions;
 mod scans;
 mod selection;
@@ -67,6 +69,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         indexing::cases(),
         kernels::cases(),
         math::cases(),
+        matrix_market::cases(),
         memory::cases(),
         mpi::cases(),
         numbers::cases(),
@@ -74,6 +77,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         operators::cases(),
         queues::cases(),
         random::cases(),
+        record_names::cases(),
         reductions::cases(),
         scans::cases(),
         selection::cases(),

@@ -5,8 +5,11 @@ use crate::harness::process::{example, run};
 use std::fs;
 
 cases! {
-    Device: [counts_agree_with_the_host, a_file_may_be_larger_than_the_memory, a_missing_file_is_an_error],
+    Device: [counts_agree_with_the_host, a_file_may_be_larger_than_the_memory, a_long_file_gets_a_rate, a_missing_file_is_an_error],
 }
+
+/// Two of the example's pieces, of which it times the second.
+const LONG_FILE_BYTES: usize = 32 << 20;
 
 fn check(device: &Device, text: &[u8], settings: &str) -> Outcome {
     let folder = tempfile::tempdir()?;
@@ -19,7 +22,9 @@ fn check(device: &Device, text: &[u8], settings: &str) -> Outcome {
         text.split(|byte| b" \t\n\x0b\x0c\r".contains(byte)).filter(|word| !word.is_empty());
     let expected = [lines.clone().count() - 1, words.count(), text.len(), lines.max().unwrap_or(0)];
     assert_eq!(said.out, expected.map(|count| count.to_string()).join(" ") + "\n", "{}", said.err);
-    assert!(said.err.contains(&device.info().name) && said.err.contains("MB/s"), "{}", said.err);
+    assert!(said.err.contains(&device.info().name), "{}", said.err);
+    assert!(said.err.contains(" s, with compiling"), "{}", said.err);
+    assert_eq!(said.err.contains("MB/s"), text.len() >= LONG_FILE_BYTES, "{}", said.err);
     Ok(())
 }
 
@@ -40,6 +45,10 @@ fn a_file_may_be_larger_than_the_memory(device: &Device) -> Outcome {
     // One word that is longer than several pieces.
     text[100_000..190_000].fill(b'x');
     check(device, &text, "pool_limit = '128 KiB'")
+}
+
+fn a_long_file_gets_a_rate(device: &Device) -> Outcome {
+    check(device, &b"one two\n".repeat(LONG_FILE_BYTES / 8), "")
 }
 
 fn a_missing_file_is_an_error(device: &Device) -> Outcome {
