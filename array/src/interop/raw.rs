@@ -2,8 +2,8 @@
 
 use crate::array::{Storage, for_readers, for_writers};
 use crate::backend::{self, Driver};
-use crate::runtime::{Context, Stream, Use};
 use crate::error::{ensure, error};
+use crate::runtime::{Context, Stream, Use};
 use crate::{Api, Config, Device, Queue, Result};
 use std::{ffi::c_void, ptr};
 
@@ -161,7 +161,7 @@ impl Queue {
         // SAFETY: the caller vouches for the stream, and the device keeps its context.
         let queue = unsafe { context.driver.adopt_queue(stream) };
         let queue = context.check("adopt a stream", queue)?;
-        Ok(Self::new(device.clone(), Some(context.add_stream(queue)?)))
+        Ok(Self::new(device.clone(), Some(context.add_stream(Stream::foreign(queue))?)))
     }
 
     /// Takes up another library's `cl_command_queue`, and keeps a reference to it.
@@ -185,9 +185,7 @@ impl Queue {
         // SAFETY: the caller vouches for the handle.
         let (driver, queue) = unsafe { backend::adopt(api, raw, &config) }.map_err(failed)?;
         let context = Context::adopt(driver).map_err(failed)?;
-        let stream = Stream::new(queue);
-        stream.expose();
-        let stream = context.add_stream(stream)?;
+        let stream = context.add_stream(Stream::foreign(queue))?;
         Ok(Self::new(Device::new(context, &config)?, Some(stream)))
     }
 

@@ -53,6 +53,11 @@ impl Stream {
         }
     }
 
+    /// A queue that another library has made.
+    pub(crate) fn foreign(queue: backend::Queue) -> Self {
+        Self { is_exposed: AtomicBool::new(true), ..Self::new(queue) }
+    }
+
     fn is_busy(&self) -> bool {
         self.latest.lock().as_ref().is_some_and(|end| !end.is_complete().unwrap_or(false))
     }

@@ -49,7 +49,7 @@ cluda::record! { struct index_t { x: i32 } }
 fn array_operations_take_fields_of_any_name(device: &Device) -> Outcome {
     let records = Array::full(device, [3], awkward())?.flip(0)?.eval()?;
     let whole = Expr::from(&records);
-    let mut weighted = whole.field::<i32>("local") * 0;
+    let mut weighted = Expr::from(0);
     for (weight, (name, _)) in (1..).zip(NAMES) {
         assert_eq!(records.field::<i32>(name)?.to_vec()?, [weight; 3], "{name}");
         weighted = weighted + whole.field::<i32>(name) * weight;
