@@ -13,7 +13,10 @@ pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
         return Ok(());
     }
     copies(b)?;
-    pipeline(b)
+    // At 2^28, the pieces have 128 MiB and then 64 MiB.
+    let len = b.len / PIECES;
+    pipeline(b, "pipeline", 2 * len, 24)?;
+    pipeline(b, "pipeline_64mib", len, 48)
 }
 
 fn ramp(len: usize) -> Vec<u32> {
@@ -69,10 +72,9 @@ struct Pipeline {
     compute: Queue,
     buffers: [(Array<u32>, Option<Pinned<u32>>); 2],
     totals: Array<u32>,
+    /// The work on each piece is this many passes, chosen to take about as long as its upload.
+    passes: u32,
 }
-
-/// The work on each piece is this many passes, which takes about as long as its upload.
-const PASSES: u32 = 24;
 
 impl Pipeline {
     fn run(&mut self, copies: bool, computes: bool) -> Result<()> {
@@ -87,7 +89,7 @@ impl Pipeline {
             }
             if computes {
                 let mut x = x.view_mut().on(&self.compute);
-                (0..PASSES).try_for_each(|_| x.update(|x| x + 1))?;
+                (0..self.passes).try_for_each(|_| x.update(|x| x + 1))?;
                 x.max_into(.., self.totals.slice_mut(s![piece])?)?;
             }
         }
@@ -98,8 +100,9 @@ impl Pipeline {
     }
 }
 
-fn pipeline(b: &mut Bench<'_>) -> Result<()> {
-    let (device, len) = (b.device, 2 * b.len / PIECES);
+/// Times a pipeline with pieces of `len` elements, and each of its stages alone.
+fn pipeline(b: &mut Bench<'_>, name: &str, len: usize, passes: u32) -> Result<()> {
+    let device = b.device;
     let (copy, compute) = (device.new_queue()?, device.new_queue()?);
     let buffer = || {
         let host =
@@ -107,21 +110,21 @@ fn pipeline(b: &mut Bench<'_>) -> Result<()> {
         Ok::<_, cluda::Error>((Array::zeros(&copy, [len])?, Some(host)))
     };
     let totals = Array::zeros(&compute, [PIECES])?;
-    let pipeline = RefCell::new(Pipeline { compute, buffers: [buffer()?, buffer()?], totals });
+    let buffers = [buffer()?, buffer()?];
+    let pipeline = RefCell::new(Pipeline { compute, buffers, totals, passes });
     let check = || {
         pipeline.borrow_mut().run(true, true)?;
         pipeline
             .borrow()
             .totals
             .to_vec()
-            .map(|totals| assert_eq!(totals, [len as u32 - 1 + PASSES; PIECES]))
+            .map(|totals| assert_eq!(totals, [len as u32 - 1 + passes; PIECES]))
     };
-    for (name, copies, computes) in [
-        ("pipeline_copies", true, false),
-        ("pipeline_kernels", false, true),
-        ("pipeline", true, true),
-    ] {
-        b.time_checked(name, check, || pipeline.borrow_mut().run(copies, computes));
+    for (stage, copies, computes) in
+        [("_copies", true, false), ("_kernels", false, true), ("", true, true)]
+    {
+        let name = format!("{name}{stage}");
+        b.time_checked(&name, check, || pipeline.borrow_mut().run(copies, computes));
     }
     Ok(())
 }
