@@ -2,6 +2,8 @@
 
 from html import escape
 
+from tables import GPU_COLUMNS, Times, speeds
+
 # The work that is drawn, and what it is called.
 LABELS = {
     "add_f32": "x + y",
@@ -28,22 +30,23 @@ def text(x: float, y: float, words: str, more: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {more}>{escape(words)}</text>'
 
 
-def draw(rows: dict[str, dict[str, float]], devices: list[str], title: str) -> str:
-    """`rows` has the microseconds of each work, by who did it."""
-    speeds: dict[str, list[float]] = {}
+def draw(times: Times, devices: list[str], bits: int) -> str:
+    """Draws the work of one size that has been timed on all the devices, and for a peer."""
+    bars: dict[str, list[float]] = {}
     for work, label in LABELS.items():
-        row = rows.get(work, {})
-        peers = {name: time for name, time in row.items() if name not in [*devices, "limit"]}
-        if peers and all(device in row for device in devices):
-            best = min(peers, key=peers.__getitem__)
-            speeds[f"{label} ({best})"] = [peers[best] / row[device] for device in devices]
-    scale = (WIDTH - LEFT - 50) / max([1.0, *map(max, speeds.values())])
-    bottom = TOP + ROW * len(speeds)
+        found = speeds(times.get((work, bits), {}))
+        if found and all(device in found[1] for device in devices):
+            peer, by_device = found
+            bars[f"{label} ({peer})"] = [by_device[device] for device in devices]
+    scale = (WIDTH - LEFT - 50) / max([1.0, *map(max, bars.values())])
+    bottom = TOP + ROW * len(bars)
 
+    title = f"Speed over the fastest peer's, at 2^{bits} elements. Longer is faster."
     parts = [text(12, 22, title, 'font-weight="bold"')]
     for number, (device, colour) in enumerate(zip(devices, COLOURS, strict=False)):
-        parts.append(text(LEFT + 180 * number, 46, f"■ cluda on {device}", f'fill="{colour}"'))
-    for number, (label, ratios) in enumerate(speeds.items()):
+        name = GPU_COLUMNS.get(device, "cluda")
+        parts.append(text(LEFT + 180 * number, 46, f"■ {name}", f'fill="{colour}"'))
+    for number, (label, ratios) in enumerate(bars.items()):
         top = TOP + ROW * number
         parts.append(text(LEFT - 8, top + BAR + 4, label, 'text-anchor="end"'))
         for place, (ratio, colour) in enumerate(zip(ratios, COLOURS, strict=False)):

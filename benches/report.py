@@ -12,37 +12,19 @@ import tempfile
 from pathlib import Path
 
 import chart
+import page
+from record import Record
+from tables import TABLES, Times
 
 PEERS = Path(__file__).parent / "peers"
 
-# Microseconds, by the work's name and size and then by who did it.
-Times = dict[tuple[str, int], dict[str, float]]
-
-# On a GPU: everything at the largest size, and at smaller ones the work that CUB does too.
-USUAL = (
-    "/28$|^(raw_launch|first_scan.*|(add|sum|filter|histogram|segmented_scan)_f32|scan_...|"
-    "sort(_pairs)?_u32)/"
+# On a GPU: everything at the largest size, and at smaller ones what the tables hold.
+USUAL = "/28$" + "".join(
+    f"|^{work}/{bits}$"
+    for table in TABLES
+    for work, bits in table.lines()
+    if "cuda" in table.columns and bits != 28
 )
-
-# The bytes that some work must move, over those that a copy of one f32 array moves.
-TRAFFIC = {
-    "add_row": 1.0,
-    "add": 1.5,
-    "axpy": 1.5,
-    "chain": 2.0,
-    "sum_rows_of_4": 0.625,
-    "sum": 0.5,
-    "argmax": 0.5,
-    "distance": 1.0,
-    "transpose": 1.0,
-    "heat": 1.0,
-    "filter": 0.75,
-    "segmented_scan": 1.5,
-    "histogram": 0.5,
-    "uniform": 0.5,
-    "scan_f64": 2.0,
-    "scan": 1.0,
-}
 
 
 def run(command: list[str], **environment: str) -> str:
@@ -100,28 +82,20 @@ def time_first_scan(
 
 def add_limits(times: Times) -> None:
     """Adds the time that each work's bytes would take at the rate of a copy within the device."""
-    for (work, bits), row in times.items():
+    copies = {row.work: row.copies for table in TABLES for row in table.rows if row.copies}
+    for (work, bits), figures in times.items():
         copy = times.get(("copy", bits), {}).get("CUB")
-        traffic = next(
-            (ratio for prefix, ratio in TRAFFIC.items() if work.startswith(prefix)), None
-        )
-        if copy and traffic and bits >= 26:
-            row["limit"] = copy * traffic
+        if copy and work in copies and bits >= 26:
+            figures["limit"] = copy * copies[work]
 
 
-def table(times: Times, devices: list[str], only: str) -> str:
-    rows = {
-        key: row
-        for key, row in times.items()
-        if re.search(only, f"{key[0]}/{key[1]}") and key[0] != "copy"
+def selected(times: Times, only: str) -> Times:
+    """The work that was asked for. CUB's program times all that it has."""
+    return {
+        (work, bits): figures
+        for (work, bits), figures in times.items()
+        if re.search(only, f"{work}/{bits}") and work != "copy"
     }
-    columns = list(dict.fromkeys([*devices, *(name for row in rows.values() for name in row)]))
-    lines = [["work", "size", *columns], ["---"] * (2 + len(columns))]
-    for (work, bits), row in rows.items():
-        cells = [f"{row[name]:.{int(row[name] < 100)}f}" if name in row else "" for name in columns]
-        lines.append([work, f"2^{bits}", *cells])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("| " + " | ".join(map(str.rjust, line, widths)) + " |" for line in lines)
 
 
 def main() -> None:
@@ -131,16 +105,21 @@ def main() -> None:
     parser.add_argument("--sizes", help="numbers of elements, as powers of two")
     parser.add_argument("--only", default="", help="a regular expression for the work to time")
     parser.add_argument("--peers", help="some of cub, cupy, torch, jax, pyopencl and numpy")
-    parser.add_argument("--keep", type=Path, help="a file to write the table to as well")
+    parser.add_argument("--keep", type=Path, help="a file to write the table to, for --page")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the largest size in")
+    parser.add_argument("--write", action="store_true", help="put the figures on the page too")
     options = parser.parse_args()
+    if options.write and not page.PAGE.exists():
+        parser.error(f"there is no {page.PAGE}: use --keep FILE, then scripts/bench --page FILE")
+
+    hardware: list[str] = []
 
     def opens(device: str) -> bool:
         environment = os.environ | {"CLUDA_DEVICE": device, "CLUDA_BENCH_SIZES": "2"}
         command = [options.speed, "--bench", "--list"]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode == 0:
-            print(done.stderr.strip())
+            hardware.append(done.stderr.strip())
         return done.returncode == 0
 
     gpus = [] if options.cpu else [device for device in ("cuda", "opencl:gpu") if opens(device)]
@@ -166,15 +145,18 @@ def main() -> None:
             times.setdefault((work, int(bits)), {})[name] = float(microseconds)
     add_limits(times)
 
-    report = "Microseconds for each call:\n\n" + table(times, devices, options.only)
-    print(report)
+    record = Record("\n".join(hardware), selected(times, options.only))
+    print(record)
     if options.keep:
-        options.keep.write_text(report + "\n")
+        options.keep.write_text(f"{record}\n")
     if options.chart:
         largest = max(map(int, sizes.split(",")))
-        rows = {work: row for (work, size), row in times.items() if size == largest}
-        title = f"Speed over the fastest peer's, at 2^{largest} elements. Longer is faster."
-        options.chart.write_text(chart.draw(rows, devices, title))
+        options.chart.write_text(chart.draw(record.times, devices, largest))
+    if options.write:
+        try:
+            page.update([record])
+        except ValueError as error:
+            sys.exit(str(error))
 
 
 if __name__ == "__main__":

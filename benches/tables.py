@@ -1,0 +1,233 @@
+"""Which work each table of docs/performance.md holds. The figures are on the page itself."""
+
+from dataclasses import dataclass
+
+# A work's name, and the size that it is run at, as a power of two.
+Key = tuple[str, int]
+# Microseconds, by who did the work: one of cluda's devices, a peer, or "limit".
+Figures = dict[str, float]
+Times = dict[Key, Figures]
+
+DEVICES = ("cuda", "opencl:gpu", "opencl:cpu")
+MILLISECONDS = 1000
+
+# The heading of each column, by whose figures it holds. A column without figures is left out.
+GPU_COLUMNS = {
+    "cuda": "cluda on CUDA",
+    "opencl:gpu": "cluda on OpenCL",
+    "CUB": "CUB",
+    "CuPy": "CuPy",
+    "PyTorch": "PyTorch",
+    "JAX": "JAX",
+    "PyOpenCL": "PyOpenCL",
+    "limit": "Limit",
+}
+CPU_COLUMNS = {"opencl:cpu": "cluda", "NumPy": "NumPy", "PyOpenCL": "PyOpenCL"}
+
+
+@dataclass
+class Row:
+    # Its name in speed/ and peers/.
+    work: str
+    # What the page says after the name, such as a shape.
+    label: str = ""
+    # The bytes that it must move, over those that a copy of one f32 array moves. It sets the limit.
+    copies: float | None = None
+    # Its sizes, if they are not the table's.
+    sizes: tuple[int, ...] = ()
+
+
+@dataclass
+class Table:
+    # The heading that it stands under.
+    heading: str
+    # Part of the device's name. A run on any other device leaves the table alone.
+    hardware: str
+    columns: dict[str, str]
+    # Work with a shape of its own is run at one size, and says its shape in its label.
+    sizes: tuple[int, ...]
+    rows: list[Row]
+    # The microseconds in the unit that the page shows.
+    unit: int = 1
+
+    def lines(self) -> dict[Key, Row]:
+        """The table has a line for each size of each row."""
+        return {(row.work, bits): row for row in self.rows for bits in row.sizes or self.sizes}
+
+
+def speeds(figures: Figures) -> tuple[str, dict[str, float]] | None:
+    """The fastest peer and cluda's speed over its, by device, if both have been timed."""
+    ours = [device for device in DEVICES if device in figures]
+    peers = [who for who in figures if who not in (*DEVICES, "limit")]
+    if not ours or not peers:
+        return None
+    peer = min(peers, key=figures.__getitem__)
+    return peer, {device: figures[peer] / figures[device] for device in ours}
+
+
+TABLES = [
+    Table(
+        "Large arrays",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(28,),
+        rows=[
+            Row("add_f32", copies=1.5),
+            Row("chain_f32", copies=2.0),
+            Row("sum_f32", copies=0.5),
+            Row("distance_f32", copies=1.0),
+            Row("argmax_f32", copies=0.5),
+            Row("scan_f32", copies=1.0),
+            Row("scan_i32", copies=1.0),
+            Row("scan_f64", copies=2.0),
+            Row("axpy_f32", copies=1.5),
+            Row("axpy_snippet_f32", copies=1.5),
+            Row("scan_snippet_f32", copies=1.0),
+            Row("scan_with_f32", copies=1.0),
+            Row("sum_snippet_f32", copies=0.5),
+            Row("transpose_f32", copies=1.0),
+            Row("add_transposed_f32", copies=1.5),
+            Row("add_row_f32", copies=1.0),
+            Row("sum_axis0_f32", copies=0.5),
+            Row("sum_axis1_f32", copies=0.5),
+            Row("sum_rows_of_4_f32", copies=0.625),
+            Row("scan_axis0_f32", copies=1.0),
+            Row("scan_axis1_f32", copies=1.0),
+            Row("scan_rows_of_4_f32", copies=1.0),
+            Row("heat_periodic_f32", copies=1.0),
+            Row("heat_insulated_f32", copies=1.0),
+            Row("scatter_add_16_f32"),
+            Row("scatter_add_million_f32"),
+            Row("add_u8", copies=1.5),
+            Row("sum_u8", copies=0.5),
+            Row("add_odd_u8", copies=1.5),
+            Row("sum_odd_u8", copies=0.5),
+            Row("add_odd_f32", copies=1.5),
+            Row("sum_odd_f32", copies=0.5),
+            Row("add_f16", copies=1.5),
+            Row("sum_f16", copies=0.5),
+            Row("add_f64", copies=1.5),
+            Row("sum_f64", copies=0.5),
+            Row("filter_f32", copies=0.75),
+            Row("segmented_scan_f32", copies=1.5),
+            Row("segmented_scan_tiny_f32", copies=1.5),
+            Row("segmented_scan_huge_f32", copies=1.5),
+            Row("segmented_sum_f32"),
+            Row("segmented_sum_empty_f32"),
+            Row("segmented_sum_tiny_f32"),
+            Row("segmented_sum_huge_f32"),
+            Row("histogram_f32", copies=0.5),
+            Row("histogram_constant_f32", copies=0.5),
+            Row("sort_u32"),
+            Row("sort_constant_u32"),
+            Row("sort_few_u32"),
+            Row("sort_sorted_u32"),
+            Row("sort_rows_of_16_u32"),
+            Row("sort_rows_of_1024_u32"),
+            Row("sort_pairs_u32"),
+            Row("uniform_f32", copies=0.5),
+            Row("normal_f32"),
+        ],
+    ),
+    Table(
+        "Sparse matrices",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(28,),
+        rows=[
+            Row("poisson_product_f32"),
+            Row("power_law_product_f32"),
+            Row("poisson_product_f64"),
+            Row("power_law_product_f64"),
+            Row("cg_100_steps_f64"),
+            Row("cg_jacobi_100_steps_f64"),
+        ],
+    ),
+    Table(
+        "Transfers",
+        hardware="H100",
+        # CUB's program times `cudaMemcpy`.
+        columns=GPU_COLUMNS | {"CUB": "Driver"},
+        sizes=(28,),
+        unit=MILLISECONDS,
+        rows=[
+            Row("upload"),
+            Row("download"),
+            Row("upload_pinned"),
+            Row("download_pinned"),
+            Row("upload_registered"),
+            Row("download_registered"),
+            Row("pipeline_copies"),
+            Row("pipeline_kernels"),
+            Row("pipeline", "pieces of 128 MiB"),
+            Row("pipeline_64mib_copies"),
+            Row("pipeline_64mib_kernels"),
+            Row("pipeline_64mib", "pieces of 64 MiB"),
+        ],
+    ),
+    Table(
+        "Smaller arrays",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(12, 20, 24),
+        rows=[
+            Row("raw_launch", sizes=(12,)),
+            Row("add_f32"),
+            Row("sum_f32"),
+            Row("scan_f32"),
+            Row("scan_i32"),
+            Row("scan_f64"),
+            Row("filter_f32"),
+            Row("segmented_scan_f32"),
+            Row("histogram_f32"),
+            Row("sort_u32"),
+            Row("sort_pairs_u32"),
+        ],
+    ),
+    Table(
+        "First calls",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(20,),
+        unit=MILLISECONDS,
+        rows=[
+            Row("first_scan_cold"),
+            Row("first_scan_cached"),
+        ],
+    ),
+    Table(
+        "CPU",
+        hardware="EPYC",
+        columns=CPU_COLUMNS,
+        sizes=(24,),
+        unit=MILLISECONDS,
+        rows=[
+            Row("add_f32"),
+            Row("chain_f32"),
+            Row("sum_f32"),
+            Row("distance_f32"),
+            Row("argmax_f32"),
+            Row("scan_f32"),
+            Row("transpose_f32"),
+            Row("sum_axis0_f32"),
+            Row("scan_axis0_f32"),
+            Row("sort_u32"),
+            Row("uniform_f32"),
+            Row("normal_f32"),
+            Row("poisson_product_f32"),
+            Row("power_law_product_f32"),
+            Row("cg_jacobi_100_steps_f64"),
+            Row("first_scan_cold", sizes=(20,)),
+            Row("first_scan_cached", sizes=(20,)),
+        ],
+    ),
+]
+
+# The work that the README repeats, at 2^28 on the GPU, and what it is called there.
+HEADLINES = {
+    "scan_f32": "Scan, with the same bits on every run",
+    "sum_f32": "Sum",
+    "chain_f32": "`exp(-x*y) + 2*z`",
+    "filter_f32": "Filter, with half kept",
+    "sort_u32": "Sort, of `u32`",
+}
