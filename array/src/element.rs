@@ -1,9 +1,10 @@
 //! The types that arrays hold, and the classes of them that operations ask for.
 
-use cluda_kernels::Type;
+use cluda_kernels::ir::Type;
 use half::{bf16, f16};
 use num_complex::Complex;
-use std::{fmt::Debug, marker::PhantomData};
+use std::fmt::Debug;
+use std::marker::PhantomData;
 
 /// These are not `pub`, so that users' generic code can neither reach their items nor collide with them.
 pub(crate) mod private {

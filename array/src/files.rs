@@ -1,8 +1,9 @@
 //! Reads files that may be endless.
 
 use bytesize::ByteSize;
+use std::fs::File;
 use std::io::{self, Read};
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 /// A file's bytes, unless there are more than `most`.
 pub(crate) fn read_at_most(path: &Path, most: u64) -> io::Result<Vec<u8>> {

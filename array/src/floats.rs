@@ -1,7 +1,8 @@
 //! Floats of a type that is known only at run time. Each is held in an `f64`, which has all their values.
 
-use cluda_kernels::Type;
+use cluda_kernels::ir::Type;
 use half::{bf16, f16};
+use smallvec::SmallVec;
 
 /// The value of a float type that is nearest to a number.
 pub(crate) fn nearest(ty: Type, value: f64) -> f64 {
@@ -22,5 +23,15 @@ pub(crate) fn next_down(ty: Type, value: f64) -> f64 {
         Type::Bf16 => bf16::from_bits(step(bf16::from_f64(value).to_bits())).into(),
         Type::F32 => (value as f32).next_down().into(),
         _ => value.next_down(),
+    }
+}
+
+/// The bytes of the value of a real float type that is [`nearest`] to a number.
+pub(crate) fn to_bytes(ty: Type, value: f64) -> SmallVec<[u8; 16]> {
+    match ty {
+        Type::F16 => f16::from_f64(value).to_le_bytes()[..].into(),
+        Type::Bf16 => bf16::from_f64(value).to_le_bytes()[..].into(),
+        Type::F32 => (value as f32).to_le_bytes()[..].into(),
+        _ => value.to_le_bytes()[..].into(),
     }
 }

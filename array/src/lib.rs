@@ -27,64 +27,61 @@
 #[cfg(target_endian = "big")]
 compile_error!("cluda passes values to little-endian devices as they are in memory");
 
-mod array;
+// Each module uses only those in the groups before its own, which `tests/layers.rs` checks.
 mod backend;
+mod config;
+mod element;
+mod error;
+mod files;
+mod floats;
+mod layout;
+
+mod runtime;
+
+mod term;
+
+mod engine;
+
+mod ops;
+
+mod api;
+
+mod user;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod config;
-mod device;
-mod element;
-mod engine;
-mod error;
-mod event;
-mod expr;
-mod files;
-mod floats;
 mod interop;
-mod kernel;
-mod layout;
 #[cfg(feature = "mpi")]
 pub mod mpi;
-mod ops;
-mod pinned;
-mod queue;
 mod random;
-mod record;
-mod runtime;
-mod snippet;
 pub mod solver;
 mod sparse;
 
-pub use array::{Array, ArrayView, ArrayViewMut};
+#[doc(hidden)]
+pub use api::private as __private;
+pub use api::{
+    Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
+    Expressions, FieldsMut, Numbers, Pinned, Segmented, Traced, Transfer, concatenate, stack,
+};
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape};
-pub use device::{Device, devices};
 pub use element::{Bits, Element, Float, Inexact, Integer, Mask, Number, Ordered, Real, Scalar};
 pub use error::{Error, Refused, Result};
-pub use event::Event;
-pub use expr::{Expr, Traced};
 pub use half::{bf16, f16};
 pub use interop::{DlPack, Foreign, Raw};
-pub use kernel::{Arg, Argument, Arguments, Extent, Grid, Kernel, Program, Source};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
-pub use ops::{
-    Boundary, Destinations, Elements, Expression, Expressions, Numbers, OutOfRange, Segmented,
-    Side, Sorting, concatenate, stack,
-};
-pub use pinned::{Pinned, Transfer};
-pub use queue::Queue;
+pub use ops::{scatter::OutOfRange, search::Side, sorting::Sorting};
 pub use random::Random;
-pub use record::FieldsMut;
-#[doc(hidden)]
-pub use record::private as __private;
-pub use runtime::MemoryUsage;
-pub use snippet::{Elementwise, Reduction, Scan};
+pub use runtime::{Device, Event, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
+pub use user::{
+    Arg, Argument, Arguments, Elementwise, Extent, Grid, Kernel, Program, Reduction, Scan, Source,
+};
 
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {

@@ -1,11 +1,11 @@
 //! Random arrays, from a generator that is a function of each element's index.
 
 use crate::error::ensure;
-use crate::expr::{Formula, Term};
 use crate::layout::check_shape;
+use crate::term::{Formula, Term};
 use crate::{Array, Element, Expr, Expression, Float, Integer, Queue, Result};
-use cluda_kernels::Function::{self, RandomBelow, RandomPair, RandomWord};
-use cluda_kernels::Type;
+use cluda_kernels::ir::Function::{self, RandomBelow, RandomPair, RandomWord};
+use cluda_kernels::ir::Type;
 use std::ops::{Bound, RangeBounds};
 
 /// A source of random arrays: Philox 4x32-10, which passes TestU01's BigCrush. It is not for secrets.

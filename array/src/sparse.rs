@@ -1,13 +1,15 @@
 //! Sparse matrices.
 
-use crate::array::Storage;
 use crate::engine::Segments;
 use crate::error::{ensure, error};
-use crate::expr::Term;
 use crate::layout::check_broadcast;
-use crate::{Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number};
-use crate::{Order, OutOfRange, Result, Side, s};
-use cluda_kernels::Function;
+use crate::term::{Formula, Storage, Term};
+use crate::{
+    Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number, OutOfRange,
+    Result, Side, ops, s,
+};
+use cluda_kernels::ir::Function;
+use std::fmt;
 
 /// A sparse matrix in compressed sparse row form. Each row's entries are in order of column, with one at
 /// most in each place.
@@ -25,7 +27,6 @@ use cluda_kernels::Function;
 /// assert_eq!(a.dot(&x)?.to_vec()?, [2.0, 503.0]);
 /// # Ok::<(), cluda::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Csr<T: Number> {
     shape: [usize; 2],
     rows: Segments,
@@ -90,9 +91,9 @@ impl<T: Number> Csr<T> {
             shape[0]
         );
         let row_starts = Expr::<u64>::coordinate(places.queue(), [shape[0] + 1], 0) << 32;
+        let offsets = places.searchsorted(row_starts, Side::Left).cast::<u32>().into_formula()?;
         // SAFETY: the places are sorted, and all are before the start of the row after the last.
-        let rows =
-            unsafe { Segments::new(places.searchsorted(row_starts, Side::Left).cast(), len) }?;
+        let rows = unsafe { ops::segments::tile(offsets, len) }?;
         Ok(Self { shape, rows, columns: places.cast().eval()?, values })
     }
 
@@ -129,7 +130,7 @@ impl<T: Number> Csr<T> {
 
     /// Where each row's entries start, and where the last one's end.
     pub fn offsets(&self) -> ArrayView<'_, u32> {
-        self.rows.offsets().view()
+        ArrayView::new(self.rows.offsets().clone())
     }
 
     /// The column of each entry.
@@ -156,8 +157,8 @@ impl<T: Number> Csr<T> {
     /// If the vector has another length or device.
     pub fn dot<'a>(&self, x: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         let x = x.into();
-        let queue = self.values.storage.queue_with(&x.clone().into_formula()?)?;
-        let mut product = Array::new(Storage::uninit(queue, T::TYPE, &self.shape[..1], Order::C)?);
+        let queue = x.clone().into_formula()?.queue_to_write(&self.values.storage)?;
+        let mut product = Array::new(Storage::uninit(&queue, T::TYPE, &self.shape[..1])?);
         self.dot_into(x, &mut product).map(|()| product)
     }
 
@@ -167,7 +168,9 @@ impl<T: Number> Csr<T> {
         x: impl Into<Expr<'a, T>>,
         out: impl Into<ArrayViewMut<'o, T>>,
     ) -> Result<()> {
-        let (x, out, shape) = (x.into().into_formula()?, out.into().storage, self.shape);
+        let x = x.into().into_formula()?;
+        let out = out.into().storage;
+        let shape = self.shape;
         ensure!(
             x.shape[..] == shape[1..] && out.shape() == &shape[..1],
             Shape,
@@ -175,13 +178,10 @@ impl<T: Number> Csr<T> {
             x.shape,
             out.shape()
         );
-        let x = x.take_clamped(0, self.columns.storage.formula())?.map(Term::computed);
-        let products = x.apply(
-            Function::Mul,
-            T::TYPE.computed(),
-            [Ok(self.values.storage.formula().map(Term::computed))],
-        )?;
-        self.rows.sum(&out.queue_with(&products)?, products.term, &out)
+        let x = ops::gather::take_clamped(x, 0, Formula::load(&self.columns.storage))?;
+        let values = Formula::load(&self.values.storage);
+        let products = x.map(Term::computed).with(Function::Mul, values.map(Term::computed))?;
+        self.rows.sum(&products.queue_to_write(&out)?, products.term, &out)
     }
 
     /// The transpose, as a new matrix. This **waits**.
@@ -209,6 +209,15 @@ impl<T: Number> Csr<T> {
 
     fn row_of_each(&self) -> Result<Array<u32>> {
         row_of_each(self.offsets().cast(), self.values.len())
+    }
+}
+
+impl<T: Number> fmt::Debug for Csr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Csr")
+            .field("shape", &self.shape)
+            .field("values", &self.values)
+            .finish_non_exhaustive()
     }
 }
 

@@ -43,7 +43,9 @@ impl Queue {
         Self { queue, device: device.clone(), fill: Mutex::default() }
     }
 
-    fn enqueue_write(
+    /// # Safety
+    /// `from` has the region's length. Until the copy has finished, nothing writes it, and nothing uses the region.
+    unsafe fn enqueue_write(
         &self,
         to: Region<'_, Buffer>,
         from: *const u8,
@@ -66,7 +68,14 @@ impl Queue {
         ))
     }
 
-    fn enqueue_read(&self, from: Region<'_, Buffer>, to: *mut u8, blocks: cl_bool) -> Result<()> {
+    /// # Safety
+    /// `to` has the region's length. Until the copy has finished, nothing uses it, and nothing writes the region.
+    unsafe fn enqueue_read(
+        &self,
+        from: Region<'_, Buffer>,
+        to: *mut u8,
+        blocks: cl_bool,
+    ) -> Result<()> {
         let (queue, (memory, at, len)) = (self.queue.raw(), parts(from));
         if len == 0 {
             return Ok(());
@@ -166,19 +175,23 @@ impl hal::Queue for Queue {
     }
 
     unsafe fn write(&self, to: Region<'_, Buffer>, from: &[u8]) -> Result<()> {
-        self.enqueue_write(to, from.as_ptr(), CL_BLOCKING)
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.enqueue_write(to, from.as_ptr(), CL_BLOCKING) }
     }
 
     unsafe fn read(&self, from: Region<'_, Buffer>, to: &mut [u8]) -> Result<()> {
-        self.enqueue_read(from, to.as_mut_ptr(), CL_BLOCKING)
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.enqueue_read(from, to.as_mut_ptr(), CL_BLOCKING) }
     }
 
     unsafe fn start_write(&self, to: Region<'_, Buffer>, from: *const u8) -> Result<()> {
-        self.enqueue_write(to, from, CL_NON_BLOCKING)
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.enqueue_write(to, from, CL_NON_BLOCKING) }
     }
 
     unsafe fn start_read(&self, from: Region<'_, Buffer>, to: *mut u8) -> Result<()> {
-        self.enqueue_read(from, to, CL_NON_BLOCKING)
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.enqueue_read(from, to, CL_NON_BLOCKING) }
     }
 
     unsafe fn fill(&self, to: Region<'_, Buffer>, pattern: &[u8]) -> Result<()> {

@@ -1,7 +1,8 @@
 //! `cluda cache`.
 
 use super::Outcome;
-use crate::{Config, runtime::DiskCache};
+use crate::Config;
+use crate::runtime::DiskCache;
 use bytesize::ByteSize;
 use std::io::{ErrorKind, Write};
 

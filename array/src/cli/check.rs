@@ -2,9 +2,13 @@
 
 use super::Outcome;
 use crate::files::read_at_most;
-use crate::{Api, Config, Device, DeviceId, DeviceInfo, DeviceKind, Error, Source, backend};
+use crate::{
+    Api, Config, Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, Source, backend,
+};
 use cluda_hal::{ErrorKind, FloatMode};
-use cluda_kernels::{Shape, Target, user};
+use cluda_kernels::plan;
+use cluda_kernels::plan::Target;
+use cluda_kernels::user::{decode, explain};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -77,7 +81,7 @@ impl Arguments {
     fn source(&self) -> Result<Source, String> {
         let bytes = read_at_most(&self.file, MAX_BYTES)
             .map_err(|cause| format!("cannot read {}: {cause}", self.file.display()))?;
-        let text = user::decode(&bytes);
+        let text = decode(&bytes);
         let mut source =
             if self.set.is_empty() { Source::new(&text) } else { Source::template(&text) };
         for setting in &self.set {
@@ -108,7 +112,7 @@ fn for_cuda(source: &Source, capability: u32, config: &Config) -> Verdict {
     info.set_compute_capability(capability / 10, capability % 10);
     (info.fp64, info.atomics64) = (true, true);
     let text = match source
-        .assemble(&info, &Target::new(&info, Shape::best_for(&info), FloatMode::Native))
+        .assemble(&info, &Target::new(&info, plan::KernelShape::best_for(&info), FloatMode::Native))
     {
         Ok(assembled) => assembled.text,
         Err(error) => return Verdict::Fails(error.to_string()),
@@ -118,7 +122,7 @@ fn for_cuda(source: &Source, capability: u32, config: &Config) -> Verdict {
         Err(cause) if cause.kind() == ErrorKind::Unavailable => {
             Verdict::NoCompiler(cause.to_string())
         }
-        Err(cause) => Verdict::Fails(user::explain(&cause.to_string(), &text)),
+        Err(cause) => Verdict::Fails(explain(&cause.to_string(), &text)),
     }
 }
 

@@ -5,6 +5,7 @@ mod check;
 mod devices;
 mod doctor;
 
+use crate::Result;
 use clap::{Parser, Subcommand};
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -5,10 +5,12 @@ pub(crate) mod selector;
 
 use crate::Result;
 use crate::error::error;
-use cluda_kernels::Shape;
+use cluda_kernels::plan;
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
-use std::{env, path::PathBuf, str::FromStr};
+use std::env;
+use std::path::PathBuf;
+use std::str::FromStr;
 
 /// The settings of a [`Device`](crate::Device), to keep inside an application's own.
 ///
@@ -87,11 +89,11 @@ impl TryFrom<String> for KernelShape {
 }
 
 impl KernelShape {
-    pub(crate) fn to_shape(self) -> Shape {
+    pub(crate) fn to_shape(self) -> plan::KernelShape {
         match self {
-            Self::Gpu => Shape::Gpu,
-            Self::Portable => Shape::Portable,
-            Self::Cpu => Shape::Cpu,
+            Self::Gpu => plan::KernelShape::Gpu,
+            Self::Portable => plan::KernelShape::Portable,
+            Self::Cpu => plan::KernelShape::Cpu,
         }
     }
 }

@@ -1,29 +1,23 @@
 //! The states of chunks, which one pass leaves in memory for the next.
 
-use super::lower::Roots;
-use super::operator::variables;
-use super::{Domain, Operator};
-use crate::Result;
-use crate::array::Storage;
-use crate::expr::{Term, Terms};
-use crate::layout::{Dims, Layout, Order};
-use cluda_kernels::graph::Variable;
-use cluda_kernels::reduce::{Chunks, Fold};
-use cluda_kernels::{Request, Type};
+use super::domain::Domain;
+use super::lower::launch;
+use super::operator::Operator;
+use crate::layout::{Dims, Layout};
+use crate::term::{Storage, Term, Terms};
+use crate::{Order, Result};
+use cluda_kernels::engines::reduce::{self, Chunks, Reduce};
+use cluda_kernels::engines::scan;
+use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
+use cluda_kernels::plan::Grouping;
 
 /// An array for each field. They have the domain's shape, but its combined axes have one point each,
 /// apart from the first, which has one for each chunk.
 pub(super) struct ChunkStates {
     fields: Vec<Storage>,
     layout: Layout,
+    /// The axis of the chunks.
     axis: usize,
-}
-
-/// Which states are neighbours in memory.
-#[derive(Clone, Copy)]
-pub(super) enum Grouping {
-    ByRow,
-    ByChunk,
 }
 
 impl ChunkStates {
@@ -36,19 +30,18 @@ impl ChunkStates {
         grouping: Grouping,
     ) -> Result<Self> {
         let states = Self::uninit(domain, input, chunks.count(domain.row_len()), grouping)?;
-        let place = states.place(0);
-        let totals = states.fields.iter().zip(variables(input, Variable::Total));
-        // SAFETY: the engine numbers the chunks as they were counted here.
+        let offset = states.offset_of(&Term::variable(&reduce::CHUNK));
+        let totals = states.fields.iter().zip(Term::state(&reduce::TOTAL, input));
+        // SAFETY: the engine numbers the chunks as they were counted here, and writes each once.
         let write = |(field, total): (&Storage, _)| unsafe {
-            Term::scatter(&field.memory, place.clone(), total, None)
+            Term::scatter(field.memory(), offset.clone(), total, None)
         };
         let output: Terms = totals.map(write).collect();
 
-        let roots =
-            Roots { input, combine: &operator.combined, output: &output, ..Roots::default() };
-        let fold = Fold { axes: domain.axes, commutative: operator.commutative, chunks };
-        // SAFETY: terms stay within their memory.
-        let detour = unsafe { roots.run(domain.queue, domain.shape, Request::Reduce(fold)) }?;
+        let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, &output)];
+        let request = Reduce { axes: domain.axes, commutative: operator.commutative, chunks };
+        // SAFETY: terms stay within their memory, and the input cannot read the states, which are new.
+        let detour = unsafe { launch(domain.queue, domain.shape, request, &roots) }?;
         assert!(detour.is_none(), "a fold that is already cut up is never split");
         Ok(states)
     }
@@ -61,35 +54,27 @@ impl ChunkStates {
     ) -> Result<Self> {
         let rank = domain.shape.len();
         let axis = (0..rank).find(|&axis| domain.axes.contains(axis)).unwrap_or(0);
-        let extent = |a| {
-            if a == axis {
-                count
-            } else if domain.axes.contains(a) {
-                1
-            } else {
-                domain.shape[a]
-            }
+        let extent = |other| match other {
+            _ if other == axis => count,
+            _ if domain.axes.contains(other) => 1,
+            _ => domain.shape[other],
         };
-        let mut order: Dims = (0..rank).filter(|&a| a != axis).collect();
-        order.insert(if matches!(grouping, Grouping::ByChunk) { 0 } else { rank - 1 }, axis);
-        let stored: Dims = order.iter().map(|&a| extent(a)).collect();
-        let back: Dims = (0..rank).filter_map(|a| order.iter().position(|&b| a == b)).collect();
-        let layout = Layout::contiguous(&stored, Order::C)?.permuted(&back)?;
+        // In memory, the axis of the chunks is the slowest or the fastest.
+        let mut order: Dims = (0..rank).filter(|&other| other != axis).collect();
+        order.insert(if grouping == Grouping::ByChunk { 0 } else { rank - 1 }, axis);
+        let stored: Dims = order.iter().map(|&axis| extent(axis)).collect();
+        let inverse: Dims = (0..rank).filter_map(|a| order.iter().position(|&b| a == b)).collect();
+        let layout = Layout::contiguous(&stored, Order::C)?.permuted(&inverse)?;
         let field = |term: &Term| {
-            Ok(Storage::uninit(domain.queue.clone(), term.ty(), &stored, Order::C)?
-                .with_layout(layout.clone()))
+            Ok(Storage::uninit(domain.queue, term.ty(), &stored)?.with_layout(layout.clone()))
         };
         Ok(Self { fields: input.iter().map(field).collect::<Result<_>>()?, layout, axis })
     }
 
-    /// The offset of the state `back` chunks before the engine's current one.
-    fn place(&self, back: isize) -> Term {
+    /// The offset of the state of one of a row's chunks.
+    fn offset_of(&self, chunk: &Term) -> Term {
         let row = Term::position(self.layout.clone().narrowed(self.axis, 0, 1, 1));
-        let mut chunk = Term::variable(Variable::Chunk, Type::Index);
-        if back != 0 {
-            chunk = chunk.stepped(&Term::index(-back), 1);
-        }
-        row.stepped(&chunk, self.layout.strides()[self.axis])
+        row.stepped(chunk, self.layout.strides()[self.axis])
     }
 
     /// The domain of a pass over these states, which were made for `of`.
@@ -109,12 +94,12 @@ impl ChunkStates {
             .collect()
     }
 
-    /// The state of the chunk before the engine's current one.
+    /// The state of the chunk before a scan's current one.
     pub(super) fn carry(&self) -> Terms {
-        let place = self.place(1);
-        // SAFETY: the engines ask for a carry only from the second chunk on.
+        let offset = self.offset_of(&Term::variable(&scan::CHUNK).stepped(&Term::index(-1), 1));
+        // SAFETY: a scan asks for a carry only from the second chunk on.
         let read =
-            |field: &Storage| unsafe { Term::gather(&field.memory, field.ty, place.clone()) };
+            |field: &Storage| unsafe { Term::gather(field.memory(), field.ty(), offset.clone()) };
         self.fields.iter().map(read).collect()
     }
 }

@@ -1,11 +1,14 @@
 //! Runs effects at chosen points, each with its place among them.
 
-use super::lower::Roots;
-use super::{Domain, Operator, scan, settle};
+use super::domain::Domain;
+use super::lower::launch;
+use super::operator::Operator;
+use super::scan::scan;
+use super::split::settle;
 use crate::Result;
-use crate::expr::{Term, Terms};
-use cluda_kernels::graph::Variable;
-use cluda_kernels::{Function, Request, Type};
+use crate::term::{Term, Terms};
+use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL};
+use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
 
 /// Counts the points of a domain at which `keep` holds, in row-major order and in the type `counter`.
 ///
@@ -21,18 +24,19 @@ pub(crate) fn count_chosen(
         return Ok(());
     }
     let one = [keep.clone().cast(counter)];
-    let (add, is_final) =
-        (Operator::of(Function::Add, &one[0]), Term::variable(Variable::HasPrevious, Type::Bool));
-    let output = effects(&Term::variable(Variable::Total(0), counter), &is_final.not(), &is_final);
-    let roots = Roots { input: &one, combine: &add.combined, output: &output, ..Roots::default() };
-    // SAFETY: terms stay within their memory.
-    if unsafe { roots.run(domain.queue, domain.shape, Request::Compact) }?.is_none() {
+    let add = Operator::of(Function::Add, &one[0]);
+    let is_final = Term::variable(&IS_FINAL);
+    let output = effects(&Term::state_field(&COUNT, 0, counter), &is_final.not(), &is_final);
+    let roots = [(&INPUT, &one[..]), (&COMBINE, &add.combined), (&OUTPUT, &output)];
+    // SAFETY: terms stay within their memory, and whoever made the effects' scatters has vouched for their races.
+    if unsafe { launch(domain.queue, domain.shape, Compact, &roots) }?.is_none() {
         return Ok(());
     }
-    // This scan may take several passes.
+
+    // A scan does the same work, but may take several passes, which must agree on what is chosen.
     let mut keep = keep.clone();
     settle(domain.queue, &mut keep)?;
-    let (keep, one) = (&keep, [keep.clone().cast(counter)]);
+    let one = [keep.clone().cast(counter)];
     let is_last = Term::is_last(domain.shape)?;
-    scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], keep, &is_last)))
+    scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], &keep, &is_last)))
 }

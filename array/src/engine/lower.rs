@@ -1,29 +1,79 @@
 //! Separates terms into a job, which holds no memory and no values, and the bindings for it.
 //!
-//! A call that has been made before skips the job: the same walk writes a few words that stand for it,
-//! under which the device's handle keeps the launch.
+//! A call that has been made before skips the job: the same walk writes a signature that stands for it, under
+//! which the device's handle keeps the launch.
 
-use crate::expr::{Kind, Term};
-use crate::layout::Layout;
+use crate::layout::{Layout, check_broadcast};
 use crate::runtime::{Allocation, Bindings, Signature, Use};
+use crate::term::{Kind, Term};
 use crate::{Queue, Result};
-use cluda_kernels::graph::{Id, Ids, Lookups, Node, Op, Pointer, Role, Stream};
-use cluda_kernels::{Axis, Detour, Job, Request, Type};
+use cluda_kernels::engines::Request;
+use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
+use cluda_kernels::plan::{Axis, Detour, Job};
 use smallvec::SmallVec;
-use std::{hash::Hash, ptr};
+use std::ptr;
 
-/// The terms for each of a graph's lists of roots. They fit in one kernel, so they are shallow enough to
-/// recurse into.
-#[derive(Default)]
-pub(super) struct Roots<'a> {
-    pub(super) input: &'a [Term],
-    pub(super) combine: &'a [Term],
-    pub(super) carry: &'a [Term],
-    pub(super) output: &'a [Term],
-    /// Each of these has one term at most.
-    pub(super) digit: &'a [Term],
-    pub(super) base: &'a [Term],
-    pub(super) table: &'a [Term],
+/// The terms for each of a graph's roots. They fit in one kernel, so they are shallow enough to recurse into.
+/// A root with no terms is left out.
+type Roots<'a> = [(&'static Root, &'a [Term])];
+
+/// Launches what a request asks for at the points of a shape, unless its planner asks for a detour.
+///
+/// # Safety
+/// The terms stay within their memory for whatever variables the request's engine gives them. No point reads or
+/// writes what another writes, unless any outcome of that race is harmless.
+///
+/// # Panics
+/// Unless every layout broadcasts to the shape.
+pub(super) unsafe fn launch(
+    queue: &Queue,
+    shape: &[usize],
+    request: impl Into<Request>,
+    roots: &Roots<'_>,
+) -> Result<Option<Detour>> {
+    let mut signature = Signature::new(request.into());
+    let mut walk = Walk::new(&mut signature);
+    walk.add_roots(roots);
+    let bindings = walk.bindings();
+    walk.sign(shape);
+    // SAFETY: the signature covers all that the job is made of, and the bindings are the graph's own.
+    unsafe { queue.launch(&signature, &bindings, || lower(shape, roots)) }
+}
+
+/// The job, and the bytes that it moves if each point's pointers reach new elements.
+#[cold]
+fn lower(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
+    let mut builder = Builder::default();
+    let mut walk = Walk::new(&mut builder);
+    walk.add_roots(roots);
+    let Walk { streams, pointers, reach, .. } = walk;
+
+    let mut job = builder.job;
+    job.reach = reach;
+    job.axes = shape
+        .iter()
+        .map(|&extent| Axis { extent: extent as i64, strides: SmallVec::new() })
+        .collect();
+    let mut bytes = 0;
+    for &Walked { memory, layout, stream, .. } in &streams {
+        check_broadcast(layout.shape(), shape)
+            .expect("a layout of another shape would leave its memory");
+        job.graph.streams.push(stream);
+        job.origins.push(layout.offset() as i64);
+        job.reach = job.reach.max(layout.reach());
+        for (number, axis) in job.axes.iter_mut().enumerate() {
+            axis.strides.push(layout.broadcast_stride(number, shape.len()) as i64);
+        }
+        if memory.is_some() {
+            bytes += layout.unbroadcast().len() * stream.ty.size();
+        }
+    }
+    let points: usize = shape.iter().product();
+    for &(memory, pointer) in &pointers {
+        job.graph.pointers.push(pointer);
+        bytes += memory.byte_len().min(points.saturating_mul(pointer.ty.size()));
+    }
+    (job, bytes)
 }
 
 /// What takes a walk's nodes, in postfix order.
@@ -32,9 +82,11 @@ trait Sink {
     fn node(&mut self, op: Op, ty: Type, arity: usize);
     /// Another use of an earlier node.
     fn again(&mut self, id: Id);
+    /// A root, whose nodes are all those that nothing has taken.
+    fn root(&mut self, root: &'static Root);
 }
 
-/// A job, and its nodes that no other has taken. In the end those are the roots.
+/// A job, and its nodes that nothing has taken yet.
 #[derive(Default)]
 struct Builder {
     job: Job,
@@ -46,29 +98,48 @@ impl Sink for Builder {
         let graph = &mut self.job.graph;
         let args = self.untaken.drain(self.untaken.len() - arity..).collect();
         self.untaken.push(graph.nodes.len() as Id);
-        graph.scalars.extend(matches!(op, Op::Scalar(_)).then_some(ty));
+        if let Op::Scalar(_) = op {
+            graph.scalars.push(ty);
+        }
         graph.nodes.push(Node { op, ty, args });
     }
 
     fn again(&mut self, id: Id) {
         self.untaken.push(id);
     }
+
+    fn root(&mut self, root: &'static Root) {
+        self.job.graph.roots.push((root, self.untaken.drain(..).collect()));
+    }
 }
 
 impl Sink for Signature {
     #[inline]
     fn node(&mut self, op: Op, ty: Type, arity: usize) {
-        self.add_node(op, ty, arity);
+        self.add_node(op, ty, arity as u32);
     }
 
     #[inline]
     fn again(&mut self, id: Id) {
         self.add_use(id);
     }
+
+    #[inline]
+    fn root(&mut self, root: &'static Root) {
+        self.end_root(root);
+    }
 }
 
-/// A stream's memory and layout, and the node that uses it.
-type Walked<'a> = (Option<&'a Allocation>, &'a Layout, Stream, Id);
+/// A stream that a walk has come to.
+#[derive(Clone, Copy)]
+struct Walked<'a> {
+    /// None for a position.
+    memory: Option<&'a Allocation>,
+    layout: &'a Layout,
+    stream: Stream,
+    /// The node that uses it.
+    node: Id,
+}
 
 struct Walk<'a, 's, S> {
     sink: &'s mut S,
@@ -81,70 +152,6 @@ struct Walk<'a, 's, S> {
     shared: SmallVec<[(usize, Id); 16]>,
 }
 
-impl<'a> Roots<'a> {
-    /// Launches what a request asks for at the points of a shape, unless that takes more than a launch.
-    ///
-    /// # Safety
-    /// The terms stay within their memory for whatever variables the request's engine gives them. No point
-    /// reads or writes what another writes, unless any outcome of that race is harmless.
-    pub(super) unsafe fn run(
-        &self,
-        queue: &Queue,
-        shape: &[usize],
-        request: Request,
-    ) -> Result<Option<Detour>> {
-        let mut signature = Signature::new();
-        let mut walk = Walk::new(&mut signature);
-        walk.add_roots(self);
-        let bindings = walk.bindings();
-        walk.sign(shape);
-        signature.add(self.lists().map(|list| list.len() as u64));
-        request.hash(&mut signature);
-        // SAFETY: the signature covers all that the job is made of, and the bindings are the graph's own.
-        unsafe { queue.launch(&signature, &bindings, request, || self.lower(shape)) }
-    }
-
-    fn lists(&self) -> [&'a [Term]; 7] {
-        [self.input, self.combine, self.carry, self.output, self.digit, self.base, self.table]
-    }
-
-    /// The job, and the bytes that it moves if each point's pointers reach new elements.
-    #[cold]
-    fn lower(&self, shape: &[usize]) -> (Job, usize) {
-        let mut builder = Builder::default();
-        let mut walk = Walk::new(&mut builder);
-        walk.add_roots(self);
-        let Walk { streams, pointers, reach, .. } = walk;
-        let (mut job, mut roots) = (builder.job, builder.untaken.into_iter());
-        let [input, combine, carry, output, digit, base, table] =
-            self.lists().map(|list| roots.by_ref().take(list.len()).collect::<Ids>());
-        let [digit, base, table] = [digit, base, table].map(|root| root.first().copied());
-        let graph = &mut job.graph;
-        (graph.input, graph.combine, graph.carry, graph.output) = (input, combine, carry, output);
-        graph.lookups = Lookups { digit, base, table };
-        graph.streams = streams.iter().map(|stream| stream.2).collect();
-        graph.pointers = pointers.iter().map(|pointer| pointer.1).collect();
-
-        for (axis, &extent) in shape.iter().enumerate() {
-            let strides =
-                streams.iter().map(|stream| stream.1.broadcast_stride(axis, shape.len()) as i64);
-            job.axes.push(Axis { extent: extent as i64, strides: strides.collect() });
-        }
-        job.origins = streams.iter().map(|stream| stream.1.offset() as i64).collect();
-        job.reach = streams.iter().fold(reach, |reach, stream| reach.max(stream.1.reach()));
-
-        let points: usize = shape.iter().product();
-        let streamed = streams
-            .iter()
-            .filter(|stream| stream.0.is_some())
-            .map(|stream| stream.1.unbroadcast().len() * stream.2.ty.size());
-        let pointed = pointers.iter().map(|(memory, pointer)| {
-            memory.byte_len().min(points.saturating_mul(pointer.ty.size()))
-        });
-        (job, streamed.chain(pointed).sum())
-    }
-}
-
 impl Walk<'_, '_, Signature> {
     /// Adds what the nodes have left out.
     fn sign(&mut self, shape: &[usize]) {
@@ -153,7 +160,7 @@ impl Walk<'_, '_, Signature> {
         // Planners compare the reach with a power of two.
         signature.add([self.reach.checked_next_power_of_two().unwrap_or(0), shape.len() as u64]);
         signature.add(shape.iter().map(|&extent| extent as u64));
-        for (_, layout, ..) in &self.streams {
+        for Walked { layout, .. } in &self.streams {
             signature.add([layout.offset() as u64, layout.shape().len() as u64]);
             for (&extent, &stride) in layout.shape().iter().zip(layout.strides()) {
                 signature.add([extent as u64, stride as u64]);
@@ -165,22 +172,32 @@ impl Walk<'_, '_, Signature> {
 
 impl<'a, 's, S: Sink> Walk<'a, 's, S> {
     fn new(sink: &'s mut S) -> Self {
-        let (streams, pointers, scalars, shared) = Default::default();
-        Self { sink, nodes: 0, streams, pointers, scalars, reach: 0, shared }
+        Self {
+            sink,
+            nodes: 0,
+            streams: SmallVec::new(),
+            pointers: SmallVec::new(),
+            scalars: SmallVec::new(),
+            reach: 0,
+            shared: SmallVec::new(),
+        }
     }
 
     fn add_roots(&mut self, roots: &Roots<'a>) {
-        for list in roots.lists() {
-            list.iter().for_each(|root| self.add(root));
+        for &(root, terms) in roots.iter().filter(|(_, terms)| !terms.is_empty()) {
+            for term in terms {
+                self.add(term);
+            }
+            self.sink.root(root);
         }
     }
 
     fn bindings(&mut self) -> Bindings<'a> {
         let usage = |written| if written { Use::Write } else { Use::Read };
         let mut memory = SmallVec::new();
-        for &(allocation, _, stream, _) in &self.streams {
-            if let Some(allocation) = allocation {
-                memory.push((allocation, usage(stream.role == Role::Write)));
+        for walked in &self.streams {
+            if let Some(allocation) = walked.memory {
+                memory.push((allocation, usage(walked.stream.role == Role::Write)));
             }
         }
         for &(allocation, pointer) in &self.pointers {
@@ -197,7 +214,9 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             return self.sink.again(id);
         }
         let args = term.args();
-        args.iter().for_each(|arg| self.add(arg));
+        for arg in args {
+            self.add(arg);
+        }
         match self.op(term) {
             Ok(op) => self.sink.node(op, term.ty(), args.len()),
             Err(equal) => return self.sink.again(equal),
@@ -230,7 +249,8 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
                 self.scalars.push(bytes);
                 Op::Scalar(self.scalars.len() as u16 - 1)
             }
-            Kind::Variable(variable) => Op::Variable(*variable),
+            Kind::Variable(variable) => Op::Variable(variable),
+            Kind::StateField(state, field) => Op::StateField(state, *field),
             Kind::Apply(function) => Op::Apply(*function),
             Kind::Cast => Op::Cast,
             Kind::ToIndex(reach) => {
@@ -254,17 +274,17 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         layout: &'a Layout,
         stream: Stream,
     ) -> Result<u16, Id> {
-        for &(other_memory, other_layout, other, id) in &self.streams {
-            let same_memory = other_memory.map(ptr::from_ref) == memory.map(ptr::from_ref);
-            if same_memory
-                && stream.role != Role::Write
-                && other == stream
-                && other_layout == layout
-            {
-                return Err(id);
-            }
+        let is_same = |other: &&Walked<'_>| {
+            other.memory.map(ptr::from_ref) == memory.map(ptr::from_ref)
+                && other.stream == stream
+                && other.layout == layout
+        };
+        if stream.role != Role::Write
+            && let Some(equal) = self.streams.iter().find(is_same)
+        {
+            return Err(equal.node);
         }
-        self.streams.push((memory, layout, stream, self.nodes));
+        self.streams.push(Walked { memory, layout, stream, node: self.nodes });
         Ok(self.streams.len() as u16 - 1)
     }
 

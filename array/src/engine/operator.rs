@@ -1,32 +1,26 @@
 //! The associative operators of reductions and scans.
 
-use crate::expr::{Term, Terms};
-use cluda_kernels::graph::Variable;
-use cluda_kernels::{Function, Type};
+use crate::Result;
+use crate::term::{Term, Terms};
+use cluda_kernels::ir::{Function, LEFT, RIGHT, Type};
 
 /// A way to combine two states, each of one or more fields.
 #[derive(Clone)]
 pub(crate) struct Operator {
-    /// The fields of the result, in terms of [`Variable::Left`] and [`Variable::Right`].
+    /// The fields of the result, in terms of [`LEFT`] and [`RIGHT`].
     pub(super) combined: Terms,
     pub(super) commutative: bool,
     /// Whether the last field says that a segment starts, and nothing else.
     pub(super) is_segmented: bool,
 }
 
-/// The engine's variables for each field of a state.
-pub(super) fn variables(state: &[Term], variable: fn(u8) -> Variable) -> Terms {
-    (0..).zip(state).map(|(field, term)| Term::variable(variable(field), term.ty())).collect()
-}
-
 impl Operator {
     /// An operator on states like `state`, whose left operand always comes earlier.
     pub(crate) fn ordered(
         state: &[Term],
-        combine: impl FnOnce(&[Term], &[Term]) -> crate::Result<Terms>,
-    ) -> crate::Result<Self> {
-        let combined =
-            combine(&variables(state, Variable::Left), &variables(state, Variable::Right))?;
+        combine: impl FnOnce(&[Term], &[Term]) -> Result<Terms>,
+    ) -> Result<Self> {
+        let combined = combine(&Term::state(&LEFT, state), &Term::state(&RIGHT, state))?;
         Ok(Self { combined, commutative: false, is_segmented: false })
     }
 
@@ -35,8 +29,7 @@ impl Operator {
         state: &[Term],
         combine: impl FnOnce(&[Term], &[Term]) -> Terms,
     ) -> Self {
-        let combined =
-            combine(&variables(state, Variable::Left), &variables(state, Variable::Right));
+        let combined = combine(&Term::state(&LEFT, state), &Term::state(&RIGHT, state));
         Self { combined, commutative: true, is_segmented: false }
     }
 
@@ -51,7 +44,7 @@ impl Operator {
     }
 
     /// The same within segments. The state gains a last field: whether a segment starts within it.
-    /// That is a word, which a GPU need not mask as it does a byte.
+    /// The flag has 32 bits, because a GPU would have to mask a byte at each use.
     pub(super) fn segmented(&self) -> Self {
         self.with_starts(Type::U32, Function::Or)
     }
@@ -63,9 +56,8 @@ impl Operator {
 
     fn with_starts(&self, ty: Type, merge: Function) -> Self {
         let field = self.combined.len() as u8;
-        let [left, right] =
-            [Variable::Left, Variable::Right].map(|side| Term::variable(side(field), ty));
-        let later = variables(&self.combined, Variable::Right);
+        let [left, right] = [&LEFT, &RIGHT].map(|side| Term::state_field(side, field, ty));
+        let later = Term::state(&RIGHT, &self.combined);
         let fields = later
             .iter()
             .zip(&self.combined)

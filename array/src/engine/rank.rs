@@ -1,13 +1,16 @@
 //! Sorts short rows in one launch. An item's place is the number of those in its row that precede it,
 //! which is a reduction over all pairs.
 
-use super::{Domain, Operator, assign, reduce};
-use crate::array::Storage;
-use crate::expr::{Kind, Term, Terms, in_order, rewrite};
-use crate::layout::{Dims, Layout, Order};
+use super::assign::assign;
+use super::domain::Domain;
+use super::operator::Operator;
+use super::reduce::reduce;
+use crate::layout::{Dims, Layout};
+use crate::term::{Kind, Storage, Term, Terms, in_order, view_all};
 use crate::{Queue, Result};
-use cluda_kernels::Function::{Add, And, Eq, Lt, Or};
-use cluda_kernels::{AxisSet, Type};
+use cluda_kernels::ir::Function::{Add, And, Eq, Lt, Or};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::AxisSet;
 use std::sync::Arc;
 
 /// More axes could need more parameters than a kernel has, since each key is read twice.
@@ -15,8 +18,10 @@ const MOST_AXES: usize = 4;
 
 /// Whether this is quicker than a radix sort, for rows along the domain's one axis.
 pub(crate) fn suits_ranking(domain: Domain<'_>) -> bool {
-    let (len, target) = (domain.shape.iter().product(), domain.queue.device().target());
-    domain.shape.len() <= MOST_AXES && !cluda_kernels::radix::pays(len, domain.row_len(), target)
+    let len = domain.shape.iter().product();
+    let target = domain.queue.device().target();
+    domain.shape.len() <= MOST_AXES
+        && !cluda_kernels::engines::radix::pays(len, domain.row_len(), target)
 }
 
 /// Sorts the items at the points of a shape, of which there are some, along an axis. It writes each field
@@ -38,8 +43,8 @@ pub(crate) fn sort_by_rank(
     let pairs: Dims = shape.iter().copied().chain([shape[axis]]).collect();
     let swapped: Dims = (0..axis).chain([rank]).chain(axis + 1..rank).chain([axis]).collect();
     let widened = |layout: &Layout| Ok(layout.broadcast(shape)?.spliced(rank, 0, 1));
-    let own = rewrite(item, |term, args| term.viewed(args, widened))?;
-    let other = rewrite(&own, |term, args| term.viewed(args, |layout| layout.permuted(&swapped)))?;
+    let own = view_all(item, widened)?;
+    let other = view_all(&own, |layout| layout.permuted(&swapped))?;
 
     // Equal keys keep their order.
     let mut precedes =
@@ -50,17 +55,17 @@ pub(crate) fn sort_by_rank(
 
     let mut writes = Vec::new();
     for (to, value) in to.iter().zip(own).filter_map(|(to, value)| Some(((*to)?, value))) {
-        let row_start = widened(&to.layout)?.spliced(axis, 1, 1);
-        writes.push((to, Term::position(row_start), value.cast(to.ty)));
+        let row_start = widened(to.layout())?.spliced(axis, 1, 1);
+        writes.push((to, Term::position(row_start), value.cast(to.ty())));
     }
     let one = [precedes.cast(Type::U32)];
-    let domain = Domain { queue, shape: &pairs, axes: AxisSet::default().with(rank) };
+    let domain = Domain { queue, shape: &pairs, axes: AxisSet::only(rank) };
     reduce(domain, &one, &Operator::of(Add, &one[0]), |place| {
         let write = |(to, row_start, value): (&Storage, Term, Term)| {
-            let place = place[0].clone().into_index(to.layout.reach().max(shape[axis] as u64));
-            let offset = row_start.stepped(&place, to.layout.strides()[axis]);
+            let place = place[0].clone().into_index(to.layout().reach().max(shape[axis] as u64));
+            let offset = row_start.stepped(&place, to.layout().strides()[axis]);
             // SAFETY: the order is total, so each item of a row has a place of its own within it.
-            unsafe { Term::scatter(&to.memory, offset, value, None) }
+            unsafe { Term::scatter(to.memory(), offset, value, None) }
         };
         writes.into_iter().map(write).collect()
     })
@@ -70,14 +75,15 @@ pub(crate) fn sort_by_rank(
 fn stage(queue: &Queue, shape: &[usize], item: &mut [Term], to: &[Option<&Storage>]) -> Result<()> {
     let is_overwritten = |term: &&Term| match term.kind() {
         Kind::Load(memory, _) | Kind::Gather(memory) => {
-            to.iter().flatten().any(|to| Arc::ptr_eq(&to.memory, memory))
+            to.iter().flatten().any(|to| Arc::ptr_eq(to.memory(), memory))
         }
         _ => false,
     };
-    let (mut copies, mut values) = (Vec::new(), Terms::new());
+    let mut copies = Vec::new();
+    let mut values = Terms::new();
     for field in item {
         if field.weight() > 2 || in_order(std::slice::from_ref(field)).iter().any(is_overwritten) {
-            let copy = Storage::uninit(queue.clone(), field.ty(), shape, Order::C)?;
+            let copy = Storage::uninit(queue, field.ty(), shape)?;
             values.push(std::mem::replace(field, Term::load(&copy)));
             copies.push(copy);
         }

@@ -1,14 +1,14 @@
 //! Runs a reduction.
 
-use super::chunks::{ChunkStates, Grouping};
-use super::lower::Roots;
-use super::operator::variables;
-use super::{Domain, Operator};
+use super::chunks::ChunkStates;
+use super::domain::Domain;
+use super::lower::launch;
+use super::operator::Operator;
 use crate::Result;
-use crate::expr::{Term, Terms};
-use cluda_kernels::graph::Variable;
-use cluda_kernels::reduce::{Chunks, Fold};
-use cluda_kernels::{Detour, Request};
+use crate::term::{Term, Terms};
+use cluda_kernels::engines::reduce::{Chunks, Reduce, TOTAL};
+use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
+use cluda_kernels::plan::Detour;
 
 /// Folds `input` along the domain's axes, and runs the effects that `output` makes of each total.
 /// Their layouts have one point along those axes.
@@ -20,16 +20,16 @@ pub(crate) fn reduce(
     operator: &Operator,
     output: impl FnOnce(&[Term]) -> Terms,
 ) -> Result<()> {
-    run(domain, input, operator, &output(&variables(input, Variable::Total)))
+    run(domain, input, operator, &output(&Term::state(&TOTAL, input)))
 }
 
 fn run(domain: Domain<'_>, input: &[Term], operator: &Operator, output: &[Term]) -> Result<()> {
-    let roots = Roots { input, combine: &operator.combined, output, ..Roots::default() };
-    let fold = Fold { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
-    // SAFETY: terms stay within their memory.
-    let detour = unsafe { roots.run(domain.queue, domain.shape, Request::Reduce(fold)) }?;
-    let Some(Detour::Split { chunk_len, by_chunk }) = detour else { return Ok(()) };
-    let grouping = if by_chunk { Grouping::ByChunk } else { Grouping::ByRow };
+    let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, output)];
+    let request =
+        Reduce { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
+    // SAFETY: terms stay within their memory, and each row stores to elements of its own.
+    let detour = unsafe { launch(domain.queue, domain.shape, request, &roots) }?;
+    let Some(Detour::Split { chunk_len, grouping }) = detour else { return Ok(()) };
     let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
     run(states.domain(domain), &states.loads(), operator, output)
 }

@@ -1,15 +1,16 @@
 //! Runs a scan.
 
-use super::chunks::{ChunkStates, Grouping};
-use super::lower::Roots;
-use super::operator::variables;
-use super::{Domain, Operator};
+use super::chunks::ChunkStates;
+use super::domain::Domain;
+use super::lower::launch;
+use super::operator::Operator;
 use crate::Result;
-use crate::expr::{Term, Terms, rewrite};
 use crate::layout::{Dims, Layout};
-use cluda_kernels::graph::Variable;
-use cluda_kernels::reduce::Chunks;
-use cluda_kernels::{AxisSet, Detour, Function, Request, Type};
+use crate::term::{Term, Terms, view_all};
+use cluda_kernels::engines::reduce::Chunks;
+use cluda_kernels::engines::scan::{Accumulate, CARRY, HAS_PREVIOUS, PREVIOUS, TOTAL};
+use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
+use cluda_kernels::plan::Detour;
 
 /// What a scan's output is told at each point.
 pub(crate) struct Running {
@@ -52,13 +53,13 @@ pub(crate) fn scan(
     if !order.is_sorted() {
         let roots = [&pass.input[..], &pass.output].concat();
         let permute = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
-        let roots = rewrite(&roots, |term, args| term.viewed(args, permute))?;
+        let roots = view_all(&roots, permute)?;
         let (input, output) = roots.split_at(pass.input.len());
         (pass.input, pass.output) = (input.into(), output.into());
     }
     let shape: Dims = order.iter().map(|&axis| shape[axis]).collect();
-    let outcome = pass.run(Domain { shape: &shape, axes: AxisSet::all(shape.len()), ..domain })?;
-    debug_assert!(outcome == Outcome::Done, "a single row is never flattened");
+    let outcome = pass.run(Domain::whole(domain.queue, &shape))?;
+    debug_assert!(outcome == Outcome::Done, "a single row is never declined");
     Ok(())
 }
 
@@ -83,9 +84,9 @@ impl Pass {
         output: &dyn Fn(&Running) -> Result<Terms>,
     ) -> Result<Self> {
         let mut running = Running {
-            total: variables(input, Variable::Total),
-            previous: variables(input, Variable::Previous),
-            has_previous: Term::variable(Variable::HasPrevious, Type::Bool),
+            total: Term::state(&TOTAL, input),
+            previous: Term::state(&PREVIOUS, input),
+            has_previous: Term::variable(&HAS_PREVIOUS),
         };
         let Some(starts) = starts else {
             return Ok(Self {
@@ -102,25 +103,24 @@ impl Pass {
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {
         let Self { input, operator, output } = self;
         let attempt = |carry: &[Term], chunk_len| {
-            let roots =
-                Roots { input, combine: &operator.combined, carry, output, ..Roots::default() };
+            let roots = [
+                (&INPUT, &input[..]),
+                (&COMBINE, &operator.combined),
+                (&CARRY, carry),
+                (&OUTPUT, output),
+            ];
             let request =
-                Request::Scan { axes: domain.axes, chunk_len, is_segmented: operator.is_segmented };
-            // SAFETY: terms stay within their memory.
-            unsafe { roots.run(domain.queue, domain.shape, request) }
+                Accumulate { axes: domain.axes, chunk_len, is_segmented: operator.is_segmented };
+            // SAFETY: terms stay within their memory, and a point's input is read before its output runs.
+            unsafe { launch(domain.queue, domain.shape, request, &roots) }
         };
-        let chunk_len = match attempt(&[], None)? {
+        let (chunk_len, grouping) = match attempt(&[], None)? {
             None => return Ok(Outcome::Done),
-            Some(Detour::Flatten) => return Ok(Outcome::RowsTooShort),
-            Some(Detour::Split { chunk_len, .. }) => chunk_len,
+            Some(Detour::Decline) => return Ok(Outcome::RowsTooShort),
+            Some(Detour::Split { chunk_len, grouping }) => (chunk_len, grouping),
         };
-        let states = ChunkStates::reduce(
-            domain,
-            input,
-            operator,
-            Chunks::Runs(chunk_len),
-            Grouping::ByChunk,
-        )?;
+        let states =
+            ChunkStates::reduce(domain, input, operator, Chunks::Runs(chunk_len), grouping)?;
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
             Ok(states.stores(&running.total))
         })?;

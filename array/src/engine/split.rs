@@ -1,12 +1,11 @@
 //! Cuts expressions that are too large for one kernel, by computing parts of them into memory.
 
-use super::for_each;
-use crate::array::Storage;
+use super::elementwise::for_each;
 use crate::error::ensure;
-use crate::expr::{Kind, Term, in_order, rewrite};
-use crate::layout::{Dims, Order, broadcast_shapes};
+use crate::layout::{Dims, broadcast_shapes};
+use crate::term::{Kind, Storage, Term, in_order, rewrite};
 use crate::{Queue, Result};
-use cluda_kernels::{Family, Type};
+use cluda_kernels::ir::{Family, Type};
 
 /// Compilers take more than linear time over larger kernels.
 const MOST_NODES: usize = 400;
@@ -78,7 +77,8 @@ impl Budget<'_> {
         if weight <= MOST_NODES && weight * self.stream_bytes <= self.parameter_bytes {
             return true;
         }
-        let (mut nodes, mut bytes, mut streams) = (0, 0, Vec::new());
+        let (mut nodes, mut bytes) = (0, 0);
+        let mut streams = Vec::new();
         for term in in_order(terms) {
             let stream = match term.kind() {
                 Kind::Load(memory, layout) => {
@@ -130,8 +130,9 @@ fn compute(queue: &Queue, term: &Term) -> Result<Term> {
         shape = broadcast_shapes(&shape, layout.unbroadcast().shape())?;
     }
     let stored = if term.ty() == Type::Index { Type::I64 } else { term.ty() };
-    let values = Storage::uninit(queue.clone(), stored, &shape, Order::C)?;
-    for_each(queue, &shape, &[Term::store(&values, term.clone().cast(stored))])?;
+    let values = Storage::uninit(queue, stored, &shape)?;
+    // SAFETY: the term only reads, and the values are new memory with an element for each point.
+    unsafe { for_each(queue, &shape, &[Term::store(&values, term.clone().cast(stored))]) }?;
     let loaded = Term::load(&values);
     Ok(if term.ty() == Type::Index { loaded.into_index(u64::MAX) } else { loaded })
 }

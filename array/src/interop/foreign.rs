@@ -1,14 +1,17 @@
 //! Arrays over memory that something else owns.
 
-use crate::array::Storage;
 use crate::element::Repairing;
 use crate::error::{ensure, error};
 use crate::layout::Layout;
 use crate::runtime::Owner;
+use crate::term::Storage;
 use crate::{Array, ArrayViewMut, Element, Order, Queue, Result};
 use cluda_hal::ForeignMemory;
-use cluda_kernels::{Type, VECTOR_BYTES};
-use std::{ffi::c_void, fmt, sync::Arc};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::VECTOR_BYTES;
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
 
 /// Memory that another library owns, for an [`Array`] to use in place.
 ///
@@ -58,7 +61,9 @@ impl Foreign {
     pub fn on_release(mut self, tell: impl FnOnce(bool) + Send + 'static) -> Self {
         let earlier = self.owner.tell.take();
         self.owner.tell = Some(Box::new(move |is_written| {
-            earlier.into_iter().for_each(|earlier| earlier(is_written));
+            if let Some(earlier) = earlier {
+                earlier(is_written);
+            }
             tell(is_written);
         }));
         self
@@ -69,7 +74,8 @@ impl Foreign {
     /// # Safety
     /// As for [`Array::from_foreign`].
     pub(super) unsafe fn wrap(self, queue: Queue, ty: Type, layout: Layout) -> Result<Storage> {
-        let (size, points_anywhere) = (ty.size(), queue.device().info().region_alignment == 1);
+        let size = ty.size();
+        let points_anywhere = queue.device().info().region_alignment == 1;
         // Kernels expect memory to start where a vector can, so it is taken to start that much earlier.
         let lead = match self.memory {
             ForeignMemory::Cuda(address, 1..) if points_anywhere => lead_of(address as usize, ty)?,
@@ -90,7 +96,7 @@ impl Foreign {
                 ty.name()
             ));
         }
-        Ok(Storage { memory, layout: layout.shifted(lead), ty, queue })
+        Ok(Storage::new(memory, layout.shifted(lead), ty, queue))
     }
 }
 
@@ -146,7 +152,7 @@ impl<T: Element> Array<T> {
         impl Drop for Lent {
             fn drop(&mut self) {
                 if std::thread::panicking() {
-                    let _ = self.0.queue.give_back(&self.0.memory);
+                    let _ = self.0.queue().give_back(self.0.memory());
                 }
             }
         }
@@ -154,7 +160,7 @@ impl<T: Element> Array<T> {
         // SAFETY: the caller keeps the same contract.
         let lent = Lent(unsafe { Self::from_foreign(on, memory, shape) }?.storage);
         let result = f(ArrayViewMut::new(lent.0.clone()));
-        let returned = lent.0.queue.give_back(&lent.0.memory);
+        let returned = lent.0.queue().give_back(lent.0.memory());
         result.and_then(|value| returned.map(|()| value))
     }
 
@@ -181,6 +187,6 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// If earlier work has faulted. The owner is still told.
     pub fn release(self) -> Result<()> {
-        self.storage.queue.give_back(&self.storage.memory)
+        self.storage.queue().give_back(self.storage.memory())
     }
 }

@@ -1,8 +1,8 @@
 //! Copies to and from `ndarray`.
 
-use crate::array::for_readers;
+use crate::api::for_readers;
 use crate::error::ensure;
-use crate::{Array, Element, Queue, Result};
+use crate::{Array, Element, Queue, Result, ndarray};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
 impl<T: Element> Array<T> {

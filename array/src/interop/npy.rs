@@ -1,10 +1,11 @@
 //! NumPy's `.npy` files. `ndarray-npy` reads and writes the header, and the elements are plain bytes.
 
-use crate::array::{Storage, for_readers};
+use crate::api::for_readers;
 use crate::error::error;
-use crate::layout::{Layout, Order};
-use crate::{Array, Element, Queue, Result};
-use cluda_kernels::{Family, Type};
+use crate::layout::Layout;
+use crate::term::Storage;
+use crate::{Array, Element, Order, Queue, Result};
+use cluda_kernels::ir::{Family, Type};
 use ndarray_npy::npy::header::{self, Header};
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -101,7 +102,8 @@ fn load(queue: Queue, ty: Type, path: &Path) -> Result<Storage> {
         )));
     }
 
-    let (storage, needed) = (Storage::uninit(queue, ty, &header.shape, order)?, needed as usize);
+    let storage = Storage::uninit_with(&queue, ty, &header.shape, order, None)?;
+    let needed = storage.byte_len();
     let mut buffer = vec![0; needed.min(PIECE_BYTES)];
     for offset in (0..needed).step_by(PIECE_BYTES) {
         let piece = &mut buffer[..PIECE_BYTES.min(needed - offset)];
@@ -109,7 +111,7 @@ fn load(queue: Queue, ty: Type, path: &Path) -> Result<Storage> {
         if descriptor.starts_with('>') {
             piece.chunks_exact_mut(ty.real().size()).for_each(<[u8]>::reverse);
         }
-        storage.queue.write((&storage.memory, offset), piece)?;
+        storage.queue().write((storage.memory(), offset), piece)?;
     }
     Ok(storage)
 }

@@ -1,11 +1,13 @@
 //! The drivers' own pointers and handles, for other libraries' calls.
 
-use crate::array::{Storage, for_readers, for_writers};
+use crate::api::{for_readers, for_writers};
 use crate::backend::{self, Driver};
 use crate::error::{ensure, error};
-use crate::runtime::{Context, Stream, Use};
+use crate::runtime::{Context, Timeline, Use};
+use crate::term::Storage;
 use crate::{Api, Config, Device, Queue, Result};
-use std::{ffi::c_void, ptr};
+use std::ffi::c_void;
+use std::ptr;
 
 /// An array's memory and queue, as the driver knows them. Those of the other back end are null.
 #[derive(Debug)]
@@ -55,7 +57,7 @@ macro_rules! reading {
         /// # Errors
         /// If earlier work has faulted.
         pub fn with_raw<R>(&self, f: impl FnOnce(&Raw) -> R) -> Result<R> {
-            self.storage.with_raw(Use::Read, f)
+            with_raw(&self.storage, Use::Read, f)
         }
     };
 }
@@ -64,7 +66,7 @@ macro_rules! writing {
     () => {
         /// Like [`with_raw`](Self::with_raw), for writing too.
         pub fn with_raw_mut<R>(&mut self, f: impl FnOnce(&Raw) -> R) -> Result<R> {
-            self.storage.with_raw(Use::Write, f)
+            with_raw(&self.storage, Use::Write, f)
         }
     };
 }
@@ -72,28 +74,28 @@ macro_rules! writing {
 for_readers!(reading);
 for_writers!(writing);
 
-impl Storage {
-    pub(crate) fn with_raw<R>(&self, usage: Use, f: impl FnOnce(&Raw) -> R) -> Result<R> {
-        /// Records the closure's work even if it panics.
-        struct Turn<'a>(&'a Storage, Use);
+fn with_raw<R>(storage: &Storage, usage: Use, f: impl FnOnce(&Raw) -> R) -> Result<R> {
+    /// Puts the closure's work in the memory's history, even if it panics.
+    struct Turn<'a>(&'a Storage, Use);
 
-        impl Drop for Turn<'_> {
-            fn drop(&mut self) {
-                if self.0.queue.take_turn(&self.0.memory, self.1).is_err() {
-                    let _ = self.0.queue.finish();
-                }
+    impl Drop for Turn<'_> {
+        fn drop(&mut self) {
+            let Self(storage, usage) = *self;
+            if storage.queue().take_turn(storage.memory(), usage).is_err() {
+                let _ = storage.queue().finish();
             }
         }
-
-        self.queue.take_turn(&self.memory, usage)?;
-        let _turn = Turn(self, usage);
-        let raw = Raw {
-            memory: self.memory.buffer().raw(),
-            byte_offset: self.byte_offset(),
-            queue: self.queue.clone(),
-        };
-        self.queue.device().entered(|| f(&raw))
     }
+
+    let queue = storage.queue();
+    queue.take_turn(storage.memory(), usage)?;
+    let _turn = Turn(storage, usage);
+    let raw = Raw {
+        memory: storage.memory().buffer().raw(),
+        byte_offset: storage.byte_offset(),
+        queue: queue.clone(),
+    };
+    queue.device().entered(|| f(&raw))
 }
 
 impl Device {
@@ -161,7 +163,7 @@ impl Queue {
         // SAFETY: the caller vouches for the stream, and the device keeps its context.
         let queue = unsafe { context.driver.adopt_queue(stream) };
         let queue = context.check("adopt a stream", queue)?;
-        Ok(Self::new(device.clone(), Some(context.add_stream(Stream::foreign(queue))?)))
+        Ok(Self::new(device.clone(), Some(context.add_timeline(Timeline::foreign(queue))?)))
     }
 
     /// Takes up another library's `cl_command_queue`, and keeps a reference to it.
@@ -185,17 +187,17 @@ impl Queue {
         // SAFETY: the caller vouches for the handle.
         let (driver, queue) = unsafe { backend::adopt(api, raw, &config) }.map_err(failed)?;
         let context = Context::adopt(driver).map_err(failed)?;
-        let stream = context.add_stream(Stream::foreign(queue))?;
-        Ok(Self::new(Device::new(context, &config)?, Some(stream)))
+        let timeline = context.add_timeline(Timeline::foreign(queue))?;
+        Ok(Self::new(Device::new(context, &config)?, Some(timeline)))
     }
 
     /// The driver's `CUstream`, or null on OpenCL. It lasts as long as this queue.
     pub fn cuda_stream(&self) -> *mut c_void {
-        only_on(Api::Cuda, self.device(), self.stream().expose())
+        only_on(Api::Cuda, self.device(), self.timeline().expose())
     }
 
     /// The driver's `cl_command_queue`, or null on CUDA. It lasts as long as this queue.
     pub fn opencl_queue(&self) -> *mut c_void {
-        only_on(Api::OpenCl, self.device(), self.stream().expose())
+        only_on(Api::OpenCl, self.device(), self.timeline().expose())
     }
 }

@@ -3,7 +3,7 @@
 use super::{Dims, check_axis};
 use crate::Result;
 use crate::error::ensure;
-use cluda_kernels::AxisSet;
+use cluda_kernels::plan::AxisSet;
 use std::ops::RangeFull;
 
 /// The axes of a reduction: one, as `1`; several, as `[0, 2]`; or all, as `..`.

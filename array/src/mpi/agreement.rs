@@ -4,7 +4,7 @@
 use super::World;
 use crate::Result;
 use crate::error::error;
-use cluda_kernels::Type;
+use cluda_kernels::ir::Type;
 use std::fmt::{self, Debug};
 use std::hash::{BuildHasher, Hash, Hasher};
 

@@ -4,10 +4,11 @@ use super::World;
 use super::agreement::Elements;
 use super::request::Way;
 use super::wire::Channel;
-use crate::array::Storage;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, check_axis};
-use crate::{Array, ArrayViewMut, Element, Expr, Expression, Order, Result, Traced};
+use crate::ops::evaluate::in_memory;
+use crate::term::{Formula, Storage};
+use crate::{Array, ArrayViewMut, Element, Expr, Expression, Result, Traced, ops};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::ops::Range;
@@ -36,7 +37,7 @@ impl World {
         let mut parcel = self
             .agree(
                 "broadcast",
-                parcel.map(|parcel| (parcel, (Elements(array.ty), array.shape(), root), [])),
+                parcel.map(|parcel| (parcel, (Elements(array.ty()), array.shape(), root), [])),
             )?
             .0;
         self.spread(&mut parcel, root as i32)?;
@@ -53,7 +54,7 @@ impl World {
         part: impl Into<Expr<'a, T>>,
         root: usize,
     ) -> Result<Option<Array<T>>> {
-        let part = self.check_rank(root).and_then(|_| part.into().into_formula()?.into_storage());
+        let part = self.check_rank(root).and_then(|_| in_memory(part.into().into_formula()?));
         Ok(self.join(("gather", root), part, root..root.saturating_add(1))?.0.map(Array::new))
     }
 
@@ -62,7 +63,7 @@ impl World {
         Ok(Array::new(
             self.join_everywhere(
                 ("all_gather", ()),
-                part.into().into_formula().and_then(|part| part.into_storage()),
+                part.into().into_formula().and_then(in_memory),
             )?
             .0,
         ))
@@ -87,7 +88,7 @@ impl World {
                 let whole =
                     whole.ok_or_else(|| error!(Invalid, "the root has nothing to scatter"))?;
                 let (whole, shape) =
-                    (whole.into().into_formula()?.into_storage()?, joined_shape(&part, &rows));
+                    (in_memory(whole.into().into_formula()?)?, joined_shape(&part, &rows));
                 ensure!(
                     whole.shape() == &shape[..],
                     Shape,
@@ -95,7 +96,7 @@ impl World {
                     whole.shape()
                 );
                 routes.out.extend(
-                    (0..).zip(&rows).map(|(rank, rows)| (whole.rows(rows), rank..rank + 1)),
+                    (0..).zip(&rows).map(|(rank, rows)| (rows_of(&whole, rows), rank..rank + 1)),
                 );
             }
             Ok(routes)
@@ -114,35 +115,30 @@ impl World {
         operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
     ) -> Result<()> {
         let array = array.into().storage;
-        let (len, everyone) = (array.layout.len(), 0..self.size);
+        let (len, everyone) = (array.layout().len(), 0..self.size);
         // Each rank folds one share of the elements, and sends the others its results.
         let share = |rank: usize| rank * len / self.size..(rank + 1) * len / self.size;
         let prepare = || {
-            let flat = array.formula().eval(Order::C)?;
-            let table = Storage::uninit(
-                array.queue.clone(),
-                array.ty,
-                &[self.size, share(self.rank).len()],
-                Order::C,
-            )?;
-            Ok((
-                (flat.with_layout(flat.layout.reshaped(&[len])?), table),
-                (Elements(array.ty), array.shape()),
-                [],
-            ))
+            let flat = ops::evaluate::copy(&array)?;
+            let table =
+                Storage::uninit(array.queue(), array.ty(), &[self.size, share(self.rank).len()])?;
+            Ok(((flat.reshaped(&[len])?, table), (Elements(array.ty()), array.shape()), []))
         };
         let (flat, table) = self.agree("all_reduce", prepare())?.0;
         let dealt = self.transact(Ok(Routes {
-            out: everyone.clone().map(|rank| (flat.rows(&share(rank)), rank..rank + 1)).collect(),
-            into: everyone.clone().map(|rank| (table.rows(&(rank..rank + 1)), rank)).collect(),
+            out: everyone
+                .clone()
+                .map(|rank| (rows_of(&flat, &share(rank)), rank..rank + 1))
+                .collect(),
+            into: everyone.clone().map(|rank| (rows_of(&table, &(rank..rank + 1)), rank)).collect(),
         }));
         // That can fail on one rank alone, which must still tell the others.
         let fold = |()| Array::<T>::new(table).reduce_axis_with(0, T::zeroed(), operator);
         self.transact(dealt.and_then(fold).map(|folded| Routes {
             out: vec![(folded.storage, everyone.clone())],
-            into: everyone.map(|rank| (flat.rows(&share(rank)), rank)).collect(),
+            into: everyone.map(|rank| (rows_of(&flat, &share(rank)), rank)).collect(),
         }))?;
-        array.assign(flat.with_layout(flat.layout.reshaped(array.shape())?).formula())
+        ops::evaluate::assign(&array, Formula::load(&flat.reshaped(array.shape())?))
     }
 
     /// This rank's part, and the rows of the whole that each rank's is.
@@ -155,7 +151,7 @@ impl World {
         let describe = |part: Storage| {
             check_axis(0, part.shape())?;
             let (terms, len) =
-                ((Elements(part.ty), part.shape()[1..].to_vec(), details), part.shape()[0]);
+                ((Elements(part.ty()), part.shape()[1..].to_vec(), details), part.shape()[0]);
             Ok((part, terms, [len as u64]))
         };
         let (part, lens) = self.agree(call, part.and_then(describe))?;
@@ -173,11 +169,10 @@ impl World {
         roots: Range<usize>,
     ) -> Result<(Option<Storage>, Vec<Range<usize>>)> {
         let (part, rows) = self.deal(call, part, details)?;
-        let allocate =
-            || Storage::uninit(part.queue.clone(), part.ty, &joined_shape(&part, &rows), Order::C);
+        let allocate = || Storage::uninit(part.queue(), part.ty(), &joined_shape(&part, &rows));
         let whole = roots.contains(&self.rank).then(allocate).transpose();
         let places = |whole: Storage| {
-            (0..).zip(&rows).map(|(rank, rows)| (whole.rows(rows), rank)).collect()
+            (0..).zip(&rows).map(|(rank, rows)| (rows_of(&whole, rows), rank)).collect()
         };
         self.transact(whole.clone().map(|whole| Routes {
             into: whole.map(places).unwrap_or_default(),
@@ -198,7 +193,7 @@ impl World {
 
     /// Sends and receives everything at once. Both ends of a route know if it has no elements.
     fn transact(&self, routes: Result<Routes>) -> Result<()> {
-        let has_elements = |array: &Storage| array.layout.len() > 0;
+        let has_elements = |array: &Storage| array.layout().len() > 0;
         let prepare = |Routes { mut out, mut into }| {
             out.retain(|route| has_elements(&route.0));
             into.retain(|route| has_elements(&route.0));
@@ -236,8 +231,6 @@ fn joined_shape(part: &Storage, rows: &[Range<usize>]) -> Dims {
     shape
 }
 
-impl Storage {
-    pub(super) fn rows(&self, rows: &Range<usize>) -> Self {
-        self.with_layout(self.layout.clone().narrowed(0, rows.start, rows.len(), 1))
-    }
+fn rows_of(array: &Storage, rows: &Range<usize>) -> Storage {
+    array.narrowed(0, rows.start, rows.len())
 }

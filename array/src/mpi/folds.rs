@@ -2,13 +2,13 @@
 
 use super::World;
 use super::agreement::Elements;
-use crate::array::Storage;
 use crate::error::error;
-use crate::expr::{Formula, Term};
 use crate::layout::check_axis;
-use crate::ops::{Cumulative, Reduction};
-use crate::{Array, Axes, Expr, Number, Order, Ordered, Result, Scalar};
-use cluda_kernels::Function;
+use crate::ops::reductions::Aggregate;
+use crate::ops::scans::Cumulative;
+use crate::term::{Formula, Storage, Term};
+use crate::{Array, Axes, Expr, Number, Ordered, Result, Scalar, ops};
+use cluda_kernels::ir::Function;
 
 /// Each row is a reduction and its scan, the class of types that has them, and their operator.
 macro_rules! folds {
@@ -20,7 +20,7 @@ macro_rules! folds {
             /// # Errors
             #[doc = concat!("If the ranks' types differ, or as for [`", stringify!($reduce), "`](crate::Expression::", stringify!($reduce), ").")]
             pub fn $reduce<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
-                self.reduce::<T>(part.into().into_formula(), Reduction::$reduction, Function::$function).map(Array::new)
+                self.reduce::<T>(part.into().into_formula(), Aggregate::$reduction, Function::$function).map(Array::new)
             }
 
             #[doc = concat!("Collective: this rank's part of the running ", $what, " along the first axis,")]
@@ -29,7 +29,7 @@ macro_rules! folds {
             /// # Errors
             /// If the ranks' types or other axes differ.
             pub fn $scan<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
-                self.scan::<T>(part.into().into_formula(), Reduction::$reduction, Function::$function).map(Array::new)
+                self.scan::<T>(part.into().into_formula(), Aggregate::$reduction, Function::$function).map(Array::new)
             }
         )*}
     };
@@ -46,18 +46,20 @@ impl World {
     fn reduce<T: Scalar>(
         &self,
         part: Result<Formula>,
-        reduction: Reduction,
+        reduction: Aggregate,
         function: Function,
     ) -> Result<Storage> {
         let ty = T::TYPE.computed();
         let local = |part: Formula| {
             let (queue, mut words) = (part.own_queue()?.clone(), [0u64; 3]);
-            if !part.shape.contains(&0) || matches!(reduction, Reduction::Sum | Reduction::Product)
+            if !part.shape.contains(&0) || matches!(reduction, Aggregate::Sum | Aggregate::Product)
             {
                 words[0] = 1;
-                reduction
-                    .eval(part, &Axes::from(..), ty)?
-                    .download(&mut bytemuck::cast_slice_mut(&mut words[1..])[..ty.size()])?;
+                let total = reduction.eval(part, &Axes::from(..), ty)?;
+                ops::transfer::download(
+                    &total,
+                    &mut bytemuck::cast_slice_mut(&mut words[1..])[..ty.size()],
+                )?;
             }
             Ok((queue, (Elements(T::TYPE), reduction), words))
         };
@@ -82,19 +84,19 @@ impl World {
                 format!("{reduction:?}").to_lowercase()
             )
         })?;
-        Formula::new(total.cast(T::TYPE), &[], Some(queue)).eval(Order::C)
+        ops::create::generate(queue, &[], total.cast(T::TYPE))
     }
 
     fn scan<T: Scalar>(
         &self,
         part: Result<Formula>,
-        reduction: Reduction,
+        reduction: Aggregate,
         function: Function,
     ) -> Result<Storage> {
         let (ty, rows) = (T::TYPE.computed(), Axes::keep(0));
         // An empty part adds no row to the table of totals.
         let total = |part: Formula| match check_axis(0, &part.shape).map(|()| part.shape[0])? {
-            0 => Storage::uninit(part.own_queue()?.clone(), ty, &part.shape, Order::C),
+            0 => Storage::uninit(part.own_queue()?, ty, &part.shape),
             _ => reduction.eval(part, &rows, ty),
         };
         let (totals, own) = self.join_everywhere(
@@ -103,12 +105,17 @@ impl World {
         )?;
         let mut part = part?.map(Term::computed);
         if own.start > 0 && !own.is_empty() {
-            let earlier =
-                Term::load(&reduction.eval(totals.rows(&(0..own.start)).formula(), &rows, ty)?);
+            let earlier = Term::load(&reduction.eval(
+                Formula::load(&totals.narrowed(0, 0, own.start)),
+                &rows,
+                ty,
+            )?);
             let is_first = Term::coordinate(&part.shape, 0)?.compare(Function::Eq, &Term::index(0));
             part = part.map(|value| is_first.select(&earlier.with(function, &value), &value));
         }
-        let result = Storage::uninit(part.own_queue()?.clone(), T::TYPE, &part.shape, Order::C)?;
-        Cumulative::new(function, T::zeroed(), 0.into()).write(part, &result).map(|()| result)
+        let result = Storage::uninit(part.own_queue()?, T::TYPE, &part.shape)?;
+        Cumulative::new(function, Term::zero(T::TYPE), 0.into())
+            .write(part, &result)
+            .map(|()| result)
     }
 }

@@ -2,10 +2,11 @@
 
 use super::World;
 use super::parcel::Parcel;
-use super::request::{Request, Way};
+use super::request::{Posted, Way};
 use super::wire::Channel;
-use crate::array::Storage;
-use crate::{Array, ArrayViewMut, Element, Expr, Order, Refused, Result};
+use crate::ops::evaluate::{eval, in_memory};
+use crate::term::Storage;
+use crate::{Array, ArrayViewMut, Element, Expr, Refused, Result};
 use std::fmt;
 
 /// The other end of a message: a rank, or a rank and a tag. The tag is otherwise 0.
@@ -40,7 +41,7 @@ peers!(usize, Option<usize>);
 /// A message and its memory.
 struct Flight<'w> {
     /// It must end before the parcel goes, so it is declared first.
-    request: Request<'w>,
+    request: Posted<'w>,
     parcel: Parcel<'w>,
 }
 
@@ -54,7 +55,7 @@ impl World {
         values: impl Into<Expr<'a, T>>,
         to: impl Into<Peer>,
     ) -> Result<()> {
-        Sending(self.launch(&values.into().into_formula()?.into_storage()?, Way::Out, to.into())?)
+        Sending(self.launch(&in_memory(values.into().into_formula()?)?, Way::Out, to.into())?)
             .wait()
     }
 
@@ -66,7 +67,7 @@ impl World {
         to: impl Into<Peer>,
     ) -> Result<Sending<'_>> {
         let values = values.into().into_formula()?;
-        let values = if self.is_direct { values.eval(Order::C) } else { values.into_storage() };
+        let values = if self.is_direct { eval(values) } else { in_memory(values) };
         self.launch(&values?, Way::Out, to.into()).map(Sending)
     }
 
@@ -107,7 +108,7 @@ impl World {
         out: impl Into<ArrayViewMut<'b, T>>,
         from: impl Into<Peer>,
     ) -> Result<()> {
-        let (values, out) = (values.into().into_formula()?.into_storage()?, out.into().storage);
+        let (values, out) = (in_memory(values.into().into_formula()?)?, out.into().storage);
         let incoming = self.launch(&out, Way::In, from.into())?;
         let outgoing = Sending(self.launch(&values, Way::Out, to.into())?);
         land(incoming, &out).and(outgoing.wait())

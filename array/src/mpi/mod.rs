@@ -27,10 +27,12 @@ pub use messages::{Peer, Receiving, Sending};
 pub use mpi::{environment::Universe, initialize, topology::SimpleCommunicator};
 
 use crate::error::{ensure, error};
-use crate::{Api, Config, Device, Pinned, Result, device::list_devices};
+use crate::runtime::list_devices;
+use crate::{Api, Config, Device, Pinned, Result};
 use mpi::traits::Communicator;
 use std::cell::{OnceCell, RefCell};
-use std::{fmt, mem::ManuallyDrop};
+use std::fmt;
+use std::mem::ManuallyDrop;
 
 /// Opens the [configured](Device::from_config) device. Where a machine has several that fit as well,
 /// its ranks take them in turn. Every rank of the communicator must call this.

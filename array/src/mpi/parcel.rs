@@ -1,12 +1,13 @@
 //! The memory that MPI reads a message from or writes it to.
 
 use super::World;
-use crate::array::Storage;
 use crate::error::ensure;
 use crate::runtime::Use;
-use crate::{Order, Pinned, Result};
-use cluda_kernels::Type;
-use std::{ffi::c_void, ptr};
+use crate::term::{Formula, Storage};
+use crate::{Pinned, Result, ops};
+use cluda_kernels::ir::Type;
+use std::ffi::c_void;
+use std::ptr;
 
 /// How many idle host buffers a world keeps.
 const SPARE: usize = 16;
@@ -24,18 +25,14 @@ pub(super) struct Parcel<'w> {
 impl World {
     /// A parcel of an array's elements. It may be their own memory, so they must not change meanwhile.
     pub(super) fn pack(&self, array: &Storage) -> Result<Parcel<'_>> {
-        let packed = array.packed()?;
+        let packed = ops::transfer::packed(array)?;
         let mut parcel = self.parcel(array, || Ok(packed.clone().into_owned()), Use::Read)?;
         parcel.copy(&packed, Use::Read).map(|()| parcel)
     }
 
     /// A parcel with room for an array's elements, so that a message of the wrong size leaves them alone.
     pub(super) fn empty_parcel(&self, like: &Storage) -> Result<Parcel<'_>> {
-        self.parcel(
-            like,
-            || Storage::uninit(like.queue.clone(), like.ty, like.shape(), Order::C),
-            Use::Write,
-        )
+        self.parcel(like, || Storage::uninit(like.queue(), like.ty(), like.shape()), Use::Write)
     }
 
     fn parcel(
@@ -44,17 +41,19 @@ impl World {
         on_device: impl FnOnce() -> Result<Storage>,
         usage: Use,
     ) -> Result<Parcel<'_>> {
-        let (own, other, byte_len) = (&self.device, like.queue.device(), like.byte_len());
+        let (own, other) = (&self.device, like.queue().device());
+        let byte_len = like.byte_len();
         ensure!(
             own == other,
             Invalid,
             "this rank's world is on {own}, but the array is on {other}"
         );
-        let mut parcel = Parcel { world: self, ty: like.ty, byte_len, device: None, host: None };
+        let mut parcel = Parcel { world: self, ty: like.ty(), byte_len, device: None, host: None };
         if self.is_direct && byte_len > 0 {
             // MPI knows nothing of our queues.
-            let Storage { queue, memory, .. } = parcel.device.insert(on_device()?);
-            queue.take_turn(memory, usage).and_then(|()| queue.finish())?;
+            let array = parcel.device.insert(on_device()?);
+            array.queue().take_turn(array.memory(), usage)?;
+            array.queue().finish()?;
         } else {
             let mut spare = self.spare.borrow_mut();
             let fitting = (0..spare.len())
@@ -71,7 +70,9 @@ impl World {
 impl Parcel<'_> {
     pub(super) fn address(&mut self) -> *mut c_void {
         match (&self.device, &mut self.host) {
-            (Some(array), _) => array.memory.buffer().raw().wrapping_byte_add(array.byte_offset()),
+            (Some(array), _) => {
+                array.memory().buffer().raw().wrapping_byte_add(array.byte_offset())
+            }
             (_, host) => host.as_mut().map_or(ptr::null_mut(), |host| host.as_mut_ptr().cast()),
         }
     }
@@ -79,8 +80,8 @@ impl Parcel<'_> {
     /// Overwrites an array of the shape that it was made for.
     pub(super) fn unpack(mut self, to: &Storage) -> Result<()> {
         match &self.device {
-            Some(array) => to.assign(array.formula()),
-            None => to.write_packed(|packed| self.copy(packed, Use::Write)),
+            Some(array) => ops::evaluate::assign(to, Formula::load(array)),
+            None => ops::transfer::write_packed(to, |packed| self.copy(packed, Use::Write)),
         }
     }
 
@@ -89,9 +90,9 @@ impl Parcel<'_> {
         let Some(host) = self.host.as_mut().filter(|_| self.byte_len > 0) else { return Ok(()) };
         // SAFETY: the queue finishes before the memory is used again.
         let started = unsafe {
-            packed.queue.start_copy(packed.start(), usage, &raw mut host[..self.byte_len])
+            packed.queue().start_copy(packed.start(), usage, &raw mut host[..self.byte_len])
         };
-        started.and(packed.queue.finish())
+        started.and(packed.queue().finish())
     }
 }
 

@@ -9,10 +9,12 @@ use super::parcel::Parcel;
 use super::wire::{Channel, with_datatype};
 use crate::Result;
 use crate::error::{ensure, error};
-use cluda_kernels::Type;
+use cluda_kernels::ir::Type;
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
+use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
-use std::{cell::RefCell, mem::zeroed, rc::Rc};
+use std::mem::zeroed;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Way {
@@ -21,7 +23,7 @@ pub(super) enum Way {
 }
 
 /// Dropping it withdraws a receive that has no message yet, and otherwise waits.
-pub(super) struct Request<'w> {
+pub(super) struct Posted<'w> {
     world: &'w World,
     channel: Channel,
     state: Rc<RefCell<State>>,
@@ -54,12 +56,12 @@ impl World {
         &self,
         channel: Channel,
         call: impl FnOnce(MPI_Comm, &mut MPI_Request) -> c_int,
-    ) -> Result<Request<'_>> {
+    ) -> Result<Posted<'_>> {
         // SAFETY: a request is a plain handle, which the call overwrites.
         let mut raw = unsafe { zeroed() };
         self.call("start a message", channel, |communicator| call(communicator, &mut raw))?;
         let state = State::Active { raw, outcome: Ok(()), _bin: Vec::new() };
-        Ok(Request { world: self, channel, state: Rc::new(state.into()) })
+        Ok(Posted { world: self, channel, state: Rc::new(state.into()) })
     }
 
     /// Starts to send a parcel, or to fill it.
@@ -73,7 +75,7 @@ impl World {
         way: Way,
         rank: usize,
         channel: Channel,
-    ) -> Result<Request<'_>> {
+    ) -> Result<Posted<'_>> {
         let (peer, buffer, ty, byte_len) =
             (self.check_rank(rank)?, parcel.address(), parcel.ty, parcel.byte_len);
         if let (Way::In, Channel::User { tag }) = (way, channel) {
@@ -85,7 +87,7 @@ impl World {
                 byte_len,
                 state: state.clone(),
             });
-            return Ok(Request { world: self, channel, state });
+            return Ok(Posted { world: self, channel, state });
         }
         let tag = if let Channel::User { tag } = channel { tag.into() } else { 0 };
         // SAFETY: the count and the type describe the parcel, which the caller keeps.
@@ -172,7 +174,7 @@ impl World {
     }
 }
 
-impl Request<'_> {
+impl Posted<'_> {
     pub(super) fn is_complete(&mut self) -> bool {
         self.world.match_arrivals();
         // SAFETY: the request is active.
@@ -207,7 +209,7 @@ impl Request<'_> {
     }
 }
 
-impl Drop for Request<'_> {
+impl Drop for Posted<'_> {
     fn drop(&mut self) {
         self.world
             .expected

@@ -5,7 +5,7 @@ use super::parcel::Parcel;
 use super::{SimpleCommunicator, World};
 use crate::Result;
 use crate::error::{ensure, error};
-use cluda_kernels::Type;
+use cluda_kernels::ir::Type;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype};
 use mpi::raw::{AsRaw, FromRaw};
 use std::ffi::{CStr, c_char, c_int};

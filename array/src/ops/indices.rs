@@ -1,13 +1,13 @@
 //! Brings computed indices within their axis, for gathers and scatters.
 
-use crate::array::Storage;
-use crate::engine::{self, Domain, Operator};
+use super::transfer::read;
+use crate::engine::{Domain, Operator};
 use crate::error::ensure;
-use crate::expr::{Formula, Term};
-use crate::layout::{Dims, Order, check_axis, check_shape};
-use crate::{ArrayView, Result};
-use cluda_kernels::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, WrapOnce};
-use cluda_kernels::{AxisSet, Family, Type};
+use crate::layout::{Dims, check_axis, check_shape};
+use crate::term::{Formula, Storage, Term};
+use crate::{Result, engine};
+use cluda_kernels::ir::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, WrapOnce};
+use cluda_kernels::ir::{Family, Type};
 use smallvec::smallvec;
 
 /// What becomes of an index that is out of range.
@@ -38,7 +38,8 @@ impl Resolved {
         check_axis(axis, of)?;
         let shape: Dims = [&of[..axis], &indices.shape, &of[axis + 1..]].concat().into();
         check_shape(&shape)?;
-        let (rank, after) = (indices.shape.len(), of.len() - 1 - axis);
+        let rank = indices.shape.len();
+        let after = of.len() - 1 - axis;
         let placed = match after {
             0 => indices.term.clone(),
             _ => indices.clone().viewed(|layout| Ok(layout.spliced(rank, 0, after)))?.term,
@@ -73,13 +74,11 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
         return Ok(());
     }
     let is_signed = indices.term.ty().family() == Family::Signed;
-    let (queue, axes) = (indices.own_queue()?, AxisSet::all(indices.shape.len()));
+    let domain = Domain::whole(indices.own_queue()?, &indices.shape);
     let wide = if is_signed { Type::I64 } else { Type::U64 };
-    let extremes =
-        extremes(Domain { queue, shape: &indices.shape, axes }, indices.term.clone(), wide)?;
-    for bits in extremes {
-        let (index, len) =
-            (if is_signed { i128::from(bits as i64) } else { bits.into() }, shape[axis] as i128);
+    let len = shape[axis] as i128;
+    for bits in extremes(domain, indices.term.clone(), wide)? {
+        let index = if is_signed { i128::from(bits as i64) } else { bits.into() };
         ensure!(
             (-len..len).contains(&index),
             Index,
@@ -90,19 +89,19 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
 }
 
 /// The bits of the least and the greatest value as a 64-bit type, found in one pass.
-fn extremes(domain: Domain<'_>, value: Term, wide: Type) -> Result<Vec<u64>> {
+fn extremes(domain: Domain<'_>, value: Term, wide: Type) -> Result<[u64; 2]> {
     let mut value = [value];
     engine::fit(domain.queue, domain.shape, &mut value, 2)?;
     let state = [value[0].clone(), value[0].clone()];
     let operator = Operator::commutative(&state, |a, b| {
         smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]
     });
-    let both = Storage::uninit(domain.queue.clone(), Type::U64, &[2], Order::C)?;
+    let both = Storage::uninit(domain.queue, Type::U64, &[2])?;
     engine::reduce(domain, &state, &operator, |total| {
-        let slot = |at| both.with_layout(both.layout.clone().narrowed(0, at, 1, 1).squeezed());
+        let slot = |at| both.with_layout(both.layout().clone().narrowed(0, at, 1, 1).squeezed());
         (0..2)
             .map(|at| Term::store(&slot(at), total[at].clone().cast(wide).cast(Type::U64)))
             .collect()
     })?;
-    ArrayView::<u64>::new(both).to_vec()
+    read(&both)
 }

@@ -1,86 +1,20 @@
-//! The operations that arrays, views and expressions share.
-//!
-//! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands.
+//! The operations, on storage and formulas. They check shapes and devices, and choose what the engines run.
 
-mod binning;
-mod elementwise;
-mod folds;
-mod gather;
+pub(crate) mod binning;
+mod counts;
+pub(crate) mod create;
+pub(crate) mod evaluate;
+pub(crate) mod folds;
+pub(crate) mod gather;
 mod indices;
-mod join;
+pub(crate) mod join;
 mod norm;
-mod reductions;
-mod scans;
-mod scatter;
-mod segments;
-mod select;
-mod sorting;
-mod tuples;
-
-pub use binning::Side;
-pub(crate) use folds::reduce_ordered;
-pub use gather::Boundary;
-pub use join::{concatenate, stack};
-pub use scatter::OutOfRange;
-pub use segments::Segmented;
-pub use sorting::Sorting;
-pub use tuples::{Destinations, Elements, Expressions, Numbers};
-#[cfg(feature = "mpi")]
-pub(crate) use {reductions::Reduction, scans::Cumulative};
-
-use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Order, Result, Traced};
-
-/// Anything with a shape and a value at each index: an array, a view or an [`Expr`].
-///
-/// As with `Iterator`, the operations are the methods of this one trait. It is implemented for
-/// references only, so calling a method never moves anything. Operands broadcast as in NumPy, and
-/// types never mix without a [`cast`](Self::cast).
-///
-/// Methods that give an [`Expr`] launch nothing and cannot fail. The rest fuse their input into their
-/// own kernel, and return an error if
-///
-/// - shapes or devices did not match anywhere in the expression,
-/// - an axis does not exist, or a destination has the wrong shape,
-/// - or memory runs out.
-#[allow(clippy::wrong_self_convention, reason = "`Self` is always a reference")]
-pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
-    /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
-    fn eval(self) -> Result<Array<T>> {
-        self.to_order(Order::C)
-    }
-
-    /// Computes it into a new array in the given order.
-    fn to_order(self, order: Order) -> Result<Array<T>> {
-        self.into().into_formula()?.eval(order).map(Array::new)
-    }
-
-    elementwise::methods!();
-    gather::methods!();
-    reductions::methods!();
-    scans::methods!();
-    folds::methods!();
-    select::methods!();
-    segments::methods!();
-    sorting::methods!();
-    binning::methods!();
-}
-
-mod private {
-    pub trait Sealed {}
-}
-
-macro_rules! expressions {
-    ($($operand:ty),*) => {$(
-        #[allow(clippy::needless_lifetimes)]
-        impl<'a, T: Element> private::Sealed for $operand {}
-        impl<'a, T: Element> Expression<'a, T> for $operand {}
-    )*};
-}
-
-expressions!(
-    &'a Array<T>,
-    &ArrayView<'a, T>,
-    &'a ArrayViewMut<'_, T>,
-    &Expr<'a, T>,
-    &'a Traced<'_, T>
-);
+pub(crate) mod reductions;
+pub(crate) mod scans;
+pub(crate) mod scatter;
+pub(crate) mod search;
+pub(crate) mod segments;
+pub(crate) mod select;
+pub(crate) mod sorting;
+pub(crate) mod transfer;
+pub(crate) mod views;

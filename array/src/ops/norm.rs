@@ -3,9 +3,9 @@
 //! The squares of small, middling and large magnitudes are summed apart. The small and the large are first
 //! scaled by a power of two, which loses nothing.
 
-use crate::expr::{Term, Terms};
-use cluda_kernels::Function::{Abs, Add, Eq, Gt, Im, Lt, Maximum, Mul, Or, Re, Sqrt};
-use cluda_kernels::{Family, Type};
+use crate::term::{Term, Terms};
+use cluda_kernels::ir::Function::{Abs, Add, Eq, Gt, Im, Lt, Maximum, Mul, Or, Re, Sqrt};
+use cluda_kernels::ir::{Family, Type};
 use smallvec::smallvec;
 
 /// The powers of two for one float type. They leave room to sum 2^39 squares of any size.

@@ -1,12 +1,11 @@
 //! The memory behind an array, wherever it came from.
 
-use super::hazards::Record;
-use super::loans::Loan;
-use super::parts::Part;
-use super::pool::Block;
-use super::{Context, Job};
+use super::context::Context;
+use super::memory::{Block, History};
+use super::watcher::Chore;
 use crate::Result;
-use crate::backend::{Argument, Buffer};
+use crate::backend::{self, Argument, Buffer};
+use bytesize::ByteSize;
 use parking_lot::Mutex;
 use std::mem::take;
 use std::sync::atomic::AtomicBool;
@@ -27,7 +26,7 @@ pub(crate) struct Allocation {
     heir: OnceLock<Heir>,
 }
 
-/// What takes over an allocation's memory when that is dropped, and keeps it until its own last clone is.
+/// A dropped allocation moves its memory in here, where it lasts until the last clone of this is dropped.
 pub(super) type Heir = Arc<Mutex<Option<Allocation>>>;
 
 /// What becomes of a block afterwards.
@@ -44,11 +43,43 @@ pub(super) enum Tenure {
     Borrowed,
 }
 
+/// Memory that belongs to someone else.
+pub(super) struct Loan {
+    /// Our lock on host memory. It must go before the owner can free that, so it is declared first.
+    pub(super) lock: Option<backend::Pinned>,
+    pub(super) owner: Owner,
+    pub(super) is_host: bool,
+}
+
+/// Tells an owner, when it is dropped, whether the memory was written.
+#[derive(Default)]
+pub(crate) struct Owner {
+    pub(crate) tell: Option<Box<dyn FnOnce(bool) + Send>>,
+    pub(super) is_written: bool,
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(tell) = self.tell.take() {
+            tell(self.is_written);
+        }
+    }
+}
+
+/// A piece of an allocation that another queue or device is using.
+pub(super) struct Part {
+    pub(super) memory: Arc<Allocation>,
+    /// Where in the whole it goes back to, if it is a copy.
+    pub(super) copy_of: Option<usize>,
+}
+
 impl Allocation {
     /// `byte_len` is at most `isize::MAX`. Flags are the driver's.
     pub(crate) fn new(context: &Arc<Context>, byte_len: usize, flags: Option<u64>) -> Result<Self> {
         let tenure = if flags.is_some() { Tenure::Single } else { Tenure::Pooled };
-        Ok(Self::of(context, context.pool.take(context, byte_len, flags)?, byte_len, tenure))
+        let block = context.pool.take(&context.driver, byte_len, flags, &|| context.is_captured());
+        let attempt = format_args!("allocate {byte_len} bytes ({})", ByteSize(byte_len as u64));
+        Ok(Self::of(context, context.check(attempt, block)?, byte_len, tenure))
     }
 
     pub(super) fn of(
@@ -103,8 +134,8 @@ impl Allocation {
         Argument::Region(self.buffer(), if byte_len == 0 { 0 } else { byte_offset }, byte_len)
     }
 
-    pub(super) fn record(&self) -> &Mutex<Record> {
-        &self.block().record
+    pub(super) fn history(&self) -> &Mutex<History> {
+        &self.block().history
     }
 }
 
@@ -134,7 +165,7 @@ impl Drop for Allocation {
             Tenure::Single => {
                 self.context.pool.write_off(self.block(), self.byte_len);
                 // Freeing may wait for the device.
-                self.context.watcher.add(Job::default().keeping(self.block.take()));
+                self.context.watcher.add(Chore::default().keeping(self.block.take()));
             }
             Tenure::Foreign(loan) => self.return_later(*loan),
             Tenure::Borrowed => {}

@@ -1,66 +1,30 @@
 //! The state that all handles of one device share.
 
-use super::compiler::Kernels;
-use super::hazards::Ordering;
-use super::pool::Pool;
-use super::staging::Staging;
-use super::tile_status::TileStatus;
+use super::compile::Kernels;
+use super::memory::{Pool, Staging};
+use super::timeline::Timeline;
 use super::watcher::Watcher;
 use crate::backend::{self, Driver};
 use crate::{Config, Error, Result};
 use bytesize::ByteSize;
 use cluda_hal::{self as hal, DeviceId, DeviceInfo, ErrorKind};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use std::fmt::Display;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) struct Context {
     pub(crate) driver: backend::Device,
-    pub(crate) default_stream: Stream,
+    pub(crate) default_timeline: Timeline,
     pub(crate) pool: Pool,
     pub(crate) watcher: Watcher,
     pub(super) staging: Staging,
-    pub(super) ordering: Ordering,
+    /// Once there is a second timeline: the end of all the work that no history covers.
+    pub(super) untracked: RwLock<Option<backend::Event>>,
     pub(super) kernels: Kernels,
     /// The first sign that a kernel has faulted, which is the cause of every failure after it.
     fault: OnceLock<hal::Error>,
-    /// The other streams that are alive or still have work.
-    streams: Mutex<Vec<Arc<Stream>>>,
-}
-
-/// A driver's queue, with what the runtime keeps for it.
-pub(crate) struct Stream {
-    pub(crate) id: u64,
-    pub(crate) queue: backend::Queue,
-    pub(super) tile_status: Mutex<TileStatus>,
-    /// The end of its latest operation, once the device has several streams.
-    pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
-    /// Whether another library has its handle.
-    pub(super) is_exposed: AtomicBool,
-}
-
-impl Stream {
-    pub(crate) fn new(queue: backend::Queue) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let id = NEXT_ID.fetch_add(1, Relaxed);
-        Self {
-            id,
-            queue,
-            tile_status: Mutex::default(),
-            latest: Mutex::default(),
-            is_exposed: AtomicBool::new(false),
-        }
-    }
-
-    /// A queue that another library has made.
-    pub(crate) fn foreign(queue: backend::Queue) -> Self {
-        Self { is_exposed: AtomicBool::new(true), ..Self::new(queue) }
-    }
-
-    fn is_busy(&self) -> bool {
-        self.latest.lock().as_ref().is_some_and(|end| !end.is_complete().unwrap_or(false))
-    }
+    /// The other timelines that are alive or still have work.
+    timelines: Mutex<Vec<Arc<Timeline>>>,
 }
 
 /// The contexts that are open.
@@ -92,7 +56,7 @@ impl Context {
         let open = |driver| {
             let context = Self::find_or_add(&mut OPEN.lock(), driver)?.0;
             // The other devices will have to wait for this one's work.
-            context.ordering.admit(&context, &context.default_stream).map(|()| context)
+            context.start_tracking(&context.default_timeline).map(|()| context)
         };
         backend::open_together(ids)?.into_iter().map(open).collect()
     }
@@ -115,21 +79,21 @@ impl Context {
             return Ok((context, &mut open[at]));
         }
         let context = Arc::new(Self {
-            default_stream: Stream::new(driver.new_queue()?),
+            default_timeline: Timeline::new(driver.new_queue()?),
             pool: Pool::new(driver.info().memory_bytes),
             watcher: Watcher::default(),
-            ordering: Ordering::default(),
+            untracked: RwLock::default(),
             kernels: Kernels::default(),
             staging: Staging::default(),
             fault: OnceLock::new(),
-            streams: Mutex::default(),
+            timelines: Mutex::default(),
             driver,
         });
         let entry = Entry { key, is_default: false, context: Arc::downgrade(&context) };
         Ok((context, open.push_mut(entry)))
     }
 
-    /// What an error that names both must add to tell this from another.
+    /// The words that an error adds when it names two contexts of one device.
     pub(crate) fn told_from(&self, other: &Self) -> &'static str {
         if self.info().id == other.info().id { " in another context" } else { "" }
     }
@@ -154,10 +118,10 @@ impl Context {
     fn explain(&self, attempt: &dyn Display, cause: hal::Error) -> Error {
         // After a fault, NVIDIA's OpenCL fails every build as if the source were wrong.
         let can_probe = cause.kind() == ErrorKind::Compile && !self.is_captured();
-        let probe = can_probe.then(|| self.default_stream.queue.finish().err());
-        let mut causes = probe.flatten().into_iter().chain([cause.clone()]);
-        if let Some(fault) = causes.find(|cause| cause.kind() == ErrorKind::DeviceLost) {
-            self.fault.get_or_init(|| fault);
+        let probed = can_probe.then(|| self.default_timeline.queue.finish().err()).flatten();
+        let is_fault = |cause: &&hal::Error| cause.kind() == ErrorKind::DeviceLost;
+        if let Some(fault) = probed.iter().chain([&cause]).find(is_fault) {
+            self.fault.get_or_init(|| fault.clone());
         }
         let mut error =
             Error::from_hal(self.fault.get().cloned().unwrap_or(cause), attempt, self.info());
@@ -171,31 +135,52 @@ impl Context {
         error
     }
 
-    pub(crate) fn add_stream(&self, stream: Stream) -> Result<Arc<Stream>> {
-        self.check("make a queue", self.ordering.admit(self, &stream))?;
-        let stream = Arc::new(stream);
-        let mut streams = self.streams.lock();
-        streams.retain(|old| Arc::strong_count(old) > 1 || old.is_busy());
-        streams.push(stream.clone());
-        Ok(stream)
+    pub(crate) fn add_timeline(&self, timeline: Timeline) -> Result<Arc<Timeline>> {
+        self.check("make a queue", self.start_tracking(&timeline))?;
+        let timeline = Arc::new(timeline);
+        let mut timelines = self.timelines.lock();
+        timelines.retain(|old| Arc::strong_count(old) > 1 || old.is_busy());
+        timelines.push(timeline.clone());
+        Ok(timeline)
     }
 
-    pub(crate) fn finish_stream(&self, stream: &Stream) -> Result<()> {
+    pub(crate) fn finish_timeline(&self, timeline: &Timeline) -> Result<()> {
         self.check(
             "wait for a queue",
-            stream.check_not_captured().and_then(|()| stream.queue.finish()),
+            timeline.check_not_captured().and_then(|()| timeline.queue.finish()),
         )
     }
 
-    pub(super) fn any_stream(&self, test: impl Fn(&Stream) -> bool) -> bool {
-        test(&self.default_stream) || self.streams.lock().iter().any(|stream| test(stream))
+    /// Starts keeping histories, and puts a new timeline after all the work that went before them.
+    fn start_tracking(&self, timeline: &Timeline) -> hal::Result<()> {
+        let mut untracked = self.untracked.write();
+        let end = match &mut *untracked {
+            Some(end) => end,
+            none => {
+                self.default_timeline.check_not_captured()?;
+                none.insert(self.driver.record(&self.default_timeline.queue)?)
+            }
+        };
+        // A graph cannot wait for work outside itself, so for a captured timeline the host does.
+        if timeline.is_captured()? {
+            end.wait()
+        } else {
+            self.driver.wait_for(&timeline.queue, end)
+        }
+    }
+
+    /// Whether another library is capturing any of the device's timelines.
+    pub(super) fn is_captured(&self) -> bool {
+        let is_captured = |timeline: &Timeline| timeline.is_captured().unwrap_or(false);
+        is_captured(&self.default_timeline)
+            || self.timelines.lock().iter().any(|timeline| is_captured(timeline))
     }
 
     pub(crate) fn finish(&self) -> Result<()> {
-        let streams = self.streams.lock().clone();
-        let all = streams.iter().map(Arc::as_ref).chain([&self.default_stream]);
-        // A failure on one stream is no reason to leave the others running.
-        all.map(|stream| self.finish_stream(stream)).reduce(Result::and).unwrap_or(Ok(()))
+        let timelines = self.timelines.lock().clone();
+        let all = timelines.iter().map(Arc::as_ref).chain([&self.default_timeline]);
+        // A failure on one timeline is no reason to leave the others running.
+        all.map(|timeline| self.finish_timeline(timeline)).reduce(Result::and).unwrap_or(Ok(()))
     }
 }
 

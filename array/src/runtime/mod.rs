@@ -1,33 +1,31 @@
-//! What every operation needs, done in one place: memory, ordering, compiling and launching.
+//! What every operation needs, done in one place: memory, compiling, ordering and launching.
+//!
+//! A [`Context`] holds what [`memory`] and [`compile`] keep for one device, and [`submit`] puts commands on its
+//! queues.
 
 mod allocation;
-mod capture;
-mod commands;
-mod compiler;
+mod compile;
 mod context;
-mod copies;
-mod disk_cache;
-mod hazards;
-mod idle;
-mod loans;
-mod memo;
-mod parts;
-mod plans;
-mod pool;
-mod signature;
-mod staging;
+mod device;
+mod event;
+mod memory;
+mod queue;
+mod submit;
 mod tile_status;
+mod timeline;
 mod watcher;
 
-pub(crate) use allocation::Allocation;
-pub(crate) use commands::{Bindings, Bytes};
-pub(crate) use compiler::{Caching, Compiler};
-pub(crate) use context::{Context, Stream};
-pub(crate) use copies::Mapping;
+pub(crate) use allocation::{Allocation, Owner};
 #[cfg(feature = "cli")]
-pub(crate) use disk_cache::DiskCache;
-pub(crate) use hazards::Use;
-pub(crate) use loans::Owner;
-pub use pool::MemoryUsage;
-pub(crate) use signature::Signature;
-pub(crate) use watcher::Job;
+pub(crate) use compile::DiskCache;
+pub(crate) use compile::{Caching, Signature};
+pub(crate) use context::Context;
+#[cfg(feature = "mpi")]
+pub(crate) use device::list_devices;
+pub use device::{Device, devices};
+pub use event::Event;
+pub use memory::MemoryUsage;
+pub(crate) use memory::Use;
+pub use queue::Queue;
+pub(crate) use submit::{Bindings, Bytes, Mapping};
+pub(crate) use timeline::Timeline;

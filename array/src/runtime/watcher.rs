@@ -7,23 +7,26 @@
 use crate::backend::Event;
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 use std::panic::{self, AssertUnwindSafe};
-use std::{sync::Arc, thread, time::Duration};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 /// The pause between polls grows from the first of these to the second while nothing new arrives.
 const PAUSES: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
-/// How long an idle thread waits for another job.
+/// How long an idle thread waits for another chore.
 const LINGER: Duration = Duration::from_millis(100);
 
 type Action = Box<dyn FnOnce() + Send>;
 
+/// What to do once an event has passed.
 #[derive(Default)]
-pub(crate) struct Job {
+pub(crate) struct Chore {
     event: Option<Arc<Event>>,
     kept: Option<Box<dyn Send>>,
     action: Option<Action>,
 }
 
-impl Job {
+impl Chore {
     pub(crate) fn after(event: Arc<Event>) -> Self {
         Self { event: Some(event), ..Self::default() }
     }
@@ -59,21 +62,21 @@ struct Shared {
     inbox: Mutex<Inbox>,
     arrived: Condvar,
     /// The thread holds this while it calls the driver.
-    watched: Mutex<Vec<Job>>,
-    /// Held from taking jobs until their actions have run. An action may ask for a flush.
+    watched: Mutex<Vec<Chore>>,
+    /// Held from taking chores until their actions have run. An action may ask for a flush.
     acting: ReentrantMutex<()>,
 }
 
 #[derive(Default)]
 struct Inbox {
-    jobs: Vec<Job>,
+    chores: Vec<Chore>,
     has_thread: bool,
 }
 
 impl Watcher {
-    pub(crate) fn add(&self, job: Job) {
+    pub(crate) fn add(&self, chore: Chore) {
         let mut inbox = self.0.inbox.lock();
-        inbox.jobs.push(job);
+        inbox.chores.push(chore);
         self.0.arrived.notify_one();
         if !inbox.has_thread {
             let shared = self.0.clone();
@@ -89,18 +92,18 @@ impl Watcher {
     }
 
     /// Like [`drain`](Self::drain), but also waits for the actions that the other thread has begun, and
-    /// finishes the jobs that actions add.
+    /// finishes the chores that actions add.
     pub(crate) fn flush(&self) {
         let _acting = self.0.acting.lock();
         while self.drain() > 0 {}
     }
 
-    /// Finishes every job on this thread, and gives the number of their actions. Afterwards, the other
+    /// Finishes every chore on this thread, and gives the number of their actions. Afterwards, the other
     /// one calls the driver no more.
     pub(super) fn drain(&self) -> usize {
         let mut watched = self.0.watched.lock();
-        watched.append(&mut self.0.inbox.lock().jobs);
-        let actions = watched.drain(..).filter_map(Job::finish).collect();
+        watched.append(&mut self.0.inbox.lock().chores);
+        let actions = watched.drain(..).filter_map(Chore::finish).collect();
         drop(watched);
         run(actions)
     }
@@ -112,9 +115,9 @@ impl Shared {
         loop {
             let acting = self.acting.lock();
             let mut watched = self.watched.lock();
-            watched.append(&mut self.inbox.lock().jobs);
+            watched.append(&mut self.inbox.lock().chores);
             let actions =
-                watched.extract_if(.., |job| job.is_due()).filter_map(Job::finish).collect();
+                watched.extract_if(.., |chore| chore.is_due()).filter_map(Chore::finish).collect();
             let is_idle = watched.is_empty();
             drop(watched);
             run(actions);
@@ -122,12 +125,13 @@ impl Shared {
 
             let mut inbox = self.inbox.lock();
             let longest = if is_idle { LINGER } else { pause };
-            self.arrived.wait_while_for(&mut inbox, |inbox| inbox.jobs.is_empty(), longest);
-            if is_idle && inbox.jobs.is_empty() {
+            self.arrived.wait_while_for(&mut inbox, |inbox| inbox.chores.is_empty(), longest);
+            if is_idle && inbox.chores.is_empty() {
                 inbox.has_thread = false;
                 return;
             }
-            pause = if inbox.jobs.is_empty() { (pause * 9 / 8).min(PAUSES[1]) } else { PAUSES[0] };
+            pause =
+                if inbox.chores.is_empty() { (pause * 9 / 8).min(PAUSES[1]) } else { PAUSES[0] };
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Sets a compiler's log against the user's own lines.
 
-use super::routine::OWN_ELEMENT;
+use super::snippet::OWN_ELEMENT;
 use std::fmt::Write;
 
 /// The log, followed by each line of the user's that it points to.

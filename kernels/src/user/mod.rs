@@ -8,10 +8,8 @@ mod directive;
 mod includes;
 mod lexer;
 mod parameters;
-mod records;
-mod reserved;
-mod routine;
-mod signature;
+mod probe;
+mod snippet;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -22,23 +20,7 @@ pub use diagnostics::explain;
 pub use includes::{Flattened, Includes};
 pub use lexer::is_identifier;
 pub use parameters::{Declared, parse_parameters};
-pub use records::declare_records;
-pub use routine::{Passing, Routine, RoutineParameter, Snippet, Usage};
-pub use signature::{CType, TypeTable};
+pub use probe::TypeTable;
+pub use snippet::{Snippet, Usage};
 pub use template::{TemplateValue, render_template};
 pub use text::decode;
-
-/// The CLUDA names beyond the [`prelude`](crate::prelude), which they follow.
-pub const VOCABULARY: &str = concat!(
-    include_str!("../../templates/vocabulary/names.h"),
-    "\n",
-    include_str!("../../templates/vocabulary/atomics.h"),
-    "\n",
-    include_str!("../../templates/vocabulary/collectives.h"),
-    "\n",
-    include_str!("../../templates/vocabulary/random.h"),
-);
-
-/// What follows [`VOCABULARY`] for Grunnur, in which two names qualify pointers instead.
-pub const GRUNNUR: &str = "#undef LOCAL_MEM\n#define LOCAL_MEM LOCAL_MEM_ARG\n\
-                           #undef CONSTANT_MEM\n#define CONSTANT_MEM CONSTANT_MEM_ARG\n";

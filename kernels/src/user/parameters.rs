@@ -1,8 +1,8 @@
 //! Reads a snippet's argument list, such as `float a, const float *x`.
 
 use super::lexer::{is_identifier, tokens};
-use super::signature::TypeTable;
 use super::text::normalized;
+use crate::ir::CType;
 
 /// One entry of an argument list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +64,7 @@ fn parse_entry(entry: &[&str]) -> Result<Declared, String> {
         entry.iter().take_while(|token| **token != "*").any(|token| *token == "const");
     let mut words: Vec<_> =
         entry.iter().copied().filter(|word| !IGNORED.contains(word) && *word != "const").collect();
-    let is_type = |word: &str| INTEGER_WORDS.contains(&word) || TypeTable::built_in(word).is_some();
+    let is_type = |word: &str| INTEGER_WORDS.contains(&word) || CType::built_in(word).is_some();
     let name = words.pop().filter(|name| *name != "*" && !is_type(name)).ok_or("has no name")?;
     if stars > 1 || (stars == 1 && words.pop() != Some("*")) {
         return Err("is neither a value nor a plain pointer".into());

@@ -2,8 +2,9 @@
 
 use super::lexer::is_continued;
 use super::text::normalized;
-use crate::render::environment;
+use crate::emit::environment;
 use minijinja::{ErrorKind, Value};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A value for a template: a number, a `bool`, text or a list of them.
 #[derive(Clone, Debug)]
@@ -45,7 +46,11 @@ pub fn render_template(text: &str, values: &[(String, TemplateValue)]) -> Result
     let mut environment = environment();
     environment.set_fuel(Some(MOST_STEPS));
     values.iter().for_each(|(name, value)| environment.add_global(name.clone(), value.0.clone()));
-    environment.render_str(&template, Value::from(())).map_err(|error| {
+    let render = || environment.render_str(&template, Value::from(()));
+    // The engine panics on some text, such as `"%(é)s" | format(…)`.
+    let rendered = catch_unwind(AssertUnwindSafe(render))
+        .map_err(|_| "the template engine failed on one of the template's expressions")?;
+    rendered.map_err(|error| {
         let number = error
             .line()
             .and_then(|line| origins.get(line.saturating_sub(1)))

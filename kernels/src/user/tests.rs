@@ -197,3 +197,9 @@ fn only_a_kernels_own_qualifiers_require_a_group() {
     let requires = |kernel| declaration_of(source, kernel).unwrap().requires_group;
     assert_eq!([requires("loose"), requires("fixed")], [false, true]);
 }
+
+#[test]
+fn a_failure_within_the_template_engine_is_an_error() {
+    let error = render_template(r#"${"%(é" | format(1)}"#, &[]).unwrap_err();
+    assert!(error.contains("template"), "{error}");
+}

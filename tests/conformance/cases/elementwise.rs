@@ -12,7 +12,8 @@ cases! {
         transposed_operands_pair_up_by_index,
         an_update_reads_the_old_values,
     ],
-    Device: [a_fused_chain_matches_the_host, new_values_and_lengths_compile_nothing],
+    Device: [a_fused_chain_matches_the_host],
+    Alone: [new_values_and_lengths_compile_nothing, dumped_sources_compile_alone],
 }
 
 fn every_size_is_covered(device: &Device) -> Outcome {
@@ -86,17 +87,40 @@ fn a_fused_chain_matches_the_host(device: &Device) -> Outcome {
     Ok(())
 }
 
+/// It runs alone, so that no other case has compiled its kernel.
 fn new_values_and_lengths_compile_nothing(device: &Device) -> Outcome {
-    let (sources, mut config) = (tempfile::tempdir()?, cluda::Config::default());
-    (config.device, config.dump_dir) =
-        (vec![device.info().id.to_string()], Some(sources.path().into()));
-    let device = Device::with_config(&config)?;
-    for len in [1, 2, 100, 100_000] {
-        // No other case has this expression, so it is compiled through this handle.
-        let x = Array::from_slice(&device, &vec![1u16; len])?;
+    for (len, compiles) in [(1, 1), (2, 0), (100, 0), (100_000, 0)] {
+        let x = Array::from_slice(device, &vec![1u16; len])?;
         let value = len as u16;
-        assert_holds(&(!!(&x ^ value) ^ 77).eval()?, vec![1 ^ value ^ 77; len], len);
+        let (result, work) = work_of(|| (!!(&x ^ value) ^ 77).eval())?;
+        assert_holds(&result, vec![1 ^ value ^ 77; len], len);
+        assert_eq!(work.compiles, compiles, "for {len} elements");
     }
-    assert!(std::fs::read_dir(&sources)?.count() <= 1);
+    Ok(())
+}
+
+/// It runs alone, so that its kernels are compiled through its own handle.
+fn dumped_sources_compile_alone(device: &Device) -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let mut config = cluda::Config::default();
+    config.device = vec![device.info().id.to_string()];
+    config.dump_dir = Some(folder.path().into());
+    let device = Device::with_config(&config)?;
+    assert_eq!(Array::arange(&device, 0..100)?.sum()?.item()?, 4950);
+    device.compile(
+        &Source::new("KERNEL void own(GLOBAL_MEM T *x) { x[GID_0] = 1; }").define("T", "int"),
+    )?;
+
+    let native =
+        if device.info().id.api == cluda::Api::Cuda { Source::cuda } else { Source::opencl };
+    let mut kernels = Vec::new();
+    for entry in std::fs::read_dir(&folder)?.collect::<Result<Vec<_>, _>>()? {
+        let file = entry.file_name().into_string().expect("a plain name");
+        let name = file.split('-').next().filter(|&name| name != "source").unwrap_or("own");
+        device.compile(&native(&std::fs::read_to_string(entry.path())?))?.kernel(name)?;
+        kernels.push(name.to_owned());
+    }
+    kernels.sort();
+    assert_eq!(kernels, ["elementwise", "own", "reduce_rows"]);
     Ok(())
 }

@@ -56,10 +56,16 @@ fn a_very_deep_expression_is_dropped_without_recursion(device: &Device) -> Outco
 
 fn tuples_share_one_kernel(device: &Device) -> Outcome {
     let (host, x) = random_array(device, &[37, 5], |rng| rng.i32(0..99));
-    let (mut halves, mut odd, first) = (&x / 2, (&x % 2).cast::<u8>(), x.slice(s![0])?).eval()?;
+    let first_row = x.slice(s![0])?;
+    let ((mut halves, mut odd, first), work) =
+        work_of(|| (&x / 2, (&x % 2).cast::<u8>(), first_row).eval())?;
+    assert_eq!(work.launches, ["elementwise"]);
     assert_holds(&first, host.iter().take(5).copied().cycle().take(185), "broadcast");
 
-    (&mut halves, &mut odd).update(|(half, odd)| (half * 2 + odd.cast::<i32>(), half.cast()))?;
+    let ((), work) = work_of(|| {
+        (&mut halves, &mut odd).update(|(half, odd)| (half * 2 + odd.cast::<i32>(), half.cast()))
+    })?;
+    assert_eq!(work.launches, ["elementwise"]);
     assert_holds(&halves, host.iter().copied(), "rebuilt");
     assert_holds(&odd, host.iter().map(|x| (x / 2) as u8), "the old halves");
 

@@ -4,7 +4,8 @@ use super::prelude::*;
 use crate::harness::{hal::with_hal, stand_in};
 use cluda_hal::{self as hal, Argument, BuildOptions, ErrorKind, FloatMode, Launch, Region};
 use cluda_hal::{Event as _, Program as _, Queue as _};
-use cluda_kernels::{Shape, Target, prelude};
+use cluda_kernels::emit::prelude;
+use cluda_kernels::plan::{KernelShape, Target};
 
 cases! {
     Device: [regions_kernels_and_events_work, fills_cover_exactly_their_regions],
@@ -62,7 +63,7 @@ fn fill(device: &impl hal::Device) -> Outcome {
 }
 
 fn exercise(device: &impl hal::Device) -> Outcome {
-    let prelude = prelude(&Target::new(device.info(), Shape::Portable, FloatMode::Native));
+    let prelude = prelude(&Target::new(device.info(), KernelShape::Portable, FloatMode::Native));
     let options = BuildOptions::default();
     let broken =
         device.build(&format!("{prelude} KERNEL void f() {{ undeclared; }}"), &options).err();

@@ -97,6 +97,7 @@ pub fn all() -> Vec<crate::harness::Case> {
 
 /// What every topic needs.
 mod prelude {
+    pub use crate::harness::work::work_of;
     pub(crate) use crate::harness::{Outcome, Skip, cases, check::*, data::*, numpy::NumPy};
     pub use cluda::prelude::*;
 }

@@ -8,6 +8,7 @@ pub mod nvrtc;
 pub mod process;
 pub mod races;
 pub mod stand_in;
+pub mod work;
 
 use cluda::{Api, Config, Device, DeviceKind, KernelShape};
 use libtest_mimic::{Arguments, Completion, Trial};

@@ -2,7 +2,8 @@
 
 use cluda_cuda::Nvrtc;
 use cluda_hal::{Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind, FloatMode};
-use cluda_kernels::{Shape, Target, prelude};
+use cluda_kernels::emit::{END_OF_PRELUDE, prelude};
+use cluda_kernels::plan::{KernelShape, Target};
 use libtest_mimic::{Failed, Trial};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -21,7 +22,7 @@ pub fn prelude_for(capability: u32) -> String {
     let mut info = DeviceInfo::new(DeviceId::new(Api::Cuda, 0, 0), "", DeviceKind::Gpu);
     info.set_compute_capability(capability / 10, capability % 10);
     (info.fp64, info.atomics64) = (true, true);
-    prelude(&Target::new(&info, Shape::Gpu, FloatMode::Exact))
+    prelude(&Target::new(&info, KernelShape::Gpu, FloatMode::Exact))
 }
 
 /// Hopper, and also Maxwell, Pascal and Volta if this version knows them.
@@ -37,7 +38,9 @@ fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         if path.extension().is_none_or(|extension| extension != "cl") {
             continue;
         }
-        let kernel = fs::read_to_string(&path)?;
+        let whole = fs::read_to_string(&path)?;
+        let (_, kernel) =
+            whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
         for &capability in capabilities(nvrtc) {
             let name = format!("{} for sm_{capability}", path.display());
             let source = format!("{}\n{kernel}", prelude_for(capability));

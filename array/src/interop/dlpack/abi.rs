@@ -1,6 +1,6 @@
 //! The C structures of DLPack 1.
 
-use cluda_kernels::{Family, Type};
+use cluda_kernels::ir::{Family, Type};
 use std::ffi::c_void;
 
 pub(super) const VERSION: [u32; 2] = [1, 0];

@@ -2,9 +2,9 @@
 
 use super::DlPack;
 use super::abi::{self, DataType, Tensor};
-use crate::array::Storage;
 use crate::error::error;
 use crate::runtime::Use;
+use crate::term::Storage;
 use crate::{Api, Array, DeviceKind, Element, Queue, Refused, Result};
 use std::{ffi::c_void, ptr};
 
@@ -17,7 +17,7 @@ impl<T: Element> Array<T> {
     /// If the elements are records, or earlier work has faulted.
     pub fn into_dlpack(self) -> Result<DlPack, Refused<Self>> {
         let export = |array: &Self| {
-            let tensor = array.storage.clone().export()?;
+            let tensor = to_tensor(array.storage.clone())?;
             array.queue().finish().map(|()| tensor)
         };
         Refused::unless(self, export).map(|(_, tensor)| tensor)
@@ -30,54 +30,51 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// As for `into_dlpack`, or if the queue is of another device.
     pub fn into_dlpack_for(self, consumer: &Queue) -> Result<DlPack, Refused<Self>> {
-        let export =
-            |array: &Self| Storage { queue: consumer.clone(), ..array.storage.clone() }.export();
+        let export = |array: &Self| to_tensor(array.storage.clone().on(consumer));
         let (_, mut tensor) = Refused::unless(self, export)?;
         tensor.ready_on = Some(consumer.clone());
         Ok(tensor)
     }
 }
 
-impl Storage {
-    /// A tensor that is ready for whatever comes next on this queue.
-    fn export(self) -> Result<DlPack> {
-        let dtype = DataType::of(self.ty)
-            .ok_or_else(|| error!(Invalid, "DLPack has no type for {}", self.ty.name()))?;
-        self.queue.take_turn(&self.memory, Use::Write)?;
-        // Consumers call the deleter without waiting for their own kernels.
-        self.memory.escape();
+/// A tensor that is ready for whatever comes next on the storage's queue.
+fn to_tensor(storage: Storage) -> Result<DlPack> {
+    let dtype = DataType::of(storage.ty())
+        .ok_or_else(|| error!(Invalid, "DLPack has no type for {}", storage.ty().name()))?;
+    storage.queue().take_turn(storage.memory(), Use::Write)?;
+    // Consumers call the deleter without waiting for their own kernels.
+    storage.memory().escape();
 
-        let (info, handle, offset) =
-            (self.queue.device().info(), self.memory.buffer().raw(), self.byte_offset());
-        let is_empty = self.layout.len() == 0;
-        let is_mappable = info.kind == DeviceKind::Cpu && !is_empty;
-        let mapping = is_mappable
-            .then(|| self.queue.map(&self.memory, 0, self.memory.byte_len(), Use::Write))
-            .transpose()?
-            .flatten();
-        // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.
-        let (device_type, device_id, data, byte_offset): (_, _, *mut c_void, _) = match &mapping {
-            Some(mapping) => (abi::CPU, 0, mapping.address().wrapping_add(offset).cast(), 0),
-            None if info.kind == DeviceKind::Cpu => (abi::CPU, 0, ptr::null_mut(), 0),
-            None if info.id.api == Api::Cuda => {
-                (abi::CUDA, info.id.index, handle.wrapping_byte_add(offset), 0)
-            }
-            None => (abi::OPENCL, info.id.index, handle, offset as u64),
-        };
-        // DLPack asks that an empty tensor point nowhere.
-        let (data, byte_offset) = if is_empty { (ptr::null_mut(), 0) } else { (data, byte_offset) };
-        let shape: Vec<_> = self.shape().iter().map(|&extent| extent as i64).collect();
-        let strides: Vec<_> = self.layout.strides().iter().map(|&stride| stride as i64).collect();
-        let tensor = Tensor {
-            data,
-            device_type,
-            device_id: device_id as i32,
-            ndim: shape.len() as i32,
-            dtype,
-            shape: shape.as_ptr(),
-            strides: strides.as_ptr(),
-            byte_offset,
-        };
-        Ok(DlPack::new(tensor, (mapping, self, shape, strides)))
-    }
+    let info = storage.queue().device().info();
+    let (handle, offset) = (storage.memory().buffer().raw(), storage.byte_offset());
+    let is_empty = storage.layout().len() == 0;
+    let is_mappable = info.kind == DeviceKind::Cpu && !is_empty;
+    let mapping = is_mappable
+        .then(|| storage.queue().map(storage.memory(), 0, storage.memory().byte_len(), Use::Write))
+        .transpose()?
+        .flatten();
+    // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.
+    let (device_type, device_id, data, byte_offset): (_, _, *mut c_void, _) = match &mapping {
+        Some(mapping) => (abi::CPU, 0, mapping.address().wrapping_add(offset).cast(), 0),
+        None if info.kind == DeviceKind::Cpu => (abi::CPU, 0, ptr::null_mut(), 0),
+        None if info.id.api == Api::Cuda => {
+            (abi::CUDA, info.id.index, handle.wrapping_byte_add(offset), 0)
+        }
+        None => (abi::OPENCL, info.id.index, handle, offset as u64),
+    };
+    // DLPack asks that an empty tensor point nowhere.
+    let (data, byte_offset) = if is_empty { (ptr::null_mut(), 0) } else { (data, byte_offset) };
+    let shape: Vec<_> = storage.shape().iter().map(|&extent| extent as i64).collect();
+    let strides: Vec<_> = storage.layout().strides().iter().map(|&stride| stride as i64).collect();
+    let tensor = Tensor {
+        data,
+        device_type,
+        device_id: device_id as i32,
+        ndim: shape.len() as i32,
+        dtype,
+        shape: shape.as_ptr(),
+        strides: strides.as_ptr(),
+        byte_offset,
+    };
+    Ok(DlPack::new(tensor, (mapping, storage, shape, strides)))
 }

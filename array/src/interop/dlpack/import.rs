@@ -2,9 +2,9 @@
 
 use super::DlPack;
 use super::abi::{self, Tensor};
-use crate::array::Storage;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, MAX_RANK};
+use crate::term::Storage;
 use crate::{Array, ArrayView, Element, Foreign, Order, Queue, Refused, Result};
 
 impl<T: Element> Array<T> {
@@ -71,7 +71,7 @@ impl DlPack {
         // SAFETY: the memory is given the tensor to keep.
         let wrap = |tensor: &Self| unsafe { tensor.wrap::<T>(queue, layout(tensor)?) };
         let (tensor, storage) = Refused::unless(self, wrap)?;
-        storage.memory.keep_until_returned(tensor);
+        storage.memory().keep_until_returned(tensor);
         Ok(storage)
     }
 

@@ -1,0 +1,108 @@
+//! Makes arrays. Each constructor takes a `&Device` or a `&Queue`.
+
+use super::Array;
+use crate::error::error;
+use crate::term::{Storage, Term};
+use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
+
+impl<T: Element> Array<T> {
+    /// A copy of a slice, with one axis. It returns once `values` has been read.
+    ///
+    /// # Errors
+    /// If memory runs out, as for every constructor.
+    pub fn from_slice(on: impl Into<Queue>, values: &[T]) -> Result<Self> {
+        ops::transfer::from_bytes(&on.into(), T::TYPE, bytemuck::cast_slice(values)).map(Self::new)
+    }
+
+    /// An array of zeros. The shape `[]` gives one element and no axes.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub fn zeros(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::full(on, shape, T::zeroed())
+    }
+
+    /// An array of one value.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
+        ops::create::generate(on.into(), shape.as_ref(), Term::scalar(value)).map(Self::new)
+    }
+
+    /// An array that holds whatever its memory held before, for a kernel to fill.
+    ///
+    /// # Safety
+    /// Each element must be written before it is read. Until then it may hold another array's data.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub unsafe fn uninit(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Storage::uninit(&on.into(), T::TYPE, shape.as_ref()).map(Self::new)
+    }
+
+    /// Like [`uninit`](Self::uninit), with OpenCL memory flags: a vendor's choice of an FPGA's memory
+    /// bank, say. CUDA has no such flags, and ignores them. The memory is not reused afterwards.
+    ///
+    /// # Safety
+    /// As for `uninit`, and the array is used only as the flags allow.
+    ///
+    /// # Errors
+    /// If the shape is impossible, or the driver refuses the flags.
+    pub unsafe fn uninit_with_flags(
+        on: impl Into<Queue>,
+        shape: impl AsRef<[usize]>,
+        flags: u64,
+    ) -> Result<Self> {
+        Storage::uninit_with(&on.into(), T::TYPE, shape.as_ref(), Order::C, Some(flags))
+            .map(Self::new)
+    }
+
+    /// The numbers from the start of a range, one apart, that are below its end.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// assert_eq!(Array::arange(&device, -1..2)?.to_vec()?, [-1, 0, 1]);
+    /// assert_eq!(Array::arange(&device, 0.5f32..2.0)?.to_vec()?, [0.5, 1.5]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a bound is not finite, or the range is too long.
+    pub fn arange(on: impl Into<Queue>, range: std::ops::Range<T>) -> Result<Self>
+    where
+        T: Real,
+    {
+        let len = match (range.start.as_i128(), range.end.as_i128()) {
+            (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
+            _ => ops::create::count_floats(T::TYPE, range.start.as_f64(), range.end.as_f64())
+                .ok_or_else(|| error!(Invalid, "cannot count the numbers in {range:?}"))?,
+        };
+        ops::create::arange(on.into(), Term::scalar(range.start), range.end.as_f64(), len)
+            .map(Self::new)
+    }
+
+    /// `len` evenly spaced numbers, of which the first is `start` and the last is `end`.
+    ///
+    /// # Errors
+    /// If `len` is too large.
+    pub fn linspace(on: impl Into<Queue>, start: T, end: T, len: usize) -> Result<Self>
+    where
+        T: Float,
+    {
+        ops::create::linspace(on.into(), T::TYPE, [start.as_f64(), end.as_f64()], len)
+            .map(Self::new)
+    }
+
+    /// The identity matrix of `side` rows and columns.
+    ///
+    /// # Errors
+    /// If its size overflows.
+    pub fn eye(on: impl Into<Queue>, side: usize) -> Result<Self>
+    where
+        T: Scalar,
+    {
+        ops::create::eye(on.into(), T::TYPE, side).map(Self::new)
+    }
+}

@@ -1,0 +1,74 @@
+//! Copies between arrays and the host, in row-major order whatever the layout.
+
+use super::{Array, for_readers, for_writers};
+use crate::element::Repairing;
+use crate::error::{ensure, error};
+use crate::{Queue, Result, ops};
+
+macro_rules! downloads {
+    ($_view:lifetime) => {
+        /// Waits for the elements, and gives them in row-major order.
+        ///
+        /// # Errors
+        /// If the host's memory runs out, or earlier work has faulted.
+        pub fn to_vec(&self) -> Result<Vec<T>> {
+            let mut values = bytemuck::try_zeroed_vec(self.len()).map_err(|()| {
+                error!(
+                    OutOfMemory,
+                    "the host has no room for an array of the shape {:?}",
+                    self.shape()
+                )
+            })?;
+            self.copy_to_slice(&mut values)?;
+            Ok(values)
+        }
+
+        /// Waits for the elements, and writes them to `out` in row-major order.
+        ///
+        /// # Errors
+        /// If the lengths differ, or earlier work has faulted.
+        pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
+            ops::transfer::check_len(&self.storage, out.len())?;
+            ops::transfer::download(&self.storage, Repairing::new(out).bytes())
+        }
+
+        /// Waits for the only element, and gives it.
+        ///
+        /// # Errors
+        /// If there is not exactly one, or earlier work has faulted.
+        pub fn item(&self) -> Result<T> {
+            let shape = self.shape();
+            ensure!(
+                self.len() == 1,
+                Shape,
+                "`item` needs exactly one element, but the shape is {shape:?}"
+            );
+            ops::transfer::read(&self.storage).map(|[value]| value)
+        }
+
+        /// A copy on a device or a queue, of any back end. Unless the two share a context, it goes
+        /// through the host, and waits.
+        ///
+        /// # Errors
+        /// If memory runs out, or earlier work has faulted.
+        pub fn to_device(&self, to: impl Into<Queue>) -> Result<Array<T>> {
+            ops::transfer::to_device(&self.storage, &to.into()).map(Array::new)
+        }
+    };
+}
+
+macro_rules! uploads {
+    () => {
+        /// Overwrites the elements in row-major order, and returns once `values` has been read.
+        ///
+        /// # Errors
+        /// If the lengths differ.
+        pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+            ops::transfer::check_len(&self.storage, values.len())?;
+            ops::transfer::upload(&self.storage, bytemuck::cast_slice(values))
+        }
+    };
+}
+
+for_readers!(downloads);
+for_writers!(uploads);

@@ -1,0 +1,60 @@
+//! Placeholders, through which a Rust closure is traced into a kernel.
+
+use super::Expr;
+use crate::ops::folds::TracedFold;
+use crate::term::{Closure, Formula};
+use crate::{Element, Result};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A closure's placeholder for one element. It is only ever seen by reference, and can be used like
+/// an array in any elementwise operation.
+///
+/// It cannot leave its closure:
+///
+/// ```compile_fail,E0521
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let mut x = Array::<f32>::zeros(&device, [4])?;
+/// let mut kept = None;
+/// x.update(|old| {
+///     kept = Some(old);
+///     old + 1.0
+/// })?;
+/// # Ok::<(), cluda::Error>(())
+/// ```
+pub struct Traced<'env, T> {
+    pub(super) formula: Formula,
+    /// `&'t Traced<'env, T>` implies `'env: 't`, which lets a closure's result borrow what it captures.
+    marker: PhantomData<(&'env (), T)>,
+}
+
+impl<T: Element> fmt::Debug for Traced<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Traced<{}>", T::TYPE.name())
+    }
+}
+
+impl Closure {
+    pub(crate) fn placeholder<'env, T: Element>(self, formula: Formula) -> Traced<'env, T> {
+        Traced { formula: Formula { closure: Some(self), ..formula }, marker: PhantomData }
+    }
+
+    /// The closure's result, which may use its placeholders and no others.
+    pub(crate) fn accept<T: Element>(self, result: Expr<'_, T>) -> Result<Formula> {
+        let mut formula = result.into_formula()?;
+        formula.closure.take_if(|closure| *closure == self);
+        formula.outside_closures()
+    }
+}
+
+/// Traces an operator on states of one value.
+pub(crate) fn trace_operator<T: Element>(
+    values: Formula,
+    operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+) -> Result<TracedFold> {
+    TracedFold::new(vec![values], |closure, sides| {
+        let [a, b] = sides.map(|mut side| closure.placeholder(side.remove(0)));
+        Ok(vec![closure.accept(operator(&a, &b))?])
+    })
+}

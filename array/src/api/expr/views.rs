@@ -1,0 +1,54 @@
+//! Expressions of indices, and views of expressions.
+
+use super::Expr;
+use crate::term::Formula;
+use crate::{Element, Queue, Real, Slice};
+
+impl<T: Real> Expr<'_, T> {
+    /// Each point's index along one axis of a shape. It takes no memory.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let [row, column] = [0, 1].map(|axis| Expr::<i32>::coordinate(&device, [2, 3], axis));
+    /// assert_eq!((row * 10 + column).eval()?.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    pub fn coordinate(on: impl Into<Queue>, shape: impl AsRef<[usize]>, axis: usize) -> Self {
+        Self::new(Formula::coordinate(&on.into(), shape.as_ref(), axis, T::TYPE))
+    }
+}
+
+/// A view of an expression is the expression of views of its operands, so only the elements that it
+/// keeps are ever computed. Like all else about an expression, an error shows when it is evaluated.
+impl<T: Element> Expr<'_, T> {
+    /// Like [`Array::slice`](crate::Array::slice).
+    pub fn slice(&self, slices: &[Slice]) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.sliced(slices)))
+    }
+
+    /// Like [`Array::t`](crate::Array::t).
+    pub fn t(&self) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| Ok(layout.transposed())))
+    }
+
+    /// Like [`Array::permute`](crate::Array::permute).
+    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.permuted(axes.as_ref())))
+    }
+
+    /// Like [`Array::flip`](crate::Array::flip).
+    pub fn flip(&self, axis: usize) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.flipped(axis)))
+    }
+
+    /// Like [`Array::insert_axis`](crate::Array::insert_axis).
+    pub fn insert_axis(&self, axis: usize) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.with_new_axis(axis)))
+    }
+
+    /// Like [`Array::broadcast`](crate::Array::broadcast).
+    pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Self {
+        self.clone().then(|formula| formula.viewed(|layout| layout.broadcast(shape.as_ref())))
+    }
+}

@@ -1,0 +1,86 @@
+//! The operations that arrays, views and expressions share.
+//!
+//! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands, so the names
+//! in them are imported here.
+
+mod binning;
+mod elementwise;
+mod folds;
+mod gather;
+mod reductions;
+mod scans;
+mod segments;
+mod select;
+mod sorting;
+
+pub use gather::Boundary;
+
+use super::array::{Array, ArrayView, ArrayViewMut};
+use super::expr::{Expr, Traced, trace_operator};
+use super::segmented::Segmented;
+use crate::element::private::Stored;
+use crate::ops::reductions::Aggregate;
+use crate::ops::scans::Cumulative;
+use crate::ops::segments::{SegmentOperator, Segmentation};
+use crate::ops::select::Selection;
+use crate::term::Term;
+use crate::{
+    Along, Axes, Complex, Element, Float, Inexact, Integer, Mask, Number, Order, Ordered,
+    OutOfRange, Real, Result, Scalar, Side, Sorting, ops,
+};
+use cluda_kernels::ir::Function;
+
+/// Anything with a shape and a value at each index: an array, a view or an [`Expr`].
+///
+/// As with `Iterator`, the operations are the methods of this one trait. It is implemented for
+/// references only, so calling a method never moves anything. Operands broadcast as in NumPy, and
+/// types never mix without a [`cast`](Self::cast).
+///
+/// Methods that give an [`Expr`] launch nothing and cannot fail. The rest fuse their input into their
+/// own kernel, and return an error if
+///
+/// - shapes or devices did not match anywhere in the expression,
+/// - an axis does not exist, or a destination has the wrong shape,
+/// - or memory runs out.
+#[allow(clippy::wrong_self_convention, reason = "`Self` is always a reference")]
+pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
+    /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
+    fn eval(self) -> Result<Array<T>> {
+        self.to_order(Order::C)
+    }
+
+    /// Computes it into a new array in the given order.
+    fn to_order(self, order: Order) -> Result<Array<T>> {
+        ops::evaluate::eval_in(order, self.into().into_formula()?).map(Array::new)
+    }
+
+    elementwise::methods!();
+    gather::methods!();
+    reductions::methods!();
+    scans::methods!();
+    folds::methods!();
+    select::methods!();
+    segments::methods!();
+    sorting::methods!();
+    binning::methods!();
+}
+
+mod private {
+    pub trait Sealed {}
+}
+
+macro_rules! expressions {
+    ($($operand:ty),*) => {$(
+        #[allow(clippy::needless_lifetimes)]
+        impl<'a, T: Element> private::Sealed for $operand {}
+        impl<'a, T: Element> Expression<'a, T> for $operand {}
+    )*};
+}
+
+expressions!(
+    &'a Array<T>,
+    &ArrayView<'a, T>,
+    &'a ArrayViewMut<'_, T>,
+    &Expr<'a, T>,
+    &'a Traced<'_, T>
+);

@@ -1,0 +1,124 @@
+//! The reductions of [`Expression`](super::Expression).
+
+/// Each row is a reduction's three methods, the class of types that has it, and its result's type.
+macro_rules! rows {
+    ($($(#[$doc:meta])* $all:ident $along:ident $into:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {$(
+        $(#[$doc])*
+        fn $all(self $(, $arg: $ty)?) -> Result<Array<$out>>
+        where
+            T: $class,
+        {
+            self.$along(.. $(, $arg)?)
+        }
+
+        #[doc = concat!("[`", stringify!($all), "`](Self::", stringify!($all), ") along some [axes](crate::Axes).")]
+        fn $along(self, axes: impl Into<Axes> $(, $arg: $ty)?) -> Result<Array<$out>>
+        where
+            T: $class,
+        {
+            let ty = <$out as Stored>::TYPE;
+            Aggregate::$kind $({ $field })?.eval(self.into().into_formula()?, &axes.into(), ty).map(Array::new)
+        }
+
+        #[doc = concat!("[`", stringify!($along), "`](Self::", stringify!($along), ") into an existing array.")]
+        fn $into<'o>(self, axes: impl Into<Axes>, $($arg: $ty,)? out: impl Into<ArrayViewMut<'o, $out>>) -> Result<()>
+        where
+            T: $class,
+        {
+            Aggregate::$kind $({ $field })?.write(self.into().into_formula()?, &axes.into(), &out.into().storage)
+        }
+    )*};
+}
+
+macro_rules! methods {
+    () => {
+        reductions::rows! {
+            /// The sum, or 0 if there are no elements. Like every reduction, it leaves its result on
+            /// the device, as an array with no axes.
+            ///
+            /// Integers wrap, so [`cast`](Self::cast) first to widen, which costs nothing. Floats err
+            /// as in pairwise summation, and give the same bits on every run.
+            ///
+            /// ```
+            /// # use cluda::prelude::*;
+            /// # let device = Device::from_config()?;
+            /// let x = Array::from_slice(&device, &[200u8, 100])?;
+            /// assert_eq!(x.sum()?.item()?, 44);
+            /// assert_eq!(x.cast::<u64>().sum()?.item()?, 300);
+            /// # Ok::<(), cluda::Error>(())
+            /// ```
+            sum sum_axis sum_into(): Number -> T = Sum;
+            /// The product, or 1 if there are no elements.
+            #[doc(alias = "product")]
+            prod prod_axis prod_into(): Number -> T = Product;
+            /// The smallest element, or NaN if there is one. It is an error if there are no elements.
+            min min_axis min_into(): Ordered -> T = Min;
+            /// The largest element, or NaN if there is one. It is an error if there are no elements.
+            max max_axis max_into(): Ordered -> T = Max;
+            /// The row-major index of the first smallest element, or of the first NaN. It is an error
+            /// if there are no elements.
+            argmin argmin_axis argmin_into(): Ordered -> u64 = ArgMin;
+            /// The row-major index of the first largest element, or of the first NaN. It is an error
+            /// if there are no elements.
+            argmax argmax_axis argmax_into(): Ordered -> u64 = ArgMax;
+            /// Whether some element is true.
+            any any_axis any_into(): Mask -> bool = Any;
+            /// Whether no element is false.
+            all all_axis all_into(): Mask -> bool = All;
+            /// The number of elements that are not zero or false.
+            count_nonzero count_nonzero_axis count_nonzero_into(): Scalar -> u64 = Count;
+            /// The mean, or NaN if there are no elements.
+            mean mean_axis mean_into(): Inexact -> T = Mean;
+            /// The variance: the sum of squared distances from the mean, over the number of elements
+            /// less `ddof`. It reads its input twice.
+            var var_axis var_into(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
+            /// The standard deviation: the root of [`var`](Self::var).
+            std std_axis std_into(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
+            /// The Euclidean norm: the root of the sum of squared magnitudes. It is right even where those
+            /// squares would overflow or vanish.
+            norm norm_axis norm_into(): Inexact -> <T as Number>::Real = Norm;
+        }
+
+        /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.
+        ///
+        /// Both must have one axis, of the same length. For more axes, use `(a * b).sum_axis(…)`.
+        fn dot(self, other: impl Into<Expr<'a, T>>) -> Result<Array<T>>
+        where
+            T: Number,
+        {
+            ops::reductions::dot(self.into().into_formula()?, other.into().into_formula()?)
+                .map(Array::new)
+        }
+
+        /// Whether each value is equal to `other`'s, or within `absolute + relative * abs(other)` of
+        /// a finite one.
+        fn is_close(
+            self,
+            other: impl Into<Expr<'a, T>>,
+            relative: T::Real,
+            absolute: T::Real,
+        ) -> Expr<'a, bool>
+        where
+            T: Inexact,
+        {
+            let (own, other) = (self.into(), other.into());
+            let tolerance = other.abs() * Expr::constant(relative) + Expr::constant(absolute);
+            (&own - &other).abs().le(tolerance) & other.is_finite() | own.eq(other)
+        }
+
+        /// Whether [`is_close`](Self::is_close) holds everywhere.
+        fn all_close(
+            self,
+            other: impl Into<Expr<'a, T>>,
+            relative: T::Real,
+            absolute: T::Real,
+        ) -> Result<Array<bool>>
+        where
+            T: Inexact,
+        {
+            self.is_close(other, relative, absolute).all()
+        }
+    };
+}
+
+pub(super) use {methods, rows};

@@ -1,0 +1,84 @@
+//! The methods of [`Expression`](super::Expression) that work on the segments of a vector.
+
+macro_rules! methods {
+    () => {
+        /// A vector in segments, each of which begins where `starts` is true. The first begins at 0.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[1, 2, 3, 4])?;
+        /// let starts = Array::from_slice(&device, &[true, false, true, false])?;
+        /// assert_eq!(x.segmented(&starts).cumsum()?.to_vec()?, [1, 3, 3, 7]);
+        /// assert_eq!(x.segmented(&starts).sum()?.to_vec()?, [3, 7]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn segmented(self, starts: impl Into<Expr<'a, bool>>) -> Segmented<'a, T> {
+            Segmented::new(self.into(), starts.into(), Segmentation::by_starts)
+        }
+
+        /// A vector in segments, each of which is a run of equal keys.
+        fn segmented_by_key<K: Scalar>(self, keys: impl Into<Expr<'a, K>>) -> Segmented<'a, T> {
+            Segmented::new(self.into(), keys.into(), Segmentation::by_key)
+        }
+
+        /// A vector in segments, of which number `s` is from `offsets[s]` up to `offsets[s + 1]`.
+        /// Segments may be empty.
+        ///
+        /// This **waits** while the offsets are checked, and keeps a byte for each element. The result
+        /// can be used many times.
+        ///
+        /// # Errors
+        /// Unless the offsets run from 0 to the vector's length and never decrease.
+        fn segmented_by_offsets<I: Integer>(self, offsets: impl Into<Expr<'a, I>>) -> Result<Segmented<'a, T>> {
+            Segmented::new(self.into(), offsets.into(), Segmentation::by_offsets).checked()
+        }
+
+        /// The value and the length of each run of equal elements of a vector. This **waits**.
+        fn run_lengths(self) -> Result<(Array<T>, Array<u64>)>
+        where
+            T: Scalar,
+        {
+            let keys = self.into();
+            Expr::from(1u64).reduce_by_key(keys, |a, b| a + b)
+        }
+
+        /// [`run_lengths`](Self::run_lengths) in the manner of [`filter_into`](Self::filter_into).
+        fn run_lengths_into<'o>(self, values: impl Into<ArrayViewMut<'o, T>>, lengths: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
+        where
+            T: Scalar,
+        {
+            Expr::from(1u64).reduce_by_key_into(self.into(), |a, b| a + b, values, lengths)
+        }
+
+        /// The key of each run of equal keys, and its elements folded by an operator, which is traced as
+        /// for [`reduce_with`](Self::reduce_with). This **waits**.
+        fn reduce_by_key<K: Scalar>(
+            self,
+            keys: impl Into<Expr<'a, K>>,
+            operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+        ) -> Result<(Array<K>, Array<T>)> {
+            let keys = keys.into().into_formula()?;
+            let values = self.into().into_formula()?;
+            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None);
+            let [runs, totals] = ops::segments::reduce_by_key(values, keys, &operator)?;
+            Ok((Array::new(runs), Array::new(totals)))
+        }
+
+        /// [`reduce_by_key`](Self::reduce_by_key) in the manner of [`filter_into`](Self::filter_into).
+        fn reduce_by_key_into<'o, K: Scalar>(
+            self,
+            keys: impl Into<Expr<'a, K>>,
+            operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+            runs: impl Into<ArrayViewMut<'o, K>>,
+            totals: impl Into<ArrayViewMut<'o, T>>,
+        ) -> Result<Array<u64>> {
+            let values = self.into().into_formula()?;
+            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None);
+            let outs = [&runs.into().storage, &totals.into().storage];
+            ops::segments::reduce_by_key_into(values, keys.into().into_formula()?, &operator, outs).map(Array::new)
+        }
+    };
+}
+
+pub(super) use methods;

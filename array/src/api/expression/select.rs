@@ -1,0 +1,93 @@
+//! The methods of [`Expression`](super::Expression) that keep some elements.
+
+macro_rules! methods {
+    () => {
+        /// The elements where `keep` is true, in row-major order, with one axis.
+        ///
+        /// This **waits** for their number, and needs room for all the elements meanwhile.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[3, 1, 4, 1, 5])?;
+        /// assert_eq!(x.filter(x.gt(2))?.to_vec()?, [3, 4, 5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn filter(self, keep: impl Into<Expr<'a, bool>>) -> Result<Array<T>> {
+            Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?
+                .eval()
+                .map(Array::new)
+        }
+
+        /// [`filter`](Self::filter) into the start of an array of one axis, without waiting. It gives the
+        /// number that were selected. Any that do not fit are left out, but counted.
+        fn filter_into<'o>(
+            self,
+            keep: impl Into<Expr<'a, bool>>,
+            out: impl Into<ArrayViewMut<'o, T>>,
+        ) -> Result<Array<u64>> {
+            let selection =
+                Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?;
+            selection.write(&out.into().storage).map(Array::new)
+        }
+
+        /// The row-major indices of the elements that are not zero or false. This **waits**.
+        fn nonzero(self) -> Result<Array<u64>>
+        where
+            T: Scalar,
+        {
+            Selection::of_indices(self.cast::<bool>().into_formula()?)?.eval().map(Array::new)
+        }
+
+        /// [`nonzero`](Self::nonzero) in the manner of [`filter_into`](Self::filter_into).
+        fn nonzero_into<'o>(self, out: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
+        where
+            T: Scalar,
+        {
+            Selection::of_indices(self.cast::<bool>().into_formula()?)?
+                .write(&out.into().storage)
+                .map(Array::new)
+        }
+
+        /// The elements of a vector that differ from the one before. This **waits**.
+        fn unique(self) -> Result<Array<T>>
+        where
+            T: Scalar,
+        {
+            let values = self.into();
+            values.filter(values.clone().then(ops::segments::key_changes))
+        }
+
+        /// [`unique`](Self::unique) in the manner of [`filter_into`](Self::filter_into).
+        fn unique_into<'o>(self, out: impl Into<ArrayViewMut<'o, T>>) -> Result<Array<u64>>
+        where
+            T: Scalar,
+        {
+            let values = self.into();
+            values.filter_into(values.clone().then(ops::segments::key_changes), out)
+        }
+
+        /// The elements where `first` is true and then the rest, each in row-major order, and the number
+        /// of the former. It reads `first` twice, and does not wait.
+        fn partition(self, first: impl Into<Expr<'a, bool>>) -> Result<(Array<T>, Array<u64>)> {
+            let selection =
+                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
+            let out = selection.room()?;
+            let count = selection.partition(&out)?;
+            Ok((Array::new(out), Array::new(count)))
+        }
+
+        /// [`partition`](Self::partition) into an array of one axis and as many elements.
+        fn partition_into<'o>(
+            self,
+            first: impl Into<Expr<'a, bool>>,
+            out: impl Into<ArrayViewMut<'o, T>>,
+        ) -> Result<Array<u64>> {
+            let selection =
+                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
+            selection.partition(&out.into().storage).map(Array::new)
+        }
+    };
+}
+
+pub(super) use methods;

@@ -1,0 +1,96 @@
+//! The sorts of [`Expression`](super::Expression), and their forms that work in place.
+
+use crate::api::array::{ArrayViewMut, for_writers};
+use crate::{Element, Ordered, Result, Sorting, ops};
+
+macro_rules! methods {
+    () => {
+        /// The elements [in order](crate::Sorting) along an axis.
+        ///
+        /// Short rows need room for one copy of their keys and values at most. A long row needs two, and up to
+        /// half a byte for each byte. Several long rows need a third, and 8 bytes for each element. Keys with
+        /// float arithmetic are computed first.
+        fn sorted(self, sorting: impl Into<Sorting>) -> Result<Array<T>>
+        where
+            T: Ordered,
+        {
+            ops::sorting::sorted(self.into().into_formula()?, sorting.into()).map(Array::new)
+        }
+
+        /// The indices along an axis that would [sort](Self::sorted) it.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[2.0f32, f32::NAN, 1.0, 2.0])?;
+        /// assert_eq!(x.argsort(0)?.to_vec()?, [2, 0, 3, 1]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>
+        where
+            T: Ordered,
+        {
+            ops::sorting::argsort(&[self.into().into_formula()?], sorting.into()).map(Array::new)
+        }
+
+        /// [`argsort`](Self::argsort) into an existing array of any integers that can hold the indices.
+        fn argsort_into<'o, I: Integer>(
+            self,
+            sorting: impl Into<Sorting>,
+            out: impl Into<ArrayViewMut<'o, I>>,
+        ) -> Result<()>
+        where
+            T: Ordered,
+        {
+            let most = I::HIGHEST.as_i128().unwrap_or_default();
+            ops::sorting::argsort_into(
+                &[self.into().into_formula()?],
+                sorting.into(),
+                &out.into().storage,
+                most,
+            )
+        }
+
+        /// The `k` largest elements along an axis, from the largest down, and their indices. It costs
+        /// as much as a descending sort, and as in that, NaN comes last.
+        fn top_k(self, axis: usize, k: usize) -> Result<(Array<T>, Array<u64>)>
+        where
+            T: Ordered,
+        {
+            let [values, indices] = ops::sorting::top_k(self.into().into_formula()?, axis, k)?;
+            Ok((Array::new(values), Array::new(indices)))
+        }
+    };
+}
+
+pub(super) use methods;
+
+macro_rules! in_place {
+    () => {
+        /// Puts the elements [in order](Sorting) along an axis. It needs the memory that
+        /// [`sorted`](crate::Expression::sorted) does.
+        ///
+        /// # Errors
+        /// If there is no such axis, or memory runs out. The elements are then unchanged.
+        pub fn sort(&mut self, sorting: impl Into<Sorting>) -> Result<()>
+        where
+            T: Ordered,
+        {
+            ops::sorting::sort(&self.storage, sorting.into())
+        }
+
+        /// Like [`sort`](Self::sort), and moves the values of the same shape with their keys.
+        pub fn sort_pairs<'v, V: Element>(
+            &mut self,
+            sorting: impl Into<Sorting>,
+            values: impl Into<ArrayViewMut<'v, V>>,
+        ) -> Result<()>
+        where
+            T: Ordered,
+        {
+            ops::sorting::sort_pairs([&self.storage, &values.into().storage], sorting.into())
+        }
+    };
+}
+
+for_writers!(in_place);

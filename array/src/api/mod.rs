@@ -1,0 +1,24 @@
+//! Arrays and expressions with their element types. Each method hands its untyped core to [`ops`](crate::ops).
+
+mod array;
+mod expr;
+mod expression;
+mod fields;
+mod join;
+mod pinned;
+mod record;
+mod scatter;
+mod segmented;
+mod tuples;
+mod writes;
+
+pub use array::{Array, ArrayView, ArrayViewMut};
+pub(crate) use array::{for_readers, for_writers};
+pub use expr::{Expr, Traced};
+pub use expression::{Boundary, Expression};
+pub use fields::FieldsMut;
+pub use join::{concatenate, stack};
+pub use pinned::{Pinned, Transfer};
+pub use record::private;
+pub use segmented::Segmented;
+pub use tuples::{Destinations, Elements, Expressions, Numbers};

@@ -1,0 +1,94 @@
+//! Scans and reductions that start afresh in each segment of a vector.
+
+use super::array::Array;
+use super::expr::{Expr, Traced, trace_operator};
+use crate::ops::segments::{SegmentOperator, Segmentation};
+use crate::term::{Formula, Term};
+use crate::{Element, Number, Ordered, Result};
+use cluda_kernels::ir::Function::{Add, Maximum, Minimum, Mul};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A vector in segments, from [`segmented`](crate::Expression::segmented) and its kin.
+///
+/// Scans give an element for each element, and reductions one for each segment. Unless the segments
+/// came from offsets, reductions **wait** for the number of segments. Either way they need room for as
+/// many elements as the vector has. They err as scans do, and their time depends little on
+/// the segments' lengths.
+#[derive(Clone)]
+#[must_use]
+pub struct Segmented<'a, T: Element> {
+    segments: Result<Segmentation>,
+    marker: PhantomData<&'a T>,
+}
+
+macro_rules! built_in {
+    ($($scan:ident $reduction:ident $what:literal: $class:ident = $function:ident, $neutral:expr;)*) => {$(
+        #[doc = concat!("The running ", $what, " within each segment.")]
+        pub fn $scan(&self) -> Result<Array<T>> where T: $class {
+            self.segments()?.scan(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+        }
+
+        #[doc = concat!("The ", $what, " of each segment, or the neutral value for an empty one.")]
+        pub fn $reduction(&self) -> Result<Array<T>> where T: $class {
+            self.segments()?.reduce(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+        }
+    )*};
+}
+
+impl<'a, T: Element> Segmented<'a, T> {
+    /// The values, cut where `marks` say. Any error is kept for the first use.
+    pub(super) fn new<M: Element>(
+        values: Expr<'a, T>,
+        marks: Expr<'a, M>,
+        cut: fn(Formula, Formula) -> Result<Segmentation>,
+    ) -> Self {
+        let segments = values.into_formula().and_then(|values| cut(values, marks.into_formula()?));
+        Self { segments, marker: PhantomData }
+    }
+
+    /// Itself, or the error that it has kept.
+    pub(super) fn checked(self) -> Result<Self> {
+        self.segments()?;
+        Ok(self)
+    }
+
+    fn segments(&self) -> Result<&Segmentation> {
+        self.segments.as_ref().map_err(Clone::clone)
+    }
+
+    built_in! {
+        cumsum sum "sum": Number = Add, T::zeroed();
+        cumprod prod "product": Number = Mul, T::ONE;
+        cummin min "minimum": Ordered = Minimum, T::HIGHEST;
+        cummax max "maximum": Ordered = Maximum, T::LOWEST;
+    }
+
+    /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.
+    pub fn scan_with(
+        &self,
+        operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+    ) -> Result<Array<T>> {
+        let segments = self.segments()?;
+        let fold = trace_operator(segments.values().clone(), operator)?;
+        segments.scan(&SegmentOperator::traced(fold, None)).map(Array::new)
+    }
+
+    /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), for each segment.
+    pub fn reduce_with(
+        &self,
+        neutral: T,
+        operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+    ) -> Result<Array<T>> {
+        let segments = self.segments()?;
+        let fold = trace_operator(segments.values().clone(), operator)?;
+        segments.reduce(&SegmentOperator::traced(fold, Some(Term::scalar(neutral)))).map(Array::new)
+    }
+}
+
+impl<T: Element> fmt::Debug for Segmented<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape = self.segments().map(|segments| &segments.values().shape);
+        f.debug_struct(&format!("Segmented<{}>", T::TYPE.name())).field("shape", &shape).finish()
+    }
+}

@@ -1,0 +1,237 @@
+//! Runs a stable radix sort.
+
+use super::assign::assign;
+use super::domain::Domain;
+use super::lower::launch;
+use super::operator::Operator;
+use super::scan::scan;
+use crate::error::error;
+use crate::term::{Storage, Term, Terms};
+use crate::{Queue, Result};
+use cluda_kernels::engines::radix::{
+    CountDigits, DESTINATION, DIGIT, DIGIT_COUNTS, DIGIT_PLACE, DIGIT_STATUS, DIGITS, ITEM,
+    MoveByDigit, RUN, RUN_START, Scheme,
+};
+use cluda_kernels::ir::{Function, INPUT, OUTPUT, Type};
+use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
+use std::ops::Range;
+
+/// One thing to sort by.
+pub(crate) struct SortKey {
+    /// An unsigned integer that has the wanted order. [`sort`] takes it in terms of the fields of [`ITEM`].
+    pub(crate) bits: Term,
+    /// Its bytes that can differ.
+    pub(crate) places: Range<usize>,
+}
+
+impl SortKey {
+    /// Its bits, without whatever lies above its places.
+    pub(crate) fn whole(self) -> Term {
+        match self.places.end {
+            end @ ..4 => self.bits.with(Function::And, &Term::scalar((1u32 << (8 * end)) - 1)),
+            _ => self.bits,
+        }
+    }
+}
+
+/// Sorts the items at the points of a shape, of which there are some, by keys from the least
+/// significant on. It writes each field that has a destination, of one axis, to that.
+///
+/// Only the last pass writes the destinations, so they may be what the items are read from. The terms
+/// fit in one kernel.
+pub(crate) fn sort(
+    queue: &Queue,
+    shape: &[usize],
+    item: &[Term],
+    keys: &[SortKey],
+    to: &[Option<Storage>],
+) -> Result<()> {
+    let len = shape.iter().product();
+    let target = queue.device().target();
+    let scheme = Scheme::new(len, item.iter().map(Term::ty), target).ok_or_else(|| {
+        error!(
+            Unsupported,
+            "{} has too little local memory to sort by {} keys at once",
+            queue.device(),
+            keys.len()
+        )
+    })?;
+    let sorter = Sorter { queue, scheme, len };
+    let passes: Vec<_> =
+        keys.iter().flat_map(|key| key.places.clone().map(move |place| (key, place))).collect();
+    let buffer_count = passes.len().saturating_sub(1).clamp(1, 2);
+    let buffers =
+        (0..buffer_count).map(|_| Items::uninit(&sorter, item)).collect::<Result<Vec<_>>>()?;
+    let last = Items::Fields(to.into());
+
+    // The first pass reads the items where they are, and the rest read a vector that the one before wrote.
+    let flat = [len];
+    let (mut from, mut shape) = (Terms::from(item), shape);
+    let mut counted = None;
+    for (number, &(key, place)) in passes.iter().enumerate() {
+        // Moving items does not change how many have each digit, so one count serves a whole key.
+        let places = if scheme.looks_back { key.places.clone() } else { place..place + 1 };
+        let starts = match counted.take() {
+            Some(earlier) if place != places.start => earlier,
+            _ => sorter.run_starts(shape, &from, key, places.clone())?,
+        };
+        let is_last = number > 0 && number + 1 == passes.len();
+        let outs = if is_last { &last } else { &buffers[number % 2] };
+        sorter.pass(shape, &from, key, place, (&starts, (place - places.start) * DIGITS), outs)?;
+        (from, shape) = (outs.loads(), &flat);
+        counted = Some(starts);
+    }
+    if passes.len() == 1 {
+        let (outs, mut values): (Vec<_>, Terms) = last.writes(from).into_iter().unzip();
+        assign(queue, &outs, &mut values)?;
+    }
+    Ok(())
+}
+
+/// Where a pass leaves its items.
+enum Items {
+    /// Each field that is kept in its own vector.
+    Fields(Vec<Option<Storage>>),
+    /// Two fields of four bytes in one vector of eight, which makes each run that a tile writes longer.
+    Pairs(Storage, [Type; 2]),
+}
+
+impl Items {
+    fn uninit(sorter: &Sorter<'_>, item: &[Term]) -> Result<Self> {
+        let is_word = |field: &Term| matches!(field.ty(), Type::U32 | Type::I32 | Type::F32);
+        Ok(match item {
+            [a, b] if is_word(a) && is_word(b) => {
+                Self::Pairs(sorter.uninit(Type::U64, sorter.len)?, [a.ty(), b.ty()])
+            }
+            _ => Self::Fields(
+                item.iter()
+                    .map(|field| sorter.uninit(field.ty(), sorter.len).map(Some))
+                    .collect::<Result<_>>()?,
+            ),
+        })
+    }
+
+    fn loads(&self) -> Terms {
+        match self {
+            Self::Fields(fields) => fields.iter().flatten().map(Term::load).collect(),
+            Self::Pairs(pairs, types) => {
+                let halves = [Function::LowWord, Function::HighWord]
+                    .map(|half| Term::load(pairs).map(half, Type::U32));
+                let field = |(word, &ty): (Term, _)| {
+                    if ty == Type::F32 { word.map(Function::FromBits, ty) } else { word.cast(ty) }
+                };
+                halves.into_iter().zip(types).map(field).collect()
+            }
+        }
+    }
+
+    /// The vectors to write an item's fields to, each with its value.
+    fn writes(&self, fields: Terms) -> Vec<(&Storage, Term)> {
+        match self {
+            Self::Fields(to) => to
+                .iter()
+                .zip(fields)
+                .filter_map(|(to, field)| to.as_ref().map(|to| (to, field.cast(to.ty()))))
+                .collect(),
+            Self::Pairs(pairs, _) => {
+                let words =
+                    fields.iter().map(|field| field.map(Function::ToBits, Type::U32)).collect();
+                vec![(pairs, Term::apply(Function::JoinWords, Type::U64, words))]
+            }
+        }
+    }
+}
+
+struct Sorter<'a> {
+    queue: &'a Queue,
+    scheme: Scheme,
+    len: usize,
+}
+
+impl Sorter<'_> {
+    fn uninit(&self, ty: Type, len: usize) -> Result<Storage> {
+        Storage::uninit(self.queue, ty, &[len])
+    }
+
+    /// Zeros, and their address for a kernel.
+    fn table(&self, words: usize) -> Result<(Storage, Term)> {
+        let table = self.uninit(Type::U32, words)?;
+        assign(self.queue, &[&table], &mut [Term::zero(Type::U32)])?;
+        // SAFETY: the scheme gives the size of the table that its kernels use.
+        let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
+        Ok((table, address))
+    }
+
+    /// For each place: where each digit's items start, or each chunk's share of them.
+    fn run_starts(
+        &self,
+        shape: &[usize],
+        item: &[Term],
+        key: &SortKey,
+        places: Range<usize>,
+    ) -> Result<Storage> {
+        let rows =
+            [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
+        let (counts, address) = self.table(rows[0] * rows[1])?;
+        let roots = [(&INPUT, item), (&DIGIT, &[digit(key)]), (&DIGIT_COUNTS, &[address])];
+        let request =
+            CountDigits { scheme: self.scheme, first_place: places.start, places: places.len() };
+        // SAFETY: the table has a word for each count, and work-groups that share one add to it atomically.
+        unsafe { launch(self.queue, shape, request, &roots) }?;
+
+        let starts = Storage::uninit(self.queue, Type::U64, &rows)?;
+        let count = [Term::load(&counts.reshaped(&rows)?).cast(Type::U64)];
+        let domain = Domain { queue: self.queue, shape: &rows, axes: AxisSet::only(1) };
+        scan(domain, &count, &Operator::of(Function::Add, &count[0]), None, &|running| {
+            Ok(smallvec![Term::store(&starts, running.total[0].with(Function::Sub, &count[0]))])
+        })?;
+        Ok(starts)
+    }
+
+    /// Moves the items by their digit at one place, whose runs are those of `starts` from `first` on.
+    fn pass(
+        &self,
+        shape: &[usize],
+        item: &[Term],
+        key: &SortKey,
+        place: usize,
+        (starts, first): (&Storage, usize),
+        to: &Items,
+    ) -> Result<()> {
+        let run = Term::variable(&RUN).stepped(&Term::index(first as isize), 1);
+        // SAFETY: the kernel asks for the runs that the scheme has had counted.
+        let start = unsafe { Term::gather(starts.memory(), Type::U64, run) };
+        let destination = Term::variable(&DESTINATION);
+        let write = |(to, value): (&Storage, Term)| {
+            let offset =
+                Term::index(to.layout().offset()).stepped(&destination, to.layout().strides()[0]);
+            // SAFETY: the counts are of these same items, so each gets its own place below `len`.
+            unsafe { Term::scatter(to.memory(), offset, value, None) }
+        };
+        let output: Terms = to.writes(Term::state(&ITEM, item)).into_iter().map(write).collect();
+        let status = if self.scheme.looks_back {
+            Some(self.table(self.scheme.status_words())?.1)
+        } else {
+            None
+        };
+        let roots = [
+            (&INPUT, item),
+            (&OUTPUT, &output),
+            (&DIGIT, &[digit(key)]),
+            (&RUN_START, &[start.into_index(self.len as u64)]),
+            (&DIGIT_STATUS, status.as_slice()),
+        ];
+        // SAFETY: terms stay within their memory, and no pass writes where it reads.
+        unsafe { launch(self.queue, shape, MoveByDigit { scheme: self.scheme, place }, &roots) }
+            .map(drop)
+    }
+}
+
+fn digit(key: &SortKey) -> Term {
+    Term::apply(
+        Function::Byte,
+        Type::U32,
+        smallvec![key.bits.clone(), Term::variable(&DIGIT_PLACE)],
+    )
+}

@@ -1,0 +1,65 @@
+//! Makes storage from a rule for its elements.
+
+use super::evaluate::eval;
+use crate::term::{Formula, Storage, Term};
+use crate::{Queue, Result, floats};
+use cluda_kernels::ir::Function::{Add, Eq, Le, Minimum, Mul, Ne, Sub};
+use cluda_kernels::ir::{Family, Type};
+
+/// Computes a term that reads no memory at each point of a shape.
+pub(crate) fn generate(queue: Queue, shape: &[usize], value: Term) -> Result<Storage> {
+    eval(Formula::new(value, shape, Some(queue)))
+}
+
+/// `len` numbers from `start` on, one apart. Floats are kept below `end`.
+pub(crate) fn arange(queue: Queue, start: Term, end: f64, len: usize) -> Result<Storage> {
+    let ty = start.ty();
+    let start = start.computed();
+    let mut value = start.with(Add, &Term::coordinate(&[len], 0)?.cast(start.ty()));
+    if start.ty().family() == Family::Float {
+        // Where floats are more than one apart, the last few would round up to the end.
+        value = value.with(Minimum, &Term::float(start.ty(), floats::next_down(ty, end)));
+    }
+    generate(queue, &[len], value.cast(ty))
+}
+
+/// How many floats of a type there are from `start` on, one apart, below `end`. None if there is no end.
+pub(crate) fn count_floats(ty: Type, start: f64, end: f64) -> Option<usize> {
+    let span = Some(end - start).filter(|span| span.is_finite())?;
+    // Rounding the bounds can put a whole span just over, as it does 4.4 less 1.4.
+    let whole = span.round();
+    let is_whole = floats::nearest(ty, start + whole) == end;
+    Some(if is_whole { whole } else { span.ceil() } as usize)
+}
+
+/// `len` evenly spaced floats from `start` to `end`, which their type holds exactly.
+pub(crate) fn linspace(
+    queue: Queue,
+    ty: Type,
+    [start, end]: [f64; 2],
+    len: usize,
+) -> Result<Storage> {
+    let index = Term::coordinate(&[len], 0)?;
+    let gaps = len.saturating_sub(1).max(1);
+    let [first, last] = [start, end].map(|bound| Term::float(ty, bound).computed());
+    let step = match end - start {
+        span if span.is_finite() => span / gaps as f64,
+        _ => end / gaps as f64 - start / gaps as f64,
+    };
+    let step = Term::float(first.ty(), step);
+
+    // Each half counts from its own end, so both ends are exact and no product overflows.
+    let is_early = index.compare(Le, &Term::index(gaps as isize / 2));
+    let steps = is_early.select(&index, &index.with(Sub, &Term::index(gaps as isize)));
+    let from = is_early.select(&first, &last);
+    let moves = steps.compare(Ne, &Term::index(0));
+    let value = from.with(Add, &steps.cast(step.ty()).with(Mul, &step));
+    generate(queue, &[len], moves.select(&value, &from).cast(ty))
+}
+
+/// The identity matrix.
+pub(crate) fn eye(queue: Queue, ty: Type, side: usize) -> Result<Storage> {
+    let shape = [side, side];
+    let is_diagonal = Term::coordinate(&shape, 0)?.compare(Eq, &Term::coordinate(&shape, 1)?);
+    generate(queue, &shape, is_diagonal.cast(ty))
+}

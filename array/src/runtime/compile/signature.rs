@@ -1,0 +1,177 @@
+//! What a launch is remembered by.
+
+use cluda_kernels::engines::Request;
+use cluda_kernels::ir::{Id, Op, Root, Routine, Type};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::{mem, ptr};
+
+/// A request and its job, in a form that is quick to write and to compare.
+///
+/// The words are the job's graph in postfix order, and then its space. Each entry of the graph starts with a word
+/// whose [`Tag`] and type say how many more it has, so the words can be read back in one way only.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    request: Request,
+    words: Vec<u64>,
+    /// The routine of each call, in order.
+    routines: Vec<Arc<Routine>>,
+}
+
+/// The kind of an entry: a node by its operation, or one of the last three.
+enum Tag {
+    Load,
+    Store,
+    Scalar,
+    Variable,
+    StateField,
+    Apply,
+    Cast,
+    Gather,
+    Scatter,
+    ScatterAdd,
+    Address,
+    Call,
+    Cell,
+    Field,
+    Again,
+    Root,
+    EndOfGraph,
+}
+
+thread_local! {
+    static SPARE_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+}
+
+/// Two values that differ never share an address.
+fn address<T>(of: &'static T) -> u64 {
+    ptr::from_ref(of).addr() as u64
+}
+
+impl Signature {
+    #[inline]
+    pub(crate) fn new(request: Request) -> Self {
+        let words = SPARE_WORDS.try_with(Cell::take).unwrap_or_default();
+        Self { request, words, routines: Vec::new() }
+    }
+
+    pub(crate) fn request(&self) -> Request {
+        self.request
+    }
+
+    /// Starts an entry. The fields have bits of their own.
+    #[inline]
+    fn start(&mut self, tag: Tag, ty: u8, number: u16, count: u32) {
+        self.words.push(
+            tag as u64 | u64::from(ty) << 8 | u64::from(number) << 16 | u64::from(count) << 32,
+        );
+    }
+
+    /// A new node, with this many arguments.
+    #[inline]
+    pub(crate) fn add_node(&mut self, op: Op, ty: Type, arity: u32) {
+        let (tag, number, name) = match op {
+            Op::Load(stream) => (Tag::Load, stream, None),
+            Op::Store(stream) => (Tag::Store, stream, None),
+            Op::Scalar(scalar) => (Tag::Scalar, scalar, None),
+            Op::Variable(variable) => (Tag::Variable, 0, Some(address(variable))),
+            Op::StateField(state, field) => (Tag::StateField, field.into(), Some(address(state))),
+            Op::Apply(function) => (Tag::Apply, function as u16, None),
+            Op::Cast => (Tag::Cast, 0, None),
+            Op::Gather(pointer) => (Tag::Gather, pointer, None),
+            Op::Scatter(pointer) => (Tag::Scatter, pointer, None),
+            Op::ScatterAdd(pointer) => (Tag::ScatterAdd, pointer, None),
+            Op::Address(pointer) => (Tag::Address, pointer, None),
+            Op::Cell(parameter) => (Tag::Cell, parameter, None),
+            Op::Field(field) => (Tag::Field, field, None),
+            Op::Call(routine) => {
+                self.routines.push(routine);
+                (Tag::Call, 0, None)
+            }
+        };
+        self.start(tag, ty.number(), number, arity);
+        if let Some(name) = name {
+            self.words.push(name);
+        }
+        if let Type::Record(record) = ty {
+            self.words.push(address(record));
+        }
+    }
+
+    /// Another use of an earlier node.
+    #[inline]
+    pub(crate) fn add_use(&mut self, id: Id) {
+        self.start(Tag::Again, 0, 0, id);
+    }
+
+    /// Gives a root the nodes that nothing has taken.
+    #[inline]
+    pub(crate) fn end_root(&mut self, root: &'static Root) {
+        self.start(Tag::Root, 0, 0, 0);
+        self.words.push(address(root));
+    }
+
+    #[inline]
+    pub(crate) fn end_graph(&mut self) {
+        self.start(Tag::EndOfGraph, 0, 0, 0);
+    }
+
+    /// Words after the graph. What comes before them must settle how many there are.
+    #[inline]
+    pub(crate) fn add(&mut self, words: impl IntoIterator<Item = u64>) {
+        self.words.extend(words);
+    }
+}
+
+impl Drop for Signature {
+    fn drop(&mut self) {
+        self.words.clear();
+        let _ = SPARE_WORDS.try_with(|spare| spare.set(mem::take(&mut self.words)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use cluda_kernels::engines::{elementwise::ForEach, reduce, scan};
+    use cluda_kernels::ir::{Function, INPUT, LEFT, OUTPUT, RIGHT};
+
+    #[test]
+    fn no_entry_is_the_start_of_another() {
+        let mut entries = Vec::new();
+        let mut add = |write: &dyn Fn(&mut Signature)| {
+            let mut signature = Signature::new(ForEach.into());
+            write(&mut signature);
+            entries.push(signature.words.clone());
+        };
+        let numbered = [0, 1, 255, 256, u16::MAX].into_iter().flat_map(|n| {
+            [Op::Load, Op::Store, Op::Scalar, Op::Gather, Op::Scatter, Op::Field].map(|op| op(n))
+        });
+        let fields = [(&LEFT, 0), (&LEFT, 1), (&RIGHT, 0), (&RIGHT, 255)];
+        let fields = fields.map(|(state, field)| Op::StateField(state, field));
+        let variables = [&reduce::CHUNK, &scan::HAS_PREVIOUS].map(Op::Variable);
+        let others = [Op::Cast, Op::Apply(Function::Add), Op::Apply(Function::Sub)];
+        for op in numbered.chain(fields).chain(variables).chain(others) {
+            for (ty, arity) in
+                [(Type::Bool, 0), (Type::Bool, 1), (Type::U8, 0), (Type::U8, u32::MAX)]
+            {
+                add(&|signature| signature.add_node(op.clone(), ty, arity));
+            }
+        }
+        for id in [0, 1, Id::MAX] {
+            add(&|signature| signature.add_use(id));
+        }
+        for root in [&INPUT, &OUTPUT] {
+            add(&|signature| signature.end_root(root));
+        }
+        add(&Signature::end_graph);
+
+        for entry in &entries {
+            assert_eq!(
+                entries.iter().filter(|other| other.starts_with(entry)).count(),
+                1,
+                "{entry:x?}"
+            );
+        }
+    }
+}

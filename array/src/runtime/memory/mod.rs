@@ -1,0 +1,11 @@
+//! Blocks of a device's memory, what has been done with each, and the host's buffers for copying them.
+
+mod history;
+mod idle;
+mod pool;
+mod staging;
+
+pub(crate) use history::{History, Use};
+pub use pool::MemoryUsage;
+pub(super) use pool::{Block, Pool};
+pub(super) use staging::Staging;

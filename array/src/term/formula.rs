@@ -1,0 +1,185 @@
+//! The untyped core of an expression: a term, with its shape and its queue.
+
+use super::storage::Storage;
+use super::walk::view_all;
+use super::{Term, Terms};
+use crate::error::{ensure, error};
+use crate::layout::{Dims, Layout, broadcast_shapes, check_axis, check_shape, copied};
+use crate::{Queue, Result, Slice};
+use cluda_kernels::ir::{Function, Type};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone)]
+pub(crate) struct Formula {
+    pub(crate) term: Term,
+    /// Every layout in the term broadcasts to this.
+    pub(crate) shape: Dims,
+    /// None if it is made of constants alone.
+    pub(crate) queue: Option<Queue>,
+    /// The closure whose placeholders it uses.
+    pub(crate) closure: Option<Closure>,
+}
+
+/// One call of a user's closure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Closure(u64);
+
+impl Closure {
+    pub(crate) fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+impl Formula {
+    pub(crate) fn new(term: Term, shape: &[usize], queue: Option<Queue>) -> Self {
+        Self { term, shape: copied(shape), queue, closure: None }
+    }
+
+    /// One value, with no axes and no device.
+    pub(crate) fn constant(term: Term) -> Self {
+        Self::new(term, &[], None)
+    }
+
+    pub(crate) fn load(from: &Storage) -> Self {
+        Self::new(Term::load(from), from.shape(), Some(from.queue().clone()))
+    }
+
+    /// Each point's index along one axis of a shape.
+    pub(crate) fn coordinate(
+        queue: &Queue,
+        shape: &[usize],
+        axis: usize,
+        ty: Type,
+    ) -> Result<Self> {
+        check_shape(shape)?;
+        check_axis(axis, shape)?;
+        Ok(Self::new(Term::coordinate(shape, axis)?.cast(ty), shape, Some(queue.clone())))
+    }
+
+    /// Some values that are used together: the first's formula with the shape and queue of all, and their terms.
+    pub(crate) fn together(values: &[Self]) -> Result<(Self, Terms)> {
+        let mut all = values[0].clone();
+        for value in &values[1..] {
+            all.broadcast_with(value)?;
+        }
+        Ok((all.outside_closures()?, values.iter().map(|value| value.term.clone()).collect()))
+    }
+
+    pub(crate) fn ty(&self) -> Type {
+        self.term.ty()
+    }
+
+    /// The number of points.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Another value at the same points.
+    pub(crate) fn map(self, f: impl FnOnce(Term) -> Term) -> Self {
+        Self { term: f(self.term), ..self }
+    }
+
+    pub(crate) fn cast(self, to: Type) -> Self {
+        self.map(|term| term.cast(to))
+    }
+
+    /// Gets ready to use `other` at the same points: widens the shape, and [depends on](Self::depend_on) it.
+    pub(crate) fn broadcast_with(&mut self, other: &Self) -> Result<()> {
+        if self.shape != other.shape {
+            self.shape = broadcast_shapes(&self.shape, &other.shape)?;
+        }
+        self.depend_on(other)
+    }
+
+    /// Gets ready to use `other` in any way: picks a queue for both, and notes whose placeholders it has.
+    pub(crate) fn depend_on(&mut self, other: &Self) -> Result<()> {
+        if let Some(theirs) = &other.queue {
+            self.queue = Some(match self.queue.take() {
+                Some(own) => own.join(theirs)?,
+                None => theirs.clone(),
+            });
+        }
+        let mixed = self.closure.zip(other.closure).is_some_and(|(own, theirs)| own != theirs);
+        ensure!(!mixed, Invalid, "cannot combine the placeholders of two closures");
+        self.closure = self.closure.or(other.closure);
+        Ok(())
+    }
+
+    /// A function of this and others, broadcast together.
+    pub(crate) fn apply(
+        mut self,
+        function: Function,
+        ty: Type,
+        others: impl IntoIterator<Item = Result<Self>>,
+    ) -> Result<Self> {
+        let mut args = Terms::new();
+        for other in others {
+            let other = other?;
+            self.broadcast_with(&other)?;
+            args.push(other.term);
+        }
+        Ok(self.map(|first| {
+            args.insert(0, first);
+            Term::apply(function, ty, args)
+        }))
+    }
+
+    /// A function of this and another value, with the same type as this.
+    pub(crate) fn with(self, function: Function, other: Self) -> Result<Self> {
+        let ty = self.ty();
+        self.apply(function, ty, [Ok(other)])
+    }
+
+    pub(crate) fn compare(self, function: Function, other: Self) -> Result<Self> {
+        self.apply(function, Type::Bool, [Ok(other)])
+    }
+
+    pub(crate) fn select(self, yes: Self, no: Self) -> Result<Self> {
+        let ty = yes.ty();
+        self.apply(Function::Select, ty, [Ok(yes), Ok(no)])
+    }
+
+    /// Checks that it may be used other than elementwise.
+    pub(crate) fn outside_closures(self) -> Result<Self> {
+        ensure!(
+            self.closure.is_none(),
+            Invalid,
+            "a closure's placeholder stands for one element, so it can only be used elementwise, in \
+             the closure's result"
+        );
+        Ok(self)
+    }
+
+    /// The queue on which to compute it into new memory.
+    pub(crate) fn own_queue(&self) -> Result<&Queue> {
+        self.queue.as_ref().ok_or_else(|| {
+            error!(Invalid, "an expression of constants alone has no device: assign it to an array")
+        })
+    }
+
+    /// The queue for an operation that reads this and writes `to`.
+    pub(crate) fn queue_to_write(&self, to: &Storage) -> Result<Queue> {
+        self.queue.iter().try_fold(to.queue().clone(), Queue::join)
+    }
+
+    /// New memory on its queue, for each of some values' types.
+    pub(crate) fn uninit_like(&self, values: &[Term], shape: &[usize]) -> Result<Vec<Storage>> {
+        let queue = self.own_queue()?;
+        values.iter().map(|value| Storage::uninit(queue, value.ty(), shape)).collect()
+    }
+
+    /// The same values at other indices: `view` is applied to every operand.
+    pub(crate) fn viewed(self, view: impl Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        let this = self.outside_closures()?;
+        let view = |layout: &Layout| view(&layout.broadcast(&this.shape)?);
+        let shape = view(&Layout::default())?.shape().into();
+        let term = view_all(std::slice::from_ref(&this.term), view)?.remove(0);
+        Ok(Self { term, shape, ..this })
+    }
+
+    pub(crate) fn sliced(&self, slices: &[Slice]) -> Result<Self> {
+        self.clone().viewed(|layout| layout.sliced(slices))
+    }
+}

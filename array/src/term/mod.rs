@@ -1,0 +1,302 @@
+//! The untyped values behind arrays and expressions. Nothing here launches anything.
+//!
+//! A [`Storage`] is some elements in memory. A [`Term`] is a value at each point, made of other terms, and a
+//! [`Formula`] is a term with its shape and queue.
+//!
+//! Every term stays within its memory at every point of its shape. Loads and stores do because a storage's layout
+//! does, and the constructors of gathers and scatters are `unsafe`.
+
+mod formula;
+mod recycling;
+mod storage;
+mod walk;
+
+pub(crate) use formula::{Closure, Formula};
+pub(crate) use storage::Storage;
+pub(crate) use walk::{in_order, rewrite, view_all};
+
+use crate::layout::Layout;
+use crate::runtime::{Allocation, Bytes};
+use crate::{Element, Result, floats};
+use cluda_kernels::ir::{Family, Function, Routine, StateVariable, Type, Variable};
+use recycling::SharedParts;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+
+pub(crate) type Terms = SmallVec<[Term; 3]>;
+
+/// A value at each point of some shape, or an effect there. It is immutable, and clones share it.
+#[derive(Clone)]
+pub(crate) struct Term(SharedParts);
+
+/// Layouts broadcast to the shape of whatever uses them.
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Load(Arc<Allocation>, Layout),
+    Store(Arc<Allocation>, Layout),
+    /// The layout's own offset at each point.
+    Position(Layout),
+    Scalar(Bytes),
+    Variable(&'static Variable),
+    StateField(&'static StateVariable, u8),
+    Apply(Function),
+    Cast,
+    /// A conversion to an index, whose multiples in offsets stay within this magnitude.
+    ToIndex(u64),
+    Gather(Arc<Allocation>),
+    Scatter(Arc<Allocation>),
+    ScatterAdd(Arc<Allocation>),
+    Address {
+        memory: Arc<Allocation>,
+        written: bool,
+    },
+    Call(Arc<Routine>),
+    Cell(u16),
+    Field(u16),
+}
+
+impl Term {
+    #[inline(always)]
+    fn new(kind: Kind, ty: Type, args: Terms) -> Self {
+        let weight = args.iter().fold(1u32, |sum, arg| sum.saturating_add(arg.0.weight));
+        Self(SharedParts::new(kind, ty, args, weight))
+    }
+
+    pub(crate) fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub(crate) fn ty(&self) -> Type {
+        self.0.ty
+    }
+
+    pub(crate) fn args(&self) -> &[Term] {
+        &self.0.args
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.0.weight as usize
+    }
+
+    /// What tells this term from others that look the same.
+    pub(crate) fn identity(&self) -> usize {
+        std::ptr::from_ref(&*self.0).addr()
+    }
+
+    /// Whether anything else might use this term.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.0.is_shared()
+    }
+
+    /// The layout of a term that has one.
+    pub(crate) fn layout(&self) -> Option<&Layout> {
+        match self.kind() {
+            Kind::Load(_, layout) | Kind::Store(_, layout) | Kind::Position(layout) => Some(layout),
+            _ => None,
+        }
+    }
+
+    /// The same operation on arguments that have the same values, or a selection of them.
+    pub(crate) fn with_args(&self, args: Terms) -> Self {
+        if args.is_empty() { self.clone() } else { Self::new(self.kind().clone(), self.ty(), args) }
+    }
+
+    /// The same operation, through a view of its layout if it has one. The view reaches no other elements.
+    pub(crate) fn viewed(
+        &self,
+        args: Terms,
+        view: impl FnOnce(&Layout) -> Result<Layout>,
+    ) -> Result<Self> {
+        let kind = match self.kind() {
+            Kind::Load(memory, layout) => Kind::Load(memory.clone(), view(layout)?),
+            Kind::Store(memory, layout) => Kind::Store(memory.clone(), view(layout)?),
+            Kind::Position(layout) => Kind::Position(view(layout)?),
+            _ => return Ok(self.with_args(args)),
+        };
+        Ok(Self::new(kind, self.ty(), args))
+    }
+
+    pub(crate) fn load(from: &Storage) -> Self {
+        Self::new(Kind::Load(from.memory().clone(), from.layout().clone()), from.ty(), Terms::new())
+    }
+
+    /// # Panics
+    /// Unless the types match, since a wider value would be written past the memory's end.
+    pub(crate) fn store(to: &Storage, value: Term) -> Self {
+        assert_eq!(to.ty(), value.ty());
+        Self::new(Kind::Store(to.memory().clone(), to.layout().clone()), to.ty(), smallvec![value])
+    }
+
+    /// # Safety
+    /// At every point, `offset` is that of an element in `memory`.
+    pub(crate) unsafe fn gather(memory: &Arc<Allocation>, ty: Type, offset: Term) -> Self {
+        Self::new(Kind::Gather(memory.clone()), ty, smallvec![offset])
+    }
+
+    /// # Safety
+    /// At every point where `condition` holds or is absent, `offset` is that of an element of the value's
+    /// type in `memory` that may be written. Points that share an offset race, so any of their values, or a
+    /// mixture of their bytes, must be acceptable.
+    pub(crate) unsafe fn scatter(
+        memory: &Arc<Allocation>,
+        offset: Term,
+        value: Term,
+        condition: Option<Term>,
+    ) -> Self {
+        Self::write(Kind::Scatter(memory.clone()), offset, value, condition)
+    }
+
+    /// # Safety
+    /// As for [`scatter`](Self::scatter), except that points may share an offset: the additions are atomic.
+    pub(crate) unsafe fn scatter_add(
+        memory: &Arc<Allocation>,
+        offset: Term,
+        value: Term,
+        condition: Option<Term>,
+    ) -> Self {
+        Self::write(Kind::ScatterAdd(memory.clone()), offset, value, condition)
+    }
+
+    fn write(kind: Kind, offset: Term, value: Term, condition: Option<Term>) -> Self {
+        let ty = value.ty();
+        let mut args: Terms = smallvec![offset, value];
+        args.extend(condition);
+        Self::new(kind, ty, args)
+    }
+
+    /// The address of an element, for a [`call`](Self::call).
+    ///
+    /// # Safety
+    /// The routine stays within `memory`, writes only what it may, and has no data race.
+    pub(crate) unsafe fn address(
+        memory: &Arc<Allocation>,
+        ty: Type,
+        offset: Term,
+        written: bool,
+    ) -> Self {
+        Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
+    }
+
+    pub(crate) fn call(routine: Arc<Routine>, ty: Type, args: Terms) -> Self {
+        Self::new(Kind::Call(routine), ty, args)
+    }
+
+    /// What this call has left in the cell that is one of its parameters.
+    pub(crate) fn cell(&self, parameter: usize, ty: Type) -> Self {
+        Self::new(Kind::Cell(parameter as u16), ty, smallvec![self.clone()])
+    }
+
+    pub(crate) fn field(self, number: usize, ty: Type) -> Self {
+        Self::new(Kind::Field(number as u16), ty, smallvec![self])
+    }
+
+    pub(crate) fn position(layout: Layout) -> Self {
+        Self::new(Kind::Position(layout), Type::Index, Terms::new())
+    }
+
+    /// Each point's index along one axis of a shape.
+    pub(crate) fn coordinate(shape: &[usize], axis: usize) -> Result<Self> {
+        Layout::counting(shape, |counted| counted == axis, 0).map(Self::position)
+    }
+
+    /// Each point's number in row-major order, counting from `first`.
+    pub(crate) fn flat_index(shape: &[usize], first: isize) -> Result<Self> {
+        Layout::counting(shape, |_| true, first).map(Self::position)
+    }
+
+    /// Whether a point is a shape's last in row-major order.
+    pub(crate) fn is_last(shape: &[usize]) -> Result<Self> {
+        let last = Self::index(shape.iter().product::<usize>() as isize - 1);
+        Ok(Self::flat_index(shape, 0)?.compare(Function::Eq, &last))
+    }
+
+    pub(crate) fn scalar<T: Element>(value: T) -> Self {
+        Self::from_bytes(T::TYPE, Bytes::from_slice(bytemuck::bytes_of(&value)))
+    }
+
+    /// The value of a real float type that is nearest to a number.
+    pub(crate) fn float(ty: Type, value: f64) -> Self {
+        Self::from_bytes(ty, floats::to_bytes(ty, value))
+    }
+
+    pub(crate) fn from_bytes(ty: Type, bytes: Bytes) -> Self {
+        Self::new(Kind::Scalar(bytes), ty, Terms::new())
+    }
+
+    pub(crate) fn zero(ty: Type) -> Self {
+        Self::from_bytes(ty, smallvec![0; ty.size()])
+    }
+
+    pub(crate) fn index(value: isize) -> Self {
+        Self::from_bytes(Type::Index, Bytes::from_slice(&(value as i64).to_le_bytes()))
+    }
+
+    /// A value that an engine supplies.
+    pub(crate) fn variable(variable: &'static Variable) -> Self {
+        Self::new(Kind::Variable(variable), variable.ty, Terms::new())
+    }
+
+    /// One field of a state that an engine supplies.
+    pub(crate) fn state_field(state: &'static StateVariable, field: u8, ty: Type) -> Self {
+        Self::new(Kind::StateField(state, field), ty, Terms::new())
+    }
+
+    /// Every field of a state that an engine supplies, with the types of `like`.
+    pub(crate) fn state(state: &'static StateVariable, like: &[Term]) -> Terms {
+        (0..).zip(like).map(|(field, term)| Self::state_field(state, field, term.ty())).collect()
+    }
+
+    pub(crate) fn cast(self, to: Type) -> Self {
+        if self.ty() == to { self } else { Self::new(Kind::Cast, to, smallvec![self]) }
+    }
+
+    /// This integer as an index. Neither it nor any offset made of it is beyond `reach` in magnitude.
+    pub(crate) fn into_index(self, reach: u64) -> Self {
+        Self::new(Kind::ToIndex(reach), Type::Index, smallvec![self])
+    }
+
+    /// This value in the type that arithmetic on it uses.
+    pub(crate) fn computed(self) -> Self {
+        let ty = self.ty().computed();
+        self.cast(ty)
+    }
+
+    /// A function whose result has the type `ty`. 16-bit floats go through `f32` and are rounded.
+    pub(crate) fn apply(function: Function, ty: Type, args: Terms) -> Self {
+        if args[0].ty().family() != Family::Half {
+            return Self::new(Kind::Apply(function), ty, args);
+        }
+        let args = args.into_iter().map(Self::computed).collect();
+        Self::new(Kind::Apply(function), ty.computed(), args).cast(ty)
+    }
+
+    /// A function of this and another value, with the same type as this.
+    pub(crate) fn with(&self, function: Function, other: &Self) -> Self {
+        Self::apply(function, self.ty(), smallvec![self.clone(), other.clone()])
+    }
+
+    /// A function of this value alone.
+    pub(crate) fn map(&self, function: Function, ty: Type) -> Self {
+        Self::apply(function, ty, smallvec![self.clone()])
+    }
+
+    pub(crate) fn compare(&self, function: Function, other: &Self) -> Self {
+        Self::apply(function, Type::Bool, smallvec![self.clone(), other.clone()])
+    }
+
+    pub(crate) fn not(&self) -> Self {
+        self.map(Function::Not, self.ty())
+    }
+
+    pub(crate) fn select(&self, yes: &Self, no: &Self) -> Self {
+        Self::apply(Function::Select, yes.ty(), smallvec![self.clone(), yes.clone(), no.clone()])
+    }
+
+    /// This offset, moved `steps` times by `stride`.
+    pub(crate) fn stepped(&self, steps: &Self, stride: isize) -> Self {
+        match stride {
+            1 => self.with(Function::Add, steps),
+            _ => self.with(Function::Add, &steps.with(Function::Mul, &Self::index(stride))),
+        }
+    }
+}

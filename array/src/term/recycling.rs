@@ -1,0 +1,92 @@
+//! The memory of terms. Every call builds and drops a graph, so each thread keeps some of it for reuse.
+
+use super::{Kind, Terms};
+use cluda_kernels::ir::Type;
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use triomphe::{Arc, UniqueArc};
+
+/// What a term is made of.
+pub(super) struct Parts {
+    pub(super) kind: Kind,
+    pub(super) ty: Type,
+    pub(super) args: Terms,
+    /// The number of terms under it, if shared ones were counted at each use. It saturates.
+    pub(super) weight: u32,
+}
+
+/// A counted reference to a term's parts.
+#[derive(Clone)]
+pub(super) struct SharedParts(ManuallyDrop<Arc<Parts>>);
+
+const MOST_SPARES: usize = 256;
+/// Terms no deeper than this are dropped by recursion, which is quicker than a loop.
+const SAFE_DEPTH: u32 = 128;
+/// The kind of a spare, which keeps no array alive.
+const BLANK: Kind = Kind::Cast;
+
+thread_local! {
+    static SPARES: RefCell<Vec<UniqueArc<Parts>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl SharedParts {
+    /// Inlined so that the parts are built where they stay.
+    #[inline(always)]
+    pub(super) fn new(kind: Kind, ty: Type, args: Terms, weight: u32) -> Self {
+        let mut parts = blank();
+        // A blank owns nothing, so it need not be dropped.
+        std::mem::forget(std::mem::replace(&mut *parts, Parts { kind, ty, args, weight }));
+        Self(ManuallyDrop::new(parts.shareable()))
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        !self.0.is_unique()
+    }
+}
+
+fn blank() -> UniqueArc<Parts> {
+    let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
+    spare.unwrap_or_else(|| {
+        UniqueArc::new(Parts { kind: BLANK, ty: Type::Bool, args: Terms::new(), weight: 0 })
+    })
+}
+
+fn recycle(mut parts: UniqueArc<Parts>) {
+    let is_deep = parts.weight >= SAFE_DEPTH;
+    while let Some(mut arg) = parts.args.pop() {
+        // Dropping a long chain by recursion would overflow the stack.
+        if is_deep && let Some(last_use) = Arc::get_mut(&mut arg.0.0) {
+            parts.args.append(&mut last_use.args);
+        }
+    }
+    if parts.args.spilled() {
+        parts.args = Terms::new();
+    }
+    parts.kind = BLANK;
+    let _ = SPARES.try_with(|spares| {
+        let mut spares = spares.borrow_mut();
+        if spares.len() < MOST_SPARES {
+            spares.push(parts);
+        }
+    });
+}
+
+impl Deref for SharedParts {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Drop for SharedParts {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let parts = unsafe { ManuallyDrop::take(&mut self.0) };
+        if let Ok(last_use) = Arc::try_unique(parts) {
+            recycle(last_use);
+        }
+    }
+}

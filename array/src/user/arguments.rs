@@ -1,0 +1,142 @@
+//! What can be passed to a kernel or a snippet.
+
+use crate::runtime::{Bytes, Use};
+use crate::term::Storage;
+use crate::{Array, ArrayView, ArrayViewMut, Element, Queue, Result};
+use cluda_kernels::ir::Type;
+use std::fmt;
+use std::marker::PhantomData;
+
+/// One argument, of any type. It keeps the borrow of the array that it was made from.
+pub struct Arg<'a> {
+    pub(crate) passed: Passed,
+    marker: PhantomData<&'a ()>,
+}
+
+pub(crate) enum Passed {
+    Value(Type, Bytes),
+    Array(Storage, Use),
+}
+
+/// Something that can be passed to a kernel: a value, or an array or a view by `&` or `&mut`.
+///
+/// Implement it to let a wrapper pass as what it wraps:
+///
+/// ```
+/// use cluda::{Arg, Argument, Array};
+///
+/// struct Temperatures(Array<f32>);
+///
+/// impl<'a> Argument<'a> for &'a mut Temperatures {
+///     fn into_arg(self) -> Arg<'a> {
+///         (&mut self.0).into_arg()
+///     }
+/// }
+/// ```
+pub trait Argument<'a> {
+    /// Forgets the type.
+    fn into_arg(self) -> Arg<'a>;
+}
+
+/// The arguments of one call: a tuple of up to 32 [`Argument`]s, or a `Vec` or an array of them.
+/// A `Vec<Arg>` is a list that is built at run time. Implement it to pass a struct's fields as one list.
+pub trait Arguments<'a> {
+    /// Forgets their types.
+    fn into_args(self) -> Vec<Arg<'a>>;
+}
+
+impl<'a> Argument<'a> for Arg<'a> {
+    fn into_arg(self) -> Self {
+        self
+    }
+}
+
+impl<'a, T: Element> Argument<'a> for T {
+    fn into_arg(self) -> Arg<'a> {
+        Arg {
+            passed: Passed::Value(T::TYPE, bytemuck::bytes_of(&self).into()),
+            marker: PhantomData,
+        }
+    }
+}
+
+macro_rules! arrays {
+    ($($array:ty: $usage:ident,)*) => {$(
+        impl<'a, T: Element> Argument<'a> for $array {
+            fn into_arg(self) -> Arg<'a> {
+                Arg { passed: Passed::Array(self.storage.clone(), Use::$usage), marker: PhantomData }
+            }
+        }
+    )*};
+}
+
+arrays! {
+    &'a Array<T>: Read,
+    ArrayView<'a, T>: Read,
+    &ArrayView<'a, T>: Read,
+    &'a ArrayViewMut<'_, T>: Read,
+    &'a mut Array<T>: Write,
+    ArrayViewMut<'a, T>: Write,
+    &'a mut ArrayViewMut<'_, T>: Write,
+}
+
+impl<'a, A: Argument<'a>> Arguments<'a> for Vec<A> {
+    fn into_args(self) -> Vec<Arg<'a>> {
+        self.into_iter().map(A::into_arg).collect()
+    }
+}
+
+impl<'a, A: Argument<'a>, const N: usize> Arguments<'a> for [A; N] {
+    fn into_args(self) -> Vec<Arg<'a>> {
+        self.map(A::into_arg).into()
+    }
+}
+
+macro_rules! tuples {
+    (@one $($A:ident)*) => {
+        impl<'a, $($A: Argument<'a>),*> Arguments<'a> for ($($A,)*) {
+            #[allow(non_snake_case)]
+            fn into_args(self) -> Vec<Arg<'a>> {
+                let ($($A,)*) = self;
+                vec![$($A.into_arg()),*]
+            }
+        }
+    };
+    () => { tuples!(@one); };
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@one $first $($rest)*);
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A0 A1 A2 A3 A4 A5 A6 A7 B0 B1 B2 B3 B4 B5 B6 B7 C0 C1 C2 C3 C4 C5 C6 C7 D0 D1 D2 D3 D4 D5 D6 D7);
+
+impl Arg<'_> {
+    pub(crate) fn ty(&self) -> Type {
+        match &self.passed {
+            Passed::Value(ty, _) => *ty,
+            Passed::Array(storage, _) => storage.ty(),
+        }
+    }
+
+    pub(crate) fn array(&self) -> Option<(&Storage, Use)> {
+        match &self.passed {
+            Passed::Value(..) => None,
+            Passed::Array(storage, usage) => Some((storage, *usage)),
+        }
+    }
+
+    /// The first queue that is not the default, among `first` and the arrays'.
+    pub(crate) fn common_queue(first: Queue, args: &[Self]) -> Result<Queue> {
+        args.iter()
+            .filter_map(Self::array)
+            .try_fold(first, |queue, (array, _)| queue.join(array.queue()))
+    }
+}
+
+impl fmt::Debug for Arg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.array().is_some() { "an array of" } else { "a value of" };
+        write!(f, "{kind} {}", self.ty().name())
+    }
+}

@@ -1,0 +1,9 @@
+//! Users' own C: whole programs, and snippets that run on the engines.
+
+mod arguments;
+mod program;
+mod snippet;
+
+pub use arguments::{Arg, Argument, Arguments};
+pub use program::{Extent, Grid, Kernel, Program, Source};
+pub use snippet::{Elementwise, Reduction, Scan};

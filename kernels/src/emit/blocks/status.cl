@@ -1,0 +1,40 @@
+% from "blocks/cooperation.cl" import status_access
+// How work-groups tell each other their states within one launch.
+//
+// Each 32 bits of a state share a 64-bit word with a tag, so a word is valid or not on its own and
+// needs no fence. Tags hold the launch's epoch, so that what earlier launches left need not be cleared.
+
+#define TOTAL_TAG (2 * (uint)epoch)
+#define PREFIX_TAG (2 * (uint)epoch + 1)
+// The first slot holds the ticket counter.
+#define SLOT(tile) (status + (ga_ulong)((tile) + 1) * ${slot_words})
+
+${status_access(64)}
+// Numbers the work-groups in the order that they ask. The last ticket puts the counter back.
+CLUDA_FUNCTION index_t draw_ticket(PARAMETERS) {
+    const uint ticket = cluda_atomic_add32((GLOBAL_MEM uint*)status, 1u);
+    if (ticket + 1 == tiles) cluda_atomic_exchange32((GLOBAL_MEM uint*)status, 0u);
+    return ticket;
+}
+
+CLUDA_FUNCTION void publish(PARAMETERS, index_t tile, uint tag, state_t state) {
+    const words_t pieces = to_words(state);
+    UNROLL for (int w = 0; w < STATE_WORDS; w++)
+        STORE_STATUS(SLOT(tile) + w, (ga_ulong)tag << 32 | pieces.words[w]);
+}
+
+// The tag of what a tile has published, or 0 if that is nothing yet.
+CLUDA_FUNCTION uint peek(PARAMETERS, index_t tile, state_t* state) {
+    words_t pieces;
+    uint tag = 0;
+    bool agree = true;
+    UNROLL for (int w = 0; w < STATE_WORDS; w++) {
+        const ga_ulong word = LOAD_STATUS(SLOT(tile) + w);
+        pieces.words[w] = (uint)word;
+        agree &= w == 0 || tag == (uint)(word >> 32);
+        tag = word >> 32;
+    }
+    *state = pieces.state;
+    return agree && (tag | 1) == PREFIX_TAG ? tag : 0;
+}
+

@@ -1,0 +1,48 @@
+//! The text before every kernel, which gives both back ends one dialect.
+
+use crate::plan::{KernelShape, Target};
+use cluda_hal::{Api, FloatMode};
+
+/// The last line of the [`prelude`].
+pub const END_OF_PRELUDE: &str = "// End of the prelude.\n";
+
+/// The definitions of the CLUDA vocabulary for a target.
+pub fn prelude(target: &Target) -> String {
+    let dialect = match target.api {
+        Api::Cuda => include_str!("prelude/cuda.h"),
+        _ => include_str!("prelude/opencl.h"),
+    };
+    let native_subgroups = target.ptx.is_some() && target.kernel_shape != KernelShape::Portable;
+    let settings = [
+        ("CLUDA_PTX", target.ptx.unwrap_or(0)),
+        ("CLUDA_NATIVE_SUBGROUPS", native_subgroups.into()),
+        ("CLUDA_FP64", target.fp64.into()),
+        ("CLUDA_ATOMICS64", target.atomics64.into()),
+        ("CLUDA_FAST_MATH", (target.floats == FloatMode::Fast).into()),
+        ("CLUDA_UNROLLS", target.unrolls.into()),
+    ];
+    let settings = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();
+    [
+        &settings,
+        dialect,
+        include_str!("prelude/subgroup.h"),
+        include_str!("prelude/half.h"),
+        END_OF_PRELUDE,
+    ]
+    .join("\n")
+}
+
+/// The CLUDA names beyond the [`prelude`], which they follow.
+pub const VOCABULARY: &str = concat!(
+    include_str!("vocabulary/names.h"),
+    "\n",
+    include_str!("vocabulary/atomics.h"),
+    "\n",
+    include_str!("vocabulary/collectives.h"),
+    "\n",
+    include_str!("vocabulary/random.h"),
+);
+
+/// What follows [`VOCABULARY`] for Grunnur, in which two names qualify pointers instead.
+pub const GRUNNUR: &str = "#undef LOCAL_MEM\n#define LOCAL_MEM LOCAL_MEM_ARG\n\
+                           #undef CONSTANT_MEM\n#define CONSTANT_MEM CONSTANT_MEM_ARG\n";

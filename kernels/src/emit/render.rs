@@ -1,0 +1,201 @@
+//! Turns a key into source text, by filling in the templates.
+
+use super::prelude::VOCABULARY;
+use super::records::{declare_numbered, declare_records};
+use super::statements::Statements;
+use super::templates::BUILT_IN;
+use crate::ir::{Family, Graph, Op, Role, Type};
+use crate::plan::key::{Constant, SpaceIndex};
+use crate::plan::packing::Spacing;
+use crate::plan::{Key, VECTOR_BYTES};
+use cluda_hal::FloatMode;
+use minijinja::{Value, context};
+use std::collections::BTreeMap;
+
+/// A kernel's source, which follows the [`prelude`](super::prelude()).
+pub fn source(key: &Key) -> String {
+    let context = context(key);
+    let render = || {
+        let head = BUILT_IN.get_template("kernel.cl")?.render(&context)?;
+        let own = BUILT_IN.render_named_str(key.name(), key.template.text, &context)?;
+        Ok(head + &own)
+    };
+    render().unwrap_or_else(|error: minijinja::Error| {
+        panic!("a built-in template is broken: {error:#}")
+    })
+}
+
+/// The variables that every template has, and the constants of this one.
+fn context(key: &Key) -> Value {
+    let graph = &key.graph;
+    let mut statements = Statements::new(graph);
+    let bodies =
+        graph.roots.iter().map(|(root, nodes)| (root.name, statements.body(root.yields, nodes)));
+    let code: BTreeMap<_, _> = bodies.collect();
+    let parameters = parameters(key);
+    let adds_atomically = graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_)));
+    let needs = [("atomics", adds_atomically), ("random", graph.draws() > 0)];
+    let constants: BTreeMap<_, _> =
+        key.constants.iter().map(|(name, value)| (*name, constant(value))).collect();
+    context! {
+        code,
+        parameters => list(parameters.iter().map(|(ty, name)| format!("{ty} {name}"))),
+        arguments => list(parameters.iter().map(|(_, name)| name.clone())),
+        libraries => list(statements.libraries.into_iter().map(library)),
+        streams => list((0..graph.streams.len()).map(|index| stream(key, index))),
+        needs => list(needs.into_iter().filter_map(|(part, is_needed)| is_needed.then_some(part))),
+        vocabulary => VOCABULARY,
+        records => records(graph),
+        routines => routines(graph),
+        vector_moves => vector_moves(key),
+        state => list(graph.state().map(Type::c_name)),
+        slot_words => key.slot_words(),
+        outer => list(key.outer()),
+        inner => list(key.inner()),
+        packet => key.packing.len,
+        packet_axis => key.packing.axis,
+        anchor => key.packing.anchor.map(|index| format!("a{index}")),
+        group_size => key.group_size,
+        index_bits => key.index_bits,
+        exact => key.floats == FloatMode::Exact,
+        ..Value::from(constants)
+    }
+}
+
+fn constant(constant: &Constant) -> Value {
+    match constant {
+        Constant::Number(number) => (*number).into(),
+        Constant::Flag(flag) => (*flag).into(),
+        Constant::Text(text) => (*text).into(),
+        Constant::Numbers(numbers) => list(numbers.iter().copied()),
+    }
+}
+
+fn records(graph: &Graph) -> String {
+    let of_routines = graph.routines().flat_map(|routine| routine.types.iter().copied());
+    let types = graph.nodes.iter().map(|node| node.ty).chain(of_routines);
+    if graph.routines().next().is_some() { declare_records(types) } else { declare_numbered(types) }
+}
+
+/// The preamble, and each routine once.
+fn routines(graph: &Graph) -> String {
+    let mut parts = Vec::new();
+    for part in graph.routines().flat_map(|routine| [&routine.preamble, &routine.definition]) {
+        if !parts.contains(&part.as_str()) {
+            parts.push(part.as_str());
+        }
+    }
+    parts.join("#line 1 \"generated\"\n")
+}
+
+/// The type and name of each parameter, in the order that [`Graph`] gives.
+fn parameters(key: &Key) -> Vec<(String, String)> {
+    let pointer_to = |ty: Type, is_written: bool| {
+        format!("GLOBAL_MEM {}{}*", if is_written { "" } else { "const " }, ty.c_name())
+    };
+    let mut all = Vec::new();
+    for (number, stream) in key.graph.streams.iter().enumerate() {
+        if stream.role != Role::Position {
+            all.push((pointer_to(stream.ty, stream.role == Role::Write), format!("a{number}")));
+        }
+    }
+    for (number, pointer) in key.graph.pointers.iter().enumerate() {
+        all.push((pointer_to(pointer.ty, pointer.written), format!("p{number}")));
+    }
+    if key.has_status {
+        all.push((pointer_to(Type::U64, true), "status".into()));
+    }
+    for (number, ty) in key.graph.scalars.iter().enumerate() {
+        all.push((ty.c_name().into(), format!("s{number}")));
+    }
+
+    let mut indices: Vec<_> = key.space_indices().into_iter().map(index_name).collect();
+    indices.extend(key.index_names.iter().map(|&name| name.into()));
+    if key.has_status {
+        indices.push("epoch".into());
+    }
+    all.extend(indices.into_iter().map(|name| (Type::Index.c_name().into(), name)));
+    all
+}
+
+fn index_name(index: SpaceIndex) -> String {
+    match index {
+        SpaceIndex::Origin { stream } => format!("a{stream}_origin"),
+        SpaceIndex::Stride { stream, axis } => format!("a{stream}_stride{axis}"),
+        SpaceIndex::Extent { axis } => format!("extent{axis}"),
+        SpaceIndex::Magic { axis } => format!("magic{axis}"),
+    }
+}
+
+fn stream(key: &Key, number: usize) -> Value {
+    let stream = key.graph.streams[number];
+    let stride = |axis| match key.fixed_stride(number, axis) {
+        Some(fixed) => fixed.into(),
+        None => index_name(SpaceIndex::Stride { stream: number, axis }),
+    };
+    context! {
+        name => format!("a{number}"),
+        type => stream.ty.c_name(),
+        suffix => stream.ty.name(),
+        size => stream.ty.size(),
+        role => match stream.role {
+            Role::Read => "read",
+            Role::Write => "write",
+            Role::Position => "position",
+        },
+        spacing => key.packing.spacing[number].name(),
+        origin => index_name(SpaceIndex::Origin { stream: number }),
+        strides => list((0..key.rank).map(stride)),
+        step => key.packing.axis.map_or("0".into(), stride),
+    }
+}
+
+/// The functions of `vectors.cl` that the streams call.
+fn vector_moves(key: &Key) -> Value {
+    let mut moves = Vec::new();
+    for (stream, spacing) in key.graph.streams.iter().zip(&key.packing.spacing) {
+        let needed = match spacing {
+            _ if stream.role == Role::Position => continue,
+            Spacing::Aligned | Spacing::Transposed => (stream.ty, Spacing::Aligned),
+            Spacing::Shifted => (stream.ty, Spacing::Shifted),
+            _ => continue,
+        };
+        if !moves.contains(&needed) {
+            moves.push(needed);
+        }
+    }
+    list(moves.into_iter().map(|(ty, spacing)| {
+        let bytes = key.packing.len * ty.size();
+        let vector_bytes = bytes.min(VECTOR_BYTES);
+        context! {
+            type => ty.c_name(),
+            suffix => ty.name(),
+            spacing => spacing.name(),
+            vector => ["uchar", "ushort", "uint", "uint2", "uint4"][vector_bytes.ilog2() as usize],
+            vectors => bytes / vector_bytes,
+            words => bytes / 4,
+        }
+    }))
+}
+
+/// What a file of `functions/` needs to know of its type.
+fn library(ty: Type) -> Value {
+    context! {
+        family => match ty.family() {
+            Family::Half => "half",
+            Family::Float => "float",
+            Family::Complex => "complex",
+            _ => "integer",
+        },
+        type => ty.c_name(),
+        suffix => ty.name(),
+        unsigned => ty.c_unsigned(),
+        real => ty.real().c_name(),
+        signed => ty.family() == Family::Signed,
+        literal => if ty.needs_fp64() { "" } else { "f" },
+    }
+}
+
+fn list(items: impl Iterator<Item = impl Into<Value>>) -> Value {
+    items.map(Into::into).collect::<Vec<Value>>().into()
+}

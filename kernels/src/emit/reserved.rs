@@ -1,0 +1,85 @@
+//! Names that Rust allows for a record or a field, but that C has taken.
+
+use super::prelude::VOCABULARY;
+use crate::ir::CType;
+
+/// A condition for the preprocessor, under which a name is free after all.
+pub(super) type Condition = String;
+
+const NEVER: &str = "0";
+const ON_CUDA: &str = "defined(__CUDACC__)";
+const ON_OPENCL: &str = "!defined(__CUDACC__)";
+
+/// Keywords, by where they are free.
+const KEYWORDS: [(&str, &str); 4] = [
+    (
+        NEVER,
+        "auto bool break case char const continue default do double else enum extern false float for \
+         goto if inline int long private register return short signed sizeof static struct switch \
+         true typedef union unsigned void volatile while",
+    ),
+    (
+        ON_CUDA,
+        "constant generic global half image1d_array_t image1d_buffer_t image1d_t image2d_array_t \
+         image2d_array_depth_t image2d_depth_t image2d_t image3d_t \
+         kernel local read_only read_write vec_step write_only",
+    ),
+    // OpenCL 2.0 took this one. CUDA leaves the macro undefined, which counts as 0.
+    ("__OPENCL_C_VERSION__ < 200", "pipe"),
+    (
+        ON_OPENCL,
+        "alignas alignof and and_eq asm bitand bitor catch char16_t char32_t class compl const_cast \
+         constexpr decltype delete dynamic_cast explicit export friend mutable namespace new noexcept \
+         not not_eq nullptr operator or or_eq protected public reinterpret_cast static_assert \
+         static_cast template this thread_local throw try typeid typename using virtual \
+         wchar_t xor xor_eq",
+    ),
+];
+
+/// The macros that compilers define, and how the names of their families start and end.
+const STANDARD_MACROS: [&str; 7] =
+    ["CHAR_BIT", "HUGE_VAL", "HUGE_VALF", "INFINITY", "MAXFLOAT", "NAN", "NULL"];
+const MACRO_PREFIXES: [&str; 9] =
+    ["CL_", "CLK_", "CLUDA_", "DBL_", "FLT_", "FP_", "HALF_", "M_", "cl_khr_"];
+const MACRO_SUFFIXES: [&str; 2] = ["_MAX", "_MIN"];
+
+/// All the text that comes before users' own.
+const HEADERS: [&str; 5] = [
+    include_str!("prelude/cuda.h"),
+    include_str!("prelude/opencl.h"),
+    include_str!("prelude/subgroup.h"),
+    VOCABULARY,
+    "#define PYOPENCL_ELWISE_CONTINUE return",
+];
+
+/// Where a field's name is free, unless it is everywhere.
+pub(super) fn for_field(name: &str) -> Option<Condition> {
+    // This is a keyword of OpenCL's, and a macro of CLUDA's on CUDA.
+    if name == "restrict" {
+        return Some(format!("{ON_CUDA} && !defined(restrict)"));
+    }
+    let keyword = KEYWORDS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
+    match keyword {
+        Some(&(condition, _)) => Some(condition.into()),
+        None => may_be_macro(name).then(|| format!("!defined({name})")),
+    }
+}
+
+/// Where a record's name is free, unless it is everywhere. It must also differ from other types'.
+pub(super) fn for_record(name: &str) -> Option<Condition> {
+    for_field(name).or_else(|| {
+        CType::built_in(name)?;
+        // CUDA's vectors have four lanes at most.
+        let is_wide = name.ends_with('8') || name.ends_with("16");
+        Some(if is_wide { ON_CUDA } else { NEVER }.into())
+    })
+}
+
+/// A macro with parameters does not count, since it leaves a name alone that no `(` follows.
+fn may_be_macro(name: &str) -> bool {
+    let defines_it = |line: &str| line.split_whitespace().take(2).eq(["#define", name]);
+    STANDARD_MACROS.contains(&name)
+        || MACRO_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || MACRO_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || HEADERS.iter().any(|header| header.lines().any(defines_it))
+}

@@ -1,0 +1,130 @@
+//! Writes a graph's roots as C statements.
+
+use super::cast::cast;
+use crate::ir::{Family, Graph, Id, Node, Op, Passing, Role, Routine, Type, Yield};
+use std::fmt::Write;
+
+/// The writer of one kernel's function bodies.
+pub(crate) struct Statements<'a> {
+    graph: &'a Graph,
+    /// The types whose file of functions the statements call into.
+    pub(crate) libraries: Vec<Type>,
+}
+
+impl<'a> Statements<'a> {
+    pub(crate) fn new(graph: &'a Graph) -> Self {
+        Self { graph, libraries: Vec::new() }
+    }
+
+    /// The body of a root's function.
+    pub(crate) fn body(&mut self, yields: Yield, nodes: &[Id]) -> String {
+        let statements = self.statements(nodes);
+        let values = nodes.iter().map(|id| format!("v{id}")).collect::<Vec<_>>().join(", ");
+        match yields {
+            Yield::State => {
+                format!("{statements}\n    const state_t state = {{{values}}};\n    return state;")
+            }
+            Yield::Value => format!("{statements}\n    return {values};"),
+            Yield::Effects => statements,
+        }
+    }
+
+    /// The statements of `roots` and of all that they depend on.
+    fn statements(&mut self, roots: &[Id]) -> String {
+        let needed = self.graph.needed_by(roots);
+        let mut text = String::new();
+        for (id, node) in self.graph.nodes.iter().enumerate().filter(|(id, _)| needed[*id]) {
+            let _ = writeln!(text, "    {};", self.statement(id, node));
+        }
+        text.trim_end().into()
+    }
+
+    fn statement(&mut self, id: usize, node: &Node) -> String {
+        let arg = |n: usize| format!("v{}", node.args[n]);
+        let arg_type = |n: usize| self.graph.nodes[node.args[n] as usize].ty;
+        // Memory may hold any byte for a `bool`, while values are only ever 0 or 1.
+        let loaded = |place: String| if node.ty == Type::Bool { place + " != 0" } else { place };
+        let guard = || node.args.get(2).map(|id| format!("if (v{id}) ")).unwrap_or_default();
+        let value = match &node.op {
+            Op::Store(stream) => return format!("e.a{stream} = {}", arg(0)),
+            Op::Scatter(pointer) => {
+                return format!("{}p{pointer}[{}] = {}", guard(), arg(0), arg(1));
+            }
+            Op::ScatterAdd(pointer) => {
+                let letter = node.ty.atomic_letter();
+                return format!(
+                    "{}atom_add_{letter}g(p{pointer} + {}, {})",
+                    guard(),
+                    arg(0),
+                    arg(1)
+                );
+            }
+            Op::Load(stream) => match self.graph.streams[usize::from(*stream)].role {
+                Role::Position => format!("e.a{stream}"),
+                _ => loaded(format!("e.a{stream}")),
+            },
+            Op::Gather(pointer) => loaded(format!("p{pointer}[{}]", arg(0))),
+            Op::Address(pointer) => {
+                let constness =
+                    if self.graph.pointers[usize::from(*pointer)].written { "" } else { "const " };
+                return format!(
+                    "GLOBAL_MEM {constness}{}* const v{id} = p{pointer} + {}",
+                    node.ty.c_name(),
+                    arg(0)
+                );
+            }
+            Op::Call(routine) => return self.call(id, node, routine),
+            Op::Cell(parameter) => format!("{}_{parameter}", arg(0)),
+            // Only a kernel with no snippet reads a field, and there the fields are numbered.
+            Op::Field(number) => loaded(format!("{}.f{number}", arg(0))),
+            Op::Scalar(scalar) => format!("s{scalar}"),
+            Op::Variable(variable) => variable.name.into(),
+            Op::StateField(state, field) => format!("{}.f{field}", state.name),
+            Op::Cast => {
+                let from = arg_type(0);
+                for ty in [from, node.ty] {
+                    if ty.family() == Family::Half {
+                        self.require(ty);
+                    }
+                }
+                cast(&arg(0), from, node.ty)
+            }
+            Op::Apply(function) => {
+                let ty = arg_type(0);
+                let text = (function.text(ty.family()))
+                    .expect("trait bounds keep each function to the types that it is defined for");
+                if text.contains("_$t") {
+                    self.require(ty);
+                }
+                let text = text.replace("$T", ty.c_name()).replace("$U", ty.c_unsigned());
+                (0..node.args.len()).fold(text.replace("$t", ty.name()), |text, n| {
+                    text.replace(&format!("${n}"), &arg(n))
+                })
+            }
+        };
+        format!("const {} v{id} = {value}", node.ty.c_name())
+    }
+
+    /// A call, after a copy of each argument that is passed as a cell.
+    fn call(&self, id: usize, node: &Node, routine: &Routine) -> String {
+        let (mut text, mut arguments) = (String::new(), Vec::new());
+        for (number, (parameter, arg)) in routine.parameters.iter().zip(&node.args).enumerate() {
+            if parameter.passing == Passing::Cell {
+                let _ = write!(text, "{} v{id}_{number} = v{arg};\n    ", parameter.ty.c_name());
+                arguments.push(format!("&v{id}_{number}"));
+            } else {
+                arguments.push(format!("v{arg}"));
+            }
+        }
+        if routine.has_value {
+            let _ = write!(text, "const {} v{id} = ", node.ty.c_name());
+        }
+        format!("{text}{}({})", routine.name, arguments.join(", "))
+    }
+
+    fn require(&mut self, ty: Type) {
+        if !self.libraries.contains(&ty) {
+            self.libraries.push(ty);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The language of templates, and the parts that any template can include.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, UndefinedBehavior};
+use std::sync::LazyLock;
+
+macro_rules! parts {
+    ($($name:literal)*) => {
+        fn part(name: &str) -> Option<&'static str> {
+            match name {
+                $($name => Some(include_str!($name)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+parts! {
+    "kernel.cl" "operands.cl" "vectors.cl"
+    "blocks/columns.cl" "blocks/cooperation.cl" "blocks/look_back.cl" "blocks/state.cl"
+    "blocks/status.cl" "blocks/tiles.cl" "blocks/wide_sums.cl"
+    "functions/complex.cl" "functions/float.cl" "functions/half.cl" "functions/integer.cl"
+    "vocabulary/atomics.h" "vocabulary/random.h"
+}
+
+/// An environment for `${name}` and `% for` lines, whose other delimiters do not occur in C.
+pub(crate) fn environment() -> Environment<'static> {
+    let syntax = SyntaxConfig::builder()
+        .variable_delimiters("${", "}")
+        .block_delimiters("<%%", "%%>")
+        .comment_delimiters("<%#", "#%>")
+        .line_statement_prefix("%")
+        .keep_trailing_newline(true)
+        .build()
+        .expect("the delimiters are distinct");
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment
+}
+
+pub(super) static BUILT_IN: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = environment();
+    environment.set_loader(|name| Ok(part(name).map(String::from)));
+    environment
+});

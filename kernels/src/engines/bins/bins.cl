@@ -1,0 +1,88 @@
+% include "blocks/state.cl"
+% if clears
+CLUDA_FUNCTION GLOBAL_MEM uint* bins_to_clear(PARAMETERS) {
+${code.bins_to_clear}
+}
+
+% endif
+// Adds a work-group's sum to one of the real bins.
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t sum, state_t unused_state, bool unused_flag, index_t bin) {
+${code.output}
+    return e;
+}
+
+% if clears
+%   include "blocks/tiles.cl"
+%   include "blocks/status.cl"
+% endif
+// Adds values to a few bins. A work-group adds its chunk up in local memory, where neighbouring
+// work-items have their own copies of each bin, and only then touches the real ones. A point's state
+// is its bin, its value, and whether it counts.
+
+#define BATCH ${batch}
+typedef ${state[1]} value_t;
+
+CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e) {
+    const state_t point = read_state(ARGUMENTS, e);
+% if group_size == 1
+    if (point.f2) copies[point.f0 << copy_bits] += point.f1;
+% else
+    if (point.f2) atom_add_${letter}l(copies + (point.f0 << copy_bits), point.f1);
+% endif
+}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
+    LOCAL_MEM value_t slots[${slots}];
+    const int id = LID_0, last_copy = (1 << copy_bits) - 1;
+% if clears
+    LOCAL_MEM bool is_first;
+    if (id == 0) is_first = draw_ticket(ARGUMENTS) == 0;
+% endif
+    for (int slot = id; slot < bin_count << copy_bits; slot += GROUP_SIZE) slots[slot] = 0;
+    LOCAL_BARRIER;
+% if clears
+
+    // The first work-group to start clears the real bins, long before the others need them.
+    if (is_first) {
+        for (int bin = id; bin < bin_count; bin += GROUP_SIZE) STORE_STATUS((GLOBAL_MEM ga_ulong*)bins_to_clear(ARGUMENTS) + bin, 0);
+        STATUS_FENCE;
+    }
+    CLUDA_FULL_BARRIER;
+    if (is_first && id == 0) STORE_STATUS(SLOT(0), (ga_ulong)PREFIX_TAG << 32);
+% endif
+
+    LOCAL_MEM_ARG value_t* const copies = slots + (id & last_copy);
+    const place_t start = origin(ARGUMENTS);
+    {
+        FOR_EACH_GROUP(group) {
+            const index_t end = least(length - group * chunk_length, chunk_length) + group * chunk_length;
+            index_t next = group * chunk_length + id * PACKET;
+            ROLLED for (; next + (BATCH - 1) * GROUP_SIZE * PACKET + PACKET <= end; next += BATCH * GROUP_SIZE * PACKET) {
+                packet_t packet[BATCH];
+                UNROLL for (int b = 0; b < BATCH; b++)
+                    load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, next + b * GROUP_SIZE * PACKET), &packet[b]);
+                UNROLL for (int b = 0; b < BATCH; b++) {
+                    UNROLL for (int j = 0; j < PACKET; j++) deposit(ARGUMENTS, copies, get_item(&packet[b], j));
+                }
+            }
+            ROLLED for (; next < end; next += GROUP_SIZE * PACKET) {
+                ROLLED for (index_t i = next; i < least(next + PACKET, end); i++)
+                    deposit(ARGUMENTS, copies, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, i)));
+            }
+        }
+    }
+% if clears
+    if (id == 0) {
+        while (LOAD_STATUS(SLOT(0)) >> 32 != PREFIX_TAG) {}
+        STATUS_FENCE;
+    }
+% endif
+    CLUDA_FULL_BARRIER;
+
+    for (int bin = id; bin < bin_count; bin += GROUP_SIZE) {
+        state_t total = {0};
+        // Each work-item starts at its own copy, so that they read different banks.
+        for (int copy = 0; copy <= last_copy; copy++) total.f1 += slots[(bin << copy_bits) + ((copy + id) & last_copy)];
+        if (total.f1 != 0) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, total, false, bin);
+    }
+}

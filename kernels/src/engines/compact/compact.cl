@@ -1,0 +1,80 @@
+% from "blocks/cooperation.cl" import striped_tile, subgroup_scan, take_tile
+% include "blocks/state.cl"
+// Writes a chosen point with the count up to it, or else the final count.
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t count, state_t unused_state, bool is_final, index_t unused_index) {
+${code.output}
+    return e;
+}
+
+% include "blocks/tiles.cl"
+% include "blocks/look_back.cl"
+// Runs the output only at the points whose input is 1, each with the number of such points up to and
+// including itself. A subgroup first packs its chosen points in local memory, so that it then writes
+// neighbours with every lane. Last of all, the output runs once with `is_final` and the total.
+
+#define BATCH ${batch}
+${striped_tile()}
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(PARAMETERS) {
+    GROUP_SCRATCH(scratch, GROUP_SIZE);
+% for number in staged
+    LOCAL_MEM ${streams[number].type} packed${number}[TILE];
+% endfor
+    LOCAL_MEM int totals[SUBGROUPS], nearest;
+    LOCAL_MEM state_t seen[WINDOW];
+    LOCAL_MEM index_t ticket;
+    const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;
+${take_tile("tiles > 1 ? draw_ticket(ARGUMENTS) : 0")}
+    const place_t start = origin(ARGUMENTS);
+    const int count = least(length - tile * TILE, TILE), own = subgroup * BATCH * STRIPE;
+#define PLACE(b) along_inner(ARGUMENTS, start, tile * TILE + own + (b) * STRIPE + lane * PACKET)
+#define LEFT(b) (count - own - (b) * STRIPE - lane * PACKET)
+
+    packet_t packet[BATCH];
+    if (count == TILE) {
+        UNROLL for (int b = 0; b < BATCH; b++) load_packet(ARGUMENTS, PLACE(b), &packet[b]);
+    } else {
+        UNROLL for (int b = 0; b < BATCH; b++) load_some(ARGUMENTS, PLACE(b), start, &packet[b], LEFT(b));
+    }
+
+    int chosen = 0;
+    UNROLL for (int b = 0; b < BATCH; b++) {
+        bool keeps[PACKET];
+        int upto = 0;
+        UNROLL for (int j = 0; j < PACKET; j++) {
+            keeps[j] = (read_state(ARGUMENTS, get_item(&packet[b], j)).f0 != 0) & (j < LEFT(b));
+            upto += keeps[j];
+        }
+        int next = own + chosen - upto;
+${subgroup_scan("int")}
+        next += upto;
+        chosen += cluda_shuffle(scratch, upto, SUBGROUP_SIZE - 1);
+        UNROLL for (int j = 0; j < PACKET; j++) {
+% for number in staged
+            if (keeps[j]) packed${number}[next] = packet[b].a${number}[j];
+% endfor
+            next += keeps[j];
+        }
+    }
+    if (lane == 0) totals[subgroup] = chosen;
+    LOCAL_BARRIER;
+
+    state_t total = {0}, before = {0};
+    UNROLL for (int s = 0; s < SUBGROUPS; s++) {
+        total.f0 += totals[s];
+        before.f0 += s < subgroup ? totals[s] : 0;
+    }
+    if (id == 0) publish(ARGUMENTS, tile, tile ? TOTAL_TAG : PREFIX_TAG, total);
+    const state_t prefix = look_back(ARGUMENTS, tile, tile, seen, &nearest);
+    total = COMBINE(prefix, total);
+    if (id == 0) publish(ARGUMENTS, tile, PREFIX_TAG, total);
+
+    UNROLL_BY_8 for (int k = lane; k < chosen; k += SUBGROUP_SIZE) {
+        item_t e = {0};
+% for number in staged
+        e.a${number} = packed${number}[own + k];
+% endfor
+        const state_t upto = {prefix.f0 + before.f0 + k + 1};
+        write_state(ARGUMENTS, e, upto, upto, false, tile);
+    }
+    if (id == 0 && tile + 1 == tiles) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, total, true, tile);
+}

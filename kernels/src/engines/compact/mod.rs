@@ -1,0 +1,91 @@
+//! Compaction: a count of chosen points, whose output runs only at those.
+//!
+//! The graph's input is 1 at a chosen point and 0 elsewhere, and its operator adds. Its output runs at each
+//! chosen point, and then once more with [`IS_FINAL`].
+
+use crate::ir::{StateVariable, Type, Variable};
+use crate::plan::draft::Draft;
+use crate::plan::key::{Constant, Template, named};
+use crate::plan::packing::{Packing, dividing_packet};
+use crate::plan::space::{Traversal, points};
+use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+
+/// For the output: the number of chosen points in row-major order, up to and including this one.
+pub static COUNT: StateVariable = StateVariable { name: "count" };
+/// For the output: whether this is no point, and the count is that of all.
+pub static IS_FINAL: Variable = Variable { name: "is_final", ty: Type::Bool };
+
+static COMPACT: Template = Template { name: "compact", text: include_str!("compact.cl") };
+
+/// The local memory in which a tile's chosen points are packed.
+const STAGING_BYTES: usize = 40 << 10;
+/// The most bytes that a work-item loads.
+const BYTES_IN_FLIGHT: usize = 160;
+/// How many earlier tiles a work-group watches at once.
+const WINDOW: usize = 64;
+
+/// The request. It is declined if the target cannot look back or has no room: a scan then does the same work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Compact;
+
+impl Compact {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let graph = &job.graph;
+        let group_size = target.group_size(GROUP_SIZE, 0);
+        let staged: Vec<_> = graph.output_streams().collect();
+        let staged_bytes: usize =
+            staged.iter().map(|&stream| graph.streams[stream].ty.size()).sum();
+        let local_bytes = STAGING_BYTES.min(target.local_memory_bytes * 7 / 8);
+        let room = local_bytes / (group_size * staged_bytes.max(1));
+        let items = room.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
+        if !target.groups_can_wait() || items == 0 {
+            return Err(Detour::Decline);
+        }
+        let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
+        let (length, last) = (points(&space.inner), space.rank() - 1);
+        let mut packet = target.packet(graph).min(1 << items.ilog2());
+        if last > 0 {
+            packet = dividing_packet(space.axis(last).extent, packet);
+        }
+        let tiles = length.div_ceil(group_size * (items / packet) * packet);
+        let draft = Draft {
+            template: &COMPACT,
+            constants: named![
+                batch = items / packet,
+                window = WINDOW.min(group_size),
+                segmented = false,
+                staged = Constant::Numbers(staged)
+            ],
+            indices: named![length, tiles],
+            packing: Packing::new(graph, &space, target, (last, packet), None),
+            groups: tiles,
+            group_size,
+            status_tiles: Some(tiles),
+        };
+        Ok(draft.finish(job, &space, target))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::KernelShape::{Gpu, Portable};
+    use crate::plan::testing::{job, target};
+
+    #[test]
+    fn a_tile_fits_in_local_memory() {
+        for local_memory_bytes in [2 << 10, 16 << 10, 48 << 10] {
+            let target = Target { local_memory_bytes, ..target(Gpu) };
+            let plan = Compact.plan(job(&[(1 << 20, [1, 0])]), &target).unwrap();
+            assert!(4 * (1 << 20) / plan.groups() < local_memory_bytes);
+        }
+    }
+
+    #[test]
+    fn it_is_declined_without_look_back_or_room() {
+        for target in [target(Portable), Target { local_memory_bytes: 1024, ..target(Gpu) }] {
+            assert_eq!(Compact.plan(job(&[(1000, [1, 0])]), &target).unwrap_err(), Detour::Decline);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Elementwise work: a graph's [`OUTPUT`](crate::ir::OUTPUT) at every point, in any order.
+
+use crate::ir::Role;
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Template, named};
+use crate::plan::packing::{Packing, Spacing, is_aligned};
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{GROUP_SIZE, batch, copies_of};
+use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+
+static ELEMENTWISE: Template = Template {
+    name: "elementwise",
+    text: concat!(include_str!("roots.cl"), include_str!("elementwise.cl")),
+};
+static TRANSPOSE: Template = Template {
+    name: "transpose",
+    text: concat!(include_str!("roots.cl"), include_str!("transpose.cl")),
+};
+
+/// The loads that a work-item keeps in flight.
+const BYTES_IN_FLIGHT: usize = 32;
+/// Both sides of a transposition must be this long for tiles to pay.
+const SHORTEST_TILED: i64 = 16;
+
+/// The request. It is always one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ForEach;
+
+impl ForEach {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let written = job.graph.streams.iter().position(|stream| stream.role == Role::Write);
+        let leader = written.or_else(|| job.leader());
+        let mut space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, leader);
+        // The fastest axis stays inner, and the rest become outer.
+        let mut last = space.inner.pop().expect("a space has an inner axis");
+        std::mem::swap(&mut space.outer, &mut space.inner);
+        if leader.is_some_and(|leader| last.strides[leader] < 0) {
+            // Walk it the other way, so that the leader's packets run forwards.
+            for (origin, stride) in space.origins.iter_mut().zip(&mut last.strides) {
+                *origin += (last.extent - 1) * *stride;
+                *stride = -*stride;
+            }
+        }
+        let crossing = crossing_axis(&job, &space, &last);
+        space.inner.extend(crossing.map(|axis| space.outer.remove(axis)));
+        space.inner.push(last);
+        Ok(match crossing {
+            Some(_) => plan_tiles(job, &space, target),
+            None => plan_rows(job, &space, target, written),
+        })
+    }
+}
+
+/// An outer axis along which some input is contiguous, though it is not along the last.
+fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
+    let streams = &job.graph.streams;
+    let crosses = |axis: &Axis| {
+        (0..streams.len()).any(|s| {
+            streams[s].role == Role::Read && axis.strides[s].abs() == 1 && last.strides[s].abs() > 1
+        })
+    };
+    (space.outer.iter())
+        .rposition(|axis| axis.extent.min(last.extent) >= SHORTEST_TILED && crosses(axis))
+}
+
+fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -> Plan {
+    let graph = &job.graph;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let mut packet = target.packet(graph);
+    if rows > 1 && length < 4 * packet && length % packet != 0 {
+        // Most packets would be cut short by the end of a row.
+        packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
+    }
+    let anchor =
+        written.filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
+    let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), anchor);
+    let packet = packing.len;
+
+    let misaligned = |offset: i64| (offset & (packet as i64 - 1)) as usize;
+    let lead = packing.anchor.map_or(0, |anchor| {
+        let varies = space.outer.iter().any(|axis| misaligned(axis.strides[anchor]) != 0);
+        if varies { packet - 1 } else { misaligned(space.origins[anchor]) }
+    });
+    let row_packets = (lead + length).div_ceil(packet);
+    let packets = rows * row_packets;
+
+    let group_size = target.group_size(GROUP_SIZE, 0);
+    // Gathers are loads too, and the registers that they take are better spent on more work-items.
+    let most = if packet == 1 { 8 } else { 2 };
+    let most = if graph.pointers.is_empty() { most } else { most / 2 };
+    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT).min(most) };
+    let draft = Draft {
+        template: &ELEMENTWISE,
+        constants: named![batch],
+        indices: named![length, packets, row_packets, row_magic = Magic(row_packets)],
+        packing,
+        groups: packets.div_ceil(group_size * batch),
+        group_size,
+        status_tiles: None,
+    };
+    draft.finish(job, space, target)
+}
+
+fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
+    let graph = &job.graph;
+    let (down, across) = (space.rank() - 2, space.rank() - 1);
+    let side = target.packet(graph).min(8).min(1 << (copies_of(graph).ilog2() / 2));
+    let mut packing = Packing::for_writing(graph, space, target, (across, side), None);
+    let side = packing.len;
+    for (index, stream) in graph.streams.iter().enumerate() {
+        let turns = packing.spacing[index] == Spacing::Strided
+            && stream.role == Role::Read
+            && space.axis(down).strides[index] == 1
+            && is_aligned(space, (index, stream), (down, side), None);
+        if turns && side > 1 && !target.is_cpu() {
+            packing.spacing[index] = Spacing::Transposed;
+        }
+    }
+    // A tile is measured in squares. Squares of one point need a larger tile to fill cache lines both ways.
+    let (tile_rows, tile_columns) = if side == 1 { (32, 32) } else { (32, 8) };
+    let (rows, columns) = (space.axis(down).extent as usize, space.axis(across).extent as usize);
+    let tiles_down = rows.div_ceil(tile_rows * side);
+    let tiles_across = columns.div_ceil(tile_columns * side);
+    let draft = Draft {
+        template: &TRANSPOSE,
+        constants: named![tile_rows, tile_columns],
+        indices: named![
+            rows,
+            columns,
+            tiles_down,
+            down_magic = Magic(tiles_down),
+            tiles_across,
+            across_magic = Magic(tiles_across)
+        ],
+        packing,
+        groups: points(&space.outer) * tiles_down * tiles_across,
+        group_size: target.group_size(GROUP_SIZE, 0),
+        status_tiles: None,
+    };
+    draft.finish(job, space, target)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::KernelShape::{Cpu, Gpu};
+    use crate::plan::testing::{job, target};
+
+    fn on_gpu(job: Job) -> Plan {
+        ForEach.plan(job, &target(Gpu)).unwrap()
+    }
+
+    #[test]
+    fn contiguous_operands_of_any_shape_share_one_kernel_of_vectors() {
+        let vector = on_gpu(job(&[(1001, [1, 1])]));
+        assert_eq!(vector.key.packing.len, 4);
+        assert_eq!(vector.key.packing.spacing[..], [Spacing::Aligned; 2]);
+        assert_eq!(vector.index("packets"), 251);
+        for axes in [[(300, [7, 7]), (7, [1, 1])], [(300, [1, 1]), (7, [300, 300])]] {
+            assert_eq!(on_gpu(job(&axes)).key, vector.key);
+        }
+    }
+
+    #[test]
+    fn packets_are_cut_where_the_destination_is_aligned() {
+        let mut shifted = job(&[(1000, [1, 1])]);
+        shifted.origins[1] = 3;
+        let plan = on_gpu(shifted);
+        assert_eq!(plan.key.packing.spacing[..], [Spacing::Contiguous, Spacing::Aligned]);
+        assert_eq!(plan.index("packets"), 251);
+    }
+
+    #[test]
+    fn a_transposition_takes_tiles_unless_a_side_is_short() {
+        let transposed = |rows| on_gpu(job(&[(rows, [1, 64]), (64, [rows, 1])])).key.name();
+        assert_eq!([transposed(64), transposed(8)], ["transpose", "elementwise"]);
+    }
+
+    #[test]
+    fn indices_widen_only_for_huge_jobs() {
+        let index_bytes = |len| on_gpu(job(&[(len, [1, 1])])).key.index_bytes();
+        assert_eq!([index_bytes(1 << 30), index_bytes((1 << 30) + 1)], [4, 8]);
+    }
+
+    #[test]
+    fn a_cpu_launches_few_groups_that_cover_all_those_planned() {
+        let plan = ForEach.plan(job(&[(1_000_003, [1, 1])]), &target(Cpu)).unwrap();
+        assert_eq!(plan.index("groups"), plan.index("packets"));
+        assert!(plan.groups() <= 1_000_003 >> 14);
+        assert_eq!(plan.index("groups").div_ceil(plan.index("turns")), plan.groups());
+    }
+}

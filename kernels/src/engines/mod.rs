@@ -1,0 +1,48 @@
+//! The algorithms. Each has a folder, with its request, its roots and variables, its planner and its templates.
+
+pub mod bins;
+pub mod compact;
+pub mod elementwise;
+pub mod radix;
+pub mod reduce;
+pub mod scan;
+pub mod segments;
+
+use crate::plan::{Detour, Job, Plan, Target};
+
+macro_rules! requests {
+    ($($engine:ident::$request:ident,)*) => {
+        /// What to do with a job. With the job and the target, it settles the plan.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(missing_docs, reason = "each engine describes its own")]
+        pub enum Request {
+            $($request($engine::$request),)*
+        }
+
+        impl Request {
+            /// Plans a job that has at least one point.
+            pub fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+                match self {
+                    $(Self::$request(request) => request.plan(job, target),)*
+                }
+            }
+        }
+
+        $(impl From<$engine::$request> for Request {
+            fn from(request: $engine::$request) -> Self {
+                Self::$request(request)
+            }
+        })*
+    };
+}
+
+requests! {
+    bins::SumIntoBins,
+    compact::Compact,
+    elementwise::ForEach,
+    radix::CountDigits,
+    radix::MoveByDigit,
+    reduce::Reduce,
+    scan::Accumulate,
+    segments::FoldSegments,
+}

@@ -1,0 +1,201 @@
+//! Reductions: a graph's input folded along some axes, and its output once for each result.
+//!
+//! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
+//! states are folded in turn, so floats err as in pairwise summation.
+
+use crate::ir::{StateVariable, Type, Variable};
+use crate::plan::columns::Columns;
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Template, named};
+use crate::plan::packing::{Packing, dividing_packet};
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{GROUP_SIZE, batch};
+use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
+
+/// For the output: the fold of one chunk of a row.
+pub static TOTAL: StateVariable = StateVariable { name: "total" };
+/// For the output: the number of that chunk within its row.
+pub static CHUNK: Variable = Variable { name: "chunk", ty: Type::Index };
+
+static REDUCE_ROWS: Template = Template {
+    name: "reduce_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("reduce_rows.cl")),
+};
+static REDUCE_COLUMNS: Template = Template {
+    name: "reduce_columns",
+    text: concat!(include_str!("roots.cl"), include_str!("reduce_columns.cl")),
+};
+
+/// The loads that a work-item keeps in flight.
+const BYTES_IN_FLIGHT: usize = 128;
+/// The most packets that one work-item folds.
+const LONGEST_CHAIN: usize = 64;
+/// The packets that a GPU's work-item folds, when there are enough to fill the device.
+const GPU_SHARE: usize = 16;
+/// The most chunks that the last work-group of a launch folds itself. More are worth a second launch.
+const MOST_JOINED: usize = 2048;
+/// The work-items of a group that lie side by side over columns.
+const COLUMN_WIDTH: usize = 32;
+
+/// The request. Only one for [`Chunks::Whole`] can be told to split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reduce {
+    /// The axes to fold along, in row-major order.
+    pub axes: AxisSet,
+    /// Whether the operator's operands may be swapped.
+    pub commutative: bool,
+    /// How to cut the axes up.
+    pub chunks: Chunks,
+}
+
+/// How the folded axes are cut up. The output runs once for each chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Chunks {
+    /// Not at all.
+    Whole,
+    /// Into chunks of this many points, in any order that the operator allows.
+    Sets(usize),
+    /// Into chunks of this many points in row-major order, as a scan needs them.
+    Runs(usize),
+}
+
+impl Reduce {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let leader = job.leader();
+        let reorders = self.commutative && !matches!(self.chunks, Chunks::Runs(_));
+        let traversal = if reorders { Traversal::Free } else { Traversal::RowMajor };
+        let space = job.space(self.axes, traversal, leader);
+        if space.runs_across(leader) {
+            plan_columns(job, &space, self, target)
+        } else {
+            plan_rows(job, &space, self, target)
+        }
+    }
+}
+
+impl Chunks {
+    /// The number of chunks in a row of this many points.
+    pub fn count(self, row_len: usize) -> usize {
+        self.len().map_or(1, |len| row_len.div_ceil(len))
+    }
+
+    fn len(self) -> Option<usize> {
+        match self {
+            Self::Whole => None,
+            Self::Sets(len) | Self::Runs(len) => Some(len),
+        }
+    }
+}
+
+fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
+    let graph = &job.graph;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let mut packet = target.packet(graph);
+    if space.inner.len() > 1 || (rows > 1 && length < 4 * packet) {
+        packet = dividing_packet(space.axis(space.rank() - 1).extent, packet);
+    }
+    if let Some(len) = request.chunks.len() {
+        packet = packet.min(1 << len.trailing_zeros());
+    }
+    let group_size = target.group_size(GROUP_SIZE, graph.state_bytes());
+    let batch = batch(graph, packet, BYTES_IN_FLIGHT);
+    let batch = if target.is_cpu() || (rows > 1 && length < batch * packet) { 1 } else { batch };
+
+    // A share is the packets that one work-item folds. On a GPU it is as short as it takes to fill the
+    // device. One that keeps its order is always short, so that the cache serves its strided loads.
+    let filling = rows * length / (packet * group_size * 8 * target.compute_units);
+    let share = match (target.is_cpu(), request.commutative) {
+        (true, true) => LONGEST_CHAIN,
+        (true, false) => (4 * LONGEST_CHAIN).div_ceil(packet),
+        (false, true) => filling.next_power_of_two().clamp(batch, GPU_SHARE.max(batch)),
+        (false, false) => batch,
+    };
+    let tile = group_size * share * packet;
+    let can_join = target.groups_can_wait() && rows == 1 && length <= MOST_JOINED * tile;
+    let chunk_len = match request.chunks.len() {
+        Some(len) => len.min(length),
+        // A second stage costs more than a few more rounds of one group.
+        None if length <= tile.max(group_size * packet * GPU_SHARE) => length,
+        None if can_join => tile,
+        None => return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByRow }),
+    };
+    let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
+    let chunks = length.div_ceil(chunk_len);
+    let joins = chunks > 1 && matches!(request.chunks, Chunks::Whole);
+    let draft = Draft {
+        template: &REDUCE_ROWS,
+        constants: named![batch, commutative = request.commutative, joins],
+        indices: named![
+            rows,
+            length,
+            chunk_length = chunk_len,
+            team_bits = team.ilog2() as usize,
+            tiles = chunks,
+            tiles_magic = Magic(chunks)
+        ],
+        packing: Packing::new(graph, space, target, (space.rank() - 1, packet), None),
+        groups: (rows * chunks).div_ceil(group_size / team),
+        group_size,
+        status_tiles: joins.then_some(chunks),
+    };
+    Ok(draft.finish(job, space, target))
+}
+
+fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
+    let columns = Columns::new(&job, space, target, usize::MAX, COLUMN_WIDTH, GPU_SHARE);
+    let batch =
+        if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2) };
+    let length = points(&space.inner);
+    let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
+    let tile = columns.depth() * filling.next_power_of_two().clamp(GPU_SHARE, LONGEST_CHAIN);
+    let chunk_len = match request.chunks.len() {
+        Some(len) => len,
+        None if length <= tile => length,
+        None => return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByChunk }),
+    };
+    let constants = named![batch, commutative = request.commutative];
+    Ok(columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space).finish(job, space, target))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::KernelShape::{Gpu, Portable};
+    use crate::plan::testing::{job, target};
+
+    fn sum(axis: usize, chunks: Chunks) -> Reduce {
+        Reduce { axes: AxisSet::only(axis), commutative: true, chunks }
+    }
+
+    #[test]
+    fn a_long_row_is_one_launch_only_where_groups_can_wait() {
+        let row = job(&[(1 << 20, [1, 0])]);
+        let joined = sum(0, Chunks::Whole).plan(row.clone(), &target(Gpu)).unwrap();
+        assert_eq!(joined.constant("joins"), true.into());
+        assert_eq!(joined.groups() * joined.index("chunk_length"), 1 << 20);
+        assert_eq!(joined.status_words, Some(4 * (joined.groups() + 1)));
+
+        let chunk_len = joined.index("chunk_length");
+        let detour = sum(0, Chunks::Whole).plan(row.clone(), &target(Portable)).unwrap_err();
+        assert_eq!(detour, Detour::Split { chunk_len, grouping: Grouping::ByRow });
+        let first_pass = sum(0, Chunks::Sets(chunk_len)).plan(row, &target(Portable)).unwrap();
+        assert_eq!((first_pass.groups(), first_pass.status_words), (joined.groups(), None));
+    }
+
+    #[test]
+    fn the_kernel_follows_the_inputs_memory() {
+        let name = |axis, axes: [_; 2]| {
+            sum(axis, Chunks::Whole).plan(job(&axes), &target(Gpu)).unwrap().key.name()
+        };
+        assert_eq!(name(1, [(64, [64, 1]), (64, [1, 0])]), "reduce_rows");
+        assert_eq!(name(0, [(64, [64, 0]), (64, [1, 1])]), "reduce_columns");
+        assert_eq!(name(0, [(64, [1, 0]), (64, [64, 1])]), "reduce_rows");
+    }
+
+    #[test]
+    fn short_rows_share_a_work_group() {
+        let rows = job(&[(1024, [4, 1]), (4, [1, 0])]);
+        let plan = sum(1, Chunks::Whole).plan(rows, &target(Gpu)).unwrap();
+        assert_eq!((plan.index("team_bits"), plan.groups()), (0, 1024 / GROUP_SIZE));
+    }
+}

@@ -1,0 +1,70 @@
+% from "blocks/cooperation.cl" import team_fold
+% include "blocks/columns.cl"
+// A reduction across the axes that are contiguous in memory. Each layer of the work-group folds its
+// share of the chunk, and then the layers are folded.
+
+#define BATCH ${batch}
+
+CLUDA_FUNCTION void absorb(PARAMETERS, state_t* states, bool started, const packet_t* packet) {
+    UNROLL for (int j = 0; j < PACKET; j++) {
+        const state_t item = read_state(ARGUMENTS, get_item(packet, j));
+        states[j] = started ? COMBINE(states[j], item) : item;
+    }
+}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
+% if group_size > 1
+    LOCAL_MEM state_t totals[PACKET][GROUP_SIZE];
+% endif
+    FOR_EACH_GROUP(group) {
+        const seat_t seat = take_seat(ARGUMENTS, group);
+        const int count = seat.in_range ? seat.end - seat.begin : 0;
+% if commutative
+        const int share = 1, step = seat.depth, stop = count;
+% else
+        // Each layer takes a run, which keeps the items in order.
+        const int share = (count + seat.depth - 1) / seat.depth, step = 1;
+        const int stop = least((seat.layer + 1) * share, count);
+% endif
+        const int id = LID_0;
+        state_t states[PACKET] = {0};
+        packet_t packet[BATCH];
+        bool started = false;
+        int next = seat.layer * share;
+% if batch > 1
+        ROLLED for (; next + (BATCH - 1) * step < stop; next += BATCH * step) {
+            UNROLL for (int b = 0; b < BATCH; b++) {
+                const index_t index = seat.begin + next + b * step;
+                load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, index), &packet[b]);
+            }
+            UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, states, started || b, &packet[b]);
+            started = true;
+        }
+% endif
+        ROLLED for (; next < stop; next += step) {
+            load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, seat.begin + next), packet);
+            absorb(ARGUMENTS, states, started, packet);
+            started = true;
+        }
+
+% if group_size > 1
+        UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = states[j];
+%   call team_fold("seat.layer", "seat.depth", "(seat.layer + distance) * share < count")
+        {
+            UNROLL for (int j = 0; j < PACKET; j++) {
+                states[j] = COMBINE(states[j], totals[j][id + distance * seat.width]);
+                totals[j][id] = states[j];
+            }
+        }
+%   endcall
+% endif
+        if (seat.layer == 0 && started) {
+            load_packet(ARGUMENTS, seat.start, packet);
+            UNROLL for (int j = 0; j < PACKET; j++) {
+                const item_t e = get_item(packet, j);
+                set_item(packet, j, write_state(ARGUMENTS, e, states[j], states[j], false, seat.chunk));
+            }
+            store_packet(ARGUMENTS, seat.start, packet);
+        }
+    }
+}

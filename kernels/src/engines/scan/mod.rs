@@ -1,0 +1,220 @@
+//! Scans: a graph's input folded along some axes, and its output at every point on the way.
+
+use crate::ir::{Graph, Root, StateVariable, Type, Variable, Yield};
+use crate::plan::columns::Columns;
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Template, named};
+use crate::plan::packing::{Packing, dividing_packet};
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
+
+/// The state of everything before a chunk, if an earlier pass has left that in memory.
+pub static CARRY: Root = Root { name: "carry", yields: Yield::State };
+/// For the carry: the number of the chunk within its row. It is never the first.
+pub static CHUNK: Variable = Variable { name: "chunk", ty: Type::Index };
+
+/// For the output: the state up to and including this point.
+pub static TOTAL: StateVariable = StateVariable { name: "total" };
+/// For the output: the state before this point, if [`HAS_PREVIOUS`].
+pub static PREVIOUS: StateVariable = StateVariable { name: "previous" };
+/// For the output: whether any point of the row comes before this one.
+pub static HAS_PREVIOUS: Variable = Variable { name: "has_previous", ty: Type::Bool };
+
+static SCAN_TILES: Template = Template {
+    name: "scan_tiles",
+    text: concat!(include_str!("roots.cl"), include_str!("scan_tiles.cl")),
+};
+static SCAN_SWEEP: Template = Template {
+    name: "scan_sweep",
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("carries.cl"),
+        include_str!("scan_sweep.cl")
+    ),
+};
+static SCAN_SERIAL: Template = Template {
+    name: "scan_serial",
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("carries.cl"),
+        include_str!("scan_serial.cl")
+    ),
+};
+
+/// The registers in which a work-item holds its part of a tile.
+const TILE_BYTES_PER_ITEM: usize = 256;
+/// Rows shorter than this would leave most of a tile's work-items idle.
+const SHORTEST_TILED_ROW: usize = 1024;
+/// What it takes to fill a GPU with the largest tiles.
+const BYTES_FOR_LARGE_TILES: usize = 8 << 20;
+/// Look-back watches the tiles of this many work-items. With fewer, prefixes cannot travel as fast
+/// as memory delivers tiles. More only adds traffic.
+const WATCHED_ITEMS: usize = 8192;
+/// With fewer points than this, all the tiles start at about once, so each has to look further back.
+const ONE_WAVE: usize = 1 << 23;
+/// The work-items of a group that lie side by side over columns.
+const SWEEP_WIDTH: usize = 16;
+/// The most columns that one of them takes.
+const SWEEP_PACKET: usize = 4;
+
+/// The request. Short rows are declined: they are quicker as the segments of one long row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Accumulate {
+    /// The axes to fold along, in row-major order.
+    pub axes: AxisSet,
+    /// For a job with a [`CARRY`], the length that it was told to split at. It is then always launched.
+    pub chunk_len: Option<usize>,
+    /// Whether the state's last field is a flag, with which a state ignores those before it.
+    pub is_segmented: bool,
+}
+
+impl Accumulate {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let leader = job.leader();
+        let space = job.space(self.axes, Traversal::RowMajor, leader);
+        if space.runs_across(leader) {
+            let most_columns = if target.is_cpu() { usize::MAX } else { SWEEP_PACKET };
+            plan_columns(job, &space, most_columns, self.chunk_len, target)
+        } else if target.is_cpu() {
+            plan_columns(job, &space, 1, self.chunk_len, target)
+        } else if !space.outer.is_empty() && points(&space.inner) < SHORTEST_TILED_ROW {
+            Err(Detour::Decline)
+        } else {
+            plan_tiles(job, &space, self, target)
+        }
+    }
+}
+
+/// The registers that one point takes up while its work-item holds it.
+fn held_bytes(graph: &Graph) -> usize {
+    graph.state().map(|ty| ty.size().max(4)).sum::<usize>().max(graph.read_bytes())
+}
+
+fn plan_tiles(
+    job: Job,
+    space: &Space,
+    request: Accumulate,
+    target: &Target,
+) -> Result<Plan, Detour> {
+    let chunk_len = request.chunk_len;
+    let graph = &job.graph;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let look_back = target.groups_can_wait();
+    // Without look-back, or with few tiles, smaller ones keep more of the device busy.
+    let large = look_back
+        && length >= 16 * SHORTEST_TILED_ROW
+        && rows * length >= BYTES_FOR_LARGE_TILES / held_bytes(graph);
+    let is_wide =
+        if large { held_bytes(graph) <= 4 } else { look_back && length > 4 * SHORTEST_TILED_ROW };
+    let wanted = if is_wide { GROUP_SIZE } else { GROUP_SIZE / 2 };
+    // The chunks may have been cut for smaller work-groups.
+    let group_size =
+        target.group_size(wanted.min(chunk_len.unwrap_or(wanted)), graph.state_bytes());
+    let items = match chunk_len {
+        Some(tile) => tile / group_size,
+        None => {
+            let bytes = if large { TILE_BYTES_PER_ITEM } else { TILE_BYTES_PER_ITEM / 2 };
+            floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
+        }
+    };
+    let tile = group_size * items;
+    if !look_back && chunk_len.is_none() && length > tile {
+        return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByChunk });
+    }
+
+    let mut packet = target.packet(graph).min(items);
+    if space.inner.len() > 1 {
+        packet = dividing_packet(space.axis(space.rank() - 1).extent, packet);
+    }
+    let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), None);
+    let row_tiles = length.div_ceil(tile);
+    let tiles = rows * row_tiles;
+    let window = if rows * length < ONE_WAVE { GROUP_SIZE / 2 } else { WATCHED_ITEMS / group_size };
+    let draft = Draft {
+        template: &SCAN_TILES,
+        constants: named![
+            batch = items / packing.len,
+            look_back,
+            window = window.min(group_size),
+            guarded = graph.is_observable(),
+            segmented = request.is_segmented,
+            scatters = graph.scatters()
+        ],
+        indices: named![length, tiles, row_tiles, row_magic = Magic(row_tiles)],
+        packing,
+        groups: tiles,
+        group_size,
+        status_tiles: look_back.then_some(tiles),
+    };
+    Ok(draft.finish(job, space, target))
+}
+
+fn plan_columns(
+    job: Job,
+    space: &Space,
+    most_columns: usize,
+    chunk_len: Option<usize>,
+    target: &Target,
+) -> Result<Plan, Detour> {
+    let graph = &job.graph;
+    let columns = Columns::new(&job, space, target, most_columns, SWEEP_WIDTH, 8);
+    let items = (TILE_BYTES_PER_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
+    let batch =
+        floor_power_of_two(items / columns.packet()).min(if target.is_cpu() { 4 } else { 8 });
+    let (template, shortest) = if target.is_cpu() {
+        (&SCAN_SERIAL, (CPU_GRAIN / columns.packet()).max(256))
+    } else {
+        (&SCAN_SWEEP, 32 * columns.depth())
+    };
+
+    // Chunks cost a second reading of the input, so they are for when the columns are too few.
+    let length = points(&space.inner);
+    let chunk_len = match chunk_len {
+        Some(len) => len,
+        None if columns.strips >= target.compute_units || length <= 4 * shortest => length,
+        None => return Err(Detour::Split { chunk_len: shortest, grouping: Grouping::ByChunk }),
+    };
+    Ok(columns.draft(template, named![batch], chunk_len, space).finish(job, space, target))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::KernelShape::{Cpu, Gpu, Portable};
+    use crate::plan::testing::{job, target};
+
+    fn along(axis: usize) -> Accumulate {
+        Accumulate { axes: AxisSet::only(axis), chunk_len: None, is_segmented: false }
+    }
+
+    #[test]
+    fn a_long_row_looks_back_or_else_is_split_at_its_tiles() {
+        let row = job(&[(1 << 20, [1, 1])]);
+        let plan = along(0).plan(row.clone(), &target(Gpu)).unwrap();
+        assert_eq!(plan.constant("look_back"), true.into());
+        assert_eq!(plan.status_words, Some(4 * (plan.groups() + 1)));
+
+        let Err(Detour::Split { chunk_len, .. }) = along(0).plan(row.clone(), &target(Portable))
+        else {
+            panic!("work-groups that cannot wait need the state before their tiles");
+        };
+        let carried = Accumulate { chunk_len: Some(chunk_len), ..along(0) };
+        let plan = carried.plan(row, &target(Portable)).unwrap();
+        assert_eq!((plan.groups() * chunk_len, plan.status_words), (1 << 20, None));
+    }
+
+    #[test]
+    fn short_rows_are_declined_except_on_a_cpu() {
+        let rows = job(&[(1000, [4, 4]), (4, [1, 1])]);
+        assert_eq!(along(1).plan(rows.clone(), &target(Gpu)).unwrap_err(), Detour::Decline);
+        assert_eq!(along(1).plan(rows, &target(Cpu)).unwrap().key.name(), "scan_serial");
+    }
+
+    #[test]
+    fn columns_are_split_only_if_they_are_too_few_to_fill_the_device() {
+        let columns = |count| job(&[(1 << 14, [count, count]), (count, [1, 1])]);
+        assert_eq!(along(0).plan(columns(1 << 14), &target(Gpu)).unwrap().key.name(), "scan_sweep");
+        assert!(matches!(along(0).plan(columns(64), &target(Gpu)), Err(Detour::Split { .. })));
+    }
+}

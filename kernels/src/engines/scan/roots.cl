@@ -1,0 +1,14 @@
+% include "blocks/state.cl"
+% if code.carry is defined
+// The state of everything before a chunk, which an earlier pass has worked out.
+CLUDA_FUNCTION state_t read_carry(PARAMETERS, item_t e, index_t chunk) {
+${code.carry}
+}
+
+% endif
+// `total` includes this point, and `previous` stops short of it.
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t previous, bool has_previous, index_t unused_index) {
+${code.output}
+    return e;
+}
+

@@ -1,0 +1,41 @@
+// A scan in which one work-item runs down a chunk alone, with a running state for each column.
+
+#define BATCH ${batch}
+
+// Scans the next `count` points, at most BATCH. They are scanned among themselves first, so that only
+// one operation waits for the running state.
+CLUDA_FUNCTION void advance(PARAMETERS, seat_t seat, index_t first, int count, state_t* running, bool started) {
+    packet_t packet[BATCH];
+    state_t items[BATCH][PACKET];
+    _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++) {
+        load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);
+        for (int j = 0; j < PACKET; j++) {
+            const state_t item = read_state(ARGUMENTS, get_item(&packet[b], j));
+            items[b][j] = b ? COMBINE(items[b ? b - 1 : 0][j], item) : item;
+        }
+    }
+    for (int j = 0; j < PACKET; j++) {
+        const state_t before = running[j];
+        _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++) {
+            const state_t total = started ? COMBINE(before, items[b][j]) : items[b][j];
+            const item_t e = get_item(&packet[b], j);
+            set_item(&packet[b], j, write_state(ARGUMENTS, e, total, running[j], started || b, seat.chunk));
+            running[j] = total;
+        }
+    }
+    _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++)
+        store_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);
+}
+
+KERNEL REQD_WG_SIZE(1, 1, 1) void scan_serial(PARAMETERS) {
+    FOR_EACH_GROUP(group) {
+        const seat_t seat = take_seat(ARGUMENTS, group);
+        state_t running[PACKET] = {0};
+        index_t next = seat.begin;
+        if (!read_carries(ARGUMENTS, seat, running)) advance(ARGUMENTS, seat, next++, 1, running, false);
+% if batch > 1
+        for (; next + BATCH <= seat.end; next += BATCH) advance(ARGUMENTS, seat, next, BATCH, running, true);
+% endif
+        for (; next < seat.end; next++) advance(ARGUMENTS, seat, next, 1, running, true);
+    }
+}

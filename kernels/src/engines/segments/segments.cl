@@ -1,0 +1,111 @@
+% include "blocks/state.cl"
+CLUDA_FUNCTION state_t neutral_state(PARAMETERS, item_t e, index_t unused_index) {
+${code.neutral}
+}
+
+CLUDA_FUNCTION index_t segment_start(PARAMETERS, index_t segment) {
+${code.segment_start}
+}
+
+CLUDA_FUNCTION GLOBAL_MEM const uint* ends_before_tile(PARAMETERS) {
+${code.ends_before_tile}
+}
+
+// Writes the total of a segment, or of a piece of one.
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t unused_state, bool is_piece, index_t slot) {
+${code.output}
+    return e;
+}
+
+// Folds the segments of a vector. A tile has TILE points and ends of segments between them.
+
+#define TILE ${tile}
+
+% if group_size > 1
+#define BATCH ${batch}
+// The tile's states are kept at three sizes: single points, runs of BATCH, and blocks of FAN runs.
+#define FAN 16
+#define RUNS TILE
+#define BLOCKS (TILE + GROUP_SIZE)
+
+// Loads a point that will not be needed again, so that the cache keeps what the input gathers instead.
+CLUDA_FUNCTION item_t load_once(PARAMETERS, place_t at) {
+    item_t e = load_item(ARGUMENTS, at);
+#if CLUDA_PTX
+% for s in streams if s.role == "read" and s.size in [4, 8]
+    union { ${s.type} value; ${"uint" if s.size == 4 else "ga_ulong"} bits; } ${s.name}_once;
+    asm("ld.global.cs.b${8 * s.size} %0, [%1];" : "=${"r" if s.size == 4 else "l"}"(${s.name}_once.bits) : "l"(${s.name} + at.${s.name}));
+    e.${s.name} = ${s.name}_once.value;
+% endfor
+#endif
+    return e;
+}
+
+// Folds a range of the tile's points. Taking the largest pieces that fit keeps a long one quick.
+CLUDA_FUNCTION state_t fold_range(PARAMETERS, LOCAL_MEM_ARG const state_t* states, state_t total, uint at, uint end) {
+    if (end - at < 2 * BATCH) {
+        ROLLED for (; at < end; at++) total = COMBINE(total, states[at]);
+        return total;
+    }
+    while (at < end) {
+        const uint run = at / BATCH;
+        const bool is_run = at == run * BATCH && at + BATCH <= end;
+        const bool is_block = is_run && run % FAN == 0 && at + FAN * BATCH <= end;
+        total = COMBINE(total, states[is_block ? BLOCKS + run / FAN : is_run ? RUNS + run : at]);
+        at += is_block ? FAN * BATCH : is_run ? BATCH : 1;
+    }
+    return total;
+}
+
+% endif
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
+% if group_size > 1
+    LOCAL_MEM state_t states[BLOCKS + GROUP_SIZE / FAN];
+% endif
+    FOR_EACH_GROUP(tile) {
+        const place_t start = origin(ARGUMENTS);
+        const item_t none = {0};
+        const state_t neutral = neutral_state(ARGUMENTS, none, 0);
+        // The tile has the ends of the segments from `first` up to `last`, and a piece of `last`.
+        const index_t first = ends_before_tile(ARGUMENTS)[tile], last = ends_before_tile(ARGUMENTS)[tile + 1];
+        const index_t begin = tile * TILE - first, end = least((tile + 1) * TILE, total_steps) - last;
+        const int id = LID_0;
+
+% if group_size > 1
+        // Points past the end repeat one that is there, so that all the loads can be in flight at once.
+        item_t items[BATCH];
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            const index_t point = least(begin + b * GROUP_SIZE + id, end - (end > 0));
+            items[b] = load_once(ARGUMENTS, along_inner(ARGUMENTS, start, point));
+        }
+        UNROLL for (int b = 0; b < BATCH; b++) states[b * GROUP_SIZE + id] = read_state(ARGUMENTS, items[b]);
+        LOCAL_BARRIER;
+        state_t run = states[id * BATCH];
+        UNROLL for (int b = 1; b < BATCH; b++) run = COMBINE(run, states[id * BATCH + b]);
+        states[RUNS + id] = run;
+        LOCAL_BARRIER;
+        if (id < GROUP_SIZE / FAN) {
+            state_t block = states[RUNS + id * FAN];
+            UNROLL for (int r = 1; r < FAN; r++) block = COMBINE(block, states[RUNS + id * FAN + r]);
+            states[BLOCKS + id] = block;
+        }
+        LOCAL_BARRIER;
+
+% endif
+        ROLLED for (index_t segment = first + id; segment <= last; segment += GROUP_SIZE) {
+            const index_t from = segment > first ? segment_start(ARGUMENTS, segment) : begin;
+            const index_t to = segment < last ? segment_start(ARGUMENTS, segment + 1) : end;
+% if group_size > 1
+            const state_t total = fold_range(ARGUMENTS, states, neutral, from - begin, to - begin);
+% else
+            state_t total = neutral;
+            for (index_t point = from; point < to; point++)
+                total = COMBINE(total, read_state(ARGUMENTS, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, point))));
+% endif
+            const bool is_piece = total_steps > TILE && (segment == first || segment == last);
+            if (is_piece || segment < last)
+                write_state(ARGUMENTS, none, total, total, is_piece, is_piece ? 2 * tile + (segment == last) : segment);
+            if (is_piece && first == last) write_state(ARGUMENTS, none, neutral, neutral, true, 2 * tile);
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The graph of operations that an engine runs at each point.
+
+use super::function::Function;
+use super::interface::{INPUT, OUTPUT, Root, StateVariable, Variable};
+use super::routine::Routine;
+use super::types::Type;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A node's place in [`Graph::nodes`].
+pub type Id = u32;
+/// A short list of nodes.
+pub type Ids = SmallVec<[Id; 4]>;
+
+/// Values in order of evaluation, and the roots that an engine calls for.
+///
+/// A kernel's parameters are, in order: the streams that are in memory, the pointers, any status
+/// words, the scalars, and the plan's indices.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Graph {
+    /// Every node comes after its arguments.
+    pub nodes: SmallVec<[Node; 6]>,
+    /// The operands that are walked in step with the iteration space.
+    pub streams: SmallVec<[Stream; 6]>,
+    /// The operands that are indexed by computed offsets.
+    pub pointers: SmallVec<[Pointer; 2]>,
+    /// The types of the values that are the same at every point.
+    pub scalars: SmallVec<[Type; 8]>,
+    /// The nodes of each root that it has.
+    pub roots: Vec<(&'static Root, Ids)>,
+}
+
+/// An upper bound on the size of a C struct with these fields.
+pub(crate) fn struct_bytes(fields: impl Iterator<Item = Type> + Clone) -> usize {
+    let widest = fields.clone().map(|ty| ty.size().next_power_of_two().min(16)).max();
+    fields.map(|ty| ty.size().next_multiple_of(widest.unwrap_or(1))).sum()
+}
+
+/// One value, or one effect.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    /// What it does.
+    pub op: Op,
+    /// The type of its value, or of the elements that it writes.
+    pub ty: Type,
+    /// Its arguments.
+    pub args: Ids,
+}
+
+/// What a node does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A stream's element at this point.
+    Load(u16),
+    /// Writes the argument to a stream.
+    Store(u16),
+    /// One of the scalars.
+    Scalar(u16),
+    /// A value that the engine supplies.
+    Variable(&'static Variable),
+    /// A field of a state that the engine supplies, by its number.
+    StateField(&'static StateVariable, u8),
+    /// A function of the arguments.
+    Apply(Function),
+    /// The argument, converted.
+    Cast,
+    /// A pointer's element at the offset in the argument.
+    Gather(u16),
+    /// Takes an offset, a value and perhaps a condition, and writes through a pointer.
+    Scatter(u16),
+    /// Like `Scatter`, but adds the value atomically.
+    ScatterAdd(u16),
+    /// The address of a pointer's element at the offset in the argument, for a routine.
+    Address(u16),
+    /// A routine's value. Its type is `Bool` if it has none.
+    Call(Arc<Routine>),
+    /// What the call in the argument has left in one of its cells, by the parameter's number.
+    Cell(u16),
+    /// A field of the record in the argument, by its number.
+    Field(u16),
+}
+
+/// An operand with an element for every point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stream {
+    /// The type of its elements.
+    pub ty: Type,
+    /// What is done with it.
+    pub role: Role,
+}
+
+/// What a kernel does with a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Reads it.
+    Read,
+    /// Writes it.
+    Write,
+    /// It has no memory: its element is its own offset.
+    Position,
+}
+
+/// An operand that is indexed freely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pointer {
+    /// The type of its elements.
+    pub ty: Type,
+    /// Whether the kernel writes through it.
+    pub written: bool,
+}
+
+impl Graph {
+    /// Whether any value is or contains an `f64`.
+    pub fn needs_fp64(&self) -> bool {
+        self.nodes.iter().any(|node| node.ty.needs_fp64())
+    }
+
+    /// The nodes of a root, or none if the graph does not have it.
+    pub(crate) fn root(&self, wanted: &Root) -> &[Id] {
+        self.roots.iter().find(|(root, _)| *root == wanted).map_or(&[], |(_, nodes)| nodes)
+    }
+
+    /// The types of the state's fields.
+    pub(crate) fn state(&self) -> impl Iterator<Item = Type> + Clone {
+        self.root(&INPUT).iter().map(|&id| self.nodes[id as usize].ty)
+    }
+
+    /// An upper bound on the size of the state as a C struct.
+    pub(crate) fn state_bytes(&self) -> usize {
+        struct_bytes(self.state())
+    }
+
+    /// The element sizes of the streams that are in memory.
+    pub(crate) fn element_sizes(&self) -> impl Iterator<Item = usize> {
+        self.streams.iter().filter(|s| s.role != Role::Position).map(|s| s.ty.size())
+    }
+
+    /// The bytes that one point reads from streams.
+    pub(crate) fn read_bytes(&self) -> usize {
+        self.streams.iter().filter(|s| s.role == Role::Read).map(|s| s.ty.size()).sum()
+    }
+
+    /// Whether it calls code that might notice being run on a point twice, or on states out of order.
+    pub(crate) fn is_observable(&self) -> bool {
+        self.routines().any(|routine| !routine.is_arithmetic)
+    }
+
+    /// How many random values it draws at each point.
+    pub(crate) fn draws(&self) -> usize {
+        use Function::{RandomBelow, RandomPair, RandomWord};
+        self.nodes
+            .iter()
+            .filter(|node| matches!(node.op, Op::Apply(RandomWord | RandomPair | RandomBelow)))
+            .count()
+    }
+
+    /// Whether it writes through a pointer.
+    pub(crate) fn scatters(&self) -> bool {
+        self.pointers.iter().any(|pointer| pointer.written)
+    }
+
+    /// Which nodes some roots depend on.
+    pub(crate) fn needed_by(&self, roots: &[Id]) -> Vec<bool> {
+        let mut needed = vec![false; self.nodes.len()];
+        for &id in roots {
+            needed[id as usize] = true;
+        }
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            if needed[id] {
+                for &arg in &node.args {
+                    needed[arg as usize] = true;
+                }
+            }
+        }
+        needed
+    }
+
+    /// The numbers of the streams that the output loads.
+    pub(crate) fn output_streams(&self) -> impl Iterator<Item = usize> {
+        let needed = self.needed_by(self.root(&OUTPUT));
+        self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| match node.op {
+            Op::Load(stream) if is_needed => Some(stream.into()),
+            _ => None,
+        })
+    }
+
+    /// The routines that it calls, at each call.
+    pub(crate) fn routines(&self) -> impl Iterator<Item = &Routine> {
+        self.nodes.iter().filter_map(|node| match &node.op {
+            Op::Call(routine) => Some(&**routine),
+            _ => None,
+        })
+    }
+}

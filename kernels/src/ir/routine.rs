@@ -1,0 +1,54 @@
+//! Users' C functions, which a graph calls like any other operation.
+
+use super::types::Type;
+use std::hash::{Hash, Hasher};
+
+/// How a value reaches a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Passing {
+    /// As itself.
+    Value,
+    /// As a pointer to a copy of an array's own element, which the graph can read afterwards.
+    Cell,
+    /// As a pointer to an array's own element in memory.
+    Element,
+    /// As a pointer to an array's first element.
+    Pointer,
+}
+
+/// One parameter of a routine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RoutineParameter {
+    /// Its name in the snippet.
+    pub name: String,
+    /// Its type, or its elements'.
+    pub ty: Type,
+    /// How it is passed.
+    pub passing: Passing,
+    /// Whether the snippet may write through it.
+    pub is_writable: bool,
+}
+
+/// A C function made of a snippet.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Routine {
+    /// A hash of the rest, so that a key hashes no text.
+    pub(crate) digest: u64,
+    pub(crate) name: String,
+    pub(crate) parameters: Vec<RoutineParameter>,
+    pub(crate) has_value: bool,
+    /// Whether it only computes, on any values, so that running it needlessly does no harm.
+    pub(crate) is_arithmetic: bool,
+    pub(crate) preamble: String,
+    pub(crate) definition: String,
+    /// The types that it may name.
+    pub(crate) types: Vec<Type>,
+    /// About as many nodes as would do the same.
+    pub(crate) weight: usize,
+}
+
+impl Hash for Routine {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.digest);
+    }
+}

@@ -1,0 +1,159 @@
+//! Turns a planner's decisions into a launch.
+
+use super::job::Job;
+use super::key::{Constant, Key, Named, SpaceIndex, Template, named};
+use super::packing::Packing;
+use super::space::{Space, points};
+use super::target::Target;
+use super::tuning::CPU_GRAIN;
+use cluda_hal::{FloatMode, Launch};
+
+/// One launch.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The kernel.
+    pub key: Key,
+    /// Its work-items.
+    pub launch: Launch,
+    /// Its last arguments, of [`Key::index_bytes`] each.
+    pub indices: Vec<i64>,
+    /// The 64-bit words of tile status that it needs, if any. It then takes that memory
+    /// after the graph's, and one more index: an epoch that no word in the memory is tagged with.
+    pub status_words: Option<usize>,
+}
+
+/// What a planner asks for when one launch will not do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detour {
+    /// Fold each chunk of each row into memory first, and go on from those states.
+    Split {
+        /// The points in a chunk.
+        chunk_len: usize,
+        /// How best to store the states.
+        grouping: Grouping,
+    },
+    /// The job does not suit the engine, so do it another way.
+    Decline,
+}
+
+/// Which chunks' states are neighbours in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// Those of one row.
+    ByRow,
+    /// Those with the same number, of all the rows.
+    ByChunk,
+}
+
+/// A planner's decisions.
+pub(crate) struct Draft {
+    pub(crate) template: &'static Template,
+    pub(crate) constants: Named<Constant>,
+    pub(crate) indices: Named<Index>,
+    pub(crate) packing: Packing,
+    pub(crate) groups: usize,
+    pub(crate) group_size: usize,
+    /// The number of tiles that publish a state, if the template includes `blocks/status.cl`.
+    pub(crate) status_tiles: Option<usize>,
+}
+
+/// A number that is passed to a kernel at its launch, so that one kernel serves every value.
+#[derive(Clone, Copy)]
+pub(crate) enum Index {
+    Plain(usize),
+    /// What `quotient` needs in order to divide by this.
+    Magic(usize),
+}
+
+impl From<usize> for Index {
+    fn from(value: usize) -> Self {
+        Self::Plain(value)
+    }
+}
+
+/// The most that 32-bit indices are trusted with. The rest of their range is for the last
+/// work-group, which works out places past the end before it skips them.
+const NARROW_REACH: u64 = 1 << 30;
+
+impl Draft {
+    pub(crate) fn finish(mut self, job: Job, space: &Space, target: &Target) -> Plan {
+        let points = points(&space.outer) * points(&space.inner);
+        if self.group_size == 1 {
+            self.take_turns(points, target);
+        }
+        let index_bits = if job.reach.max(points as u64) <= NARROW_REACH { 32 } else { 64 };
+        // Users' own C keeps the compiler's defaults.
+        let is_users = target.floats == FloatMode::Exact && job.graph.routines().next().is_some();
+        let key = Key {
+            graph: job.graph,
+            template: self.template,
+            constants: self.constants,
+            index_names: self.indices.iter().map(|&(name, _)| name).collect(),
+            has_status: self.status_tiles.is_some(),
+            packing: self.packing,
+            group_size: self.group_size,
+            outer_rank: space.outer.len(),
+            rank: space.rank(),
+            index_bits,
+            kernel_shape: target.kernel_shape,
+            floats: if is_users { FloatMode::Native } else { target.floats },
+        };
+        let of_space = key.space_indices().into_iter().map(|index| match index {
+            SpaceIndex::Origin { stream } => space.origins[stream],
+            SpaceIndex::Stride { stream, axis } => space.axis(axis).strides[stream],
+            SpaceIndex::Extent { axis } => space.axis(axis).extent,
+            SpaceIndex::Magic { axis } => magic(space.axis(axis).extent as u64, index_bits),
+        });
+        let own = self.indices.iter().map(|&(_, index)| match index {
+            Index::Plain(value) => value as i64,
+            Index::Magic(divisor) => magic(divisor as u64, index_bits),
+        });
+        Plan {
+            launch: Launch::linear(self.groups, self.group_size),
+            indices: of_space.chain(own).collect(),
+            // The first slot holds the ticket counter.
+            status_words: self.status_tiles.map(|tiles| (tiles + 1) * key.slot_words()),
+            key,
+        }
+    }
+
+    /// Starting a work-group costs a CPU too much, so each one that is launched runs many that were planned.
+    fn take_turns(&mut self, points: usize, target: &Target) {
+        let launched = match self.status_tiles {
+            // Groups that tell each other their states are counted, so their number must stay.
+            Some(_) => self.groups,
+            None => (points / CPU_GRAIN).clamp(1, 16 * target.compute_units),
+        };
+        let turns = self.groups.div_ceil(launched);
+        self.indices.append(&mut named![groups = self.groups, turns]);
+        self.groups = self.groups.div_ceil(turns);
+    }
+}
+
+/// The multiplier `m` for which `n / divisor` is `(mul_hi(n, m) + n) >> ceil(log2(divisor))`, for
+/// every `n` below `2^(bits - 1)`.
+fn magic(divisor: u64, bits: u32) -> i64 {
+    let excess = divisor.next_power_of_two() - divisor;
+    if excess == 0 { 1 } else { ((u128::from(excess) << bits) / u128::from(divisor) + 1) as i64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::magic;
+
+    #[test]
+    fn magic_numbers_divide_exactly() {
+        for bits in [32, 64] {
+            let most = u64::MAX >> (65 - bits);
+            for divisor in (1..2000).chain([65_537, most / 3, most / 2 + 2, most]) {
+                let multiplier = u128::from(magic(divisor, bits) as u64);
+                let last = most / divisor * divisor;
+                for n in [0, 1, divisor - 1, divisor, last - 1, last, most] {
+                    let high = ((u128::from(n) * multiplier) >> bits) as u64;
+                    let shift = divisor.next_power_of_two().ilog2();
+                    assert_eq!((high + n) >> shift, n / divisor, "{n} / {divisor} in {bits} bits");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A graph, and the points at which to run it.
+
+use crate::ir::Graph;
+use smallvec::SmallVec;
+
+/// One dimension of the iteration space.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// The number of points along it, at least one.
+    pub extent: i64,
+    /// How far one step moves each stream, in elements.
+    pub strides: SmallVec<[i64; 6]>,
+}
+
+/// Some of a job's axes, as a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AxisSet(u64);
+
+impl AxisSet {
+    /// Every axis of a space of this rank.
+    pub fn all(rank: usize) -> Self {
+        Self((1 << rank) - 1)
+    }
+
+    /// One axis alone.
+    pub fn only(axis: usize) -> Self {
+        Self::default().with(axis)
+    }
+
+    /// This set and one more axis.
+    pub fn with(self, axis: usize) -> Self {
+        Self(self.0 | 1 << axis)
+    }
+
+    /// Whether an axis is in the set.
+    pub fn contains(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+}
+
+/// A graph, and the points at which to run it.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    /// What to compute.
+    pub graph: Graph,
+    /// The dimensions, slowest first.
+    pub axes: SmallVec<[Axis; 2]>,
+    /// Each stream's offset at the first point.
+    pub origins: SmallVec<[i64; 6]>,
+    /// A bound on the magnitude of every offset and of every value of [`Type::Index`].
+    ///
+    /// [`Type::Index`]: crate::ir::Type::Index
+    pub reach: u64,
+}

@@ -1,0 +1,150 @@
+//! What settles a kernel's source text, without the cost of writing it.
+
+use super::packing::Packing;
+use super::target::KernelShape;
+use crate::ir::Graph;
+use cluda_hal::FloatMode;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+/// Everything that a kernel's source depends on, besides the device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub(crate) graph: Graph,
+    pub(crate) template: &'static Template,
+    pub(crate) constants: Named<Constant>,
+    /// The indices that follow those of [`space_indices`](Self::space_indices).
+    pub(crate) index_names: Vec<&'static str>,
+    /// Whether its work-groups tell each other their states.
+    pub(crate) has_status: bool,
+    pub(crate) packing: Packing,
+    pub(crate) group_size: usize,
+    pub(crate) outer_rank: usize,
+    pub(crate) rank: usize,
+    pub(crate) index_bits: u32,
+    pub(crate) kernel_shape: KernelShape,
+    pub(crate) floats: FloatMode,
+}
+
+/// The text of one of an engine's kernels, which follows `emit/kernel.cl`.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Template {
+    /// The name of the kernel that it defines.
+    pub(crate) name: &'static str,
+    pub(crate) text: &'static str,
+}
+
+impl Hash for Template {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+/// Values, under the names that a template knows them by.
+pub(crate) type Named<T> = Vec<(&'static str, T)>;
+
+/// Makes a [`Named`] of variables, and of entries written `name = value`.
+macro_rules! named {
+    ($($name:ident $(= $value:expr)?),* $(,)?) => {
+        vec![$((stringify!($name), $crate::plan::key::named!(@value $name $($value)?).into())),*]
+    };
+    (@value $name:ident) => { $name };
+    (@value $name:ident $value:expr) => { $value };
+}
+
+pub(crate) use named;
+
+/// A value that is written into a kernel's source, so that each is a kernel to compile.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Constant {
+    Number(usize),
+    Flag(bool),
+    Text(&'static str),
+    Numbers(Vec<usize>),
+}
+
+impl From<usize> for Constant {
+    fn from(number: usize) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<bool> for Constant {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+/// An index that describes the space.
+#[derive(Clone, Copy)]
+pub(crate) enum SpaceIndex {
+    Origin {
+        stream: usize,
+    },
+    Stride {
+        stream: usize,
+        axis: usize,
+    },
+    Extent {
+        axis: usize,
+    },
+    /// What `quotient` needs in order to divide by an axis's extent.
+    Magic {
+        axis: usize,
+    },
+}
+
+impl Key {
+    /// The kernel's name in its source.
+    pub fn name(&self) -> &'static str {
+        self.template.name
+    }
+
+    /// What the kernel computes.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The floating-point rules to compile it under.
+    pub fn floats(&self) -> FloatMode {
+        self.floats
+    }
+
+    /// The size of each of the kernel's indices.
+    pub fn index_bytes(&self) -> usize {
+        self.index_bits as usize / 8
+    }
+
+    pub(crate) fn outer(&self) -> Range<usize> {
+        0..self.outer_rank
+    }
+
+    pub(crate) fn inner(&self) -> Range<usize> {
+        self.outer_rank..self.rank
+    }
+
+    /// A stride that the source text fixes, so that it needs no parameter.
+    pub(crate) fn fixed_stride(&self, stream: usize, axis: usize) -> Option<&'static str> {
+        self.packing.spacing[stream].step().filter(|_| self.packing.axis == Some(axis))
+    }
+
+    /// The kernel's first indices, in order.
+    pub(crate) fn space_indices(&self) -> Vec<SpaceIndex> {
+        let mut indices = Vec::new();
+        for stream in 0..self.graph.streams.len() {
+            indices.push(SpaceIndex::Origin { stream });
+            let passed = (0..self.rank).filter(|&axis| self.fixed_stride(stream, axis).is_none());
+            indices.extend(passed.map(|axis| SpaceIndex::Stride { stream, axis }));
+        }
+        for axis in self.outer().skip(1).chain(self.inner().skip(1)) {
+            indices.extend([SpaceIndex::Extent { axis }, SpaceIndex::Magic { axis }]);
+        }
+        indices
+    }
+
+    /// The status words of one tile. They fill whole 32-byte sectors, so that a tile's writes do not
+    /// hold up those who watch its neighbours.
+    pub(crate) fn slot_words(&self) -> usize {
+        self.graph.state_bytes().div_ceil(4).next_multiple_of(4)
+    }
+}

@@ -1,0 +1,20 @@
+//! What planners start from and what they make: a [`Job`] and a [`Target`] become a [`Plan`].
+//!
+//! The steps that several planners take are here too.
+
+pub(crate) mod columns;
+pub(crate) mod draft;
+mod job;
+pub(crate) mod key;
+pub(crate) mod packing;
+pub(crate) mod space;
+mod target;
+#[cfg(test)]
+pub(crate) mod testing;
+pub(crate) mod tuning;
+
+pub use draft::{Detour, Grouping, Plan};
+pub use job::{Axis, AxisSet, Job};
+pub use key::Key;
+pub use target::{KernelShape, Target};
+pub use tuning::VECTOR_BYTES;

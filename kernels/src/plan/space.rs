@@ -1,0 +1,153 @@
+//! Puts a job's axes in the order of its loops, and merges them where it can.
+
+use super::job::{Axis, AxisSet, Job};
+use crate::ir::Role;
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+
+/// A number for each stream of a graph.
+pub(crate) type PerStream = SmallVec<[i64; 6]>;
+pub(crate) type AxisList = SmallVec<[Axis; 2]>;
+
+/// A job's axes in the order of its loops. An engine combines along the inner ones, or vectorises.
+#[derive(Clone, Debug)]
+pub(crate) struct Space {
+    pub(crate) outer: AxisList,
+    pub(crate) inner: AxisList,
+    pub(crate) origins: PerStream,
+}
+
+impl Job {
+    /// The stream whose order in memory the loops should follow: the one with the most bytes, and of
+    /// equals one that is written.
+    pub(crate) fn leader(&self) -> Option<usize> {
+        let bytes = |index: usize| {
+            let moving = self.axes.iter().filter(|axis| axis.strides[index] != 0);
+            let elements: i64 = moving.map(|axis| axis.extent).product();
+            elements.saturating_mul(self.graph.streams[index].ty.size() as i64)
+        };
+        (self.graph.streams.iter().enumerate())
+            .filter(|(_, stream)| stream.role != Role::Position)
+            .max_by_key(|&(index, stream)| {
+                (bytes(index), stream.role == Role::Write, Reverse(index))
+            })
+            .map(|(index, _)| index)
+    }
+
+    /// Divides the axes into outer and inner, simplified for `leader`.
+    ///
+    /// The inner ones keep their order unless `traversal` frees them, and there is at least one.
+    pub(crate) fn space(
+        &self,
+        inner: AxisSet,
+        traversal: Traversal,
+        leader: Option<usize>,
+    ) -> Space {
+        let part = |wanted: bool, leader| {
+            let axes = self.axes.iter().enumerate().filter(|(i, _)| inner.contains(*i) == wanted);
+            simplify(axes.map(|(_, axis)| axis), leader)
+        };
+        let outer = part(false, leader);
+        let mut inner = part(true, leader.filter(|_| traversal == Traversal::Free));
+        if inner.is_empty() {
+            inner.push(Axis::unit(self.origins.len()));
+        }
+        Space { outer, inner, origins: self.origins.clone() }
+    }
+}
+
+/// Whether the points of some axes may be visited in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Traversal {
+    Free,
+    RowMajor,
+}
+
+impl Axis {
+    /// An axis of one point. Its strides are never used, and are those of contiguous operands so
+    /// that a single element needs no kernel of its own.
+    pub(crate) fn unit(streams: usize) -> Self {
+        Self { extent: 1, strides: SmallVec::from_elem(1, streams) }
+    }
+
+    /// The distance between a stream's neighbours. A broadcast axis counts as the slowest.
+    pub(crate) fn pace(&self, stream: usize) -> u64 {
+        self.strides[stream].unsigned_abs().wrapping_sub(1)
+    }
+}
+
+/// Drops axes of one point, sorts the rest by the leader's strides, and merges neighbours that
+/// every stream walks as one.
+fn simplify<'a>(axes: impl Iterator<Item = &'a Axis>, leader: Option<usize>) -> AxisList {
+    let mut sorted: SmallVec<[&Axis; 4]> = axes.filter(|axis| axis.extent != 1).collect();
+    if let Some(leader) = leader {
+        sorted.sort_by_key(|axis| Reverse(axis.pace(leader)));
+    }
+    let mut merged = AxisList::new();
+    for axis in sorted {
+        let continues = |slower: &Axis| {
+            let mut pairs = slower.strides.iter().zip(&axis.strides);
+            pairs.all(|(&slow, &fast)| fast.checked_mul(axis.extent) == Some(slow))
+        };
+        match merged.last_mut() {
+            Some(slower) if continues(slower) => {
+                *slower = Axis { extent: slower.extent * axis.extent, ..axis.clone() };
+            }
+            _ => merged.push(axis.clone()),
+        }
+    }
+    merged
+}
+
+/// The number of points of some axes.
+pub(crate) fn points(axes: &[Axis]) -> usize {
+    axes.iter().map(|axis| axis.extent as usize).product()
+}
+
+impl Space {
+    pub(crate) fn axes(&self) -> impl Iterator<Item = &Axis> + Clone {
+        self.outer.iter().chain(&self.inner)
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.outer.len() + self.inner.len()
+    }
+
+    pub(crate) fn axis(&self, number: usize) -> &Axis {
+        self.outer.get(number).unwrap_or_else(|| &self.inner[number - self.outer.len()])
+    }
+
+    /// Whether the leader's neighbours in memory lie along an outer axis.
+    pub(crate) fn runs_across(&self, leader: Option<usize>) -> bool {
+        let (Some(leader), Some(outer)) = (leader, self.outer.last()) else { return false };
+        points(&self.inner) == 1
+            || self.inner.iter().all(|axis| outer.pace(leader) < axis.pace(leader))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn axis(extent: i64, strides: &[i64]) -> Axis {
+        Axis { extent, strides: strides.into() }
+    }
+
+    #[test]
+    fn fortran_order_operands_become_one_axis() {
+        let axes = [axis(3, &[1, 1]), axis(1, &[7, 9]), axis(4, &[3, 3])];
+        assert_eq!(simplify(axes.iter(), Some(0))[..], [axis(12, &[1, 1])]);
+    }
+
+    #[test]
+    fn axes_stay_apart_if_any_stream_needs_them() {
+        let axes = [axis(3, &[4, 0]), axis(4, &[1, 1])];
+        assert_eq!(simplify(axes.iter(), Some(0))[..], axes);
+    }
+
+    #[test]
+    fn axes_keep_their_order_without_a_leader() {
+        let axes = [axis(3, &[1]), axis(4, &[3])];
+        assert_eq!(simplify(axes.iter(), None)[..], axes);
+    }
+}

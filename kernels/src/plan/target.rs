@@ -1,0 +1,92 @@
+//! What the planners know of a device.
+
+use cluda_hal::{Api, DeviceInfo, DeviceKind, FloatMode};
+
+/// The fewest work-items that can cooperate.
+pub(crate) const SUBGROUP_SIZE: usize = 32;
+
+/// The form that kernels take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KernelShape {
+    /// Cooperating work-groups and 16-byte accesses. A scan's tiles wait for each other.
+    Gpu,
+    /// The same, with subgroups emulated in local memory and no waiting between work-groups.
+    Portable,
+    /// Each work-item runs alone over a contiguous chunk.
+    Cpu,
+}
+
+impl KernelShape {
+    /// The fastest shape that is safe on a device.
+    pub fn best_for(info: &DeviceInfo) -> Self {
+        match info.kind {
+            DeviceKind::Cpu => Self::Cpu,
+            _ if Self::Gpu.lacks(info).is_none() && info.forward_progress => Self::Gpu,
+            _ if Self::Portable.lacks(info).is_none() => Self::Portable,
+            _ => Self::Cpu,
+        }
+    }
+
+    /// What a device would need in order to run this shape at all.
+    pub fn lacks(self, info: &DeviceInfo) -> Option<&'static str> {
+        match self {
+            Self::Gpu | Self::Portable if info.max_group_size < 64 => Some("work-groups of 64"),
+            Self::Gpu if !info.atomics64 => Some("64-bit atomics"),
+            _ => None,
+        }
+    }
+}
+
+/// A device, and how to write kernels for it.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// The form of its kernels.
+    pub kernel_shape: KernelShape,
+    /// Its floating-point rules.
+    pub floats: FloatMode,
+    /// The most work-items to put in a work-group.
+    pub max_group_size: usize,
+    pub(crate) api: Api,
+    pub(crate) compute_units: usize,
+    pub(crate) local_memory_bytes: usize,
+    pub(crate) fp64: bool,
+    pub(crate) atomics64: bool,
+    /// The compute capability, if the compiler takes inline PTX.
+    pub(crate) ptx: Option<u32>,
+    /// CPU compilers take seconds over unrolled kernels, and gain nothing.
+    pub(crate) unrolls: bool,
+}
+
+impl Target {
+    /// The target for a device.
+    pub fn new(info: &DeviceInfo, kernel_shape: KernelShape, floats: FloatMode) -> Self {
+        Self {
+            kernel_shape,
+            floats,
+            max_group_size: 1 << info.max_group_size.max(1).ilog2(),
+            api: info.id.api,
+            compute_units: info.compute_units.max(1),
+            local_memory_bytes: info.local_memory_bytes,
+            fp64: info.fp64,
+            atomics64: info.atomics64,
+            ptx: info.compute_capability,
+            unrolls: info.kind == DeviceKind::Gpu,
+        }
+    }
+
+    /// The target for a kernel whose own limit on work-groups is under the device's.
+    #[must_use]
+    pub fn with_groups_of_at_most(self, most: usize) -> Self {
+        let kernel_shape = if most < SUBGROUP_SIZE { KernelShape::Cpu } else { self.kernel_shape };
+        Self { kernel_shape, max_group_size: 1 << most.max(1).ilog2(), ..self }
+    }
+
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.kernel_shape == KernelShape::Cpu
+    }
+
+    /// Whether a work-group may wait for another of the same launch.
+    pub(crate) fn groups_can_wait(&self) -> bool {
+        self.kernel_shape == KernelShape::Gpu
+    }
+}
