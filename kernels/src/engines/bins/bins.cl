@@ -6,7 +6,7 @@ ${code.bins_to_clear}
 
 % endif
 // Adds a work-group's sum to one of the real bins.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t sum, state_t unused_state, bool unused_flag, index_t bin) {
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t sum, index_t bin) {
 ${code.output}
     return e;
 }
@@ -83,6 +83,6 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
         state_t total = {0};
         // Each work-item starts at its own copy, so that they read different banks.
         for (int copy = 0; copy <= last_copy; copy++) total.f1 += slots[(bin << copy_bits) + ((copy + id) & last_copy)];
-        if (total.f1 != 0) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, total, false, bin);
+        if (total.f1 != 0) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, bin);
     }
 }

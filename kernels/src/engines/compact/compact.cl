@@ -1,7 +1,7 @@
 % from "blocks/cooperation.cl" import striped_tile, subgroup_scan, take_tile
 % include "blocks/state.cl"
 // Writes a chosen point with the count up to it, or else the final count.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t count, state_t unused_state, bool is_final, index_t unused_index) {
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t count, bool is_final) {
 ${code.output}
     return e;
 }
@@ -74,7 +74,7 @@ ${subgroup_scan("int")}
         e.a${number} = packed${number}[own + k];
 % endfor
         const state_t upto = {prefix.f0 + before.f0 + k + 1};
-        write_state(ARGUMENTS, e, upto, upto, false, tile);
+        write_state(ARGUMENTS, e, upto, false);
     }
-    if (id == 0 && tile + 1 == tiles) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, total, true, tile);
+    if (id == 0 && tile + 1 == tiles) write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, true);
 }

@@ -18,12 +18,12 @@ KERNEL REQD_WG_SIZE(1, 1, 1) void radix_serial(PARAMETERS) {
             runs[digit][count - 1] = item;
             held[digit] = count % RUN;
             if (count < RUN) continue;
-            for (int k = 0; k < RUN; k++) write_state(ARGUMENTS, none, runs[digit][k], item, false, next[digit] + k);
+            for (int k = 0; k < RUN; k++) write_state(ARGUMENTS, none, runs[digit][k], next[digit] + k);
             next[digit] += RUN;
         }
         for (int digit = 0; digit < 256; digit++) {
             for (int k = 0; k < held[digit]; k++)
-                write_state(ARGUMENTS, none, runs[digit][k], runs[digit][k], false, next[digit] + k);
+                write_state(ARGUMENTS, none, runs[digit][k], next[digit] + k);
         }
     }
 }

@@ -132,6 +132,6 @@ ${subgroup_scan("uint")}
         const int at = b * GROUP_SIZE + id;
         const state_t item = sorted[at];
         const item_t none = {0};
-        if (at < count) write_state(ARGUMENTS, none, item, item, false, shifts[read_digit(ARGUMENTS, item, place)] + at);
+        if (at < count) write_state(ARGUMENTS, none, item, shifts[read_digit(ARGUMENTS, item, place)] + at);
     }
 }

@@ -22,7 +22,7 @@ ${code.digit_status}
 
 % endif
 // Writes an item to its place in the result.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t item, state_t unused_state, bool unused_flag, index_t destination) {
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t item, index_t destination) {
 ${code.output | default("")}
     return e;
 }

@@ -50,19 +50,17 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
 % if group_size > 1
         UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = states[j];
 %   call team_fold("seat.layer", "seat.depth", "(seat.layer + distance) * share < count")
-        {
             UNROLL for (int j = 0; j < PACKET; j++) {
                 states[j] = COMBINE(states[j], totals[j][id + distance * seat.width]);
                 totals[j][id] = states[j];
             }
-        }
 %   endcall
 % endif
         if (seat.layer == 0 && started) {
             load_packet(ARGUMENTS, seat.start, packet);
             UNROLL for (int j = 0; j < PACKET; j++) {
                 const item_t e = get_item(packet, j);
-                set_item(packet, j, write_state(ARGUMENTS, e, states[j], states[j], false, seat.chunk));
+                set_item(packet, j, write_state(ARGUMENTS, e, states[j], seat.chunk));
             }
             store_packet(ARGUMENTS, seat.start, packet);
         }

@@ -117,7 +117,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
 % endif
         if (member == 0 && started) {
             const item_t e = load_item(ARGUMENTS, start);
-            store_item(ARGUMENTS, start, write_state(ARGUMENTS, e, total, total, false, chunk));
+            store_item(ARGUMENTS, start, write_state(ARGUMENTS, e, total, chunk));
         }
     }
 }

@@ -7,7 +7,7 @@ ${code.carry}
 
 % endif
 // `total` includes this point, and `previous` stops short of it.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t previous, bool has_previous, index_t unused_index) {
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t previous, bool has_previous) {
 ${code.output}
     return e;
 }

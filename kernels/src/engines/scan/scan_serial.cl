@@ -19,7 +19,7 @@ CLUDA_FUNCTION void advance(PARAMETERS, seat_t seat, index_t first, int count, s
         _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++) {
             const state_t total = started ? COMBINE(before, items[b][j]) : items[b][j];
             const item_t e = get_item(&packet[b], j);
-            set_item(&packet[b], j, write_state(ARGUMENTS, e, total, running[j], started || b, seat.chunk));
+            set_item(&packet[b], j, write_state(ARGUMENTS, e, total, running[j], started || b));
             running[j] = total;
         }
     }

@@ -55,7 +55,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(PARAMETERS) {
             UNROLL for (int j = 0; j < PACKET; j++) {
                 const state_t total = has_before ? COMBINE(before[j], items[b][j]) : items[b][j];
                 const item_t e = get_item(&packet[b], j);
-                set_item(&packet[b], j, write_state(ARGUMENTS, e, total, upto[j], has_before || b, seat.chunk));
+                set_item(&packet[b], j, write_state(ARGUMENTS, e, total, upto[j], has_before || b));
                 upto[j] = total;
             }
             store_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);

@@ -130,7 +130,7 @@ ${subgroup_scan("state_t", "shuffle_up_state", "upto = COMBINE(other, upto)", "R
                 const state_t upto = (SCANS_EARLY ? has_prefix : has_previous)
                     ? COMBINE(SCANS_EARLY ? prefix : previous, items[b][j]) : items[b][j];
                 const item_t e = get_item(&packet[b], j);
-                set_item(&packet[b], j, write_state(ARGUMENTS, e, upto, previous, has_previous, chunk));
+                set_item(&packet[b], j, write_state(ARGUMENTS, e, upto, previous, has_previous));
                 previous = upto;
             }
         }

@@ -1,5 +1,5 @@
 % include "blocks/state.cl"
-CLUDA_FUNCTION state_t neutral_state(PARAMETERS, item_t e, index_t unused_index) {
+CLUDA_FUNCTION state_t neutral_state(PARAMETERS, item_t e) {
 ${code.neutral}
 }
 
@@ -12,7 +12,7 @@ ${code.ends_before_tile}
 }
 
 // Writes the total of a segment, or of a piece of one.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t unused_state, bool is_piece, index_t slot) {
+CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, bool is_piece, index_t slot) {
 ${code.output}
     return e;
 }
@@ -65,7 +65,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
     FOR_EACH_GROUP(tile) {
         const place_t start = origin(ARGUMENTS);
         const item_t none = {0};
-        const state_t neutral = neutral_state(ARGUMENTS, none, 0);
+        const state_t neutral = neutral_state(ARGUMENTS, none);
         // The tile has the ends of the segments from `first` up to `last`, and a piece of `last`.
         const index_t first = ends_before_tile(ARGUMENTS)[tile], last = ends_before_tile(ARGUMENTS)[tile + 1];
         const index_t begin = tile * TILE - first, end = least((tile + 1) * TILE, total_steps) - last;
@@ -104,8 +104,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
 % endif
             const bool is_piece = total_steps > TILE && (segment == first || segment == last);
             if (is_piece || segment < last)
-                write_state(ARGUMENTS, none, total, total, is_piece, is_piece ? 2 * tile + (segment == last) : segment);
-            if (is_piece && first == last) write_state(ARGUMENTS, none, neutral, neutral, true, 2 * tile);
+                write_state(ARGUMENTS, none, total, is_piece, is_piece ? 2 * tile + (segment == last) : segment);
+            if (is_piece && first == last) write_state(ARGUMENTS, none, neutral, true, 2 * tile);
         }
     }
 }
