@@ -5,6 +5,7 @@ use half::{bf16, f16};
 use smallvec::SmallVec;
 
 /// The value of a float type that is nearest to a number.
+#[inline]
 pub(crate) fn nearest(ty: Type, value: f64) -> f64 {
     match ty {
         Type::F16 => f16::from_f64(value).into(),

@@ -1,12 +1,87 @@
 //! Streams that another library is capturing into a graph. The context must be current for all of these.
+//!
+//! A capture is ruined by any wait for the whole context, so what needs one is put off until it is over.
 
+use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
 use cluda_hal::{Error, ErrorKind, Result};
-use cudarc::driver::sys::{
-    CUstream, CUstreamCaptureMode, CUstreamCaptureStatus, CUuserObject_flags,
-};
+use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus, CUuserObject_flags};
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// What is known of captures, across all contexts.
+struct Watch {
+    /// The stream of each live queue, after its context.
+    streams: Vec<[usize; 2]>,
+    /// What is waiting to be freed.
+    put_off: Vec<(Arc<Context>, Free)>,
+}
+
+type Free = Box<dyn FnOnce() -> Result<()> + Send>;
+
+static WATCH: Mutex<Watch> = Mutex::new(Watch { streams: Vec::new(), put_off: Vec::new() });
+
+fn watch() -> MutexGuard<'static, Watch> {
+    WATCH.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A stream that is checked for captures until this is dropped.
+#[derive(Debug)]
+pub(crate) struct Watched([usize; 2]);
+
+impl Watched {
+    /// # Safety
+    /// The stream outlives the result.
+    pub(crate) unsafe fn new(context: &Context, stream: &Shared<CUstream>) -> Self {
+        let entry = [context.raw.0 as usize, stream.0 as usize];
+        watch().streams.push(entry);
+        Self(entry)
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        let streams = &mut watch().streams;
+        if let Some(at) = streams.iter().position(|entry| *entry == self.0) {
+            streams.swap_remove(at);
+        }
+    }
+}
+
+/// Whether any queue of a context is being captured.
+pub(crate) fn is_any_active(context: &Context) -> bool {
+    let watch = watch();
+    let mut own = watch.streams.iter().filter(|[owner, _]| *owner == context.raw.0 as usize);
+    // SAFETY: a stream stays alive while it is listed.
+    own.any(|&[_, stream]| unsafe { is_active(stream as CUstream) }.unwrap_or(false))
+}
+
+/// Frees something once no kernel can be using it. During a capture, a later call does that instead.
+pub(crate) fn free_when_idle(
+    context: &Arc<Context>,
+    free: impl FnOnce() -> Result<()> + Send + 'static,
+) {
+    watch().put_off.push((context.clone(), Box::new(free)));
+    catch_up(context);
+}
+
+/// Frees what has been put off in a context, unless a capture is still going on.
+pub(crate) fn catch_up(context: &Context) {
+    context.release(|| {
+        if is_any_active(context) {
+            return Ok(());
+        }
+        let due: Vec<_> =
+            watch().put_off.extract_if(.., |(owner, _)| owner.raw.0 == context.raw.0).collect();
+        for (_owner, free) in due {
+            // SAFETY: the context is current. After a fault this fails, but then no kernel runs either.
+            let _ = unsafe { call!(cuCtxSynchronize()) };
+            let _ = free();
+        }
+        Ok(())
+    });
+}
 
 /// A capture that has failed counts until it is ended.
 ///
@@ -58,15 +133,4 @@ pub(crate) unsafe fn keep(stream: CUstream, kept: Box<dyn Send>) -> Result<()> {
         let retained = call!(cuGraphRetainUserObject(graph, object, 1, 0));
         call!(cuUserObjectRelease(object, 1)).and(retained)
     }
-}
-
-/// Makes calls that touch no stream, such as allocations. The driver would otherwise take them as errors
-/// during a capture, in case their caller meant them to be part of the graph.
-pub(crate) fn apart<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
-    let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
-    // SAFETY: a mode has 32 bits.
-    let mut swap = || unsafe { call!(cuThreadExchangeStreamCaptureMode((&raw mut mode).cast())) };
-    swap()?;
-    let result = calls();
-    swap().and(result)
 }

@@ -2,7 +2,7 @@
 
 use crate::driver::{call, check, fetch, status};
 use cluda_hal::Result;
-use cudarc::driver::sys::{CUcontext, CUdevice, CUresult, CUstream};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUresult, CUstream, CUstreamCaptureMode};
 
 #[derive(Debug)]
 pub(crate) struct Context {
@@ -62,9 +62,23 @@ impl Context {
         }
     }
 
-    /// Like [`enter`](Self::enter), for destructors, which have nobody to report a failure to.
+    /// Like [`enter`](Self::enter), for calls that enqueue nothing, such as allocations and waits. While any
+    /// stream is being captured, the driver would otherwise refuse them, in case they were meant for its graph.
+    pub(crate) fn enter_apart<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
+        // SAFETY: a mode has 32 bits.
+        let mut swap =
+            || unsafe { call!(cuThreadExchangeStreamCaptureMode((&raw mut mode).cast())) };
+        self.enter(|| {
+            swap()?;
+            let result = calls();
+            swap().and(result)
+        })
+    }
+
+    /// Like [`enter_apart`](Self::enter_apart), for destructors, which have nobody to report a failure to.
     pub(crate) fn release(&self, calls: impl FnOnce() -> Result<()>) {
-        let _ = self.enter(calls);
+        let _ = self.enter_apart(calls);
     }
 }
 

@@ -61,7 +61,8 @@ impl hal::Backend for Cuda {
         // SAFETY: the caller vouches for the stream and its context.
         let context = unsafe { Context::of(queue.cast()) }?;
         let device = self.open_in(context.device as usize, |_| Ok(context))?;
-        let queue = Queue::borrowed(&device.context, queue.cast());
+        // SAFETY: the caller vouches for the stream, whose context this is.
+        let queue = unsafe { Queue::borrowed(&device.context, queue.cast()) };
         Ok((device, queue))
     }
 }
@@ -192,7 +193,8 @@ impl hal::Device for Device {
         // SAFETY: the caller vouches for the stream. A default one is in whichever context is current.
         let owner = self.context.enter(|| unsafe { Context::of(queue.cast()) })?;
         if owner.raw.0 == self.context.raw.0 {
-            return Ok(Queue::borrowed(&self.context, queue.cast()));
+            // SAFETY: the caller vouches for the stream, whose context this is.
+            return Ok(unsafe { Queue::borrowed(&self.context, queue.cast()) });
         }
         let message = format!("the stream belongs to another context, on cuda:{}", owner.device);
         Err(Error::new(ErrorKind::Invalid, message))

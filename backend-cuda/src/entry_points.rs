@@ -8,7 +8,7 @@ entry_points! {
     cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
     cuMemAlloc_v2 cuMemFree_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuFuncGetAttribute cuLaunchKernel
-    cuModuleGetGlobal_v2 cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuFuncSetAttribute
+    cuModuleGetGlobal_v2 cuMemcpyHtoD_v2 cuFuncSetAttribute
     cuOccupancyMaxActiveBlocksPerMultiprocessor
     cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize

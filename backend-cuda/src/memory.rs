@@ -1,5 +1,6 @@
 //! Device memory, and page-locked host memory.
 
+use crate::capture;
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
 use cluda_hal::{self as hal, Error, ErrorKind, ForeignMemory, Region, Result};
@@ -27,9 +28,9 @@ enum Backing {
 
 impl Buffer {
     pub(crate) fn allocate(context: &Arc<Context>, byte_len: usize) -> Result<Self> {
+        capture::catch_up(context);
         // SAFETY: the context is current. The driver refuses zero bytes, hence the `max`.
-        let allocate = || unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) };
-        let address = context.enter(|| crate::capture::apart(allocate))?;
+        let address = context.enter_apart(|| unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) })?;
         Ok(Self { backing: Arc::new(Backing::Own(context.clone(), address)), address, byte_len })
     }
 
@@ -82,12 +83,9 @@ impl hal::Buffer for Buffer {
 
 impl Drop for Backing {
     fn drop(&mut self) {
-        let Self::Own(context, address) = self else { return };
+        let Self::Own(ref context, address) = *self else { return };
         // SAFETY: the memory is ours, and once the context is idle no kernel uses it.
-        context.release(|| unsafe {
-            let idle = call!(cuCtxSynchronize());
-            call!(cuMemFree_v2(*address)).and(idle)
-        });
+        capture::free_when_idle(context, move || unsafe { call!(cuMemFree_v2(address)) });
     }
 }
 
@@ -157,7 +155,7 @@ impl Pinned {
         let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: the context is current.
         let address =
-            context.enter(|| unsafe { fetch!(cuMemHostAlloc(byte_len.max(1), flags)) })?;
+            context.enter_apart(|| unsafe { fetch!(cuMemHostAlloc(byte_len.max(1), flags)) })?;
         Ok(Self { context: context.clone(), address: Shared(address), is_registered: false })
     }
 
@@ -170,7 +168,7 @@ impl Pinned {
     ) -> Result<Self> {
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
         // SAFETY: the context is current, and the caller vouches for the memory.
-        context.enter(|| unsafe { call!(cuMemHostRegister_v2(address, byte_len, flags)) })?;
+        context.enter_apart(|| unsafe { call!(cuMemHostRegister_v2(address, byte_len, flags)) })?;
         Ok(Self { context: context.clone(), address: Shared(address), is_registered: true })
     }
 }
@@ -183,14 +181,15 @@ impl hal::Pinned for Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        let address = self.address.0;
-        // SAFETY: this undoes what made it, and no copy is using it.
-        self.context.release(|| unsafe {
-            if self.is_registered {
-                call!(cuMemHostUnregister(address))
-            } else {
-                call!(cuMemFreeHost(address))
-            }
-        });
+        let address = Shared(self.address.0);
+        if self.is_registered {
+            // SAFETY: no copy is using it. Its owner is about to free it, so this cannot be put off.
+            self.context.release(|| unsafe { call!(cuMemHostUnregister(address.0)) });
+        } else {
+            // SAFETY: the memory is ours, and no copy is using it.
+            capture::free_when_idle(&self.context, move || unsafe {
+                call!(cuMemFreeHost({ address }.0))
+            });
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
-use crate::{Device, nvrtc::c_string};
-use cluda_hal::{self as hal, Device as _, Error, ErrorKind, KernelInfo, Result};
+use crate::{Device, Queue, capture, nvrtc::c_string};
+use cluda_hal::{self as hal, Device as _, Error, ErrorKind, KernelInfo, Queue as _, Result};
 use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUfunction_attribute::*, CUmodule};
 use std::{ffi::CString, sync::Arc};
 
@@ -35,7 +35,8 @@ impl Program {
         // The driver reads PTX up to a terminator, and ignores one after a CUBIN.
         let image = [binary, &[0]].concat();
         // SAFETY: the context is current, and the caller vouches for the image.
-        let raw = context.enter(|| unsafe { fetch!(cuModuleLoadData(image.as_ptr().cast())) })?;
+        let raw =
+            context.enter_apart(|| unsafe { fetch!(cuModuleLoadData(image.as_ptr().cast())) })?;
         let module = Arc::new(Module { context: context.clone(), raw: Shared(raw) });
         Ok(Self { module, binary: binary.to_vec(), alias, local_memory_bytes })
     }
@@ -59,7 +60,7 @@ impl hal::Program for Program {
             _ => c_string(name)?,
         };
         // SAFETY: the module is loaded in the current context, and the name is terminated.
-        self.module.context.enter(|| unsafe {
+        self.module.context.enter_apart(|| unsafe {
             let raw = fetch!(cuModuleGetFunction(self.module.raw.0, c_name.as_ptr()))?;
             let get = |what| fetch!(cuFuncGetAttribute(what, raw)).map(|n| n as usize);
             let mut info = KernelInfo::default();
@@ -79,17 +80,30 @@ impl hal::Program for Program {
     }
 
     fn read_variable(&self, name: &str) -> Result<Vec<u8>> {
-        self.module.context.enter(|| {
+        // A copy on the default stream would wait for others, which may be being captured.
+        let queue = Queue::new(&self.module.context)?;
+        self.module.context.enter_apart(|| {
             let (address, size) = self.variable(name)?;
             let mut bytes = vec![0u8; size];
-            // SAFETY: both sides have that size, and the copy is over when the call returns.
-            unsafe { call!(cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, size)) }
-                .map(|()| bytes)
+            // SAFETY: both sides have that size, and the copy is over before the bytes are used or dropped.
+            unsafe {
+                call!(cuMemcpyDtoHAsync_v2(
+                    bytes.as_mut_ptr().cast(),
+                    address,
+                    size,
+                    queue.raw().cast()
+                ))
+            }?;
+            queue.finish().map(|()| bytes)
         })
     }
 
     fn write_variable(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.module.context.enter(|| {
+        self.module.context.enter_apart(|| {
+            if capture::is_any_active(&self.module.context) {
+                let why = "a queue is being captured into a CUDA graph, which cannot hold a wait for the device";
+                return Err(Error::new(ErrorKind::Invalid, why));
+            }
             let (address, size) = self.variable(name)?;
             if bytes.len() > size {
                 return Err(Error::new(
@@ -109,11 +123,9 @@ impl hal::Program for Program {
 
 impl Drop for Module {
     fn drop(&mut self) {
+        let raw = Shared(self.raw.0);
         // SAFETY: the module is ours, and once the context is idle none of its kernels runs.
-        self.context.release(|| unsafe {
-            let idle = call!(cuCtxSynchronize());
-            call!(cuModuleUnload(self.raw.0)).and(idle)
-        });
+        capture::free_when_idle(&self.context, move || unsafe { call!(cuModuleUnload({ raw }.0)) });
     }
 }
 

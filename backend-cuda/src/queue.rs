@@ -16,6 +16,8 @@ pub struct Queue {
     context: Arc<Context>,
     raw: Shared<CUstream>,
     is_own: bool,
+    /// Only `drop` takes it.
+    watched: Option<capture::Watched>,
 }
 
 impl Queue {
@@ -23,12 +25,20 @@ impl Queue {
         // Other libraries' work on the legacy default stream must not hold this one up.
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the context is current.
-        let raw = context.enter(|| unsafe { fetch!(cuStreamCreate(flags)) })?;
-        Ok(Self { context: context.clone(), raw: Shared(raw), is_own: true })
+        let raw = context.enter_apart(|| unsafe { fetch!(cuStreamCreate(flags)) })?;
+        // SAFETY: only the queue destroys the stream.
+        let mut queue = unsafe { Self::borrowed(context, raw) };
+        queue.is_own = true;
+        Ok(queue)
     }
 
-    pub(crate) fn borrowed(context: &Arc<Context>, raw: CUstream) -> Self {
-        Self { context: context.clone(), raw: Shared(raw), is_own: false }
+    /// # Safety
+    /// The stream is the context's, and outlives the result.
+    pub(crate) unsafe fn borrowed(context: &Arc<Context>, raw: CUstream) -> Self {
+        let raw = Shared(raw);
+        // SAFETY: the caller keeps the same contract.
+        let watched = Some(unsafe { capture::Watched::new(context, &raw) });
+        Self { context: context.clone(), raw, is_own: false, watched }
     }
 
     /// Makes a call with a region's length, unless there is nothing to do.
@@ -173,7 +183,7 @@ impl hal::Queue for Queue {
 
     fn finish(&self) -> Result<()> {
         // SAFETY: the stream is alive.
-        self.context.enter(|| unsafe { call!(cuStreamSynchronize(self.raw.0)) })
+        self.context.enter_apart(|| unsafe { call!(cuStreamSynchronize(self.raw.0)) })
     }
 
     fn is_captured(&self) -> Result<bool> {
@@ -189,6 +199,7 @@ impl hal::Queue for Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        drop(self.watched.take());
         if self.is_own {
             // SAFETY: the stream is ours. The driver lets its pending work finish.
             self.context.release(|| unsafe { call!(cuStreamDestroy_v2(self.raw.0)) });
@@ -210,20 +221,19 @@ impl hal::Event for Event {
             status if status == CUresult::CUDA_ERROR_NOT_READY as u32 => Ok(false),
             status => check("cuEventQuery", status).map(|()| true),
         };
-        self.context.enter(|| capture::apart(query))
+        self.context.enter_apart(query)
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
-        let wait = || unsafe { call!(cuEventSynchronize(self.raw.0)) };
-        self.context.enter(|| capture::apart(wait))
+        self.context.enter_apart(|| unsafe { call!(cuEventSynchronize(self.raw.0)) })
     }
 
     fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         // SAFETY: both events are alive.
         let milliseconds: f32 = self
             .context
-            .enter(|| unsafe { fetch!(cuEventElapsedTime(start.raw.0, self.raw.0)) })?;
+            .enter_apart(|| unsafe { fetch!(cuEventElapsedTime(start.raw.0, self.raw.0)) })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

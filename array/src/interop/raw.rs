@@ -126,7 +126,7 @@ impl Queue {
     /// GPUs, say which with [`adopt_cuda_on`](Self::adopt_cuda_on).
     ///
     /// # Safety
-    /// The stream and its context outlive the device.
+    /// The stream outlives this queue, its clones and the arrays on it. Its context outlives the device.
     ///
     /// # Errors
     /// If it is the per-thread default stream, or CUDA cannot be used.
@@ -148,7 +148,7 @@ impl Queue {
     /// ```
     ///
     /// # Safety
-    /// The stream outlives the device.
+    /// The stream outlives this queue, its clones and the arrays on it.
     ///
     /// # Errors
     /// If the device is not CUDA's, or the stream is in another context or is the per-thread default stream.

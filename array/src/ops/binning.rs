@@ -46,8 +46,10 @@ pub(crate) fn histogram(
     let step = (high - low) / bins as f64;
     let lower_edges = (0..bins as i32).map(|k| f64::from(k) * step + low);
     let stored = values.ty();
-    let edges: Vec<_> =
-        lower_edges.chain([high]).map(|edge| floats::nearest(stored, edge)).collect();
+    let mut edges: Vec<_> = lower_edges.chain([high]).collect();
+    for edge in &mut edges {
+        *edge = floats::nearest(stored, *edge);
+    }
     let (first, last) = (edges[0], edges[bins]);
     let is_usable = edges.is_sorted_by(|a, b| a < b) && (last - first).is_finite();
     ensure!(

@@ -77,7 +77,7 @@ impl Allocation {
     /// `byte_len` is at most `isize::MAX`. Flags are the driver's.
     pub(crate) fn new(context: &Arc<Context>, byte_len: usize, flags: Option<u64>) -> Result<Self> {
         let tenure = if flags.is_some() { Tenure::Single } else { Tenure::Pooled };
-        let block = context.pool.take(&context.driver, byte_len, flags, &|| context.is_captured());
+        let block = context.pool.take(&context.driver, byte_len, flags);
         let attempt = format_args!("allocate {byte_len} bytes ({})", ByteSize(byte_len as u64));
         Ok(Self::of(context, context.check(attempt, block)?, byte_len, tenure))
     }

@@ -2,7 +2,7 @@
 
 use super::compile::Kernels;
 use super::memory::{Pool, Staging};
-use super::timeline::Timeline;
+use super::timeline::{Backlog, Timeline};
 use super::watcher::Watcher;
 use crate::backend::{self, Driver};
 use crate::{Config, Error, Result};
@@ -24,7 +24,7 @@ pub(crate) struct Context {
     /// The first sign that a kernel has faulted, which is the cause of every failure after it.
     fault: OnceLock<hal::Error>,
     /// The other timelines that are alive or still have work.
-    timelines: Mutex<Vec<Arc<Timeline>>>,
+    timelines: Mutex<Vec<(Weak<Timeline>, Arc<Backlog>)>>,
 }
 
 /// The contexts that are open.
@@ -117,7 +117,8 @@ impl Context {
     #[cold]
     fn explain(&self, attempt: &dyn Display, cause: hal::Error) -> Error {
         // After a fault, NVIDIA's OpenCL fails every build as if the source were wrong.
-        let can_probe = cause.kind() == ErrorKind::Compile && !self.is_captured();
+        let can_probe = cause.kind() == ErrorKind::Compile
+            && self.default_timeline.check_not_captured().is_ok();
         let probed = can_probe.then(|| self.default_timeline.queue.finish().err()).flatten();
         let is_fault = |cause: &&hal::Error| cause.kind() == ErrorKind::DeviceLost;
         if let Some(fault) = probed.iter().chain([&cause]).find(is_fault) {
@@ -139,8 +140,8 @@ impl Context {
         self.check("make a queue", self.start_tracking(&timeline))?;
         let timeline = Arc::new(timeline);
         let mut timelines = self.timelines.lock();
-        timelines.retain(|old| Arc::strong_count(old) > 1 || old.is_busy());
-        timelines.push(timeline.clone());
+        timelines.retain(|(old, backlog)| old.strong_count() > 0 || backlog.is_busy());
+        timelines.push((Arc::downgrade(&timeline), timeline.backlog.clone()));
         Ok(timeline)
     }
 
@@ -169,18 +170,17 @@ impl Context {
         }
     }
 
-    /// Whether another library is capturing any of the device's timelines.
-    pub(super) fn is_captured(&self) -> bool {
-        let is_captured = |timeline: &Timeline| timeline.is_captured().unwrap_or(false);
-        is_captured(&self.default_timeline)
-            || self.timelines.lock().iter().any(|timeline| is_captured(timeline))
-    }
-
     pub(crate) fn finish(&self) -> Result<()> {
-        let timelines = self.timelines.lock().clone();
-        let all = timelines.iter().map(Arc::as_ref).chain([&self.default_timeline]);
+        let others = self.timelines.lock().clone();
+        let mut result = Ok(());
         // A failure on one timeline is no reason to leave the others running.
-        all.map(|timeline| self.finish_timeline(timeline)).reduce(Result::and).unwrap_or(Ok(()))
+        for (timeline, backlog) in others {
+            result = result.and(match timeline.upgrade() {
+                Some(timeline) => self.finish_timeline(&timeline),
+                None => self.check("wait for a queue", backlog.wait()),
+            });
+        }
+        result.and(self.finish_timeline(&self.default_timeline))
     }
 }
 

@@ -53,10 +53,10 @@ mod tests {
             let sums = Array::full(&queue, [30_000], value)?.cumsum(0)?.to_vec()?;
             assert!(sums.into_iter().eq((1..=30_000).map(|count| count * value)));
             if value == 1 {
-                queue.timeline().tile_status.lock().epoch = LAST_EPOCH - 1;
+                queue.timeline().backlog.tile_status.lock().epoch = LAST_EPOCH - 1;
             }
         }
-        assert_eq!(queue.timeline().tile_status.lock().epoch, 2);
+        assert_eq!(queue.timeline().backlog.tile_status.lock().epoch, 2);
         Ok(())
     }
 }

@@ -12,33 +12,49 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 /// What the clones of a [`Queue`](crate::Queue) share.
 pub(crate) struct Timeline {
     pub(crate) id: u64,
-    pub(crate) queue: backend::Queue,
-    pub(super) tile_status: Mutex<TileStatus>,
-    /// The end of its latest command, once the device has several timelines.
-    pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
+    pub(crate) queue: Arc<backend::Queue>,
+    pub(super) backlog: Arc<Backlog>,
     /// Whether another library has its handle.
     is_exposed: AtomicBool,
 }
 
+/// What a timeline's commands need until they have finished, which may be after it has been dropped.
+#[derive(Default)]
+pub(super) struct Backlog {
+    pub(super) tile_status: Mutex<TileStatus>,
+    /// The end of the latest command, once the device has several timelines.
+    pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
+    /// Releasing a busy queue may wait. Another library's is not kept, since its owner may destroy it.
+    _own_queue: Option<Arc<backend::Queue>>,
+}
+
+impl Backlog {
+    pub(super) fn is_busy(&self) -> bool {
+        self.latest.lock().as_ref().is_some_and(|end| !end.is_complete().unwrap_or(false))
+    }
+
+    pub(super) fn wait(&self) -> Result<()> {
+        let latest = self.latest.lock().clone();
+        latest.map_or(Ok(()), |end| end.wait())
+    }
+}
+
 impl Timeline {
     pub(crate) fn new(queue: backend::Queue) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self {
-            id: NEXT_ID.fetch_add(1, Relaxed),
-            queue,
-            tile_status: Mutex::default(),
-            latest: Mutex::default(),
-            is_exposed: AtomicBool::new(false),
-        }
+        let own = Self::foreign(queue);
+        let backlog = Backlog { _own_queue: Some(own.queue.clone()), ..Backlog::default() };
+        Self { backlog: Arc::new(backlog), is_exposed: AtomicBool::new(false), ..own }
     }
 
     /// A queue that another library has made.
     pub(crate) fn foreign(queue: backend::Queue) -> Self {
-        Self { is_exposed: AtomicBool::new(true), ..Self::new(queue) }
-    }
-
-    pub(super) fn is_busy(&self) -> bool {
-        self.latest.lock().as_ref().is_some_and(|end| !end.is_complete().unwrap_or(false))
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            queue: Arc::new(queue),
+            backlog: Arc::default(),
+            is_exposed: AtomicBool::new(true),
+        }
     }
 
     /// The driver's handle, for another library.

@@ -153,7 +153,7 @@ impl Nvrtc {
         let flags = flags.map(c_string).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
 
-        let unit = Unit::new(self, &c_string(source)?)?;
+        let unit = Unit::new(self, &c_string(&with_ascii_names(source))?)?;
         let expression = options.name_expression.as_deref().map(c_string).transpose()?;
         if let Some(expression) = &expression {
             // SAFETY: the program is alive, and the string is terminated.
@@ -233,4 +233,20 @@ pub(crate) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| {
         Error::new(ErrorKind::Invalid, "kernel source, a name or an option holds a zero byte")
     })
+}
+
+/// NVRTC takes a letter beyond ASCII in a name only as an escape, which means the same in a string too.
+fn with_ascii_names(source: &str) -> String {
+    let mut escaped = String::with_capacity(source.len());
+    for line in source.split_inclusive('\n') {
+        let names_a_file = line.trim_start().starts_with('#') && line.contains("include");
+        for character in line.chars() {
+            if character.is_ascii() || !character.is_alphanumeric() || names_a_file {
+                escaped.push(character);
+            } else {
+                escaped += &format!("\\U{:08X}", u32::from(character));
+            }
+        }
+    }
+    escaped
 }

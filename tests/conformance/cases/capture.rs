@@ -141,6 +141,9 @@ fn what_needs_the_host_is_refused_and_the_capture_survives(device: &Device) -> O
         assert_error!(queue.record(), Invalid, WHY);
         assert_error!(queue.finish(), Invalid, WHY);
         assert_error!(device.finish(), Invalid, WHY);
+        // These would wait for the whole device, so they are put off.
+        drop((Array::<u8>::zeros(device, [1 << 20])?, Pinned::<u8>::zeros(device, 100)?));
+        device.release_idle_memory();
         x.sum()
     })?;
     x.fill(2)?;

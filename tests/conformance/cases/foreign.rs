@@ -16,6 +16,7 @@ cases! {
         every_owner_is_told_even_if_nothing_is_wrapped,
         finishing_releases_waits_for_each_owner_of_what_was_dropped,
         device_memory_is_used_in_place_and_its_owner_told_once,
+        an_adopted_queue_can_be_destroyed_once_it_is_dropped,
         memory_that_the_driver_does_not_vouch_for_is_refused,
         host_memory_is_used_in_place_if_the_device_reaches_it,
         exported_handles_are_ordered_with_other_queues,
@@ -137,6 +138,24 @@ fn device_memory_is_used_in_place_and_its_owner_told_once(device: &Device) -> Ou
             assert!(told.recv().is_err());
             Ok(())
         })
+    }
+    with_hal!(device, scenario)
+}
+
+fn an_adopted_queue_can_be_destroyed_once_it_is_dropped(device: &Device) -> Outcome {
+    fn scenario(owner: &impl hal::Device) -> Outcome {
+        let theirs = owner.new_queue()?;
+        let queue = adopt(owner, &theirs)?;
+        let device = queue.device().clone();
+        occupy(&queue)?;
+        let sums = Array::full(&queue, [LEN], 1)?.cumsum(0)?.on(&device.default_queue());
+        drop(queue);
+        drop(theirs);
+        // Each of these would ask the driver about every queue that the device has.
+        device.release_idle_memory();
+        device.finish()?;
+        assert_holds(&sums, 1..=LEN as i32, "the sums");
+        Ok(())
     }
     with_hal!(device, scenario)
 }

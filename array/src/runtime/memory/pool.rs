@@ -136,17 +136,14 @@ impl Pool {
     }
 
     /// A block of at least `byte_len` bytes, which is at most `isize::MAX`. One with flags is new.
-    ///
-    /// `is_captured` says whether another library is capturing one of the device's queues.
     pub(crate) fn take(
         &self,
         driver: &Device,
         byte_len: usize,
         flags: Option<u64>,
-        is_captured: &dyn Fn() -> bool,
     ) -> Result<Block> {
         let needed = needed_for(byte_len);
-        let attempt = |class| self.take_up_to(driver, needed, class, flags, is_captured);
+        let attempt = |class| self.take_up_to(driver, needed, class, flags);
         match attempt(size_class(needed)) {
             // Try again with nothing to spare, and then with nothing idle.
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => attempt(needed).or_else(|_| {
@@ -164,7 +161,6 @@ impl Pool {
         needed: usize,
         class: usize,
         flags: Option<u64>,
-        is_captured: &dyn Fn() -> bool,
     ) -> Result<Block> {
         let mut state = self.0.lock();
         if state.needed + needed as u64 > state.limit {
@@ -182,10 +178,8 @@ impl Pool {
         let spare = state.most_for(needed) - needed;
         let served = (capacity / 2).max(capacity.saturating_sub(spare))..=capacity;
         state.add(needed, capacity);
-        // Freeing waits for the device, which would ruin another library's capture.
-        let is_captured = MutexGuard::unlocked(&mut state, is_captured);
         let peak = state.peak.max(state.in_use);
-        let evicted = if is_captured { Vec::new() } else { state.idle.make_way(served, peak) };
+        let evicted = state.idle.make_way(served, peak);
         free(state, evicted);
         let buffer = match flags {
             None => driver.allocate(capacity),

@@ -78,7 +78,7 @@ impl Context {
             }
         }
         enqueue()?;
-        let mut latest = timeline.latest.lock();
+        let mut latest = timeline.backlog.latest.lock();
         let end = match self.driver.record(&timeline.queue) {
             Ok(event) => latest.insert(Arc::new(event)),
             // Later commands would have no event to wait for, so the host waits now.

@@ -51,7 +51,7 @@ impl Queue {
             let mut tile_status;
             let mut status = None;
             if let Some(words) = plan.status_words {
-                tile_status = timeline.tile_status.lock();
+                tile_status = timeline.backlog.tile_status.lock();
                 status = Some(tile_status.next(&context.driver, &timeline.queue, words)?);
             }
             // SAFETY: the caller vouches for the bindings, and `submit` orders the launch.
