@@ -18,7 +18,7 @@ const ARRAY: &[&[&str]] = &[
     &["user"],
     &["cli", "interop", "mpi", "prelude", "random", "solver", "sparse"],
 ];
-const KERNELS: &[&[&str]] = &[&["ir"], &["plan"], &["emit"], &["engines"], &["user"]];
+const KERNELS: &[&[&str]] = &[&["syntax"], &["ir"], &["plan"], &["emit"], &["engines"], &["user"]];
 
 /// A path from the crate's root.
 type Name = Vec<String>;

@@ -62,7 +62,7 @@ impl<T: Element> Drop for Repairing<'_, T> {
     }
 }
 
-/// A type that an array can hold: `bool`, a number, or a [`record!`](crate::record).
+/// A type that an array can hold: `bool`, a number, a [`record!`](crate::record) or a [`Vector`](crate::Vector).
 #[expect(private_bounds)]
 pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
 

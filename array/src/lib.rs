@@ -62,7 +62,8 @@ mod sparse;
 pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
-    Expressions, FieldsMut, Numbers, Pinned, Segmented, Traced, Transfer, concatenate, stack,
+    Expressions, FieldsMut, Numbers, Pinned, Segmented, Traced, Transfer, Vector, concatenate,
+    stack,
 };
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
@@ -80,7 +81,8 @@ pub use random::Random;
 pub use runtime::{Device, Event, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
 pub use user::{
-    Arg, Argument, Arguments, Elementwise, Extent, Grid, Kernel, Program, Reduction, Scan, Source,
+    Arg, Argument, Arguments, Elementwise, Extent, Grid, Indices, Kernel, Program, Reduction, Scan,
+    Source,
 };
 
 /// What most programs need: `use cluda::prelude::*;`.

@@ -10,6 +10,7 @@ mod record;
 mod scatter;
 mod segmented;
 mod tuples;
+mod vector;
 mod writes;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
@@ -22,3 +23,4 @@ pub use pinned::{Pinned, Transfer};
 pub use record::private;
 pub use segmented::Segmented;
 pub use tuples::{Destinations, Elements, Expressions, Numbers};
+pub use vector::Vector;

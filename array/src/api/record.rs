@@ -50,7 +50,15 @@ macro_rules! record {
             unsafe impl private::Declared for $name {
                 const RECORD: &'static private::Record = &private::Record {
                     name: private::plain_name(stringify!($name)),
-                    c_name: private::plain_name(concat!(stringify!($name), "_cluda")),
+                    c_name: {
+                        const NAME: &str = private::plain_name(stringify!($name));
+                        const BYTES: [u8; private::PREFIX.len() + NAME.len()] = private::prefixed(NAME);
+                        match ::core::str::from_utf8(&BYTES) {
+                            ::core::result::Result::Ok(name) => name,
+                            _ => ::core::unreachable!(),
+                        }
+                    },
+                    is_vector: false,
                     size: ::core::mem::size_of::<$name>(),
                     fields: &[$(private::Field {
                         name: private::plain_name(stringify!($field)),
@@ -78,6 +86,18 @@ pub mod private {
             [b'r', b'#', ..] => identifier.split_at(2).1,
             _ => identifier,
         }
+    }
+
+    /// What a record's name in generated C starts with.
+    pub const PREFIX: &str = "cluda_record_";
+
+    /// The bytes of [`PREFIX`] and a name, which together number `N`.
+    pub const fn prefixed<const N: usize>(name: &str) -> [u8; N] {
+        let mut bytes = [0; N];
+        let (start, rest) = bytes.split_at_mut(PREFIX.len());
+        start.copy_from_slice(PREFIX.as_bytes());
+        rest.copy_from_slice(name.as_bytes());
+        bytes
     }
 
     /// A struct that the macro has declared.

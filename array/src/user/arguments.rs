@@ -1,9 +1,10 @@
 //! What can be passed to a kernel or a snippet.
 
+use crate::error::ensure;
 use crate::runtime::{Bytes, Use};
 use crate::term::Storage;
 use crate::{Array, ArrayView, ArrayViewMut, Element, Queue, Result};
-use cluda_kernels::ir::Type;
+use cluda_kernels::ir::{CType, Family, Type};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -15,10 +16,14 @@ pub struct Arg<'a> {
 
 pub(crate) enum Passed {
     Value(Type, Bytes),
+    /// A `usize` or an `isize`, until it has been [fitted](Arg::fit_size) to its parameter.
+    Size(Type, Bytes),
     Array(Storage, Use),
 }
 
 /// Something that can be passed to a kernel: a value, or an array or a view by `&` or `&mut`.
+///
+/// A `usize` or an `isize` passes as whichever integer the parameter is, provided that it fits.
 ///
 /// Implement it to let a wrapper pass as what it wraps:
 ///
@@ -58,6 +63,22 @@ impl<'a, T: Element> Argument<'a> for T {
             marker: PhantomData,
         }
     }
+}
+
+macro_rules! sizes {
+    ($($size:ty: $wide:ty, $ty:ident;)*) => {$(
+        impl<'a> Argument<'a> for $size {
+            fn into_arg(self) -> Arg<'a> {
+                let bytes = (self as $wide).to_le_bytes();
+                Arg { passed: Passed::Size(Type::$ty, bytes[..].into()), marker: PhantomData }
+            }
+        }
+    )*};
+}
+
+sizes! {
+    usize: u64, U64;
+    isize: i64, I64;
 }
 
 macro_rules! arrays {
@@ -114,16 +135,39 @@ tuples!(A0 A1 A2 A3 A4 A5 A6 A7 B0 B1 B2 B3 B4 B5 B6 B7 C0 C1 C2 C3 C4 C5 C6 C7 
 impl Arg<'_> {
     pub(crate) fn ty(&self) -> Type {
         match &self.passed {
-            Passed::Value(ty, _) => *ty,
+            Passed::Value(ty, _) | Passed::Size(ty, _) => *ty,
             Passed::Array(storage, _) => storage.ty(),
         }
     }
 
     pub(crate) fn array(&self) -> Option<(&Storage, Use)> {
         match &self.passed {
-            Passed::Value(..) => None,
+            Passed::Value(..) | Passed::Size(..) => None,
             Passed::Array(storage, usage) => Some((storage, *usage)),
         }
+    }
+
+    /// Converts a size to the type of the parameter `name`, if that is an integer.
+    pub(crate) fn fit_size(&mut self, name: &str, wanted: &CType) -> Result<()> {
+        let (Passed::Size(own, bytes), &CType::Known { ty, lanes: 1, .. }) = (&self.passed, wanted)
+        else {
+            return Ok(());
+        };
+        let bits = 8 * ty.size();
+        let range = match ty.family() {
+            Family::Signed => -1i128 << (bits - 1)..1 << (bits - 1),
+            Family::Unsigned => 0..1 << bits,
+            _ => return Ok(()),
+        };
+        let word: u64 = bytemuck::pod_read_unaligned(bytes);
+        let value = if *own == Type::I64 { i128::from(word as i64) } else { word.into() };
+        ensure!(
+            range.contains(&value),
+            Invalid,
+            "the parameter `{name}` is {wanted}, which cannot hold {value}"
+        );
+        self.passed = Passed::Value(ty, bytes[..ty.size()].into());
+        Ok(())
     }
 
     /// The first queue that is not the default, among `first` and the arrays'.

@@ -6,4 +6,4 @@ mod snippet;
 
 pub use arguments::{Arg, Argument, Arguments};
 pub use program::{Extent, Grid, Kernel, Program, Source};
-pub use snippet::{Elementwise, Reduction, Scan};
+pub use snippet::{Elementwise, Indices, Reduction, Scan};

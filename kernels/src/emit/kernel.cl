@@ -1,24 +1,8 @@
-% if routines
-${vocabulary}
-#define CLUDA_OWN_ELEMENT 0
-#define PYOPENCL_ELWISE_CONTINUE return
+% for part in needs
+%   include part
 
-% else
-%   for part in needs
-%     include "vocabulary/" ~ part ~ ".h"
-
-%   endfor
-%   if "atomics" in needs
-%     include "blocks/wide_sums.cl"
-
-%   endif
-% endif
+% endfor
 ${records}
-% if routines
-${routines}
-#line 1 "generated"
-
-% endif
 #if CLUDA_UNROLLS
 #define UNROLL _Pragma("${"unroll" if group_size > 1 else "unroll 1"}")
 #define UNROLL_BY_8 _Pragma("unroll 8")
@@ -40,7 +24,7 @@ typedef ${"uint" if index_bits == 32 else "ga_ulong"} uindex_t;
 
 % for library in libraries
 %   with T = library.type, U = library.unsigned, R = library.real, t = library.suffix, f = library.literal, signed = library.signed
-%     include "functions/" ~ library.family ~ ".cl"
+%     include "functions/" ~ library.file ~ ".cl"
 %   endwith
 
 % endfor

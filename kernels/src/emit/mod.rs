@@ -1,9 +1,10 @@
 //! Writes source text.
 //!
 //! A generated kernel is the [`prelude`], `kernel.cl`, and then its engine's template, which can include
-//! the shared parts in `blocks/`.
+//! the shared parts in `blocks/`. Users' snippets come last, so that their macros reach none of that.
 
 mod cast;
+mod prefix;
 mod prelude;
 mod records;
 mod render;
@@ -11,7 +12,8 @@ mod reserved;
 mod statements;
 mod templates;
 
+pub(crate) use prefix::prefix_own_names;
 pub use prelude::{END_OF_PRELUDE, GRUNNUR, VOCABULARY, prelude};
 pub use records::{declare_records, user_name};
-pub use render::source;
-pub(crate) use templates::environment;
+pub use render::{entry_point, source};
+pub(crate) use templates::{BUILT_IN, environment};

@@ -46,3 +46,15 @@ pub const VOCABULARY: &str = concat!(
 /// What follows [`VOCABULARY`] for Grunnur, in which two names qualify pointers instead.
 pub const GRUNNUR: &str = "#undef LOCAL_MEM\n#define LOCAL_MEM LOCAL_MEM_ARG\n\
                            #undef CONSTANT_MEM\n#define CONSTANT_MEM CONSTANT_MEM_ARG\n";
+
+/// All the text that comes before users' own, on either back end.
+pub(super) const HEADERS: [&str; 5] = [
+    include_str!("prelude/cuda.h"),
+    include_str!("prelude/opencl.h"),
+    include_str!("prelude/subgroup.h"),
+    VOCABULARY,
+    FOR_SNIPPETS,
+];
+
+/// What follows [`VOCABULARY`] in a kernel that has snippets.
+pub(super) const FOR_SNIPPETS: &str = include_str!("vocabulary/snippets.h");

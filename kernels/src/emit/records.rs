@@ -10,7 +10,9 @@ use std::fmt::Write;
 /// A type's name in users' C, on every back end.
 pub fn user_name(ty: Type) -> String {
     match ty {
-        Type::Record(record) if reserved::for_record(record.name).is_some() => {
+        Type::Record(record)
+            if !record.is_vector && reserved::for_record(record.name).is_some() =>
+        {
             format!("{}_", record.name)
         }
         Type::Record(record) => record.name.into(),
@@ -19,13 +21,11 @@ pub fn user_name(ty: Type) -> String {
 }
 
 /// The C that declares the records among some types, for users' text and generated text alike.
-pub fn declare_records(types: impl IntoIterator<Item = Type>) -> String {
+///
+/// A record whose name is among `taken` gets only its name in generated text, since the user declares it too.
+pub fn declare_records(types: impl IntoIterator<Item = Type>, taken: &[String]) -> String {
     let mut text = String::new();
     for record in records_in(types) {
-        let name = user_name(Type::Record(record));
-        if let Some(condition) = reserved::for_record(record.name) {
-            text += &alias(&name, record.name, &condition);
-        }
         let mut fields = Vec::new();
         for field in record.fields {
             let mut name = field.name.to_owned();
@@ -38,6 +38,13 @@ pub fn declare_records(types: impl IntoIterator<Item = Type>) -> String {
             fields.push(name);
         }
         text += &declaration(record, &fields);
+        let name = user_name(Type::Record(record));
+        if record.is_vector || taken.contains(&name) {
+            continue;
+        }
+        if let Some(condition) = reserved::for_record(record.name) {
+            text += &alias(&name, record.name, &condition);
+        }
         let _ = writeln!(text, "typedef {} {name};\n", record.c_name);
     }
     text
@@ -61,15 +68,22 @@ pub(super) fn declare_numbered(types: impl IntoIterator<Item = Type>) -> String 
 
 /// The C that declares a record, with these names for its fields.
 fn declaration(record: &Record, field_names: &[String]) -> String {
-    let Record { name, c_name, size, fields } = record;
+    let Record { c_name, size, fields, .. } = record;
     let mut text = String::from("typedef struct {\n");
     for (field, field_name) in fields.iter().zip(field_names) {
         let lengths: String = field.shape.iter().map(|len| format!("[{len}]")).collect();
-        let _ = writeln!(text, "    {} {field_name}{lengths};", field.ty.c_name());
+        let ty = match field.ty {
+            // Both back ends have the shorter vectors built in.
+            Type::Record(vector) if vector.is_vector && vector.fields[0].shape[0] <= 4 => {
+                vector.name
+            }
+            ty => ty.c_name(),
+        };
+        let _ = writeln!(text, "    {ty} {field_name}{lengths};");
     }
     // Rust's layout has no padding, so one of the same size has the same offsets too.
     let check = format!(
-        "{name}_needs_its_fields_aligned_to_their_size[sizeof({c_name}) == {size} ? 1 : -1]"
+        "{c_name}_needs_its_fields_aligned_to_their_size[sizeof({c_name}) == {size} ? 1 : -1]"
     );
     let _ = writeln!(text, "}} {c_name};\ntypedef char {check};");
     text

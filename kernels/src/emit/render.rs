@@ -1,16 +1,20 @@
 //! Turns a key into source text, by filling in the templates.
 
-use super::prelude::VOCABULARY;
+use super::prefix::prefix_own_names;
+use super::prelude::{FOR_SNIPPETS, VOCABULARY};
 use super::records::{declare_numbered, declare_records};
 use super::statements::Statements;
 use super::templates::BUILT_IN;
-use crate::ir::{Family, Graph, Op, Role, Type};
+use crate::ir::{Family, Graph, Op, Prologue, Role, Type};
 use crate::plan::key::{Constant, SpaceIndex};
 use crate::plan::packing::Spacing;
 use crate::plan::{Key, VECTOR_BYTES};
 use cluda_hal::FloatMode;
 use minijinja::{Value, context};
 use std::collections::BTreeMap;
+
+/// What generated names start with in a kernel that has users' text.
+const PREFIX: &str = "cluda_";
 
 /// A kernel's source, which follows the [`prelude`](super::prelude()).
 pub fn source(key: &Key) -> String {
@@ -20,9 +24,37 @@ pub fn source(key: &Key) -> String {
         let own = BUILT_IN.render_named_str(key.name(), key.template.text, &context)?;
         Ok(head + &own)
     };
-    render().unwrap_or_else(|error: minijinja::Error| {
+    let generated = render().unwrap_or_else(|error: minijinja::Error| {
         panic!("a built-in template is broken: {error:#}")
-    })
+    });
+    match key.graph.prologue() {
+        Some(prologue) => with_routines(&generated, &key.graph, prologue),
+        None => generated,
+    }
+}
+
+/// The name of the kernel in its source.
+pub fn entry_point(key: &Key) -> String {
+    let prefix = if key.graph.prologue().is_some() { PREFIX } else { "" };
+    format!("{prefix}{}", key.name())
+}
+
+/// Generated text, between the declarations of the routines that it calls and their definitions.
+fn with_routines(generated: &str, graph: &Graph, prologue: &Prologue) -> String {
+    let mut routines = Vec::new();
+    for routine in graph.routines() {
+        if !routines.contains(&routine) {
+            routines.push(routine);
+        }
+    }
+    let types = routines.iter().flat_map(|routine| routine.types.iter().copied());
+    let mut text =
+        [VOCABULARY, FOR_SNIPPETS, &declare_records(types, &prologue.own_names)].join("\n");
+    text.extend(routines.iter().map(|routine| routine.declaration.as_str()));
+    text += &prefix_own_names(generated, PREFIX);
+    text += &prologue.text;
+    text.extend(routines.iter().map(|routine| routine.definition.as_str()));
+    text
 }
 
 /// The variables that every template has, and the constants of this one.
@@ -33,8 +65,15 @@ fn context(key: &Key) -> Value {
         graph.roots.iter().map(|(root, nodes)| (root.name, statements.body(root.yields, nodes)));
     let code: BTreeMap<_, _> = bodies.collect();
     let parameters = parameters(key);
-    let adds_atomically = graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_)));
-    let needs = [("atomics", adds_atomically), ("random", graph.draws() > 0)];
+    let mut needs = Vec::new();
+    if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))) {
+        needs.extend(["vocabulary/atomics.h", "blocks/wide_sums.cl"]);
+    }
+    if graph.draws() > 0 {
+        needs.push("vocabulary/random.h");
+    }
+    // With routines, the records are declared under users' names for their fields.
+    let types = graph.nodes.iter().map(|node| node.ty).filter(|_| graph.prologue().is_none());
     let constants: BTreeMap<_, _> =
         key.constants.iter().map(|(name, value)| (*name, constant(value))).collect();
     context! {
@@ -43,10 +82,8 @@ fn context(key: &Key) -> Value {
         arguments => list(parameters.iter().map(|(_, name)| name.clone())),
         libraries => list(statements.libraries.into_iter().map(library)),
         streams => list((0..graph.streams.len()).map(|index| stream(key, index))),
-        needs => list(needs.into_iter().filter_map(|(part, is_needed)| is_needed.then_some(part))),
-        vocabulary => VOCABULARY,
-        records => records(graph),
-        routines => routines(graph),
+        needs => list(needs.into_iter()),
+        records => declare_numbered(types),
         vector_moves => vector_moves(key),
         state => list(graph.state().map(Type::c_name)),
         slot_words => key.slot_words(),
@@ -69,23 +106,6 @@ fn constant(constant: &Constant) -> Value {
         Constant::Text(text) => (*text).into(),
         Constant::Numbers(numbers) => list(numbers.iter().copied()),
     }
-}
-
-fn records(graph: &Graph) -> String {
-    let of_routines = graph.routines().flat_map(|routine| routine.types.iter().copied());
-    let types = graph.nodes.iter().map(|node| node.ty).chain(of_routines);
-    if graph.routines().next().is_some() { declare_records(types) } else { declare_numbered(types) }
-}
-
-/// The preamble, and each routine once.
-fn routines(graph: &Graph) -> String {
-    let mut parts = Vec::new();
-    for part in graph.routines().flat_map(|routine| [&routine.preamble, &routine.definition]) {
-        if !parts.contains(&part.as_str()) {
-            parts.push(part.as_str());
-        }
-    }
-    parts.join("#line 1 \"generated\"\n")
 }
 
 /// The type and name of each parameter, in the order that [`Graph`] gives.
@@ -179,14 +199,9 @@ fn vector_moves(key: &Key) -> Value {
 }
 
 /// What a file of `functions/` needs to know of its type.
-fn library(ty: Type) -> Value {
+fn library((file, ty): (&str, Type)) -> Value {
     context! {
-        family => match ty.family() {
-            Family::Half => "half",
-            Family::Float => "float",
-            Family::Complex => "complex",
-            _ => "integer",
-        },
+        file,
         type => ty.c_name(),
         suffix => ty.name(),
         unsigned => ty.c_unsigned(),

@@ -1,7 +1,8 @@
 //! Names that Rust allows for a record or a field, but that C has taken.
 
-use super::prelude::VOCABULARY;
+use super::prelude::HEADERS;
 use crate::ir::CType;
+use crate::syntax::lexer;
 
 /// A condition for the preprocessor, under which a name is free after all.
 pub(super) type Condition = String;
@@ -12,12 +13,7 @@ const ON_OPENCL: &str = "!defined(__CUDACC__)";
 
 /// Keywords, by where they are free.
 const KEYWORDS: [(&str, &str); 4] = [
-    (
-        NEVER,
-        "auto bool break case char const continue default do double else enum extern false float for \
-         goto if inline int long private register return short signed sizeof static struct switch \
-         true typedef union unsigned void volatile while",
-    ),
+    (NEVER, lexer::KEYWORDS),
     (
         ON_CUDA,
         "constant generic global half image1d_array_t image1d_buffer_t image1d_t image2d_array_t \
@@ -42,15 +38,6 @@ const STANDARD_MACROS: [&str; 7] =
 const MACRO_PREFIXES: [&str; 9] =
     ["CL_", "CLK_", "CLUDA_", "DBL_", "FLT_", "FP_", "HALF_", "M_", "cl_khr_"];
 const MACRO_SUFFIXES: [&str; 2] = ["_MAX", "_MIN"];
-
-/// All the text that comes before users' own.
-const HEADERS: [&str; 5] = [
-    include_str!("prelude/cuda.h"),
-    include_str!("prelude/opencl.h"),
-    include_str!("prelude/subgroup.h"),
-    VOCABULARY,
-    "#define PYOPENCL_ELWISE_CONTINUE return",
-];
 
 /// Where a field's name is free, unless it is everywhere.
 pub(super) fn for_field(name: &str) -> Option<Condition> {

@@ -7,8 +7,8 @@ use std::fmt::Write;
 /// The writer of one kernel's function bodies.
 pub(crate) struct Statements<'a> {
     graph: &'a Graph,
-    /// The types whose file of functions the statements call into.
-    pub(crate) libraries: Vec<Type>,
+    /// The files of `functions/` that the statements call into, each with the type that it is for.
+    pub(crate) libraries: Vec<(&'static str, Type)>,
 }
 
 impl<'a> Statements<'a> {
@@ -84,7 +84,7 @@ impl<'a> Statements<'a> {
                 let from = arg_type(0);
                 for ty in [from, node.ty] {
                     if ty.family() == Family::Half {
-                        self.require(ty);
+                        self.require("half", ty);
                     }
                 }
                 cast(&arg(0), from, node.ty)
@@ -94,7 +94,13 @@ impl<'a> Statements<'a> {
                 let text = (function.text(ty.family()))
                     .expect("trait bounds keep each function to the types that it is defined for");
                 if text.contains("_$t") {
-                    self.require(ty);
+                    let file = match ty.family() {
+                        _ if text.starts_with("bessel") => "bessel",
+                        Family::Float => "float",
+                        Family::Complex => "complex",
+                        _ => "integer",
+                    };
+                    self.require(file, ty);
                 }
                 let text = text.replace("$T", ty.c_name()).replace("$U", ty.c_unsigned());
                 (0..node.args.len()).fold(text.replace("$t", ty.name()), |text, n| {
@@ -122,9 +128,9 @@ impl<'a> Statements<'a> {
         format!("{text}{}({})", routine.name, arguments.join(", "))
     }
 
-    fn require(&mut self, ty: Type) {
-        if !self.libraries.contains(&ty) {
-            self.libraries.push(ty);
+    fn require(&mut self, file: &'static str, ty: Type) {
+        if !self.libraries.contains(&(file, ty)) {
+            self.libraries.push((file, ty));
         }
     }
 }

@@ -19,7 +19,7 @@ parts! {
     "kernel.cl" "operands.cl" "vectors.cl"
     "blocks/columns.cl" "blocks/cooperation.cl" "blocks/look_back.cl" "blocks/state.cl"
     "blocks/status.cl" "blocks/tiles.cl" "blocks/wide_sums.cl"
-    "functions/complex.cl" "functions/float.cl" "functions/half.cl" "functions/integer.cl"
+    "functions/bessel.cl" "functions/complex.cl" "functions/float.cl" "functions/half.cl" "functions/integer.cl"
     "vocabulary/atomics.h" "vocabulary/random.h"
 }
 
@@ -39,7 +39,7 @@ pub(crate) fn environment() -> Environment<'static> {
     environment
 }
 
-pub(super) static BUILT_IN: LazyLock<Environment<'static>> = LazyLock::new(|| {
+pub(crate) static BUILT_IN: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
     environment.set_loader(|name| Ok(part(name).map(String::from)));
     environment

@@ -1,6 +1,7 @@
 //! Types as users' C names them.
 
 use super::types::{Family, Type};
+use super::vector::vector;
 
 /// A C type, as far as it matters for passing arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +52,9 @@ impl CType {
             Self::Known { ty, lanes: 2, .. } if given.family() == Family::Complex => {
                 given.real() == ty
             }
-            Self::Known { ty, lanes, .. } if lanes > 1 => by_pointer && given == ty,
+            Self::Known { ty, lanes, .. } if lanes > 1 => {
+                (by_pointer && given == ty) || vector(ty, lanes).map(Type::Record) == Some(given)
+            }
             // C has no type for `bf16` or, portably, for `bool`, and plain `char` has either sign.
             Self::Known { ty, ref name, .. } => match given {
                 Type::Bool => ty.size() == 1 && ty.family() != Family::Record,

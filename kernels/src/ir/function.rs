@@ -2,7 +2,7 @@
 //!
 //! A row gives the text for each [`Family`] of its first argument. In it `$0`, `$1`… are the
 //! arguments, `$T` is that type, `$U` the unsigned type in which it wraps, and `$t` its short name.
-//! A name that ends in `_$t` is defined by the family's file in `emit/functions`.
+//! A name that ends in `_$t` is defined by the family's file in `emit/functions`, or by `bessel.cl`.
 
 use super::types::Family;
 
@@ -136,6 +136,14 @@ functions! {
     Erfc { Float => "erfc($0)" }
     Gamma { Float => "gamma_$t($0)" }
     LogGamma { Float => "lgamma_$t($0)" }
+
+    // Bessel functions. The last two take their order second.
+    BesselJ0 { Float => "bessel_j0_$t($0)" }
+    BesselJ1 { Float => "bessel_j1_$t($0)" }
+    BesselY0 { Float => "bessel_y0_$t($0)" }
+    BesselY1 { Float => "bessel_y1_$t($0)" }
+    BesselJ { Float => "bessel_jn_$t($1, $0)" }
+    BesselY { Float => "bessel_yn_$t($1, $0)" }
 
     // Rounding, and the parts of a float.
     Floor { Float => "floor($0)" }

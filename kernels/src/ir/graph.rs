@@ -2,7 +2,7 @@
 
 use super::function::Function;
 use super::interface::{INPUT, OUTPUT, Root, StateVariable, Variable};
-use super::routine::Routine;
+use super::routine::{Prologue, Routine};
 use super::types::Type;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -182,6 +182,11 @@ impl Graph {
             Op::Load(stream) if is_needed => Some(stream.into()),
             _ => None,
         })
+    }
+
+    /// What its routines share, if it calls any.
+    pub fn prologue(&self) -> Option<&Prologue> {
+        self.routines().next().map(|routine| &*routine.prologue)
     }
 
     /// The routines that it calls, at each call.

@@ -6,6 +6,7 @@ mod graph;
 mod interface;
 mod routine;
 mod types;
+mod vector;
 
 pub use c_type::CType;
 pub(crate) use c_type::SCALARS;
@@ -13,5 +14,6 @@ pub use function::Function;
 pub(crate) use graph::struct_bytes;
 pub use graph::{Graph, Id, Ids, Node, Op, Pointer, Role, Stream};
 pub use interface::{COMBINE, INPUT, LEFT, OUTPUT, RIGHT, Root, StateVariable, Variable, Yield};
-pub use routine::{Passing, Routine, RoutineParameter};
+pub use routine::{Passing, Prologue, Routine, RoutineParameter};
 pub use types::{Family, Field, Record, Type, records_in};
+pub use vector::vector;

@@ -2,6 +2,7 @@
 
 use super::types::Type;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 /// How a value reaches a routine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,8 @@ pub struct RoutineParameter {
     pub name: String,
     /// Its type, or its elements'.
     pub ty: Type,
+    /// What the snippet's C calls that type, or another of the same layout.
+    pub c_type: String,
     /// How it is passed.
     pub passing: Passing,
     /// Whether the snippet may write through it.
@@ -39,12 +42,27 @@ pub struct Routine {
     pub(crate) has_value: bool,
     /// Whether it only computes, on any values, so that running it needlessly does no harm.
     pub(crate) is_arithmetic: bool,
-    pub(crate) preamble: String,
+    pub(crate) prologue: Arc<Prologue>,
+    /// Its prototype, in generated code's types.
+    pub(crate) declaration: String,
     pub(crate) definition: String,
     /// The types that it may name.
     pub(crate) types: Vec<Type>,
     /// About as many nodes as would do the same.
     pub(crate) weight: usize,
+}
+
+/// What the routines of one kernel share.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Prologue {
+    /// The text before their definitions: libraries, macros and the user's preamble.
+    pub(crate) text: String,
+    /// The names that this text defines, in order. A record of such a name is not declared again.
+    pub(crate) own_names: Vec<String>,
+    /// The compiler's options.
+    pub options: Vec<String>,
+    /// Whether the compiler reads other files too.
+    pub is_open: bool,
 }
 
 impl Hash for Routine {

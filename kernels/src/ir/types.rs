@@ -37,7 +37,7 @@ macro_rules! types {
 
             /// A number that no other type has, except that all records share one.
             #[inline]
-            pub fn number(self) -> u8 {
+            pub const fn number(self) -> u8 {
                 enum Row { $($variant,)* Record }
                 match self { $(Self::$variant => Row::$variant as u8,)* Self::Record(_) => Row::Record as u8 }
             }
@@ -140,6 +140,8 @@ pub struct Record {
     pub size: usize,
     /// Its fields, in order.
     pub fields: &'static [Field],
+    /// Whether it stands for one of C's vectors, such as `float4`. Its one field is then an array of the lanes.
+    pub is_vector: bool,
 }
 
 /// One field of a [`Record`].

@@ -1,6 +1,6 @@
 //! What a kernel's text says of it, which CUDA's compiler does not.
 
-use super::lexer::{Line, Token, closing, is_identifier, lines};
+use crate::syntax::lexer::{Line, Token, closing, is_identifier, lines};
 
 /// The head of a kernel's definition.
 #[derive(Debug, Default)]

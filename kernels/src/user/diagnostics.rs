@@ -28,5 +28,23 @@ pub fn explain(log: &str, source: &str) -> String {
         }
         number = number.saturating_add(1);
     }
+    if let Some(name) = unknown_type(&log) {
+        let _ = write!(
+            quotes,
+            "\nIf `{name}` is a `record!`, declare it: `Source::declare` does, and so does a snippet's `declare`."
+        );
+    }
     (log + &quotes).replace(OWN_ELEMENT, "[i]")
+}
+
+/// The first name that the compiler does not know, if it is written as Rust's types are.
+fn unknown_type(log: &str) -> Option<&str> {
+    // Clang says the first two, and NVRTC the last.
+    let starts = ["unknown type name '", "undeclared identifier '", "error: identifier \""];
+    starts.into_iter().enumerate().find_map(|(number, start)| {
+        let name = log.split_once(start)?.1.split(['\'', '"']).next()?;
+        let is_camel_case =
+            name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+        (number == 0 || is_camel_case).then_some(name)
+    })
 }

@@ -1,6 +1,6 @@
 //! The preprocessor's directives that matter for putting includes in place.
 
-use super::lexer::{Line, Token, tokens};
+use crate::syntax::lexer::{Line, Token, tokens};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Directive<'a> {

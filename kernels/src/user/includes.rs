@@ -1,8 +1,9 @@
 //! Puts included text in place, so that the compiler and the caches see one whole program.
 
 use super::directive::Directive;
-use super::lexer::{is_continued, lines};
-use super::text::{decode, normalized};
+use super::library;
+use crate::syntax::lexer::{is_continued, lines};
+use crate::syntax::text::{decode, normalized};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -21,11 +22,13 @@ pub struct Includes {
 
 /// A program with its includes in place.
 #[derive(Debug, Default)]
-pub struct Flattened {
+pub(super) struct Flattened {
     /// The text, with directives that keep each file's name and line numbers.
-    pub text: String,
+    pub(super) text: String,
     /// Whether an include was left for the compiler to find, so that the text is not all there is.
-    pub is_open: bool,
+    pub(super) is_open: bool,
+    /// The built-in headers that it includes. They leave no text, since their names are offered one by one.
+    pub(super) built_in: Vec<String>,
 }
 
 /// A snippet or a file.
@@ -38,7 +41,7 @@ struct Unit {
 
 impl Includes {
     /// Flattens a program, whose own lines are reported as those of `name`.
-    pub fn flatten(&self, name: &str, text: &str) -> Result<Flattened, String> {
+    pub(super) fn flatten(&self, name: &str, text: &str) -> Result<Flattened, String> {
         let mut flattener = Flattener {
             includes: self,
             flat: Flattened::default(),
@@ -156,7 +159,11 @@ impl Flattener<'_> {
     /// Puts what a unit includes in place, and says whether it was found.
     fn include(&mut self, name: &str, within: &Unit) -> Result<bool, String> {
         let Some(unit) = self.includes.find(name, within.folder.as_deref())? else {
-            return Ok(name == "cluda.h");
+            let is_built_in = library::has_header(name);
+            if is_built_in {
+                self.flat.built_in.push(name.into());
+            }
+            return Ok(is_built_in);
         };
         // A unit that is already open has a guard, or else could never end.
         if !self.open_units.contains(&unit.name) && !self.once.is_included(&unit.name) {

@@ -1,8 +1,8 @@
 //! Reads a snippet's argument list, such as `float a, const float *x`.
 
-use super::lexer::{is_identifier, tokens};
-use super::text::normalized;
 use crate::ir::CType;
+use crate::syntax::lexer::{is_identifier, tokens};
+use crate::syntax::text::normalized;
 
 /// One entry of an argument list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,11 +29,14 @@ const IGNORED: [&str; 8] = [
 ];
 const INTEGER_WORDS: [&str; 6] = ["signed", "unsigned", "char", "short", "int", "long"];
 
-/// Parses an argument list. No entry may have one of the `reserved` names.
-pub fn parse_parameters(list: &str, reserved: &[&str]) -> Result<Vec<Declared>, String> {
+/// Parses an argument list, which may be empty.
+pub fn parse_parameters(list: &str) -> Result<Vec<Declared>, String> {
     let list = normalized(list);
     let tokens: Vec<_> = tokens(&list).into_iter().map(|token| token.text).collect();
     let mut all: Vec<Declared> = Vec::new();
+    if tokens.is_empty() {
+        return Ok(all);
+    }
     for (number, entry) in
         (1..).zip(tokens.strip_suffix(&[","]).unwrap_or(&tokens).split(|token| *token == ","))
     {
@@ -41,11 +44,8 @@ pub fn parse_parameters(list: &str, reserved: &[&str]) -> Result<Vec<Declared>, 
             format!("entry {number} of the argument list, `{}`, {why}", entry.join(" "))
         };
         let declared = parse_entry(entry).map_err(failed)?;
-        if reserved.contains(&declared.name.as_str()) {
-            return Err(failed(format!(
-                "has a name that the kernel defines: {}",
-                reserved.join(", ")
-            )));
+        if declared.name == "i" {
+            return Err(failed("has a name that the kernel defines: `i` is the index".into()));
         }
         if all.iter().any(|earlier| earlier.name == declared.name) {
             return Err(failed("repeats a name".into()));
@@ -56,7 +56,20 @@ pub fn parse_parameters(list: &str, reserved: &[&str]) -> Result<Vec<Declared>, 
 }
 
 fn parse_entry(entry: &[&str]) -> Result<Declared, String> {
-    if let Some(stray) = entry.iter().find(|token| **token != "*" && !is_identifier(token)) {
+    // PyCUDA's complex types are the only ones whose names have several tokens.
+    let mut entry = entry.to_vec();
+    for (part, whole) in
+        [("float", "pycuda::complex<float>"), ("double", "pycuda::complex<double>")]
+    {
+        let spelled = ["pycuda", ":", ":", "complex", "<", part, ">"];
+        if let Some(at) = entry.windows(spelled.len()).position(|tokens| tokens == spelled) {
+            entry.splice(at..at + spelled.len(), [whole]);
+        }
+    }
+    if let Some(stray) = entry
+        .iter()
+        .find(|token| **token != "*" && !token.starts_with("pycuda::") && !is_identifier(token))
+    {
         return Err(format!("has a stray `{stray}`: write `type name` or `type *name`"));
     }
     let stars = entry.iter().filter(|token| **token == "*").count();
@@ -65,7 +78,8 @@ fn parse_entry(entry: &[&str]) -> Result<Declared, String> {
     let mut words: Vec<_> =
         entry.iter().copied().filter(|word| !IGNORED.contains(word) && *word != "const").collect();
     let is_type = |word: &str| INTEGER_WORDS.contains(&word) || CType::built_in(word).is_some();
-    let name = words.pop().filter(|name| *name != "*" && !is_type(name)).ok_or("has no name")?;
+    let name =
+        words.pop().filter(|name| is_identifier(name) && !is_type(name)).ok_or("has no name")?;
     if stars > 1 || (stars == 1 && words.pop() != Some("*")) {
         return Err("is neither a value nor a plain pointer".into());
     }
@@ -108,7 +122,7 @@ mod tests {
     #[test]
     fn pyopencl_lists_are_read() {
         let list = "unsigned a, __global const float * restrict x, // why\n long unsigned int *const y, struct P p,";
-        let read: Vec<_> = (parse_parameters(list, &[]).unwrap().into_iter())
+        let read: Vec<_> = (parse_parameters(list).unwrap().into_iter())
             .map(|entry| {
                 format!("{} {} {} {}", entry.type_name, entry.name, entry.is_array, entry.is_const)
             })
@@ -122,7 +136,7 @@ mod tests {
     #[test]
     fn errors_name_the_entry_and_the_cause() {
         for (list, cause) in [
-            ("", "entry 1 of the argument list, ``, has no name"),
+            (",", "entry 1 of the argument list, ``, has no name"),
             ("float *x,, int y", "entry 2"),
             ("float *", "has no name"),
             ("unsigned int", "has no name"),
@@ -134,7 +148,7 @@ mod tests {
             ("int x, int x", "repeats a name"),
             ("int i", "a name that the kernel defines"),
         ] {
-            let error = parse_parameters(list, &["i"]).unwrap_err();
+            let error = parse_parameters(list).unwrap_err();
             assert!(error.contains(cause), "{error}");
         }
     }

@@ -1,16 +1,15 @@
-//! Sees how a snippet of C uses its names, and wraps it as a routine.
+//! Sees how a snippet of C uses its names.
 
-use super::lexer::{Token, closing, is_identifier, lines, tokens};
-use super::text::normalized;
-use crate::ir::{Passing, Routine, RoutineParameter, Type};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use crate::ir::CType;
+use crate::syntax::lexer::{Token, closing, is_identifier, tokens};
+use crate::syntax::text::normalized;
 
 /// One part of a user's kernel, such as its operation.
 #[derive(Clone, Debug)]
 pub struct Snippet {
     /// What errors call it.
     pub part: &'static str,
-    text: String,
+    pub(super) text: String,
 }
 
 /// How a snippet uses a name.
@@ -31,7 +30,7 @@ pub struct Usage {
 /// What `[i]` becomes for an array that is passed as a pointer to its one element.
 pub(super) const OWN_ELEMENT: &str = "[CLUDA_OWN_ELEMENT]";
 
-const BRANCHES: [&str; 11] = [
+const BRANCHES: [&str; 13] = [
     "if",
     "?",
     "&&",
@@ -41,6 +40,8 @@ const BRANCHES: [&str; 11] = [
     "switch",
     "return",
     "goto",
+    "continue",
+    "break",
     "#",
     "PYOPENCL_ELWISE_CONTINUE",
 ];
@@ -69,30 +70,6 @@ fn takes_address(tokens: &[Token<'_>], at: usize) -> bool {
     tokens[before].text == "&"
         && operand != "]"
         && (operand == "return" || !operand.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
-}
-
-/// Whether some statements have no call, loop, division or pointer.
-fn is_arithmetic(text: &str) -> bool {
-    const RISKY: [&str; 12] = [
-        "[",
-        "->",
-        "/",
-        "/=",
-        "%",
-        "%=",
-        "for",
-        "while",
-        "goto",
-        "return",
-        "asm",
-        "PYOPENCL_ELWISE_CONTINUE",
-    ];
-    tokens(text).windows(2).all(|pair| {
-        let (first, second) = (pair[0].text, pair[1].text);
-        let is_call = is_identifier(first) && first != "if" && second == "(";
-        let is_pointer_cast = first == "*" && second == ")";
-        !RISKY.contains(&second) && !is_call && !is_pointer_cast
-    })
 }
 
 impl Snippet {
@@ -130,130 +107,65 @@ impl Snippet {
         }
     }
 
-    /// Whether the text defines macros, which might hide a branch in a snippet that uses them.
-    pub fn has_macros(&self) -> bool {
-        lines(&self.text).any(|line| line.directive() == Some("define"))
-    }
-
-    /// Whether a name appears in a macro of this text, through which any snippet might use it.
-    pub fn has_macro_using(&self, name: &str) -> bool {
-        lines(&self.text).filter(|line| line.directive() == Some("define")).any(|line| {
-            // These are `#`, `define`, the macro's name, perhaps its parameters, and its body.
-            let tokens = line.tokens;
-            let has_parameters =
-                tokens.get(3).is_some_and(|open| open.text == "(" && open.at == tokens[2].end());
-            let body = if has_parameters { closing(&tokens, 3).unwrap_or(tokens.len()) } else { 3 };
-            uses(&tokens, name).next().is_some_and(|at| at >= body)
-        })
-    }
-
     /// Whether the text still needs `i` once these arrays are passed as their own elements.
     pub fn needs_index(&self, elements: &[&str]) -> bool {
-        Self::new(self.part, &self.rewritten(elements)).usage("i").is_used
+        Self::new(self.part, &rewritten(&self.text, elements)).usage("i").is_used
     }
+}
 
-    /// The text with `long` made 64 bits wide, and with these arrays passed as their own elements.
-    pub(super) fn rewritten(&self, elements: &[&str]) -> String {
-        let tokens = tokens(&self.text);
-        let (mut text, mut copied, mut at) = (String::new(), 0, 0);
-        while at < tokens.len() {
-            let run = tokens[at..]
-                .iter()
-                .take_while(|token| ["unsigned", "signed", "long", "int"].contains(&token.text));
-            let run: Vec<_> = run.map(|token| token.text).collect();
-            let is_element = elements.contains(&tokens[at].text)
-                && is_own_element(&tokens, at)
-                && uses(&tokens, tokens[at].text).any(|own| own == at);
-            let (first, last, new) = if run.contains(&"long") {
-                (
-                    at,
-                    at + run.len() - 1,
-                    if run.contains(&"unsigned") { "ga_ulong" } else { "ga_long" },
-                )
-            } else if is_element {
-                (at + 1, at + 3, OWN_ELEMENT)
-            } else {
-                at += 1;
-                continue;
-            };
-            text += &self.text[copied..tokens[first].at];
-            text += new;
-            // Line ends stay as they were written, for the lines' numbers and for macros.
-            let gaps =
-                tokens[first..=last].windows(2).map(|pair| &self.text[pair[0].end()..pair[1].at]);
-            text.extend(gaps.filter(|gap| gap.contains('\n')));
-            copied = tokens[last].end();
-            at = last + 1;
-        }
-        text + &self.text[copied..]
-    }
-
-    /// The text, under a directive that makes the compiler count its lines as this part's.
-    fn placed(&self, elements: &[&str]) -> String {
-        format!("\n#line 1 \"{}\"\n{}\n", self.part, self.rewritten(elements))
-    }
-
-    /// Wraps it as an expression of the type `result`, or else as statements. `types` are others that it names.
-    pub fn to_routine(
-        &self,
-        preamble: &Snippet,
-        parameters: Vec<RoutineParameter>,
-        result: Option<Type>,
-        types: &[Type],
-    ) -> Routine {
-        let declare = |parameter: &RoutineParameter| {
-            let (name, ty) = (&parameter.name, parameter.ty.c_name());
-            let constness = if parameter.is_writable { "" } else { "const " };
-            match parameter.passing {
-                Passing::Value => format!("const {ty} {name}"),
-                Passing::Cell => format!("{constness}{ty}* const {name}"),
-                Passing::Element | Passing::Pointer => {
-                    format!("GLOBAL_MEM {constness}{ty}* const {name}")
-                }
-            }
+/// Some text as both back ends read it alike, with these arrays passed as their own elements.
+///
+/// `long` is made 64 bits wide, and OpenCL's vector literals become calls.
+pub(super) fn rewritten(source: &str, elements: &[&str]) -> String {
+    let tokens = tokens(source);
+    let mut text = String::new();
+    let (mut copied, mut at) = (0, 0);
+    while at < tokens.len() {
+        let Some((first, last, new)) = replacement(&tokens, at, elements) else {
+            at += 1;
+            continue;
         };
-        let own = parameters
-            .iter()
-            .filter(|parameter| matches!(parameter.passing, Passing::Cell | Passing::Element));
-        let own: Vec<_> = own.map(|parameter| parameter.name.as_str()).collect();
-        let body = self.placed(&own);
-        let name = format!("user_{}", self.part);
-        let list = parameters.iter().map(declare).collect::<Vec<_>>().join(", ");
-        let definition = match result {
-            Some(Type::Bool) => format!("CLUDA_FUNCTION bool {name}({list}) {{ return{body}; }}\n"),
-            Some(ty) => {
-                format!("CLUDA_FUNCTION {} {name}({list}) {{ return{body}; }}\n", ty.c_name())
-            }
-            None => format!("CLUDA_FUNCTION void {name}({list}) {{ {{{body}; }} }}\n"),
-        };
-        let preamble = preamble.placed(&[]);
-        let types: Vec<_> = types
-            .iter()
-            .copied()
-            .chain(parameters.iter().map(|parameter| parameter.ty))
-            .chain(result)
-            .collect();
-        let mut hasher = DefaultHasher::new();
-        (&preamble, &definition, &types).hash(&mut hasher);
-        let in_memory = parameters
-            .iter()
-            .any(|parameter| matches!(parameter.passing, Passing::Element | Passing::Pointer));
-        let is_arithmetic = !in_memory
-            && tokens(&preamble).len() <= 4
-            && is_arithmetic(&body.replace(OWN_ELEMENT, ""));
-        let weight = (tokens(&body).len() + tokens(&preamble).len()) / 4;
-        Routine {
-            digest: hasher.finish(),
-            name,
-            parameters,
-            has_value: result.is_some(),
-            is_arithmetic,
-            preamble,
-            definition,
-            types,
-            weight,
-        }
+        text += &source[copied..tokens[first].at];
+        text += &new;
+        // Line ends stay as they were written, for the lines' numbers and for macros.
+        let gaps = tokens[first..=last].windows(2).map(|pair| &source[pair[0].end()..pair[1].at]);
+        text.extend(gaps.filter(|gap| gap.contains('\n')));
+        copied = tokens[last].end();
+        at = last + 1;
     }
+    text + &source[copied..]
+}
+
+/// The first and last of some tokens to replace, from `at` on, and their new text.
+fn replacement(
+    tokens: &[Token<'_>],
+    at: usize,
+    elements: &[&str],
+) -> Option<(usize, usize, String)> {
+    let ahead = |steps: usize| text_at(tokens, Some(at + steps));
+    let words =
+        (0..).map(ahead).take_while(|word| ["unsigned", "signed", "long", "int"].contains(word));
+    let integer: Vec<_> = words.collect();
+    if integer.contains(&"long") {
+        let name = if integer.contains(&"unsigned") { "ga_ulong" } else { "ga_long" };
+        return Some((at, at + integer.len() - 1, name.into()));
+    }
+    let before = text_at(tokens, at.checked_sub(1));
+    if elements.contains(&ahead(0)) && is_own_element(tokens, at) && ![".", "->"].contains(&before)
+    {
+        return Some((at + 1, at + 3, OWN_ELEMENT.into()));
+    }
+    // After a macro's name, as in `COMPLEX_CTR(float2)(0, 1)`, the same tokens are its argument.
+    let is_cast = [ahead(0), ahead(2), ahead(3)] == ["(", ")", "("];
+    let is_definition = text_at(tokens, at.checked_sub(2)) == "define";
+    let is_argument = is_identifier(before) && before != "return" && !is_definition;
+    (is_cast && !is_argument && is_vector(ahead(1)))
+        .then(|| (at, at + 2, format!(" CLUDA_LITERAL({})", ahead(1))))
+}
+
+/// Whether a name is that of one of C's vector types.
+pub(super) fn is_vector(name: &str) -> bool {
+    matches!(CType::built_in(name), Some(CType::Known { lanes: 2.., .. }))
 }
 
 #[cfg(test)]
@@ -273,17 +185,5 @@ mod tests {
         assert_eq!(usage("x[k[i]] = 0"), [1, 1, 0, 1]);
         assert_eq!(usage("f((int*)&(x[i]))"), [1, 1, 0, 0]);
         assert_eq!(usage("for (int i = 0; i < 3; i++) s += x[i]"), [1, 1, 1, 0]);
-    }
-
-    #[test]
-    fn a_macros_own_parameters_are_not_the_kernels() {
-        let preamble = Snippet::new(
-            "preamble",
-            "#define TWICE(x) (2 * x)\n#define NEXT \\\n (y[i + 1])\nint z;",
-        );
-        assert_eq!(
-            ["x", "y", "z"].map(|name| preamble.has_macro_using(name)),
-            [false, true, false]
-        );
     }
 }

@@ -1,8 +1,8 @@
 //! Users' templates: `${name}`, and `% for` and `% if` lines as in Mako.
 
-use super::lexer::is_continued;
-use super::text::normalized;
 use crate::emit::environment;
+use crate::syntax::lexer::is_continued;
+use crate::syntax::text::normalized;
 use minijinja::{ErrorKind, Value};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,8 +1,9 @@
 //! The readers, on kernels as different people and editors write them.
 
-use super::lexer::tokens;
-use super::text::normalized;
 use super::*;
+use crate::syntax::lexer::tokens;
+use crate::syntax::scope::Scope;
+use crate::syntax::text::normalized;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -48,7 +49,7 @@ fn saved(text: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
 
 /// The tokens outside directives.
 fn code(text: &str) -> String {
-    let lines = lexer::lines(text).filter(|line| line.directive().is_none());
+    let lines = crate::syntax::lexer::lines(text).filter(|line| line.directive().is_none());
     lines.flat_map(|line| line.tokens).map(|token| token.text).collect::<Vec<_>>().join(" ")
 }
 
@@ -110,7 +111,7 @@ proptest! {
     fn argument_lists_are_read_in_any_style(
         list in styled("~unsigned long n~,\n__global const float~*~restrict x,~struct P~*größe\n")
     ) {
-        let read = parse_parameters(&list, &["i"]).unwrap();
+        let read = parse_parameters(&list).unwrap();
         let read: Vec<_> =
             read.iter().map(|entry| (&*entry.type_name, &*entry.name, entry.is_array)).collect();
         prop_assert_eq!(read, [("ulong", "n", false), ("float", "x", true), ("P", "größe", true)]);
@@ -127,7 +128,7 @@ proptest! {
         prop_assert_eq!(snippet.usage("y"), Usage { is_written: true, is_only_assigned: true, ..used });
         prop_assert_eq!(snippet.usage("table"), Usage { is_indexed_freely: true, ..used });
         prop_assert_eq!(snippet.usage("z"), Usage::default());
-        let rewritten = snippet.rewritten(&["x", "y"]);
+        let rewritten = snippet::rewritten(&snippet.text, &["x", "y"]);
         prop_assert_eq!(
             code(&rewritten),
             "y [ CLUDA_OWN_ELEMENT ] = ( ga_ulong ) x [ CLUDA_OWN_ELEMENT ] + table [ k ] + p . z ;"
@@ -135,9 +136,9 @@ proptest! {
         prop_assert_eq!(line_with("p.z", &rewritten).0, line_with("p.z", &text).0);
 
         let preamble = Snippet::new("preamble", &preamble);
-        let in_macros = ["table", "x", "y"].map(|name| preamble.has_macro_using(name));
+        let in_macros = ["table", "x", "y"].map(|name| Scope::of(&preamble.text).in_macros.contains(name));
         prop_assert_eq!(in_macros, [true, false, false]);
-        prop_assert_eq!(code(&preamble.rewritten(&[])), "int y ;");
+        prop_assert_eq!(code(&snippet::rewritten(&preamble.text, &[])), "int y ;");
     }
 
     #[test]
@@ -159,12 +160,12 @@ proptest! {
     fn no_text_makes_a_reader_panic(
         text in r##"(float |unsigned |long |const |struct |x|i|y1|[*,&=;(\[\]){}"'\\é \n\r#<>%]|/\*|\*/|//|R"|#include |#pragma once|#endif|#line 1 "x"|x:1:|\PC){0,14}"##
     ) {
-        for entry in parse_parameters(&text, &["i"]).unwrap_or_default() {
+        for entry in parse_parameters(&text).unwrap_or_default() {
             prop_assert!(is_identifier(&entry.name) && text.contains(&entry.name));
         }
         let snippet = Snippet::new("operation", &text);
         prop_assert!(!snippet.usage("x").is_used || text.contains('x'));
-        prop_assert!(snippet.rewritten(&["x"]).lines().count() <= normalized(&text).lines().count());
+        prop_assert!(snippet::rewritten(&snippet.text, &["x"]).lines().count() <= normalized(&text).lines().count());
         prop_assert!(declaration_of(&text, "x").is_none() || text.contains('x'));
         prop_assert!(explain(&text, &text).starts_with(&text));
         let flat = Includes::default().flatten("source", &text).unwrap();

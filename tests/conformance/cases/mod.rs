@@ -1,6 +1,7 @@
 //! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
+mod bessel;
 mod bounds;
 mod capture;
 mod checkers;
@@ -25,9 +26,11 @@ mod math;
 mod matrix_market;
 mod memory;
 mod mpi;
+mod names;
 mod numbers;
 mod nvidia;
 mod operators;
+mod porting;
 mod queues;
 mod random;
 mod record_names;
@@ -48,6 +51,7 @@ mod wc;
 pub fn all() -> Vec<crate::harness::Case> {
     [
         arrays::cases(),
+        bessel::cases(),
         bounds::cases(),
         capture::cases(),
         checkers::cases(),
@@ -72,9 +76,11 @@ pub fn all() -> Vec<crate::harness::Case> {
         matrix_market::cases(),
         memory::cases(),
         mpi::cases(),
+        names::cases(),
         numbers::cases(),
         nvidia::cases(),
         operators::cases(),
+        porting::cases(),
         queues::cases(),
         random::cases(),
         record_names::cases(),

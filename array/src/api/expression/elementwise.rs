@@ -222,6 +222,18 @@ macro_rules! methods {
                 gamma() -> T = Gamma;
                 /// The logarithm of the gamma function's magnitude.
                 lgamma() -> T = LogGamma;
+                /// The Bessel function of the first kind, of order 0.
+                j0() -> T = BesselJ0;
+                /// The Bessel function of the first kind, of order 1.
+                j1() -> T = BesselJ1;
+                /// The Bessel function of the first kind, of any order. Its time grows with the order.
+                jn(order: i32) -> T = BesselJ;
+                /// The Bessel function of the second kind, of order 0. It is NaN below zero.
+                y0() -> T = BesselY0;
+                /// The Bessel function of the second kind, of order 1. It is NaN below zero.
+                y1() -> T = BesselY1;
+                /// The Bessel function of the second kind, of any order. Its time grows with the order.
+                yn(order: i32) -> T = BesselY;
                 /// Rounds down.
                 floor() -> T = Floor;
                 /// Rounds up.

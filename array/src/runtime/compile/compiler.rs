@@ -50,9 +50,16 @@ impl Compiler {
         let mut options = BuildOptions::new(key.floats());
         // Some compilers print their warnings, of unused functions say, to the user's terminal.
         options.flags.push("-w".into());
-        let program = self.build(driver, &source, &options, Caching::Allowed);
+        let mut caching = Caching::Allowed;
+        if let Some(prologue) = key.graph().prologue() {
+            options.flags.extend_from_slice(&prologue.options);
+            if prologue.is_open {
+                caching = Caching::Forbidden;
+            }
+        }
+        let program = self.build(driver, &source, &options, caching);
         self.dump(key.name(), if program.is_ok() { "cl" } else { "failed" }, &source);
-        let (kernel, info) = driver.kernel(&program?, key.name())?;
+        let (kernel, info) = driver.kernel(&program?, &emit::entry_point(key))?;
         Ok(Loaded { kernel, info })
     }
 

@@ -33,7 +33,7 @@ impl Device {
     pub fn compile(&self, source: &Source) -> Result<Program> {
         let mut options =
             BuildOptions::new(if self.is_fast() { FloatMode::Fast } else { FloatMode::Native });
-        options.flags = source.options.clone();
+        options.flags = source.surroundings.options.clone();
         options.describe_parameters = self.info().id.api == Api::OpenCl;
         let origin = Origin {
             source: source.assemble(self.info(), self.target())?,

@@ -126,14 +126,15 @@ impl Kernel {
     /// If the arguments do not match the parameters, or the device cannot take the grid.
     pub unsafe fn launch<'a>(&self, grid: Grid, arguments: impl Arguments<'a>) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.launch_args(&grid, &arguments.into_args()) }
+        unsafe { self.launch_args(&grid, &mut arguments.into_args()) }
     }
 
     /// # Safety
     /// As for [`launch`](Self::launch).
-    unsafe fn launch_args(&self, grid: &Grid, args: &[Arg<'_>]) -> Result<()> {
+    unsafe fn launch_args(&self, grid: &Grid, args: &mut [Arg<'_>]) -> Result<()> {
         let device = &self.program.device;
         self.declared.check(&self.name, args)?;
+        let args = &*args;
         let launch = grid.resolve(device.info(), &self.limits)?;
         let own = grid.queue.iter().try_fold(device.default_queue(), Queue::join)?;
         let common = Arg::common_queue(own.clone(), args)?;
@@ -145,7 +146,7 @@ impl Kernel {
         let mut uses = Vec::new();
         for (arg, copy) in args.iter().zip(&copies) {
             arguments.push(match &arg.passed {
-                Passed::Value(_, bytes) => Argument::Value(bytes),
+                Passed::Value(_, bytes) | Passed::Size(_, bytes) => Argument::Value(bytes),
                 Passed::Array(array, usage) => {
                     let array = copy.as_ref().unwrap_or(array);
                     uses.push((&**array.memory(), *usage));

@@ -106,7 +106,7 @@ impl ParameterList {
         self.parameters.iter().flatten().filter(|parameter| parameter.kind != ParameterKind::Local)
     }
 
-    pub(super) fn check(&self, kernel: &str, args: &[Arg<'_>]) -> Result<()> {
+    pub(super) fn check(&self, kernel: &str, args: &mut [Arg<'_>]) -> Result<()> {
         let (count, given) = (self.passed().count(), args.len());
         ensure!(
             self.parameters.is_none() || count == given,
@@ -115,6 +115,7 @@ impl ParameterList {
             self.passed().map(|parameter| parameter.name.as_str()).collect::<Vec<_>>().join(", ")
         );
         for (Parameter { name, kind, ty }, arg) in self.passed().zip(args) {
+            arg.fit_size(name, ty)?;
             let is_pointer = *kind != ParameterKind::Value;
             ensure!(
                 is_pointer == arg.array().is_some() && ty.accepts(arg.ty(), is_pointer),

@@ -6,8 +6,8 @@ use cluda_kernels::emit;
 use cluda_kernels::emit::user_name;
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::Target;
-use cluda_kernels::user::{Includes, is_identifier, render_template};
-use std::fmt::{Display, Write};
+use cluda_kernels::user::{Surroundings, render_template};
+use std::fmt::Display;
 use std::path::PathBuf;
 
 /// A program to [compile](crate::Device::compile). Everything given to it is code.
@@ -35,10 +35,8 @@ pub struct Source {
     language: Language,
     is_template: bool,
     values: Vec<(String, TemplateValue)>,
-    defines: Vec<(String, String)>,
-    includes: Includes,
+    pub(super) surroundings: Surroundings,
     pub(super) types: Vec<Type>,
-    pub(super) options: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,10 +64,8 @@ impl Source {
             language: Language::Cluda,
             is_template: false,
             values: Vec::new(),
-            defines: Vec::new(),
-            includes: Includes::default(),
+            surroundings: Surroundings::default(),
             types: Vec::new(),
-            options: Vec::new(),
         }
     }
 
@@ -105,8 +101,7 @@ impl Source {
 
     /// Defines a macro.
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
-        self.defines.retain(|(earlier, _)| earlier != name);
-        self.defines.push((name.into(), value.to_string()));
+        self.surroundings.define(name, value.to_string());
         self
     }
 
@@ -125,19 +120,19 @@ impl Source {
 
     /// Gives `#include "name"` this text.
     pub fn include(mut self, name: &str, text: &str) -> Self {
-        self.includes.snippets.push((name.into(), text.into()));
+        self.surroundings.includes.snippets.push((name.into(), text.into()));
         self
     }
 
     /// Lets `#include` look in a folder. Its files are read at each compile.
     pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.includes.folders.push(folder.into());
+        self.surroundings.includes.folders.push(folder.into());
         self
     }
 
     /// Passes an option to the compiler. Most options belong to one back end.
     pub fn option(mut self, option: &str) -> Self {
-        self.options.push(option.into());
+        self.surroundings.options.push(option.into());
         self
     }
 
@@ -156,30 +151,20 @@ impl Source {
             Language::Cluda => emit::prelude(target) + emit::VOCABULARY,
             Language::Grunnur => emit::prelude(target) + emit::VOCABULARY + emit::GRUNNUR,
         };
-        text += &emit::declare_records(self.types.iter().copied());
-        for (name, value) in &self.defines {
-            ensure!(is_identifier(name), Invalid, "cannot define {name:?}: it is not a name in C");
-            let _ = writeln!(
-                text,
-                "#define {name} {}",
-                value.lines().collect::<Vec<_>>().join(" \\\n")
-            );
-        }
+        text += &emit::declare_records(self.types.iter().copied(), &[]);
+        self.surroundings.check().map_err(|cause| error!(Invalid, "{cause}"))?;
         let failed = |cause| error!(Compile, "{cause}");
         let rendered = self
             .is_template
             .then(|| render_template(&self.text, &self.values))
             .transpose()
             .map_err(failed)?;
-        let flat = self
-            .includes
-            .flatten("source", rendered.as_ref().unwrap_or(&self.text))
-            .map_err(failed)?;
-        let includes_by_option = self.options.iter().any(|option| option.contains("include"));
+        let own = rendered.as_ref().unwrap_or(&self.text);
+        let own = self.surroundings.surround("source", own, "").map_err(failed)?;
         Ok(Assembled {
-            text: text + &flat.text,
-            own_text: flat.text,
-            is_whole: !flat.is_open && !includes_by_option,
+            text: text + &own.before + &own.text,
+            own_text: own.text,
+            is_whole: !own.is_open,
             has_vocabulary: !matches!(self.language, Language::Native(_)),
         })
     }

@@ -1,26 +1,28 @@
 //! Binds one call's arguments to the names in snippets.
 
-use super::Parts;
+use super::indices::Indices;
+use super::matching::match_arguments;
+use super::parts::{Parts, Prepared};
 use crate::error::{ensure, error};
-use crate::layout::{Dims, check_broadcast, check_shape};
+use crate::layout::{Dims, Layout, check_broadcast};
 use crate::runtime::Use;
 use crate::term::{Storage, Term, Terms};
 use crate::user::arguments::{Arg, Passed};
 use crate::{Order, Queue, Result};
-use cluda_kernels::emit::user_name;
-use cluda_kernels::ir::{CType, Passing, RoutineParameter, Type};
-use cluda_kernels::user::Snippet;
-use std::ops::Range;
-use std::sync::Arc;
+use cluda_kernels::ir::{Passing, RoutineParameter, Type};
+use cluda_kernels::user::{Preamble, Snippet};
 
 /// Checked arguments, and the points that they are used at.
 pub(super) struct Binding<'a> {
     parts: &'a Parts,
+    prepared: &'a Prepared,
     args: &'a [Arg<'a>],
+    /// What C calls each argument's type.
+    c_types: Vec<String>,
     pub(super) queue: Queue,
     pub(super) shape: Dims,
     /// The values of `i`, if the call chose them.
-    range: Option<Range<usize>>,
+    indices: Option<Indices>,
     /// The text that may run, which decides how each array is passed.
     snippets: &'a [&'a Snippet],
 }
@@ -47,58 +49,35 @@ impl Call {
     }
 }
 
+/// Whether a snippet has a variable that takes the place of any argument of this name.
+fn hides(snippet: &Snippet, name: &str) -> bool {
+    snippet.part == "operator" && ["a", "b"].contains(&name)
+}
+
 impl<'a> Binding<'a> {
     pub(super) fn new(
         parts: &'a Parts,
         snippets: &'a [&'a Snippet],
-        args: &'a [Arg<'a>],
-        range: Option<Range<usize>>,
+        args: &'a mut [Arg<'_>],
+        indices: Option<Indices>,
     ) -> Result<Self> {
-        let (count, given) = (parts.parameters.len(), args.len());
-        let names = || {
-            parts
-                .parameters
-                .iter()
-                .map(|parameter| parameter.name.as_str())
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        ensure!(
-            count == given,
-            Invalid,
-            "the kernel takes {count} arguments ({}), but was given {given}",
-            names()
-        );
-        for (parameter, arg) in parts.parameters.iter().zip(args) {
-            let (name, type_name) = (&parameter.name, &parameter.type_name);
-            let is_type = match (CType::built_in(type_name), arg.ty()) {
-                (Some(ty), given) => ty.accepts(given, false),
-                (None, given @ Type::Record(record)) => {
-                    record.name == type_name || user_name(given) == *type_name
-                }
-                (None, _) => false,
-            };
-            let pointer = if parameter.is_array { "a pointer to " } else { "" };
-            ensure!(
-                is_type && parameter.is_array == arg.array().is_some(),
-                Invalid,
-                "the parameter `{name}` is {pointer}{type_name}, but was given {arg:?}"
-            );
-        }
-        let (first, _) = (args.iter().find_map(Arg::array)).ok_or_else(|| {
-            error!(Invalid, "the kernel needs an array among its arguments, to give it a device")
+        let prepared = parts.prepare(snippets)?;
+        let c_types = match_arguments(&parts.parameters, &prepared.preamble, args)?;
+        let first = args.iter().find_map(Arg::array).map(|(array, _)| array);
+        let chosen = indices.as_ref().and_then(|indices| indices.queue.as_ref());
+        let queue = chosen.or(first.map(Storage::queue)).ok_or_else(|| {
+            error!(Invalid, "the kernel needs an array among its arguments, or `Indices::on`, to give it a device")
         })?;
-        let shape =
-            range.as_ref().map_or_else(|| first.shape().into(), |range| [range.len()][..].into());
-        check_shape(&[range.as_ref().map_or(0, |range| range.end)])?;
-        Ok(Self {
-            parts,
-            args,
-            queue: Arg::common_queue(first.queue().clone(), args)?,
-            shape,
-            range,
-            snippets,
-        })
+        let queue = Arg::common_queue(queue.clone(), args)?;
+        let shape = match &indices {
+            Some(indices) => [indices.len()?][..].into(),
+            None => first.map_or(&[][..], Storage::shape).into(),
+        };
+        Ok(Self { parts, prepared, args, c_types, queue, shape, indices, snippets })
+    }
+
+    pub(super) fn preamble(&self) -> &Preamble {
+        &self.prepared.preamble
     }
 
     /// The named array, and whether it may be written.
@@ -114,34 +93,31 @@ impl<'a> Binding<'a> {
 
     /// The value of `i`, less `back`.
     pub(super) fn index(&self, back: isize) -> Result<Term> {
-        let first = self.range.as_ref().map_or(0, |range| range.start as isize);
-        Term::flat_index(&self.shape, first - back)
+        let Some(indices) = &self.indices else { return Term::flat_index(&self.shape, -back) };
+        let all = Layout::counting(&[indices.range.end], |_| true, -back)?;
+        Ok(Term::position(indices.pick(all).expect("a range is within its own end")))
     }
 
-    /// The value of `n`: one past the last `i`.
+    /// The value of `n`: the end of the range of `i`.
     pub(super) fn end(&self) -> Term {
-        Term::scalar(
-            self.range.as_ref().map_or(self.shape.iter().product(), |range| range.end) as i64
-        )
+        let end =
+            self.indices.as_ref().map_or(self.shape.iter().product(), |indices| indices.range.end);
+        Term::scalar(end as i64)
     }
 
     /// Whether some snippet may reach other elements of an array than `name[i]`.
     pub(super) fn is_indexed_freely(&self, name: &str) -> bool {
-        self.parts.preamble.has_macro_using(name)
-            || self.snippets.iter().any(|snippet| snippet.usage(name).is_indexed_freely)
+        let mut seeing_it = self.snippets.iter().filter(|snippet| !hides(snippet, name));
+        self.preamble().has_macro_using(name)
+            || seeing_it.any(|snippet| snippet.usage(name).is_indexed_freely)
     }
 
     /// A view whose element at each point is `name[i]`, if there is one.
-    fn own_elements(&self, array: &Storage, is_writable: bool) -> Option<Storage> {
+    pub(super) fn own_elements(&self, array: &Storage, is_writable: bool) -> Option<Storage> {
         let layout = array.layout();
         let flat = || layout.reshaped(&[layout.len()]).ok();
-        let layout = match &self.range {
-            Some(range) => flat().filter(|flat| range.end <= flat.len())?.narrowed(
-                0,
-                range.start,
-                range.len(),
-                1,
-            ),
+        let layout = match &self.indices {
+            Some(indices) => indices.pick(flat()?)?,
             None if layout.shape() == &self.shape[..] => layout.clone(),
             None if !is_writable && check_broadcast(layout.shape(), &self.shape).is_ok() => {
                 layout.clone()
@@ -176,9 +152,7 @@ impl<'a> Binding<'a> {
             Some(own) if usage.is_conditional || writes == Writes::Directly => {
                 Ok((Passing::Element, address(Term::position(own.layout().clone())), None))
             }
-            Some(own)
-                if is_writable && usage.is_only_assigned && !self.parts.preamble.has_macros() =>
-            {
+            Some(own) if is_writable && usage.is_only_assigned && !self.preamble().has_macros() => {
                 Ok((Passing::Cell, Term::zero(own.ty()), Some(own)))
             }
             Some(own) => Ok((Passing::Cell, Term::load(&own), Some(own).filter(|_| is_writable))),
@@ -209,28 +183,28 @@ impl<'a> Binding<'a> {
         writes: Writes,
     ) -> Result<Call> {
         let mentions =
-            |name: &str| snippet.usage(name).is_used || self.parts.preamble.has_macro_using(name);
-        let value = |name: &str, term: &Term| RoutineParameter {
+            |name: &str| snippet.usage(name).is_used || self.preamble().has_macro_using(name);
+        let value = |name: &str, term: &Term, c_type: String| RoutineParameter {
             name: name.into(),
             ty: term.ty(),
+            c_type,
             passing: Passing::Value,
             is_writable: false,
         };
         let mut parameters = Vec::new();
         let mut terms = Terms::new();
         let mut cells = Vec::new();
-        for (declared, arg) in self
-            .parts
-            .parameters
-            .iter()
-            .zip(self.args)
-            .filter(|(declared, _)| mentions(&declared.name))
+        for ((declared, arg), c_type) in
+            self.parts.parameters.iter().zip(self.args).zip(&self.c_types)
         {
             let name = &declared.name;
+            if !mentions(name) || hides(snippet, name) {
+                continue;
+            }
             let (array, usage) = match &arg.passed {
-                Passed::Value(ty, bytes) => {
+                Passed::Value(ty, bytes) | Passed::Size(ty, bytes) => {
                     terms.push(Term::from_bytes(*ty, bytes.clone()));
-                    parameters.push(value(name, &terms[terms.len() - 1]));
+                    parameters.push(value(name, &terms[terms.len() - 1], c_type.clone()));
                     continue;
                 }
                 Passed::Array(array, usage) => (array, *usage),
@@ -248,6 +222,7 @@ impl<'a> Binding<'a> {
             parameters.push(RoutineParameter {
                 name: name.clone(),
                 ty: array.ty(),
+                c_type: c_type.clone(),
                 passing,
                 is_writable: writes != Writes::Nothing,
             });
@@ -261,29 +236,24 @@ impl<'a> Binding<'a> {
             snippet.needs_index(&own.map(|parameter| parameter.name.as_str()).collect::<Vec<_>>());
         let is_needed = |name: &str| {
             if name == "i" {
-                needs_index || self.parts.preamble.has_macro_using(name)
+                needs_index || self.preamble().has_macro_using(name)
             } else {
                 mentions(name)
             }
         };
         for (name, term) in variables.iter().filter(|(name, _)| is_needed(name)) {
-            parameters.push(value(name, term));
-            terms.push(term.clone());
+            // The user's own arguments and macros come first.
+            if !parameters.iter().any(|parameter| parameter.name == *name)
+                && !self.preamble().replaces(name)
+            {
+                parameters.push(value(name, term, self.preamble().c_type(term.ty())));
+                terms.push(term.clone());
+            }
         }
 
         let types = self.parts.types.iter().copied().chain(self.args.iter().map(Arg::ty)).collect();
-        let mut routines = self.parts.routines.lock();
-        let routine = routines.entry((snippet.part, parameters, types)).or_insert_with_key(
-            |(_, parameters, types)| {
-                Arc::new(snippet.to_routine(
-                    &self.parts.preamble,
-                    parameters.clone(),
-                    result,
-                    types,
-                ))
-            },
-        );
-        let value = Term::call(routine.clone(), result.unwrap_or(Type::Bool), terms);
+        let routine = self.prepared.routine(snippet, parameters, result, types);
+        let value = Term::call(routine, result.unwrap_or(Type::Bool), terms);
         let stores = cells
             .iter()
             .map(|(number, cell)| Term::store(cell, value.cell(*number, cell.ty())))

@@ -1,7 +1,8 @@
 //! Statements that run once for each element.
 
 use super::binding::{Binding, Writes};
-use super::{Parts, shared_builders};
+use super::indices::Indices;
+use super::parts::{Parts, shared_builders};
 use crate::user::arguments::{Arg, Arguments};
 use crate::{Result, engine};
 use cluda_kernels::ir::Type;
@@ -38,7 +39,7 @@ impl Elementwise {
     /// If the argument list is malformed.
     pub fn new(arguments: &str, operation: &str) -> Result<Self> {
         Ok(Self {
-            parts: Parts::new(arguments, &["i", "n"])?,
+            parts: Parts::new(arguments, None)?,
             operation: Snippet::new("operation", operation),
         })
     }
@@ -54,7 +55,7 @@ impl Elementwise {
     /// If the arguments do not match the list, or the code does not compile.
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.run_args(&arguments.into_args(), None) }
+        unsafe { self.run_args(&mut arguments.into_args(), None) }
     }
 
     /// Like [`run`](Self::run), for each `i` in a range, with `n` as its end.
@@ -67,14 +68,27 @@ impl Elementwise {
         arguments: impl Arguments<'a>,
     ) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.run_args(&arguments.into_args(), Some(range)) }
+        unsafe { self.run_at(range, arguments) }
+    }
+
+    /// Like [`run_over`](Self::run_over), for [`Indices`] that may have a step.
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_at<'a>(
+        &self,
+        indices: impl Into<Indices>,
+        arguments: impl Arguments<'a>,
+    ) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.run_args(&mut arguments.into_args(), Some(indices.into())) }
     }
 
     /// # Safety
     /// As for [`run`](Self::run).
-    unsafe fn run_args(&self, args: &[Arg<'_>], range: Option<Range<usize>>) -> Result<()> {
+    unsafe fn run_args(&self, args: &mut [Arg<'_>], indices: Option<Indices>) -> Result<()> {
         let snippets = [&self.operation];
-        let binding = Binding::new(&self.parts, &snippets, args, range)?;
+        let binding = Binding::new(&self.parts, &snippets, args, indices)?;
         let variables = [("i", binding.index(0)?.cast(Type::I64)), ("n", binding.end())];
         let call = binding.call(&self.operation, &variables, None, Writes::ThroughEngine)?;
         // SAFETY: the caller vouches for the code, and the engine stores each point's own elements.

@@ -1,10 +1,9 @@
 //! The snippets that reductions and scans share.
 
-use super::Parts;
 use super::binding::Binding;
+use super::parts::Parts;
 use crate::Result;
 use crate::engine::Operator;
-use crate::error::error;
 use crate::term::Term;
 use cluda_kernels::user::Snippet;
 use smallvec::smallvec;
@@ -17,15 +16,17 @@ pub(super) struct FoldSnippets {
 }
 
 impl FoldSnippets {
-    /// The input is the first array's elements, until it is replaced.
-    pub(super) fn new(parts: &Parts, operator: &str, neutral: &str) -> Result<Self> {
+    /// The input is the first array's elements, or else the index, until it is replaced.
+    pub(super) fn new(parts: &Parts, operator: &str, neutral: &str) -> Self {
         let first = parts.parameters.iter().find(|parameter| parameter.is_array);
-        let first = first.ok_or_else(|| error!(Invalid, "the argument list has no array"))?;
-        Ok(Self {
-            input: Snippet::new("input", &format!("{}[i]", first.name)),
+        Self {
+            input: Snippet::new(
+                "input",
+                &first.map_or("i".into(), |first| format!("{}[i]", first.name)),
+            ),
             operator: Snippet::new("operator", operator),
             neutral: Snippet::new("neutral", neutral),
-        })
+        }
     }
 
     pub(super) fn operator(&self, binding: &Binding<'_>, state: &Term) -> Result<Operator> {

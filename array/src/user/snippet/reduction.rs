@@ -2,7 +2,8 @@
 
 use super::binding::{Binding, Writes};
 use super::fold::FoldSnippets;
-use super::{Parts, shared_builders};
+use super::indices::Indices;
+use super::parts::{Parts, shared_builders};
 use crate::ops::folds::reduce_ordered;
 use crate::term::{Formula, Storage};
 use crate::user::arguments::{Arg, Arguments};
@@ -36,14 +37,14 @@ impl<T: Element> Reduction<T> {
     /// Takes an argument list, an expression of `a` and `b`, and the result for no elements. All are code.
     ///
     /// # Errors
-    /// If the argument list is malformed, or has no array.
+    /// If the argument list is malformed.
     pub fn new(arguments: &str, operator: &str, neutral: &str) -> Result<Self> {
-        let parts = Parts::new(arguments, &["i", "n", "a", "b"])?;
-        Ok(Self { fold: FoldSnippets::new(&parts, operator, neutral)?, parts, marker: PhantomData })
+        let parts = Parts::new(arguments, Some(T::TYPE))?;
+        Ok(Self { fold: FoldSnippets::new(&parts, operator, neutral), parts, marker: PhantomData })
     }
 
     /// The expression for each index `i` below `n`, which runs once for each. By default it is the first
-    /// array's element.
+    /// array's element, or `i` if there is no array.
     #[must_use]
     pub fn input(mut self, expression: &str) -> Self {
         self.fold.input = Snippet::new("input", expression);
@@ -74,7 +75,21 @@ impl<T: Element> Reduction<T> {
         axes: impl Into<Axes>,
         arguments: impl Arguments<'a>,
     ) -> Result<Array<T>> {
-        run(&self.parts, &self.fold, T::TYPE, &axes.into(), &arguments.into_args()).map(Array::new)
+        run(&self.parts, &self.fold, T::TYPE, (&axes.into(), None), &mut arguments.into_args())
+            .map(Array::new)
+    }
+
+    /// Like [`run`](Self::run), for each `i` of a range or other [`Indices`]. There need be no array.
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_at<'a>(
+        &self,
+        indices: impl Into<Indices>,
+        arguments: impl Arguments<'a>,
+    ) -> Result<Array<T>> {
+        let points = (&Axes::from(..), Some(indices.into()));
+        run(&self.parts, &self.fold, T::TYPE, points, &mut arguments.into_args()).map(Array::new)
     }
 }
 
@@ -82,11 +97,11 @@ fn run(
     parts: &Parts,
     fold: &FoldSnippets,
     ty: Type,
-    axes: &Axes,
-    args: &[Arg<'_>],
+    (axes, indices): (&Axes, Option<Indices>),
+    args: &mut [Arg<'_>],
 ) -> Result<Storage> {
     let snippets = [&fold.input, &fold.operator, &fold.neutral];
-    let binding = Binding::new(parts, &snippets, args, None)?;
+    let binding = Binding::new(parts, &snippets, args, indices)?;
     let variables = [("i", binding.index(0)?.cast(Type::I64)), ("n", binding.end())];
     let input = binding.call(&fold.input, &variables, Some(ty), Writes::Directly)?.value;
     let operator = fold.operator(&binding, &input)?;

@@ -2,7 +2,8 @@
 
 use super::binding::{Binding, Writes};
 use super::fold::FoldSnippets;
-use super::{Parts, shared_builders};
+use super::indices::Indices;
+use super::parts::{Parts, shared_builders};
 use crate::engine::{Domain, Running};
 use crate::error::{ensure, error};
 use crate::ops::evaluate::eval;
@@ -55,19 +56,16 @@ struct Fetch {
     offset: isize,
 }
 
-const VARIABLES: [&str; 8] =
-    ["i", "N", "a", "b", "across_seg_boundary", "item", "prev_item", "last_item"];
-
 impl<T: Element> Scan<T> {
     /// Takes an argument list, an expression of `a` and `b`, and the value of `prev_item` where nothing
     /// comes before. All are code.
     ///
     /// # Errors
-    /// If the argument list is malformed, or has no array.
+    /// If the argument list is malformed.
     pub fn new(arguments: &str, operator: &str, neutral: &str) -> Result<Self> {
-        let parts = Parts::new(arguments, &VARIABLES)?;
+        let parts = Parts::new(arguments, Some(T::TYPE))?;
         let own = ScanSnippets {
-            fold: FoldSnippets::new(&parts, operator, neutral)?,
+            fold: FoldSnippets::new(&parts, operator, neutral),
             output: None,
             segment_start: None,
             fetches: Vec::new(),
@@ -117,12 +115,30 @@ impl<T: Element> Scan<T> {
     /// # Errors
     /// If there is no output, the arguments do not match the list, or the code does not compile.
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<()> {
-        self.own.run(&self.parts, T::TYPE, &arguments.into_args())
+        self.own.run(&self.parts, T::TYPE, None, &mut arguments.into_args())
+    }
+
+    /// Like [`run`](Self::run), for each `i` of a range or other [`Indices`]: `0..size` scans the first `size` elements.
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_at<'a>(
+        &self,
+        indices: impl Into<Indices>,
+        arguments: impl Arguments<'a>,
+    ) -> Result<()> {
+        self.own.run(&self.parts, T::TYPE, Some(indices.into()), &mut arguments.into_args())
     }
 }
 
 impl ScanSnippets {
-    fn run(&self, parts: &Parts, ty: Type, args: &[Arg<'_>]) -> Result<()> {
+    fn run(
+        &self,
+        parts: &Parts,
+        ty: Type,
+        indices: Option<Indices>,
+        args: &mut [Arg<'_>],
+    ) -> Result<()> {
         let output = self
             .output
             .as_ref()
@@ -130,7 +146,7 @@ impl ScanSnippets {
         let FoldSnippets { input, operator, neutral } = &self.fold;
         let snippets: Vec<_> =
             [input, operator, neutral, output].into_iter().chain(&self.segment_start).collect();
-        let binding = Binding::new(parts, &snippets, args, None)?;
+        let binding = Binding::new(parts, &snippets, args, indices)?;
         let points = |term: Term| Formula::new(term, &binding.shape, Some(binding.queue.clone()));
         let place = [("i", binding.index(0)?.cast(Type::I64)), ("N", binding.end())];
 
@@ -187,7 +203,7 @@ impl ScanSnippets {
                 };
                 let mut readers = self.segment_start.iter().chain([&self.fold.input]);
                 let is_read = fetched(0)
-                    || parts.preamble.has_macro_using(name)
+                    || binding.preamble().has_macro_using(name)
                     || readers.any(|snippet| snippet.usage(name).is_used);
                 fetched(-1) || (is_read && binding.is_indexed_freely(name))
             },
@@ -208,13 +224,11 @@ impl Fetch {
             .array(array)
             .ok_or_else(|| error!(Invalid, "cannot fetch `{name}`: there is no array `{array}`"))?;
         let (own, shape) = (source.shape(), &binding.shape[..]);
-        ensure!(
-            own == shape,
-            Shape,
-            "cannot fetch `{name}`: `{array}` has the shape {own:?}, not {shape:?}"
-        );
+        let elements = binding.own_elements(source, true).ok_or_else(|| {
+            error!(Shape, "cannot fetch `{name}`: `{array}` has the shape {own:?}, which does not cover {shape:?}")
+        })?;
         if *offset == 0 {
-            return Ok(Term::load(source));
+            return Ok(Term::load(&elements));
         }
         let len = [source.len()];
         let flat =

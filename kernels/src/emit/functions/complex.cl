@@ -2,7 +2,10 @@
 
 % set huge, tiny, steep = ["0x1p125f", "0x1p-100f", 88] if t == "c32" else ["0x1p1021", "0x1p-960", 709]
 
-CLUDA_FUNCTION ${T} make_${t}(${R} re, ${R} im) { return COMPLEX_CTR(${T})(re, im); }
+CLUDA_FUNCTION ${T} make_${t}(${R} re, ${R} im) {
+    const ${T} a = {re, im};
+    return a;
+}
 
 CLUDA_FUNCTION ${T} mul_${t}(${T} a, ${T} b) {
     return make_${t}(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);

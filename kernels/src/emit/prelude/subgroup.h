@@ -1,7 +1,12 @@
 // Subgroups: runs of 32 work-items that exchange values. Without hardware for that they go through
 // local memory, so the kernel declares scratch and the whole work-group makes each call.
 
+#ifdef __CUDACC__
+// NVRTC would warn of each unused `static` function, and bury the user's own errors.
+#define CLUDA_FUNCTION WITHIN_KERNEL INLINE
+#else
 #define CLUDA_FUNCTION static WITHIN_KERNEL INLINE
+#endif
 #define SUBGROUP_SIZE 32
 #define GROUP_SCRATCH(name, group_size) LOCAL_MEM_DECL uint name[group_size]
 

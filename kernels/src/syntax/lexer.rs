@@ -2,32 +2,37 @@
 //!
 //! The text must have been [`normalized`](super::text::normalized).
 
+/// The words that both dialects keep for themselves, with spaces between them.
+pub(crate) const KEYWORDS: &str = "auto bool break case char const continue default do double else enum extern false \
+    float for goto if inline int long private register return short signed sizeof static struct switch true \
+    typedef union unsigned void volatile while";
+
 /// A name, a number, a literal or an operator, and where it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Token<'a> {
-    pub(super) text: &'a str,
-    pub(super) at: usize,
+pub(crate) struct Token<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) at: usize,
 }
 
 impl Token<'_> {
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.at + self.text.len()
     }
 }
 
 /// A line as the preprocessor sees it: a comment or a backslash can carry it over line ends.
 #[derive(Debug)]
-pub(super) struct Line<'a> {
+pub(crate) struct Line<'a> {
     /// All of it, with its comments and its end.
-    pub(super) text: &'a str,
-    pub(super) tokens: Vec<Token<'a>>,
+    pub(crate) text: &'a str,
+    pub(crate) tokens: Vec<Token<'a>>,
     /// Where it starts.
     at: usize,
 }
 
 impl<'a> Line<'a> {
     /// The word after the `#`, if the line is a directive.
-    pub(super) fn directive(&self) -> Option<&'a str> {
+    pub(crate) fn directive(&self) -> Option<&'a str> {
         match self.tokens[..] {
             [Token { text: "#", .. }] => Some(""),
             [Token { text: "#", .. }, name, ..] => Some(name.text),
@@ -36,14 +41,14 @@ impl<'a> Line<'a> {
     }
 
     /// The rest of the line, from one of its tokens on.
-    pub(super) fn text_from(&self, token: &Token<'_>) -> &'a str {
+    pub(crate) fn text_from(&self, token: &Token<'_>) -> &'a str {
         &self.text[token.at - self.at..]
     }
 }
 
-const LONG_OPERATORS: [&str; 21] = [
+const LONG_OPERATORS: [&str; 22] = [
     "<<=", ">>=", "==", "!=", "<=", ">=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%=",
-    "&=", "|=", "^=", "->", "<<", ">>",
+    "&=", "|=", "^=", "->", "<<", ">>", "##",
 ];
 
 fn is_word(c: char) -> bool {
@@ -56,12 +61,12 @@ pub fn is_identifier(text: &str) -> bool {
 }
 
 /// The tokens of some text, without its comments. Whatever is left open runs to the end.
-pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
     lines(text).flat_map(|line| line.tokens).collect()
 }
 
 /// The lines of some text, which together are all of it.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at;
@@ -122,7 +127,7 @@ fn continuation_len(text: &str) -> Option<usize> {
 }
 
 /// Whether the last line of some text goes on in the next.
-pub(super) fn is_continued(text: &str) -> bool {
+pub(crate) fn is_continued(text: &str) -> bool {
     text.strip_suffix('\n').unwrap_or(text).trim_end_matches([' ', '\t']).ends_with('\\')
 }
 
@@ -153,7 +158,7 @@ fn raw_string_len(text: &str) -> Option<usize> {
 }
 
 /// The index of the token that closes the bracket at `open`.
-pub(super) fn closing(tokens: &[Token<'_>], open: usize) -> Option<usize> {
+pub(crate) fn closing(tokens: &[Token<'_>], open: usize) -> Option<usize> {
     let mut depth = 0;
     (open..tokens.len()).find(|&index| {
         match tokens[index].text {

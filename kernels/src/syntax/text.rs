@@ -10,7 +10,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// The text without a byte-order mark, and with LF at the end of each line that had CR or CRLF.
-pub(super) fn normalized(text: &str) -> String {
+pub(crate) fn normalized(text: &str) -> String {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     // A file that has been converted for Windows twice has two CRs before each LF.
     let lines: Vec<_> = text.split('\n').map(|line| line.trim_end_matches('\r')).collect();
