@@ -4,12 +4,16 @@ use super::directive::Directive;
 use super::library;
 use crate::syntax::lexer::{is_continued, lines};
 use crate::syntax::text::{decode, normalized};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// Includes can double a program at each level.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;
+/// In a program over this size, a guarded file is not put in place a second time. A large library's headers include
+/// each other so often that its copies would never end.
+const REPEATING_BYTES: usize = 1 << 20;
 
 /// Where `#include` looks: among named snippets, beside the including file, then in folders.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +31,8 @@ pub(super) struct Flattened {
     pub(super) text: String,
     /// Whether an include was left for the compiler to find, so that the text is not all there is.
     pub(super) is_open: bool,
+    /// Whether the compiler needs the folders for that.
+    pub(super) needs_folders: bool,
     /// The built-in headers that it includes. They leave no text, since their names are offered one by one.
     pub(super) built_in: Vec<String>,
 }
@@ -39,6 +45,16 @@ struct Unit {
     folder: Option<PathBuf>,
 }
 
+impl Unit {
+    /// Whether it is a file that `#include` can name, and that opens with a conditional, as one with a guard does.
+    fn is_guarded_file(&self) -> bool {
+        let first = lines(&self.text).find(|line| !line.tokens.is_empty());
+        self.folder.is_some()
+            && !self.name.contains(|c: char| c == '"' || c.is_control())
+            && first.is_some_and(|line| Directive::on(&line) == Some(Directive::If))
+    }
+}
+
 impl Includes {
     /// Flattens a program, whose own lines are reported as those of `name`.
     pub(super) fn flatten(&self, name: &str, text: &str) -> Result<Flattened, String> {
@@ -46,6 +62,7 @@ impl Includes {
             includes: self,
             flat: Flattened::default(),
             open_units: Vec::new(),
+            placed: HashSet::new(),
             once: Once::default(),
         };
         flattener.append(&Unit { name: name.into(), text: normalized(text), folder: None })?;
@@ -77,6 +94,8 @@ struct Flattener<'a> {
     flat: Flattened,
     /// The units that are being included, outermost first.
     open_units: Vec<String>,
+    /// All those that have been put in place.
+    placed: HashSet<String>,
     once: Once,
 }
 
@@ -166,7 +185,14 @@ impl Flattener<'_> {
             return Ok(is_built_in);
         };
         // A unit that is already open has a guard, or else could never end.
-        if !self.open_units.contains(&unit.name) && !self.once.is_included(&unit.name) {
+        if self.open_units.contains(&unit.name) || self.once.is_included(&unit.name) {
+            return Ok(true);
+        }
+        let is_repeated = !self.placed.insert(unit.name.clone());
+        if is_repeated && self.flat.text.len() > REPEATING_BYTES && unit.is_guarded_file() {
+            self.flat.needs_folders = true;
+            self.leave_to_compiler(&format!("#include \"{}\"", unit.name));
+        } else {
             self.append(&unit)?;
         }
         Ok(true)

@@ -36,14 +36,14 @@ impl Preamble {
         let later = format!("{{\n{}\n}}", Vec::from_iter(later).join("\n;"));
 
         let surroundings = surroundings.with_options_applied();
-        let Surrounded { before, text, is_open, scope } =
+        let Surrounded { before, text, options, is_open, scope } =
             surroundings.surround("preamble", text, &later)?;
         let own_names: BTreeSet<_> =
             scope.declared.iter().chain(&scope.tags).chain(&scope.macros).cloned().collect();
         let prologue = Prologue {
             text: before + &vector_operators(&scope) + &rewritten(&text, &[]),
             own_names: own_names.into_iter().collect(),
-            options: surroundings.options,
+            options,
             is_open,
         };
         let len = tokens(&text).len() - tokens("#line 1 \"preamble\"").len();

@@ -23,6 +23,8 @@ pub struct Surrounded {
     pub before: String,
     /// The text, with its includes in place.
     pub text: String,
+    /// The options to compile it with.
+    pub options: Vec<String>,
     /// Whether the compiler reads other files too.
     pub is_open: bool,
     pub(super) scope: Scope,
@@ -54,7 +56,10 @@ impl Surroundings {
         let is_open = flat.is_open || self.options.iter().any(|option| option.contains("include"));
         let scope = Scope::of(&[&macros, &flat.text, later].join("\n"));
         let before = library::offer(&scope, &flat.built_in, is_open) + &macros;
-        Ok(Surrounded { before, text: flat.text, is_open, scope })
+        let folders = self.includes.folders.iter().filter(|_| flat.needs_folders);
+        let searched = folders.map(|folder| format!("-I{}", folder.display()));
+        let options = self.options.iter().cloned().chain(searched).collect();
+        Ok(Surrounded { before, text: flat.text, options, is_open, scope })
     }
 
     /// The same, with `-D` and `-I` taken out of the options. A compiler would apply them to generated code too.

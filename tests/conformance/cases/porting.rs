@@ -15,6 +15,8 @@ cases! {
         an_array_of_lanes_passes_as_vectors,
         snippets_take_defines_includes_and_options,
         indices_have_a_step_and_need_no_array,
+        a_preamble_in_opencl_needs_no_marks,
+        a_library_whose_headers_include_each_other_is_found,
         continue_goes_on_to_the_next_index,
         sizes_pass_as_any_integer_that_holds_them,
     ],
@@ -234,11 +236,13 @@ fn an_array_of_lanes_passes_as_vectors(device: &Device) -> Outcome {
 /// Its kernel suits one back end only, so it is kept from those that NVRTC compiles in the end.
 fn three_lanes_are_stored_as_the_back_end_does(device: &Device) -> Outcome {
     let stored = if device.info().id.api == Api::Cuda { 3 } else { 4 };
-    let total = Reduction::<f32>::new("float3 *v", "a + b", "0")?.input("v[n - 1 - i].z");
+    let total =
+        Reduction::<f32>::new("float3 *v, float3 by", "a + b", "0")?.input("v[n - 1 - i].z * by.z");
+    let by = Vector([0f32, 0.0, 2.0, 9.0]);
     let ones = Array::full(device, [5, stored], 1f32)?;
-    assert_eq!(unsafe { total.run((&ones,)) }?.item()?, 5.0);
+    assert_eq!(unsafe { total.run((&ones, by)) }?.item()?, 10.0);
     assert_error!(
-        unsafe { total.run((&Array::full(device, [12], 1f32)?,)) },
+        unsafe { total.run((&Array::full(device, [12], 1f32)?, by)) },
         Shape,
         "its shape must end in"
     );
@@ -296,6 +300,35 @@ fn indices_have_a_step_and_need_no_array(device: &Device) -> Outcome {
     );
     assert_eq!(unsafe { squares.run_at(Indices::from(7..7).on(device), (2i64,)) }?.item()?, -1);
     assert_error!(unsafe { squares.run_at(0..1000, (2i64,)) }, Invalid, "`Indices::on`");
+    Ok(())
+}
+
+fn a_preamble_in_opencl_needs_no_marks(device: &Device) -> Outcome {
+    let preamble = "float turns(float y) { return mad(atan2pi(y, 0.0f), 4.0f, acospi(-1.0f)); }";
+    let mut x = Array::full(device, [1], 1f32)?;
+    unsafe {
+        Elementwise::new("float *x", "x[i] = rint(turns(x[i]))")?.preamble(preamble).run((&mut x,))
+    }?;
+    assert_eq!(x.item()?, 3.0);
+    Ok(())
+}
+
+fn a_library_whose_headers_include_each_other_is_found(device: &Device) -> Outcome {
+    let folder = tempfile::tempdir()?;
+    std::fs::create_dir(folder.path().join("deep"))?;
+    for k in 0..40 {
+        let earlier: String = (0..k).map(|j| format!("#include <deep/{j}.h>\n")).collect();
+        let text = format!(
+            "// Number {k}.\n#ifndef H{k}\n#define H{k}\n{earlier}enum {{ V{k} = {k} }};\n#endif\n"
+        );
+        std::fs::write(folder.path().join(format!("deep/{k}.h")), text)?;
+    }
+    let text = "#if 0\n#include <deep/38.h>\n#endif\n#include <deep/39.h>
+                KERNEL void test(GLOBAL_MEM int *out) { *out = V39 + V2; }";
+    let kernel = device.compile(&Source::new(text).include_dir(folder.path()))?.kernel("test")?;
+    let mut out = Array::<i32>::zeros(device, [])?;
+    unsafe { kernel.launch(Grid::new(1, 1), (&mut out,)) }?;
+    assert_eq!(out.item()?, 41);
     Ok(())
 }
 

@@ -41,10 +41,14 @@ fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         let whole = fs::read_to_string(&path)?;
         let (_, kernel) =
             whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
+        let mut options = BuildOptions::new(FloatMode::Exact);
+        if kernel.contains("cluda_user_") {
+            options.flags.push("-default-device".into());
+        }
         for &capability in capabilities(nvrtc) {
             let name = format!("{} for sm_{capability}", path.display());
             let source = format!("{}\n{kernel}", prelude_for(capability));
-            let compiled = nvrtc.compile(&source, &BuildOptions::new(FloatMode::Exact), capability);
+            let compiled = nvrtc.compile(&source, &options, capability);
             let binary = compiled.map_err(|log| format!("{name}: {log}"))?.binary;
             assert!(binary.starts_with(b"\x7fELF"), "{name} did not become a CUBIN");
         }

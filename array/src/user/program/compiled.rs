@@ -33,10 +33,11 @@ impl Device {
     pub fn compile(&self, source: &Source) -> Result<Program> {
         let mut options =
             BuildOptions::new(if self.is_fast() { FloatMode::Fast } else { FloatMode::Native });
-        options.flags = source.surroundings.options.clone();
+        let assembled = source.assemble(self.info(), self.target())?;
+        options.flags = assembled.options.clone();
         options.describe_parameters = self.info().id.api == Api::OpenCl;
         let origin = Origin {
-            source: source.assemble(self.info(), self.target())?,
+            source: assembled,
             options,
             records: records_in(source.types.iter().copied()),
         };

@@ -51,6 +51,8 @@ pub(crate) struct Assembled {
     pub(crate) text: String,
     /// The part of the text that is the user's.
     pub(super) own_text: String,
+    /// The compiler's.
+    pub(super) options: Vec<String>,
     /// Whether the compiler reads no other file.
     pub(super) is_whole: bool,
     pub(super) has_vocabulary: bool,
@@ -164,6 +166,7 @@ impl Source {
         Ok(Assembled {
             text: text + &own.before + &own.text,
             own_text: own.text,
+            options: own.options,
             is_whole: !own.is_open,
             has_vocabulary: !matches!(self.language, Language::Native(_)),
         })

@@ -54,6 +54,10 @@ fn hides(snippet: &Snippet, name: &str) -> bool {
     snippet.part == "operator" && ["a", "b"].contains(&name)
 }
 
+fn first_array<'a>(args: &'a [Arg<'_>]) -> Option<&'a Storage> {
+    args.iter().find_map(Arg::array).map(|(array, _)| array)
+}
+
 impl<'a> Binding<'a> {
     pub(super) fn new(
         parts: &'a Parts,
@@ -62,16 +66,16 @@ impl<'a> Binding<'a> {
         indices: Option<Indices>,
     ) -> Result<Self> {
         let prepared = parts.prepare(snippets)?;
-        let c_types = match_arguments(&parts.parameters, &prepared.preamble, args)?;
-        let first = args.iter().find_map(Arg::array).map(|(array, _)| array);
         let chosen = indices.as_ref().and_then(|indices| indices.queue.as_ref());
-        let queue = chosen.or(first.map(Storage::queue)).ok_or_else(|| {
+        let queue = chosen.or(first_array(args).map(Storage::queue)).ok_or_else(|| {
             error!(Invalid, "the kernel needs an array among its arguments, or `Indices::on`, to give it a device")
         })?;
         let queue = Arg::common_queue(queue.clone(), args)?;
+        let api = queue.device().info().id.api;
+        let c_types = match_arguments(&parts.parameters, &prepared.preamble, api, args)?;
         let shape = match &indices {
             Some(indices) => [indices.len()?][..].into(),
-            None => first.map_or(&[][..], Storage::shape).into(),
+            None => first_array(args).map_or(&[][..], Storage::shape).into(),
         };
         Ok(Self { parts, prepared, args, c_types, queue, shape, indices, snippets })
     }

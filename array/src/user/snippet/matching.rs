@@ -12,6 +12,7 @@ use cluda_kernels::user::{Declared, Preamble};
 pub(super) fn match_arguments(
     parameters: &[Declared],
     preamble: &Preamble,
+    api: Api,
     args: &mut [Arg<'_>],
 ) -> Result<Vec<String>> {
     let names =
@@ -26,17 +27,22 @@ pub(super) fn match_arguments(
     parameters
         .iter()
         .zip(args)
-        .map(|(parameter, arg)| match_one(parameter, preamble, arg))
+        .map(|(parameter, arg)| match_one(parameter, preamble, api, arg))
         .collect()
 }
 
-fn match_one(parameter: &Declared, preamble: &Preamble, arg: &mut Arg<'_>) -> Result<String> {
+fn match_one(
+    parameter: &Declared,
+    preamble: &Preamble,
+    api: Api,
+    arg: &mut Arg<'_>,
+) -> Result<String> {
     let Declared { name, type_name, is_array, .. } = parameter;
     let c_type = match CType::built_in(type_name) {
         Some(CType::Known { ty, lanes: lanes @ 2.., .. })
             if arg.ty().family() != Family::Complex =>
         {
-            as_vectors(parameter, ty, lanes, arg)?.then(|| type_name.clone())
+            as_vectors(parameter, (ty, lanes), api, arg)?.then(|| type_name.clone())
         }
         Some(wanted) => {
             arg.fit_size(name, &wanted)?;
@@ -70,12 +76,22 @@ fn named_type(name: &str, preamble: &Preamble, given: Type) -> Option<String> {
 }
 
 /// Views an array of lanes as one of vectors, and says whether the argument then has the parameter's type.
-fn as_vectors(parameter: &Declared, lane: Type, lanes: usize, arg: &mut Arg<'_>) -> Result<bool> {
+fn as_vectors(
+    parameter: &Declared,
+    (lane, lanes): (Type, usize),
+    api: Api,
+    arg: &mut Arg<'_>,
+) -> Result<bool> {
     // OpenCL pads a vector of three lanes to four, and CUDA does not.
-    let is_padded = lanes == 3
-        && arg.array().is_some_and(|(array, _)| array.queue().device().info().id.api != Api::Cuda);
-    let stored = lanes + usize::from(is_padded);
+    let stored = lanes + usize::from(lanes == 3 && api != Api::Cuda);
     let Some(ty) = vector(lane, stored).map(Type::Record) else { return Ok(false) };
+    if let Passed::Value(given, bytes) = &mut arg.passed
+        && lanes == 3
+        && vector(lane, 4).map(Type::Record) == Some(*given)
+    {
+        *given = ty;
+        bytes.truncate(ty.size());
+    }
     if let Passed::Array(array, _) = &mut arg.passed
         && array.ty() == lane
     {

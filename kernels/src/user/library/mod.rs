@@ -48,6 +48,7 @@ static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
         plain(MATH, ON_CUDA, include_str!("constants.h")),
         plain(INTEGERS, EVERYWHERE, include_str!("integers.h")),
         plain("cmath cstdint cstdio cstddef", ON_CUDA, include_str!("std.hpp")),
+        plain("", ON_CUDA, include_str!("opencl_functions.h")),
         plain("", ON_CUDA, include_str!("vectors.hpp")),
         Library::new(PYOPENCL_COMPLEX, EVERYWHERE, complex, context! { R => "float" }),
         Library::new(PYOPENCL_COMPLEX, WITH_DOUBLES, complex, context! { R => "double" }),
