@@ -130,6 +130,26 @@ TABLES = [
         ],
     ),
     Table(
+        "Whole computations",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(28,),
+        rows=[
+            *(
+                Row(f"softmax_{length}_f32", copies=50e6 / 2**28)
+                for length in (3, 24, 129, 1000, 1001, 4100, 16384)
+            ),
+            Row("softmax_32000_bf16", copies=2048 * 16000 / 2**28),
+            Row("softmax_131072_bf16", copies=2048 * 16000 / 2**28),
+            Row("layer_norm_768_f32", copies=50e6 / 2**28),
+            Row("variance_f32", copies=25e6 / 2**28),
+            Row("normalise_3_f32", copies=60e6 / 2**28),
+            Row("nearest_centre_f32"),
+            Row("stack_3_f32", copies=150e6 / 2**28),
+            Row("join_200_f32"),
+        ],
+    ),
+    Table(
         "Sparse matrices",
         hardware="H100",
         columns=GPU_COLUMNS,

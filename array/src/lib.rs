@@ -62,8 +62,8 @@ mod sparse;
 pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
-    Expressions, FieldsMut, Numbers, Pinned, Segmented, Traced, Transfer, Vector, concatenate,
-    stack,
+    Expressions, FieldsMut, Numbers, Over, Pinned, Segmented, Traced, Transfer, Vector,
+    concatenate, stack,
 };
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
@@ -78,7 +78,7 @@ pub use ndarray;
 pub use num_complex::Complex;
 pub use ops::{scatter::OutOfRange, search::Side, sorting::Sorting};
 pub use random::Random;
-pub use runtime::{Device, Event, MemoryUsage, Queue, devices};
+pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
 pub use user::{
     Arg, Argument, Arguments, Elementwise, Extent, Grid, Indices, Kernel, Program, Reduction, Scan,

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import programs
 import sparse
 
 Work = Callable[..., Any]
@@ -55,7 +56,7 @@ def load(name: str) -> Library:
             lambda _: wait(),
             module.Tensor.contiguous,
         )
-    keys = iter(module.random.split(module.random.key(0), 64))
+    keys = iter(module.random.split(module.random.key(0), 1024))
     return Library(
         "JAX",
         module.numpy,
@@ -130,6 +131,13 @@ def report(library: Library, everything: dict[str, Work], bits: int, only: str) 
         )
 
 
+def report_programs(library: Library, bits: int, only: str) -> None:
+    for label, work, inputs in programs.cases(library.name, library.xp, library.uniform, bits):
+        if re.search(only, f"{label}/{bits}"):
+            took = microseconds(library, library.prepare(work), inputs())
+            print(library.name, label, bits, took, flush=True)
+
+
 def first_scan(library: Library) -> None:
     """Prints the microseconds that this process's first scan takes."""
     x = library.xp.asarray(importlib.import_module("numpy").ones(1 << 20, "float32"))
@@ -145,6 +153,8 @@ def main() -> None:
     sizes, only = sys.argv[2:]
     for bits in map(int, sizes.split(",")):
         report(library, works(library, 1 << bits // 2), bits, only)
+        if library.name in ("PyTorch", "JAX") and bits >= 24:
+            report_programs(library, bits, only)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ use super::array::Array;
 use super::expr::Expr;
 use crate::{Element, Result, ops};
 
-/// Joins arrays, views or expressions along one of their axes, with a kernel for each.
+/// Joins arrays, views or expressions along one of their axes. Small parts share their launches.
 ///
 /// ```
 /// # use cluda::prelude::*;

@@ -1,9 +1,8 @@
 //! Adds values at computed offsets.
 
-use super::assign::assign;
 use super::elementwise::for_each;
 use super::lower::launch;
-use super::split::fit;
+use super::schedule::{assign, schedule};
 use crate::error::ensure;
 use crate::term::{Storage, Term};
 use crate::{Queue, Result};
@@ -37,7 +36,7 @@ pub(crate) unsafe fn scatter_add(
         "{device} has no 64-bit atomic operations: add into f32, or integers"
     );
     let mut terms = [offset, value, counts];
-    fit(queue, shape, &mut terms, 1)?;
+    schedule(queue, shape, &mut terms, 1)?;
     let [offset, value, counts] = terms;
     let add = |offset, value: Term, counts| {
         // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
@@ -53,7 +52,7 @@ pub(crate) unsafe fn scatter_add(
         // SAFETY: the kernel clears 64 bits for each bin, before it adds to any.
         to_clear = Some(unsafe { Term::address(to.memory(), Type::U32, Term::index(0), true) });
     } else if sums == Sums::Unset {
-        assign(queue, &[to], &mut [Term::zero(to.ty())])?;
+        assign(queue, &[to], &[Term::zero(to.ty())])?;
     }
     if !has_few_bins {
         // SAFETY: the only writes are atomic.

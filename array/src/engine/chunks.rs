@@ -2,9 +2,8 @@
 
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use crate::layout::{Dims, Layout};
-use crate::term::{Storage, Term, Terms};
+use crate::term::{Operator, Storage, Term, Terms};
 use crate::{Order, Result};
 use cluda_kernels::engines::reduce::{self, Chunks, Reduce};
 use cluda_kernels::engines::scan;

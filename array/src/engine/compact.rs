@@ -2,11 +2,10 @@
 
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use super::scan::scan;
-use super::split::settle;
+use super::schedule::settle;
 use crate::Result;
-use crate::term::{Term, Terms};
+use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
 

@@ -19,7 +19,6 @@ impl<'a> Domain<'a> {
 
     /// The number of points that each result combines.
     pub(crate) fn row_len(&self) -> usize {
-        let along = self.shape.iter().enumerate().filter(|&(axis, _)| self.axes.contains(axis));
-        along.map(|(_, extent)| extent).product()
+        self.axes.points(self.shape)
     }
 }

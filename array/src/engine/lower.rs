@@ -261,9 +261,15 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             Kind::Cell(parameter) => Op::Cell(*parameter),
             Kind::Field(number) => Op::Field(*number),
             Kind::Address { memory, written } => Op::Address(self.pointer(memory, ty, *written)),
+            Kind::OwnAddress(memory) => {
+                Op::Address(self.new_pointer(memory, Pointer { ty, written: false }))
+            }
             Kind::Gather(memory) => Op::Gather(self.pointer(memory, ty, false)),
             Kind::Scatter(memory) => Op::Scatter(self.pointer(memory, ty, true)),
             Kind::ScatterAdd(memory) => Op::ScatterAdd(self.pointer(memory, ty, true)),
+            Kind::Leaf(_) | Kind::Fold(_) => {
+                unreachable!("terms are scheduled before they are launched")
+            }
         })
     }
 
@@ -294,10 +300,12 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             .pointers
             .iter()
             .position(|&(other_memory, other)| ptr::eq(other_memory, memory) && other == pointer);
-        known.unwrap_or_else(|| {
-            self.reach = self.reach.max((memory.byte_len() / ty.size()) as u64);
-            self.pointers.push((memory, pointer));
-            self.pointers.len() - 1
-        }) as u16
+        known.map_or_else(|| self.new_pointer(memory, pointer), |known| known as u16)
+    }
+
+    fn new_pointer(&mut self, memory: &'a Allocation, pointer: Pointer) -> u16 {
+        self.reach = self.reach.max((memory.byte_len() / pointer.ty.size()) as u64);
+        self.pointers.push((memory, pointer));
+        self.pointers.len() as u16 - 1
     }
 }

@@ -1,12 +1,11 @@
 //! Runs a stable radix sort.
 
-use super::assign::assign;
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use super::scan::scan;
+use super::schedule::assign;
 use crate::error::error;
-use crate::term::{Storage, Term, Terms};
+use crate::term::{Operator, Storage, Term, Terms};
 use crate::{Queue, Result};
 use cluda_kernels::engines::radix::{
     CountDigits, DESTINATION, DIGIT, DIGIT_COUNTS, DIGIT_PLACE, DIGIT_STATUS, DIGITS, ITEM,
@@ -83,8 +82,8 @@ pub(crate) fn sort(
         counted = Some(starts);
     }
     if passes.len() == 1 {
-        let (outs, mut values): (Vec<_>, Terms) = last.writes(from).into_iter().unzip();
-        assign(queue, &outs, &mut values)?;
+        let (outs, values): (Vec<_>, Terms) = last.writes(from).into_iter().unzip();
+        assign(queue, &outs, &values)?;
     }
     Ok(())
 }
@@ -157,7 +156,7 @@ impl Sorter<'_> {
     /// Zeros, and their address for a kernel.
     fn table(&self, words: usize) -> Result<(Storage, Term)> {
         let table = self.uninit(Type::U32, words)?;
-        assign(self.queue, &[&table], &mut [Term::zero(Type::U32)])?;
+        assign(self.queue, &[&table], &[Term::zero(Type::U32)])?;
         // SAFETY: the scheme gives the size of the table that its kernels use.
         let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
         Ok((table, address))

@@ -1,12 +1,11 @@
 //! Sorts short rows in one launch. An item's place is the number of those in its row that precede it,
 //! which is a reduction over all pairs.
 
-use super::assign::assign;
 use super::domain::Domain;
-use super::operator::Operator;
 use super::reduce::reduce;
+use super::schedule::assign;
 use crate::layout::{Dims, Layout};
-use crate::term::{Kind, Storage, Term, Terms, in_order, view_all};
+use crate::term::{Kind, Operator, Storage, Term, Terms, in_order, view_all};
 use crate::{Queue, Result};
 use cluda_kernels::ir::Function::{Add, And, Eq, Lt, Or};
 use cluda_kernels::ir::Type;
@@ -73,7 +72,7 @@ pub(crate) fn sort_by_rank(
 
 /// Computes into memory the fields that are costly to read for every pair, or that the sort overwrites.
 fn stage(queue: &Queue, shape: &[usize], item: &mut [Term], to: &[Option<&Storage>]) -> Result<()> {
-    let is_overwritten = |term: &&Term| match term.kind() {
+    let is_overwritten = |term: &Term| match term.kind() {
         Kind::Load(memory, _) | Kind::Gather(memory) => {
             to.iter().flatten().any(|to| Arc::ptr_eq(to.memory(), memory))
         }
@@ -82,11 +81,11 @@ fn stage(queue: &Queue, shape: &[usize], item: &mut [Term], to: &[Option<&Storag
     let mut copies = Vec::new();
     let mut values = Terms::new();
     for field in item {
-        if field.weight() > 2 || in_order(std::slice::from_ref(field)).iter().any(is_overwritten) {
+        if field.weight() > 2 || in_order(std::slice::from_ref(field)).any(is_overwritten) {
             let copy = Storage::uninit(queue, field.ty(), shape)?;
             values.push(std::mem::replace(field, Term::load(&copy)));
             copies.push(copy);
         }
     }
-    if copies.is_empty() { Ok(()) } else { assign(queue, &Vec::from_iter(&copies), &mut values) }
+    if copies.is_empty() { Ok(()) } else { assign(queue, &Vec::from_iter(&copies), &values) }
 }

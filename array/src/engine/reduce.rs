@@ -3,9 +3,8 @@
 use super::chunks::ChunkStates;
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use crate::Result;
-use crate::term::{Term, Terms};
+use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::reduce::{Chunks, Reduce, TOTAL};
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
 use cluda_kernels::plan::Detour;

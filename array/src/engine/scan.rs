@@ -3,10 +3,9 @@
 use super::chunks::ChunkStates;
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use crate::Result;
 use crate::layout::{Dims, Layout};
-use crate::term::{Term, Terms, view_all};
+use crate::term::{Operator, Term, Terms, view_all};
 use cluda_kernels::engines::reduce::Chunks;
 use cluda_kernels::engines::scan::{Accumulate, CARRY, HAS_PREVIOUS, PREVIOUS, TOTAL};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};

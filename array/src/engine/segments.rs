@@ -1,12 +1,10 @@
 //! Sums the segments of a vector.
 
-use super::assign::assign;
 use super::domain::Domain;
 use super::lower::launch;
-use super::operator::Operator;
 use super::scan::scan;
-use super::split::fit;
-use crate::term::{Storage, Term};
+use super::schedule::{assign, schedule};
+use crate::term::{Operator, Storage, Term};
 use crate::{Queue, Result};
 use cluda_kernels::engines::segments::{
     ENDS_BEFORE_TILE, FoldSegments, IS_PIECE, NEUTRAL, SEGMENT, SEGMENT_START, SLOT, TOTAL,
@@ -39,11 +37,11 @@ impl Segments {
         let segments = self.offsets.len() - 1;
         assert_eq!(out.shape(), [segments]);
         if self.len == 0 {
-            return assign(queue, &[out], &mut [Term::zero(out.ty())]);
+            return assign(queue, &[out], &[Term::zero(out.ty())]);
         }
         let ty = value.ty();
         let mut input = [value];
-        fit(queue, &[self.len], &mut input, 6)?;
+        schedule(queue, &[self.len], &mut input, 6)?;
         let add = Operator::of(Add, &input[0]);
         let tiles = self.ends_before_tile.len() - 1;
         let pieces = Storage::uninit(queue, ty, &[tiles, 2])?;

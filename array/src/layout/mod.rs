@@ -4,6 +4,7 @@
 //! that it reached. So the arithmetic of views cannot overflow.
 
 mod axes;
+mod compose;
 mod reshape;
 mod slice;
 

@@ -22,7 +22,7 @@ pub(super) fn before(count: &Term) -> Term {
 pub(super) fn new_count(queue: &Queue, len: usize) -> Result<Storage> {
     let count = Storage::uninit(queue, Type::U64, &[1])?;
     if len == 0 {
-        engine::assign(queue, &[&count], &mut [Term::zero(Type::U64)])?;
+        engine::assign(queue, &[&count], &[Term::zero(Type::U64)])?;
     }
     Ok(count)
 }

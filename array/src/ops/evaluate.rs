@@ -3,7 +3,7 @@
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::term::{Formula, Storage};
-use crate::{Order, Queue, Result, engine};
+use crate::{Explanation, Order, Queue, Result, engine};
 
 /// Computes a value into new memory, in row-major order.
 pub(crate) fn eval(value: Formula) -> Result<Storage> {
@@ -13,15 +13,21 @@ pub(crate) fn eval(value: Formula) -> Result<Storage> {
 pub(crate) fn eval_in(order: Order, value: Formula) -> Result<Storage> {
     let value = value.outside_closures()?;
     let result = Storage::uninit_with(value.own_queue()?, value.ty(), &value.shape, order, None)?;
-    engine::assign(result.queue(), &[&result], &mut [value.term])?;
+    engine::assign(result.queue(), &[&result], &[value.term])?;
     Ok(result)
+}
+
+/// What [`eval`] would take.
+pub(crate) fn explain(value: Formula) -> Result<Explanation> {
+    let queue = value.own_queue()?.clone();
+    queue.rehearse(|queue| eval(Formula { queue: Some(queue), ..value }).map(drop))
 }
 
 /// Computes several values, broadcast together, in one kernel.
 pub(crate) fn eval_all(values: &[Formula]) -> Result<Vec<Storage>> {
-    let (all, mut terms) = Formula::together(values)?;
+    let (all, terms) = Formula::together(values)?;
     let results = all.uninit_like(&terms, &all.shape)?;
-    engine::assign(all.own_queue()?, &Vec::from_iter(&results), &mut terms)?;
+    engine::assign(all.own_queue()?, &Vec::from_iter(&results), &terms)?;
     Ok(results)
 }
 
@@ -47,12 +53,12 @@ pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
 /// Overwrites some elements with a value that broadcasts to their shape.
 pub(crate) fn assign(to: &Storage, value: Formula) -> Result<()> {
     check_broadcast(&value.shape, to.shape())?;
-    engine::assign(&value.queue_to_write(to)?, &[to], &mut [value.term])
+    engine::assign(&value.queue_to_write(to)?, &[to], &[value.term])
 }
 
 /// Like [`assign`], for several destinations of one shape, in one kernel.
 pub(crate) fn assign_all(to: &[&Storage], values: &[Formula]) -> Result<()> {
-    let (all, mut terms) = Formula::together(values)?;
+    let (all, terms) = Formula::together(values)?;
     let shape = to[0].shape();
     let mut queue = to[0].queue().clone();
     for other in &to[1..] {
@@ -65,5 +71,5 @@ pub(crate) fn assign_all(to: &[&Storage], values: &[Formula]) -> Result<()> {
         queue = queue.join(other.queue())?;
     }
     check_broadcast(&all.shape, shape)?;
-    engine::assign(&all.queue.iter().try_fold(queue, Queue::join)?, to, &mut terms)
+    engine::assign(&all.queue.iter().try_fold(queue, Queue::join)?, to, &terms)
 }

@@ -1,11 +1,12 @@
 //! Reductions and scans whose operator is a Rust closure, traced into the kernel.
 
-use super::reductions::with_kept_axes;
+use super::reductions::{defer_fold, with_kept_axes};
 use super::scans::scan_along;
-use crate::engine::{Domain, Operator, Running};
+use crate::engine::{Domain, Running};
 use crate::error::ensure;
-use crate::term::{Closure, Formula, Storage, Term, Terms};
+use crate::term::{Closure, Formula, Operator, Storage, Term, Terms};
 use crate::{Along, Axes, Result, engine};
+use smallvec::smallvec;
 
 /// Some values, and an operator on states made of them.
 pub(crate) struct TracedFold {
@@ -19,29 +20,41 @@ impl TracedFold {
         values: Vec<Formula>,
         trace: impl FnOnce(Closure, [Vec<Formula>; 2]) -> Result<Vec<Formula>>,
     ) -> Result<Self> {
-        let operator = Operator::ordered(&Formula::together(&values)?.1, |a, b| {
-            let side = |fields: &[Term]| {
-                fields.iter().map(|field| Formula::constant(field.clone())).collect()
-            };
-            let results = trace(Closure::new(), [side(a), side(b)])?;
-            let is_plain =
-                results.iter().all(|result| result.queue.is_none() && result.shape.is_empty());
-            ensure!(
-                is_plain,
-                Invalid,
-                "an operator can use only its placeholders and constants, not arrays"
-            );
-            let combined: Terms = results.into_iter().map(|result| result.term).collect();
-            engine::check_operator(&combined)?;
-            Ok(combined)
-        })?;
+        let operator = Operator::ordered(
+            &Terms::from_iter(values.iter().map(|value| value.term.clone())),
+            |a, b| {
+                let side = |fields: &[Term]| {
+                    fields.iter().map(|field| Formula::constant(field.clone())).collect()
+                };
+                let results = trace(Closure::new(), [side(a), side(b)])?;
+                let is_plain = results.iter().all(|result| {
+                    result.queue.is_none() && result.shape.is_empty() && !result.term.defers()
+                });
+                ensure!(
+                    is_plain,
+                    Invalid,
+                    "an operator can use only its placeholders and constants, not arrays"
+                );
+                let combined: Terms = results.into_iter().map(|result| result.term).collect();
+                engine::check_operator(&combined)?;
+                Ok(combined)
+            },
+        )?;
         Ok(Self { values, operator })
     }
 
     pub(crate) fn reduce(self, axes: &Axes, neutral: &mut [Term]) -> Result<Vec<Storage>> {
         let (points, mut state) = Formula::together(&self.values)?;
-        engine::fit(points.own_queue()?, &points.shape, &mut state, 2 * neutral.len())?;
+        engine::schedule(points.own_queue()?, &points.shape, &mut state, 2 * neutral.len())?;
         reduce_ordered(&points, &state, axes, &self.operator, neutral)
+    }
+
+    /// The fold of one value, with one point along each of the axes.
+    pub(crate) fn over(self, axes: &Axes, neutral: Term) -> Result<Formula> {
+        let points = &self.values[0];
+        let (set, _) = axes.resolve(&points.shape)?;
+        let state = smallvec![points.term.clone()];
+        defer_fold(points, set, state, self.operator, |total| total[0].clone(), || Ok(neutral))
     }
 
     pub(crate) fn scan(self, along: Along) -> Result<Vec<Storage>> {

@@ -1,10 +1,10 @@
 //! Reads values at other indices. These all fuse: the result is a formula whose loads have become gathers.
 
 use super::indices::{Resolved, Rule, check_range};
-use crate::Result;
 use crate::error::ensure;
 use crate::layout::{check_axis, check_shape};
-use crate::term::{Formula, Kind, Term, rewrite};
+use crate::term::{Formula, Term, rewrite};
+use crate::{Error, Result};
 use cluda_kernels::ir::Function;
 
 /// What lies beyond the ends of an axis.
@@ -40,7 +40,7 @@ pub(crate) fn take(
     indices: Formula,
     Beyond { rule, fill }: Beyond,
 ) -> Result<Formula> {
-    let mut source = values.outside_closures()?;
+    let mut source = values.ready_to_view()?;
     let Resolved { index, in_range, shape } = Resolved::new(&indices, axis, &source.shape, rule)?;
     source.depend_on(&indices)?;
     if source.shape[axis] == 0 {
@@ -59,18 +59,14 @@ pub(crate) fn take(
     let reindex = |term: &Term, args| {
         let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
         let layout = layout.broadcast(&source.shape)?;
-        let stride = layout.strides()[axis];
-        let rest = layout.spliced(axis, 1, indices.shape.len());
-        if stride == 0 {
-            return term.viewed(args, |_| Ok(rest));
+        let mut rest = layout.spliced(axis, 1, indices.shape.len());
+        if term.leaf().is_some() {
+            // The scheduler counts how often a leaf is read by its layout's points.
+            rest = rest.broadcast(&shape)?;
         }
-        let steps = index.clone().into_index(layout.reach().max(source.shape[axis] as u64));
-        let offset = Term::position(rest).stepped(&steps, stride);
-        Ok(match term.kind() {
-            // SAFETY: the index is within the axis, so this is an offset of the old layout.
-            Kind::Load(memory, _) => unsafe { Term::gather(memory, term.ty(), offset) },
-            _ => offset,
-        })
+        let view = layout.axis(axis).followed_by(&rest);
+        // SAFETY: the index is within the axis.
+        Ok::<_, Error>(unsafe { term.picked(args, &view, std::slice::from_ref(&index)) })
     };
     let taken = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
     let term = match (in_range, fill) {

@@ -1,10 +1,10 @@
 //! Brings computed indices within their axis, for gathers and scatters.
 
 use super::transfer::read;
-use crate::engine::{Domain, Operator};
+use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::{Dims, check_axis, check_shape};
-use crate::term::{Formula, Storage, Term};
+use crate::term::{Formula, Operator, Storage, Term};
 use crate::{Result, engine};
 use cluda_kernels::ir::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, WrapOnce};
 use cluda_kernels::ir::{Family, Type};
@@ -91,7 +91,7 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
 /// The bits of the least and the greatest value as a 64-bit type, found in one pass.
 fn extremes(domain: Domain<'_>, value: Term, wide: Type) -> Result<[u64; 2]> {
     let mut value = [value];
-    engine::fit(domain.queue, domain.shape, &mut value, 2)?;
+    engine::schedule(domain.queue, domain.shape, &mut value, 2)?;
     let state = [value[0].clone(), value[0].clone()];
     let operator = Operator::commutative(&state, |a, b| {
         smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]

@@ -15,6 +15,8 @@ pub(crate) mod scatter;
 pub(crate) mod search;
 pub(crate) mod segments;
 pub(crate) mod select;
+pub(crate) mod softmax;
 pub(crate) mod sorting;
 pub(crate) mod transfer;
+mod variance;
 pub(crate) mod views;

@@ -1,14 +1,16 @@
 //! The built-in reductions.
 
 use super::counts::counter;
-use super::norm;
-use crate::engine::{Domain, Operator};
+use super::{norm, variance};
+use crate::engine::Domain;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout};
-use crate::term::{Formula, Storage, Term, Terms};
+use crate::term::{Fold, Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine};
+use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::{self, *};
 use cluda_kernels::ir::Type;
+use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// A built-in reduction.
@@ -41,41 +43,46 @@ impl Aggregate {
         let input = input.outside_closures()?;
         let out = with_kept_axes(out, &input.shape, axes)?;
         let queue = input.queue_to_write(&out)?;
+        if input.term.defers() || input.shape.contains(&0) {
+            return engine::assign(&queue, &[&out], &[self.over(input, axes, out.ty())?.term]);
+        }
         let domain =
             Domain { queue: &queue, shape: &input.shape, axes: axes.resolve(&input.shape)?.0 };
-        let count = domain.row_len();
-        let finish = |total: &[Term]| self.finish(total, count).cast(out.ty());
-
         let mut value = [input.term];
-        engine::fit(&queue, domain.shape, &mut value, 2)?;
+        engine::schedule(&queue, domain.shape, &mut value, 2)?;
         let [value] = value;
-        let (state, operator) = self.fold(value, domain, axes)?;
-        if count == 0 {
+        let (state, operator) = self.fold(value, domain.shape, domain.axes)?;
+        engine::reduce(domain, &state, &operator, |total| {
+            smallvec![Term::store(&out, self.finish(total, domain.row_len()).cast(out.ty()))]
+        })
+    }
+
+    /// The reduction as a value of the type `ty`, with one point along each of the axes.
+    pub(crate) fn over(self, input: Formula, axes: &Axes, ty: Type) -> Result<Formula> {
+        let (set, _) = axes.resolve(&input.shape)?;
+        let (state, operator) = self.fold(input.term.clone(), &input.shape, set)?;
+        let count = set.points(&input.shape);
+        let finish = |total: &[Term]| self.finish(total, count).cast(ty);
+        let if_empty = || {
             let neutral = self.neutral().ok_or_else(|| {
                 let name = format!("{self:?}").to_lowercase();
                 error!(
                     Shape,
-                    "cannot take the {name} of no elements: the shape is {:?}", domain.shape
+                    "cannot take the {name} of no elements: the shape is {:?}", input.shape
                 )
             })?;
-            let total: Terms =
-                state.iter().map(|field| Term::scalar(neutral).cast(field.ty())).collect();
-            return engine::assign(&queue, &[&out], &mut [finish(&total)]);
-        }
-        if out.layout().len() == 0 {
-            return Ok(());
-        }
-        engine::reduce(domain, &state, &operator, |total| {
-            smallvec![Term::store(&out, finish(total))]
-        })
+            Ok(finish(&Terms::from_iter(
+                state.iter().map(|field| Term::scalar(neutral).cast(field.ty())),
+            )))
+        };
+        defer_fold(&input, set, state.clone(), operator, finish, if_empty)
     }
 
     /// The state at each point, and how to combine two.
-    fn fold(self, value: Term, domain: Domain<'_>, axes: &Axes) -> Result<(Terms, Operator)> {
+    fn fold(self, value: Term, shape: &[usize], axes: AxisSet) -> Result<(Terms, Operator)> {
         let value = value.computed();
-        let squared = |term: Term| term.map(AbsSquared, term.ty().real());
         // Counting in 32 bits, where that is enough, is quicker.
-        let counter = counter(domain.row_len());
+        let counter = counter(axes.points(shape));
         let (function, field) = match self {
             Self::Sum | Self::Mean => (Add, value),
             Self::Product => (Mul, value),
@@ -89,12 +96,11 @@ impl Aggregate {
                 return Ok((state.clone(), Operator::fieldwise(Add, &state)));
             }
             Self::Variance { .. } | Self::Deviation { .. } => {
-                let values = Formula::new(value.clone(), domain.shape, Some(domain.queue.clone()));
-                let means = Self::Mean.eval(values, &Axes::keep(axes.clone()), value.ty())?;
-                (Add, squared(value.with(Sub, &Term::load(&means))))
+                let state = variance::of_one(&value);
+                return Ok((state.clone(), Operator::commutative(&state, variance::combine)));
             }
             Self::ArgMin | Self::ArgMax => {
-                let indices = Layout::counting(domain.shape, |axis| domain.axes.contains(axis), 0)?;
+                let indices = Layout::counting(shape, |axis| axes.contains(axis), 0)?;
                 let state: Terms = smallvec![value, Term::position(indices).cast(counter)];
                 let beats = if matches!(self, Self::ArgMin) { Lt } else { Gt };
                 let operator = Operator::commutative(&state, |a, b| first_best(a, b, beats));
@@ -128,6 +134,32 @@ impl Aggregate {
     }
 }
 
+/// What `finish` makes of the fold of a state along some axes of a formula, as a formula that keeps those axes.
+pub(super) fn defer_fold(
+    points: &Formula,
+    axes: AxisSet,
+    state: Terms,
+    operator: Operator,
+    finish: impl Fn(&[Term]) -> Term,
+    if_empty: impl FnOnce() -> Result<Term>,
+) -> Result<Formula> {
+    // The placeholders of `update` stand for arrays, and those of an operator have no queue.
+    let points =
+        if points.queue.is_none() { points.clone().outside_closures()? } else { points.clone() };
+    let result = finish(&Term::state(&TOTAL, &state));
+    let is_overwritten = points.closure.is_some();
+    let fold = Fold { shape: points.shape.clone(), axes, operator, result, is_overwritten };
+    let shape = fold.kept_shape();
+    let term = match axes.points(&points.shape) {
+        0 => if_empty()?,
+        1 => finish(&state),
+        // There are no rows, so any value of the type will do.
+        _ if shape.contains(&0) => Term::zero(fold.result.ty()),
+        _ => Term::folded(fold, state)?,
+    };
+    Ok(Formula { term, shape, ..points })
+}
+
 /// Of two states of a value and its index, the one whose value `beats` the other's. NaN beats every
 /// number, and the lower index settles a tie.
 fn first_best(a: &[Term], b: &[Term], beats: Function) -> Terms {
@@ -159,12 +191,12 @@ pub(crate) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
     let (queue, shape) = (points.own_queue()?, &points.shape[..]);
     let results = points.uninit_like(&terms, &[])?;
     if shape.contains(&0) {
-        let mut zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
-        return engine::assign(queue, &results.iter().collect::<Vec<_>>(), &mut zeros)
+        let zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
+        return engine::assign(queue, &results.iter().collect::<Vec<_>>(), &zeros)
             .map(|()| results);
     }
     let mut state: Terms = terms.into_iter().map(Term::computed).collect();
-    engine::fit(queue, shape, &mut state, 2 * values.len())?;
+    engine::schedule(queue, shape, &mut state, 2 * values.len())?;
     let add = Operator::fieldwise(Add, &state);
     let stores = |totals: &[Term]| {
         results

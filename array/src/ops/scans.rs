@@ -1,9 +1,9 @@
 //! Scans along an axis.
 
-use crate::engine::{Domain, Operator, Running};
+use crate::engine::{Domain, Running};
 use crate::error::ensure;
 use crate::layout::{Layout, check_axis};
-use crate::term::{Formula, Storage, Term, Terms, view_all};
+use crate::term::{Formula, Operator, Storage, Term, Terms, view_all};
 use crate::{Along, Result, engine};
 use cluda_kernels::ir::Function;
 use cluda_kernels::plan::AxisSet;
@@ -66,7 +66,7 @@ pub(super) fn scan_along(
             *out = out.with_layout(flip(out.layout())?);
         }
     }
-    engine::fit(&queue, shape, &mut state, 2 * outs.len() + 1)?;
+    engine::schedule(&queue, shape, &mut state, 2 * outs.len() + 1)?;
     let domain = Domain { queue: &queue, shape, axes: AxisSet::only(along.axis) };
     let stores = |running: &Running| {
         Ok(outs.iter().zip(results(running)).map(|(out, value)| Term::store(out, value)).collect())

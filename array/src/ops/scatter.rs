@@ -70,7 +70,7 @@ impl<'a> Scatter<'a> {
             return Ok(());
         }
         let mut terms = self.terms(self.to, self.values.clone());
-        engine::fit(&self.queue, &self.at.shape, &mut terms, 1)?;
+        engine::schedule(&self.queue, &self.at.shape, &mut terms, 1)?;
         let [offset, value, counts] = terms;
         // SAFETY: the offset is that of one of the destination's elements, which may hold any bytes.
         let write = unsafe { Term::scatter(self.to.memory(), offset, value, Some(counts)) };
@@ -103,9 +103,9 @@ impl<'a> Scatter<'a> {
             (family, _) => {
                 let ty = if family == Family::Half { Type::F32 } else { Type::U32 };
                 let wide = Storage::uninit(&self.queue, ty, to.shape())?;
-                engine::assign(&self.queue, &[&wide], &mut [Term::load(to).cast(ty)])?;
+                engine::assign(&self.queue, &[&wide], &[Term::load(to).cast(ty)])?;
                 add_to(&wide, self.values.clone().cast(ty))?;
-                engine::assign(&self.queue, &[to], &mut [Term::load(&wide).cast(to.ty())])
+                engine::assign(&self.queue, &[to], &[Term::load(&wide).cast(to.ty())])
             }
         }
     }

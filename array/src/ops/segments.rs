@@ -9,9 +9,9 @@ use super::scatter::{OutOfRange, Scatter};
 use super::search::{Side, search};
 use super::transfer::read;
 use super::{create, gather};
-use crate::engine::{Domain, Operator, Running, Segments};
+use crate::engine::{Domain, Running, Segments};
 use crate::error::ensure;
-use crate::term::{Formula, Storage, Term, Terms};
+use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine, s};
 use cluda_kernels::engines::segments::TILE;
 use cluda_kernels::ir::Function::{Add, And, Eq, Gt, Mul, Ne, Or, Sub};
@@ -115,7 +115,7 @@ impl Segmentation {
             "segments need one axis, not the shape {:?}",
             points.shape
         );
-        engine::fit(points.own_queue()?, &points.shape, &mut terms, 6)?;
+        engine::schedule(points.own_queue()?, &points.shape, &mut terms, 6)?;
         Ok((points, terms))
     }
 
@@ -135,7 +135,7 @@ impl Segmentation {
 
     pub(crate) fn reduce(&self, fold: &SegmentOperator) -> Result<Storage> {
         let (Some(offsets), Some(neutral)) = (&self.offsets, &fold.neutral) else {
-            let (points, _) = self.terms(None)?;
+            let (points, _) = Formula::together(&[self.values.clone(), self.starts.clone()])?;
             let out = Storage::uninit(points.own_queue()?, points.ty(), &points.shape)?;
             return shortened(&out, &self.write_totals(fold, &out, None)?);
         };

@@ -2,9 +2,9 @@
 
 use super::counts::{before, check_vector, counter, new_count, shortened, write_at};
 use super::reductions::Aggregate;
-use crate::engine::{Domain, Operator};
+use crate::engine::Domain;
 use crate::error::ensure;
-use crate::term::{Formula, Storage, Term, Terms};
+use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine};
 use cluda_kernels::ir::Function::{Add, Sub};
 use cluda_kernels::ir::Type;
@@ -42,7 +42,7 @@ impl Selection {
         let queue = self.points.queue_to_write(out)?;
         let (shape, len) = (&self.points.shape[..], self.points.len());
         check_vector(out)?;
-        engine::fit(&queue, shape, &mut self.terms, 4)?;
+        engine::schedule(&queue, shape, &mut self.terms, 4)?;
         let (value, keep) = (&self.terms[0], &self.terms[1]);
         let count = new_count(&queue, len)?;
         engine::count_chosen(
@@ -69,7 +69,7 @@ impl Selection {
             "cannot write a result of the shape [{len}] into {:?}",
             out.shape()
         );
-        engine::fit(&queue, shape, &mut self.terms, 4)?;
+        engine::schedule(&queue, shape, &mut self.terms, 4)?;
         engine::settle(&queue, &mut self.terms[1])?;
         let (value, keep) = (&self.terms[0], &self.terms[1]);
         let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));

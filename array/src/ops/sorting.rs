@@ -64,11 +64,11 @@ pub(crate) fn sort_pairs(pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
     let copies = [uninit(pair[0].ty())?, uninit(pair[1].ty())?];
     let mut item = [Term::load(pair[0]), Term::flat_index(shape, 0)?.cast(order.ty())];
     sort_rows(queue, shape, &mut item, 1, sorting, &[None, Some(&order)])?;
-    engine::assign(queue, &copies.each_ref(), &mut pair.map(Term::load))?;
+    engine::assign(queue, &copies.each_ref(), &pair.map(Term::load))?;
     let from = Term::load(&order).into_index(len as u64);
     // SAFETY: the order holds the offsets of the copies' elements.
     let taken = |copy: Storage| unsafe { Term::gather(copy.memory(), copy.ty(), from.clone()) };
-    engine::assign(queue, &pair, &mut copies.map(taken))
+    engine::assign(queue, &pair, &copies.map(taken))
 }
 
 pub(crate) fn sorted(keys: Formula, sorting: Sorting) -> Result<Storage> {
@@ -149,7 +149,7 @@ fn sort_rows(
     if shape.contains(&0) {
         return Ok(());
     }
-    engine::fit(queue, shape, item, item.len() + 3)?;
+    engine::schedule(queue, shape, item, item.len() + 3)?;
     for key in &mut item[..key_count] {
         engine::settle(queue, key)?;
     }
@@ -211,7 +211,7 @@ fn sort_by_digits(
     if copied.is_empty() {
         Ok(())
     } else {
-        engine::assign(queue, &copied.iter().collect::<Vec<_>>(), &mut copies)
+        engine::assign(queue, &copied.iter().collect::<Vec<_>>(), &copies)
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn write_packed(to: &Storage, fill: impl FnOnce(&Storage) -> Result<(
     }
     let staged = Storage::uninit(to.queue(), to.ty(), to.shape())?;
     fill(&staged)?;
-    engine::assign(to.queue(), &[to], &mut [Term::load(&staged)])
+    engine::assign(to.queue(), &[to], &[Term::load(&staged)])
 }
 
 /// Checks that a slice has an element for each of the storage's.

@@ -3,6 +3,7 @@
 use super::context::Context;
 use super::device::Device;
 use super::event::Event;
+use super::rehearsal::{Explanation, Rehearsal};
 use super::timeline::Timeline;
 use crate::Result;
 use crate::backend::Driver;
@@ -32,11 +33,13 @@ pub struct Queue {
     device: Device,
     /// None for the device's default.
     timeline: Option<Arc<Timeline>>,
+    /// If there is one, allocations and launches are written down there, and not made.
+    pub(super) rehearsal: Option<Arc<Rehearsal>>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device, timeline: Option<Arc<Timeline>>) -> Self {
-        Self { device, timeline }
+        Self { device, timeline, rehearsal: None }
     }
 
     /// The device that it feeds.
@@ -65,6 +68,13 @@ impl Queue {
         self.context().finish_timeline(self.timeline())
     }
 
+    /// Runs a call on a queue that only rehearses. The call first allocates its result, and does not copy or wait.
+    pub(crate) fn rehearse(&self, call: impl FnOnce(Self) -> Result<()>) -> Result<Explanation> {
+        let rehearsal = Arc::new(Rehearsal::default());
+        call(Self { rehearsal: Some(rehearsal.clone()), ..self.clone() })?;
+        Ok(rehearsal.explanation())
+    }
+
     pub(crate) fn context(&self) -> &Arc<Context> {
         self.device.context()
     }
@@ -86,7 +96,7 @@ impl Queue {
         if self.device.is_fast() != other.device.is_fast() {
             // The order of the operands must not decide the arithmetic, so the exact handle is used.
             let device = if self.device.is_fast() { other.device.clone() } else { self.device };
-            return Ok(Self { device, timeline: self.timeline.or_else(|| other.timeline.clone()) });
+            return Ok(Self::new(device, self.timeline.or_else(|| other.timeline.clone())));
         }
         Ok(if self.timeline.is_none() && other.timeline.is_some() { other.clone() } else { self })
     }

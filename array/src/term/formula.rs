@@ -5,10 +5,13 @@ use super::walk::view_all;
 use super::{Term, Terms};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout, broadcast_shapes, check_axis, check_shape, copied};
-use crate::{Queue, Result, Slice};
+use crate::{Order, Queue, Result, Slice};
 use cluda_kernels::ir::{Function, Type};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The heaviest term that a view copies. It defers a heavier one, so that views of views take no longer to build.
+const LIGHT: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct Formula {
@@ -170,13 +173,34 @@ impl Formula {
         values.iter().map(|value| Storage::uninit(queue, value.ty(), shape)).collect()
     }
 
+    /// The same values, as a term that is cheap to read at other indices.
+    pub(crate) fn ready_to_view(self) -> Result<Self> {
+        let this = self.outside_closures()?;
+        // An operator's constants must stay free of leaves.
+        if this.term.weight() <= LIGHT || this.queue.is_none() {
+            return Ok(this);
+        }
+        Ok(Self { term: this.term.deferred(&this.shape)?, ..this })
+    }
+
     /// The same values at other indices: `view` is applied to every operand.
     pub(crate) fn viewed(self, view: impl Fn(&Layout) -> Result<Layout>) -> Result<Self> {
-        let this = self.outside_closures()?;
+        let this = self.ready_to_view()?;
         let view = |layout: &Layout| view(&layout.broadcast(&this.shape)?);
         let shape = view(&Layout::default())?.shape().into();
         let term = view_all(std::slice::from_ref(&this.term), view)?.remove(0);
         Ok(Self { term, shape, ..this })
+    }
+
+    /// The same values, in row-major order, under another shape.
+    pub(crate) fn reshaped(self, shape: &[usize]) -> Result<Self> {
+        let this = self.outside_closures()?;
+        let view = |layout: &Layout| layout.reshaped(shape);
+        view(&Layout::contiguous(&this.shape, Order::C)?)?;
+        this.clone().viewed(view).or_else(|_| {
+            // Some operand has no strides for that shape.
+            Self { term: this.term.deferred(&this.shape)?, ..this }.viewed(view)
+        })
     }
 
     pub(crate) fn sliced(&self, slices: &[Slice]) -> Result<Self> {

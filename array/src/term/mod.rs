@@ -6,14 +6,18 @@
 //! Every term stays within its memory at every point of its shape. Loads and stores do because a storage's layout
 //! does, and the constructors of gathers and scatters are `unsafe`.
 
+mod deferred;
 mod formula;
+mod operator;
 mod recycling;
 mod storage;
 mod walk;
 
+pub(crate) use deferred::{Fold, Leaf};
 pub(crate) use formula::{Closure, Formula};
+pub(crate) use operator::Operator;
 pub(crate) use storage::Storage;
-pub(crate) use walk::{in_order, rewrite, view_all};
+pub(crate) use walk::{Depth, in_order, rewrite, view_all};
 
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Bytes};
@@ -21,6 +25,7 @@ use crate::{Element, Result, floats};
 use cluda_kernels::ir::{Family, Function, Routine, StateVariable, Type, Variable};
 use recycling::SharedParts;
 use smallvec::{SmallVec, smallvec};
+use std::convert::Infallible;
 use std::sync::Arc;
 
 pub(crate) type Terms = SmallVec<[Term; 3]>;
@@ -50,16 +55,21 @@ pub(crate) enum Kind {
         memory: Arc<Allocation>,
         written: bool,
     },
+    /// An address to read, which is a parameter of its own even if another is in the same memory.
+    OwnAddress(Arc<Allocation>),
     Call(Arc<Routine>),
     Cell(u16),
     Field(u16),
+    Leaf(Box<Leaf>),
+    Fold(Arc<Fold>),
 }
 
 impl Term {
     #[inline(always)]
     fn new(kind: Kind, ty: Type, args: Terms) -> Self {
         let weight = args.iter().fold(1u32, |sum, arg| sum.saturating_add(arg.0.weight));
-        Self(SharedParts::new(kind, ty, args, weight))
+        let defers = matches!(kind, Kind::Leaf(_)) || args.iter().any(Self::defers);
+        Self(SharedParts::new(kind, ty, args, weight, defers))
     }
 
     pub(crate) fn kind(&self) -> &Kind {
@@ -78,6 +88,11 @@ impl Term {
         self.0.weight as usize
     }
 
+    /// Whether it has a leaf.
+    pub(crate) fn defers(&self) -> bool {
+        self.0.defers
+    }
+
     /// What tells this term from others that look the same.
     pub(crate) fn identity(&self) -> usize {
         std::ptr::from_ref(&*self.0).addr()
@@ -92,28 +107,35 @@ impl Term {
     pub(crate) fn layout(&self) -> Option<&Layout> {
         match self.kind() {
             Kind::Load(_, layout) | Kind::Store(_, layout) | Kind::Position(layout) => Some(layout),
+            Kind::Leaf(leaf) => Some(&leaf.layout),
             _ => None,
         }
     }
 
     /// The same operation on arguments that have the same values, or a selection of them.
     pub(crate) fn with_args(&self, args: Terms) -> Self {
-        if args.is_empty() { self.clone() } else { Self::new(self.kind().clone(), self.ty(), args) }
+        let is_same = args.iter().map(Self::identity).eq(self.args().iter().map(Self::identity));
+        if is_same { self.clone() } else { Self::new(self.kind().clone(), self.ty(), args) }
     }
 
-    /// The same operation, through a view of its layout if it has one. The view reaches no other elements.
-    pub(crate) fn viewed(
-        &self,
-        args: Terms,
-        view: impl FnOnce(&Layout) -> Result<Layout>,
-    ) -> Result<Self> {
+    /// The same operation, through a view of its layout that reaches no other elements.
+    fn with_layout(&self, args: Terms, layout: Layout) -> Self {
         let kind = match self.kind() {
-            Kind::Load(memory, layout) => Kind::Load(memory.clone(), view(layout)?),
-            Kind::Store(memory, layout) => Kind::Store(memory.clone(), view(layout)?),
-            Kind::Position(layout) => Kind::Position(view(layout)?),
-            _ => return Ok(self.with_args(args)),
+            Kind::Load(memory, _) => Kind::Load(memory.clone(), layout),
+            Kind::Store(memory, _) => Kind::Store(memory.clone(), layout),
+            Kind::Position(_) => Kind::Position(layout),
+            Kind::Leaf(leaf) => Kind::Leaf(Box::new(Leaf { layout, ..(**leaf).clone() })),
+            _ => unreachable!("it has no layout"),
         };
-        Ok(Self::new(kind, self.ty(), args))
+        Self::new(kind, self.ty(), args)
+    }
+
+    /// The same value, with another term for each field of a state that it reads.
+    pub(crate) fn with_fields(
+        &self,
+        field: impl Fn(&'static StateVariable, usize) -> Self,
+    ) -> Self {
+        with_fields(std::slice::from_ref(self), field).remove(0)
     }
 
     pub(crate) fn load(from: &Storage) -> Self {
@@ -175,6 +197,12 @@ impl Term {
         written: bool,
     ) -> Self {
         Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
+    }
+
+    /// The address of some elements' first, for an engine that reads them. Kernels of as many such addresses are the
+    /// same, whichever share their memory.
+    pub(crate) fn start_of(memory: &Arc<Allocation>, ty: Type, layout: &Layout) -> Self {
+        Self::new(Kind::OwnAddress(memory.clone()), ty, smallvec![Self::index(layout.offset())])
     }
 
     pub(crate) fn call(routine: Arc<Routine>, ty: Type, args: Terms) -> Self {
@@ -299,4 +327,16 @@ impl Term {
             _ => self.with(Function::Add, &steps.with(Function::Mul, &Self::index(stride))),
         }
     }
+}
+
+/// The same values, with another term for each field of a state that they read.
+pub(crate) fn with_fields(
+    terms: &[Term],
+    field: impl Fn(&'static StateVariable, usize) -> Term,
+) -> Terms {
+    let Ok(terms) = rewrite::<Infallible>(terms, |term, args| match term.kind() {
+        Kind::StateField(state, number) => Ok(field(state, usize::from(*number))),
+        _ => Ok(term.with_args(args)),
+    });
+    terms
 }

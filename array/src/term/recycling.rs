@@ -14,6 +14,8 @@ pub(super) struct Parts {
     pub(super) args: Terms,
     /// The number of terms under it, if shared ones were counted at each use. It saturates.
     pub(super) weight: u32,
+    /// Whether it has a leaf, under which the weight does not count.
+    pub(super) defers: bool,
 }
 
 /// A counted reference to a term's parts.
@@ -33,10 +35,10 @@ thread_local! {
 impl SharedParts {
     /// Inlined so that the parts are built where they stay.
     #[inline(always)]
-    pub(super) fn new(kind: Kind, ty: Type, args: Terms, weight: u32) -> Self {
+    pub(super) fn new(kind: Kind, ty: Type, args: Terms, weight: u32, defers: bool) -> Self {
         let mut parts = blank();
         // A blank owns nothing, so it need not be dropped.
-        std::mem::forget(std::mem::replace(&mut *parts, Parts { kind, ty, args, weight }));
+        std::mem::forget(std::mem::replace(&mut *parts, Parts { kind, ty, args, weight, defers }));
         Self(ManuallyDrop::new(parts.shareable()))
     }
 
@@ -45,18 +47,37 @@ impl SharedParts {
     }
 }
 
+impl Parts {
+    /// Moves a leaf's source to its arguments, to be dropped as they are.
+    fn take_source(&mut self) {
+        if let Kind::Leaf(leaf) = std::mem::replace(&mut self.kind, BLANK) {
+            self.args.push(leaf.source);
+        }
+    }
+}
+
 fn blank() -> UniqueArc<Parts> {
     let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
     spare.unwrap_or_else(|| {
-        UniqueArc::new(Parts { kind: BLANK, ty: Type::Bool, args: Terms::new(), weight: 0 })
+        UniqueArc::new(Parts {
+            kind: BLANK,
+            ty: Type::Bool,
+            args: Terms::new(),
+            weight: 0,
+            defers: false,
+        })
     })
 }
 
 fn recycle(mut parts: UniqueArc<Parts>) {
-    let is_deep = parts.weight >= SAFE_DEPTH;
+    let is_deep = parts.weight >= SAFE_DEPTH || parts.defers;
+    if is_deep {
+        parts.take_source();
+    }
     while let Some(mut arg) = parts.args.pop() {
         // Dropping a long chain by recursion would overflow the stack.
         if is_deep && let Some(last_use) = Arc::get_mut(&mut arg.0.0) {
+            last_use.take_source();
             parts.args.append(&mut last_use.args);
         }
     }

@@ -55,7 +55,7 @@ impl Storage {
             Shape,
             "the shape {shape:?} is too large: its size overflows"
         );
-        let memory = Arc::new(Allocation::new(queue.context(), byte_len, flags)?);
+        let memory = Arc::new(queue.allocate(byte_len, flags)?);
         Ok(Self { memory, layout, ty, queue: queue.clone() })
     }
 

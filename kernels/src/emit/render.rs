@@ -64,6 +64,9 @@ fn context(key: &Key) -> Value {
     let bodies =
         graph.roots.iter().map(|(root, nodes)| (root.name, statements.body(root.yields, nodes)));
     let code: BTreeMap<_, _> = bodies.collect();
+    let root_types = |root| list(graph.types(root).map(Type::c_name));
+    let root_types: BTreeMap<_, _> =
+        graph.roots.iter().map(|(root, _)| (root.name, root_types(root))).collect();
     let parameters = parameters(key);
     let mut needs = Vec::new();
     if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))) {
@@ -78,6 +81,7 @@ fn context(key: &Key) -> Value {
         key.constants.iter().map(|(name, value)| (*name, constant(value))).collect();
     context! {
         code,
+        types => root_types,
         parameters => list(parameters.iter().map(|(ty, name)| format!("{ty} {name}"))),
         arguments => list(parameters.iter().map(|(_, name)| name.clone())),
         libraries => list(statements.libraries.into_iter().map(library)),

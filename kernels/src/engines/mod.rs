@@ -5,6 +5,7 @@ pub mod compact;
 pub mod elementwise;
 pub mod radix;
 pub mod reduce;
+pub mod rows;
 pub mod scan;
 pub mod segments;
 
@@ -40,9 +41,11 @@ requests! {
     bins::SumIntoBins,
     compact::Compact,
     elementwise::ForEach,
+    elementwise::Join,
     radix::CountDigits,
     radix::MoveByDigit,
     reduce::Reduce,
+    rows::FoldRows,
     scan::Accumulate,
     segments::FoldSegments,
 }

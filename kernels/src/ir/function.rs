@@ -26,6 +26,16 @@ macro_rules! functions {
     };
 }
 
+impl Function {
+    /// About how many instructions it takes on a family: one, or several if it divides or calls a function.
+    pub fn cost(self, family: Family) -> usize {
+        let text = self.text(family).unwrap_or_default();
+        let calls =
+            text.split('(').rev().skip(1).any(|before| before.ends_with(char::is_alphanumeric));
+        if calls || text.contains('/') { 8 } else { 1 }
+    }
+}
+
 functions! {
     // Arithmetic.
     Add {

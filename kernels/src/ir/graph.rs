@@ -120,9 +120,14 @@ impl Graph {
         self.roots.iter().find(|(root, _)| *root == wanted).map_or(&[], |(_, nodes)| nodes)
     }
 
+    /// The types of a root's nodes.
+    pub(crate) fn types(&self, root: &Root) -> impl Iterator<Item = Type> + Clone + use<'_> {
+        self.root(root).iter().map(|&id| self.nodes[id as usize].ty)
+    }
+
     /// The types of the state's fields.
     pub(crate) fn state(&self) -> impl Iterator<Item = Type> + Clone {
-        self.root(&INPUT).iter().map(|&id| self.nodes[id as usize].ty)
+        self.types(&INPUT)
     }
 
     /// An upper bound on the size of the state as a C struct.
@@ -177,7 +182,12 @@ impl Graph {
 
     /// The numbers of the streams that the output loads.
     pub(crate) fn output_streams(&self) -> impl Iterator<Item = usize> {
-        let needed = self.needed_by(self.root(&OUTPUT));
+        self.streams_loaded_by(self.root(&OUTPUT))
+    }
+
+    /// The numbers of the streams that some nodes depend on.
+    pub(crate) fn streams_loaded_by(&self, nodes: &[Id]) -> impl Iterator<Item = usize> + use<'_> {
+        let needed = self.needed_by(nodes);
         self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| match node.op {
             Op::Load(stream) if is_needed => Some(stream.into()),
             _ => None,

@@ -32,6 +32,12 @@ impl AxisSet {
         Self(self.0 | 1 << axis)
     }
 
+    /// The number of points along these axes of a shape.
+    pub fn points(self, shape: &[usize]) -> usize {
+        let along = shape.iter().enumerate().filter(|&(axis, _)| self.contains(axis));
+        along.map(|(_, extent)| extent).product()
+    }
+
     /// Whether an axis is in the set.
     pub fn contains(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1

@@ -125,6 +125,9 @@ impl Key {
 
     /// A stride that the source text fixes, so that it needs no parameter.
     pub(crate) fn fixed_stride(&self, stream: usize, axis: usize) -> Option<&'static str> {
+        if self.inner().contains(&axis) && self.packing.still.contains(&stream) {
+            return Some("0");
+        }
         self.packing.spacing[stream].step().filter(|_| self.packing.axis == Some(axis))
     }
 

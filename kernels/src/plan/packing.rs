@@ -56,6 +56,8 @@ pub(crate) struct Packing {
     /// of their length.
     pub(crate) anchor: Option<usize>,
     pub(crate) spacing: SmallVec<[Spacing; 8]>,
+    /// Streams of which the source text says that no inner axis moves them.
+    pub(crate) still: Vec<usize>,
 }
 
 impl Packing {
@@ -90,13 +92,13 @@ impl Packing {
             _ => Spacing::Strided,
         };
         let spacing = graph.streams.iter().enumerate().map(classify).collect();
-        Self { axis: Some(axis), len, anchor, spacing }
+        Self { axis: Some(axis), len, anchor, spacing, still: Vec::new() }
     }
 
     /// Single points, along no axis.
     pub(crate) fn none(graph: &Graph) -> Self {
         let spacing = SmallVec::from_elem(Spacing::Constant, graph.streams.len());
-        Self { axis: None, len: 1, anchor: None, spacing }
+        Self { axis: None, len: 1, anchor: None, spacing, still: Vec::new() }
     }
 
     /// Like [`new`](Self::new), but with single points if packets would be written an element at a

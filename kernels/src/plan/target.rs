@@ -81,6 +81,11 @@ impl Target {
         Self { kernel_shape, max_group_size: 1 << most.max(1).ilog2(), ..self }
     }
 
+    /// About how many elements the device copies in the time of a launch.
+    pub fn launch_len(&self) -> usize {
+        if self.is_cpu() { 1 << 14 } else { 1 << 20 }
+    }
+
     pub(crate) fn is_cpu(&self) -> bool {
         self.kernel_shape == KernelShape::Cpu
     }

@@ -45,6 +45,16 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         values.chunks(132).map(|row| row.iter().copied().max().unwrap_or(0)),
         "rows",
     );
+    for (axis, columns) in [(1, 132), (1, 7), (0, 21)] {
+        let part = m.slice(s![..37, ..columns])?;
+        let below = &part - part.over(axis).max();
+        let expected = (&part - part.max_axis(Axes::keep(axis))?).eval()?;
+        let expected = (&expected - expected.min_axis(Axes::keep(axis))?).eval()?.to_vec()?;
+        assert_gives(&below - below.over(axis).min(), expected, "folds of rows");
+    }
+    let parts = (0..9).map(|part| x.slice(s![100 * part..100 * part + 100]));
+    let joined = cluda::concatenate(0, parts.collect::<Result<Vec<_>, _>>()?)?;
+    assert_holds(&joined, values[..900].to_vec(), "joined");
     assert_holds(&x.cumsum(0)?, running(values.iter().copied(), i32::add), "a scan");
     assert_gives(
         m.cumsum(0)?.slice(s![.., 5])?,

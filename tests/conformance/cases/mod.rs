@@ -21,6 +21,7 @@ mod hal;
 mod halves;
 mod huge;
 mod indexing;
+mod joining;
 mod kernels;
 mod math;
 mod matrix_market;
@@ -30,12 +31,14 @@ mod names;
 mod numbers;
 mod nvidia;
 mod operators;
+mod over;
 mod porting;
 mod queues;
 mod random;
 mod record_names;
 mod reductions;
 mod scans;
+mod schedule;
 mod selection;
 mod snippets;
 mod solver;
@@ -71,6 +74,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         halves::cases(),
         huge::cases(),
         indexing::cases(),
+        joining::cases(),
         kernels::cases(),
         math::cases(),
         matrix_market::cases(),
@@ -80,12 +84,14 @@ pub fn all() -> Vec<crate::harness::Case> {
         numbers::cases(),
         nvidia::cases(),
         operators::cases(),
+        over::cases(),
         porting::cases(),
         queues::cases(),
         random::cases(),
         record_names::cases(),
         reductions::cases(),
         scans::cases(),
+        schedule::cases(),
         selection::cases(),
         snippets::cases(),
         solver::cases(),

@@ -9,15 +9,16 @@ pub(super) use traced::trace_operator;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
 use crate::term::{Formula, Term};
-use crate::{Element, Result, Scalar};
+use crate::{Element, Explanation, Result, Scalar, ops};
 use cluda_kernels::ir::Function;
 use std::fmt;
 use std::marker::PhantomData;
 
-/// An elementwise computation that has not run yet.
+/// A computation that has not run yet.
 ///
 /// Operators and the methods of [`Expression`](crate::Expression) build it, and launch nothing.
-/// `eval`, `assign`, a reduction or a scan compiles all of it into that one kernel. Building cannot
+/// `eval`, `assign`, a reduction or a scan compiles it into that one kernel, apart from what is quicker to compute
+/// first: [`explain`](Self::explain) shows that. Building cannot
 /// fail: a mismatch of shapes or devices is kept, and returned by the call that evaluates.
 ///
 /// ```
@@ -83,6 +84,25 @@ impl<'a, T: Element> Expr<'a, T> {
     /// If building it went wrong.
     pub fn shape(&self) -> Result<&[usize]> {
         self.formula.as_ref().map(|formula| &formula.shape[..]).map_err(Clone::clone)
+    }
+
+    /// The launches, temporaries and bytes that [`eval`](crate::Expression::eval) would take. It compiles, allocates
+    /// and launches nothing.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::<f32>::zeros(&device, [100, 500])?;
+    /// let work = x.softmax(1).explain()?;
+    /// assert_eq!((work.launches(), work.temporaries(), work.bytes_moved()), (1, 0, 400_000));
+    /// println!("{work}");
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If building it went wrong, or it is made of constants alone.
+    pub fn explain(&self) -> Result<Explanation> {
+        ops::evaluate::explain(self.formula.clone()?)
     }
 }
 

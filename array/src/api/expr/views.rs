@@ -27,6 +27,12 @@ impl<T: Element> Expr<'_, T> {
         self.clone().then(|formula| formula.viewed(|layout| layout.sliced(slices)))
     }
 
+    /// Like [`Array::reshape`](crate::Array::reshape). If some operand has no strides for the new shape, the
+    /// values are computed into a temporary when they are needed.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Self {
+        self.clone().then(|formula| formula.reshaped(shape.as_ref()))
+    }
+
     /// Like [`Array::t`](crate::Array::t).
     pub fn t(&self) -> Self {
         self.clone().then(|formula| formula.viewed(|layout| Ok(layout.transposed())))

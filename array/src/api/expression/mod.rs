@@ -17,6 +17,7 @@ pub use gather::Boundary;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
 use super::expr::{Expr, Traced, trace_operator};
+use super::over::Over;
 use super::segmented::Segmented;
 use crate::element::private::Stored;
 use crate::ops::reductions::Aggregate;
@@ -52,6 +53,15 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     /// Computes it into a new array in the given order.
     fn to_order(self, order: Order) -> Result<Array<T>> {
         ops::evaluate::eval_in(order, self.into().into_formula()?).map(Array::new)
+    }
+
+    /// The values in row-major order, as a vector. Unlike an array's `reshape`, it works whatever the strides are.
+    #[doc(alias = "ravel")]
+    fn flatten(self) -> Expr<'a, T> {
+        self.into().then(|formula| {
+            let len = formula.len();
+            formula.reshaped(&[len])
+        })
     }
 
     elementwise::methods!();

@@ -70,13 +70,62 @@ macro_rules! methods {
             /// The mean, or NaN if there are no elements.
             mean mean_axis mean_into(): Inexact -> T = Mean;
             /// The variance: the sum of squared distances from the mean, over the number of elements
-            /// less `ddof`. It reads its input twice.
+            /// less `ddof`. It reads its input once, and a large mean costs it no accuracy.
             var var_axis var_into(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
             /// The standard deviation: the root of [`var`](Self::var).
             std std_axis std_into(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
             /// The Euclidean norm: the root of the sum of squared magnitudes. It is right even where those
             /// squares would overflow or vanish.
             norm norm_axis norm_into(): Inexact -> <T as Number>::Real = Norm;
+        }
+
+        /// Some [axes](crate::Axes) to reduce along within an expression. The result keeps them, so it broadcasts back.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[1.0f32, 3.0, 4.0, 4.0])?.into_shape([2, 2])?;
+        /// let shares = (&x / x.over(1).sum()).eval()?; // One kernel, which reads `x` once.
+        /// assert_eq!(shares.to_vec()?, [0.25, 0.75, 0.5, 0.5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[doc(alias = "keepdims")]
+        fn over(self, axes: impl Into<Axes>) -> Over<'a, T> {
+            Over::new(self.into(), axes.into())
+        }
+
+        /// The exponentials, over their sum along some [axes](crate::Axes). Large values do not overflow, and minus
+        /// infinity gives 0. A row is NaN if it holds NaN or infinity, or nothing but minus infinity.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[1e30f32, f32::NEG_INFINITY, 1e30])?;
+        /// assert_eq!(x.softmax(0).eval()?.to_vec()?, [0.5, 0.0, 0.5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn softmax(self, axes: impl Into<Axes>) -> Expr<'a, T>
+        where
+            T: Float,
+        {
+            self.into().then(|values| ops::softmax::softmax(values, &axes.into()))
+        }
+
+        /// The logarithm of [`softmax`](Self::softmax), which is right even where that would vanish.
+        fn log_softmax(self, axes: impl Into<Axes>) -> Expr<'a, T>
+        where
+            T: Float,
+        {
+            self.into().then(|values| ops::softmax::log_softmax(values, &axes.into()))
+        }
+
+        /// The logarithm of the sum of the exponentials along some axes, which the result lacks unless they are
+        /// [kept](crate::Axes::keep). It is right for large and infinite values, and minus infinity for none.
+        fn logsumexp(self, axes: impl Into<Axes>) -> Expr<'a, T>
+        where
+            T: Float,
+        {
+            self.into().then(|values| ops::softmax::logsumexp(values, &axes.into()))
         }
 
         /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.

@@ -6,6 +6,7 @@ use crate::runtime::allocation::Allocation;
 use crate::runtime::compile::{Prepared, Signature};
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::rehearsal::{Rehearsal, Step};
 use cluda_hal::{self as hal, Launch};
 use cluda_kernels::engines::Request;
 use cluda_kernels::plan::{Detour, Job};
@@ -24,6 +25,16 @@ pub(crate) struct Bindings<'a> {
 }
 
 impl Queue {
+    /// Memory for what this queue will write. `byte_len` is at most `isize::MAX`, and flags are the driver's.
+    #[inline]
+    pub(crate) fn allocate(&self, byte_len: usize, flags: Option<u64>) -> Result<Allocation> {
+        let Some(rehearsal) = &self.rehearsal else {
+            return Allocation::new(self.context(), byte_len, flags);
+        };
+        rehearsal.note(Step::Allocation { bytes: byte_len });
+        Ok(Allocation::pretended(self.context(), byte_len))
+    }
+
     /// Launches a signature's job, unless its planner asks for a detour. The first time, `lower` is asked for
     /// the job and the bytes that it moves.
     ///
@@ -37,6 +48,9 @@ impl Queue {
         bindings: &Bindings<'_>,
         lower: impl FnOnce() -> (Job, usize),
     ) -> Result<Option<Detour>> {
+        if let Some(rehearsal) = &self.rehearsal {
+            return Ok(self.rehearse_launch(rehearsal, signature.request(), lower()));
+        }
         let plans = &self.device().compiler().plans;
         let plan = &match plans.get(signature, || self.prepare(signature.request(), lower()))? {
             Ok(plan) => plan,
@@ -59,6 +73,19 @@ impl Queue {
         };
         self.submit((plan.name, plan.traffic_bytes), &plan.launch, &bindings.memory, enqueue)
             .map(|()| None)
+    }
+
+    #[cold]
+    fn rehearse_launch(
+        &self,
+        rehearsal: &Rehearsal,
+        request: Request,
+        (job, bytes): (Job, usize),
+    ) -> Option<Detour> {
+        let points = job.axes.iter().map(|axis| axis.extent as usize).product();
+        let plan = request.plan(job, self.device().target());
+        plan.map(|plan| rehearsal.note(Step::Launch { kernel: plan.key.name(), points, bytes }))
+            .err()
     }
 
     /// Each run of a graph repeats the same epoch, so the launch has status words of its own, which the

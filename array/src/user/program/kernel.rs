@@ -162,7 +162,7 @@ impl Kernel {
 
         for (arg, copy) in args.iter().zip(&copies) {
             if let (Some((array, Use::Write)), Some(copy)) = (arg.array(), copy) {
-                engine::assign(&queue, &[array], &mut [Term::load(copy)])?;
+                engine::assign(&queue, &[array], &[Term::load(copy)])?;
             }
         }
         Ok(())
@@ -187,7 +187,7 @@ impl Kernel {
         }
         tracing::debug!(kernel = name, argument = number, offset, "copying a misaligned view");
         let copy = Storage::uninit_with(queue, array.ty(), shape, order.unwrap_or_default(), None)?;
-        engine::assign(queue, &[&copy], &mut [Term::load(array)])?;
+        engine::assign(queue, &[&copy], &[Term::load(array)])?;
         Ok(Some(copy))
     }
 

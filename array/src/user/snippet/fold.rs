@@ -3,8 +3,7 @@
 use super::binding::Binding;
 use super::parts::Parts;
 use crate::Result;
-use crate::engine::Operator;
-use crate::term::Term;
+use crate::term::{Operator, Term};
 use cluda_kernels::user::Snippet;
 use smallvec::smallvec;
 

@@ -1,5 +1,9 @@
 //! Elementwise work: a graph's [`OUTPUT`](crate::ir::OUTPUT) at every point, in any order.
 
+mod join;
+
+pub use join::{JOINED, Join, PARTS, PLACE};
+
 use crate::ir::Role;
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
@@ -28,27 +32,35 @@ pub struct ForEach;
 
 impl ForEach {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
-        let written = job.graph.streams.iter().position(|stream| stream.role == Role::Write);
-        let leader = written.or_else(|| job.leader());
-        let mut space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, leader);
-        // The fastest axis stays inner, and the rest become outer.
-        let mut last = space.inner.pop().expect("a space has an inner axis");
-        std::mem::swap(&mut space.outer, &mut space.inner);
-        if leader.is_some_and(|leader| last.strides[leader] < 0) {
-            // Walk it the other way, so that the leader's packets run forwards.
-            for (origin, stride) in space.origins.iter_mut().zip(&mut last.strides) {
-                *origin += (last.extent - 1) * *stride;
-                *stride = -*stride;
-            }
-        }
+        let (mut space, last) = oriented(&job);
         let crossing = crossing_axis(&job, &space, &last);
         space.inner.extend(crossing.map(|axis| space.outer.remove(axis)));
         space.inner.push(last);
         Ok(match crossing {
             Some(_) => plan_tiles(job, &space, target),
-            None => plan_rows(job, &space, target, written),
+            None => draft_rows(&job, &space, target).finish(job, &space, target),
         })
     }
+}
+
+fn first_written(job: &Job) -> Option<usize> {
+    job.graph.streams.iter().position(|stream| stream.role == Role::Write)
+}
+
+/// A space in which all axes are outer but the fastest, and that one.
+fn oriented(job: &Job) -> (Space, Axis) {
+    let leader = first_written(job).or_else(|| job.leader());
+    let mut space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, leader);
+    let mut last = space.inner.pop().expect("a space has an inner axis");
+    std::mem::swap(&mut space.outer, &mut space.inner);
+    if leader.is_some_and(|leader| last.strides[leader] < 0) {
+        // Walk it the other way, so that the leader's packets run forwards.
+        for (origin, stride) in space.origins.iter_mut().zip(&mut last.strides) {
+            *origin += (last.extent - 1) * *stride;
+            *stride = -*stride;
+        }
+    }
+    (space, last)
 }
 
 /// An outer axis along which some input is contiguous, though it is not along the last.
@@ -63,7 +75,7 @@ fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
         .rposition(|axis| axis.extent.min(last.extent) >= SHORTEST_TILED && crosses(axis))
 }
 
-fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -> Plan {
+fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let mut packet = target.packet(graph);
@@ -71,8 +83,8 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
         // Most packets would be cut short by the end of a row.
         packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
     }
-    let anchor =
-        written.filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
+    let anchor = first_written(job)
+        .filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
     let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), anchor);
     let packet = packing.len;
 
@@ -89,7 +101,7 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
     let most = if packet == 1 { 8 } else { 2 };
     let most = if graph.pointers.is_empty() { most } else { most / 2 };
     let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT).min(most) };
-    let draft = Draft {
+    Draft {
         template: &ELEMENTWISE,
         constants: named![batch],
         indices: named![length, packets, row_packets, row_magic = Magic(row_packets)],
@@ -97,8 +109,7 @@ fn plan_rows(job: Job, space: &Space, target: &Target, written: Option<usize>) -
         groups: packets.div_ceil(group_size * batch),
         group_size,
         status_tiles: None,
-    };
-    draft.finish(job, space, target)
+    }
 }
 
 fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {

@@ -3,7 +3,7 @@
 //! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
 //! states are folded in turn, so floats err as in pairwise summation.
 
-use crate::ir::{StateVariable, Type, Variable};
+use crate::ir::{Role, StateVariable, Type, Variable};
 use crate::plan::columns::Columns;
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
@@ -154,7 +154,14 @@ fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Re
         None => return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByChunk }),
     };
     let constants = named![batch, commutative = request.commutative];
-    Ok(columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space).finish(job, space, target))
+    let mut draft = columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space);
+    // What is gathered for a whole column, such as a point's coordinates, can then be loaded before the loop.
+    let is_still = |&stream: &usize| {
+        job.graph.streams[stream].role == Role::Position
+            && space.inner.iter().all(|axis| axis.strides[stream] == 0)
+    };
+    draft.packing.still = (0..job.graph.streams.len()).filter(is_still).collect();
+    Ok(draft.finish(job, space, target))
 }
 
 #[cfg(test)]

@@ -1,17 +1,17 @@
 //! The associative operators of reductions and scans.
 
+use super::{Term, Terms, with_fields};
 use crate::Result;
-use crate::term::{Term, Terms};
 use cluda_kernels::ir::{Function, LEFT, RIGHT, Type};
 
 /// A way to combine two states, each of one or more fields.
 #[derive(Clone)]
 pub(crate) struct Operator {
     /// The fields of the result, in terms of [`LEFT`] and [`RIGHT`].
-    pub(super) combined: Terms,
-    pub(super) commutative: bool,
+    pub(crate) combined: Terms,
+    pub(crate) commutative: bool,
     /// Whether the last field says that a segment starts, and nothing else.
-    pub(super) is_segmented: bool,
+    pub(crate) is_segmented: bool,
 }
 
 impl Operator {
@@ -43,9 +43,30 @@ impl Operator {
         Self::commutative(state, |a, b| a.iter().zip(b).map(|(a, b)| a.with(function, b)).collect())
     }
 
+    /// Two states, combined.
+    pub(crate) fn apply(&self, left: &[Term], right: &[Term]) -> Terms {
+        with_fields(&self.combined, |side, field| {
+            let state = if side == &LEFT { left } else { right };
+            state[field].clone()
+        })
+    }
+
+    /// The operator on states that have this one's fields and then another's.
+    pub(crate) fn beside(&self, other: &Self) -> Self {
+        let first = self.combined.len();
+        let moved = with_fields(&other.combined, |side, field| {
+            Term::state_field(side, (first + field) as u8, other.combined[field].ty())
+        });
+        Self {
+            combined: self.combined.iter().cloned().chain(moved).collect(),
+            commutative: self.commutative && other.commutative,
+            is_segmented: false,
+        }
+    }
+
     /// The same within segments. The state gains a last field: whether a segment starts within it.
     /// The flag has 32 bits, because a GPU would have to mask a byte at each use.
-    pub(super) fn segmented(&self) -> Self {
+    pub(crate) fn segmented(&self) -> Self {
         self.with_starts(Type::U32, Function::Or)
     }
 

@@ -1,0 +1,65 @@
+//! Reductions that are expressions.
+
+use super::expr::{Expr, Traced, trace_operator};
+use crate::element::private::Stored;
+use crate::ops::reductions::Aggregate;
+use crate::term::Term;
+use crate::{Axes, Element, Inexact, Mask, Number, Ordered, Scalar};
+
+/// Some axes of an expression, from [`over`](crate::Expression::over). Each method gives a reduction along them, as an
+/// expression that has one point along each, so that it broadcasts back.
+///
+/// Like all else about an expression, an error shows when it is evaluated.
+#[derive(Clone, Debug)]
+#[must_use = "it computes nothing until a reduction of it is evaluated"]
+pub struct Over<'a, T: Element> {
+    values: Expr<'a, T>,
+    axes: Axes,
+}
+
+/// Each row is a method, the class of types that has it, and its result's type.
+macro_rules! reductions {
+    ($($name:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {$(
+        #[doc = concat!("Like [`Expression::", stringify!($name), "`](crate::Expression::", stringify!($name), ").")]
+        pub fn $name(&self $(, $arg: $ty)?) -> Expr<'a, $out>
+        where
+            T: $class,
+        {
+            let ty = <$out as Stored>::TYPE;
+            self.values.clone().then(|values| Aggregate::$kind $({ $field })?.over(values, &self.axes, ty))
+        }
+    )*};
+}
+
+impl<'a, T: Element> Over<'a, T> {
+    pub(super) fn new(values: Expr<'a, T>, axes: Axes) -> Self {
+        Self { values, axes }
+    }
+
+    reductions! {
+        sum(): Number -> T = Sum;
+        prod(): Number -> T = Product;
+        min(): Ordered -> T = Min;
+        max(): Ordered -> T = Max;
+        argmin(): Ordered -> u64 = ArgMin;
+        argmax(): Ordered -> u64 = ArgMax;
+        any(): Mask -> bool = Any;
+        all(): Mask -> bool = All;
+        count_nonzero(): Scalar -> u64 = Count;
+        mean(): Inexact -> T = Mean;
+        var(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
+        std(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
+        norm(): Inexact -> <T as Number>::Real = Norm;
+    }
+
+    /// Like [`Expression::reduce_with`](crate::Expression::reduce_with).
+    pub fn reduce_with(
+        &self,
+        neutral: T,
+        operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
+    ) -> Expr<'a, T> {
+        let fold =
+            |values| trace_operator(values, operator)?.over(&self.axes, Term::scalar(neutral));
+        self.values.clone().then(fold)
+    }
+}

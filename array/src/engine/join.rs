@@ -1,0 +1,67 @@
+//! Copies many arrays into one, in few launches.
+
+use super::lower::launch;
+use crate::term::{Kind, Storage, Term};
+use crate::{Order, Queue, Result};
+use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};
+use cluda_kernels::ir::OUTPUT;
+
+/// A launch has this many parts, or else the most that it can, so that there are only two kernels to compile.
+const FEW: usize = 4;
+const MOST: usize = 64;
+/// The parameters of a part, and of all else.
+const PART_BYTES: usize = 24;
+const OTHER_BYTES: usize = 256;
+
+/// An array in row-major order, as rows of some length.
+pub(crate) struct Part<'a> {
+    load: &'a Term,
+    row_len: usize,
+}
+
+impl<'a> Part<'a> {
+    /// A value of `rows * row_len` points, if it is such an array.
+    pub(crate) fn of(value: &'a Term, rows: usize, row_len: usize) -> Option<Self> {
+        let Kind::Load(_, layout) = value.kind() else { return None };
+        (layout.len() == rows * row_len && layout.is_contiguous(Order::C))
+            .then_some(Self { load: value, row_len })
+    }
+
+    fn address(&self) -> Term {
+        let Kind::Load(memory, layout) = self.load.kind() else { unreachable!("a part is a load") };
+        Term::start_of(memory, self.load.ty(), layout)
+    }
+}
+
+/// Writes parts side by side to a matrix, from one of its columns on.
+///
+/// # Safety
+/// The parts have some points, and as many rows as the matrix. It is new memory of their type.
+pub(crate) unsafe fn join(
+    queue: &Queue,
+    to: &Storage,
+    mut column: usize,
+    parts: &[Part<'_>],
+) -> Result<()> {
+    let room = queue.device().info().max_parameter_bytes.saturating_sub(OTHER_BYTES);
+    let most = (room / PART_BYTES).clamp(FEW, MOST);
+    for batch in parts.chunks(most) {
+        let count = if batch.len() <= FEW { FEW } else { most };
+        let mut table = Vec::with_capacity(2 * count);
+        let mut row_len = 0;
+        for number in 0..count {
+            // The spare parts have no columns.
+            row_len += batch.get(number).map_or(0, |part| part.row_len);
+            table.push(batch.get(number).unwrap_or(&batch[0]).address());
+            table.push(Term::index(row_len as isize));
+        }
+        let to = to.narrowed(1, column, row_len);
+        let place = [Term::flat_index(to.shape(), 0)?];
+        let output = [Term::store(&to, Term::state_field(&JOINED, 0, to.ty()))];
+        let roots = [(&PARTS, &table[..]), (&PLACE, &place), (&OUTPUT, &output)];
+        // SAFETY: each part holds its columns of every row, and each point stores to an element of its own.
+        unsafe { launch(queue, to.shape(), Join { row_len }, &roots) }?;
+        column += row_len;
+    }
+    Ok(())
+}

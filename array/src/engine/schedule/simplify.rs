@@ -1,0 +1,153 @@
+//! The pass over a whole expression, which settles the views of deferred values and cuts up what is too large.
+
+use super::Scheduler;
+use super::budget::{Budget, cost, folds_under, traffic};
+use crate::Result;
+use crate::term::{Depth, Kind, Leaf, Term, Terms};
+use cluda_kernels::engines::rows::STAGES;
+use rustc_hash::FxHashMap;
+use std::slice::from_ref;
+
+/// How a term is used.
+#[derive(Default)]
+struct Uses<'a> {
+    /// As an argument or a root.
+    direct: usize,
+    views: Vec<&'a Leaf>,
+    /// Whether most of its points are needed. Otherwise it is cut up only after the view has dropped the rest.
+    is_wanted_whole: bool,
+}
+
+impl Uses<'_> {
+    /// How often each point is computed if every use is fused.
+    fn repeats(&self) -> f64 {
+        let share = |leaf: &&Leaf| leaf.layout.len() as f64 / leaf.source_len() as f64;
+        self.direct.min(1) as f64 + self.views.iter().map(share).sum::<f64>()
+    }
+
+    /// Whether one view alone uses it, and only a small part.
+    fn is_sampled(&self) -> bool {
+        self.views.len() == 1 && self.repeats() < 0.5
+    }
+}
+
+fn uses_of(roots: &[Term]) -> FxHashMap<usize, Uses<'_>> {
+    let mut all = FxHashMap::<usize, Uses<'_>>::default();
+    for root in roots {
+        let uses = all.entry(root.identity()).or_default();
+        uses.direct += 1;
+        uses.is_wanted_whole = true;
+    }
+    // Each term comes after all that use it.
+    for term in Vec::from_iter(Depth::Sources.in_order(roots)).into_iter().rev() {
+        let own = all.entry(term.identity()).or_default();
+        own.is_wanted_whole = term.fold().is_some() || (own.is_wanted_whole && !own.is_sampled());
+        let is_wanted_whole = own.is_wanted_whole;
+        for arg in term.args() {
+            let uses = all.entry(arg.identity()).or_default();
+            uses.direct += 1;
+            uses.is_wanted_whole |= is_wanted_whole;
+        }
+        if let Some(leaf) = term.leaf() {
+            let uses = all.entry(leaf.source.identity()).or_default();
+            uses.views.push(leaf);
+            uses.is_wanted_whole = true;
+        }
+    }
+    all
+}
+
+impl Scheduler<'_> {
+    /// The same values, which fit in one kernel and whose only leaves are folds. So do the states of those.
+    pub(super) fn simplify(&mut self, values: &[Term], budget: Budget) -> Result<Terms> {
+        let all_uses = uses_of(values);
+        let mut simple = Depth::Sources.rewrite(values, |term, mut args| {
+            let uses = &all_uses[&term.identity()];
+            let source = term.leaf().and_then(|_| args.pop());
+            if uses.is_wanted_whole {
+                self.relieve(&mut args, budget)?;
+            }
+            let new = match source {
+                Some(source) => self.read(term, source, args, budget)?,
+                None => term.with_args(args),
+            };
+            match new.fold() {
+                Some(_) if is_worth_keeping(&new, budget) => Ok(new),
+                Some(_) => self.computed_fold(&new),
+                None if is_worth_computing(&new, uses, budget) => self.compute(&new),
+                None => Ok(new),
+            }
+        })?;
+        if simple.len() > 1 {
+            self.relieve(&mut simple, budget)?;
+        }
+        Ok(simple)
+    }
+
+    /// A leaf's value, given its simplified source and indices.
+    fn read(&mut self, term: &Term, source: Term, indices: Terms, budget: Budget) -> Result<Term> {
+        if source.fold().is_some() {
+            return Ok(term.with_source(source, indices));
+        }
+        let leaf = term.leaf().expect("only a leaf has a source");
+        let value = match leaf.read(&source, &indices) {
+            Some(value) => value,
+            None => {
+                let whole = self.simplify(&[source], budget)?;
+                let values = self.compute_at(&leaf.shape, &whole[0])?;
+                leaf.read(&values, &indices).expect("any view has strides in contiguous memory")
+            }
+        };
+        if budget.allows(from_ref(&value), Depth::Leaves) {
+            return Ok(value);
+        }
+        Ok(self.simplify(&[value], budget)?.remove(0))
+    }
+
+    /// Computes the heaviest of some terms, each of which fits alone, until they fit together.
+    fn relieve(&mut self, terms: &mut [Term], budget: Budget) -> Result<()> {
+        while !budget.allows(terms, Depth::Leaves) {
+            let heavy = terms.iter().filter(|term| can_shrink(term));
+            let Some(old) = heavy.max_by_key(|term| term.weight()).cloned() else { break };
+            let new = self.compute(&old)?;
+            for term in terms.iter_mut().filter(|term| term.identity() == old.identity()) {
+                *term = new.clone();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether computing a term would leave less. What is left is a load, and perhaps a cast. A snippet's arguments
+/// include addresses, which cannot be kept in memory.
+fn can_shrink(term: &Term) -> bool {
+    term.weight() > 2 && !matches!(term.kind(), Kind::Address { .. })
+}
+
+/// Whether a fold, with those under it, is small enough to fuse with its consumer.
+fn is_worth_keeping(fold: &Term, budget: Budget) -> bool {
+    budget.allows(from_ref(fold), Depth::Sources) && folds_under(fold) <= STAGES.len()
+}
+
+/// Whether to compute a value once for all its uses.
+fn is_worth_computing(value: &Term, uses: &Uses<'_>, budget: Budget) -> bool {
+    let is_shared = uses.direct > 1 || !uses.views.is_empty();
+    if !is_shared || !uses.is_wanted_whole || !can_shrink(value) {
+        return false;
+    }
+    // Each use would have to cut it up again, and the next view would copy it all.
+    if !budget.halved().allows(from_ref(value), Depth::Leaves) {
+        return true;
+    }
+    // No more folds could join those that it has.
+    if folds_under(value) >= STAGES.len() {
+        return true;
+    }
+    if uses.views.is_empty() {
+        return false;
+    }
+    let repeated = (uses.repeats() - 1.0) * cost(from_ref(value)) as f64;
+    let lacks_strides = |leaf: &&Leaf| !leaf.can_read(value);
+    repeated > 2.0 * traffic(value.ty()) as f64
+        || (uses.views.len() > 1 && uses.views.iter().any(lacks_strides))
+}

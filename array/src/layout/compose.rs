@@ -1,0 +1,109 @@
+//! Layouts that index other layouts, as those of deferred work do.
+
+use super::Layout;
+use smallvec::SmallVec;
+
+type Digits = SmallVec<[isize; 4]>;
+
+impl Layout {
+    /// The offsets of the points that `view` picks, if strides can express them. The view has some points, and its
+    /// offsets number this layout's in row-major order.
+    pub(crate) fn through(&self, view: &Self) -> Option<Self> {
+        // From the fastest on, the runs of axes along which offsets are evenly spaced.
+        let mut runs = SmallVec::<[(isize, isize); 4]>::new();
+        for (extent, stride) in self.axes().rev().filter(|&(extent, _)| extent != 1) {
+            match runs.last_mut() {
+                Some((len, step)) if stride == *step * *len => *len *= extent as isize,
+                _ => runs.push((extent as isize, stride)),
+            }
+        }
+        let digits = |mut number: isize| -> Digits {
+            let mut digits = Digits::new();
+            for (len, _) in &runs {
+                digits.push(number % len);
+                number /= len;
+            }
+            digits
+        };
+        let offset = |digits: &Digits| -> isize {
+            digits.iter().zip(&runs).map(|(digit, (_, step))| digit * step).sum()
+        };
+
+        // Each of the view's axes moves the digits evenly, unless one of them would carry.
+        let first = digits(view.offset);
+        let (mut least, mut most) = (first.clone(), first.clone());
+        let mut axes = SmallVec::<[(usize, isize); 4]>::new();
+        for (extent, stride) in view.axes() {
+            let second = digits(view.offset + if extent > 1 { stride } else { 0 });
+            for (run, (len, _)) in runs.iter().enumerate() {
+                let travel = (second[run] - first[run]).checked_mul(extent as isize - 1)?;
+                let end = if travel < 0 { &mut least[run] } else { &mut most[run] };
+                *end = end.checked_add(travel).filter(|end| (0..*len).contains(end))?;
+            }
+            axes.push((extent, offset(&second) - offset(&first)));
+        }
+        Some(Self::from_axes(axes, self.offset + offset(&first)))
+    }
+
+    /// One axis alone, from the offset zero.
+    pub(crate) fn axis(&self, axis: usize) -> Self {
+        Self::from_axes([(self.shape[axis], self.strides[axis])], 0)
+    }
+
+    /// These axes, and then another layout's. Their offsets are added.
+    pub(crate) fn followed_by(&self, other: &Self) -> Self {
+        Self::from_axes(self.axes().chain(other.axes()), self.offset + other.offset)
+    }
+
+    /// The first `count` axes from the offset zero, and the rest.
+    pub(crate) fn split_axes(&self, count: usize) -> (Self, Self) {
+        (Self::from_axes(self.axes().take(count), 0), self.spliced(0, count, 0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Order, s};
+
+    fn offsets(layout: &Layout) -> Vec<isize> {
+        layout.axes().fold(vec![layout.offset], |starts, (extent, stride)| {
+            let run = |start| (0..extent as isize).map(move |step| start + step * stride);
+            starts.into_iter().flat_map(run).collect()
+        })
+    }
+
+    fn contiguous(shape: &[usize]) -> Layout {
+        Layout::contiguous(shape, Order::C).unwrap()
+    }
+
+    #[test]
+    fn a_composed_layout_has_the_offsets_that_the_view_picks() {
+        let whole = contiguous(&[4, 6]);
+        let inner = [
+            whole.clone(),
+            contiguous(&[6, 4]).transposed(),
+            contiguous(&[6]).broadcast(&[4, 6]).unwrap(),
+            contiguous(&[9, 9]).sliced(s![1..5, 2..8]).unwrap().flipped(1).unwrap(),
+        ];
+        let views = [
+            whole.transposed().flipped(0).unwrap(),
+            whole.sliced(s![1.., ..;2]).unwrap().broadcast(&[2, 3, 3]).unwrap(),
+            whole.diagonal(1).unwrap(),
+            contiguous(&[2, 2, 3, 2]),
+        ];
+        let regrouped = [contiguous(&[24]), contiguous(&[3, 8]), contiguous(&[5]).shifted(3)];
+        for layout in &inner {
+            let all = offsets(layout);
+            let picked =
+                |view| offsets(view).iter().map(|&at| all[at as usize]).collect::<Vec<_>>();
+            for view in &views {
+                assert_eq!(offsets(&layout.through(view).unwrap()), picked(view));
+            }
+            for view in &regrouped {
+                let expected = (*layout == whole).then(|| picked(view));
+                assert_eq!(layout.through(view).as_ref().map(offsets), expected);
+            }
+        }
+    }
+}

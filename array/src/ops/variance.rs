@@ -1,0 +1,36 @@
+//! Variances in one pass (Chan, Golub and LeVeque, 1979).
+//!
+//! A state is one of its values, their number, the distance from that value to their mean, and the sum of their
+//! squared distances from the mean. The mean is never rounded to its own magnitude, so a large one loses nothing.
+
+use crate::term::{Term, Terms};
+use cluda_kernels::ir::Function::{AbsSquared, Add, Div, Mul, Sub};
+use smallvec::smallvec;
+
+/// The state of one value.
+pub(super) fn of_one(value: &Term) -> Terms {
+    let real = value.ty().real();
+    // This is NaN unless the value is finite.
+    let zero = value.with(Sub, value);
+    smallvec![value.clone(), Term::float(real, 1.0), zero.clone(), zero.map(AbsSquared, real)]
+}
+
+pub(super) fn combine(a: &[Term], b: &[Term]) -> Terms {
+    let (
+        [pivot, own_count, to_mean, squares],
+        [other_pivot, other_count, other_to_mean, other_squares],
+    ) = (a, b)
+    else {
+        unreachable!("a state has four fields")
+    };
+    let count = own_count.with(Add, other_count);
+    let share = other_count.with(Div, &count);
+    let between = other_pivot.with(Sub, pivot).with(Add, &other_to_mean.with(Sub, to_mean));
+    let added = between.map(AbsSquared, count.ty()).with(Mul, &own_count.with(Mul, &share));
+    smallvec![
+        pivot.clone(),
+        count,
+        to_mean.with(Add, &between.with(Mul, &share.cast(pivot.ty()))),
+        squares.with(Add, other_squares).with(Add, &added),
+    ]
+}

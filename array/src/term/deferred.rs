@@ -1,0 +1,165 @@
+//! Deferred work: values that a term reads as it would an array, though they may never be in memory.
+//!
+//! A view of a term changes every layout in it. It stops at a [`Leaf`], whose source has a shape of its own. So
+//! slicing a reduction does not slice its input, and a term that many views share is not copied for each.
+
+use super::operator::Operator;
+use super::{Kind, Term, Terms, in_order, rewrite};
+use crate::layout::{Dims, Layout};
+use crate::{Order, Result};
+use cluda_kernels::ir::Function;
+use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
+use std::sync::Arc;
+
+/// A view of deferred work. Its offsets number the source's points in row-major order.
+#[derive(Clone)]
+pub(crate) struct Leaf {
+    /// A [`Fold`], or any other value.
+    pub(crate) source: Term,
+    /// The source's shape.
+    pub(crate) shape: Dims,
+    pub(crate) layout: Layout,
+    /// More axes, along which the point does not decide the place. The term's arguments are the indices along them.
+    pub(crate) picked: Layout,
+}
+
+/// A reduction, whose term's arguments are the state at each point. Only a leaf's source is one.
+pub(crate) struct Fold {
+    /// The shape of its input, which has some points.
+    pub(crate) shape: Dims,
+    pub(crate) axes: AxisSet,
+    pub(crate) operator: Operator,
+    /// Its value, in terms of the fields of [`TOTAL`](cluda_kernels::engines::reduce::TOTAL).
+    pub(crate) result: Term,
+    /// Whether it reads what its consumer overwrites, so that a row must be folded before any of it is written.
+    pub(crate) is_overwritten: bool,
+}
+
+impl Fold {
+    /// The shape of its result, which has one point along each folded axis.
+    pub(crate) fn kept_shape(&self) -> Dims {
+        let kept = |(axis, &extent)| if self.axes.contains(axis) { 1 } else { extent };
+        self.shape.iter().enumerate().map(kept).collect()
+    }
+
+    pub(crate) fn row_len(&self) -> usize {
+        self.axes.points(&self.shape)
+    }
+
+    /// Its value, given the total of a row.
+    pub(crate) fn finish(&self, total: &[Term]) -> Term {
+        self.result.with_fields(|_, field| total[field].clone())
+    }
+}
+
+impl Leaf {
+    /// The number of the source's points.
+    pub(crate) fn source_len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Whether [`read`](Self::read) gives a value.
+    pub(crate) fn can_read(&self, values: &Term) -> bool {
+        let view = self.picked.followed_by(&self.layout);
+        let mut layouts = in_order(std::slice::from_ref(values)).filter_map(Term::layout);
+        layouts.all(|layout| self.see(layout, &view).is_some())
+    }
+
+    fn see(&self, layout: &Layout, view: &Layout) -> Option<Layout> {
+        layout
+            .broadcast(&self.shape)
+            .expect("a source's layouts broadcast to its shape")
+            .through(view)
+    }
+
+    /// Its value, if `values` are its source's and `indices` its arguments. There is none if some layout among the
+    /// values has no strides for this view.
+    pub(crate) fn read(&self, values: &Term, indices: &[Term]) -> Option<Term> {
+        let view = self.picked.followed_by(&self.layout);
+        let read = |term: &Term, args| {
+            let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
+            let seen = self.see(layout, &view).ok_or(())?;
+            // SAFETY: the indices are within the picked axes, and the view is within the source's shape.
+            Ok::<_, ()>(unsafe { term.picked(args, &seen, indices) })
+        };
+        rewrite(std::slice::from_ref(values), read).ok()?.pop()
+    }
+}
+
+impl Term {
+    /// The same values as a leaf. `shape` is theirs, or a fold's kept shape.
+    pub(crate) fn deferred(self, shape: &[usize]) -> Result<Self> {
+        let ty = self.ty();
+        let layout = Layout::contiguous(shape, Order::C)?;
+        let leaf = Leaf { source: self, shape: shape.into(), layout, picked: Layout::default() };
+        Ok(Self::new(Kind::Leaf(Box::new(leaf)), ty, Terms::new()))
+    }
+
+    /// A leaf for the fold of a state.
+    pub(crate) fn folded(fold: Fold, state: Terms) -> Result<Self> {
+        let (ty, shape) = (fold.result.ty(), fold.kept_shape());
+        Self::new(Kind::Fold(Arc::new(fold)), ty, state).deferred(&shape)
+    }
+
+    pub(crate) fn leaf(&self) -> Option<&Leaf> {
+        if let Kind::Leaf(leaf) = self.kind() { Some(leaf) } else { None }
+    }
+
+    pub(crate) fn fold(&self) -> Option<&Fold> {
+        if let Kind::Fold(fold) = self.kind() { Some(fold) } else { None }
+    }
+
+    /// The same leaf, of a source that has the same values.
+    pub(crate) fn with_source(&self, source: Term, indices: Terms) -> Self {
+        let leaf = Leaf { source, ..self.leaf().expect("only a leaf has a source").clone() };
+        Self::new(Kind::Leaf(Box::new(leaf)), self.ty(), indices)
+    }
+
+    /// The same operation through a view of its layout, whose first axes are indexed by terms.
+    ///
+    /// # Safety
+    /// The view reaches no other elements, and at every point each index is within its axis.
+    pub(crate) unsafe fn picked(&self, mut args: Terms, view: &Layout, indices: &[Term]) -> Self {
+        let (picked, rest) = view.split_axes(indices.len());
+        let moving = (0..indices.len()).filter(|&axis| picked.strides()[axis] != 0);
+        if let Some(leaf) = self.leaf() {
+            let mut leaf = Leaf { layout: rest, ..leaf.clone() };
+            for axis in moving {
+                leaf.picked = leaf.picked.followed_by(&picked.axis(axis));
+                args.push(indices[axis].clone());
+            }
+            return Self::new(Kind::Leaf(Box::new(leaf)), self.ty(), args);
+        }
+        if moving.clone().next().is_none() {
+            return self.with_layout(args, rest);
+        }
+        let offset = moving.fold(Self::position(rest), |offset, axis| {
+            let reach = view.reach().max(picked.shape()[axis] as u64);
+            offset.stepped(&indices[axis].clone().into_index(reach), picked.strides()[axis])
+        });
+        // SAFETY: the caller vouches that this is an offset of the old layout.
+        unsafe { self.at(offset) }
+    }
+
+    /// The same load or position, this many elements on from where `layout` has it.
+    ///
+    /// # Safety
+    /// At every point, that is an offset of its old layout.
+    pub(crate) unsafe fn displaced(&self, layout: Layout, by: isize) -> Self {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.at(Self::position(layout).with(Function::Add, &Self::index(by))) }
+    }
+
+    /// # Safety
+    /// At every point, `offset` is one of those of this term's layout.
+    unsafe fn at(&self, offset: Term) -> Self {
+        match self.kind() {
+            Kind::Load(memory, _) => {
+                Self::new(Kind::Gather(memory.clone()), self.ty(), smallvec![offset])
+            }
+            Kind::Position(_) => offset,
+            _ => unreachable!("only loads and positions are read at computed offsets"),
+        }
+    }
+}

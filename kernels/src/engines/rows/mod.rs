@@ -1,0 +1,267 @@
+//! Several folds of each row, of which each may use the totals of those before, and then an output.
+//!
+//! A row never leaves its work-group, so rows that are few and long are declined.
+
+use crate::ir::{Graph, Role, Root, StateVariable, Stream, Yield, struct_bytes};
+use crate::plan::draft::Draft;
+use crate::plan::key::{Constant, Named, Template, named};
+use crate::plan::packing::{Packing, Spacing, dividing_packet};
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+
+/// One fold of a row.
+#[derive(Debug)]
+pub struct Stage {
+    /// The state of one point.
+    pub input: Root,
+    /// The operator, on [`LEFT`](crate::ir::LEFT) and [`RIGHT`](crate::ir::RIGHT).
+    pub combine: Root,
+    /// For later inputs and for the output: the fold of the whole row.
+    pub total: StateVariable,
+}
+
+macro_rules! stages {
+    ($($number:literal)*) => {
+        [$(Stage {
+            input: Root { name: concat!("input", $number), yields: Yield::State },
+            combine: Root { name: concat!("combine", $number), yields: Yield::State },
+            total: StateVariable { name: concat!("totals.stage", $number) },
+        }),*]
+    };
+}
+
+/// The stages, in order. A graph has the first few.
+pub static STAGES: [Stage; 6] = stages!(0 1 2 3 4 5);
+
+static ROWS: Template = Template {
+    name: "fold_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("rows.cl")),
+};
+static ROWS_SERIAL: Template = Template {
+    name: "fold_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("rows_serial.cl")),
+};
+
+/// A way to lay rows over a GPU's work-group. There are few, because each is a kernel to compile.
+#[derive(Clone, Copy)]
+struct Form {
+    /// The registers in which a work-item holds its part of a row.
+    registers: usize,
+    group_size: usize,
+    largest_team: usize,
+}
+
+/// The forms that hold a whole row, from the best for short rows on.
+const HOLDING: [Form; 4] = [
+    Form { registers: 8, group_size: GROUP_SIZE, largest_team: 32 },
+    Form { registers: 32, group_size: GROUP_SIZE, largest_team: GROUP_SIZE },
+    Form { registers: 64, group_size: GROUP_SIZE, largest_team: GROUP_SIZE },
+    Form { registers: 64, group_size: 2 * GROUP_SIZE, largest_team: 2 * GROUP_SIZE },
+];
+/// The form for longer rows.
+const REREADING: Form = HOLDING[1];
+/// The fewest rows that a work-group takes if they lie side by side in memory.
+const NARROWEST_STRIP: usize = 16;
+/// The most states that are folded one after another.
+const LONGEST_CHAIN: usize = 64;
+/// The largest state that is worth exchanging.
+const MOST_STATE_BYTES: usize = 64;
+/// The lanes of a CPU's fold. What is left of a row is folded one by one.
+const CPU_LANES: usize = 16;
+
+/// The request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FoldRows {
+    /// The axes along a row, in row-major order.
+    pub axes: AxisSet,
+    /// Whether every stage's operands may be swapped.
+    pub commutative: bool,
+    /// Whether the output runs once for each row, and not at every point.
+    pub once_a_row: bool,
+}
+
+impl FoldRows {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        if widest_state(&job.graph) > MOST_STATE_BYTES {
+            return Err(Detour::Decline);
+        }
+        let leader = job.leader();
+        let traversal = if self.commutative { Traversal::Free } else { Traversal::RowMajor };
+        let mut space = job.space(self.axes, traversal, leader);
+        let across = space.runs_across(leader);
+        if space.outer.is_empty() {
+            // A single row needs no kernel of its own.
+            space.outer.push(Axis { extent: 1, strides: vec![0; job.origins.len()].into() });
+        }
+        let constants =
+            named![stages = stages(&job.graph).count(), across, once_a_row = self.once_a_row];
+        let draft = match target.is_cpu() {
+            true => self.draft_serial(&job.graph, &space, target, across, constants),
+            false => self.draft_teams(&job.graph, &space, target, across, constants),
+        };
+        Ok(draft.ok_or(Detour::Decline)?.finish(job, &space, target))
+    }
+
+    fn draft_teams(
+        self,
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        across: bool,
+        mut constants: Named<Constant>,
+    ) -> Option<Draft> {
+        let (rows, length) = (points(&space.outer), points(&space.inner));
+        let packing = whole_vectors(graph, space, target, across);
+        let packets = length / packing.len;
+        let held = held_streams(graph);
+        let point_registers: usize =
+            held.iter().map(|&stream| graph.streams[stream].ty.size().div_ceil(4)).sum();
+
+        // A form's work-group, the packets that each of its work-items holds, and its largest team.
+        let measure = |form: Form| {
+            let group_size = target.group_size(form.group_size, widest_state(graph));
+            let items = (form.registers / point_registers.max(1)).min(2 * copies_of(graph));
+            let strip = if across { NARROWEST_STRIP } else { 1 };
+            let largest_team = form.largest_team.min(group_size / strip);
+            (group_size, floor_power_of_two(items / packing.len), largest_team)
+        };
+        let holding =
+            HOLDING.map(measure).into_iter().find(|(_, slots, team)| slots * team >= packets);
+        let (group_size, slots, largest_team) = holding.unwrap_or_else(|| measure(REREADING));
+        let team = packets.div_ceil(slots).next_power_of_two().min(largest_team);
+        let groups = rows.div_ceil(group_size / team);
+        let is_too_long = groups < target.compute_units || packets > LONGEST_CHAIN * slots * team;
+        if holding.is_none() && is_too_long {
+            return None;
+        }
+        constants.extend(named![
+            slots,
+            is_held = holding.is_some(),
+            held_streams = Constant::Numbers(held),
+            state_words = widest_state(graph).div_ceil(4),
+            commutative = self.commutative,
+        ]);
+        Some(Draft {
+            template: &ROWS,
+            constants,
+            indices: named![rows, packets, team_bits = team.ilog2() as usize],
+            packing,
+            groups,
+            group_size,
+            status_tiles: None,
+        })
+    }
+
+    fn draft_serial(
+        self,
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        across: bool,
+        mut constants: Named<Constant>,
+    ) -> Option<Draft> {
+        let (rows, length) = (points(&space.outer), points(&space.inner));
+        let axis = if across { space.outer.len() - 1 } else { space.rank() - 1 };
+        // Lanes along a row take its points in turn, which only some operators allow.
+        let most = if across || self.commutative { target.packet(graph).min(CPU_LANES) } else { 1 };
+        let may_end_early = !across && space.inner.len() == 1;
+        let packet =
+            if may_end_early { most } else { dividing_packet(space.axis(axis).extent, most) };
+        let (groups, steps) =
+            if across { (rows / packet, length) } else { (rows, length / packet) };
+        let leaves_cores_idle = groups < target.compute_units && rows * length > 4 * CPU_GRAIN;
+        if leaves_cores_idle || steps > 4 * LONGEST_CHAIN * LONGEST_CHAIN {
+            return None;
+        }
+        constants.extend(named![block = LONGEST_CHAIN]);
+        Some(Draft {
+            template: &ROWS_SERIAL,
+            constants,
+            indices: named![length],
+            packing: Packing::new(graph, space, target, (axis, packet), None),
+            groups,
+            group_size: 1,
+            status_tiles: None,
+        })
+    }
+}
+
+fn stages(graph: &Graph) -> impl Iterator<Item = &'static Stage> {
+    STAGES.iter().take_while(|stage| !graph.root(&stage.input).is_empty())
+}
+
+/// An upper bound on the size of any stage's state.
+fn widest_state(graph: &Graph) -> usize {
+    stages(graph).map(|stage| struct_bytes(graph.types(&stage.input))).max().unwrap_or(0)
+}
+
+/// The streams in memory that some stage reads.
+fn held_streams(graph: &Graph) -> Vec<usize> {
+    let inputs: Vec<_> =
+        stages(graph).flat_map(|stage| graph.root(&stage.input)).copied().collect();
+    let loaded = graph.streams_loaded_by(&inputs);
+    loaded.filter(|&stream| graph.streams[stream].role == Role::Read).collect()
+}
+
+/// Packets along a row if every contiguous operand moves them as vectors, and otherwise single points.
+fn whole_vectors(graph: &Graph, space: &Space, target: &Target, across: bool) -> Packing {
+    let axis = space.rank() - 1;
+    let packing = |len| Packing::new(graph, space, target, (axis, len), None);
+    let widest = packing(target.packet(graph));
+    let is_vector = |(stream, spacing): (&Stream, &Spacing)| {
+        stream.role == Role::Position || !matches!(spacing, Spacing::Contiguous | Spacing::Shifted)
+    };
+    let divides = space.axis(axis).extent % widest.len as i64 == 0;
+    if !across && divides && graph.streams.iter().zip(&widest.spacing).all(is_vector) {
+        widest
+    } else {
+        packing(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::KernelShape::{self, Cpu, Gpu};
+    use crate::plan::testing::{job, target};
+    use std::collections::HashSet;
+
+    fn plan(shape: KernelShape, axis: usize, rows: i64, columns: i64) -> Result<Plan, Detour> {
+        let mut job = job(&[(rows, [columns; 2]), (columns, [1; 2])]);
+        job.graph.roots[0].0 = &STAGES[0].input;
+        FoldRows { axes: AxisSet::only(axis), commutative: true, once_a_row: false }
+            .plan(job, &target(shape))
+    }
+
+    #[test]
+    fn six_kernels_hold_every_row_of_up_to_16384_points() {
+        let mut keys = HashSet::new();
+        for length in (2..300).chain((300..=16_384).step_by(37)).chain([16_384]) {
+            let plan = plan(Gpu, 1, 1 + length % 3, length).unwrap();
+            let Constant::Number(slots) = plan.constant("slots") else { panic!() };
+            assert_eq!(plan.constant("is_held"), true.into());
+            assert!(slots << plan.index("team_bits") >= plan.index("packets"));
+            keys.insert(plan.key);
+        }
+        assert_eq!(keys.len(), 6);
+    }
+
+    #[test]
+    fn long_rows_are_read_again_unless_they_are_few() {
+        assert_eq!(plan(Gpu, 1, 1000, 131_072).unwrap().constant("is_held"), false.into());
+        for shape in [Gpu, Cpu] {
+            assert_eq!(plan(shape, 1, 2, 131_072).unwrap_err(), Detour::Decline);
+        }
+    }
+
+    #[test]
+    fn columns_are_taken_side_by_side() {
+        let on_gpu = plan(Gpu, 0, 500, 4096).unwrap();
+        assert_eq!(
+            (on_gpu.constant("across"), on_gpu.groups()),
+            (true.into(), 4096 / NARROWEST_STRIP)
+        );
+        assert_eq!(plan(Cpu, 0, 500, 4096).unwrap().index("groups"), 4096 / CPU_LANES);
+    }
+}

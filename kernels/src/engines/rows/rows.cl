@@ -1,0 +1,158 @@
+// Several folds of each row, and then an output. A team of work-items takes a row, and each member holds up to
+// SLOTS of its packets in registers. A row that is too long for that is read again for each stage.
+
+#define SLOTS ${slots}
+
+// A work-item's place in its team. Its packets are `count`, from the row's packet `first` on and `step` apart.
+typedef struct {
+    place_t start;
+    int team, member, first, step, count;
+    // The members that have a packet, and the distance in the work-group between two members.
+    int members, spread;
+    bool has_row;
+} seat_t;
+
+CLUDA_FUNCTION seat_t take_seat(PARAMETERS, index_t group) {
+    const int id = LID_0, teams = GROUP_SIZE >> team_bits;
+    seat_t seat;
+    seat.team = 1 << team_bits;
+% if across
+    // Neighbouring work-items take neighbouring rows, as memory has them.
+    seat.spread = teams;
+    seat.member = (id << team_bits) / GROUP_SIZE;
+    const index_t row = group * teams + (id & (teams - 1));
+% else
+    seat.spread = 1;
+    seat.member = id & (seat.team - 1);
+    const index_t row = group * teams + (id >> team_bits);
+% endif
+    seat.has_row = row < rows;
+    seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
+% if commutative
+    // The members take packets in turn, which keeps each load of the team contiguous.
+    seat.first = seat.member;
+    seat.step = seat.team;
+    seat.count = (packets - seat.member + seat.team - 1) >> team_bits;
+    seat.members = packets;
+% else
+    // Each member takes a run of packets, which keeps the items in order.
+    const int share = (packets + seat.team - 1) >> team_bits;
+    seat.first = seat.member * share;
+    seat.step = 1;
+    seat.count = least(packets - seat.first, share);
+    seat.members = (packets + share - 1) / share;
+% endif
+    return seat;
+}
+
+// Where one of a member's packets is. Those past the row's end are its last over again, so that folding them needs
+// no branch, and a compiler can keep what one stage has computed for the next.
+CLUDA_FUNCTION place_t place_of(PARAMETERS, seat_t seat, int number) {
+    return along_inner(ARGUMENTS, seat.start, least(seat.first + number * seat.step, packets - 1) * PACKET);
+}
+
+CLUDA_FUNCTION void load_slots(PARAMETERS, seat_t seat, int done, packet_t* held) {
+    UNROLL for (int b = 0; b < SLOTS; b++) load_packet(ARGUMENTS, place_of(ARGUMENTS, seat, done + b), &held[b]);
+}
+
+// Swaps some words with the work-item whose number differs in one bit.
+CLUDA_FUNCTION void swap_words(LOCAL_MEM_ARG uint* scratch, uint* words, int count, int bit) {
+    const int id = LID_0;
+#if CLUDA_NATIVE_SUBGROUPS
+    if (bit < SUBGROUP_SIZE) {
+        UNROLL for (int w = 0; w < count; w++) words[w] = cluda_shuffle(scratch, words[w], id ^ bit);
+        return;
+    }
+#endif
+    UNROLL for (int w = 0; w < count; w++) scratch[w * GROUP_SIZE + id] = words[w];
+    LOCAL_BARRIER;
+    UNROLL for (int w = 0; w < count; w++) words[w] = scratch[w * GROUP_SIZE + (id ^ bit)];
+    LOCAL_BARRIER;
+}
+
+% for stage in range(stages)
+%   set state_t = "state" ~ stage ~ "_t"
+// Folds the first `count` packets that a member holds.
+CLUDA_FUNCTION ${state_t} fold_slots${stage}(PARAMETERS, const packet_t* held, int count, totals_t totals) {
+    ${state_t} total = {0};
+    UNROLL for (int b = 0; b < SLOTS; b++) {
+        ${state_t} part = read_state${stage}(ARGUMENTS, get_item(&held[b], 0), totals);
+        UNROLL for (int j = 1; j < PACKET; j++)
+            part = combine${stage}(ARGUMENTS, part, read_state${stage}(ARGUMENTS, get_item(&held[b], j), totals));
+        if (b == 0) total = part;
+        else part = combine${stage}(ARGUMENTS, total, part);
+        if (b < count) total = part;
+    }
+    return total;
+}
+
+// Gives every member the team's total. All combine the same operands in the same order, so they get the same bits.
+CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t seat, ${state_t} total) {
+    for (int distance = 1; distance < seat.team; distance *= 2) {
+        union { uint words[(sizeof(total) + 3) / 4]; ${state_t} state; } other = {{0}};
+        other.state = total;
+        swap_words(scratch, other.words, sizeof(other) / 4, distance * seat.spread);
+        const bool is_later = (seat.member & distance) != 0;
+        const ${state_t} earlier = is_later ? other.state : total, later = is_later ? total : other.state;
+        const ${state_t} both = combine${stage}(ARGUMENTS, earlier, later);
+        total = ((seat.member & -distance) | distance) < seat.members ? both : earlier;
+    }
+    return total;
+}
+
+% endfor
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void fold_rows(PARAMETERS) {
+    LOCAL_MEM uint scratch[${state_words} * GROUP_SIZE];
+    FOR_EACH_GROUP(group) {
+        const seat_t seat = take_seat(ARGUMENTS, group);
+        totals_t totals = {0};
+        packet_t held[SLOTS];
+% if is_held
+        load_slots(ARGUMENTS, seat, 0, held);
+% endif
+% for stage in range(stages)
+%   set total = "totals.stage" ~ stage
+
+%   if is_held
+        ${total} = fold_slots${stage}(ARGUMENTS, held, seat.count, totals);
+%   else
+        ROLLED for (int done = 0; done < seat.count; done += SLOTS) {
+            load_slots(ARGUMENTS, seat, done, held);
+            const state${stage}_t part = fold_slots${stage}(ARGUMENTS, held, seat.count - done, totals);
+            ${total} = done ? combine${stage}(ARGUMENTS, ${total}, part) : part;
+        }
+%   endif
+        ${total} = fold_team${stage}(ARGUMENTS, scratch, seat, ${total});
+% endfor
+
+% if once_a_row
+        if (seat.has_row && seat.member == 0)
+            store_item(ARGUMENTS, seat.start, compute_item(ARGUMENTS, load_item(ARGUMENTS, seat.start), totals));
+% else
+        const int count = seat.has_row ? seat.count : 0;
+%   if is_held
+        const int done = 0;
+        {
+%   else
+        ROLLED for (int done = 0; done < count; done += SLOTS) {
+            load_slots(ARGUMENTS, seat, done, held);
+%   endif
+            UNROLL for (int b = 0; b < SLOTS; b++) {
+                if (done + b >= count) continue;
+                // What only the output reads is loaded now. A compiler drops the loads that are not used.
+                const place_t at = place_of(ARGUMENTS, seat, done + b);
+                packet_t packet;
+                load_packet(ARGUMENTS, at, &packet);
+                UNROLL for (int j = 0; j < PACKET; j++) {
+                    item_t e = get_item(&packet, j);
+%   for number in held_streams
+                    e.a${number} = held[b].a${number}[j];
+%   endfor
+                    set_item(&packet, j, compute_item(ARGUMENTS, e, totals));
+                }
+                store_packet(ARGUMENTS, at, &packet);
+            }
+        }
+% endif
+    }
+}
