@@ -23,8 +23,8 @@ pub struct Event {
 }
 
 impl Event {
-    pub(crate) fn new(event: backend::Event, device: Device) -> Self {
-        Self { event: Arc::new(event), device, task: None }
+    pub(crate) fn new(event: Arc<backend::Event>, device: Device) -> Self {
+        Self { event, device, task: None }
     }
 
     /// Drops something once the queue has passed this point, without waiting for that.

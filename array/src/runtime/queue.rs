@@ -53,11 +53,12 @@ impl Queue {
     /// If the driver cannot.
     pub fn record(&self) -> Result<Event> {
         let (context, timeline) = (self.context(), self.timeline());
-        let event = timeline
-            .check_not_captured()
-            .and_then(|()| context.driver.record_timed(&timeline.queue));
-        let event = context.check("record an event", event)?;
-        Ok(Event::new(event, self.device.clone()))
+        let record = || {
+            timeline.check_not_captured()?;
+            let mut latest = timeline.backlog.latest.lock();
+            Ok(latest.insert(Arc::new(context.driver.record_timed(&timeline.queue)?)).clone())
+        };
+        Ok(Event::new(context.check("record an event", record())?, self.device.clone()))
     }
 
     /// Waits until everything enqueued so far has finished.

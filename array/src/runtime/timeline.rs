@@ -22,10 +22,10 @@ pub(crate) struct Timeline {
 #[derive(Default)]
 pub(super) struct Backlog {
     pub(super) tile_status: Mutex<TileStatus>,
-    /// The end of the latest command, once the device has several timelines.
+    /// The latest event, which follows every command once the device has several timelines.
     pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
     /// Releasing a busy queue may wait. Another library's is not kept, since its owner may destroy it.
-    _own_queue: Option<Arc<backend::Queue>>,
+    own_queue: Option<Arc<backend::Queue>>,
 }
 
 impl Backlog {
@@ -34,6 +34,12 @@ impl Backlog {
     }
 
     pub(super) fn wait(&self) -> Result<()> {
+        // Another library may have put work on it too.
+        if let Some(queue) = &self.own_queue
+            && !queue.is_captured()?
+        {
+            return queue.finish();
+        }
         let latest = self.latest.lock().clone();
         latest.map_or(Ok(()), |end| end.wait())
     }
@@ -42,7 +48,7 @@ impl Backlog {
 impl Timeline {
     pub(crate) fn new(queue: backend::Queue) -> Self {
         let own = Self::foreign(queue);
-        let backlog = Backlog { _own_queue: Some(own.queue.clone()), ..Backlog::default() };
+        let backlog = Backlog { own_queue: Some(own.queue.clone()), ..Backlog::default() };
         Self { backlog: Arc::new(backlog), is_exposed: AtomicBool::new(false), ..own }
     }
 
