@@ -2,10 +2,13 @@
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each snippet stays within its arrays")]
 
 use super::prelude::*;
+use crate::harness::nvrtc::compile_all;
 use cluda::{Complex, Config, KernelShape, Result};
+use cluda_cuda::Nvrtc;
 use cluda_kernels::emit::{END_OF_PRELUDE, VOCABULARY};
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 cases! {
     Device: [
@@ -17,7 +20,7 @@ cases! {
 }
 
 /// The words in generated code that belong to C or to a compiler. The prelude's and the vocabulary's are found.
-const NOT_OURS: &str = "break continue do else false for if int return sizeof struct true typedef union unsigned void while \
+const NOT_OURS: &str = "break continue do else false for if inline int return sizeof struct true typedef union unsigned void while \
                         _Pragma defined ifdef mem_fence uint2 uint4 char generated line pragma OPENCL FP_CONTRACT OFF";
 
 /// Runs every kind of kernel that takes snippets, in ways that give each of its templates' branches.
@@ -94,6 +97,9 @@ fn a_preamble_may_take_any_name_of_generated_code(device: &Device) -> Outcome {
             names.iter().map(|name| format!("#undef {name}\n#define {name} @\n")).collect();
         // Generated macros would still be defined, and so spoil the types.
         run_each_kind(&device, &(types + &macros))?;
+        if let Ok(nvrtc) = Nvrtc::load(std::env::var_os("CLUDA_NVRTC").as_ref().map(Path::new)) {
+            compile_all(&nvrtc, folder.path()).map_err(|failure| format!("{failure:?}"))?;
+        }
     }
     Ok(())
 }

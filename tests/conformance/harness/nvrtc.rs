@@ -30,7 +30,8 @@ pub fn capabilities(nvrtc: &Nvrtc) -> &'static [u32] {
     if nvrtc.version() < (13, 0) { &[50, 61, 70, 90] } else { &[90] }
 }
 
-fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
+/// Compiles each generated kernel that has been dumped to a folder.
+pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
     let mut count = 0;
     for entry in fs::read_dir(sources)? {
         let path = entry?.path();

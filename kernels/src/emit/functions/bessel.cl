@@ -55,6 +55,9 @@ CLUDA_FUNCTION ${T} bessel_j1_${t}(${T} x) { return copysign((${T})1, x) * besse
 CLUDA_FUNCTION ${T} bessel_y0_${t}(${T} x) { return x < 0 ? sqrt(x) : bessel_${t}(fabs(x)).y[0]; }
 CLUDA_FUNCTION ${T} bessel_y1_${t}(${T} x) { return x < 0 ? sqrt(x) : bessel_${t}(fabs(x)).y[1]; }
 
+// The magnitude of an order. NVIDIA's compilers make that of the least int negative, so the next even one stands in.
+CLUDA_FUNCTION unsigned bessel_order_${t}(int n) { return n >= 0 ? n : n < -0x7fffffff ? 0x7ffffffe : -n; }
+
 // The function of an order, from those of the orders 0 and 1. It stops once it has overflowed.
 CLUDA_FUNCTION ${T} bessel_upwards_${t}(unsigned order, ${T} x, ${T} zeroth, ${T} first) {
     for (unsigned k = 1; k < order && isfinite(first); k++) {
@@ -68,7 +71,7 @@ CLUDA_FUNCTION ${T} bessel_upwards_${t}(unsigned order, ${T} x, ${T} zeroth, ${T
 // Upwards, the recurrence is stable only for orders below x. The rest of the way is a product of ratios,
 // each of which comes from the one above.
 CLUDA_FUNCTION ${T} bessel_jn_${t}(int n, ${T} x) {
-    const unsigned order = n < 0 ? 0u - (unsigned)n : (unsigned)n;
+    const unsigned order = bessel_order_${t}(n);
     const ${T} size = fabs(x);
     const unsigned stable = size < order ? (unsigned)size : order;
     const bessel_${t}_t b = bessel_${t}(size);
@@ -83,6 +86,6 @@ CLUDA_FUNCTION ${T} bessel_jn_${t}(int n, ${T} x) {
 
 CLUDA_FUNCTION ${T} bessel_yn_${t}(int n, ${T} x) {
     const bessel_${t}_t b = bessel_${t}(fabs(x));
-    const ${T} value = bessel_upwards_${t}(n < 0 ? 0u - (unsigned)n : (unsigned)n, fabs(x), b.y[0], b.y[1]);
+    const ${T} value = bessel_upwards_${t}(bessel_order_${t}(n), fabs(x), b.y[0], b.y[1]);
     return x < 0 ? sqrt(x) : n < 0 && (n & 1) ? -value : value;
 }
