@@ -15,6 +15,14 @@ pub(crate) fn nearest(ty: Type, value: f64) -> f64 {
     }
 }
 
+/// Replaces each number with its [`nearest`].
+pub(crate) fn round_all(ty: Type, values: &mut [f64]) {
+    match ty {
+        Type::F32 => values.iter_mut().for_each(|value| *value = f64::from(*value as f32)),
+        _ => values.iter_mut().for_each(|value| *value = nearest(ty, *value)),
+    }
+}
+
 /// The value of a float type that comes before a finite one.
 pub(crate) fn next_down(ty: Type, value: f64) -> f64 {
     const SIGN: u16 = 0x8000;

@@ -47,11 +47,11 @@ pub(crate) fn histogram(
     let lower_edges = (0..bins as i32).map(|k| f64::from(k) * step + low);
     let stored = values.ty();
     let mut edges: Vec<_> = lower_edges.chain([high]).collect();
-    for edge in &mut edges {
-        *edge = floats::nearest(stored, *edge);
-    }
+    floats::round_all(stored, &mut edges);
     let (first, last) = (edges[0], edges[bins]);
-    let is_usable = edges.is_sorted_by(|a, b| a < b) && (last - first).is_finite();
+    // These checks do not stop early, so that they run on vectors.
+    let is_usable = edges.iter().zip(&edges[1..]).fold(true, |all, (a, b)| all & (a < b))
+        && (last - first).is_finite();
     ensure!(
         is_usable,
         Invalid,
@@ -67,12 +67,15 @@ pub(crate) fn histogram(
 
     // Rounding can put a value on the wrong side of the nearest edge, so it is compared with that edge.
     // Where the edges are too close for that, they are searched.
-    let edge_at = |k: f64| match ty {
+    let numbered = (0..bins as i32 + 1).map(f64::from).zip(&edges);
+    let is_even = match ty {
         // This product is exact, and `mul_add` is slow where it is a call.
-        Type::F32 => narrow(k * narrow(step) + first),
-        _ => k.mul_add(step, first),
+        Type::F32 => {
+            let step = narrow(step);
+            numbered.fold(true, |all, (k, &edge)| all & ((k * step + first) as f32 == edge as f32))
+        }
+        _ => numbered.fold(true, |all, (k, &edge)| all & (k.mul_add(step, first) == edge)),
     };
-    let is_even = (0u32..).zip(&edges).all(|(k, edge)| edge_at(k.into()) == *edge);
     let largest = first.abs().max(last.abs());
     let nudged = largest + step / 8.0;
     let is_coarse = floats::nearest(if is_even { ty } else { stored }, nudged) > largest
