@@ -10,9 +10,9 @@ cases! {
         array_operations_take_fields_of_any_name,
         array_operations_take_records_of_any_name,
         users_c_puts_an_underscore_after_a_taken_name,
-        a_name_stays_plain_where_it_is_free,
         a_raw_name_is_one_field_in_both_spellings,
     ],
+    Alone: [a_name_stays_plain_where_it_is_free],
 }
 
 /// Declares `Awkward` with fields of these names, and lists what users' C calls them.
@@ -110,6 +110,7 @@ fn users_c_puts_an_underscore_after_a_taken_name(device: &Device) -> Outcome {
     Ok(())
 }
 
+/// Its kernels suit one back end only, so they are kept from those that NVRTC compiles in the end.
 fn a_name_stays_plain_where_it_is_free(device: &Device) -> Outcome {
     let record = awkward();
     if device.info().id.api == Api::Cuda {

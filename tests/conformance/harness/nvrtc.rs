@@ -33,6 +33,7 @@ pub fn capabilities(nvrtc: &Nvrtc) -> &'static [u32] {
 /// Compiles each generated kernel that has been dumped to a folder.
 pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
     let mut count = 0;
+    let mut failures = Vec::new();
     for entry in fs::read_dir(sources)? {
         let path = entry?.path();
         // The rest are users' own programs.
@@ -43,6 +44,7 @@ pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         let (_, kernel) =
             whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
         let mut options = BuildOptions::new(FloatMode::Exact);
+        options.flags.push("-w".into());
         if kernel.contains("cluda_user_") {
             options.flags.push("-default-device".into());
         }
@@ -50,11 +52,15 @@ pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
             let name = format!("{} for sm_{capability}", path.display());
             let source = format!("{}\n{kernel}", prelude_for(capability));
             let compiled = nvrtc.compile(&source, &options, capability);
-            let binary = compiled.map_err(|log| format!("{name}: {log}"))?.binary;
-            assert!(binary.starts_with(b"\x7fELF"), "{name} did not become a CUBIN");
+            match compiled {
+                Ok(built) => {
+                    assert!(built.binary.starts_with(b"\x7fELF"), "{name} did not become a CUBIN")
+                }
+                Err(log) => failures.push(format!("{name}: {log}")),
+            }
         }
         count += 1;
     }
     print!("[{count} kernels] ");
-    Ok(())
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
