@@ -1,10 +1,12 @@
 //! Copies many arrays into one, in few launches.
 
 use super::lower::launch;
+use crate::runtime::{Allocation, Bytes};
 use crate::term::{Kind, Storage, Term};
 use crate::{Order, Queue, Result};
 use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};
-use cluda_kernels::ir::OUTPUT;
+use cluda_kernels::ir::{OUTPUT, Type, vector};
+use std::sync::Arc;
 
 /// A launch has this many parts, or else the most that it can, so that there are only two kernels to compile.
 const FEW: usize = 4;
@@ -12,24 +14,22 @@ const MOST: usize = 64;
 /// The parameters of a part, and of all else.
 const PART_BYTES: usize = 24;
 const OTHER_BYTES: usize = 256;
+/// The offsets and ends of a few parts. Each argument costs a launch some time.
+const ENTRIES: Type = Type::Record(vector(Type::I64, 2 * FEW).expect("C has this vector"));
 
 /// An array in row-major order, as rows of some length.
 pub(crate) struct Part<'a> {
-    load: &'a Term,
+    memory: &'a Arc<Allocation>,
+    offset: isize,
     row_len: usize,
 }
 
 impl<'a> Part<'a> {
     /// A value of `rows * row_len` points, if it is such an array.
     pub(crate) fn of(value: &'a Term, rows: usize, row_len: usize) -> Option<Self> {
-        let Kind::Load(_, layout) = value.kind() else { return None };
-        (layout.len() == rows * row_len && layout.is_contiguous(Order::C))
-            .then_some(Self { load: value, row_len })
-    }
-
-    fn address(&self) -> Term {
-        let Kind::Load(memory, layout) = self.load.kind() else { unreachable!("a part is a load") };
-        Term::start_of(memory, self.load.ty(), layout)
+        let Kind::Load(memory, layout) = value.kind() else { return None };
+        let is_plain = layout.len() == rows * row_len && layout.is_contiguous(Order::C);
+        is_plain.then_some(Self { memory, offset: layout.offset(), row_len })
     }
 }
 
@@ -44,17 +44,23 @@ pub(crate) unsafe fn join(
     parts: &[Part<'_>],
 ) -> Result<()> {
     let room = queue.device().info().max_parameter_bytes.saturating_sub(OTHER_BYTES);
-    let most = (room / PART_BYTES).clamp(FEW, MOST);
+    let most = (room / PART_BYTES / FEW * FEW).clamp(FEW, MOST);
+    let zero = Term::index(0);
     for batch in parts.chunks(most) {
         let count = if batch.len() <= FEW { FEW } else { most };
         let mut table = Vec::with_capacity(2 * count);
+        let mut entries = Vec::with_capacity(count);
         let mut row_len = 0;
         for number in 0..count {
             // The spare parts have no columns.
-            row_len += batch.get(number).map_or(0, |part| part.row_len);
-            table.push(batch.get(number).unwrap_or(&batch[0]).address());
-            table.push(Term::index(row_len as isize));
+            let part =
+                batch.get(number).inspect(|part| row_len += part.row_len).unwrap_or(&batch[0]);
+            table.push(Term::start_of(part.memory, to.ty(), &zero));
+            entries.push([part.offset as i64, row_len as i64]);
         }
+        let scalar = |few| Term::from_bytes(ENTRIES, Bytes::from_slice(bytemuck::cast_slice(few)));
+        table.extend(entries.chunks(FEW).map(scalar));
+
         let to = to.narrowed(1, column, row_len);
         let place = [Term::flat_index(to.shape(), 0)?];
         let output = [Term::store(&to, Term::state_field(&JOINED, 0, to.ty()))];

@@ -1,6 +1,6 @@
 //! Layouts that index other layouts, as those of deferred work do.
 
-use super::Layout;
+use super::{Layout, copied};
 use smallvec::SmallVec;
 
 type Digits = SmallVec<[isize; 4]>;
@@ -47,7 +47,12 @@ impl Layout {
 
     /// One axis alone, from the offset zero.
     pub(crate) fn axis(&self, axis: usize) -> Self {
-        Self::from_axes([(self.shape[axis], self.strides[axis])], 0)
+        let own = axis..=axis;
+        Self {
+            shape: copied(&self.shape[own.clone()]),
+            strides: copied(&self.strides[own]),
+            offset: 0,
+        }
     }
 
     /// These axes, and then another layout's. Their offsets are added.

@@ -64,9 +64,11 @@ pub(crate) fn take(
             // The scheduler counts how often a leaf is read by its layout's points.
             rest = rest.broadcast(&shape)?;
         }
-        let view = layout.axis(axis).followed_by(&rest);
+        let view = (layout.axis(axis), rest);
         // SAFETY: the index is within the axis.
-        Ok::<_, Error>(unsafe { term.picked(args, &view, std::slice::from_ref(&index)) })
+        Ok::<_, Error>(unsafe {
+            term.picked(args, view, std::slice::from_ref(&index), layout.reach())
+        })
     };
     let taken = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
     let term = match (in_range, fill) {

@@ -81,7 +81,9 @@ impl Leaf {
             let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
             let seen = self.see(layout, &view).ok_or(())?;
             // SAFETY: the indices are within the picked axes, and the view is within the source's shape.
-            Ok::<_, ()>(unsafe { term.picked(args, &seen, indices) })
+            Ok::<_, ()>(unsafe {
+                term.picked(args, seen.split_axes(indices.len()), indices, seen.reach())
+            })
         };
         rewrite(std::slice::from_ref(values), read).ok()?.pop()
     }
@@ -116,12 +118,18 @@ impl Term {
         Self::new(Kind::Leaf(Box::new(leaf)), self.ty(), indices)
     }
 
-    /// The same operation through a view of its layout, whose first axes are indexed by terms.
+    /// The same operation through a view of its layout: some axes that are indexed by terms, and the rest. No offset
+    /// is beyond `reach`.
     ///
     /// # Safety
     /// The view reaches no other elements, and at every point each index is within its axis.
-    pub(crate) unsafe fn picked(&self, mut args: Terms, view: &Layout, indices: &[Term]) -> Self {
-        let (picked, rest) = view.split_axes(indices.len());
+    pub(crate) unsafe fn picked(
+        &self,
+        mut args: Terms,
+        (picked, rest): (Layout, Layout),
+        indices: &[Term],
+        reach: u64,
+    ) -> Self {
         let moving = (0..indices.len()).filter(|&axis| picked.strides()[axis] != 0);
         if let Some(leaf) = self.leaf() {
             let mut leaf = Leaf { layout: rest, ..leaf.clone() };
@@ -135,7 +143,7 @@ impl Term {
             return self.with_layout(args, rest);
         }
         let offset = moving.fold(Self::position(rest), |offset, axis| {
-            let reach = view.reach().max(picked.shape()[axis] as u64);
+            let reach = reach.max(picked.shape()[axis] as u64);
             offset.stepped(&indices[axis].clone().into_index(reach), picked.strides()[axis])
         });
         // SAFETY: the caller vouches that this is an offset of the old layout.

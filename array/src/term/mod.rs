@@ -67,8 +67,11 @@ pub(crate) enum Kind {
 impl Term {
     #[inline(always)]
     fn new(kind: Kind, ty: Type, args: Terms) -> Self {
-        let weight = args.iter().fold(1u32, |sum, arg| sum.saturating_add(arg.0.weight));
-        let defers = matches!(kind, Kind::Leaf(_)) || args.iter().any(Self::defers);
+        let (mut weight, mut defers) = (1u32, matches!(kind, Kind::Leaf(_)));
+        for arg in &args {
+            weight = weight.saturating_add(arg.0.weight);
+            defers |= arg.0.defers;
+        }
         Self(SharedParts::new(kind, ty, args, weight, defers))
     }
 
@@ -199,10 +202,10 @@ impl Term {
         Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
     }
 
-    /// The address of some elements' first, for an engine that reads them. Kernels of as many such addresses are the
-    /// same, whichever share their memory.
-    pub(crate) fn start_of(memory: &Arc<Allocation>, ty: Type, layout: &Layout) -> Self {
-        Self::new(Kind::OwnAddress(memory.clone()), ty, smallvec![Self::index(layout.offset())])
+    /// The start of some memory, for an engine that reads it. Kernels of as many such addresses are the same, whichever
+    /// share their memory.
+    pub(crate) fn start_of(memory: &Arc<Allocation>, ty: Type, zero: &Term) -> Self {
+        Self::new(Kind::OwnAddress(memory.clone()), ty, smallvec![zero.clone()])
     }
 
     pub(crate) fn call(routine: Arc<Routine>, ty: Type, args: Terms) -> Self {

@@ -4,7 +4,16 @@ use super::{Term, Terms};
 use crate::Result;
 use crate::layout::Layout;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
+
+type Stack<T> = SmallVec<[T; 32]>;
+
+/// What a rewrite keeps of a term between its uses.
+#[derive(Default)]
+struct Shared {
+    uses_left: usize,
+    rebuilt: Option<Term>,
+}
 
 /// How far a traversal goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,14 +34,14 @@ impl Depth {
     /// Every distinct term under the roots, each after its children.
     pub(crate) fn in_order(self, roots: &[Term]) -> impl Iterator<Item = &Term> {
         let mut seen = FxHashSet::default();
-        let mut stack: Vec<_> = roots.iter().rev().map(|root| (root, false)).collect();
+        let mut stack: Stack<_> = roots.iter().rev().map(|root| (root, false)).collect();
         std::iter::from_fn(move || {
             loop {
                 let (term, children_done) = stack.pop()?;
                 if children_done {
                     return Some(term);
                 }
-                if seen.insert(term.identity()) {
+                if !term.is_shared() || seen.insert(term.identity()) {
                     stack.push((term, true));
                     stack.extend(self.children(term).rev().map(|child| (child, false)));
                 }
@@ -53,22 +62,47 @@ impl Depth {
         {
             return Ok(smallvec![rebuild(root, Terms::new())?]);
         }
-        let order: Vec<_> = self.in_order(roots).collect();
-        let mut rebuilt = FxHashMap::<usize, (usize, Option<Term>)>::default();
-        for used in order.iter().flat_map(|term| self.children(term)).chain(roots) {
-            rebuilt.entry(used.identity()).or_default().0 += 1;
+        let mut shared = self.shared_terms(roots);
+        let mut done = Stack::new();
+        let mut stack: Stack<_> = roots.iter().rev().map(|root| (root, false)).collect();
+        while let Some((term, children_done)) = stack.pop() {
+            let mut own = shared.get_mut(&term.identity());
+            let new = match own.as_mut().and_then(|own| own.rebuilt.take()) {
+                Some(new) => new,
+                None if children_done => {
+                    let first = done.len() - self.children(term).count();
+                    rebuild(term, done.drain(first..).collect())?
+                }
+                None => {
+                    stack.push((term, true));
+                    stack.extend(self.children(term).rev().map(|child| (child, false)));
+                    continue;
+                }
+            };
+            if let Some(own) = own {
+                own.uses_left -= 1;
+                own.rebuilt = (own.uses_left > 0).then(|| new.clone());
+            }
+            done.push(new);
         }
-        let take = |rebuilt: &mut FxHashMap<_, (usize, Option<Term>)>, old: &Term| {
-            let (uses_left, new) = rebuilt.entry(old.identity()).or_default();
-            *uses_left -= 1;
-            let new = if *uses_left == 0 { new.take() } else { new.clone() };
-            new.expect("a term is rebuilt before its uses")
-        };
-        for term in order {
-            let children = self.children(term).map(|child| take(&mut rebuilt, child)).collect();
-            rebuilt.entry(term.identity()).or_default().1 = Some(rebuild(term, children)?);
+        Ok(done.into_iter().collect())
+    }
+
+    /// The terms under the roots that may have several uses, by identity.
+    fn shared_terms(self, roots: &[Term]) -> FxHashMap<usize, Shared> {
+        let mut shared = FxHashMap::<usize, Shared>::default();
+        let mut stack = Stack::from_iter(roots);
+        while let Some(term) = stack.pop() {
+            if term.is_shared() {
+                let own = shared.entry(term.identity()).or_default();
+                own.uses_left += 1;
+                if own.uses_left > 1 {
+                    continue;
+                }
+            }
+            stack.extend(self.children(term));
         }
-        Ok(roots.iter().map(|root| take(&mut rebuilt, root)).collect())
+        shared
     }
 }
 

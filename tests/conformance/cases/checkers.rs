@@ -162,7 +162,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins compact elementwise radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
+    let all = "bins compact elementwise fold_rows radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

@@ -59,7 +59,7 @@ impl Budget {
         let mut streams = SmallVec::<[_; 16]>::new();
         let mut pointers = SmallVec::<[_; 16]>::new();
         let mut seen = FxHashSet::default();
-        let mut stack = Vec::from_iter(terms);
+        let mut stack = SmallVec::<[_; 32]>::from_iter(terms);
         while let Some(term) = stack.pop() {
             let memory = match term.kind() {
                 Kind::Load(memory, _) | Kind::Gather(memory) => Arc::as_ptr(memory).addr(),
@@ -69,7 +69,7 @@ impl Budget {
             let stream = term.layout().map(|layout| (memory, layout, term.ty()));
             let is_known =
                 term.args().is_empty() && stream.is_some_and(|own| streams.contains(&own));
-            if is_known || !seen.insert(term.identity()) {
+            if is_known || (term.is_shared() && !seen.insert(term.identity())) {
                 continue;
             }
             stack.extend(depth.children(term));

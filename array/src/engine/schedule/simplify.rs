@@ -32,14 +32,16 @@ impl Uses<'_> {
 }
 
 fn uses_of(roots: &[Term]) -> FxHashMap<usize, Uses<'_>> {
+    let order = Vec::from_iter(Depth::Sources.in_order(roots));
     let mut all = FxHashMap::<usize, Uses<'_>>::default();
+    all.reserve(order.len());
     for root in roots {
         let uses = all.entry(root.identity()).or_default();
         uses.direct += 1;
         uses.is_wanted_whole = true;
     }
     // Each term comes after all that use it.
-    for term in Vec::from_iter(Depth::Sources.in_order(roots)).into_iter().rev() {
+    for term in order.into_iter().rev() {
         let own = all.entry(term.identity()).or_default();
         own.is_wanted_whole = term.fold().is_some() || (own.is_wanted_whole && !own.is_sampled());
         let is_wanted_whole = own.is_wanted_whole;

@@ -1,11 +1,13 @@
 % set T = types.output[0]
-<%# Part k starts at the offset s(2k) in p(k), and ends at the column s(2k + 1) of each row. #%>
+% macro entry(part, field)
+(index_t)s${1 + part // 4}.f0[${2 * (part % 4) + field}]<%%- endmacro %%>
 % macro find(first, count, indent)
 %   if count == 1
-${indent}from = p${first} + s${2 * first}, begin = ${"s" ~ (2 * first - 1) if first else 0}, end = s${2 * first + 1};
+${indent}from = p${first} + ${entry(first, 0)};
+${indent}begin = ${entry(first - 1, 1) if first else 0}, end = ${entry(first, 1)};
 %   else
 %     set middle = first + count // 2
-${indent}if (column < s${2 * middle - 1}) {
+${indent}if (column < ${entry(middle - 1, 1)}) {
 ${find(first, count // 2, indent ~ "    ")}${indent}} else {
 ${find(middle, count - count // 2, indent ~ "    ")}${indent}}
 %   endif

@@ -6,8 +6,8 @@ use crate::plan::draft::Index::Magic;
 use crate::plan::key::{Template, named};
 use crate::plan::{Detour, Job, Plan, Target};
 
-/// For each part: an address of its own at a scalar offset, and then the column at which it ends, as a scalar. It is
-/// the graph's first root.
+/// The graph's first root. It has an address of its own for each part, all at one scalar offset of zero. Then for every
+/// four parts it has a scalar `long8`, with each one's offset and the column at which it ends.
 pub static PARTS: Root = Root { name: "parts", yields: Yield::Effects };
 /// Each point's number in row-major order.
 pub static PLACE: Root = Root { name: "place", yields: Yield::Value };

@@ -50,17 +50,26 @@ struct Form {
     registers: usize,
     group_size: usize,
     largest_team: usize,
+    /// The rows that a team loads before it folds any, so that enough loads are in flight.
+    batch: usize,
 }
 
-/// The forms that hold a whole row, from the best for short rows on.
-const HOLDING: [Form; 4] = [
-    Form { registers: 8, group_size: GROUP_SIZE, largest_team: 32 },
-    Form { registers: 32, group_size: GROUP_SIZE, largest_team: GROUP_SIZE },
-    Form { registers: 64, group_size: GROUP_SIZE, largest_team: GROUP_SIZE },
-    Form { registers: 64, group_size: 2 * GROUP_SIZE, largest_team: 2 * GROUP_SIZE },
+/// The form for short rows that move as vectors.
+const SHORT: Form = Form { registers: 8, group_size: GROUP_SIZE, largest_team: 32, batch: 1 };
+/// The forms for other short rows. A team stores an element for each member at once, so a small one with a long row
+/// would write memory in slivers.
+const SHORT_UNALIGNED: [Form; 2] = [
+    Form { registers: 4, group_size: GROUP_SIZE, largest_team: 8, batch: 2 },
+    Form { registers: 8, group_size: GROUP_SIZE, largest_team: 16, batch: 2 },
 ];
-/// The form for longer rows.
-const REREADING: Form = HOLDING[1];
+/// The forms that hold longer ones. The first also reads those again that none can hold.
+const LONG: [Form; 3] = [
+    Form { registers: 32, group_size: GROUP_SIZE, largest_team: GROUP_SIZE, batch: 1 },
+    Form { registers: 64, group_size: GROUP_SIZE, largest_team: GROUP_SIZE, batch: 1 },
+    Form { registers: 64, group_size: 2 * GROUP_SIZE, largest_team: 2 * GROUP_SIZE, batch: 1 },
+];
+/// The most rounds of loads that a team takes over its row, if there are too few rows to fill the device.
+const MOST_IDLE_ROUNDS: usize = 4;
 /// The fewest rows that a work-group takes if they lie side by side in memory.
 const NARROWEST_STRIP: usize = 16;
 /// The most states that are folded one after another.
@@ -118,25 +127,34 @@ impl FoldRows {
         let point_registers: usize =
             held.iter().map(|&stream| graph.streams[stream].ty.size().div_ceil(4)).sum();
 
-        // A form's work-group, the packets that each of its work-items holds, and its largest team.
-        let measure = |form: Form| {
+        // The same form within the device's and the compiler's limits, and the packets that a work-item holds.
+        let fit = |form: Form| {
             let group_size = target.group_size(form.group_size, widest_state(graph));
-            let items = (form.registers / point_registers.max(1)).min(2 * copies_of(graph));
+            let copies = 2 * copies_of(graph);
+            let items = (form.registers / point_registers.max(1)).min(copies);
             let strip = if across { NARROWEST_STRIP } else { 1 };
             let largest_team = form.largest_team.min(group_size / strip);
-            (group_size, floor_power_of_two(items / packing.len), largest_team)
+            let batch = form.batch.min(floor_power_of_two(copies / items.max(1)));
+            (
+                Form { group_size, largest_team, batch, ..form },
+                floor_power_of_two(items / packing.len),
+            )
         };
-        let holding =
-            HOLDING.map(measure).into_iter().find(|(_, slots, team)| slots * team >= packets);
-        let (group_size, slots, largest_team) = holding.unwrap_or_else(|| measure(REREADING));
+        let short = if packing.len > 1 { &[SHORT][..] } else { &SHORT_UNALIGNED };
+        let mut forms = short.iter().copied().chain(LONG).map(fit);
+        let holding = forms.find(|(form, slots)| slots * form.largest_team >= packets);
+        let (Form { group_size, largest_team, batch, .. }, slots) =
+            holding.unwrap_or_else(|| fit(LONG[0]));
         let team = packets.div_ceil(slots).next_power_of_two().min(largest_team);
-        let groups = rows.div_ceil(group_size / team);
-        let is_too_long = groups < target.compute_units || packets > LONGEST_CHAIN * slots * team;
-        if holding.is_none() && is_too_long {
+        let groups = rows.div_ceil(batch * group_size / team);
+        let most_rounds =
+            if groups < target.compute_units { MOST_IDLE_ROUNDS } else { LONGEST_CHAIN };
+        if packets > most_rounds * slots * team {
             return None;
         }
         constants.extend(named![
             slots,
+            batch,
             is_held = holding.is_some(),
             held_streams = Constant::Numbers(held),
             state_words = widest_state(graph).div_ceil(4),
@@ -235,16 +253,18 @@ mod tests {
     }
 
     #[test]
-    fn six_kernels_hold_every_row_of_up_to_16384_points() {
+    fn five_kernels_hold_every_row_of_up_to_8192_points_and_two_more_to_16384() {
         let mut keys = HashSet::new();
-        for length in (2..300).chain((300..=16_384).step_by(37)).chain([16_384]) {
+        let mut add = |length: i64| {
             let plan = plan(Gpu, 1, 1 + length % 3, length).unwrap();
             let Constant::Number(slots) = plan.constant("slots") else { panic!() };
             assert_eq!(plan.constant("is_held"), true.into());
             assert!(slots << plan.index("team_bits") >= plan.index("packets"));
             keys.insert(plan.key);
-        }
-        assert_eq!(keys.len(), 6);
+            keys.len()
+        };
+        assert_eq!((2..=8192).map(&mut add).max(), Some(5));
+        assert_eq!((8193..=16_384).map(&mut add).max(), Some(7));
     }
 
     #[test]

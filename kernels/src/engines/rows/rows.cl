@@ -2,6 +2,7 @@
 // SLOTS of its packets in registers. A row that is too long for that is read again for each stage.
 
 #define SLOTS ${slots}
+#define BATCH ${batch}
 
 // A work-item's place in its team. Its packets are `count`, from the row's packet `first` on and `step` apart.
 typedef struct {
@@ -101,58 +102,68 @@ CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scra
 }
 
 % endfor
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void fold_rows(PARAMETERS) {
-    LOCAL_MEM uint scratch[${state_words} * GROUP_SIZE];
-    FOR_EACH_GROUP(group) {
-        const seat_t seat = take_seat(ARGUMENTS, group);
-        totals_t totals = {0};
-        packet_t held[SLOTS];
-% if is_held
-        load_slots(ARGUMENTS, seat, 0, held);
-% endif
+// `held` has the member's packets already, if it has room for all.
+CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t seat, packet_t* held) {
+    totals_t totals = {0};
 % for stage in range(stages)
 %   set total = "totals.stage" ~ stage
 
 %   if is_held
-        ${total} = fold_slots${stage}(ARGUMENTS, held, seat.count, totals);
+    ${total} = fold_slots${stage}(ARGUMENTS, held, seat.count, totals);
 %   else
-        ROLLED for (int done = 0; done < seat.count; done += SLOTS) {
-            load_slots(ARGUMENTS, seat, done, held);
-            const state${stage}_t part = fold_slots${stage}(ARGUMENTS, held, seat.count - done, totals);
-            ${total} = done ? combine${stage}(ARGUMENTS, ${total}, part) : part;
-        }
+    ROLLED for (int done = 0; done < seat.count; done += SLOTS) {
+        load_slots(ARGUMENTS, seat, done, held);
+        const state${stage}_t part = fold_slots${stage}(ARGUMENTS, held, seat.count - done, totals);
+        ${total} = done ? combine${stage}(ARGUMENTS, ${total}, part) : part;
+    }
 %   endif
-        ${total} = fold_team${stage}(ARGUMENTS, scratch, seat, ${total});
+    ${total} = fold_team${stage}(ARGUMENTS, scratch, seat, ${total});
 % endfor
 
 % if once_a_row
-        if (seat.has_row && seat.member == 0)
-            store_item(ARGUMENTS, seat.start, compute_item(ARGUMENTS, load_item(ARGUMENTS, seat.start), totals));
+    if (seat.has_row && seat.member == 0)
+        store_item(ARGUMENTS, seat.start, compute_item(ARGUMENTS, load_item(ARGUMENTS, seat.start), totals));
 % else
-        const int count = seat.has_row ? seat.count : 0;
+    const int count = seat.has_row ? seat.count : 0;
 %   if is_held
-        const int done = 0;
-        {
+    const int done = 0;
+    {
 %   else
-        ROLLED for (int done = 0; done < count; done += SLOTS) {
-            load_slots(ARGUMENTS, seat, done, held);
+    ROLLED for (int done = 0; done < count; done += SLOTS) {
+        load_slots(ARGUMENTS, seat, done, held);
 %   endif
-            UNROLL for (int b = 0; b < SLOTS; b++) {
-                if (done + b >= count) continue;
-                // What only the output reads is loaded now. A compiler drops the loads that are not used.
-                const place_t at = place_of(ARGUMENTS, seat, done + b);
-                packet_t packet;
-                load_packet(ARGUMENTS, at, &packet);
-                UNROLL for (int j = 0; j < PACKET; j++) {
-                    item_t e = get_item(&packet, j);
+        UNROLL for (int b = 0; b < SLOTS; b++) {
+            // Each slot runs only after the one before, so what is made of the totals alone is computed once.
+            if (done + b >= count) break;
+            // What only the output reads is loaded now. A compiler drops the loads that are not used.
+            const place_t at = place_of(ARGUMENTS, seat, done + b);
+            packet_t packet;
+            load_packet(ARGUMENTS, at, &packet);
+            UNROLL for (int j = 0; j < PACKET; j++) {
+                item_t e = get_item(&packet, j);
 %   for number in held_streams
-                    e.a${number} = held[b].a${number}[j];
+                e.a${number} = held[b].a${number}[j];
 %   endfor
-                    set_item(&packet, j, compute_item(ARGUMENTS, e, totals));
-                }
-                store_packet(ARGUMENTS, at, &packet);
+                set_item(&packet, j, compute_item(ARGUMENTS, e, totals));
             }
+            store_packet(ARGUMENTS, at, &packet);
         }
+    }
 % endif
+}
+
+// With room for only one work-group, a compute unit would load nothing while it computes.
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(PARAMETERS) {
+    LOCAL_MEM uint scratch[${state_words} * GROUP_SIZE];
+    FOR_EACH_GROUP(group) {
+        seat_t seat[BATCH];
+        packet_t held[BATCH][SLOTS];
+        UNROLL for (int r = 0; r < BATCH; r++) {
+            seat[r] = take_seat(ARGUMENTS, group * BATCH + r);
+% if is_held
+            load_slots(ARGUMENTS, seat[r], 0, held[r]);
+% endif
+        }
+        UNROLL for (int r = 0; r < BATCH; r++) fold_row(ARGUMENTS, scratch, seat[r], held[r]);
     }
 }
