@@ -97,10 +97,14 @@ pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
     Ok(shape)
 }
 
-/// Checks that `from` broadcasts to exactly `to`.
+/// Whether `from` broadcasts to exactly `to`.
+pub(crate) fn broadcasts(from: &[usize], to: &[usize]) -> bool {
+    let mut pairs = from.iter().rev().zip(to.iter().rev());
+    from.len() <= to.len() && pairs.all(|(from, to)| from == to || *from == 1)
+}
+
 pub(crate) fn check_broadcast(from: &[usize], to: &[usize]) -> Result<()> {
-    let fits = from.iter().rev().zip(to.iter().rev()).all(|(from, to)| from == to || *from == 1);
-    ensure!(fits && from.len() <= to.len(), Shape, "cannot broadcast {from:?} to {to:?}");
+    ensure!(broadcasts(from, to), Shape, "cannot broadcast {from:?} to {to:?}");
     Ok(())
 }
 

@@ -10,12 +10,14 @@ mod deferred;
 mod formula;
 mod operator;
 mod recycling;
+mod size;
 mod storage;
 mod walk;
 
 pub(crate) use deferred::{Fold, Leaf};
 pub(crate) use formula::{Closure, Formula};
 pub(crate) use operator::Operator;
+pub(crate) use size::Size;
 pub(crate) use storage::Storage;
 pub(crate) use walk::{Depth, in_order, rewrite, view_all};
 
@@ -67,12 +69,13 @@ pub(crate) enum Kind {
 impl Term {
     #[inline(always)]
     fn new(kind: Kind, ty: Type, args: Terms) -> Self {
-        let (mut weight, mut defers) = (1u32, matches!(kind, Kind::Leaf(_)));
+        let mut size = Size::of(&kind);
+        let mut defers = matches!(kind, Kind::Leaf(_));
         for arg in &args {
-            weight = weight.saturating_add(arg.0.weight);
+            size = size.plus(arg.0.size);
             defers |= arg.0.defers;
         }
-        Self(SharedParts::new(kind, ty, args, weight, defers))
+        Self(SharedParts::new(kind, ty, args, size, defers))
     }
 
     pub(crate) fn kind(&self) -> &Kind {
@@ -87,8 +90,13 @@ impl Term {
         &self.0.args
     }
 
+    pub(crate) fn size(&self) -> Size {
+        self.0.size
+    }
+
+    /// The nodes of its [`Size`].
     pub(crate) fn weight(&self) -> usize {
-        self.0.weight as usize
+        self.0.size.nodes as usize
     }
 
     /// Whether it has a leaf.

@@ -1,6 +1,6 @@
 //! The memory of terms. Every call builds and drops a graph, so each thread keeps some of it for reuse.
 
-use super::{Kind, Terms};
+use super::{Kind, Size, Terms};
 use cluda_kernels::ir::Type;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -12,9 +12,8 @@ pub(super) struct Parts {
     pub(super) kind: Kind,
     pub(super) ty: Type,
     pub(super) args: Terms,
-    /// The number of terms under it, if shared ones were counted at each use. It saturates.
-    pub(super) weight: u32,
-    /// Whether it has a leaf, under which the weight does not count.
+    pub(super) size: Size,
+    /// Whether it has a leaf.
     pub(super) defers: bool,
 }
 
@@ -35,10 +34,10 @@ thread_local! {
 impl SharedParts {
     /// Inlined so that the parts are built where they stay.
     #[inline(always)]
-    pub(super) fn new(kind: Kind, ty: Type, args: Terms, weight: u32, defers: bool) -> Self {
+    pub(super) fn new(kind: Kind, ty: Type, args: Terms, size: Size, defers: bool) -> Self {
         let mut parts = blank();
         // A blank owns nothing, so it need not be dropped.
-        std::mem::forget(std::mem::replace(&mut *parts, Parts { kind, ty, args, weight, defers }));
+        std::mem::forget(std::mem::replace(&mut *parts, Parts { kind, ty, args, size, defers }));
         Self(ManuallyDrop::new(parts.shareable()))
     }
 
@@ -63,14 +62,14 @@ fn blank() -> UniqueArc<Parts> {
             kind: BLANK,
             ty: Type::Bool,
             args: Terms::new(),
-            weight: 0,
+            size: Size::default(),
             defers: false,
         })
     })
 }
 
 fn recycle(mut parts: UniqueArc<Parts>) {
-    let is_deep = parts.weight >= SAFE_DEPTH || parts.defers;
+    let is_deep = parts.size.nodes >= SAFE_DEPTH || parts.defers;
     if is_deep {
         parts.take_source();
     }

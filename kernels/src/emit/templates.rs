@@ -17,7 +17,7 @@ macro_rules! parts {
 
 parts! {
     "kernel.cl" "operands.cl" "vectors.cl"
-    "blocks/columns.cl" "blocks/cooperation.cl" "blocks/look_back.cl" "blocks/state.cl"
+    "blocks/columns.cl" "blocks/cooperation.cl" "blocks/lanes.cl" "blocks/look_back.cl" "blocks/state.cl"
     "blocks/status.cl" "blocks/tiles.cl" "blocks/wide_sums.cl"
     "functions/bessel.cl" "functions/complex.cl" "functions/float.cl" "functions/half.cl" "functions/integer.cl"
     "vocabulary/atomics.h" "vocabulary/random.h"

@@ -127,6 +127,13 @@ fn thirty_stencil_steps_take_a_launch_each_of_one_kernel(device: &Device) -> Out
     assert_eq!(work.launches.len(), 30);
     assert!(work.compiles <= 1);
     assert_holds(&got, stepwise.to_vec()?, "the last step");
+
+    let padded = (0..30).fold(Expr::from(&start), |u, _| {
+        let p = u.pad([(1, 1); 2], Boundary::Edge);
+        let around = p.slice(s![..-2, 1..-1]) + p.slice(s![2.., 1..-1]);
+        &u + 0.2 * (around + p.slice(s![1..-1, ..-2]) + p.slice(s![1..-1, 2..]) - 4.0 * &u)
+    });
+    assert_eq!(padded.explain()?.launches(), 30);
     Ok(())
 }
 

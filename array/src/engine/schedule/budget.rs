@@ -1,7 +1,7 @@
 //! What one kernel has room for, and what terms cost.
 
 use crate::Queue;
-use crate::term::{Depth, Kind, Term, in_order};
+use crate::term::{Depth, Kind, Size, Term, in_order};
 use cluda_kernels::ir::Type;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -13,6 +13,8 @@ pub(super) const MOST_NODES: usize = 400;
 const WORD_BYTES: usize = 8;
 /// Costs are in instructions. This is a load's, if a cache serves it.
 const LOAD_COST: usize = 4;
+/// What a load costs more at computed indices, where it is no part of a vector and needs an offset of its own.
+const PICKING_COST: usize = 12;
 /// What a device computes while a byte goes to or from its memory.
 const BYTE_COST: usize = 8;
 
@@ -49,8 +51,9 @@ impl Budget {
     /// Whether some terms fit. It looks at no more of them than would.
     #[inline]
     pub(super) fn allows(&self, terms: &[Term], depth: Depth) -> bool {
-        let weight: usize = terms.iter().map(Term::weight).sum();
-        let is_light = weight <= self.nodes && weight * self.stream_bytes <= self.parameter_bytes;
+        let all = terms.iter().map(Term::size).fold(Size::default(), Size::plus);
+        let bytes = all.streams as usize * self.stream_bytes + all.words as usize * WORD_BYTES;
+        let is_light = all.nodes as usize <= self.nodes && bytes <= self.parameter_bytes;
         (is_light && depth == Depth::Leaves) || self.allows_distinct(terms, depth)
     }
 
@@ -104,6 +107,11 @@ pub(super) fn cost(terms: &[Term]) -> usize {
         _ => 0,
     };
     in_order(terms).map(own).sum()
+}
+
+/// What it costs more to compute them at computed indices.
+pub(super) fn picking_cost(terms: &[Term]) -> usize {
+    PICKING_COST * in_order(terms).filter(|term| term.layout().is_some()).count()
 }
 
 /// What moving one value to or from memory costs.

@@ -12,11 +12,12 @@ mod stages;
 
 use super::elementwise::for_each;
 use crate::error::ensure;
-use crate::layout::{Dims, broadcast_shapes};
+use crate::layout::{Dims, broadcast_shapes, broadcasts};
 use crate::term::{Kind, Storage, Term, Terms, in_order, view_all};
 use crate::{Order, Queue, Result};
 use budget::{Budget, MOST_NODES};
 use cluda_kernels::ir::{Family, Type};
+use smallvec::SmallVec;
 use std::slice::from_ref;
 
 /// The state of one call's schedule.
@@ -136,11 +137,19 @@ impl<'a> Scheduler<'a> {
 
     /// A load of a simplified term's values. They are kept only along the axes on which they change.
     fn compute(&mut self, term: &Term) -> Result<Term> {
-        let narrowed = view_all(from_ref(term), |layout| Ok(layout.unbroadcast()))?;
+        let layouts: SmallVec<[_; 16]> =
+            in_order(from_ref(term)).filter_map(Term::layout).collect();
         let mut shape = Dims::new();
-        for layout in in_order(&narrowed).filter_map(Term::layout) {
-            shape = broadcast_shapes(&shape, layout.shape())?;
+        for layout in &layouts {
+            // Most are no larger than those before them.
+            if !broadcasts(layout.shape(), &shape) {
+                shape = broadcast_shapes(&shape, layout.unbroadcast().shape())?;
+            }
         }
+        if layouts.iter().all(|layout| broadcasts(layout.shape(), &shape)) {
+            return self.compute_at(&shape, term);
+        }
+        let narrowed = view_all(from_ref(term), |layout| Ok(layout.unbroadcast()))?;
         self.compute_at(&shape, &narrowed[0])
     }
 

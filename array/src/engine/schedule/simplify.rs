@@ -1,7 +1,7 @@
 //! The pass over a whole expression, which settles the views of deferred values and cuts up what is too large.
 
 use super::Scheduler;
-use super::budget::{Budget, cost, folds_under, traffic};
+use super::budget::{Budget, cost, folds_under, picking_cost, traffic};
 use crate::Result;
 use crate::term::{Depth, Kind, Leaf, Term, Terms};
 use cluda_kernels::engines::rows::STAGES;
@@ -148,7 +148,9 @@ fn is_worth_computing(value: &Term, uses: &Uses<'_>, budget: Budget) -> bool {
     if uses.views.is_empty() {
         return false;
     }
-    let repeated = (uses.repeats() - 1.0) * cost(from_ref(value)) as f64;
+    let is_gathered = uses.views.iter().any(|leaf| !leaf.picked.shape().is_empty());
+    let each = cost(from_ref(value)) + if is_gathered { picking_cost(from_ref(value)) } else { 0 };
+    let repeated = (uses.repeats() - 1.0) * each as f64;
     let lacks_strides = |leaf: &&Leaf| !leaf.can_read(value);
     repeated > 2.0 * traffic(value.ty()) as f64
         || (uses.views.len() > 1 && uses.views.iter().any(lacks_strides))

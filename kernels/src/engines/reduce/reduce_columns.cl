@@ -1,14 +1,16 @@
 % from "blocks/cooperation.cl" import team_fold
+% from "blocks/lanes.cl" import lanes
 % include "blocks/columns.cl"
 // A reduction across the axes that are contiguous in memory. Each layer of the work-group folds its
 // share of the chunk, and then the layers are folded.
 
 #define BATCH ${batch}
 
-CLUDA_FUNCTION void absorb(PARAMETERS, state_t* states, bool started, const packet_t* packet) {
+${lanes("lanes", "state_t", state, "PACKET")}
+CLUDA_FUNCTION void absorb(PARAMETERS, lanes_t* states, bool started, const packet_t* packet) {
     UNROLL for (int j = 0; j < PACKET; j++) {
         const state_t item = read_state(ARGUMENTS, get_item(packet, j));
-        states[j] = started ? COMBINE(states[j], item) : item;
+        set_lanes(states, j, started ? COMBINE(get_lanes(states, j), item) : item);
     }
 }
 
@@ -27,7 +29,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
         const int stop = least((seat.layer + 1) * share, count);
 % endif
         const int id = LID_0;
-        state_t states[PACKET] = {0};
+        lanes_t states = {0};
         packet_t packet[BATCH];
         bool started = false;
         int next = seat.layer * share;
@@ -37,22 +39,22 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
                 const index_t index = seat.begin + next + b * step;
                 load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, index), &packet[b]);
             }
-            UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, states, started || b, &packet[b]);
+            UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, &states, started || b, &packet[b]);
             started = true;
         }
 % endif
         ROLLED for (; next < stop; next += step) {
             load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, seat.begin + next), packet);
-            absorb(ARGUMENTS, states, started, packet);
+            absorb(ARGUMENTS, &states, started, packet);
             started = true;
         }
 
 % if group_size > 1
-        UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = states[j];
+        UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = get_lanes(&states, j);
 %   call team_fold("seat.layer", "seat.depth", "(seat.layer + distance) * share < count")
             UNROLL for (int j = 0; j < PACKET; j++) {
-                states[j] = COMBINE(states[j], totals[j][id + distance * seat.width]);
-                totals[j][id] = states[j];
+                set_lanes(&states, j, COMBINE(get_lanes(&states, j), totals[j][id + distance * seat.width]));
+                totals[j][id] = get_lanes(&states, j);
             }
 %   endcall
 % endif
@@ -60,7 +62,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
             load_packet(ARGUMENTS, seat.start, packet);
             UNROLL for (int j = 0; j < PACKET; j++) {
                 const item_t e = get_item(packet, j);
-                set_item(packet, j, write_state(ARGUMENTS, e, states[j], seat.chunk));
+                set_item(packet, j, write_state(ARGUMENTS, e, get_lanes(&states, j), seat.chunk));
             }
             store_packet(ARGUMENTS, seat.start, packet);
         }

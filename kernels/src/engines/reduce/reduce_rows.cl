@@ -1,4 +1,5 @@
 % from "blocks/cooperation.cl" import team_fold
+% from "blocks/lanes.cl" import lanes
 % if joins
 %   include "blocks/tiles.cl"
 %   include "blocks/status.cl"
@@ -10,14 +11,17 @@
 // An operator that commutes has a running state for each item of a packet.
 #define STATES ${"PACKET" if commutative else 1}
 
-CLUDA_FUNCTION void absorb(PARAMETERS, state_t* states, bool started, const packet_t* packet) {
+${lanes("lanes", "state_t", state, "STATES")}
+CLUDA_FUNCTION void absorb(PARAMETERS, lanes_t* states, bool started, const packet_t* packet) {
     if (started) {
-        UNROLL for (int j = 0; j < PACKET; j++)
-            states[j % STATES] = COMBINE(states[j % STATES], read_state(ARGUMENTS, get_item(packet, j)));
+        UNROLL for (int j = 0; j < PACKET; j++) {
+            const state_t item = read_state(ARGUMENTS, get_item(packet, j));
+            set_lanes(states, j % STATES, COMBINE(get_lanes(states, j % STATES), item));
+        }
     } else {
         UNROLL for (int j = 0; j < PACKET; j++) {
             const state_t item = read_state(ARGUMENTS, get_item(packet, j));
-            states[j % STATES] = j < STATES ? item : COMBINE(states[j % STATES], item);
+            set_lanes(states, j % STATES, j < STATES ? item : COMBINE(get_lanes(states, j % STATES), item));
         }
     }
 }
@@ -62,7 +66,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
         const int members = share ? (packets + share - 1) / share : 0;
         const bool has_tail = member * share <= whole && whole < (member + 1) * share;
 % endif
-        state_t states[STATES] = {0};
+        lanes_t states = {0};
         packet_t packet[BATCH];
         bool started = false;
         int next = member * share;
@@ -72,22 +76,22 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
                 const index_t index = begin + (next + b * step) * PACKET;
                 load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, index), &packet[b]);
             }
-            UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, states, started || b, &packet[b]);
+            UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, &states, started || b, &packet[b]);
             started = true;
         }
 % endif
         ROLLED for (; next < stop; next += step) {
             load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, begin + next * PACKET), packet);
-            absorb(ARGUMENTS, states, started, packet);
+            absorb(ARGUMENTS, &states, started, packet);
             started = true;
         }
         if (started) {
             UNROLL for (int width = STATES / 2; width > 0; width /= 2) {
                 UNROLL for (int j = 0; j < STATES / 2; j++)
-                    if (j < width) states[j] = COMBINE(states[j], states[j + width]);
+                    if (j < width) set_lanes(&states, j, COMBINE(get_lanes(&states, j), get_lanes(&states, j + width)));
             }
         }
-        state_t total = states[0];
+        state_t total = get_lanes(&states, 0);
 % if packet > 1
         ROLLED for (int i = whole * PACKET; has_tail && i < count; i++) {
             const place_t here = along_inner(ARGUMENTS, start, begin + i);

@@ -3,12 +3,13 @@
 //! A row never leaves its work-group, so rows that are few and long are declined.
 
 use crate::ir::{Graph, Role, Root, StateVariable, Stream, Yield, struct_bytes};
-use crate::plan::draft::Draft;
+use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
 use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+use std::ops::RangeInclusive;
 
 /// One fold of a row.
 #[derive(Debug)]
@@ -76,8 +77,10 @@ const NARROWEST_STRIP: usize = 16;
 const LONGEST_CHAIN: usize = 64;
 /// The largest state that is worth exchanging.
 const MOST_STATE_BYTES: usize = 64;
-/// The lanes of a CPU's fold. What is left of a row is folded one by one.
-const CPU_LANES: usize = 16;
+/// The lanes of a CPU's fold along a row. What is left of the row is folded one by one.
+const CPU_LANES: usize = 32;
+/// The least and the most rows that a CPU folds side by side.
+const CPU_STRIP: RangeInclusive<usize> = 16..=256;
 
 /// The request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -180,14 +183,27 @@ impl FoldRows {
         mut constants: Named<Constant>,
     ) -> Option<Draft> {
         let (rows, length) = (points(&space.outer), points(&space.inner));
-        let axis = if across { space.outer.len() - 1 } else { space.rank() - 1 };
-        // Lanes along a row take its points in turn, which only some operators allow.
-        let most = if across || self.commutative { target.packet(graph).min(CPU_LANES) } else { 1 };
-        let may_end_early = !across && space.inner.len() == 1;
-        let packet =
-            if may_end_early { most } else { dividing_packet(space.axis(axis).extent, most) };
-        let (groups, steps) =
-            if across { (rows / packet, length) } else { (rows, length / packet) };
+        let mut indices = named![length];
+        let (axis, lanes, groups, steps);
+        if across {
+            axis = space.outer.len() - 1;
+            // A GPU that runs this shape has little room for states.
+            lanes = if target.unrolls { *CPU_STRIP.start() } else { *CPU_STRIP.end() };
+            let columns = space.axis(axis).extent as usize;
+            let strip_width =
+                floor_power_of_two(rows / target.compute_units).clamp(*CPU_STRIP.start(), lanes);
+            let strips = columns.div_ceil(strip_width);
+            indices.extend(named![columns, strip_width, strips, strips_magic = Magic(strips)]);
+            (groups, steps) = (rows / columns * strips, length);
+        } else {
+            axis = space.rank() - 1;
+            // Lanes take a row's points in turn, which only some operators allow.
+            let most = if self.commutative { CPU_LANES } else { 1 };
+            let may_end_early = space.inner.len() == 1;
+            lanes =
+                if may_end_early { most } else { dividing_packet(space.axis(axis).extent, most) };
+            (groups, steps) = (rows, length / lanes);
+        }
         let leaves_cores_idle = groups < target.compute_units && rows * length > 4 * CPU_GRAIN;
         if leaves_cores_idle || steps > 4 * LONGEST_CHAIN * LONGEST_CHAIN {
             return None;
@@ -196,8 +212,8 @@ impl FoldRows {
         Some(Draft {
             template: &ROWS_SERIAL,
             constants,
-            indices: named![length],
-            packing: Packing::new(graph, space, target, (axis, packet), None),
+            indices,
+            packing: Packing::new(graph, space, target, (axis, lanes), None),
             groups,
             group_size: 1,
             status_tiles: None,
@@ -282,6 +298,6 @@ mod tests {
             (on_gpu.constant("across"), on_gpu.groups()),
             (true.into(), 4096 / NARROWEST_STRIP)
         );
-        assert_eq!(plan(Cpu, 0, 500, 4096).unwrap().index("groups"), 4096 / CPU_LANES);
+        assert_eq!(plan(Cpu, 0, 500, 4096).unwrap().index("strip_width"), 32);
     }
 }

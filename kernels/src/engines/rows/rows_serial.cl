@@ -1,68 +1,88 @@
+% from "blocks/lanes.cl" import lanes
 // Several folds of each row, and then an output, by one work-item. The cache keeps the row between stages.
-// A packet lies along a row, or else across PACKET neighbouring rows.
+// It works on PACKET lanes at once, which lie along a row, or else across a strip of neighbouring rows.
 
-#define ROWS ${"PACKET" if across else 1}
-// The points of a row in each packet.
-#define STEP (PACKET / ROWS)
-// Packets are folded in blocks, so that no chain of additions is long.
+// The points of a row in each step.
+#define STEP ${1 if across else "PACKET"}
+// Steps are folded in blocks, so that no chain of additions is long.
 #define BLOCK ${block}
 
 % for stage in range(stages)
-%   set state_t = "state" ~ stage ~ "_t"
-CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, place_t start, totals_t* totals) {
-    const index_t packets = length / STEP;
-    ${state_t} lanes[PACKET], block[PACKET];
-    packet_t packet;
-    for (index_t first = 0; first < packets; first += BLOCK) {
-        load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, first * STEP), &packet);
-        UNROLL for (int j = 0; j < PACKET; j++)
-            block[j] = read_state${stage}(ARGUMENTS, get_item(&packet, j), totals[j % ROWS]);
-        for (index_t next = first + 1; next < least(first + BLOCK, packets); next++) {
-            load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, next * STEP), &packet);
-            UNROLL for (int j = 0; j < PACKET; j++) {
-                const ${state_t} item = read_state${stage}(ARGUMENTS, get_item(&packet, j), totals[j % ROWS]);
-                block[j] = combine${stage}(ARGUMENTS, block[j], item);
-            }
+${lanes("lanes" ~ stage, "state" ~ stage ~ "_t", types["input" ~ stage], "PACKET")}
+% endfor
+// Each lane's fold. Lanes along a row leave its total in the first.
+typedef struct {
+% for stage in range(stages)
+    lanes${stage}_t stage${stage};
+% endfor
+} folds_t;
+
+// The totals of a lane's row.
+CLUDA_FUNCTION totals_t totals_of(const folds_t* folds, int j) {
+    totals_t totals;
+% for stage in range(stages)
+    totals.stage${stage} = get_lanes${stage}(&folds->stage${stage}, ${"j" if across else 0});
+% endfor
+    return totals;
+}
+
+% for stage in range(stages)
+%   set state_t, get, set, combine = "state" ~ stage ~ "_t", "get_lanes" ~ stage, "set_lanes" ~ stage, "combine" ~ stage
+CLUDA_FUNCTION ${state_t} lane_state${stage}(PARAMETERS, const folds_t* folds, place_t at, int j) {
+    return read_state${stage}(ARGUMENTS, load_item(ARGUMENTS, along_packet(ARGUMENTS, at, j)), totals_of(folds, j));
+}
+
+CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, folds_t* folds, place_t start, int width) {
+    const index_t steps = length / STEP;
+    lanes${stage}_t block;
+    lanes${stage}_t* const all = &folds->stage${stage};
+    for (index_t first = 0; first < steps; first += BLOCK) {
+        place_t at = along_inner(ARGUMENTS, start, first * STEP);
+        for (int j = 0; j < width; j++) ${set}(&block, j, lane_state${stage}(ARGUMENTS, folds, at, j));
+        for (index_t next = first + 1; next < least(first + BLOCK, steps); next++) {
+            at = along_inner(ARGUMENTS, start, next * STEP);
+            for (int j = 0; j < width; j++)
+                ${set}(&block, j, ${combine}(ARGUMENTS, ${get}(&block, j), lane_state${stage}(ARGUMENTS, folds, at, j)));
         }
-        UNROLL for (int j = 0; j < PACKET; j++)
-            lanes[j] = first ? combine${stage}(ARGUMENTS, lanes[j], block[j]) : block[j];
+        for (int j = 0; first > 0 && j < width; j++)
+            ${set}(&block, j, ${combine}(ARGUMENTS, ${get}(all, j), ${get}(&block, j)));
+        *all = block;
     }
 %   if not across
-    if (packets > 0) {
-        UNROLL for (int width = PACKET / 2; width > 0; width /= 2) {
-            UNROLL for (int j = 0; j < width; j++) lanes[j] = combine${stage}(ARGUMENTS, lanes[j], lanes[j + width]);
-        }
+    for (int apart = PACKET / 2; steps > 0 && apart > 0; apart /= 2) {
+        for (int j = 0; j < apart; j++) ${set}(all, j, ${combine}(ARGUMENTS, ${get}(all, j), ${get}(all, j + apart)));
     }
-    ROLLED for (index_t i = packets * STEP; i < length; i++) {
-        const item_t e = load_item(ARGUMENTS, along_inner(ARGUMENTS, start, i));
-        const ${state_t} item = read_state${stage}(ARGUMENTS, e, totals[0]);
-        lanes[0] = i ? combine${stage}(ARGUMENTS, lanes[0], item) : item;
+    ROLLED for (index_t i = steps * STEP; i < length; i++) {
+        const ${state_t} item = lane_state${stage}(ARGUMENTS, folds, along_inner(ARGUMENTS, start, i), 0);
+        ${set}(all, 0, i ? ${combine}(ARGUMENTS, ${get}(all, 0), item) : item);
     }
 %   endif
-    UNROLL for (int j = 0; j < ROWS; j++) totals[j].stage${stage} = lanes[j];
 }
 
 % endfor
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void fold_rows(PARAMETERS) {
     FOR_EACH_GROUP(group) {
-        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), group * ROWS);
-        totals_t totals[ROWS] = {0};
+% if across
+        const index_t band = quotient(group, strips, strips_magic), column = (group - band * strips) * strip_width;
+        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), band * columns + column);
+        const int width = least(columns - column, strip_width);
+% else
+        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), group);
+        const int width = PACKET;
+% endif
+        folds_t folds = {0};
 % for stage in range(stages)
-        fold_stage${stage}(ARGUMENTS, start, totals);
+        fold_stage${stage}(ARGUMENTS, &folds, start, width);
 % endfor
 
-        const index_t outputs = ${1 if once_a_row else "length"}, packets = outputs / STEP;
-        for (index_t next = 0; next < packets; next++) {
-            const place_t at = along_inner(ARGUMENTS, start, next * STEP);
-            packet_t packet;
-            load_packet(ARGUMENTS, at, &packet);
-            UNROLL for (int j = 0; j < PACKET; j++)
-                set_item(&packet, j, compute_item(ARGUMENTS, get_item(&packet, j), totals[j % ROWS]));
-            store_packet(ARGUMENTS, at, &packet);
-        }
-        ROLLED for (index_t i = packets * STEP; i < outputs; i++) {
-            const place_t at = along_inner(ARGUMENTS, start, i);
-            store_item(ARGUMENTS, at, compute_item(ARGUMENTS, load_item(ARGUMENTS, at), totals[0]));
+        const index_t outputs = ${1 if once_a_row else "length"};
+        for (index_t next = 0; next < outputs; next += STEP) {
+            const place_t at = along_inner(ARGUMENTS, start, next);
+            const int count = ${"width" if across else "least(outputs - next, PACKET)"};
+            for (int j = 0; j < count; j++) {
+                const place_t here = along_packet(ARGUMENTS, at, j);
+                store_item(ARGUMENTS, here, compute_item(ARGUMENTS, load_item(ARGUMENTS, here), totals_of(&folds, j)));
+            }
         }
     }
 }

@@ -1,0 +1,22 @@
+<%# Defines `NAME_t`, which holds some states field by field, so that a CPU's compiler can work on them as vectors. #%>
+% macro lanes(name, state_t, fields, count)
+typedef struct {
+%   for type in fields
+    ${type} f${loop.index0}[${count}];
+%   endfor
+} ${name}_t;
+
+CLUDA_FUNCTION ${state_t} get_${name}(const ${name}_t* all, int j) {
+    ${state_t} state;
+%   for type in fields
+    state.f${loop.index0} = all->f${loop.index0}[j];
+%   endfor
+    return state;
+}
+
+CLUDA_FUNCTION void set_${name}(${name}_t* all, int j, ${state_t} state) {
+%   for type in fields
+    all->f${loop.index0}[j] = state.f${loop.index0};
+%   endfor
+}
+% endmacro
