@@ -15,6 +15,7 @@ cases! {
         a_small_part_of_a_large_expression_is_all_that_is_computed,
         a_heavy_term_is_computed_once_for_many_views_but_fused_into_one,
         any_expression_is_reshaped,
+        deferred_work_at_no_points_is_never_run,
         deeply_nested_deferred_work_needs_no_recursion,
     ],
 }
@@ -198,6 +199,18 @@ fn any_expression_is_reshaped(device: &Device) -> Outcome {
     assert_eq!(((&x + &x).flatten() * 2).explain()?.launches(), 1);
     assert_gives(x.slice(s![..0])?.flatten().reshape([0, 7]), [], "empty");
     assert_error!(flat.reshape([4]).eval(), Shape, "cannot reshape [6] to [4]");
+    Ok(())
+}
+
+fn deferred_work_at_no_points_is_never_run(device: &Device) -> Outcome {
+    let x = Array::full(device, [9], 1f32)?;
+    let none = (0..20).fold(x.softmax(0), |x, _| x.sin()).slice(s![..0]) * 2.0;
+    assert_eq!(none.partition(none.gt(0.0))?.0.shape(), [0]);
+    assert_eq!(none.filter(none.gt(0.0))?.shape(), [0]);
+    assert_eq!(none.segmented_by_key(&none).sum()?.shape(), [0]);
+    assert_eq!(none.sorted(0)?.shape(), [0]);
+    assert_holds(&none.histogram(2, 0.0..=1.0)?, [0, 0], "a histogram");
+    assert_holds(&none.sum()?, [0.0], "a sum");
     Ok(())
 }
 

@@ -35,7 +35,14 @@ pub(crate) fn schedule(
     outputs: usize,
 ) -> Result<()> {
     let budget = Budget::new(queue, shape, outputs);
-    if shape.contains(&0) || budget.is_ready(values) {
+    if budget.is_ready(values) {
+        return Ok(());
+    }
+    if shape.contains(&0) {
+        // There are no points, so any values of these types will do.
+        for value in values {
+            *value = Term::zero(value.ty());
+        }
         return Ok(());
     }
     let mut scheduler = Scheduler { queue, computed: Vec::new() };

@@ -6,17 +6,17 @@ typedef struct {
 %   endfor
 } ${name}_t;
 
-CLUDA_FUNCTION ${state_t} get_${name}(const ${name}_t* all, int j) {
+CLUDA_FUNCTION ${state_t} get_${name}(const ${name}_t* states, int j) {
     ${state_t} state;
 %   for type in fields
-    state.f${loop.index0} = all->f${loop.index0}[j];
+    state.f${loop.index0} = states->f${loop.index0}[j];
 %   endfor
     return state;
 }
 
-CLUDA_FUNCTION void set_${name}(${name}_t* all, int j, ${state_t} state) {
+CLUDA_FUNCTION void set_${name}(${name}_t* states, int j, ${state_t} state) {
 %   for type in fields
-    all->f${loop.index0}[j] = state.f${loop.index0};
+    states->f${loop.index0}[j] = state.f${loop.index0};
 %   endfor
 }
 % endmacro
