@@ -11,7 +11,7 @@ pub struct Declaration {
     pub requires_group: bool,
 }
 
-/// Finds a kernel's declaration in a [flattened](super::Flattened) program, unless a macro writes it.
+/// Finds a kernel's declaration in a flattened program, unless a macro writes it.
 pub fn declaration_of(source: &str, kernel: &str) -> Option<Declaration> {
     let (directives, code): (Vec<_>, Vec<_>) =
         lines(source).partition(|line| line.directive().is_some());
