@@ -221,6 +221,11 @@ fn an_array_of_lanes_passes_as_vectors(device: &Device) -> Outcome {
         "a pointer to float4"
     );
 
+    cluda::record! { #[allow(non_camel_case_types)] struct int2 { first: i32, second: i32 } }
+    let pairs = Array::full(device, [3], int2 { first: 1, second: 10 })?;
+    let sum = Reduction::<i32>::new("int2 *v, int2 by", "a + b", "0")?.input("v[i].y * by.x");
+    assert_eq!(unsafe { sum.run((&pairs, int2 { first: 2, second: 0 })) }?.item()?, 60);
+
     let text = "KERNEL void set(GLOBAL_MEM int4 *to, int4 value) { *to = value; }";
     let mut quad = Array::<Vector<i32, 4>>::zeros(device, [])?;
     unsafe {

@@ -112,5 +112,6 @@ fn as_vectors(
             vectors
         };
     }
-    Ok(arg.ty() == ty)
+    // A `record!` of the vector's own name and size stands for it.
+    Ok(arg.ty().name() == ty.name() && arg.ty().size() == ty.size())
 }
