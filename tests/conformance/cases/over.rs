@@ -11,6 +11,7 @@ cases! {
         softmax_and_layer_norm_are_one_launch_each,
         an_operator_that_does_not_commute_keeps_its_order,
         an_update_reads_the_old_row,
+        short_rows_change_nothing_beside_their_destinations,
         variance_is_one_pass_and_ignores_a_large_mean,
     ],
     Device: [
@@ -18,6 +19,7 @@ cases! {
         softmax_and_its_kin_are_right_at_the_extremes,
         a_short_axis_fuses_into_another_reduction,
         reductions_side_by_side_share_a_pass,
+        six_results_of_many_operands_fit_their_kernels,
         no_elements_and_wrong_axes_are_as_for_eager_forms,
         an_explanation_tells_what_evaluating_does,
     ],
@@ -130,6 +132,36 @@ fn an_update_reads_the_old_row(device: &Device) -> Outcome {
     let mut x = Array::full(device, [2, 2], 1)?;
     assert_error!(x.update(|x| x.over(1).sum().t()), Invalid, "placeholder");
     assert_error!(x.reduce_with(0, |a, b| a.over(..).sum() + b), Invalid, "placeholder");
+    Ok(())
+}
+
+fn short_rows_change_nothing_beside_their_destinations(device: &Device) -> Outcome {
+    for length in [3, 45] {
+        let (host, x) = random_array(device, &[700, length], |rng| rng.i32(-99..99));
+        let (mut wide, mut flags) =
+            (x.pad([(0, 0), (1, 1)], Boundary::Edge).eval()?, x.lt(0).eval()?);
+        let mut expected = wide.to_ndarray()?;
+        let below = &x - x.over(1).max();
+        (wide.slice_mut(s![.., 1..-1])?, &mut flags).assign((&below, below.eq(0)))?;
+        let host_below = &host - &fold(&host, &[1], i32::max);
+        expected.slice_mut(ndarray::s![.., 1..-1]).assign(&host_below);
+        assert_holds(&wide, expected, length);
+        assert_holds(&flags, host_below.mapv(|below| below == 0), length);
+    }
+    Ok(())
+}
+
+fn six_results_of_many_operands_fit_their_kernels(device: &Device) -> Outcome {
+    // Operands of three axes that do not merge, about as many as 1 KiB of parameters has room for.
+    let ones = Array::full(device, [30, 3, 4, 41], 1)?;
+    for count in [15, 18] {
+        let part = |number: isize| ones.slice(s![number, ..2, ..3, ..40]).map(Expr::from);
+        let sum =
+            (1..count).try_fold(part(0)?, |sum, number| part(number).map(|part| sum + part))?;
+        let total = sum.over(2).sum() + &sum;
+        let (.., last) = (&total, &total, &total, &total, &total, &total).eval()?;
+        assert_holds(&last, [41 * count as i32; 240], count);
+    }
     Ok(())
 }
 

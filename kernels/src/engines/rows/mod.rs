@@ -2,13 +2,16 @@
 //!
 //! A row never leaves its work-group, so rows that are few and long are declined.
 
+mod forms;
+
 use crate::ir::{Graph, Role, Root, StateVariable, Stream, Yield, struct_bytes};
 use crate::plan::draft::{Draft, Index::Magic};
-use crate::plan::key::{Constant, Named, Template, named};
+use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::plan::tuning::{CPU_GRAIN, copies_of, floor_power_of_two};
 use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+use forms::{Form, LONG, SIDE_BY_SIDE, SINGLES, VECTORS};
 use std::ops::RangeInclusive;
 
 /// One fold of a row.
@@ -44,31 +47,6 @@ static ROWS_SERIAL: Template = Template {
     text: concat!(include_str!("roots.cl"), include_str!("rows_serial.cl")),
 };
 
-/// A way to lay rows over a GPU's work-group. There are few, because each is a kernel to compile.
-#[derive(Clone, Copy)]
-struct Form {
-    /// The registers in which a work-item holds its part of a row.
-    registers: usize,
-    group_size: usize,
-    largest_team: usize,
-    /// The rows that a team loads before it folds any, so that enough loads are in flight.
-    batch: usize,
-}
-
-/// The form for short rows that move as vectors.
-const SHORT: Form = Form { registers: 8, group_size: GROUP_SIZE, largest_team: 32, batch: 1 };
-/// The forms for other short rows. A team stores an element for each member at once, so a small one with a long row
-/// would write memory in slivers.
-const SHORT_UNALIGNED: [Form; 2] = [
-    Form { registers: 4, group_size: GROUP_SIZE, largest_team: 8, batch: 2 },
-    Form { registers: 8, group_size: GROUP_SIZE, largest_team: 16, batch: 2 },
-];
-/// The forms that hold longer ones. The first also reads those again that none can hold.
-const LONG: [Form; 3] = [
-    Form { registers: 32, group_size: GROUP_SIZE, largest_team: GROUP_SIZE, batch: 1 },
-    Form { registers: 64, group_size: GROUP_SIZE, largest_team: GROUP_SIZE, batch: 1 },
-    Form { registers: 64, group_size: 2 * GROUP_SIZE, largest_team: 2 * GROUP_SIZE, batch: 1 },
-];
 /// The most rounds of loads that a team takes over its row, if there are too few rows to fill the device.
 const MOST_IDLE_ROUNDS: usize = 4;
 /// The fewest rows that a work-group takes if they lie side by side in memory.
@@ -106,13 +84,14 @@ impl FoldRows {
             // A single row needs no kernel of its own.
             space.outer.push(Axis { extent: 1, strides: vec![0; job.origins.len()].into() });
         }
-        let constants =
-            named![stages = stages(&job.graph).count(), across, once_a_row = self.once_a_row];
         let draft = match target.is_cpu() {
-            true => self.draft_serial(&job.graph, &space, target, across, constants),
-            false => self.draft_teams(&job.graph, &space, target, across, constants),
+            true => self.draft_serial(&job.graph, &space, target, across),
+            false => self.draft_teams(&job.graph, &space, target, across),
         };
-        Ok(draft.ok_or(Detour::Decline)?.finish(job, &space, target))
+        let mut draft = draft.ok_or(Detour::Decline)?;
+        let stages = stages(&job.graph).count();
+        draft.constants.extend(named![stages, across, once_a_row = self.once_a_row]);
+        Ok(draft.finish(job, &space, target))
     }
 
     fn draft_teams(
@@ -121,7 +100,6 @@ impl FoldRows {
         space: &Space,
         target: &Target,
         across: bool,
-        mut constants: Named<Constant>,
     ) -> Option<Draft> {
         let (rows, length) = (points(&space.outer), points(&space.inner));
         let packing = whole_vectors(graph, space, target, across);
@@ -138,16 +116,20 @@ impl FoldRows {
             let strip = if across { NARROWEST_STRIP } else { 1 };
             let largest_team = form.largest_team.min(group_size / strip);
             let batch = form.batch.min(floor_power_of_two(copies / items.max(1)));
-            (
-                Form { group_size, largest_team, batch, ..form },
-                floor_power_of_two(items / packing.len),
-            )
+            (Form { group_size, largest_team, batch, ..form }, (items / packing.len).max(1))
         };
-        let short = if packing.len > 1 { &[SHORT][..] } else { &SHORT_UNALIGNED };
-        let mut forms = short.iter().copied().chain(LONG).map(fit);
-        let holding = forms.find(|(form, slots)| slots * form.largest_team >= packets);
-        let (Form { group_size, largest_team, batch, .. }, slots) =
-            holding.unwrap_or_else(|| fit(LONG[0]));
+        let forms = match packing.len {
+            _ if across => SIDE_BY_SIDE,
+            1 => SINGLES,
+            _ => VECTORS,
+        };
+        let holding = forms
+            .iter()
+            .copied()
+            .map(fit)
+            .find(|(form, slots)| slots * form.largest_team >= packets);
+        let (Form { group_size, largest_team, batch, collects, .. }, slots) =
+            holding.unwrap_or_else(|| fit(LONG));
         let team = packets.div_ceil(slots).next_power_of_two().min(largest_team);
         let groups = rows.div_ceil(batch * group_size / team);
         let most_rounds =
@@ -155,18 +137,27 @@ impl FoldRows {
         if packets > most_rounds * slots * team {
             return None;
         }
-        constants.extend(named![
+        let local_bytes = group_size * (batch * slots * written_bytes(graph) + MOST_STATE_BYTES);
+        let collects = collects && !self.once_a_row && local_bytes <= target.local_memory_bytes;
+        let constants = named![
             slots,
             batch,
+            collects,
+            writes_one_run = collects && writes_one_run(graph, space),
             is_held = holding.is_some(),
             held_streams = Constant::Numbers(held),
             state_words = widest_state(graph).div_ceil(4),
             commutative = self.commutative,
-        ]);
+        ];
         Some(Draft {
             template: &ROWS,
             constants,
-            indices: named![rows, packets, team_bits = team.ilog2() as usize],
+            indices: named![
+                rows,
+                packets,
+                packets_magic = Magic(packets),
+                team_bits = team.ilog2() as usize
+            ],
             packing,
             groups,
             group_size,
@@ -180,7 +171,6 @@ impl FoldRows {
         space: &Space,
         target: &Target,
         across: bool,
-        mut constants: Named<Constant>,
     ) -> Option<Draft> {
         let (rows, length) = (points(&space.outer), points(&space.inner));
         let mut indices = named![length];
@@ -208,10 +198,9 @@ impl FoldRows {
         if leaves_cores_idle || steps > 4 * LONGEST_CHAIN * LONGEST_CHAIN {
             return None;
         }
-        constants.extend(named![block = LONGEST_CHAIN]);
         Some(Draft {
             template: &ROWS_SERIAL,
-            constants,
+            constants: named![block = LONGEST_CHAIN],
             indices,
             packing: Packing::new(graph, space, target, (axis, lanes), None),
             groups,
@@ -236,6 +225,21 @@ fn held_streams(graph: &Graph) -> Vec<usize> {
         stages(graph).flat_map(|stage| graph.root(&stage.input)).copied().collect();
     let loaded = graph.streams_loaded_by(&inputs);
     loaded.filter(|&stream| graph.streams[stream].role == Role::Read).collect()
+}
+
+fn written_bytes(graph: &Graph) -> usize {
+    let written = graph.streams.iter().filter(|stream| stream.role == Role::Write);
+    written.map(|stream| stream.ty.size()).sum()
+}
+
+/// Whether each destination's rows are contiguous, and follow one another.
+fn writes_one_run(graph: &Graph, space: &Space) -> bool {
+    let ([outer], [inner]) = (&space.outer[..], &space.inner[..]) else { return false };
+    let follows = |stream: usize| {
+        inner.strides[stream] == 1 && (outer.extent == 1 || outer.strides[stream] == inner.extent)
+    };
+    (graph.streams.iter().enumerate())
+        .all(|(number, stream)| stream.role != Role::Write || follows(number))
 }
 
 /// Packets along a row if every contiguous operand moves them as vectors, and otherwise single points.
@@ -269,7 +273,7 @@ mod tests {
     }
 
     #[test]
-    fn five_kernels_hold_every_row_of_up_to_8192_points_and_two_more_to_16384() {
+    fn six_kernels_hold_every_row_of_up_to_12288_points() {
         let mut keys = HashSet::new();
         let mut add = |length: i64| {
             let plan = plan(Gpu, 1, 1 + length % 3, length).unwrap();
@@ -279,8 +283,7 @@ mod tests {
             keys.insert(plan.key);
             keys.len()
         };
-        assert_eq!((2..=8192).map(&mut add).max(), Some(5));
-        assert_eq!((8193..=16_384).map(&mut add).max(), Some(7));
+        assert_eq!((2..=12_288).map(&mut add).max(), Some(6));
     }
 
     #[test]

@@ -3,6 +3,15 @@
 
 #define SLOTS ${slots}
 #define BATCH ${batch}
+% set written = streams | selectattr("role", "eq", "write") | list
+
+// What a work-group has in local memory: any results that it collects, and the states that its teams exchange.
+typedef struct {
+% for s in written if collects
+    ${s.type} ${s.name}[BATCH * SLOTS * GROUP_SIZE];
+% endfor
+    uint words[${state_words} * GROUP_SIZE];
+} shared_t;
 
 // A work-item's place in its team. Its packets are `count`, from the row's packet `first` on and `step` apart.
 typedef struct {
@@ -10,6 +19,8 @@ typedef struct {
     int team, member, first, step, count;
     // The members that have a packet, and the distance in the work-group between two members.
     int members, spread;
+    // The number of its row's first packet, among those of the work-group.
+    int row_start;
     bool has_row;
 } seat_t;
 
@@ -28,6 +39,7 @@ CLUDA_FUNCTION seat_t take_seat(PARAMETERS, index_t group) {
     const index_t row = group * teams + (id >> team_bits);
 % endif
     seat.has_row = row < rows;
+    seat.row_start = ((int)(group % BATCH) * teams + (id >> team_bits)) * packets;
     seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
 % if commutative
     // The members take packets in turn, which keeps each load of the team contiguous.
@@ -103,7 +115,7 @@ CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scra
 
 % endfor
 // `held` has the member's packets already, if it has room for all.
-CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t seat, packet_t* held) {
+CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG shared_t* room, seat_t seat, packet_t* held) {
     totals_t totals = {0};
 % for stage in range(stages)
 %   set total = "totals.stage" ~ stage
@@ -117,7 +129,7 @@ CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t sea
         ${total} = done ? combine${stage}(ARGUMENTS, ${total}, part) : part;
     }
 %   endif
-    ${total} = fold_team${stage}(ARGUMENTS, scratch, seat, ${total});
+    ${total} = fold_team${stage}(ARGUMENTS, room->words, seat, ${total});
 % endfor
 
 % if once_a_row
@@ -146,15 +158,42 @@ CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t sea
 %   endfor
                 set_item(&packet, j, compute_item(ARGUMENTS, e, totals));
             }
+%   for s in written if collects
+            room->${s.name}[seat.row_start + seat.first + b * seat.step] = packet.${s.name}[0];
+%   else
             store_packet(ARGUMENTS, at, &packet);
+%   endfor
         }
     }
 % endif
 }
 
+% if collects
+// Stores a work-group's results in their order, whoever computed them.
+CLUDA_FUNCTION void store_collected(PARAMETERS, LOCAL_MEM_ARG const shared_t* room, index_t group) {
+    const int id = LID_0, own_rows = BATCH * (GROUP_SIZE >> team_bits);
+    const index_t first_row = group * own_rows;
+    const int count = least(rows - first_row, own_rows) * packets - id;
+%   if writes_one_run
+    const place_t at = along_inner(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), first_row), id);
+%   endif
+    UNROLL for (int i = 0; i < BATCH * SLOTS * GROUP_SIZE; i += GROUP_SIZE) {
+        if (i >= count) continue;
+%   if not writes_one_run
+        const index_t row = quotient(id + i, packets, packets_magic);
+        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), first_row + row);
+        const place_t at = along_inner(ARGUMENTS, start, id + i - row * packets);
+%   endif
+%   for s in written
+        (${s.name} + at.${s.name})[${"i" if writes_one_run else 0}] = room->${s.name}[id + i];
+%   endfor
+    }
+}
+
+% endif
 // With room for only one work-group, a compute unit would load nothing while it computes.
 KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(PARAMETERS) {
-    LOCAL_MEM uint scratch[${state_words} * GROUP_SIZE];
+    LOCAL_MEM shared_t room;
     FOR_EACH_GROUP(group) {
         seat_t seat[BATCH];
         packet_t held[BATCH][SLOTS];
@@ -164,6 +203,10 @@ KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_
             load_slots(ARGUMENTS, seat[r], 0, held[r]);
 % endif
         }
-        UNROLL for (int r = 0; r < BATCH; r++) fold_row(ARGUMENTS, scratch, seat[r], held[r]);
+        UNROLL for (int r = 0; r < BATCH; r++) fold_row(ARGUMENTS, &room, seat[r], held[r]);
+% if collects
+        LOCAL_BARRIER;
+        store_collected(ARGUMENTS, &room, group);
+% endif
     }
 }
