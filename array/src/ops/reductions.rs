@@ -218,7 +218,5 @@ pub(super) fn with_kept_axes(out: &Storage, shape: &[usize], axes: &Axes) -> Res
         "cannot write a result of the shape {expected:?} into {:?}",
         out.shape()
     );
-    let kept: Dims =
-        (0..shape.len()).map(|axis| if set.contains(axis) { 1 } else { shape[axis] }).collect();
-    out.reshaped(&kept)
+    out.reshaped(&set.collapsed::<Dims>(shape))
 }

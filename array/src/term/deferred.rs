@@ -4,12 +4,11 @@
 //! slicing a reduction does not slice its input, and a term that many views share is not copied for each.
 
 use super::operator::Operator;
-use super::{Kind, Term, Terms, in_order, rewrite};
+use super::{Kind, Term, Terms, in_order, rewrite, with_fields};
 use crate::layout::{Dims, Layout};
 use crate::{Order, Result};
 use cluda_kernels::ir::Function;
 use cluda_kernels::plan::AxisSet;
-use smallvec::smallvec;
 use std::sync::Arc;
 
 /// A view of deferred work. Its offsets number the source's points in row-major order.
@@ -39,8 +38,7 @@ pub(crate) struct Fold {
 impl Fold {
     /// The shape of its result, which has one point along each folded axis.
     pub(crate) fn kept_shape(&self) -> Dims {
-        let kept = |(axis, &extent)| if self.axes.contains(axis) { 1 } else { extent };
-        self.shape.iter().enumerate().map(kept).collect()
+        self.axes.collapsed(&self.shape)
     }
 
     pub(crate) fn row_len(&self) -> usize {
@@ -49,7 +47,7 @@ impl Fold {
 
     /// Its value, given the total of a row.
     pub(crate) fn finish(&self, total: &[Term]) -> Term {
-        self.result.with_fields(|_, field| total[field].clone())
+        with_fields(std::slice::from_ref(&self.result), |_, field| total[field].clone()).remove(0)
     }
 }
 
@@ -163,9 +161,8 @@ impl Term {
     /// At every point, `offset` is one of those of this term's layout.
     unsafe fn at(&self, offset: Term) -> Self {
         match self.kind() {
-            Kind::Load(memory, _) => {
-                Self::new(Kind::Gather(memory.clone()), self.ty(), smallvec![offset])
-            }
+            // SAFETY: a load's layout lies within its memory.
+            Kind::Load(memory, _) => unsafe { Self::gather(memory, self.ty(), offset) },
             Kind::Position(_) => offset,
             _ => unreachable!("only loads and positions are read at computed offsets"),
         }

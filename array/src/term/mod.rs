@@ -141,14 +141,6 @@ impl Term {
         Self::new(kind, self.ty(), args)
     }
 
-    /// The same value, with another term for each field of a state that it reads.
-    pub(crate) fn with_fields(
-        &self,
-        field: impl Fn(&'static StateVariable, usize) -> Self,
-    ) -> Self {
-        with_fields(std::slice::from_ref(self), field).remove(0)
-    }
-
     pub(crate) fn load(from: &Storage) -> Self {
         Self::new(Kind::Load(from.memory().clone(), from.layout().clone()), from.ty(), Terms::new())
     }

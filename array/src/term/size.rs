@@ -16,7 +16,7 @@ impl Size {
     #[inline(always)]
     pub(super) fn of(kind: &Kind) -> Self {
         let (streams, words) = match kind {
-            Kind::Load(..) | Kind::Position(_) => (1, 0),
+            Kind::Load(..) | Kind::Store(..) | Kind::Position(_) => (1, 0),
             Kind::Leaf(leaf) => (1, leaf.picked.shape().len()),
             Kind::Scalar(bytes) => (0, bytes.len().div_ceil(8)),
             Kind::Gather(_) => (0, 1),

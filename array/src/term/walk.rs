@@ -8,6 +8,9 @@ use smallvec::{SmallVec, smallvec};
 
 type Stack<T> = SmallVec<[T; 32]>;
 
+/// The room to make for shared terms once there is one. Growing to it would take longer than the traversal.
+const USUAL_SHARED: usize = 28;
+
 /// What a rewrite keeps of a term between its uses.
 #[derive(Default)]
 struct Shared {
@@ -41,7 +44,11 @@ impl Depth {
                 if children_done {
                     return Some(term);
                 }
-                if !term.is_shared() || seen.insert(term.identity()) {
+                let is_new = !term.is_shared() || {
+                    seen.reserve(if seen.is_empty() { USUAL_SHARED } else { 0 });
+                    seen.insert(term.identity())
+                };
+                if is_new {
                     stack.push((term, true));
                     stack.extend(self.children(term).rev().map(|child| (child, false)));
                 }
@@ -94,6 +101,7 @@ impl Depth {
         let mut stack = Stack::from_iter(roots);
         while let Some(term) = stack.pop() {
             if term.is_shared() {
+                shared.reserve(if shared.is_empty() { USUAL_SHARED } else { 0 });
                 let own = shared.entry(term.identity()).or_default();
                 own.uses_left += 1;
                 if own.uses_left > 1 {

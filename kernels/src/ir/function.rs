@@ -22,18 +22,29 @@ macro_rules! functions {
                     _ => None,
                 }
             }
+
+            /// About how many instructions it takes on a family.
+            pub fn cost(self, family: Family) -> usize {
+                use Family::*;
+                match (self, family) {
+                    $($((Self::$name, $family) => const { cost_of($text) },)*)*
+                    _ => 0,
+                }
+            }
         }
     };
 }
 
-impl Function {
-    /// About how many instructions it takes on a family: one, or several if it divides or calls a function.
-    pub fn cost(self, family: Family) -> usize {
-        let text = self.text(family).unwrap_or_default();
-        let calls =
-            text.split('(').rev().skip(1).any(|before| before.ends_with(char::is_alphanumeric));
-        if calls || text.contains('/') { 8 } else { 1 }
+/// One instruction, or several for C that divides or calls a function.
+const fn cost_of(text: &str) -> usize {
+    let mut rest = text.as_bytes();
+    while let [first, later @ ..] = rest {
+        if *first == b'/' || (first.is_ascii_alphanumeric() && matches!(later, [b'(', ..])) {
+            return 8;
+        }
+        rest = later;
     }
+    1
 }
 
 functions! {

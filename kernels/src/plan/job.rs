@@ -38,6 +38,12 @@ impl AxisSet {
         along.map(|(_, extent)| extent).product()
     }
 
+    /// A shape with one point along each of these axes.
+    pub fn collapsed<S: FromIterator<usize>>(self, shape: &[usize]) -> S {
+        let kept = |(axis, &extent)| if self.contains(axis) { 1 } else { extent };
+        shape.iter().enumerate().map(kept).collect()
+    }
+
     /// Whether an axis is in the set.
     pub fn contains(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1

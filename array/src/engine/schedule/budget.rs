@@ -97,21 +97,25 @@ impl Budget {
     }
 }
 
-/// What computing some terms at one point costs. Offsets are cheap and much shared, so they do not count.
+/// What computing some terms at one point costs.
 pub(super) fn cost(terms: &[Term]) -> usize {
-    let own = |term: &Term| match term.kind() {
+    in_order(terms).map(own_cost).sum()
+}
+
+/// What a term costs apart from its arguments. Offsets are cheap and much shared, so they do not count.
+pub(super) fn own_cost(term: &Term) -> usize {
+    match term.kind() {
         Kind::Load(..) | Kind::Gather(_) | Kind::Leaf(_) => LOAD_COST,
         Kind::Apply(function) if term.ty() != Type::Index => {
             function.cost(term.args()[0].ty().family())
         }
         _ => 0,
-    };
-    in_order(terms).map(own).sum()
+    }
 }
 
-/// What it costs more to compute them at computed indices.
-pub(super) fn picking_cost(terms: &[Term]) -> usize {
-    PICKING_COST * in_order(terms).filter(|term| term.layout().is_some()).count()
+/// The same at computed indices.
+pub(super) fn own_cost_if_picked(term: &Term) -> usize {
+    own_cost(term) + term.layout().map_or(0, |_| PICKING_COST)
 }
 
 /// What moving one value to or from memory costs.

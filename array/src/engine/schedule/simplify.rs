@@ -1,9 +1,9 @@
 //! The pass over a whole expression, which settles the views of deferred values and cuts up what is too large.
 
 use super::Scheduler;
-use super::budget::{Budget, cost, folds_under, picking_cost, traffic};
+use super::budget::{Budget, folds_under, own_cost, own_cost_if_picked, traffic};
 use crate::Result;
-use crate::term::{Depth, Kind, Leaf, Term, Terms};
+use crate::term::{Depth, Kind, Leaf, Term, Terms, in_order};
 use cluda_kernels::engines::rows::STAGES;
 use rustc_hash::FxHashMap;
 use std::slice::from_ref;
@@ -137,21 +137,24 @@ fn is_worth_computing(value: &Term, uses: &Uses<'_>, budget: Budget) -> bool {
     if !is_shared || !uses.is_wanted_whole || !can_shrink(value) {
         return false;
     }
-    // Each use would have to cut it up again, and the next view would copy it all.
-    if !budget.halved().allows(from_ref(value), Depth::Leaves) {
-        return true;
-    }
-    // No more folds could join those that it has.
-    if folds_under(value) >= STAGES.len() {
-        return true;
-    }
-    if uses.views.is_empty() {
-        return false;
-    }
-    let is_gathered = uses.views.iter().any(|leaf| !leaf.picked.shape().is_empty());
-    let each = cost(from_ref(value)) + if is_gathered { picking_cost(from_ref(value)) } else { 0 };
-    let repeated = (uses.repeats() - 1.0) * each as f64;
     let lacks_strides = |leaf: &&Leaf| !leaf.can_read(value);
-    repeated > 2.0 * traffic(value.ty()) as f64
+    costs_more_to_repeat(value, uses)
+        // Each use would have to cut it up again, and the next view would copy it all.
+        || !budget.halved().allows(from_ref(value), Depth::Leaves)
+        // No more folds could join those that it has.
+        || folds_under(value) >= STAGES.len()
         || (uses.views.len() > 1 && uses.views.iter().any(lacks_strides))
+}
+
+/// Whether computing a value for each of its views costs more than storing and loading it.
+fn costs_more_to_repeat(value: &Term, uses: &Uses<'_>) -> bool {
+    let extra = uses.repeats() - 1.0;
+    let is_gathered = uses.views.iter().any(|leaf| !leaf.picked.shape().is_empty());
+    let costs =
+        in_order(from_ref(value)).map(if is_gathered { own_cost_if_picked } else { own_cost });
+    let mut running = costs.scan(0, |total, cost| {
+        *total += cost;
+        Some(*total)
+    });
+    extra > 0.0 && running.any(|total| extra * total as f64 > 2.0 * traffic(value.ty()) as f64)
 }

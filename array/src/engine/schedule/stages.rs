@@ -49,8 +49,10 @@ impl Scheduler<'_> {
         let of_stages =
             stages.all.iter().flat_map(|stage| stage.state.iter().chain(&stage.operator.combined));
         let all: Terms = of_stages.chain(&stores).cloned().collect();
+        // The stores are among the terms. A reduction in several passes has a stream of its own for each field.
+        let fields = stages.all.first().map_or(0, |stage| stage.state.len());
         if stages.all.is_empty()
-            || !Budget::new(self.queue, &lead.shape, 2).allows(&all, Depth::Leaves)
+            || !Budget::new(self.queue, &lead.shape, fields).allows(&all, Depth::Leaves)
         {
             return Ok(false);
         }
