@@ -21,7 +21,8 @@ pub(super) struct Parts {
 #[derive(Clone)]
 pub(super) struct SharedParts(ManuallyDrop<Arc<Parts>>);
 
-const MOST_SPARES: usize = 256;
+/// Enough for some dozens of lazy steps of a stencil, in under a megabyte.
+const MOST_SPARES: usize = 4096;
 /// Terms no deeper than this are dropped by recursion, which is quicker than a loop.
 const SAFE_DEPTH: u32 = 128;
 /// The kind of a spare, which keeps no array alive.
