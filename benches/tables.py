@@ -150,6 +150,29 @@ TABLES = [
         ],
     ),
     Table(
+        "Selection",
+        hardware="H100",
+        columns=GPU_COLUMNS,
+        sizes=(28,),
+        rows=[
+            Row("top_50_of_32000_f32"),
+            *(
+                Row(f"{work}{kind}_f32")
+                for work in ("top_100", "top_1000000", "median")
+                for kind in ("", "_constant", "_few", "_sorted", "_narrow", "_wide")
+            ),
+            *(Row(f"median_of_{length}_f32") for length in (9, 25, 1001, 32001)),
+            Row("sort_rows_of_100_f32"),
+            Row("argsort_rows_of_768_f32"),
+            Row("searchsorted_f32"),
+            Row("take_rows_f32"),
+            Row("take_rows_unchecked_f32"),
+            Row("normal_values_f32"),
+            Row("normal_values_f64"),
+            Row("permutation"),
+        ],
+    ),
+    Table(
         "Sparse matrices",
         hardware="H100",
         columns=GPU_COLUMNS,

@@ -3,7 +3,9 @@
 use cluda_kernels::ir::Type;
 use half::{bf16, f16};
 use num_complex::Complex;
-use std::fmt::Debug;
+use num_traits::NumAssignOps;
+use std::fmt::{Debug, Display, LowerExp};
+use std::iter::Sum;
 use std::marker::PhantomData;
 
 /// These are not `pub`, so that users' generic code can neither reach their items nor collide with them.
@@ -91,10 +93,30 @@ pub trait Integer: Real + Bits {}
 /// Real floats and complex numbers.
 pub trait Inexact: Number {}
 
-/// `f16`, `bf16`, `f32` and `f64`.
+/// `f16`, `bf16`, `f32` and `f64`. [`HostFloat`] adds their arithmetic on the host.
 pub trait Float: Real + Inexact {
     /// The nearest value. This is how generic code writes a literal.
     fn from_f64(value: f64) -> Self;
+}
+
+/// The same types as [`Float`], for generic code that also computes with them or prints them on the host.
+///
+/// ```
+/// # use cluda::{HostFloat, prelude::*};
+/// fn root_mean_square<T: HostFloat>(x: &Array<T>) -> cluda::Result<f64> {
+///     let root = (x.square().sum()?.item()? / T::from_f64(x.len() as f64)).sqrt();
+///     println!("{root:.3}");
+///     Ok(root.widen())
+/// }
+/// # let device = Device::from_config()?;
+/// assert_eq!(root_mean_square(&Array::full(&device, [5], 3.0f32)?)?, 3.0);
+/// # Ok::<(), cluda::Error>(())
+/// ```
+pub trait HostFloat: Float + num_traits::Float + NumAssignOps + Sum + Display + LowerExp {
+    /// The same value as an `f64`.
+    fn widen(self) -> f64 {
+        self.as_f64()
+    }
 }
 
 /// Only `bool`.
@@ -140,6 +162,7 @@ macro_rules! floats {
         impl Number for $t {
             type Real = Self;
         }
+        impl HostFloat for $t {}
         impl Float for $t {
             fn from_f64(value: f64) -> Self {
                 $from_f64(value)

@@ -2,6 +2,8 @@
 
 use cluda_hal::{self as hal, DeviceInfo, ErrorKind};
 use std::fmt::{self, Debug, Display};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 /// The result of a fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,7 +82,27 @@ pub enum Error {
     #[error("{message}")]
     #[non_exhaustive]
     Driver { message: String },
+
+    /// An error of your own, from [`Error::other`].
+    #[error(transparent)]
+    Other(OtherError),
 }
+
+/// What [`Error::other`] was given.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct OtherError(Arc<dyn std::error::Error + Send + Sync>);
+
+impl OtherError {
+    /// The error, if it has this type.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.downcast_ref()
+    }
+}
+
+// It is only ever read, so a panic cannot leave it half changed.
+impl UnwindSafe for OtherError {}
+impl RefUnwindSafe for OtherError {}
 
 /// An [`Error`] from a call that was given something to keep, and hands it back. `?` turns it into the
 /// error alone.
@@ -146,6 +168,30 @@ macro_rules! ensure {
 pub(crate) use {ensure, error};
 
 impl Error {
+    /// An error or a message of your own, to return from a closure or a [`LinearOperator`](crate::solver::LinearOperator).
+    ///
+    /// ```
+    /// # use cluda::Error;
+    /// let error = Error::other("x".parse::<u8>().unwrap_err());
+    /// let Error::Other(own) = &error else { panic!() };
+    /// assert!(own.downcast_ref::<std::num::ParseIntError>().is_some());
+    /// assert_eq!(Error::other("it diverged").to_string(), "it diverged");
+    /// ```
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(OtherError(error.into().into()))
+    }
+
+    /// Adds which operation of an expression it came from, since it is returned by a later call.
+    #[cold]
+    pub(crate) fn placed(mut self, operation: &str, place: &Location<'_>) -> Self {
+        if let Self::Shape { message } | Self::Index { message } | Self::Invalid { message } =
+            &mut self
+        {
+            *message += &format!(" (in `{operation}` at {place})");
+        }
+        self
+    }
+
     /// A back end's failure to do `attempt`, which reads on from "cannot".
     #[cold]
     pub(crate) fn from_hal(cause: hal::Error, attempt: impl Display, device: &DeviceInfo) -> Self {

@@ -62,14 +62,16 @@ mod sparse;
 pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
-    Expressions, FieldsMut, Numbers, Over, Pinned, Segmented, Traced, Transfer, Vector,
+    Expressions, FieldsMut, IntoExpr, Numbers, Over, Pinned, Segmented, Traced, Transfer, Vector,
     concatenate, stack,
 };
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape};
-pub use element::{Bits, Element, Float, Inexact, Integer, Mask, Number, Ordered, Real, Scalar};
-pub use error::{Error, Refused, Result};
+pub use element::{
+    Bits, Element, Float, HostFloat, Inexact, Integer, Mask, Number, Ordered, Real, Scalar,
+};
+pub use error::{Error, OtherError, Refused, Result};
 pub use half::{bf16, f16};
 pub use interop::{DlPack, Foreign, Raw};
 pub use layout::{Along, Axes, NewAxis, Order, Slice};

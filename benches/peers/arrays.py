@@ -9,11 +9,12 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import programs
+import selection
 import sparse
 
 Work = Callable[..., Any]
@@ -131,8 +132,8 @@ def report(library: Library, everything: dict[str, Work], bits: int, only: str) 
         )
 
 
-def report_programs(library: Library, bits: int, only: str) -> None:
-    for label, work, inputs in programs.cases(library.name, library.xp, library.uniform, bits):
+def report_cases(library: Library, cases: Iterable[programs.Case], bits: int, only: str) -> None:
+    for label, work, inputs in cases:
         if re.search(only, f"{label}/{bits}"):
             took = microseconds(library, library.prepare(work), inputs())
             print(library.name, label, bits, took, flush=True)
@@ -153,8 +154,11 @@ def main() -> None:
     sizes, only = sys.argv[2:]
     for bits in map(int, sizes.split(",")):
         report(library, works(library, 1 << bits // 2), bits, only)
+        own = (library.name, library.xp, library.uniform, bits)
         if library.name in ("PyTorch", "JAX") and bits >= 24:
-            report_programs(library, bits, only)
+            report_cases(library, programs.cases(*own), bits, only)
+        if library.name in ("CuPy", "PyTorch", "JAX") and bits >= 24:
+            report_cases(library, selection.cases(*own), bits, only)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ pub struct Bench<'a> {
     pub side: usize,
 }
 
+/// Work that has a size of its own is smaller in proportion at sizes under this.
+const FULL_LEN: usize = 1 << 28;
 const MULTIPLIER: u32 = 0x9e37_79b1;
 
 /// Element `index` of input number `seed`: 24 scattered bits. The host can compute any of them alone.
@@ -49,6 +51,17 @@ impl<'a> Bench<'a> {
     /// [`unit`] on the device.
     pub fn unit<T: Float>(&self, seed: u32, len: usize) -> Result<Array<T>> {
         (self.noise(seed, len).cast::<f32>() / 16_777_216.0).cast::<T>().eval()
+    }
+
+    /// A count of some work's own, at this size.
+    pub fn scaled(&self, count: usize) -> usize {
+        count / (FULL_LEN / self.len.min(FULL_LEN))
+    }
+
+    /// Input number 1, as about `len` elements, [scaled](Self::scaled), in rows of some length.
+    pub fn matrix<T: Float>(&self, len: usize, length: usize) -> Result<Array<T>> {
+        let rows = self.scaled(len) / length;
+        self.unit::<T>(1, rows * length)?.into_shape([rows, length])
     }
 
     /// Times a call that makes an array, once some elements spread over it are as expected.

@@ -7,6 +7,7 @@ mod bench;
 mod cases;
 mod overheads;
 mod programs;
+mod selection;
 mod sparse;
 mod transfers;
 
@@ -37,6 +38,7 @@ fn main() -> cluda::Result<()> {
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;
         programs::run_all(&mut bench)?;
+        selection::run_all(&mut bench)?;
         sparse::run_all(&mut bench)?;
     }
     // These come last, because a device that has had several queues records an event for each call.

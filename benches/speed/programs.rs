@@ -4,8 +4,6 @@ use crate::bench::{Bench, unit};
 use cluda::prelude::*;
 use cluda::{Result, bf16};
 
-/// These have shapes of their own, which are smaller in proportion at sizes under this.
-const FULL_LEN: usize = 1 << 28;
 const TOLERANCE: f64 = 1e-4;
 
 pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
@@ -17,16 +15,6 @@ pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     joins(bench)
 }
 
-fn scaled(b: &Bench<'_>, count: usize) -> usize {
-    count / (FULL_LEN / b.len.min(FULL_LEN))
-}
-
-/// Input number 1, as about `len` elements in rows of some length.
-fn matrix<T: Float>(b: &Bench<'_>, len: usize, length: usize) -> Result<Array<T>> {
-    let rows = scaled(b, len) / length;
-    b.unit::<T>(1, rows * length)?.into_shape([rows, length])
-}
-
 /// The sum of a function of the row that an element is in.
 fn row_sum(at: usize, length: usize, f: impl Fn(f64) -> f64) -> f64 {
     (at - at % length..).take(length).map(|i| f(unit(1, i))).sum()
@@ -35,7 +23,7 @@ fn row_sum(at: usize, length: usize, f: impl Fn(f64) -> f64) -> f64 {
 fn rows(b: &mut Bench<'_>) -> Result<()> {
     let softmax = |length| move |at| unit(1, at).exp() / row_sum(at, length, f64::exp);
     for length in [3, 24, 129, 1000, 1001, 4100, 16_384] {
-        let x = matrix::<f32>(b, 50_000_000, length)?;
+        let x = b.matrix::<f32>(50_000_000, length)?;
         b.time(
             &format!("softmax_{length}_f32"),
             TOLERANCE,
@@ -44,11 +32,11 @@ fn rows(b: &mut Bench<'_>) -> Result<()> {
         );
     }
     for length in [32_000, 131_072] {
-        let x = matrix::<bf16>(b, 2048 * 32_000, length)?;
+        let x = b.matrix::<bf16>(2048 * 32_000, length)?;
         b.time(&format!("softmax_{length}_bf16"), 0.02, || x.softmax(1).eval(), softmax(length));
     }
 
-    let (x, gain) = (matrix::<f32>(b, 50_000_000, 768)?, b.unit::<f32>(2, 768)?);
+    let (x, gain) = (b.matrix::<f32>(50_000_000, 768)?, b.unit::<f32>(2, 768)?);
     let normed =
         || ((&x - x.over(1).mean()) / (x.over(1).var(0) + 1e-5).sqrt() * &gain + 2.0).eval();
     b.time("layer_norm_768_f32", TOLERANCE, normed, |at| {
@@ -58,7 +46,7 @@ fn rows(b: &mut Bench<'_>) -> Result<()> {
     });
     b.time("variance_f32", 1e-2, || x.var(0), |_| 1.0 / 12.0);
 
-    let x = matrix::<f32>(b, 60_000_000, 3)?;
+    let x = b.matrix::<f32>(60_000_000, 3)?;
     let normalised = || (&x / x.square().over(1).sum().sqrt()).eval();
     b.time("normalise_3_f32", TOLERANCE, normalised, |at| {
         unit(1, at) / row_sum(at, 3, |x| x * x).sqrt()
@@ -67,7 +55,7 @@ fn rows(b: &mut Bench<'_>) -> Result<()> {
 }
 
 fn nearest(b: &mut Bench<'_>) -> Result<()> {
-    let points = matrix::<f32>(b, 16_000_000, 16)?;
+    let points = b.matrix::<f32>(16_000_000, 16)?;
     let centres = b.unit::<f32>(2, 64 * 16)?.into_shape([64, 16])?;
     let call = || (points.insert_axis(1)? - &centres).square().over(2).sum().argmin_axis(1);
     b.time("nearest_centre_f32", 0.0, call, |point| {
@@ -82,7 +70,7 @@ fn joins(b: &mut Bench<'_>) -> Result<()> {
     let inputs = |b: &Bench<'_>, count, len| {
         (0..count).map(|seed| b.unit::<f32>(seed, len)).collect::<Result<Vec<_>>>()
     };
-    let long = inputs(b, 3, scaled(b, 50_000_000))?;
+    let long = inputs(b, 3, b.scaled(50_000_000))?;
     b.time("stack_3_f32", 0.0, || cluda::stack(1, &long), |at| unit(at as u32 % 3, at / 3));
     let short = inputs(b, 200, 1000)?;
     b.time(

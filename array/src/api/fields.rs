@@ -70,7 +70,9 @@ impl<'a> FieldsMut<'a> {
 
 impl<'a, T: Element> Expr<'a, T> {
     /// One field of each [`record!`](crate::record), which must not be an array.
+    #[track_caller]
     pub fn field<U: Element>(&self, name: &str) -> Expr<'a, U> {
-        self.clone().then(|records| ops::views::field_value(records, plain_name(name), U::TYPE))
+        self.clone()
+            .step("field", |records| ops::views::field_value(records, plain_name(name), U::TYPE))
     }
 }

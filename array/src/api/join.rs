@@ -17,6 +17,7 @@ use crate::{Element, Result, ops};
 ///
 /// # Errors
 /// If there are none, or their shapes differ other than along that axis.
+#[doc(alias("concat", "hstack", "vstack"))]
 pub fn concatenate<'a, T: Element>(
     axis: usize,
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,

@@ -16,7 +16,7 @@ mod writes;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
 pub(crate) use array::{for_readers, for_writers};
-pub use expr::{Expr, Traced};
+pub use expr::{Expr, IntoExpr, Traced};
 pub use expression::{Boundary, Expression};
 pub use fields::FieldsMut;
 pub use join::{concatenate, stack};

@@ -4,7 +4,7 @@ use super::expr::{Expr, Traced, trace_operator};
 use crate::element::private::Stored;
 use crate::ops::reductions::Aggregate;
 use crate::term::Term;
-use crate::{Axes, Element, Inexact, Mask, Number, Ordered, Scalar};
+use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};
 
 /// Some axes of an expression, from [`over`](crate::Expression::over). Each method gives a reduction along them, as an
 /// expression that has one point along each, so that it broadcasts back.
@@ -21,12 +21,13 @@ pub struct Over<'a, T: Element> {
 macro_rules! reductions {
     ($($name:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {$(
         #[doc = concat!("Like [`Expression::", stringify!($name), "`](crate::Expression::", stringify!($name), ").")]
+        #[track_caller]
         pub fn $name(&self $(, $arg: $ty)?) -> Expr<'a, $out>
         where
             T: $class,
         {
             let ty = <$out as Stored>::TYPE;
-            self.values.clone().then(|values| Aggregate::$kind $({ $field })?.over(values, &self.axes, ty))
+            self.values.clone().step(stringify!($name), |values| Aggregate::$kind $({ $field })?.over(values, &self.axes, ty))
         }
     )*};
 }
@@ -50,9 +51,14 @@ impl<'a, T: Element> Over<'a, T> {
         var(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
         std(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
         norm(): Inexact -> <T as Number>::Real = Norm;
+        nansum(): Inexact -> T = NanSum;
+        nanmean(): Inexact -> T = NanMean;
+        nanmin(): Float -> T = NanMin;
+        nanmax(): Float -> T = NanMax;
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with).
+    #[track_caller]
     pub fn reduce_with(
         &self,
         neutral: T,
@@ -60,6 +66,6 @@ impl<'a, T: Element> Over<'a, T> {
     ) -> Expr<'a, T> {
         let fold =
             |values| trace_operator(values, operator)?.over(&self.axes, Term::scalar(neutral));
-        self.values.clone().then(fold)
+        self.values.clone().step("reduce_with", fold)
     }
 }

@@ -1,10 +1,49 @@
 //! Writes at computed indices.
 
 use super::array::for_writers;
-use super::expr::Expr;
+use super::expr::{Expr, IntoExpr};
+use crate::ops::indices::Placement;
 use crate::ops::scatter::Scatter;
 use crate::term::Storage;
-use crate::{Element, Integer, Number, OutOfRange, Result};
+use crate::{Element, Integer, Number, Ordered, OutOfRange, Result};
+use cluda_kernels::ir::Function;
+
+macro_rules! extremes {
+    ($checked:ident $with_rule:ident $function:ident $which:literal) => {
+        #[doc = concat!("Like [`put`](Self::put), but each element becomes the ", $which, " of itself and its values, or NaN if one is.")]
+        ///
+        /// Types of 8 and 16 bits need a temporary of 32 bits for each element. This **waits** while the indices are
+        /// checked.
+        ///
+        /// # Errors
+        /// As for `put`, or for a type of 64 bits on a device without such atomic operations.
+        pub fn $checked<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
+        ) -> Result<()>
+        where
+            T: Ordered,
+        {
+            checked(&self.storage, axis, indices.into(), values.into(), None)?.keep_extremes(Function::$function)
+        }
+
+        #[doc = concat!("Like [`", stringify!($checked), "`](Self::", stringify!($checked), "), with a rule for indices out of range instead of a check.")]
+        pub fn $with_rule<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
+            rule: OutOfRange,
+        ) -> Result<()>
+        where
+            T: Ordered,
+        {
+            checked(&self.storage, axis, indices.into(), values.into(), Some(rule))?.keep_extremes(Function::$function)
+        }
+    };
+}
 
 macro_rules! scatters {
     () => {
@@ -19,8 +58,8 @@ macro_rules! scatters {
         pub fn put<'e, I: Integer>(
             &mut self,
             axis: usize,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
         ) -> Result<()> {
             checked(&self.storage, axis, indices.into(), values.into(), None)?.put()
         }
@@ -29,12 +68,27 @@ macro_rules! scatters {
         pub fn put_with<'e, I: Integer>(
             &mut self,
             axis: usize,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
             rule: OutOfRange,
         ) -> Result<()> {
             checked(&self.storage, axis, indices.into(), values.into(), Some(rule))?.put()
         }
+
+        /// The reverse of [`take_along`](crate::Expression::take_along), in the manner of [`put`](Self::put).
+        #[doc(alias = "put_along_axis")]
+        pub fn put_along<'e, I: Integer>(
+            &mut self,
+            axis: usize,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
+        ) -> Result<()> {
+            let indices = (indices.into().into_formula()?, Placement::Along);
+            Scatter::new(&self.storage, axis, indices, values.into().into_formula()?, None)?.put()
+        }
+
+        extremes!(scatter_min scatter_min_with Minimum "smallest");
+        extremes!(scatter_max scatter_max_with Maximum "largest");
 
         /// Like [`put`](Self::put), but adds each value to its element, so repeated indices add up.
         ///
@@ -56,8 +110,8 @@ macro_rules! scatters {
         pub fn scatter_add<'e, I: Integer>(
             &mut self,
             axis: usize,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
         ) -> Result<()>
         where
             T: Number,
@@ -70,8 +124,8 @@ macro_rules! scatters {
         pub fn scatter_add_with<'e, I: Integer>(
             &mut self,
             axis: usize,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
+            indices: impl IntoExpr<'e, I>,
+            values: impl IntoExpr<'e, T>,
             rule: OutOfRange,
         ) -> Result<()>
         where
@@ -91,5 +145,11 @@ fn checked<'a, I: Integer, T: Element>(
     values: Expr<'_, T>,
     rule: Option<OutOfRange>,
 ) -> Result<Scatter<'a>> {
-    Scatter::new(to, axis, indices.into_formula()?, values.into_formula()?, rule)
+    Scatter::new(
+        to,
+        axis,
+        (indices.into_formula()?, Placement::Replacing),
+        values.into_formula()?,
+        rule,
+    )
 }

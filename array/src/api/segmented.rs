@@ -2,9 +2,10 @@
 
 use super::array::Array;
 use super::expr::{Expr, Traced, trace_operator};
+use crate::ops::reductions::Aggregate;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::term::{Formula, Term};
-use crate::{Element, Number, Ordered, Result};
+use crate::{Element, Inexact, Number, Ordered, Result};
 use cluda_kernels::ir::Function::{Add, Maximum, Minimum, Mul};
 use std::fmt;
 use std::marker::PhantomData;
@@ -62,6 +63,47 @@ impl<'a, T: Element> Segmented<'a, T> {
         cumprod prod "product": Number = Mul, T::ONE;
         cummin min "minimum": Ordered = Minimum, T::HIGHEST;
         cummax max "maximum": Ordered = Maximum, T::LOWEST;
+    }
+
+    /// The number of elements in each segment.
+    pub fn counts(&self) -> Result<Array<u64>> {
+        self.segments()?.counts().map(Array::new)
+    }
+
+    /// The mean of each segment, or NaN for an empty one.
+    pub fn mean(&self) -> Result<Array<T>>
+    where
+        T: Inexact,
+    {
+        self.aggregate(Aggregate::Mean)
+    }
+
+    /// Like [`Expression::var`](crate::Expression::var), for each segment.
+    pub fn var(&self, ddof: usize) -> Result<Array<T::Real>>
+    where
+        T: Inexact,
+    {
+        self.aggregate(Aggregate::Variance { ddof })
+    }
+
+    /// The index in the vector of each segment's first smallest element or first NaN. An empty one's is the vector's length.
+    pub fn argmin(&self) -> Result<Array<u64>>
+    where
+        T: Ordered,
+    {
+        self.aggregate(Aggregate::ArgMin)
+    }
+
+    /// Like [`argmin`](Self::argmin), for the largest.
+    pub fn argmax(&self) -> Result<Array<u64>>
+    where
+        T: Ordered,
+    {
+        self.aggregate(Aggregate::ArgMax)
+    }
+
+    fn aggregate<U: Element>(&self, aggregate: Aggregate) -> Result<Array<U>> {
+        self.segments()?.reduce(&SegmentOperator::BuiltIn(aggregate, U::TYPE)).map(Array::new)
     }
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.

@@ -1,7 +1,7 @@
 //! Several results from one kernel.
 
 use super::array::{Array, ArrayViewMut};
-use super::expr::{Expr, Traced};
+use super::expr::{Expr, IntoExpr, Traced};
 use crate::ops::folds::TracedFold;
 use crate::term::{Closure, Formula, Term};
 use crate::{Along, Axes, Element, Number, Result, Sorting, ops};
@@ -54,10 +54,23 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     where
         E: Numbers;
 
+    /// Like [`Expression::filter`](crate::Expression::filter), for each by one mask, in one pass.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let (ids, prices) = (Array::arange(&device, 0..3)?, Array::from_slice(&device, &[9.5f32, 1.0, 7.0])?);
+    /// let (ids, prices) = (&ids, &prices).filter(prices.gt(5.0))?;
+    /// assert_eq!((ids.to_vec()?, prices.to_vec()?), (vec![0, 2], vec![9.5, 7.0]));
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<E::Arrays>;
+
     /// Like [`Expression::argsort`](crate::Expression::argsort), by several keys. The first matters most.
     ///
     /// # Errors
     /// Also if a key is a complex number or a record.
+    #[doc(alias = "lexsort")]
     fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>;
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), with a state of one value of each.
@@ -124,6 +137,12 @@ pub trait Destinations<E: Elements>: private::Sealed {
         self,
         f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> E::Exprs<'t>,
     ) -> Result<()>;
+
+    /// Like [`update`](Self::update), for a closure that uses `?`.
+    fn try_update<'env>(
+        self,
+        f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> Result<E::Exprs<'t>>,
+    ) -> Result<()>;
 }
 
 mod private {
@@ -178,6 +197,12 @@ macro_rules! tuple {
                 Ok(($(Array::new(results[$at].clone()),)*))
             }
 
+            fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<($(Array<$T>,)*)> {
+                let values = [$(self.$at.into().into_formula()?),*];
+                let results = ops::select::filter_all(&values, keep.into().into_formula()?)?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
+
             fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>> {
                 ops::sorting::argsort(&[$(self.$at.into().into_formula()?),*], sorting.into()).map(Array::new)
             }
@@ -203,10 +228,17 @@ macro_rules! tuple {
                 self,
                 f: impl for<'t> FnOnce(&'t <($($T,)*) as Elements>::Placeholders<'env>) -> <($($T,)*) as Elements>::Exprs<'t>,
             ) -> Result<()> {
+                Destinations::<($($T,)*)>::try_update(self, |old| Ok(f(old)))
+            }
+
+            fn try_update<'env>(
+                self,
+                f: impl for<'t> FnOnce(&'t <($($T,)*) as Elements>::Placeholders<'env>) -> Result<<($($T,)*) as Elements>::Exprs<'t>>,
+            ) -> Result<()> {
                 let closure = Closure::new();
                 let to = [$(self.$at.into().storage),*];
                 let old = ($(closure.placeholder::<$T>(Formula::load(&to[$at])),)*);
-                let new = f(&old);
+                let new = f(&old)?;
                 ops::evaluate::assign_all(&to.each_ref(), &[$(closure.accept(new.$at)?),*])
             }
         }

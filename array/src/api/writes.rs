@@ -1,9 +1,9 @@
 //! Overwrites an array's elements with an expression.
 
 use super::array::for_writers;
-use super::expr::{Expr, Traced};
+use super::expr::{Expr, IntoExpr, Traced};
 use crate::term::{Closure, Formula};
-use crate::{Result, ops};
+use crate::{Result, Slice, ops};
 
 macro_rules! writes {
     () => {
@@ -28,7 +28,7 @@ macro_rules! writes {
         ///
         /// # Errors
         /// If the shapes or the devices do not match. The elements are then unchanged.
-        pub fn assign<'e>(&mut self, value: impl Into<Expr<'e, T>>) -> Result<()> {
+        pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
             ops::evaluate::assign(&self.storage, value.into().into_formula()?.outside_closures()?)
         }
 
@@ -52,9 +52,74 @@ macro_rules! writes {
             &mut self,
             f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Expr<'t, T>,
         ) -> Result<()> {
+            self.try_update(|old| Ok(f(old)))
+        }
+
+        /// Like [`update`](Self::update), for a closure that uses `?`.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let (mut x, y) = (Array::full(&device, [2], 1)?, Array::arange(&device, 0..4)?);
+        /// x.try_update(|x| Ok(x + y.slice(s![2..])? * y.sum()?))?;
+        /// assert_eq!(x.to_vec()?, [13, 19]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As for `update`, or the closure's own. The elements are then unchanged.
+        pub fn try_update<'env>(
+            &mut self,
+            f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Result<Expr<'t, T>>,
+        ) -> Result<()> {
             let closure = Closure::new();
             let old = closure.placeholder(Formula::load(&self.storage));
-            ops::evaluate::assign(&self.storage, closure.accept(f(&old))?)
+            ops::evaluate::assign(&self.storage, closure.accept(f(&old)?)?)
+        }
+
+        /// Like [`assign`](Self::assign), but only where a mask is true. Both broadcast to the elements' shape.
+        ///
+        /// For a mask of the elements themselves, as in NumPy's `x[x < 0] = 0`, use [`update`](Self::update).
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let (mut x, y) = (Array::arange(&device, -2..2)?, Array::arange(&device, 0..4)?);
+        /// x.assign_where(y.gt(2), &y * 10)?;
+        /// x.update(|x| x.lt(0).if_else(0, x))?;
+        /// assert_eq!(x.to_vec()?, [0, 0, 0, 30]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As for `assign`.
+        #[doc(alias("copyto", "putmask", "masked_fill"))]
+        pub fn assign_where<'e>(
+            &mut self,
+            mask: impl IntoExpr<'e, bool>,
+            value: impl IntoExpr<'e, T>,
+        ) -> Result<()> {
+            let (mask, value) = (mask.into().into_formula()?, value.into().into_formula()?);
+            let new = mask.select(value, Formula::load(&self.storage))?;
+            ops::evaluate::assign(&self.storage, new.outside_closures()?)
+        }
+
+        /// Copies one slice onto another, to whose shape it broadcasts. If they might share elements, it goes through a
+        /// temporary.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let mut u = Array::arange(&device, 0..6)?.into_shape([2, 3])?;
+        /// u.copy_within(s![.., -2], s![.., 0])?; // NumPy's `u[:, 0] = u[:, -2]`.
+        /// assert_eq!(u.to_vec()?, [1, 1, 2, 4, 4, 5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If a slice is out of range, or the shapes do not match. The elements are then unchanged.
+        pub fn copy_within(&mut self, from: &[Slice], to: &[Slice]) -> Result<()> {
+            ops::evaluate::copy_within(&self.storage, from, to)
         }
     };
 }

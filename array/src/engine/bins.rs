@@ -40,7 +40,9 @@ pub(crate) unsafe fn scatter_add(
     let [offset, value, counts] = terms;
     let add = |offset, value: Term, counts| {
         // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
-        [unsafe { Term::scatter_add(to.memory(), offset, value.cast(to.ty()), counts) }]
+        [unsafe {
+            Term::scatter_by(Function::Add, to.memory(), offset, value.cast(to.ty()), counts)
+        }]
     };
 
     let span = to.layout().span();

@@ -266,7 +266,9 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             }
             Kind::Gather(memory) => Op::Gather(self.pointer(memory, ty, false)),
             Kind::Scatter(memory) => Op::Scatter(self.pointer(memory, ty, true)),
-            Kind::ScatterAdd(memory) => Op::ScatterAdd(self.pointer(memory, ty, true)),
+            Kind::ScatterBy(memory, function) => {
+                Op::ScatterBy(self.pointer(memory, ty, true), *function)
+            }
             Kind::Leaf(_) | Kind::Fold(_) => {
                 unreachable!("terms are scheduled before they are launched")
             }

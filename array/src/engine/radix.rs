@@ -153,15 +153,6 @@ impl Sorter<'_> {
         Storage::uninit(self.queue, ty, &[len])
     }
 
-    /// Zeros, and their address for a kernel.
-    fn table(&self, words: usize) -> Result<(Storage, Term)> {
-        let table = self.uninit(Type::U32, words)?;
-        assign(self.queue, &[&table], &[Term::zero(Type::U32)])?;
-        // SAFETY: the scheme gives the size of the table that its kernels use.
-        let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
-        Ok((table, address))
-    }
-
     /// For each place: where each digit's items start, or each chunk's share of them.
     fn run_starts(
         &self,
@@ -172,7 +163,7 @@ impl Sorter<'_> {
     ) -> Result<Storage> {
         let rows =
             [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
-        let (counts, address) = self.table(rows[0] * rows[1])?;
+        let (counts, address) = table(self.queue, rows[0] * rows[1])?;
         let roots = [(&INPUT, item), (&DIGIT, &[digit(key)]), (&DIGIT_COUNTS, &[address])];
         let request =
             CountDigits { scheme: self.scheme, first_place: places.start, places: places.len() };
@@ -210,7 +201,7 @@ impl Sorter<'_> {
         };
         let output: Terms = to.writes(Term::state(&ITEM, item)).into_iter().map(write).collect();
         let status = if self.scheme.looks_back {
-            Some(self.table(self.scheme.status_words())?.1)
+            Some(table(self.queue, self.scheme.status_words())?.1)
         } else {
             None
         };
@@ -225,6 +216,15 @@ impl Sorter<'_> {
         unsafe { launch(self.queue, shape, MoveByDigit { scheme: self.scheme, place }, &roots) }
             .map(drop)
     }
+}
+
+/// Zeros of `u32`, and their address for an engine that has said how many it needs.
+pub(super) fn table(queue: &Queue, words: usize) -> Result<(Storage, Term)> {
+    let table = Storage::uninit(queue, Type::U32, &[words])?;
+    assign(queue, &[&table], &[Term::zero(Type::U32)])?;
+    // SAFETY: whoever launches with it vouches for its size.
+    let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
+    Ok((table, address))
 }
 
 fn digit(key: &SortKey) -> Term {

@@ -1,32 +1,31 @@
-//! Sorts short rows in one launch. An item's place is the number of those in its row that precede it,
-//! which is a reduction over all pairs.
+//! Sorts a few middling rows with the whole device, where merging would give each a single work-group. An item's place
+//! is the number of those in its row that precede it, which is a reduction over all pairs.
 
 use super::domain::Domain;
 use super::reduce::reduce;
 use super::schedule::assign;
 use crate::layout::{Dims, Layout};
-use crate::term::{Kind, Operator, Storage, Term, Terms, in_order, view_all};
+use crate::term::{Operator, Storage, Term, Terms, view_all};
 use crate::{Queue, Result};
+use cluda_kernels::engines::merge::is_slower_than_ranking;
 use cluda_kernels::ir::Function::{Add, And, Eq, Lt, Or};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
-use std::sync::Arc;
 
 /// More axes could need more parameters than a kernel has, since each key is read twice.
 const MOST_AXES: usize = 4;
 
-/// Whether this is quicker than a radix sort, for rows along the domain's one axis.
+/// Whether this is the quickest way to sort rows along the domain's one axis.
 pub(crate) fn suits_ranking(domain: Domain<'_>) -> bool {
     let len = domain.shape.iter().product();
     let target = domain.queue.device().target();
-    domain.shape.len() <= MOST_AXES
-        && !cluda_kernels::engines::radix::pays(len, domain.row_len(), target)
+    domain.shape.len() <= MOST_AXES && is_slower_than_ranking(len, domain.row_len(), target)
 }
 
 /// Sorts the items at the points of a shape, of which there are some, along an axis. It writes each field
 /// that has a destination to that, which may be what the items are read from.
 ///
-/// `keys` turns an item into unsigned integers that have the wanted order, from the least significant on.
+/// `keys` turns an item into unsigned integers that have the wanted order, from the most significant on.
 /// The terms fit in one kernel.
 pub(crate) fn sort_by_rank(
     queue: &Queue,
@@ -48,7 +47,7 @@ pub(crate) fn sort_by_rank(
     // Equal keys keep their order.
     let mut precedes =
         Term::coordinate(&pairs, rank)?.compare(Lt, &Term::coordinate(&pairs, axis)?);
-    for (other, own) in keys(&other).iter().zip(&keys(&own)) {
+    for (other, own) in keys(&other).iter().zip(&keys(&own)).rev() {
         precedes = other.compare(Lt, own).with(Or, &other.compare(Eq, own).with(And, &precedes));
     }
 
@@ -72,16 +71,10 @@ pub(crate) fn sort_by_rank(
 
 /// Computes into memory the fields that are costly to read for every pair, or that the sort overwrites.
 fn stage(queue: &Queue, shape: &[usize], item: &mut [Term], to: &[Option<&Storage>]) -> Result<()> {
-    let is_overwritten = |term: &Term| match term.kind() {
-        Kind::Load(memory, _) | Kind::Gather(memory) => {
-            to.iter().flatten().any(|to| Arc::ptr_eq(to.memory(), memory))
-        }
-        _ => false,
-    };
     let mut copies = Vec::new();
     let mut values = Terms::new();
     for field in item {
-        if field.weight() > 2 || in_order(std::slice::from_ref(field)).any(is_overwritten) {
+        if field.weight() > 2 || to.iter().flatten().any(|to| field.reads(to.memory())) {
             let copy = Storage::uninit(queue, field.ty(), shape)?;
             values.push(std::mem::replace(field, Term::load(&copy)));
             copies.push(copy);

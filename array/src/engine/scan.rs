@@ -47,8 +47,7 @@ pub(crate) fn scan(
     let starts = starts.map_or(row_starts.clone(), |own| own.with(Function::Or, &row_starts));
     let mut pass = Pass::new(input, operator, Some(&starts), output)?;
 
-    let mut order: Dims = (0..shape.len()).collect();
-    order.sort_by_key(|&axis| axes.contains(axis));
+    let order: Dims = axes.put_last(shape.len());
     if !order.is_sorted() {
         let roots = [&pass.input[..], &pass.output].concat();
         let permute = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);

@@ -9,9 +9,9 @@ use crate::error::ensure;
 use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Queue, Result, engine, floats, s};
 use cluda_kernels::ir::Function::{
-    self, Add, And, Eq, Ge, InRange, Le, Lt, Minimum, Mul, MulAdd, RoundTiesEven, Sub,
+    self, Add, And, Div, Eq, Ge, InRange, Le, Lt, Minimum, Mul, MulAdd, RoundTiesEven, Sub,
 };
-use cluda_kernels::ir::Type;
+use cluda_kernels::ir::{Family, Type};
 use std::ops::RangeInclusive;
 
 /// Counts the unsigned bin numbers that are below `len`, where `counts` holds.
@@ -30,7 +30,7 @@ pub(crate) fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<S
     Ok(totals)
 }
 
-/// Counts real floats in equal parts of a range.
+/// Counts real numbers in equal parts of a range.
 pub(crate) fn histogram(
     values: Formula,
     bins: usize,
@@ -58,6 +58,9 @@ pub(crate) fn histogram(
         "cannot make {bins} bins of {} from the range {range:?}",
         stored.name()
     );
+    if matches!(stored.family(), Family::Signed | Family::Unsigned) {
+        return histogram_of_integers(values, &edges);
+    }
 
     let x = values.term.clone().computed();
     let ty = x.ty();
@@ -98,6 +101,43 @@ pub(crate) fn histogram(
         search(table()?, values.clone(), Side::Right)?.term.cast(Type::U32)
     };
     let bin = after.with(Minimum, &Term::scalar(bins as u32)).with(Sub, &Term::scalar(1u32));
+    count(values.map(|_| bin), Some(inside), bins)
+}
+
+/// Counts integers between edges that ascend. Each edge is first moved inwards to a whole number, which is exact.
+fn histogram_of_integers(values: Formula, edges: &[f64]) -> Result<Storage> {
+    let (ty, bins) = (values.ty(), edges.len() - 1);
+    let count_of_type = 1i128 << (8 * ty.size());
+    let lowest = if ty.family() == Family::Signed { -count_of_type / 2 } else { 0 };
+    let highest = lowest + count_of_type - 1;
+    let starts = Vec::from_iter(edges[..bins].iter().map(|edge| edge.ceil() as i128));
+    let (first, last) = (starts[0].max(lowest), (edges[bins].floor() as i128).min(highest));
+    if first > last {
+        return count(values.map(|_| Term::scalar(0u32)), Some(Term::scalar(false)), bins);
+    }
+    let number =
+        |ty: Type, value: i128| Term::from_bytes(ty, value.to_le_bytes()[..ty.size()].into());
+    let x = &values.term;
+    let inside = x.compare(Ge, &number(ty, first)).with(And, &x.compare(Le, &number(ty, last)));
+
+    let width = starts.get(1).map_or(1, |second| second.saturating_sub(starts[0]));
+    let is_even = starts[0] == first
+        && (1..count_of_type).contains(&width)
+        && starts.windows(2).all(|pair| pair[1].saturating_sub(pair[0]) == width);
+    let bin = if is_even {
+        let wide = if ty.size() > 4 { Type::U64 } else { Type::U32 };
+        let bin =
+            x.clone().cast(wide).with(Sub, &number(wide, first)).with(Div, &number(wide, width));
+        bin.with(Minimum, &Term::whole(wide, bins - 1))
+    } else {
+        let reached = starts.iter().take_while(|&&start| start <= highest);
+        let bytes =
+            reached.flat_map(|&start| start.max(lowest).to_le_bytes().into_iter().take(ty.size()));
+        let table = transfer::from_bytes(values.own_queue()?, ty, &Vec::from_iter(bytes))?;
+        search(Formula::load(&table), values.clone(), Side::Right)?
+            .term
+            .with(Sub, &Term::scalar(1u64))
+    };
     count(values.map(|_| bin), Some(inside), bins)
 }
 

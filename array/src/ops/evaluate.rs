@@ -1,9 +1,9 @@
 //! Computes formulas into memory.
 
 use crate::error::ensure;
-use crate::layout::check_broadcast;
-use crate::term::{Formula, Storage};
-use crate::{Explanation, Order, Queue, Result, engine};
+use crate::layout::{Layout, check_broadcast};
+use crate::term::{Formula, Kind, Storage};
+use crate::{Explanation, Order, Queue, Result, Slice, engine};
 
 /// Computes a value into new memory, in row-major order.
 pub(crate) fn eval(value: Formula) -> Result<Storage> {
@@ -37,10 +37,9 @@ pub(crate) fn copy(of: &Storage) -> Result<Storage> {
 }
 
 /// A value in memory: the array itself if it is no more than one.
-#[cfg(feature = "mpi")]
 pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
     match value.term.kind() {
-        crate::term::Kind::Load(memory, layout) if value.closure.is_none() => Ok(Storage::new(
+        Kind::Load(memory, layout) if value.closure.is_none() => Ok(Storage::new(
             memory.clone(),
             layout.broadcast(&value.shape)?,
             value.ty(),
@@ -72,4 +71,21 @@ pub(crate) fn assign_all(to: &[&Storage], values: &[Formula]) -> Result<()> {
     }
     check_broadcast(&all.shape, shape)?;
     engine::assign(&all.queue.iter().try_fold(queue, Queue::join)?, to, &terms)
+}
+
+/// Copies one slice of an array onto another, as if it were all read first.
+pub(crate) fn copy_within(array: &Storage, from: &[Slice], to: &[Slice]) -> Result<()> {
+    let view = |slices| array.layout().sliced(slices).map(|layout| array.with_layout(layout));
+    let (source, destination) = (view(from)?, view(to)?);
+    check_broadcast(source.shape(), destination.shape())?;
+    // Slices share no element if their indices along some axis do not meet.
+    let is_apart = |axis| {
+        let indices =
+            Layout::counting(array.shape(), |other| other == axis, 0)?.broadcast(array.shape())?;
+        let (a, b) = (indices.sliced(from)?.span(), indices.sliced(to)?.span());
+        Ok(a.end <= b.start || b.end <= a.start)
+    };
+    let apart = (0..array.shape().len()).map(is_apart).collect::<Result<Vec<_>>>()?;
+    let source = if apart.contains(&true) { source } else { copy(&source)? };
+    assign(&destination, Formula::load(&source))
 }

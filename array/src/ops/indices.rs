@@ -2,12 +2,13 @@
 
 use super::transfer::read;
 use crate::engine::Domain;
-use crate::error::ensure;
-use crate::layout::{Dims, check_axis, check_shape};
+use crate::error::{ensure, error};
+use crate::layout::{Dims, broadcast_shapes, check_axis, check_shape};
 use crate::term::{Formula, Operator, Storage, Term};
 use crate::{Result, engine};
-use cluda_kernels::ir::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, WrapOnce};
+use cluda_kernels::ir::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, Sub, WrapOnce};
 use cluda_kernels::ir::{Family, Type};
+use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// What becomes of an index that is out of range.
@@ -21,6 +22,19 @@ pub(super) enum Rule {
     Wrap,
     /// It wraps, and is known to be less than one length out.
     WrapOnce,
+    /// It goes back and forth, and is at each end once.
+    Reflect,
+    /// It goes back and forth, and is at each end twice.
+    Mirror,
+}
+
+/// How indices stand to the axes of what they index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    /// Their axes replace the one that they index.
+    Replacing,
+    /// They have the same axes, and broadcast along the others.
+    Along,
 }
 
 /// Indices that stand in for one axis of a shape.
@@ -34,36 +48,67 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    pub(super) fn new(indices: &Formula, axis: usize, of: &[usize], rule: Rule) -> Result<Self> {
+    pub(super) fn new(
+        (indices, placement): (&Formula, Placement),
+        axis: usize,
+        of: &[usize],
+        rule: Rule,
+    ) -> Result<Self> {
         check_axis(axis, of)?;
-        let shape: Dims = [&of[..axis], &indices.shape, &of[axis + 1..]].concat().into();
-        check_shape(&shape)?;
-        let rank = indices.shape.len();
-        let after = of.len() - 1 - axis;
-        let placed = match after {
-            0 => indices.term.clone(),
-            _ => indices.clone().viewed(|layout| Ok(layout.spliced(rank, 0, after)))?.term,
+        let (shape, placed) = match placement {
+            Placement::Replacing => replacing(indices, axis, of)?,
+            Placement::Along => (shape_along(&indices.shape, axis, of)?, indices.term.clone()),
         };
 
         // Compare in a type that holds both the index and the length.
         let is_signed = placed.ty().family() == Family::Signed;
-        let is_small = placed.ty().size() <= 4 && i32::try_from(of[axis]).is_ok();
-        let (index, len) = match (placed.ty(), is_small, is_signed) {
-            (Type::Index, ..) => (placed, Term::index(of[axis] as isize)),
-            (_, true, true) => (placed.cast(Type::I32), Term::scalar(of[axis] as i32)),
-            (_, true, false) => (placed.cast(Type::U32), Term::scalar(of[axis] as u32)),
-            (_, false, true) => (placed.cast(Type::I64), Term::scalar(of[axis] as i64)),
-            (_, false, false) => (placed.cast(Type::U64), Term::scalar(of[axis] as u64)),
+        let reach = if matches!(rule, Rule::Reflect | Rule::Mirror) { 2 } else { 1 } * of[axis];
+        let is_small = placed.ty().size() <= 4 && i32::try_from(reach).is_ok();
+        let ty = match (placed.ty(), is_small, is_signed) {
+            (Type::Index, ..) => Type::Index,
+            (_, true, true) => Type::I32,
+            (_, true, false) => Type::U32,
+            (_, false, true) => Type::I64,
+            (_, false, false) => Type::U64,
         };
+        let (index, len) = (placed.cast(ty), Term::whole(ty, of[axis]));
         let in_range = (rule == Rule::Skip).then(|| index.compare(InRange, &len));
+        let turned = |period: usize, far_end: usize| {
+            let phase = index.with(Modulo, &Term::whole(ty, period.max(1)));
+            phase.with(Minimum, &Term::whole(ty, far_end).with(Sub, &phase))
+        };
         let index = match rule {
             Rule::FromEnd if is_signed => index.with(WrapOnce, &len).with(ClampIndex, &len),
             Rule::FromEnd | Rule::Skip | Rule::Clamp => index.with(ClampIndex, &len),
             Rule::Wrap => index.with(Modulo, &len),
             Rule::WrapOnce => index.with(WrapOnce, &len),
+            Rule::Reflect => turned(reach.saturating_sub(2), reach.saturating_sub(2)),
+            Rule::Mirror => turned(reach, reach.saturating_sub(1)),
         };
         Ok(Self { index, in_range, shape })
     }
+}
+
+/// The shape in which the indices' axes replace one, and the indices at its points.
+fn replacing(indices: &Formula, axis: usize, of: &[usize]) -> Result<(Dims, Term)> {
+    let shape: Dims = [&of[..axis], &indices.shape, &of[axis + 1..]].concat().into();
+    check_shape(&shape)?;
+    let rank = indices.shape.len();
+    let placed = match of.len() - 1 - axis {
+        0 => indices.term.clone(),
+        after => indices.clone().viewed(|layout| Ok(layout.spliced(rank, 0, after)))?.term,
+    };
+    Ok((shape, placed))
+}
+
+fn shape_along(indices: &[usize], axis: usize, of: &[usize]) -> Result<Dims> {
+    let rows: Dims = AxisSet::only(axis).collapsed(of);
+    broadcast_shapes(&rows, indices).ok().filter(|_| indices.len() == of.len()).ok_or_else(|| {
+        error!(
+            Shape,
+            "indices along axis {axis} of {of:?} need the same other axes, not the shape {indices:?}"
+        )
+    })
 }
 
 /// Waits to see that every index is within an axis, counting negative ones from its end.

@@ -29,6 +29,10 @@ pub(crate) enum Aggregate {
     Variance { ddof: usize },
     Deviation { ddof: usize },
     Norm,
+    NanSum,
+    NanMean,
+    NanMin,
+    NanMax,
 }
 
 impl Aggregate {
@@ -79,7 +83,12 @@ impl Aggregate {
     }
 
     /// The state at each point, and how to combine two.
-    fn fold(self, value: Term, shape: &[usize], axes: AxisSet) -> Result<(Terms, Operator)> {
+    pub(super) fn fold(
+        self,
+        value: Term,
+        shape: &[usize],
+        axes: AxisSet,
+    ) -> Result<(Terms, Operator)> {
         let value = value.computed();
         // Counting in 32 bits, where that is enough, is quicker.
         let counter = counter(axes.points(shape));
@@ -91,6 +100,21 @@ impl Aggregate {
             Self::Any => (Or, value),
             Self::All => (And, value),
             Self::Count => (Add, value.cast(Type::Bool).cast(counter)),
+            Self::NanSum => (Add, or_zero(&value)),
+            Self::NanMean => {
+                let state: Terms =
+                    smallvec![value.map(IsNan, Type::Bool).not().cast(counter), or_zero(&value)];
+                return Ok((state.clone(), Operator::fieldwise(Add, &state)));
+            }
+            Self::NanMin | Self::NanMax => {
+                let beats = if matches!(self, Self::NanMin) { Lt } else { Gt };
+                let best = |a: &[Term], b: &[Term]| {
+                    let takes_b = b[0].compare(beats, &a[0]).with(Or, &a[0].map(IsNan, Type::Bool));
+                    smallvec![takes_b.select(&b[0], &a[0])]
+                };
+                let state: Terms = smallvec![value];
+                return Ok((state.clone(), Operator::commutative(&state, best)));
+            }
             Self::Norm => {
                 let state = norm::squares(&value);
                 return Ok((state.clone(), Operator::fieldwise(Add, &state)));
@@ -111,10 +135,17 @@ impl Aggregate {
         Ok((smallvec![field], operator))
     }
 
+    /// Whether its result depends on the number of elements, beside their total.
+    pub(super) fn needs_count(self) -> bool {
+        matches!(self, Self::Mean | Self::Variance { .. } | Self::Deviation { .. })
+    }
+
     /// The total of no elements, if there is one.
     fn neutral(self) -> Option<u8> {
         match self {
-            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax | Self::NanMin | Self::NanMax => {
+                None
+            }
             Self::Product | Self::All => Some(1),
             _ => Some(0),
         }
@@ -122,16 +153,27 @@ impl Aggregate {
 
     /// The result, from the total of `count` elements.
     fn finish(self, state: &[Term], count: usize) -> Term {
+        self.finish_with(state, |less| Term::scalar(count.saturating_sub(less) as u64))
+    }
+
+    /// The same, where `count_less` gives the number of elements less another, or zero.
+    pub(super) fn finish_with(self, state: &[Term], count_less: impl Fn(usize) -> Term) -> Term {
         let total = &state[state.len() - 1];
-        let over = |count: usize| total.with(Div, &Term::scalar(count as u64).cast(total.ty()));
+        let over = |count: Term| total.with(Div, &count.cast(total.ty()));
         match self {
-            Self::Mean => over(count),
-            Self::Variance { ddof } => over(count.saturating_sub(ddof)),
-            Self::Deviation { ddof } => over(count.saturating_sub(ddof)).map(Sqrt, total.ty()),
+            Self::Mean => over(count_less(0)),
+            Self::NanMean => over(state[0].clone()),
+            Self::Variance { ddof } => over(count_less(ddof)),
+            Self::Deviation { ddof } => over(count_less(ddof)).map(Sqrt, total.ty()),
             Self::Norm => norm::root(state),
             _ => total.clone(),
         }
     }
+}
+
+/// A value, or zero in place of NaN.
+fn or_zero(value: &Term) -> Term {
+    value.map(IsNan, Type::Bool).select(&Term::zero(value.ty()), value)
 }
 
 /// What `finish` makes of the fold of a state along some axes of a formula, as a formula that keeps those axes.

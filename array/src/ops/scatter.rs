@@ -1,6 +1,6 @@
 //! Writes at computed indices.
 
-use super::indices::{Resolved, Rule, check_range};
+use super::indices::{Placement, Resolved, Rule, check_range};
 use super::views::complex_parts;
 use crate::error::ensure;
 use crate::layout::check_broadcast;
@@ -34,7 +34,7 @@ impl<'a> Scatter<'a> {
     pub(crate) fn new(
         to: &'a Storage,
         axis: usize,
-        mut indices: Formula,
+        (mut indices, placement): (Formula, Placement),
         values: Formula,
         rule: Option<OutOfRange>,
     ) -> Result<Self> {
@@ -49,7 +49,7 @@ impl<'a> Scatter<'a> {
             Some(OutOfRange::Clamp) => Rule::Clamp,
             Some(OutOfRange::Wrap) => Rule::Wrap,
         };
-        let at = Resolved::new(&indices, axis, shape, rule)?;
+        let at = Resolved::new((&indices, placement), axis, shape, rule)?;
         check_broadcast(&values.shape, &at.shape)?;
         let has_place = shape[axis] > 0 || rule == Rule::Skip || at.shape.contains(&0);
         ensure!(has_place, Index, "cannot write along axis {axis} of {shape:?}: it is empty");
@@ -99,14 +99,45 @@ impl<'a> Scatter<'a> {
                 add_to(&im, self.values.map(Function::Im, im.ty()))
             }
             (_, 4..) => add_to(to, self.values.clone()),
-            // Devices have no atomic operations on narrow types.
-            (family, _) => {
-                let ty = if family == Family::Half { Type::F32 } else { Type::U32 };
-                let wide = Storage::uninit(&self.queue, ty, to.shape())?;
-                engine::assign(&self.queue, &[&wide], &[Term::load(to).cast(ty)])?;
-                add_to(&wide, self.values.clone().cast(ty))?;
-                engine::assign(&self.queue, &[to], &[Term::load(&wide).cast(to.ty())])
-            }
+            _ => self.widened(add_to),
         }
+    }
+
+    /// Makes each element the `Minimum` or the `Maximum` of itself and its values.
+    pub(crate) fn keep_extremes(self, function: Function) -> Result<()> {
+        let device = self.queue.device();
+        ensure!(
+            self.to.ty().size() < 8 || device.info().atomics64,
+            Unsupported,
+            "{device} has no 64-bit atomic operations: scatter into a type of 32 bits"
+        );
+        let write = |to: &Storage, value| {
+            let mut terms = self.terms(to, value);
+            engine::schedule(&self.queue, &self.at.shape, &mut terms, 1)?;
+            let [offset, value, counts] = terms;
+            // SAFETY: the offset is that of one of `to`'s elements.
+            let write =
+                unsafe { Term::scatter_by(function, to.memory(), offset, value, Some(counts)) };
+            // SAFETY: the only writes are atomic.
+            unsafe { engine::for_each(&self.queue, &self.at.shape, &[write]) }
+        };
+        match self.to.ty().size() {
+            _ if self.to.len() == 0 => Ok(()),
+            4.. => write(self.to, self.values.clone()),
+            _ => self.widened(write),
+        }
+    }
+
+    /// Writes the values to a copy of 32 bits, since devices have no atomic operations on narrow types.
+    fn widened(&self, write: impl FnOnce(&Storage, Term) -> Result<()>) -> Result<()> {
+        let ty = match self.to.ty().family() {
+            Family::Half => Type::F32,
+            Family::Signed => Type::I32,
+            _ => Type::U32,
+        };
+        let wide = Storage::uninit(&self.queue, ty, self.to.shape())?;
+        engine::assign(&self.queue, &[&wide], &[Term::load(self.to).cast(ty)])?;
+        write(&wide, self.values.clone().cast(ty))?;
+        engine::assign(&self.queue, &[self.to], &[Term::load(&wide).cast(self.to.ty())])
     }
 }

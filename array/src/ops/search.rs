@@ -8,9 +8,11 @@ use super::transfer::read;
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::term::{Formula, Term};
-use crate::{Along, Axes, Result};
-use cluda_kernels::ir::Function::{Add, And, IsNan, Le, Lt, Or, Sub};
-use cluda_kernels::ir::Type;
+use crate::{Along, Axes, Error, Result};
+use cluda_kernels::ir::Function::{
+    Add, And, Div, Eq, Ge, IsNan, Le, Lt, Maximum, Minimum, Mul, Or, Sub,
+};
+use cluda_kernels::ir::{Family, Type};
 
 /// Which end of a run of equal elements a search finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,15 @@ pub enum Side {
     Right,
 }
 
+/// A table of samples has the last of every so many elements, which is a cache line of `f32`.
+const SAMPLE_BITS: u32 = 5;
+/// A shorter vector stays in the nearest cache.
+const SHORTEST_SAMPLED: usize = 1 << 14;
+
 /// A binary search with no branches, so that it is an expression like any other.
+///
+/// Its first probes are far apart, so each would take a cache line of its own. If there are enough values to pay for
+/// it, they go to tables of samples instead.
 pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<Formula> {
     ensure!(
         sorted.shape.len() == 1,
@@ -32,35 +42,94 @@ pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<For
     let len = sorted.shape[0];
     let mut found = values.clone();
     found.depend_on(&sorted)?;
-    let ty = counter(len.saturating_mul(2));
-    let number =
-        |n: usize| if ty == Type::U32 { Term::scalar(n as u32) } else { Term::scalar(n as u64) };
-    let precedes = |a: &Term, b: &Term| {
-        a.compare(Lt, b)
-            .with(Or, &b.map(IsNan, Type::Bool).with(And, &a.map(IsNan, Type::Bool).not()))
-    };
+    if len == 0 {
+        return Ok(found.map(|_| Term::zero(Type::U64)));
+    }
+    let ty = counter(len.saturating_mul(4));
+    let is_many = sorted
+        .queue
+        .as_ref()
+        .is_some_and(|queue| values.len() >= len.max(queue.device().target().launch_len()));
+    let levels = if is_many && len >= SHORTEST_SAMPLED { 2 } else { 0 };
 
-    // The number of steps is rounded up with steps of zero, so that similar lengths share a kernel.
-    let bits = (usize::BITS - len.leading_zeros()) as usize;
-    let padding = std::iter::repeat_n(0, bits.next_multiple_of(4) - bits);
-    let (end, one) = (number(len), number(1));
-    let mut below = number(0);
-    for step in (0..bits).rev().map(|bit| 1 << bit).chain(padding) {
-        let further = below.with(Add, &number(step));
-        let probe = gather::take_clamped(
-            sorted.clone(),
-            0,
-            values.clone().map(|_| further.with(Sub, &one)),
-        )?
-        .term;
-        let passes = if side == Side::Left {
-            precedes(&probe, &values.term)
-        } else {
-            precedes(&values.term, &probe).not()
-        };
-        below = passes.with(And, &further.compare(Le, &end)).select(&further, &below);
+    let value = values.term.clone().computed();
+    let is_nan = value.map(IsNan, Type::Bool);
+    let passes = |probe: Term| match side {
+        _ if value.ty().family() != Family::Float => {
+            probe.compare(if side == Side::Left { Lt } else { Le }, &value)
+        }
+        Side::Left => {
+            probe.compare(Lt, &value).with(Or, &is_nan.with(And, &probe.compare(Eq, &probe)))
+        }
+        Side::Right => probe.compare(Le, &value).with(Or, &is_nan),
+    };
+    let one = Term::whole(ty, 1);
+    let mut below = Term::zero(ty);
+    for level in (0..=levels).rev() {
+        let table = samples(&sorted, 1 << (level * SAMPLE_BITS))?;
+        let last = Term::whole(ty, table.shape[0] - 1);
+        let bits = if level == levels { table.shape[0].ilog2() + 1 } else { SAMPLE_BITS };
+        // Repeating the last step changes nothing, and lets similar lengths share a kernel.
+        let spare = if level == levels { bits.next_multiple_of(2) - bits } else { 0 };
+        for bit in (0..bits).rev().chain((0..spare).map(|_| 0)) {
+            let index = below.with(Add, &Term::whole(ty, (1 << bit) - 1)).with(Minimum, &last);
+            let at = values.clone().map(|_| index.clone());
+            let probe = gather::take_clamped(table.clone(), 0, at)?.term.computed();
+            below = passes(probe).select(&index.with(Add, &one), &below);
+        }
+        if level > 0 {
+            below = below.with(Mul, &Term::whole(ty, 1 << SAMPLE_BITS));
+        }
     }
     Ok(found.map(|_| below.cast(Type::U64)))
+}
+
+/// The last element of each block of a vector. The last block may be short.
+fn samples(vector: &Formula, block: usize) -> Result<Formula> {
+    if block == 1 {
+        return vector.clone().ready_to_view();
+    }
+    let shape = [vector.shape[0].div_ceil(block)];
+    let ends =
+        Term::index(block as isize - 1).stepped(&Term::coordinate(&shape, 0)?, block as isize);
+    let table = gather::take_clamped(vector.clone(), 0, Formula::new(ends, &shape, None))?;
+    Ok(Formula { term: table.term.tabulated(&shape)?, ..table })
+}
+
+/// The line through some points, whose `x` ascend, at some values. It is level beyond the ends.
+pub(crate) fn interpolate(values: Formula, [xs, ys]: [Formula; 2]) -> Result<Formula> {
+    ensure!(
+        xs.shape.len() == 1 && xs.shape == ys.shape && xs.len() > 0,
+        Shape,
+        "can only interpolate between vectors of one length, not the shapes {:?} and {:?}",
+        xs.shape,
+        ys.shape
+    );
+    let mut after = search(xs.clone(), values.clone(), Side::Right)?;
+    after.depend_on(&ys)?;
+    let len = Term::scalar(xs.len() as u64);
+    let one = Term::scalar(1u64);
+    let is_outside = after.term.with(Sub, &one).compare(Ge, &len.with(Sub, &one));
+    let point = |index: &Term| {
+        let at = |of: &Formula| {
+            gather::take_clamped(of.clone(), 0, after.clone().map(|_| index.clone()))
+        };
+        Ok::<_, Error>([at(&xs)?.term.computed(), at(&ys)?.term.computed()])
+    };
+    let [x0, y0] = point(&after.term.with(Maximum, &one).with(Sub, &one))?;
+    let [x1, y1] = point(&after.term)?;
+
+    let x = values.term.clone().computed();
+    let slope = y1.with(Sub, &y0).with(Div, &x1.with(Sub, &x0));
+    let from = |x0, y0| slope.with(Mul, &x.with(Sub, x0)).with(Add, y0);
+    // An infinite end gives NaN from one side only, and two equal ones from both.
+    let or_else = |first: Term, second: &Term| first.map(IsNan, Type::Bool).select(second, &first);
+    let between = or_else(
+        from(&x0, &y0),
+        &or_else(from(&x1, &y1), &y0.compare(Eq, &y1).select(&y0, &Term::float(x.ty(), f64::NAN))),
+    );
+    let y = is_outside.with(Or, &x.compare(Eq, &x0)).select(&y0, &between);
+    Ok(after.map(|_| x.map(IsNan, Type::Bool).select(&x, &y).cast(values.ty())))
 }
 
 /// Each element along an axis, as many times as its count says. This waits for their total.

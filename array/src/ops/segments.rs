@@ -4,6 +4,7 @@ use super::counts::{before, check_vector, counter, new_count, shortened, write_a
 use super::evaluate::eval;
 use super::folds::TracedFold;
 use super::gather::Beyond;
+use super::indices::Placement;
 use super::reductions::Aggregate;
 use super::scatter::{OutOfRange, Scatter};
 use super::search::{Side, search};
@@ -14,8 +15,9 @@ use crate::error::ensure;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine, s};
 use cluda_kernels::engines::segments::TILE;
-use cluda_kernels::ir::Function::{Add, And, Eq, Gt, Mul, Ne, Or, Sub};
+use cluda_kernels::ir::Function::{Add, And, Div, Eq, Gt, Maximum, Mul, Ne, Or, Sub};
 use cluda_kernels::ir::{Function, Type};
+use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// True for the first element of a vector, and for each that differs from the one before.
@@ -26,22 +28,67 @@ pub(crate) fn key_changes(keys: Formula) -> Result<Formula> {
     Ok(keys.apply(Ne, Type::Bool, [earlier])?.map(|differs| differs.with(Or, &is_first)))
 }
 
-/// An operator, the type that it works in, and its result for no elements.
-pub(crate) struct SegmentOperator {
-    operator: Operator,
-    ty: Type,
-    neutral: Option<Term>,
+/// How to fold a segment.
+pub(crate) enum SegmentOperator {
+    /// An operator on the values, and perhaps its result for no elements.
+    Plain(Operator, Option<Term>),
+    /// A reduction, and its result's type. An index is into the whole vector.
+    BuiltIn(Aggregate, Type),
 }
 
 impl SegmentOperator {
     pub(crate) fn of(function: Function, neutral: Term) -> Self {
-        let ty = neutral.ty().computed();
-        Self { operator: Operator::of(function, &Term::zero(ty)), ty, neutral: Some(neutral) }
+        Self::Plain(Operator::of(function, &Term::zero(neutral.ty().computed())), Some(neutral))
     }
 
     /// The operator of a fold of one value.
     pub(crate) fn traced(fold: TracedFold, neutral: Option<Term>) -> Self {
-        Self { ty: fold.values[0].ty(), operator: fold.operator, neutral }
+        Self::Plain(fold.operator, neutral)
+    }
+
+    /// The state of each of `len` values, and how to combine two.
+    fn fold(&self, value: &Term, len: usize) -> Result<(Terms, Operator)> {
+        match self {
+            Self::Plain(operator, _) => {
+                Ok((smallvec![value.clone().cast(operator.combined[0].ty())], operator.clone()))
+            }
+            Self::BuiltIn(aggregate, _) => {
+                let (mut state, operator) =
+                    aggregate.fold(value.clone(), &[len], AxisSet::only(0))?;
+                if !aggregate.needs_count() {
+                    return Ok((state, operator));
+                }
+                state.insert(0, Term::whole(counter(len), 1));
+                let counting = Operator::of(Add, &state[0]);
+                Ok((state, counting.beside(&operator)))
+            }
+        }
+    }
+
+    /// The result, from a segment's total.
+    fn finish(&self, total: &[Term]) -> Term {
+        let Self::BuiltIn(aggregate, _) = self else { return total[0].clone() };
+        aggregate.finish_with(total, |less| {
+            let (count, less) = (total[0].clone().cast(Type::U64), Term::scalar(less as u64));
+            count.with(Maximum, &less).with(Sub, &less)
+        })
+    }
+
+    fn result_type(&self, values: &Formula) -> Type {
+        if let Self::BuiltIn(_, ty) = self { *ty } else { values.ty() }
+    }
+
+    /// The result for an empty segment of a vector of some length.
+    fn if_empty(&self, len: usize) -> Option<Term> {
+        match self {
+            Self::Plain(_, neutral) => neutral.clone(),
+            Self::BuiltIn(Aggregate::ArgMin | Aggregate::ArgMax, ty) => Some(Term::whole(*ty, len)),
+            Self::BuiltIn(Aggregate::Count, ty) => Some(Term::zero(*ty)),
+            Self::BuiltIn(_, ty) => {
+                let zero = Term::zero(ty.computed());
+                Some(zero.with(Div, &zero).cast(*ty))
+            }
+        }
     }
 }
 
@@ -96,12 +143,19 @@ impl Segmentation {
 
         let starts = create::generate(is_wrong.queue().clone(), &[len], Term::scalar(false))?;
         let mark = Formula::constant(Term::scalar(true));
-        Scatter::new(&starts, 0, offsets.clone(), mark, Some(OutOfRange::Skip))?.put()?;
+        let indices = (offsets.clone(), Placement::Replacing);
+        Scatter::new(&starts, 0, indices, mark, Some(OutOfRange::Skip))?.put()?;
         Ok(Self { values, starts: Formula::load(&starts), offsets: Some(offsets) })
     }
 
     pub(crate) fn values(&self) -> &Formula {
         &self.values
+    }
+
+    /// The number of elements in each segment.
+    pub(crate) fn counts(&self) -> Result<Storage> {
+        let ones = Self { values: self.values.clone().map(|_| Term::scalar(true)), ..self.clone() };
+        ones.reduce(&SegmentOperator::BuiltIn(Aggregate::Count, Type::U64))
     }
 
     /// The points, and at each its value, whether it starts a segment, and any key.
@@ -121,22 +175,22 @@ impl Segmentation {
 
     pub(crate) fn scan(&self, fold: &SegmentOperator) -> Result<Storage> {
         let (points, terms) = self.terms(None)?;
-        let out = Storage::uninit(points.own_queue()?, points.ty(), &points.shape)?;
-        let state = [terms[0].clone().cast(fold.ty)];
-        engine::scan(
-            Domain::whole(out.queue(), &points.shape),
-            &state,
-            &fold.operator,
-            Some(&terms[1]),
-            &|running| Ok(smallvec![Term::store(&out, running.total[0].clone().cast(out.ty()))]),
-        )?;
+        let out = Storage::uninit(points.own_queue()?, fold.result_type(&points), &points.shape)?;
+        let (state, operator) = fold.fold(&terms[0], points.len())?;
+        let domain = Domain::whole(out.queue(), &points.shape);
+        engine::scan(domain, &state, &operator, Some(&terms[1]), &|running| {
+            Ok(smallvec![Term::store(&out, fold.finish(&running.total).cast(out.ty()))])
+        })?;
         Ok(out)
     }
 
     pub(crate) fn reduce(&self, fold: &SegmentOperator) -> Result<Storage> {
-        let (Some(offsets), Some(neutral)) = (&self.offsets, &fold.neutral) else {
-            let (points, _) = Formula::together(&[self.values.clone(), self.starts.clone()])?;
-            let out = Storage::uninit(points.own_queue()?, points.ty(), &points.shape)?;
+        let (Some(offsets), Some(neutral)) = (&self.offsets, fold.if_empty(self.values.len()))
+        else {
+            let mut points = self.values.clone();
+            points.broadcast_with(&self.starts)?;
+            let out =
+                Storage::uninit(points.own_queue()?, fold.result_type(&points), &points.shape)?;
             return shortened(&out, &self.write_totals(fold, &out, None)?);
         };
         // A segment's total is the scan at its last element. An empty one's index is out of range.
@@ -144,12 +198,7 @@ impl Segmentation {
         let ends = offsets.sliced(s![1..])?;
         let is_empty = ends.clone().compare(Eq, offsets.sliced(s![..-1])?)?;
         let lasts = is_empty.select(number(0), ends)?.with(Sub, number(1))?;
-        eval(gather::take(
-            Formula::load(&self.scan(fold)?),
-            0,
-            lasts,
-            Beyond::fill(neutral.clone()),
-        )?)
+        eval(gather::take(Formula::load(&self.scan(fold)?), 0, lasts, Beyond::fill(neutral))?)
     }
 
     /// Writes each segment's total, and its first key if there are keys, and gives their number.
@@ -172,24 +221,31 @@ impl Segmentation {
         let is_last = Term::is_last(&points.shape)?;
         let starts =
             terms[1].with(Or, &Term::flat_index(&points.shape, 0)?.compare(Eq, &Term::index(0)));
-        let state = [terms[0].clone().cast(fold.ty), starts.clone().cast(counter(len))];
+        let (mut state, operator) = fold.fold(&terms[0], len)?;
+        let fields = state.len();
+        state.push(starts.clone().cast(counter(len)));
         let count = new_count(&queue, len)?;
 
         // A segment's total is known where the next one starts, and the last one's at the very end.
         let output = |running: &Running| {
-            let number = before(&running.total[1]);
+            let number = before(&running.total[fields]);
             let follows_one = starts.with(And, &running.has_previous);
             let mut writes: Terms = smallvec![
-                write_at(totals, &before(&number), &running.previous[0], &follows_one),
-                write_at(totals, &number, &running.total[0], &is_last),
-                write_at(&count, &Term::zero(number.ty()), &running.total[1], &is_last),
+                write_at(
+                    totals,
+                    &before(&number),
+                    &fold.finish(&running.previous[..fields]),
+                    &follows_one
+                ),
+                write_at(totals, &number, &fold.finish(&running.total[..fields]), &is_last),
+                write_at(&count, &Term::zero(number.ty()), &running.total[fields], &is_last),
             ];
             if let Some(runs) = runs {
                 writes.push(write_at(runs, &number, &terms[2], &starts));
             }
             Ok(writes)
         };
-        let operator = fold.operator.counting_segments(counter(len));
+        let operator = operator.counting_segments(counter(len));
         engine::scan(Domain::whole(&queue, &points.shape), &state, &operator, None, &output)?;
         count.reshaped(&[])
     }

@@ -1,11 +1,13 @@
 //! Keeps some elements. Each of these is a scan that counts, with an output that scatters.
 
 use super::counts::{before, check_vector, counter, new_count, shortened, write_at};
+use super::gather::take_clamped;
 use super::reductions::Aggregate;
 use crate::engine::Domain;
 use crate::error::ensure;
+use crate::layout::check_axis;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
-use crate::{Axes, Result, engine};
+use crate::{Axes, Queue, Result, engine};
 use cluda_kernels::ir::Function::{Add, Sub};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
@@ -40,23 +42,8 @@ impl Selection {
     /// Writes as many of the chosen values as fit, and gives their number.
     pub(crate) fn write(mut self, out: &Storage) -> Result<Storage> {
         let queue = self.points.queue_to_write(out)?;
-        let (shape, len) = (&self.points.shape[..], self.points.len());
         check_vector(out)?;
-        engine::schedule(&queue, shape, &mut self.terms, 4)?;
-        let (value, keep) = (&self.terms[0], &self.terms[1]);
-        let count = new_count(&queue, len)?;
-        engine::count_chosen(
-            Domain::whole(&queue, shape),
-            keep,
-            counter(len),
-            &|so_far, is_chosen, is_final| {
-                smallvec![
-                    write_at(out, &before(so_far), value, is_chosen),
-                    write_at(&count, &Term::zero(so_far.ty()), so_far, is_final),
-                ]
-            },
-        )?;
-        count.reshaped(&[])
+        write_chosen(&queue, &self.points.shape, &mut self.terms, std::slice::from_ref(out))
     }
 
     /// Writes the chosen values and then the rest, and gives the number of the former.
@@ -92,4 +79,47 @@ impl Selection {
         )?;
         Ok(count)
     }
+}
+
+/// Each of some values where `keep` holds, in one pass. This waits for their number.
+pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storage>> {
+    let (points, mut terms) = Formula::together(&[values, &[keep]].concat())?;
+    let outs = points.uninit_like(&terms[..values.len()], &[points.len()])?;
+    let count = write_chosen(points.own_queue()?, &points.shape, &mut terms, &outs)?;
+    outs.iter().map(|out| shortened(out, &count)).collect()
+}
+
+/// Writes as many of the chosen values as fit, and gives their number. The terms are a value for each destination,
+/// and then the condition.
+fn write_chosen(
+    queue: &Queue,
+    shape: &[usize],
+    terms: &mut [Term],
+    outs: &[Storage],
+) -> Result<Storage> {
+    engine::schedule(queue, shape, terms, 2 * outs.len() + 2)?;
+    let len = shape.iter().product();
+    let count = new_count(queue, len)?;
+    let effects = |so_far: &Term, is_chosen: &Term, is_final: &Term| {
+        let place = before(so_far);
+        let writes =
+            outs.iter().zip(&*terms).map(|(out, value)| write_at(out, &place, value, is_chosen));
+        writes.chain([write_at(&count, &Term::zero(so_far.ty()), so_far, is_final)]).collect()
+    };
+    engine::count_chosen(Domain::whole(queue, shape), &terms[outs.len()], counter(len), &effects)?;
+    count.reshaped(&[])
+}
+
+/// The slices along an axis for which a mask holds. This waits for their number.
+pub(crate) fn compress(values: Formula, axis: usize, mut keep: Formula) -> Result<Formula> {
+    check_axis(axis, &values.shape)?;
+    ensure!(
+        keep.shape[..] == [values.shape[axis]],
+        Shape,
+        "cannot pick along axis {axis} of {:?} by a mask of the shape {:?}",
+        values.shape,
+        keep.shape
+    );
+    keep.depend_on(&values)?;
+    take_clamped(values, axis, Formula::load(&Selection::of_indices(keep)?.eval()?))
 }

@@ -1,7 +1,6 @@
 //! Stable sorts along an axis.
 
 use super::counts::counter;
-use super::evaluate::eval;
 use crate::engine::{Domain, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
@@ -16,8 +15,8 @@ use cluda_kernels::plan::AxisSet;
 /// Either way NaN comes last, `-0.0` equals `0.0`, and equal keys keep their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sorting {
-    axis: usize,
-    descending: bool,
+    pub(super) axis: usize,
+    pub(super) descending: bool,
 }
 
 impl Sorting {
@@ -109,27 +108,9 @@ pub(crate) fn argsort_into(
     sort_rows(&all.queue_to_write(out)?, shape, &mut item, keys.len(), sorting, &outs)
 }
 
-pub(crate) fn top_k(keys: Formula, axis: usize, k: usize) -> Result<[Storage; 2]> {
-    let (all, mut item) = Formula::together(&[keys])?;
-    check_axis(axis, &all.shape)?;
-    let len = all.shape[axis];
-    ensure!(k <= len, Index, "cannot take the top {k} of {len} elements along axis {axis}");
-    item.push(Term::coordinate(&all.shape, axis)?.cast(counter(len)));
-    let outs = all.uninit_like(&item, &all.shape)?;
-    sort_rows(
-        all.own_queue()?,
-        &all.shape,
-        &mut item,
-        1,
-        Sorting::descending(axis),
-        &[Some(&outs[0]), Some(&outs[1])],
-    )?;
-    let top = |out: &Storage, ty| eval(Formula::load(&out.narrowed(axis, 0, k)).cast(ty));
-    Ok([top(&outs[0], outs[0].ty())?, top(&outs[1], Type::U64)?])
-}
-
-/// Sorts items along an axis by their first `key_count` fields, into the fields' destinations.
-fn sort_rows(
+/// Sorts items along an axis by their first `key_count` fields, into the fields' destinations. If those are all
+/// shorter along the axis, they take the first items.
+pub(super) fn sort_rows(
     queue: &Queue,
     shape: &[usize],
     item: &mut [Term],
@@ -150,20 +131,58 @@ fn sort_rows(
         return Ok(());
     }
     engine::schedule(queue, shape, item, item.len() + 3)?;
+    let Sorting { axis, descending } = sorting;
+    let whole_keys = |item: &[Term]| -> Terms {
+        item[..key_count].iter().map(|field| key(field, descending).whole()).collect()
+    };
+    let ranks = engine::suits_ranking(Domain { queue, shape, axes: AxisSet::only(axis) });
+    let is_cut = outs.iter().flatten().any(|out| out.shape() != shape);
+    if is_cut || !ranks {
+        for key in &mut item[..key_count] {
+            engine::settle_if_loose(queue, key)?;
+        }
+        let writes =
+            outs.iter().zip(&*item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
+        if engine::try_sort_rows(queue, (shape, axis), &whole_keys(item), &Vec::from_iter(writes))?
+        {
+            return Ok(());
+        }
+    }
+    if is_cut {
+        return sort_and_cut(queue, shape, item, key_count, sorting, outs);
+    }
     for key in &mut item[..key_count] {
         engine::settle(queue, key)?;
     }
-    let Sorting { axis, descending } = sorting;
-    if engine::suits_ranking(Domain { queue, shape, axes: AxisSet::only(axis) }) {
-        let keys = |item: &[Term]| {
-            item[..key_count].iter().rev().map(|field| key(field, descending).whole()).collect()
-        };
-        return engine::sort_by_rank(queue, (shape, axis), item, keys, outs);
+    if ranks {
+        return engine::sort_by_rank(queue, (shape, axis), item, whole_keys, outs);
     }
     let keys = (0..key_count)
         .rev()
         .map(|field| key(&Term::state_field(&ITEM, field as u8, item[field].ty()), descending));
     sort_by_digits(queue, (shape, axis), item, keys.collect(), outs)
+}
+
+/// Sorts whole rows, and copies their first items.
+fn sort_and_cut(
+    queue: &Queue,
+    shape: &[usize],
+    item: &mut [Term],
+    key_count: usize,
+    sorting: Sorting,
+    outs: &[Option<&Storage>],
+) -> Result<()> {
+    let room = |(out, field): (&Option<_>, &Term)| {
+        out.map(|_| Storage::uninit(queue, field.ty(), shape)).transpose()
+    };
+    let wholes = outs.iter().zip(&*item).map(room).collect::<Result<Vec<_>>>()?;
+    let to = Vec::from_iter(wholes.iter().map(Option::as_ref));
+    sort_rows(queue, shape, item, key_count, sorting, &to)?;
+    let outs = Vec::from_iter(outs.iter().copied().flatten());
+    let first = |(whole, out): (&Storage, &&Storage)| {
+        Term::load(&whole.narrowed(sorting.axis, 0, out.shape()[sorting.axis])).cast(out.ty())
+    };
+    engine::assign(queue, &outs, &Terms::from_iter(wholes.iter().flatten().zip(&outs).map(first)))
 }
 
 fn sort_by_digits(
@@ -176,7 +195,7 @@ fn sort_by_digits(
     let len: usize = shape.iter().product();
 
     // Rows are sorted all together, with their axis last, and then put back together by row number.
-    let order: Dims = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
+    let order: Dims = AxisSet::only(axis).put_last(shape.len());
     let turn = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
     let mut item: Terms = view_all(item, turn)?;
     let turned = turn(&Layout::default())?;
@@ -215,7 +234,8 @@ fn sort_by_digits(
     }
 }
 
-fn key(field: &Term, descending: bool) -> SortKey {
+/// What orders values as a sort does.
+pub(super) fn key(field: &Term, descending: bool) -> SortKey {
     let ty = field.ty();
     let value = field.clone().computed();
     let size = value.ty().size();

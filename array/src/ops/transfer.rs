@@ -41,6 +41,13 @@ pub(crate) fn check_len(storage: &Storage, len: usize) -> Result<()> {
     Ok(())
 }
 
+/// Checks that a shape has one element.
+pub(crate) fn check_single(shape: &[usize]) -> Result<()> {
+    let is_single = shape.iter().all(|&extent| extent == 1);
+    ensure!(is_single, Shape, "`item` needs exactly one element, but the shape is {shape:?}");
+    Ok(())
+}
+
 /// Waits for the elements, and copies them to bytes of their size.
 pub(crate) fn download(from: &Storage, to: &mut [u8]) -> Result<()> {
     assert_eq!(to.len(), from.byte_len());

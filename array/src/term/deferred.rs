@@ -21,6 +21,8 @@ pub(crate) struct Leaf {
     pub(crate) layout: Layout,
     /// More axes, along which the point does not decide the place. The term's arguments are the indices along them.
     pub(crate) picked: Layout,
+    /// Whether the source's values must be put side by side in memory, however cheap they are.
+    pub(crate) is_table: bool,
 }
 
 /// A reduction, whose term's arguments are the state at each point. Only a leaf's source is one.
@@ -52,6 +54,11 @@ impl Fold {
 }
 
 impl Leaf {
+    fn whole(source: Term, shape: &[usize]) -> Result<Self> {
+        let layout = Layout::contiguous(shape, Order::C)?;
+        Ok(Self { source, shape: shape.into(), layout, picked: Layout::default(), is_table: false })
+    }
+
     /// The number of the source's points.
     pub(crate) fn source_len(&self) -> usize {
         self.shape.iter().product()
@@ -90,10 +97,17 @@ impl Leaf {
 impl Term {
     /// The same values as a leaf. `shape` is theirs, or a fold's kept shape.
     pub(crate) fn deferred(self, shape: &[usize]) -> Result<Self> {
-        let ty = self.ty();
-        let layout = Layout::contiguous(shape, Order::C)?;
-        let leaf = Leaf { source: self, shape: shape.into(), layout, picked: Layout::default() };
-        Ok(Self::new(Kind::Leaf(Box::new(leaf)), ty, Terms::new()))
+        Ok(Self::of_leaf(Leaf::whole(self, shape)?))
+    }
+
+    /// Like [`deferred`](Self::deferred), for values that are quicker to look up once they are side by side.
+    pub(crate) fn tabulated(self, shape: &[usize]) -> Result<Self> {
+        Ok(Self::of_leaf(Leaf { is_table: true, ..Leaf::whole(self, shape)? }))
+    }
+
+    fn of_leaf(leaf: Leaf) -> Self {
+        let ty = leaf.source.ty();
+        Self::new(Kind::Leaf(Box::new(leaf)), ty, Terms::new())
     }
 
     /// A leaf for the fold of a state.

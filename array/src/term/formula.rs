@@ -135,6 +135,23 @@ impl Formula {
         self.apply(function, ty, [Ok(other)])
     }
 
+    /// A function of each part of this, and a real value.
+    pub(crate) fn with_real(mut self, function: Function, real: Self) -> Result<Self> {
+        let ty = self.ty();
+        if ty == real.ty() {
+            return self.with(function, real);
+        }
+        self.broadcast_with(&real)?;
+        Ok(self.map(|value| {
+            let part = |part| value.map(part, real.ty()).with(function, &real.term);
+            Term::apply(
+                Function::Complex,
+                ty,
+                [Function::Re, Function::Im].into_iter().map(part).collect(),
+            )
+        }))
+    }
+
     pub(crate) fn compare(self, function: Function, other: Self) -> Result<Self> {
         self.apply(function, Type::Bool, [Ok(other)])
     }
@@ -201,6 +218,11 @@ impl Formula {
             // Some operand has no strides for that shape.
             Self { term: this.term.deferred(&this.shape)?, ..this }.viewed(view)
         })
+    }
+
+    pub(crate) fn flattened(self) -> Result<Self> {
+        let len = self.len();
+        self.reshaped(&[len])
     }
 
     pub(crate) fn sliced(&self, slices: &[Slice]) -> Result<Self> {

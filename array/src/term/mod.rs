@@ -52,7 +52,7 @@ pub(crate) enum Kind {
     ToIndex(u64),
     Gather(Arc<Allocation>),
     Scatter(Arc<Allocation>),
-    ScatterAdd(Arc<Allocation>),
+    ScatterBy(Arc<Allocation>, Function),
     Address {
         memory: Arc<Allocation>,
         written: bool,
@@ -114,6 +114,14 @@ impl Term {
         self.0.is_shared()
     }
 
+    /// Whether it loads or gathers from some memory, apart from through its leaves.
+    pub(crate) fn reads(&self, memory: &Arc<Allocation>) -> bool {
+        in_order(std::slice::from_ref(self)).any(|term| match term.kind() {
+            Kind::Load(own, _) | Kind::Gather(own) => Arc::ptr_eq(own, memory),
+            _ => false,
+        })
+    }
+
     /// The layout of a term that has one.
     pub(crate) fn layout(&self) -> Option<&Layout> {
         match self.kind() {
@@ -172,14 +180,15 @@ impl Term {
     }
 
     /// # Safety
-    /// As for [`scatter`](Self::scatter), except that points may share an offset: the additions are atomic.
-    pub(crate) unsafe fn scatter_add(
+    /// As for [`scatter`](Self::scatter), except that points may share an offset: the function is applied atomically.
+    pub(crate) unsafe fn scatter_by(
+        function: Function,
         memory: &Arc<Allocation>,
         offset: Term,
         value: Term,
         condition: Option<Term>,
     ) -> Self {
-        Self::write(Kind::ScatterAdd(memory.clone()), offset, value, condition)
+        Self::write(Kind::ScatterBy(memory.clone(), function), offset, value, condition)
     }
 
     fn write(kind: Kind, offset: Term, value: Term, condition: Option<Term>) -> Self {
@@ -248,6 +257,11 @@ impl Term {
     /// The value of a real float type that is nearest to a number.
     pub(crate) fn float(ty: Type, value: f64) -> Self {
         Self::from_bytes(ty, floats::to_bytes(ty, value))
+    }
+
+    /// A number that an integer type can hold.
+    pub(crate) fn whole(ty: Type, value: usize) -> Self {
+        Self::from_bytes(ty, Bytes::from_slice(&(value as u64).to_le_bytes()[..ty.size()]))
     }
 
     pub(crate) fn from_bytes(ty: Type, bytes: Bytes) -> Self {

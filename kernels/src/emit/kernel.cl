@@ -23,7 +23,7 @@ typedef ${"int" if index_bits == 32 else "ga_long"} index_t;
 typedef ${"uint" if index_bits == 32 else "ga_ulong"} uindex_t;
 
 % for library in libraries
-%   with T = library.type, U = library.unsigned, R = library.real, t = library.suffix, f = library.literal, signed = library.signed
+%   with T = library.type, U = library.unsigned, R = library.real, t = library.suffix, f = library.literal, bits = library.bits, signed = library.signed
 %     include "functions/" ~ library.file ~ ".cl"
 %   endwith
 

@@ -5,7 +5,7 @@ use super::prelude::{FOR_SNIPPETS, VOCABULARY};
 use super::records::{declare_numbered, declare_records};
 use super::statements::Statements;
 use super::templates::BUILT_IN;
-use crate::ir::{Family, Graph, Op, Prologue, Role, Type};
+use crate::ir::{Family, Function, Graph, Op, Prologue, Role, Type};
 use crate::plan::key::{Constant, SpaceIndex};
 use crate::plan::packing::Spacing;
 use crate::plan::{Key, VECTOR_BYTES};
@@ -69,7 +69,7 @@ fn context(key: &Key) -> Value {
         graph.roots.iter().map(|(root, _)| (root.name, root_types(root))).collect();
     let parameters = parameters(key);
     let mut needs = Vec::new();
-    if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterAdd(_))) {
+    if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterBy(_, Function::Add))) {
         needs.extend(["vocabulary/atomics.h", "blocks/wide_sums.cl"]);
     }
     if graph.draws() > 0 {
@@ -210,6 +210,7 @@ fn library((file, ty): (&str, Type)) -> Value {
         suffix => ty.name(),
         unsigned => ty.c_unsigned(),
         real => ty.real().c_name(),
+        bits => 8 * ty.size(),
         signed => ty.family() == Family::Signed,
         literal => if ty.needs_fp64() { "" } else { "f" },
     }

@@ -1,7 +1,7 @@
 //! Writes a graph's roots as C statements.
 
 use super::cast::cast;
-use crate::ir::{Family, Graph, Id, Node, Op, Passing, Role, Routine, Type, Yield};
+use crate::ir::{Family, Function, Graph, Id, Node, Op, Passing, Role, Routine, Type, Yield};
 use std::fmt::Write;
 
 /// The writer of one kernel's function bodies.
@@ -50,14 +50,9 @@ impl<'a> Statements<'a> {
             Op::Scatter(pointer) => {
                 return format!("{}p{pointer}[{}] = {}", guard(), arg(0), arg(1));
             }
-            Op::ScatterAdd(pointer) => {
-                let letter = node.ty.atomic_letter();
-                return format!(
-                    "{}atom_add_{letter}g(p{pointer} + {}, {})",
-                    guard(),
-                    arg(0),
-                    arg(1)
-                );
+            Op::ScatterBy(pointer, function) => {
+                let name = self.atomic(*function, node.ty);
+                return format!("{}{name}(p{pointer} + {}, {})", guard(), arg(0), arg(1));
             }
             Op::Load(stream) => match self.graph.streams[usize::from(*stream)].role {
                 Role::Position => format!("e.a{stream}"),
@@ -126,6 +121,15 @@ impl<'a> Statements<'a> {
             let _ = write!(text, "const {} v{id} = ", node.ty.c_name());
         }
         format!("{text}{}({})", routine.name, arguments.join(", "))
+    }
+
+    /// The name of the C function that applies a function atomically.
+    fn atomic(&mut self, function: Function, ty: Type) -> String {
+        if function == Function::Add {
+            return format!("atom_add_{}g", ty.atomic_letter());
+        }
+        self.require("extremes", ty);
+        format!("{}_{}", if function == Function::Minimum { "lower" } else { "raise" }, ty.name())
     }
 
     fn require(&mut self, file: &'static str, ty: Type) {

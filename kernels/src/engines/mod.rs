@@ -3,6 +3,8 @@
 pub mod bins;
 pub mod compact;
 pub mod elementwise;
+pub mod merge;
+pub mod nth;
 pub mod radix;
 pub mod reduce;
 pub mod rows;
@@ -42,6 +44,8 @@ requests! {
     compact::Compact,
     elementwise::ForEach,
     elementwise::Join,
+    merge::SortRows,
+    nth::FindNth,
     radix::CountDigits,
     radix::MoveByDigit,
     reduce::Reduce,

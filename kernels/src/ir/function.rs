@@ -119,6 +119,7 @@ functions! {
 
     // Powers and logarithms.
     Sqrt { Float => "sqrt($0)", Complex => "sqrt_$t($0)" }
+    Rsqrt { Float => "rsqrt($0)" }
     Cbrt { Float => "cbrt($0)" }
     Hypot { Float => "hypot($0, $1)" }
     Exp { Float => "exp($0)", Complex => "exp_$t($0)" }
@@ -129,6 +130,8 @@ functions! {
     Log2 { Float => "log2($0)" }
     Log10 { Float => "log10($0)" }
     Log1p { Float => "log1p($0)" }
+    LogAddExp { Float => "log_add_exp_$t($0, $1)" }
+    Sigmoid { Float => "1 / (1 + exp(-$0))" }
 
     // Circular and hyperbolic functions.
     Sin { Float => "sin($0)", Complex => "over_i_$t(sinh_$t(times_i_$t($0)))" }

@@ -68,8 +68,8 @@ pub enum Op {
     Gather(u16),
     /// Takes an offset, a value and perhaps a condition, and writes through a pointer.
     Scatter(u16),
-    /// Like `Scatter`, but adds the value atomically.
-    ScatterAdd(u16),
+    /// Like `Scatter`, but atomically combines the value with the element: by `Add`, `Minimum` or `Maximum`.
+    ScatterBy(u16, Function),
     /// The address of a pointer's element at the offset in the argument, for a routine.
     Address(u16),
     /// A routine's value. Its type is `Bool` if it has none.

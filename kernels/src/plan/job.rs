@@ -44,6 +44,12 @@ impl AxisSet {
         shape.iter().enumerate().map(kept).collect()
     }
 
+    /// The order of all the axes that puts these after the rest.
+    pub fn put_last<S: FromIterator<usize>>(self, rank: usize) -> S {
+        let part = |wanted| (0..rank).filter(move |&axis| self.contains(axis) == wanted);
+        part(false).chain(part(true)).collect()
+    }
+
     /// Whether an axis is in the set.
     pub fn contains(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1

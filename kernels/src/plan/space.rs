@@ -117,6 +117,15 @@ impl Space {
         self.outer.get(number).unwrap_or_else(|| &self.inner[number - self.outer.len()])
     }
 
+    /// The same points, with an outer axis even for a single row, so that it needs no kernel of its own.
+    pub(crate) fn with_outer_axis(mut self) -> Self {
+        if self.outer.is_empty() {
+            self.outer
+                .push(Axis { extent: 1, strides: SmallVec::from_elem(0, self.origins.len()) });
+        }
+        self
+    }
+
     /// Whether the leader's neighbours in memory lie along an outer axis.
     pub(crate) fn runs_across(&self, leader: Option<usize>) -> bool {
         let (Some(leader), Some(outer)) = (leader, self.outer.last()) else { return false };

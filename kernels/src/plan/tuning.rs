@@ -17,6 +17,11 @@ const LOCAL_BYTES: usize = 16 << 10;
 pub(crate) const CPU_GRAIN: usize = 1 << 14;
 
 impl Target {
+    /// The local memory that a kernel can declare. A GPU that has more gives it only on request.
+    pub(crate) fn declarable_bytes(&self) -> usize {
+        self.local_memory_bytes.min(48 << 10)
+    }
+
     /// A work-group of up to `wanted` work-items that each keep `local_bytes` in local memory.
     pub(crate) fn group_size(&self, wanted: usize, local_bytes: usize) -> usize {
         let fitting = floor_power_of_two(LOCAL_BYTES / local_bytes.max(1));

@@ -92,11 +92,32 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         [values[..999].iter().filter(|&&value| value == 0).count() as u64],
         "counts",
     );
-    for len in [50, 9000] {
+    for len in [50, 1030, 9000] {
         let mut sorted = values[..len].to_vec();
         sorted.sort_unstable();
         assert_gives(x.slice(s![..len])?.cast::<u8>().sorted(0)?.cast::<i32>(), sorted, "a sort");
     }
+
+    let mut rows = m.slice(s![..20, ..70])?.eval()?;
+    rows.sort(1)?;
+    let sorted_row = |row: &[i32]| {
+        let mut row = row.to_vec();
+        row.sort_unstable();
+        row
+    };
+    let expected = values.chunks(132).take(20).flat_map(|row| sorted_row(&row[..70]));
+    assert_holds(&rows, expected, "rows in place");
+    for len in [9, 4401] {
+        let median = x.slice(s![..len])?.cast::<f32>().median()?;
+        assert_holds(&median, [sorted_row(&values[..len])[len / 2] as f32], "a median");
+    }
+    counts.scatter_max_with(
+        0,
+        x.slice(s![..999])? % 3,
+        x.slice(s![..999])? + 1000,
+        OutOfRange::Skip,
+    )?;
+    assert_gives(counts.slice(s![..3])?, [1099, 1097, 1098], "extremes");
 
     let columns = Array::arange(device, 0..2000)?;
     let a = Csr::from_triplets([3, LEN], columns.gt(10).cast::<i32>() * 2, &columns, 1)?;
@@ -162,7 +183,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins compact elementwise fold_rows radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
+    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

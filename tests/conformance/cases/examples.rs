@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples],
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
 }
 
 /// The numbers in a line of text.
@@ -76,5 +76,22 @@ fn cells_account_for_every_particle(device: &Device) -> Outcome {
         "{}",
         said.out
     );
+    Ok(())
+}
+
+fn each_shop_has_the_quartiles_of_its_distribution(device: &Device) -> Outcome {
+    let said = run(&mut example("group_by", device));
+    // A shop's prices are exponential, and their mean is its number.
+    let shops = [1.0, 4.0, 9.0, 16.0, 25.0, 36.0];
+    let quartiles = shops.map(|shop| [0.75f64, 0.5, 0.25].map(|above| -shop * above.ln()));
+    let expected = [&shops[..], &[1e6 / 6.0; 6], &shops, quartiles.as_flattened()].concat();
+    assert_slices(&numbers(&said.out), expected, |a, b| (a / b - 1.0).abs() < 0.03, said.err);
+    Ok(())
+}
+
+fn the_median_filter_cleans_without_a_stack_of_images(device: &Device) -> Outcome {
+    let said = run(&mut example("median_filter", device));
+    let [before, after, images] = numbers(&said.out)[..] else { return Err(said.err.into()) };
+    assert!(before > 0.4 && after < 0.01 && images < 4.0, "{}", said.out);
     Ok(())
 }

@@ -17,12 +17,15 @@ mod faults;
 mod files;
 mod foreign;
 mod fusion;
+mod grouping;
+mod habits;
 mod hal;
 mod halves;
 mod huge;
 mod indexing;
 mod joining;
 mod kernels;
+mod manual;
 mod math;
 mod matrix_market;
 mod memory;
@@ -31,7 +34,9 @@ mod names;
 mod numbers;
 mod nvidia;
 mod operators;
+mod order_statistics;
 mod over;
+mod placing;
 mod porting;
 mod queues;
 mod random;
@@ -70,12 +75,15 @@ pub fn all() -> Vec<crate::harness::Case> {
         files::cases(),
         foreign::cases(),
         fusion::cases(),
+        grouping::cases(),
+        habits::cases(),
         hal::cases(),
         halves::cases(),
         huge::cases(),
         indexing::cases(),
         joining::cases(),
         kernels::cases(),
+        manual::cases(),
         math::cases(),
         matrix_market::cases(),
         memory::cases(),
@@ -84,7 +92,9 @@ pub fn all() -> Vec<crate::harness::Case> {
         numbers::cases(),
         nvidia::cases(),
         operators::cases(),
+        order_statistics::cases(),
         over::cases(),
+        placing::cases(),
         porting::cases(),
         queues::cases(),
         random::cases(),
@@ -110,6 +120,11 @@ pub fn all() -> Vec<crate::harness::Case> {
 /// What every topic needs.
 mod prelude {
     pub use crate::harness::work::work_of;
-    pub(crate) use crate::harness::{Outcome, Skip, cases, check::*, data::*, numpy::NumPy};
+    pub(crate) use crate::harness::{
+        Outcome, Skip, cases,
+        check::*,
+        data::*,
+        numpy::{NumPy, Twins},
+    };
     pub use cluda::prelude::*;
 }

@@ -10,9 +10,9 @@ cases! {
     Alone: [running_out_of_memory_leaves_the_input_alone],
 }
 
-/// Rows are sorted by comparing pairs or by digits. The first is the choice for this length on every device,
-/// and the second for that.
-const BY_PAIRS: usize = 600;
+/// Rows are sorted on the chip or by digits. The first is the choice for this length on every device, and the second
+/// for that.
+const ON_CHIP: usize = 600;
 const BY_DIGITS: usize = 10_000;
 
 /// The indices that sort some keys, with NaN last.
@@ -56,7 +56,7 @@ fn special_floats_sort_stably_in_any_arrangement(device: &Device) -> Outcome {
     let reversed = ascending.iter().rev().copied().collect();
     let few = random(30_000, |rng| specials[rng.usize(..4)]);
     let long = [few, vec![7.0; 30_000], reversed, ascending, mixed];
-    let short = long.clone().map(|keys| keys.into_iter().step_by(30_000 / BY_PAIRS).collect());
+    let short = long.clone().map(|keys| keys.into_iter().step_by(30_000 / ON_CHIP).collect());
     for keys in long.into_iter().chain(short) {
         let mut array = Array::from_slice(device, &keys)?;
         assert_holds(&array.argsort(0)?, order(&keys, false), "ascending");
@@ -69,7 +69,7 @@ fn special_floats_sort_stably_in_any_arrangement(device: &Device) -> Outcome {
 
 fn large_values_move_with_their_keys(device: &Device) -> Outcome {
     cluda::record! { struct Large { numbers: [u32; 80] } }
-    for len in [0, BY_PAIRS, BY_DIGITS] {
+    for len in [0, ON_CHIP, BY_DIGITS] {
         let keys = random(len, |rng| rng.i8(..));
         let values: Vec<_> = (0..len as u32).rev().map(|at| Large { numbers: [at; 80] }).collect();
         let (mut sorted, mut values) =
@@ -91,7 +91,7 @@ fn every_type_sorts_at_its_extremes(device: &Device) -> Outcome {
         let keys = random(BY_DIGITS, |rng| {
             if rng.u8(..9) == 0 { extremes[rng.usize(..2)] } else { draw(rng.u64(..)) }
         });
-        for keys in [&keys, &keys[..BY_PAIRS]] {
+        for keys in [&keys, &keys[..ON_CHIP]] {
             let mut indices = Array::<u32>::zeros(device, [keys.len()])?;
             Array::from_slice(device, keys)?.argsort_into(0, &mut indices)?;
             let expected = order(keys, false).into_iter().map(|index| index as u32);

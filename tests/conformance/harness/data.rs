@@ -22,6 +22,17 @@ pub fn random_array<T: Element>(
     )
 }
 
+/// Floats with many ties. One in `rarity` is a zero of either sign, an infinity or NaN.
+pub fn awkward(device: &Device, shape: &[usize], rarity: usize) -> Array<f32> {
+    let specials = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let draw = |rng: &mut Rng| match (rng.usize(..rarity), rng.bool()) {
+        (0, _) => specials[rng.usize(..5)],
+        (_, true) => rng.i8(-3..4).into(),
+        (_, false) => 8.0 * rng.f32() - 4.0,
+    };
+    random_array(device, shape, draw).1
+}
+
 /// 0, 1, and each side of every power of two up to `2^most_bits`. Packets, tiles and chunks all have
 /// such lengths. Three times the largest is there for a number of tiles that is not one.
 pub fn boundary_sizes(most_bits: u32) -> Vec<usize> {

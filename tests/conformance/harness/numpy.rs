@@ -1,7 +1,8 @@
 //! Runs NumPy as an oracle. Arrays go to and from it as files.
 
 use super::process::run;
-use cluda::{Array, Device, Element};
+use cluda::{Array, Device, Element, Expr, Expression};
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -57,5 +58,46 @@ impl NumPy {
         self.run(&expressions.iter().enumerate().map(save).collect::<String>());
         let load = |number| Array::load_npy(device, self.path(&format!("out{number}")))?.to_vec();
         (0..expressions.len()).map(load).collect::<cluda::Result<_>>().expect("NumPy's results")
+    }
+}
+
+/// Results, each to be compared with what a Python expression gives. One run of Python checks them all.
+pub struct Twins {
+    numpy: NumPy,
+    checks: Vec<String>,
+}
+
+impl Twins {
+    pub fn new(numpy: NumPy) -> Self {
+        Self { numpy: numpy.defining(include_str!("twins.py")), checks: Vec::new() }
+    }
+
+    /// The shapes and the values must be equal.
+    #[track_caller]
+    pub fn equal<'a, T: Element>(&mut self, got: impl Into<Expr<'a, T>>, python: impl Display) {
+        self.close(got, python, 0.0);
+    }
+
+    /// The shapes must be equal, and the values within this much of the larger of 1 and their size.
+    #[track_caller]
+    pub fn close<'a, T: Element>(
+        &mut self,
+        got: impl Into<Expr<'a, T>>,
+        python: impl Display,
+        tolerance: f64,
+    ) {
+        let (number, python) = (self.checks.len(), python.to_string());
+        let saved = got
+            .into()
+            .eval()
+            .and_then(|got| got.save_npy(self.numpy.path(&format!("got{number}"))));
+        saved.unwrap_or_else(|error| panic!("{python}: {error}"));
+        self.checks.push(format!("compare('got{number}.npy', {python:?}, {tolerance:e})\n"));
+    }
+
+    #[track_caller]
+    pub fn check(self) {
+        let said = self.numpy.run(&self.checks.concat());
+        assert!(said.is_empty(), "{said}");
     }
 }

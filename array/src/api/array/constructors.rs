@@ -3,13 +3,14 @@
 use super::Array;
 use crate::error::error;
 use crate::term::{Storage, Term};
-use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
+use crate::{Element, Float, IntoExpr, Order, Queue, Real, Result, Scalar, ops};
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
     ///
     /// # Errors
     /// If memory runs out, as for every constructor.
+    #[doc(alias("array", "asarray"))]
     pub fn from_slice(on: impl Into<Queue>, values: &[T]) -> Result<Self> {
         ops::transfer::from_bytes(&on.into(), T::TYPE, bytemuck::cast_slice(values)).map(Self::new)
     }
@@ -20,6 +21,39 @@ impl<T: Element> Array<T> {
     /// If the shape has over 32 axes, or its size overflows.
     pub fn zeros(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::full(on, shape, T::zeroed())
+    }
+
+    /// An array of ones, or of `true`.
+    ///
+    /// # Errors
+    /// If the shape has over 32 axes, or its size overflows.
+    pub fn ones(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self>
+    where
+        T: Scalar,
+    {
+        Self::full(on, shape, T::ONE)
+    }
+
+    /// [`zeros`](Self::zeros), with the type, the shape and the queue of an array or an expression.
+    ///
+    /// # Errors
+    /// If building the expression went wrong, or it is made of constants alone.
+    pub fn zeros_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self> {
+        Self::full_like(other, T::zeroed())
+    }
+
+    /// [`ones`](Self::ones), in the manner of [`zeros_like`](Self::zeros_like).
+    pub fn ones_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self>
+    where
+        T: Scalar,
+    {
+        Self::full_like(other, T::ONE)
+    }
+
+    /// [`full`](Self::full), in the manner of [`zeros_like`](Self::zeros_like).
+    pub fn full_like<'a>(other: impl IntoExpr<'a, T>, value: T) -> Result<Self> {
+        let other = other.into().into_formula()?;
+        Self::full(other.own_queue()?, &other.shape, value)
     }
 
     /// An array of one value.
@@ -37,6 +71,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[doc(alias = "empty")]
     pub unsafe fn uninit(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
         Storage::uninit(&on.into(), T::TYPE, shape.as_ref()).map(Self::new)
     }

@@ -2,7 +2,7 @@
 
 use super::{Array, for_readers, for_writers};
 use crate::element::Repairing;
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::{Queue, Result, ops};
 
 macro_rules! downloads {
@@ -11,6 +11,7 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If the host's memory runs out, or earlier work has faulted.
+        #[doc(alias("get", "asnumpy", "tolist"))]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             let mut values = bytemuck::try_zeroed_vec(self.len()).map_err(|()| {
                 error!(
@@ -37,12 +38,7 @@ macro_rules! downloads {
         /// # Errors
         /// If there is not exactly one, or earlier work has faulted.
         pub fn item(&self) -> Result<T> {
-            let shape = self.shape();
-            ensure!(
-                self.len() == 1,
-                Shape,
-                "`item` needs exactly one element, but the shape is {shape:?}"
-            );
+            ops::transfer::check_single(self.shape())?;
             ops::transfer::read(&self.storage).map(|[value]| value)
         }
 

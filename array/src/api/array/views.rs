@@ -26,6 +26,7 @@ macro_rules! with_fallible_views {
             ///
             /// # Errors
             /// If `axes` does not name each axis once.
+            #[doc(alias("transpose", "permute_dims", "moveaxis", "swapaxes"))]
             permute permute_mut into_permuted(axes: impl AsRef<[usize]>) => |layout| layout.permuted(axes.as_ref());
 
             /// The elements with one axis reversed.
@@ -100,6 +101,7 @@ macro_rules! shared_views {
         ///
         /// # Errors
         /// If `axis` is over the number of axes.
+        #[doc(alias("expand_dims", "unsqueeze"))]
         pub fn insert_axis(&self, axis: usize) -> Result<ArrayView<$view, T>> {
             Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().with_new_axis(axis)?)))
         }
@@ -108,8 +110,28 @@ macro_rules! shared_views {
         ///
         /// # Errors
         /// If they do not broadcast to it.
+        #[doc(alias = "broadcast_to")]
         pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<ArrayView<$view, T>> {
             Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().broadcast(shape.as_ref())?)))
+        }
+
+        /// Every window of some sizes along the last axes. Those axes then number the windows, and new last ones lie
+        /// within each. Windows overlap, so such a view cannot be written.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[1, 5, 2, 4])?;
+        /// assert_eq!(x.windows([3])?.shape(), [2, 3]);
+        /// assert_eq!(x.windows([3])?.sum_axis(1)?.to_vec()?, [8, 11]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If there are more sizes than axes, or one is zero or longer than its axis.
+        #[doc(alias("sliding_window_view", "unfold"))]
+        pub fn windows(&self, sizes: impl AsRef<[usize]>) -> Result<ArrayView<$view, T>> {
+            Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().windows(sizes.as_ref())?)))
         }
 
         /// The elements before `index` along an axis, and the rest.
@@ -136,6 +158,7 @@ macro_rules! shared_views {
         /// # Errors
         /// If the size differs and the last axis is not contiguous, or is not made of whole, aligned
         /// elements of the new type.
+        #[doc(alias("bitcast", "to_bits"))]
         pub fn reinterpret<U: Element>(&self) -> Result<ArrayView<$view, U>> {
             ops::views::reinterpret(&self.storage, U::TYPE).map(ArrayView::new)
         }

@@ -9,17 +9,18 @@ pub(super) use traced::trace_operator;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
 use crate::term::{Formula, Term};
-use crate::{Element, Explanation, Result, Scalar, ops};
+use crate::{Device, Element, Explanation, Expression, Result, Scalar, ops};
 use cluda_kernels::ir::Function;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 
 /// A computation that has not run yet.
 ///
 /// Operators and the methods of [`Expression`](crate::Expression) build it, and launch nothing.
 /// `eval`, `assign`, a reduction or a scan compiles it into that one kernel, apart from what is quicker to compute
 /// first: [`explain`](Self::explain) shows that. Building cannot
-/// fail: a mismatch of shapes or devices is kept, and returned by the call that evaluates.
+/// fail: a mismatch of shapes or devices is kept, with its operation and line, and returned by the call that evaluates.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -78,6 +79,80 @@ impl<'a, T: Element> Expr<'a, T> {
         Expr::new(self.formula.and_then(f))
     }
 
+    /// Like [`then`](Self::then), for an operation that a user has called. An error names it and the user's line.
+    #[track_caller]
+    pub(crate) fn step<U: Element>(
+        self,
+        name: &str,
+        f: impl FnOnce(Formula) -> Result<Formula>,
+    ) -> Expr<'a, U> {
+        self.step_with(name, [], |formula, []| f(formula))
+    }
+
+    /// Like [`step`](Self::step), with other operands. Their errors have their own places already.
+    #[track_caller]
+    #[inline]
+    pub(crate) fn step_with<U: Element, const N: usize>(
+        self,
+        name: &str,
+        others: [Result<Formula>; N],
+        f: impl FnOnce(Formula, [Result<Formula>; N]) -> Result<Formula>,
+    ) -> Expr<'a, U> {
+        let place = others.iter().all(Result::is_ok).then_some(Location::caller());
+        self.then(|formula| {
+            f(formula, others).map_err(|error| match place {
+                Some(place) => error.placed(name, place),
+                None => error,
+            })
+        })
+    }
+
+    /// Like [`apply`](Self::apply), as a [`step`](Self::step).
+    #[track_caller]
+    #[inline]
+    pub(crate) fn operate<U: Element, const N: usize>(
+        self,
+        name: &str,
+        function: Function,
+        others: [Result<Formula>; N],
+    ) -> Expr<'a, U> {
+        self.step_with(name, others, |formula, others| formula.apply(function, U::TYPE, others))
+    }
+
+    /// Computes it, waits, and gives its only element.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let (x, y) = (Array::full(&device, [8], 2.0f32)?, Array::full(&device, [4], 1.0)?);
+    /// assert_eq!((x.sum()? / y.sum()?).sqrt().item()?, 2.0);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`eval`](Expression::eval), or if there is not exactly one.
+    pub fn item(&self) -> Result<T> {
+        ops::transfer::check_single(self.shape()?)?;
+        self.eval()?.item()
+    }
+
+    /// Computes it, waits, and gives its elements in row-major order.
+    ///
+    /// # Errors
+    /// As for [`eval`](Expression::eval).
+    #[doc(alias("get", "asnumpy", "tolist"))]
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.eval()?.to_vec()
+    }
+
+    /// The device that it would be computed on.
+    ///
+    /// # Errors
+    /// If building it went wrong, or it is made of constants alone.
+    pub fn device(&self) -> Result<&Device> {
+        Ok(self.formula.as_ref().map_err(Clone::clone)?.own_queue()?.device())
+    }
+
     /// The shape of its result.
     ///
     /// # Errors
@@ -111,6 +186,29 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
         f.debug_struct(&format!("Expr<{}>", T::TYPE.name())).field("shape", &self.shape()).finish()
     }
 }
+
+/// Computes it, and prints it as an [`Array`] does.
+impl<T: Element> fmt::Display for Expr<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.eval() {
+            Ok(array) => fmt::Display::fmt(&array, f),
+            Err(error) => write!(f, "<{error}>"),
+        }
+    }
+}
+
+/// An array, a view, an expression or a scalar with elements of `T`.
+///
+/// It is the same as `Into<Expr<'a, T>>`, but the compiler explains a mismatch.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array, an expression or a scalar of `{T}`",
+    label = "expected elements of `{T}`",
+    note = "element types never mix: convert an operand with `.cast::<{T}>()`, or write a literal of that type"
+)]
+pub trait IntoExpr<'a, T: 'a>: Into<Expr<'a, T>> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: 'a, X: Into<Expr<'a, T>>> IntoExpr<'a, T> for X {}
 
 impl<T: Scalar> From<T> for Expr<'_, T> {
     fn from(value: T) -> Self {

@@ -1,9 +1,9 @@
 //! Rust's operators, on everything that can stand in an expression.
 
-use super::Expr;
 use super::traced::Traced;
+use super::{Expr, IntoExpr};
 use crate::api::array::{Array, ArrayView, ArrayViewMut};
-use crate::{Bits, Complex, Integer, Number, Real, bf16, f16};
+use crate::{Bits, Complex, Element, Integer, Number, Real, Scalar, bf16, f16};
 use cluda_kernels::ir::Function;
 use std::ops;
 
@@ -20,12 +20,55 @@ macro_rules! each_operand {
     };
 }
 
-macro_rules! unary {
-    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident) => {
-        impl<'a, T: $class> ops::$Trait for $operand {
-            type Output = Expr<'a, T>;
+/// What can be on the right of an owned array. That borrows nothing, so the result lives as long as this does.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array, an expression or a scalar of `{T}`",
+    note = "element types never mix: convert an operand with `.cast::<{T}>()`, or write a literal of that type"
+)]
+pub trait RightOperand<T> {
+    type Expr;
 
-            fn $method(self) -> Expr<'a, T> {
+    #[track_caller]
+    fn after(self, left: Array<T>, symbol: &str, function: Function) -> Self::Expr;
+}
+
+macro_rules! borrowing_right_operand {
+    ($operand:ty, $T:ty;) => {
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: Element> RightOperand<T> for $operand {
+            type Expr = Expr<'a, T>;
+
+            fn after(self, left: Array<T>, symbol: &str, function: Function) -> Expr<'a, T> {
+                Expr::from(left).operate(symbol, function, [Expr::from(self).into_formula()])
+            }
+        }
+    };
+}
+
+macro_rules! owned_right_operand {
+    ($operand:ty: $class:ident) => {
+        #[diagnostic::do_not_recommend]
+        impl<T: $class> RightOperand<T> for $operand {
+            type Expr = Expr<'static, T>;
+
+            fn after(self, left: Array<T>, symbol: &str, function: Function) -> Self::Expr {
+                Expr::from(self).after(left, symbol, function)
+            }
+        }
+    };
+}
+
+each_operand!(borrowing_right_operand!(T;));
+owned_right_operand!(Array<T>: Element);
+owned_right_operand!(T: Scalar);
+
+macro_rules! unary {
+    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident $life:lifetime) => {
+        #[allow(clippy::extra_unused_lifetimes, reason = "an owned array has none")]
+        impl<'a, T: $class> ops::$Trait for $operand {
+            type Output = Expr<$life, T>;
+
+            fn $method(self) -> Self::Output {
                 Expr::from(self).apply(Function::$Trait, [])
             }
         }
@@ -33,24 +76,30 @@ macro_rules! unary {
 }
 
 macro_rules! operand_first {
-    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident $function:ident) => {
-        impl<'a, T: $class, R: Into<Expr<'a, T>>> ops::$Trait<R> for $operand {
+    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident $symbol:literal $function:ident) => {
+        impl<'a, T: $class, R: IntoExpr<'a, T>> ops::$Trait<R> for $operand {
             type Output = Expr<'a, T>;
 
+            #[track_caller]
             fn $method(self, right: R) -> Expr<'a, T> {
-                Expr::from(self).apply(Function::$function, [right.into().into_formula()])
+                Expr::from(self).operate(
+                    $symbol,
+                    Function::$function,
+                    [right.into().into_formula()],
+                )
             }
         }
     };
 }
 
 macro_rules! scalar_first {
-    ($operand:ty, $T:ty; $Trait:ident $method:ident) => {
+    ($operand:ty, $T:ty; $Trait:ident $method:ident $life:lifetime) => {
+        #[allow(clippy::extra_unused_lifetimes, reason = "an owned array has none")]
         impl<'a> ops::$Trait<$operand> for $T {
-            type Output = Expr<'a, $T>;
+            type Output = Expr<$life, $T>;
 
             #[inline]
-            fn $method(self, right: $operand) -> Expr<'a, $T> {
+            fn $method(self, right: $operand) -> Self::Output {
                 ops::$Trait::$method(Expr::constant(self), right)
             }
         }
@@ -58,21 +107,36 @@ macro_rules! scalar_first {
 }
 
 macro_rules! binary {
-    ($class:ident $types:tt: $($Trait:ident $method:ident $function:ident),*) => {
-        $(binary!(@one $class $types $Trait $method $function);)*
+    ($class:ident $types:tt: $($Trait:ident $method:ident $symbol:literal $function:ident),*) => {
+        $(binary!(@one $class $types $Trait $method $symbol $function);)*
     };
-    (@one $class:ident [$($T:ty),*] $Trait:ident $method:ident $function:ident) => {
-        each_operand!(operand_first!(T; $class $Trait $method $function));
-        $(each_operand!(scalar_first!($T; $Trait $method));)*
+    (@one $class:ident [$($T:ty),*] $Trait:ident $method:ident $symbol:literal $function:ident) => {
+        each_operand!(operand_first!(T; $class $Trait $method $symbol $function));
+        $(each_operand!(scalar_first!($T; $Trait $method 'a));)*
+        $(scalar_first!(Array<$T>, $T; $Trait $method 'static);)*
+
+        impl<T: $class, R: RightOperand<T>> ops::$Trait<R> for Array<T> {
+            type Output = R::Expr;
+
+            #[track_caller]
+            fn $method(self, right: R) -> R::Expr {
+                right.after(self, $symbol, Function::$function)
+            }
+        }
     };
 }
 
-each_operand!(unary!(T; Number Neg neg));
-each_operand!(unary!(T; Bits Not not));
+each_operand!(unary!(T; Number Neg neg 'a));
+each_operand!(unary!(T; Bits Not not 'a));
+unary!(Array<T>, T; Number Neg neg 'static);
+unary!(Array<T>, T; Bits Not not 'static);
 binary! {
     Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>]:
-    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div
+    Add add "+" Add, Sub sub "-" Sub, Mul mul "*" Mul, Div div "/" Div
 }
-binary!(Real [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Rem rem Rem);
-binary!(Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]: BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
-binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);
+binary!(Real [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Rem rem "%" Rem);
+binary! {
+    Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]:
+    BitAnd bitand "&" And, BitOr bitor "|" Or, BitXor bitxor "^" Xor
+}
+binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl "<<" Shl, Shr shr ">>" Shr);

@@ -4,12 +4,39 @@ macro_rules! methods {
     () => {
         /// For each of `values`, the index at which it would go in this vector, which is in ascending
         /// order with any NaN last. If it is not, the indices mean nothing but are still in range.
-        fn searchsorted(self, values: impl Into<Expr<'a, T>>, side: Side) -> Expr<'a, u64>
+        #[doc(alias = "digitize")]
+        #[track_caller]
+        fn searchsorted(self, values: impl IntoExpr<'a, T>, side: Side) -> Expr<'a, u64>
         where
             T: Ordered,
         {
-            self.into()
-                .then(|sorted| ops::search::search(sorted, values.into().into_formula()?, side))
+            self.into().step_with(
+                "searchsorted",
+                [values.into().into_formula()],
+                |sorted, [values]| ops::search::search(sorted, values?, side),
+            )
+        }
+
+        /// The line through the points (`xs`, `ys`), at each of these values. `xs` is in ascending order. Beyond its
+        /// ends the line is level.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let (xs, ys) = (Array::from_slice(&device, &[0.0f32, 2.0])?, Array::from_slice(&device, &[10.0, 20.0])?);
+        /// let at = Array::from_slice(&device, &[-1.0, 0.5, 3.0])?;
+        /// assert_eq!(at.interp(&xs, &ys).to_vec()?, [10.0, 12.5, 20.0]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[track_caller]
+        fn interp(self, xs: impl IntoExpr<'a, T>, ys: impl IntoExpr<'a, T>) -> Expr<'a, T>
+        where
+            T: Float,
+        {
+            let points = [xs.into().into_formula(), ys.into().into_formula()];
+            self.into().step_with("interp", points, |values, [xs, ys]| {
+                ops::search::interpolate(values, [xs?, ys?])
+            })
         }
 
         /// The number of elements in each of `bins` equal parts of a range. As in NumPy, a bin includes
@@ -23,20 +50,20 @@ macro_rules! methods {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
-        /// On a device without `f64`, this may **wait** to upload the edges.
+        /// This may **wait** to upload the edges: for integers in bins of unequal widths, or on a device without `f64`.
         ///
         /// # Errors
         /// If there are no bins or over 2^20, or the range is not finite and wide enough to tell them apart.
         fn histogram(self, bins: usize, range: std::ops::RangeInclusive<f64>) -> Result<Array<u64>>
         where
-            T: Float,
+            T: Real,
         {
             ops::binning::histogram(self.into().into_formula()?, bins, range).map(Array::new)
         }
 
         /// Like [`histogram`](Self::histogram), between a vector of edges. It **waits** to check that
         /// they are in order.
-        fn histogram_by_edges(self, edges: impl Into<Expr<'a, T>>) -> Result<Array<u64>>
+        fn histogram_by_edges(self, edges: impl IntoExpr<'a, T>) -> Result<Array<u64>>
         where
             T: Ordered,
         {
@@ -56,7 +83,7 @@ macro_rules! methods {
         fn bincount_weighted<W: Number>(
             self,
             len: usize,
-            weights: impl Into<Expr<'a, W>>,
+            weights: impl IntoExpr<'a, W>,
         ) -> Result<Array<W>>
         where
             T: Integer,
@@ -75,7 +102,7 @@ macro_rules! methods {
         fn repeat<I: Integer>(
             self,
             axis: usize,
-            counts: impl Into<Expr<'a, I>>,
+            counts: impl IntoExpr<'a, I>,
         ) -> Result<Expr<'a, T>> {
             let values = self.into().into_formula()?;
             Ok(Expr::new(Ok(ops::search::repeat(values, axis, counts.into().into_formula()?)?)))

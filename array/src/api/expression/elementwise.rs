@@ -4,11 +4,12 @@
 macro_rules! rows {
     ($($class:ident { $($(#[$doc:meta])* $name:ident($($arg:ident: $ty:ty),*) -> $out:ty = $function:ident;)* })*) => {$($(
         $(#[$doc])*
-        fn $name(self, $($arg: impl Into<Expr<'a, $ty>>),*) -> Expr<'a, $out>
+        #[track_caller]
+        fn $name(self, $($arg: impl IntoExpr<'a, $ty>),*) -> Expr<'a, $out>
         where
             T: $class,
         {
-            self.into().apply(Function::$function, [$($arg.into().into_formula()),*])
+            self.into().operate(stringify!($name), Function::$function, [$($arg.into().into_formula()),*])
         }
     )*)*};
 }
@@ -17,6 +18,7 @@ macro_rules! methods {
     () => {
         /// Converts as Rust's `as` does: floats saturate and NaN gives 0. To `bool` is "not zero", and
         /// from a complex number to a real one takes the real part.
+        #[doc(alias("astype", "as"))]
         fn cast<U: Scalar>(self) -> Expr<'a, U>
         where
             T: Scalar,
@@ -33,16 +35,18 @@ macro_rules! methods {
         /// assert_eq!(x.gt(2).if_else(2, &x).eval()?.to_vec()?, [1, 2, 2]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[doc(alias("where", "select"))]
+        #[track_caller]
         fn if_else<U: Element>(
             self,
-            yes: impl Into<Expr<'a, U>>,
-            no: impl Into<Expr<'a, U>>,
+            yes: impl IntoExpr<'a, U>,
+            no: impl IntoExpr<'a, U>,
         ) -> Expr<'a, U>
         where
             T: Mask,
         {
             let branches = [yes.into().into_formula(), no.into().into_formula()];
-            self.into().apply(Function::Select, branches)
+            self.into().operate("if_else", Function::Select, branches)
         }
 
         /// Each value times itself.
@@ -55,11 +59,83 @@ macro_rules! methods {
         }
 
         /// Each value, brought within bounds. NaN stays NaN, and `high` wins if it is below `low`.
-        fn clamp(self, low: impl Into<Expr<'a, T>>, high: impl Into<Expr<'a, T>>) -> Expr<'a, T>
+        #[doc(alias = "clip")]
+        #[track_caller]
+        fn clamp(self, low: impl IntoExpr<'a, T>, high: impl IntoExpr<'a, T>) -> Expr<'a, T>
         where
             T: Ordered,
         {
-            self.maximum(low).minimum(high)
+            let raised = self.into().operate::<T, 1>(
+                "clamp",
+                Function::Maximum,
+                [low.into().into_formula()],
+            );
+            raised.operate("clamp", Function::Minimum, [high.into().into_formula()])
+        }
+
+        /// Powers. Those of integers are exact and wrap, and negative ones truncate. A scalar that is a whole number from
+        /// -4 to 8 gives plain products, as [`powi`](Self::powi) does.
+        #[doc(alias("powf", "power"))]
+        #[track_caller]
+        fn pow(self, exponent: impl IntoExpr<'a, T>) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            let exponent = [exponent.into().into_formula()];
+            self.into()
+                .step_with("pow", exponent, |base, [exponent]| ops::powers::pow(base, exponent?))
+        }
+
+        /// Whole powers, by squaring. A float errs by up to an ulp for each factor, and twice that if the exponent is
+        /// negative. Each exponent is a kernel to compile.
+        fn powi(self, exponent: i32) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            self.into().then(|base| Ok(base.map(|base| ops::powers::powi(base, exponent))))
+        }
+
+        /// Each value times a real factor. Unlike `*` after a `cast`, it leaves the parts of a complex number apart.
+        ///
+        /// ```
+        /// # use cluda::{Complex, prelude::*};
+        /// # let device = Device::from_config()?;
+        /// let z = Array::full(&device, [1], Complex::new(3.0f32, 4.0))?;
+        /// assert_eq!(z.scale(2.0).item()?, Complex::new(6.0, 8.0));
+        /// assert_eq!(z.unscale(z.abs()).item()?, Complex::new(0.6, 0.8));
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[track_caller]
+        fn scale(self, factor: impl IntoExpr<'a, T::Real>) -> Expr<'a, T>
+        where
+            T: Inexact,
+        {
+            let factor = [factor.into().into_formula()];
+            self.into().step_with("scale", factor, |values, [factor]| {
+                values.with_real(Function::Mul, factor?)
+            })
+        }
+
+        /// Each value over a real divisor, in the manner of [`scale`](Self::scale).
+        #[track_caller]
+        fn unscale(self, divisor: impl IntoExpr<'a, T::Real>) -> Expr<'a, T>
+        where
+            T: Inexact,
+        {
+            let divisor = [divisor.into().into_formula()];
+            self.into().step_with("unscale", divisor, |values, [divisor]| {
+                values.with_real(Function::Div, divisor?)
+            })
+        }
+
+        /// The complex numbers of magnitude 1 that have these angles.
+        fn cis(self) -> Expr<'a, Complex<T>>
+        where
+            T: Float,
+            Complex<T>: Element,
+        {
+            let angle = self.into();
+            angle.cos().with_im(angle.sin())
         }
 
         /// Mantissas, of a size from ½ up to 1, and the powers of two that they are multiplied by.
@@ -82,28 +158,35 @@ macro_rules! methods {
         }
 
         /// Complex numbers with these real parts.
-        fn with_im(self, im: impl Into<Expr<'a, T>>) -> Expr<'a, Complex<T>>
+        #[track_caller]
+        fn with_im(self, im: impl IntoExpr<'a, T>) -> Expr<'a, Complex<T>>
         where
             Complex<T>: Element,
         {
-            self.into().apply(Function::Complex, [im.into().into_formula()])
+            self.into().operate("with_im", Function::Complex, [im.into().into_formula()])
         }
 
         elementwise::rows! {
             Scalar {
                 /// `==`.
+                #[doc(alias = "equal")]
                 eq(other: T) -> bool = Eq;
                 /// `!=`.
+                #[doc(alias = "not_equal")]
                 ne(other: T) -> bool = Ne;
             }
             Ordered {
                 /// `<`.
+                #[doc(alias = "less")]
                 lt(other: T) -> bool = Lt;
                 /// `<=`.
+                #[doc(alias = "less_equal")]
                 le(other: T) -> bool = Le;
                 /// `>`.
+                #[doc(alias = "greater")]
                 gt(other: T) -> bool = Gt;
                 /// `>=`.
+                #[doc(alias = "greater_equal")]
                 ge(other: T) -> bool = Ge;
                 /// The larger of each pair, or NaN if either is.
                 maximum(other: T) -> T = Maximum;
@@ -112,35 +195,44 @@ macro_rules! methods {
             }
             Number {
                 /// Magnitudes. That of a signed integer's lowest value wraps, to itself.
+                #[doc(alias = "absolute")]
                 abs() -> <T as Number>::Real = Abs;
-                /// Powers. Those of integers are exact and wrap, and negative ones truncate.
-                pow(exponent: T) -> T = Pow;
                 /// Real parts.
+                #[doc(alias = "real")]
                 re() -> <T as Number>::Real = Re;
                 /// Imaginary parts.
+                #[doc(alias = "imag")]
                 im() -> <T as Number>::Real = Im;
                 /// Complex conjugates.
+                #[doc(alias = "conjugate")]
                 conj() -> T = Conj;
             }
             Real {
                 /// -1, 0 or 1, or NaN for NaN.
+                #[doc(alias = "signum")]
                 sign() -> T = Sign;
                 /// Quotients rounded down, as by NumPy's `//`. An integer divided by zero gives 0.
+                #[doc(alias = "floor_divide")]
                 floor_div(divisor: T) -> T = FloorDiv;
                 /// Remainders with the divisor's sign, as by NumPy's `%`.
+                #[doc(alias("remainder", "mod"))]
                 modulo(divisor: T) -> T = Modulo;
                 /// Remainders with the dividend's sign, as by C's `fmod` and Rust's `%`.
                 fmod(divisor: T) -> T = Rem;
                 /// `self * factor + term`, rounded once.
+                #[doc(alias = "fma")]
                 mul_add(factor: T, term: T) -> T = MulAdd;
             }
             Integer {
                 /// The number of bits that are set.
+                #[doc(alias = "bitwise_count")]
                 count_ones() -> u32 = CountOnes;
             }
             Inexact {
                 /// Square roots.
                 sqrt() -> T = Sqrt;
+                /// Squared magnitudes, without taking a root.
+                norm_sqr() -> <T as Number>::Real = AbsSquared;
                 /// Powers of e.
                 exp() -> T = Exp;
                 /// Natural logarithms.
@@ -162,13 +254,23 @@ macro_rules! methods {
                 #[doc(alias = "arg")]
                 angle() -> <T as Number>::Real = Angle;
                 /// Whether each value, or either of its parts, is NaN.
+                #[doc(alias = "isnan")]
                 is_nan() -> bool = IsNan;
                 /// Whether each value, or either of its parts, is infinite.
+                #[doc(alias = "isinf")]
                 is_infinite() -> bool = IsInfinite;
                 /// Whether each value is neither NaN nor infinite.
+                #[doc(alias = "isfinite")]
                 is_finite() -> bool = IsFinite;
             }
             Float {
+                /// `1 / sqrt(self)`.
+                rsqrt() -> T = Rsqrt;
+                /// `1 / (1 + exp(-self))`.
+                #[doc(alias("expit", "logistic"))]
+                sigmoid() -> T = Sigmoid;
+                /// `log(exp(self) + exp(other))`, without overflow on the way.
+                logaddexp(other: T) -> T = LogAddExp;
                 /// Cube roots.
                 cbrt() -> T = Cbrt;
                 /// `sqrt(self² + other²)`, without overflow on the way.
@@ -178,20 +280,26 @@ macro_rules! methods {
                 /// Powers of 10.
                 exp10() -> T = Exp10;
                 /// `exp(self) - 1`, accurate near zero.
+                #[doc(alias = "exp_m1")]
                 expm1() -> T = Expm1;
                 /// Logarithms to base 2.
                 log2() -> T = Log2;
                 /// Logarithms to base 10.
                 log10() -> T = Log10;
                 /// `log(1 + self)`, accurate near zero.
+                #[doc(alias = "ln_1p")]
                 log1p() -> T = Log1p;
                 /// Inverse sines.
+                #[doc(alias = "arcsin")]
                 asin() -> T = Asin;
                 /// Inverse cosines.
+                #[doc(alias = "arccos")]
                 acos() -> T = Acos;
                 /// Inverse tangents.
+                #[doc(alias = "arctan")]
                 atan() -> T = Atan;
                 /// The angles of the points (`x`, `self`), from -π to π.
+                #[doc(alias = "arctan2")]
                 atan2(x: T) -> T = Atan2;
                 /// `sin(π * self)`.
                 sinpi() -> T = SinPi;
@@ -208,10 +316,13 @@ macro_rules! methods {
                 /// `atan2(self, x) / π`.
                 atan2pi(x: T) -> T = Atan2Pi;
                 /// Inverse hyperbolic sines.
+                #[doc(alias = "arcsinh")]
                 asinh() -> T = Asinh;
                 /// Inverse hyperbolic cosines.
+                #[doc(alias = "arccosh")]
                 acosh() -> T = Acosh;
                 /// Inverse hyperbolic tangents.
+                #[doc(alias = "arctanh")]
                 atanh() -> T = Atanh;
                 /// The error function.
                 erf() -> T = Erf;

@@ -14,6 +14,11 @@ pub enum Boundary<T> {
     Edge,
     /// The same elements over again.
     Wrap,
+    /// The same elements in reverse, without the one at the end: `c b | a b c`. This is NumPy's `reflect`.
+    Reflect,
+    /// The same elements in reverse, with the one at the end: `b a | a b c`. This is NumPy's `symmetric`, and
+    /// `reflect` in `scipy.ndimage`.
+    Symmetric,
 }
 
 impl<T: Element> Boundary<T> {
@@ -22,6 +27,8 @@ impl<T: Element> Boundary<T> {
             Self::Constant(value) => Beyond::fill(Term::scalar(value)),
             Self::Edge => Beyond::EDGE,
             Self::Wrap => Beyond::WRAP,
+            Self::Reflect => Beyond::REFLECT,
+            Self::Symmetric => Beyond::MIRROR,
         }
     }
 }
@@ -47,37 +54,89 @@ macro_rules! methods {
         fn take<I: Integer>(
             self,
             axis: usize,
-            indices: impl Into<Expr<'a, I>>,
+            indices: impl IntoExpr<'a, I>,
         ) -> Result<Expr<'a, T>> {
             let taken = ops::gather::take_checked(
                 self.into().into_formula()?,
                 axis,
-                indices.into().into_formula()?,
+                (indices.into().into_formula()?, Placement::Replacing),
             )?;
             Ok(Expr::new(Ok(taken)))
         }
 
         /// Like [`take`](Self::take), but any index below zero or past the end reads the boundary.
+        #[track_caller]
         fn take_with<I: Integer>(
             self,
             axis: usize,
-            indices: impl Into<Expr<'a, I>>,
+            indices: impl IntoExpr<'a, I>,
             boundary: Boundary<T>,
         ) -> Expr<'a, T> {
-            self.into().then(|formula| {
-                ops::gather::take(formula, axis, indices.into().into_formula()?, boundary.untyped())
-            })
+            self.into().step_with(
+                "take_with",
+                [indices.into().into_formula()],
+                |values, [indices]| ops::gather::take(values, axis, indices?, boundary.untyped()),
+            )
+        }
+
+        /// The elements at `indices` along an axis, where each row has indices of its own, as from
+        /// [`argsort`](Self::argsort). The other axes broadcast, and a negative index counts from the end.
+        ///
+        /// This **waits** while the indices are checked. [`take_along_with`](Self::take_along_with) does not, and fuses.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let m = Array::from_slice(&device, &[3, 1, 2, 9, 8, 7])?.into_shape([2, 3])?;
+        /// let sorted = m.take_along(1, &m.argsort(1)?)?;
+        /// assert_eq!(sorted.to_vec()?, [1, 2, 3, 7, 8, 9]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If an index is out of range, or the numbers of axes differ.
+        #[doc(alias("take_along_axis", "gather"))]
+        fn take_along<I: Integer>(
+            self,
+            axis: usize,
+            indices: impl IntoExpr<'a, I>,
+        ) -> Result<Array<T>> {
+            let indices = (indices.into().into_formula()?, Placement::Along);
+            let taken = ops::gather::take_checked(self.into().into_formula()?, axis, indices)?;
+            ops::evaluate::eval(taken).map(Array::new)
+        }
+
+        /// Like [`take_along`](Self::take_along), but any index below zero or past the end reads the boundary.
+        #[track_caller]
+        fn take_along_with<I: Integer>(
+            self,
+            axis: usize,
+            indices: impl IntoExpr<'a, I>,
+            boundary: Boundary<T>,
+        ) -> Expr<'a, T> {
+            self.into().step_with(
+                "take_along_with",
+                [indices.into().into_formula()],
+                |values, [indices]| {
+                    ops::gather::take_along(values, axis, indices?, boundary.untyped())
+                },
+            )
         }
 
         /// The elements moved `by` places towards the end of an axis, with the boundary moving in
         /// behind them. So `shift(axis, 1, …)` is each element's neighbour before it.
+        #[track_caller]
         fn shift(self, axis: usize, by: isize, boundary: Boundary<T>) -> Expr<'a, T> {
-            self.into().then(|formula| ops::gather::shift(formula, axis, by, boundary.untyped()))
+            self.into()
+                .step("shift", |formula| ops::gather::shift(formula, axis, by, boundary.untyped()))
         }
 
         /// [`shift`](Self::shift), with the elements that leave one end coming in at the other.
+        #[track_caller]
         fn roll(self, axis: usize, by: isize) -> Expr<'a, T> {
-            self.shift(axis, by, Boundary::Wrap)
+            self.into().step("roll", |formula| {
+                ops::gather::shift(formula, axis, by, Boundary::<T>::Wrap.untyped())
+            })
         }
 
         /// The elements with a boundary around them: for each axis, this wide before and after.
@@ -91,17 +150,38 @@ macro_rules! methods {
         /// assert_eq!(stencil.eval()?.to_vec()?, [3, 5, 6]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn pad(self, widths: impl AsRef<[(usize, usize)]>, boundary: Boundary<T>) -> Expr<'a, T> {
-            self.into()
-                .then(|formula| ops::gather::pad(formula, widths.as_ref(), boundary.untyped()))
+            self.into().step("pad", |formula| {
+                ops::gather::pad(formula, widths.as_ref(), boundary.untyped())
+            })
+        }
+
+        /// The elements over again, so many times along each of the last axes. More counts than axes add axes in front.
+        #[track_caller]
+        fn tile(self, times: impl AsRef<[usize]>) -> Expr<'a, T> {
+            self.into().step("tile", |formula| ops::gather::tile(formula, times.as_ref()))
+        }
+
+        /// The last two axes' lower triangles, with zeros over the diagonal that is `offset` places above the main one.
+        #[track_caller]
+        fn tril(self, offset: isize) -> Expr<'a, T> {
+            self.into().step("tril", |formula| ops::gather::triangle(formula, Function::Le, offset))
+        }
+
+        /// The last two axes' upper triangles, with zeros under the diagonal that is `offset` places above the main one.
+        #[track_caller]
+        fn triu(self, offset: isize) -> Expr<'a, T> {
+            self.into().step("triu", |formula| ops::gather::triangle(formula, Function::Ge, offset))
         }
 
         /// Each element along an axis, from the second on, less the one before it.
+        #[track_caller]
         fn diff(self, axis: usize) -> Expr<'a, T>
         where
             T: Number,
         {
-            self.into().then(|formula| ops::gather::diff(formula, axis))
+            self.into().step("diff", |formula| ops::gather::diff(formula, axis))
         }
     };
 }

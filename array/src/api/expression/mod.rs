@@ -7,24 +7,28 @@ mod binning;
 mod elementwise;
 mod folds;
 mod gather;
+mod quantiles;
 mod reductions;
 mod scans;
 mod segments;
 mod select;
+mod sets;
 mod sorting;
 
 pub use gather::Boundary;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
-use super::expr::{Expr, Traced, trace_operator};
+use super::expr::{Expr, IntoExpr, Traced, trace_operator};
 use super::over::Over;
 use super::segmented::Segmented;
 use crate::element::private::Stored;
+use crate::ops::indices::Placement;
+use crate::ops::quantile::{Wanted, quantiles};
 use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::select::Selection;
-use crate::term::Term;
+use crate::term::{Formula, Term};
 use crate::{
     Along, Axes, Complex, Element, Float, Inexact, Integer, Mask, Number, Order, Ordered,
     OutOfRange, Real, Result, Scalar, Side, Sorting, ops,
@@ -46,6 +50,7 @@ use cluda_kernels::ir::Function;
 #[allow(clippy::wrong_self_convention, reason = "`Self` is always a reference")]
 pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
+    #[doc(alias("copy", "ascontiguousarray"))]
     fn eval(self) -> Result<Array<T>> {
         self.to_order(Order::C)
     }
@@ -57,11 +62,9 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
 
     /// The values in row-major order, as a vector. Unlike an array's `reshape`, it works whatever the strides are.
     #[doc(alias = "ravel")]
+    #[track_caller]
     fn flatten(self) -> Expr<'a, T> {
-        self.into().then(|formula| {
-            let len = formula.len();
-            formula.reshaped(&[len])
-        })
+        self.into().step("flatten", Formula::flattened)
     }
 
     elementwise::methods!();
@@ -72,6 +75,8 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     select::methods!();
     segments::methods!();
     sorting::methods!();
+    quantiles::methods!();
+    sets::methods!();
     binning::methods!();
 }
 

@@ -77,6 +77,14 @@ macro_rules! methods {
             /// The Euclidean norm: the root of the sum of squared magnitudes. It is right even where those
             /// squares would overflow or vanish.
             norm norm_axis norm_into(): Inexact -> <T as Number>::Real = Norm;
+            /// The [`sum`](Self::sum) of the elements that are not NaN.
+            nansum nansum_axis nansum_into(): Inexact -> T = NanSum;
+            /// The [`mean`](Self::mean) of the elements that are not NaN.
+            nanmean nanmean_axis nanmean_into(): Inexact -> T = NanMean;
+            /// The smallest element that is not NaN, or NaN if all are. It is an error if there are no elements.
+            nanmin nanmin_axis nanmin_into(): Float -> T = NanMin;
+            /// The largest element that is not NaN, or NaN if all are. It is an error if there are no elements.
+            nanmax nanmax_axis nanmax_into(): Float -> T = NanMax;
         }
 
         /// Some [axes](crate::Axes) to reduce along within an expression. The result keeps them, so it broadcasts back.
@@ -104,34 +112,38 @@ macro_rules! methods {
         /// assert_eq!(x.softmax(0).eval()?.to_vec()?, [0.5, 0.0, 0.5]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn softmax(self, axes: impl Into<Axes>) -> Expr<'a, T>
         where
             T: Float,
         {
-            self.into().then(|values| ops::softmax::softmax(values, &axes.into()))
+            self.into().step("softmax", |values| ops::softmax::softmax(values, &axes.into()))
         }
 
         /// The logarithm of [`softmax`](Self::softmax), which is right even where that would vanish.
+        #[track_caller]
         fn log_softmax(self, axes: impl Into<Axes>) -> Expr<'a, T>
         where
             T: Float,
         {
-            self.into().then(|values| ops::softmax::log_softmax(values, &axes.into()))
+            self.into()
+                .step("log_softmax", |values| ops::softmax::log_softmax(values, &axes.into()))
         }
 
         /// The logarithm of the sum of the exponentials along some axes, which the result lacks unless they are
         /// [kept](crate::Axes::keep). It is right for large and infinite values, and minus infinity for none.
+        #[track_caller]
         fn logsumexp(self, axes: impl Into<Axes>) -> Expr<'a, T>
         where
             T: Float,
         {
-            self.into().then(|values| ops::softmax::logsumexp(values, &axes.into()))
+            self.into().step("logsumexp", |values| ops::softmax::logsumexp(values, &axes.into()))
         }
 
         /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.
         ///
         /// Both must have one axis, of the same length. For more axes, use `(a * b).sum_axis(…)`.
-        fn dot(self, other: impl Into<Expr<'a, T>>) -> Result<Array<T>>
+        fn dot(self, other: impl IntoExpr<'a, T>) -> Result<Array<T>>
         where
             T: Number,
         {
@@ -141,9 +153,11 @@ macro_rules! methods {
 
         /// Whether each value is equal to `other`'s, or within `absolute + relative * abs(other)` of
         /// a finite one.
+        #[doc(alias = "isclose")]
+        #[track_caller]
         fn is_close(
             self,
-            other: impl Into<Expr<'a, T>>,
+            other: impl IntoExpr<'a, T>,
             relative: T::Real,
             absolute: T::Real,
         ) -> Expr<'a, bool>
@@ -152,13 +166,17 @@ macro_rules! methods {
         {
             let (own, other) = (self.into(), other.into());
             let tolerance = other.abs() * Expr::constant(relative) + Expr::constant(absolute);
-            (&own - &other).abs().le(tolerance) & other.is_finite() | own.eq(other)
+            let difference: Expr<'a, T> =
+                own.clone().operate("is_close", Function::Sub, [other.clone().into_formula()]);
+            difference.abs().le(tolerance) & other.is_finite() | own.eq(other)
         }
 
         /// Whether [`is_close`](Self::is_close) holds everywhere.
+        #[doc(alias = "allclose")]
+        #[track_caller]
         fn all_close(
             self,
-            other: impl Into<Expr<'a, T>>,
+            other: impl IntoExpr<'a, T>,
             relative: T::Real,
             absolute: T::Real,
         ) -> Result<Array<bool>>

@@ -13,12 +13,12 @@ macro_rules! methods {
         /// assert_eq!(x.segmented(&starts).sum()?.to_vec()?, [3, 7]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
-        fn segmented(self, starts: impl Into<Expr<'a, bool>>) -> Segmented<'a, T> {
+        fn segmented(self, starts: impl IntoExpr<'a, bool>) -> Segmented<'a, T> {
             Segmented::new(self.into(), starts.into(), Segmentation::by_starts)
         }
 
         /// A vector in segments, each of which is a run of equal keys.
-        fn segmented_by_key<K: Scalar>(self, keys: impl Into<Expr<'a, K>>) -> Segmented<'a, T> {
+        fn segmented_by_key<K: Scalar>(self, keys: impl IntoExpr<'a, K>) -> Segmented<'a, T> {
             Segmented::new(self.into(), keys.into(), Segmentation::by_key)
         }
 
@@ -30,7 +30,7 @@ macro_rules! methods {
         ///
         /// # Errors
         /// Unless the offsets run from 0 to the vector's length and never decrease.
-        fn segmented_by_offsets<I: Integer>(self, offsets: impl Into<Expr<'a, I>>) -> Result<Segmented<'a, T>> {
+        fn segmented_by_offsets<I: Integer>(self, offsets: impl IntoExpr<'a, I>) -> Result<Segmented<'a, T>> {
             Segmented::new(self.into(), offsets.into(), Segmentation::by_offsets).checked()
         }
 
@@ -55,7 +55,7 @@ macro_rules! methods {
         /// for [`reduce_with`](Self::reduce_with). This **waits**.
         fn reduce_by_key<K: Scalar>(
             self,
-            keys: impl Into<Expr<'a, K>>,
+            keys: impl IntoExpr<'a, K>,
             operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
         ) -> Result<(Array<K>, Array<T>)> {
             let keys = keys.into().into_formula()?;
@@ -68,7 +68,7 @@ macro_rules! methods {
         /// [`reduce_by_key`](Self::reduce_by_key) in the manner of [`filter_into`](Self::filter_into).
         fn reduce_by_key_into<'o, K: Scalar>(
             self,
-            keys: impl Into<Expr<'a, K>>,
+            keys: impl IntoExpr<'a, K>,
             operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
             runs: impl Into<ArrayViewMut<'o, K>>,
             totals: impl Into<ArrayViewMut<'o, T>>,

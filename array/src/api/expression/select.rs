@@ -2,7 +2,8 @@
 
 macro_rules! methods {
     () => {
-        /// The elements where `keep` is true, in row-major order, with one axis.
+        /// The elements where `keep` is true, in row-major order, with one axis. The two broadcast together, so to
+        /// pick whole rows, as NumPy's `m[mask]` does, use [`compress`](Self::compress).
         ///
         /// This **waits** for their number, and needs room for all the elements meanwhile.
         ///
@@ -13,7 +14,8 @@ macro_rules! methods {
         /// assert_eq!(x.filter(x.gt(2))?.to_vec()?, [3, 4, 5]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
-        fn filter(self, keep: impl Into<Expr<'a, bool>>) -> Result<Array<T>> {
+        #[doc(alias("extract", "masked_select"))]
+        fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
             Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?
                 .eval()
                 .map(Array::new)
@@ -23,7 +25,7 @@ macro_rules! methods {
         /// number that were selected. Any that do not fit are left out, but counted.
         fn filter_into<'o>(
             self,
-            keep: impl Into<Expr<'a, bool>>,
+            keep: impl IntoExpr<'a, bool>,
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
             let selection =
@@ -31,7 +33,29 @@ macro_rules! methods {
             selection.write(&out.into().storage).map(Array::new)
         }
 
+        /// The slices along an axis for which a vector of that length is true.
+        ///
+        /// This **waits** for their number, and keeps 8 bytes for each. The rest fuses.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let m = Array::arange(&device, 0..6)?.into_shape([3, 2])?;
+        /// let rows = m.compress(0, m.sum_axis(1)?.gt(2))?;
+        /// assert_eq!(rows.to_vec()?, [2, 3, 4, 5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn compress<'k>(self, axis: usize, keep: impl IntoExpr<'k, bool>) -> Result<Expr<'a, T>> {
+            let kept = ops::select::compress(
+                self.into().into_formula()?,
+                axis,
+                keep.into().into_formula()?,
+            )?;
+            Ok(Expr::new(Ok(kept)))
+        }
+
         /// The row-major indices of the elements that are not zero or false. This **waits**.
+        #[doc(alias = "flatnonzero")]
         fn nonzero(self) -> Result<Array<u64>>
         where
             T: Scalar,
@@ -50,6 +74,9 @@ macro_rules! methods {
         }
 
         /// The elements of a vector that differ from the one before. This **waits**.
+        ///
+        /// It drops only neighbours. NumPy's `unique` is [`distinct`](Self::distinct).
+        #[doc(alias("dedup", "unique_consecutive"))]
         fn unique(self) -> Result<Array<T>>
         where
             T: Scalar,
@@ -69,7 +96,7 @@ macro_rules! methods {
 
         /// The elements where `first` is true and then the rest, each in row-major order, and the number
         /// of the former. It reads `first` twice, and does not wait.
-        fn partition(self, first: impl Into<Expr<'a, bool>>) -> Result<(Array<T>, Array<u64>)> {
+        fn partition(self, first: impl IntoExpr<'a, bool>) -> Result<(Array<T>, Array<u64>)> {
             let selection =
                 Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
             let out = selection.room()?;
@@ -80,7 +107,7 @@ macro_rules! methods {
         /// [`partition`](Self::partition) into an array of one axis and as many elements.
         fn partition_into<'o>(
             self,
-            first: impl Into<Expr<'a, bool>>,
+            first: impl IntoExpr<'a, bool>,
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
             let selection =

@@ -7,9 +7,9 @@ macro_rules! methods {
     () => {
         /// The elements [in order](crate::Sorting) along an axis.
         ///
-        /// Short rows need room for one copy of their keys and values at most. A long row needs two, and up to
-        /// half a byte for each byte. Several long rows need a third, and 8 bytes for each element. Keys with
-        /// float arithmetic are computed first.
+        /// Rows of up to about 2000 elements are sorted on the chip, in one launch. A long row needs room for two copies of
+        /// its keys and values, and up to half a byte for each byte. Several long rows need a third, and 8 bytes for
+        /// each element. Their keys are computed first if they have float arithmetic.
         fn sorted(self, sorting: impl Into<Sorting>) -> Result<Array<T>>
         where
             T: Ordered,
@@ -51,13 +51,14 @@ macro_rules! methods {
             )
         }
 
-        /// The `k` largest elements along an axis, from the largest down, and their indices. It costs
-        /// as much as a descending sort, and as in that, NaN comes last.
+        /// The `k` largest elements along an axis, from the largest down, and their indices. They are the start of a
+        /// descending sort, so equal ones keep their order and NaN comes last. A small `k` costs about one read.
+        #[doc(alias("topk", "argpartition"))]
         fn top_k(self, axis: usize, k: usize) -> Result<(Array<T>, Array<u64>)>
         where
             T: Ordered,
         {
-            let [values, indices] = ops::sorting::top_k(self.into().into_formula()?, axis, k)?;
+            let [values, indices] = ops::top_k::top_k(self.into().into_formula()?, axis, k)?;
             Ok((Array::new(values), Array::new(indices)))
         }
     };

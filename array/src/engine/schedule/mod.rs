@@ -16,7 +16,8 @@ use crate::layout::{Dims, broadcast_shapes, broadcasts};
 use crate::term::{Kind, Storage, Term, Terms, in_order, view_all};
 use crate::{Order, Queue, Result};
 use budget::{Budget, MOST_NODES};
-use cluda_kernels::ir::{Family, Type};
+use cluda_hal::FloatMode;
+use cluda_kernels::ir::{Family, Function, Type};
 use smallvec::SmallVec;
 use std::slice::from_ref;
 
@@ -109,13 +110,18 @@ pub(crate) fn check_operator(combined: &[Term]) -> Result<()> {
 /// of the result would be left unwritten.
 pub(crate) fn settle(queue: &Queue, value: &mut Term) -> Result<()> {
     let rounds = |term: &Term| {
-        matches!(term.kind(), Kind::Apply(_))
+        matches!(term.kind(), Kind::Apply(function) if *function != Function::Select)
             && matches!(term.ty().family(), Family::Float | Family::Complex)
     };
     if in_order(from_ref(value)).any(rounds) {
         *value = Scheduler { queue, computed: Vec::new() }.compute(value)?;
     }
     Ok(())
+}
+
+/// Like [`settle`], where a disagreement could only misorder results. Under exact rules there should be none.
+pub(crate) fn settle_if_loose(queue: &Queue, value: &mut Term) -> Result<()> {
+    if queue.device().target().floats == FloatMode::Exact { Ok(()) } else { settle(queue, value) }
 }
 
 impl<'a> Scheduler<'a> {

@@ -133,6 +133,9 @@ fn is_worth_keeping(fold: &Term, budget: Budget) -> bool {
 
 /// Whether to compute a value once for all its uses.
 fn is_worth_computing(value: &Term, uses: &Uses<'_>, budget: Budget) -> bool {
+    if uses.views.iter().any(|leaf| leaf.is_table) {
+        return true;
+    }
     let is_shared = uses.direct > 1 || !uses.views.is_empty();
     if !is_shared || !uses.is_wanted_whole || !can_shrink(value) {
         return false;

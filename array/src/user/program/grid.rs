@@ -147,7 +147,7 @@ impl Grid {
 }
 
 /// What a kernel asks of its work-groups.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct GroupLimits {
     pub(super) most: usize,
     pub(super) required: Required,

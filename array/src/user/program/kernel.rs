@@ -13,7 +13,8 @@ use cluda_hal::{ErrorKind, Launch, ParameterKind};
 use std::fmt;
 use std::sync::Arc;
 
-/// An entry point of a [`Program`]. Several threads may launch it at once.
+/// An entry point of a [`Program`]. Several threads may launch it at once, and clones share it.
+#[derive(Clone)]
 pub struct Kernel {
     program: Program,
     name: String,

@@ -10,7 +10,7 @@ use cluda_hal::{KernelInfo, ParameterKind};
 use cluda_kernels::ir::CType;
 use cluda_kernels::user::{TypeTable, declaration_of};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct ParameterList {
     /// None if nothing is known of them.
     pub(super) parameters: Option<Vec<Parameter>>,
@@ -18,7 +18,7 @@ pub(super) struct ParameterList {
     pub(super) requires_group: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Parameter {
     name: String,
     pub(super) kind: ParameterKind,

@@ -1,10 +1,6 @@
+% from "blocks/state_type.cl" import state_type
 // What a reduction or a scan accumulates.
-typedef struct {
-% for type in state
-    ${type} f${loop.index0};
-% endfor
-} state_t;
-
+${state_type("state_t", state)}
 CLUDA_FUNCTION state_t read_state(PARAMETERS, item_t e) {
 ${code.input}
 }

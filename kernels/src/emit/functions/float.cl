@@ -29,6 +29,11 @@ CLUDA_FUNCTION ${T} gamma_${t}(${T} a) {
 
 CLUDA_FUNCTION ${T} lgamma_${t}(${T} a) { return isinf(a) ? fabs(a) : lgamma(a); }
 
+// Two equal infinities have no difference.
+CLUDA_FUNCTION ${T} log_add_exp_${t}(${T} a, ${T} b) {
+    return (a > b ? a : b) + log1p(exp(a == b ? 0 : -fabs(a - b)));
+}
+
 CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - trunc(a), a); }
 
 CLUDA_FUNCTION ${T} mantissa_${t}(${T} a) {

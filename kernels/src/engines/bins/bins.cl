@@ -1,3 +1,4 @@
+% from "blocks/each_point.cl" import each_point
 % include "blocks/state.cl"
 % if clears
 CLUDA_FUNCTION GLOBAL_MEM uint* bins_to_clear(PARAMETERS) {
@@ -55,20 +56,9 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
     const place_t start = origin(ARGUMENTS);
     {
         FOR_EACH_GROUP(group) {
-            const index_t end = least(length - group * chunk_length, chunk_length) + group * chunk_length;
-            index_t next = group * chunk_length + id * PACKET;
-            ROLLED for (; next + (BATCH - 1) * GROUP_SIZE * PACKET + PACKET <= end; next += BATCH * GROUP_SIZE * PACKET) {
-                packet_t packet[BATCH];
-                UNROLL for (int b = 0; b < BATCH; b++)
-                    load_packet(ARGUMENTS, along_inner(ARGUMENTS, start, next + b * GROUP_SIZE * PACKET), &packet[b]);
-                UNROLL for (int b = 0; b < BATCH; b++) {
-                    UNROLL for (int j = 0; j < PACKET; j++) deposit(ARGUMENTS, copies, get_item(&packet[b], j));
-                }
-            }
-            ROLLED for (; next < end; next += GROUP_SIZE * PACKET) {
-                ROLLED for (index_t i = next; i < least(next + PACKET, end); i++)
-                    deposit(ARGUMENTS, copies, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, i)));
-            }
+% call(e) each_point("group * chunk_length", "least(length - group * chunk_length, chunk_length) + group * chunk_length")
+deposit(ARGUMENTS, copies, ${e});
+% endcall
         }
     }
 % if clears

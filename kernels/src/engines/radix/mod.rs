@@ -47,22 +47,10 @@ static RADIX_TILES: Template = Template {
 pub const DIGITS: usize = 256;
 /// What a tile's kernel keeps in local memory besides its items.
 const OTHER_LOCAL_BYTES: usize = 8 << 10;
-/// What a kernel can declare on any GPU that has more.
-const MOST_LOCAL_BYTES: usize = 48 << 10;
 /// The largest item. A CPU keeps one for each digit on its stack.
 const MOST_ITEM_BYTES: usize = 128;
 /// The most items that a work-item holds.
 const MOST_ITEMS: usize = 20;
-
-/// Rows this short take fewer comparisons, of each item with all the others, than their passes cost.
-const SHORT_ROW: usize = 24;
-/// The comparisons that a compute unit makes in the time that it takes to launch the passes.
-const FREE_COMPARISONS: usize = 1 << 19;
-
-/// Whether a radix sort of `len` items, in rows of `row_len`, is quicker than comparing all pairs.
-pub fn pays(len: usize, row_len: usize, target: &Target) -> bool {
-    row_len > SHORT_ROW && len.saturating_mul(row_len) > FREE_COMPARISONS * target.compute_units
-}
 
 /// How all the passes of one sort are cut up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,8 +76,7 @@ impl Scheme {
             return None;
         }
         let group_size = target.group_size(GROUP_SIZE, 0);
-        let room =
-            target.local_memory_bytes.min(MOST_LOCAL_BYTES).saturating_sub(OTHER_LOCAL_BYTES);
+        let room = target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES);
         let chunk_len = match target.is_cpu() {
             true => len.div_ceil(4 * target.compute_units).clamp(CPU_GRAIN, 1 << 30),
             false => group_size * (room / (group_size * item_bytes)).min(MOST_ITEMS),

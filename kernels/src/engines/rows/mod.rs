@@ -10,7 +10,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, copies_of, floor_power_of_two};
-use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 use forms::{Form, LONG, SIDE_BY_SIDE, SINGLES, VECTORS};
 use std::ops::RangeInclusive;
 
@@ -78,12 +78,9 @@ impl FoldRows {
         }
         let leader = job.leader();
         let traversal = if self.commutative { Traversal::Free } else { Traversal::RowMajor };
-        let mut space = job.space(self.axes, traversal, leader);
+        let space = job.space(self.axes, traversal, leader);
         let across = space.runs_across(leader);
-        if space.outer.is_empty() {
-            // A single row needs no kernel of its own.
-            space.outer.push(Axis { extent: 1, strides: vec![0; job.origins.len()].into() });
-        }
+        let space = space.with_outer_axis();
         let draft = match target.is_cpu() {
             true => self.draft_serial(&job.graph, &space, target, across),
             false => self.draft_teams(&job.graph, &space, target, across),
@@ -138,7 +135,7 @@ impl FoldRows {
             return None;
         }
         let local_bytes = group_size * (batch * slots * written_bytes(graph) + MOST_STATE_BYTES);
-        let collects = collects && !self.once_a_row && local_bytes <= target.local_memory_bytes;
+        let collects = collects && !self.once_a_row && local_bytes <= target.declarable_bytes();
         let constants = named![
             slots,
             batch,

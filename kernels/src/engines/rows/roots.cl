@@ -1,9 +1,6 @@
+% from "blocks/state_type.cl" import state_type
 % for stage in range(stages)
-typedef struct {
-%   for type in types["input" ~ stage]
-    ${type} f${loop.index0};
-%   endfor
-} state${stage}_t;
+${state_type("state" ~ stage ~ "_t", types["input" ~ stage])}
 % endfor
 
 // A row's totals. A stage reads only those before its own.

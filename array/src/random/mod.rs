@@ -3,10 +3,13 @@
 use crate::error::ensure;
 use crate::layout::check_shape;
 use crate::term::{Formula, Term};
-use crate::{Array, Element, Expr, Expression, Float, Integer, Queue, Result};
+use crate::{Array, Element, Elementwise, Expr, Expression, Float, Integer, Queue, Result};
 use cluda_kernels::ir::Function::{self, RandomBelow, RandomPair, RandomWord};
 use cluda_kernels::ir::Type;
 use std::ops::{Bound, RangeBounds};
+
+/// One sort of so few keys takes less time than the launches that could halve it.
+const SHORT_PERMUTATION: usize = 1 << 12;
 
 /// A source of random arrays: Philox 4x32-10, which passes TestU01's BigCrush. It is not for secrets.
 ///
@@ -153,12 +156,29 @@ impl Random {
         })
     }
 
-    /// The numbers from 0 up to `len`, in a random order. It costs as much as a sort of 64-bit keys.
+    /// The numbers from 0 up to `len`, in a random order. It costs as much as a sort of 32-bit pairs.
     ///
     /// # Errors
     /// If memory runs out.
+    #[doc(alias("shuffle", "randperm"))]
     pub fn permutation(&mut self, len: usize) -> Result<Array<u64>> {
-        self.integers::<u64>([len], ..).argsort(0)
+        // It is the order of 64-bit keys. Their high words settle nearly all of that, in half the passes.
+        let [seed, stream, block] = self.reserve(0);
+        let keys = self.integers::<u64>([len], ..);
+        let Some(narrow) = u32::try_from(len).ok().filter(|_| len > SHORT_PERMUTATION) else {
+            return keys.argsort(0);
+        };
+        let mut high = (keys >> 32).cast::<u32>().eval()?;
+        let mut order = Array::arange(&self.queue, 0..narrow)?;
+        high.sort_pairs(0, &mut order)?;
+        let parameters = "uint *high, uint *order, ga_ulong *out, ga_ulong seed, ga_ulong stream, ga_ulong block";
+        let settle_ties = Elementwise::new(parameters, include_str!("ties.cl"))?;
+        // SAFETY: the code stays below `n`, and writes each element once, since the order that it ranks by is total.
+        unsafe {
+            let mut out = Array::uninit(&self.queue, [len])?;
+            settle_ties.run((&high, &order, &mut out, seed, stream, block))?;
+            Ok(out)
+        }
     }
 
     /// Takes `bytes` for each element of a shape, in whole blocks.

@@ -1,0 +1,79 @@
+//! The medians and quantiles of [`Expression`](super::Expression).
+
+macro_rules! methods {
+    () => {
+        /// The middle element, or the mean of the two middle ones. It is NaN if any element is, or there are none.
+        ///
+        /// A long row is not sorted: it is read four times, or seven for `f64`, and computed first if it has float
+        /// arithmetic. For integers, [`cast`](Self::cast) to a float, which costs nothing.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[7.0f32, 1.0, 3.0, 5.0])?;
+        /// assert_eq!(x.median()?.item()?, 4.0);
+        /// assert_eq!(x.quantiles([0.0, 0.25, 1.0])?.to_vec()?, [1.0, 2.5, 7.0]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        fn median(self) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            self.median_axis(..)
+        }
+
+        /// [`median`](Self::median) along some [axes](crate::Axes).
+        fn median_axis(self, axes: impl Into<Axes>) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles(self.into().into_formula()?, &axes.into(), Wanted::Median).map(Array::new)
+        }
+
+        /// The value that is a fraction of the way through the sorted elements, on the line between the two nearest, as by
+        /// NumPy's default rule. It is found as [`median`](Self::median) is, and is NaN where that is. As in NumPy, an
+        /// infinite neighbour can make it NaN too.
+        ///
+        /// # Errors
+        /// Unless the fraction is from 0 to 1.
+        #[doc(alias = "percentile")]
+        fn quantile(self, fraction: f64) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            self.quantile_axis(.., fraction)
+        }
+
+        /// [`quantile`](Self::quantile) along some [axes](crate::Axes).
+        fn quantile_axis(self, axes: impl Into<Axes>, fraction: f64) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            quantiles(self.into().into_formula()?, &axes.into(), Wanted::Quantile(fraction))
+                .map(Array::new)
+        }
+
+        /// A [`quantile`](Self::quantile) for each fraction. A few share their passes, and over eight share a sort.
+        fn quantiles(self, fractions: impl AsRef<[f64]>) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            self.quantiles_axis(.., fractions)
+        }
+
+        /// [`quantiles`](Self::quantiles) along some [axes](crate::Axes). The fractions are the result's first axis.
+        fn quantiles_axis(
+            self,
+            axes: impl Into<Axes>,
+            fractions: impl AsRef<[f64]>,
+        ) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            let wanted = Wanted::Quantiles(fractions.as_ref());
+            quantiles(self.into().into_formula()?, &axes.into(), wanted).map(Array::new)
+        }
+    };
+}
+
+pub(super) use methods;

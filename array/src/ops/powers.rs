@@ -1,0 +1,43 @@
+//! Powers. Those by a small whole number are products.
+
+use crate::term::{Formula, Kind, Term};
+use crate::{Result, floats};
+use cluda_kernels::ir::Family;
+use cluda_kernels::ir::Function::{Div, Mul, Pow};
+use std::ops::RangeInclusive;
+
+/// Products for these err by under 8 ulps. Each is a kernel to compile.
+const MULTIPLIED: RangeInclusive<i32> = -4..=8;
+
+pub(crate) fn pow(mut base: Formula, exponent: Formula) -> Result<Formula> {
+    let Some(whole) = small_whole(&exponent.term) else { return base.with(Pow, exponent) };
+    base.broadcast_with(&exponent)?;
+    Ok(base.map(|base| powi(base, whole)))
+}
+
+/// A power by squaring. A negative one is that of the reciprocal.
+pub(crate) fn powi(base: Term, exponent: i32) -> Term {
+    let ty = base.ty();
+    let one = || Term::scalar(1u8).cast(ty.computed());
+    let base = if exponent < 0 { one().with(Div, &base.computed()) } else { base.computed() };
+    let Some(top) = exponent.unsigned_abs().checked_ilog2() else { return one().cast(ty) };
+    let step = |power: Term, bit: u32| {
+        let square = power.with(Mul, &power);
+        if exponent.unsigned_abs() >> bit & 1 == 1 { square.with(Mul, &base) } else { square }
+    };
+    (0..top).rev().fold(base.clone(), step).cast(ty)
+}
+
+/// The value of a scalar, if it is among those that are multiplied out.
+fn small_whole(scalar: &Term) -> Option<i32> {
+    let Kind::Scalar(bytes) = scalar.kind() else { return None };
+    let real = scalar.ty().real();
+    let (own, imaginary) = bytes.split_at(real.size());
+    let is_it = |&whole: &i32| match scalar.ty().family() {
+        Family::Float | Family::Half => *own == *floats::to_bytes(real, whole.into()),
+        // These have rules of their own for zero and for negative powers.
+        Family::Complex => whole > 0 && *own == *floats::to_bytes(real, whole.into()),
+        _ => whole >= 0 && *own == i64::from(whole).to_le_bytes()[..own.len()],
+    };
+    MULTIPLIED.into_iter().find(is_it).filter(|_| imaginary.iter().all(|&byte| byte == 0))
+}

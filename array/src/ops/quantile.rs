@@ -1,0 +1,205 @@
+//! Medians and quantiles, by NumPy's default rule.
+//!
+//! Each is made of two neighbours in the sorted row, and is NaN if the row's last element is.
+
+use super::counts::counter;
+use super::evaluate::eval;
+use super::sorting::{key, sorted};
+use crate::engine::Domain;
+use crate::error::ensure;
+use crate::layout::Dims;
+use crate::term::{Formula, Operator, Storage, Term, Terms};
+use crate::{Axes, Result, engine};
+use cluda_kernels::ir::Function::{Add, Gt, IsNan, Maximum, Minimum, Mul, Sub};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::AxisSet;
+use std::slice::from_mut;
+
+/// The most quantiles that one kernel writes.
+const MOST_AT_ONCE: usize = 8;
+
+/// What is wanted of each row.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    Median,
+    Quantile(f64),
+    /// The result has a new first axis for these.
+    Quantiles(&'a [f64]),
+}
+
+/// A value between two neighbours of a sorted row.
+struct Between {
+    places: [usize; 2],
+    /// How far it is from the lower to the upper. None for a median, which is a plain mean.
+    share: Option<f64>,
+}
+
+impl Between {
+    fn median(len: usize) -> Self {
+        Self { places: [(len - 1) / 2, len / 2], share: None }
+    }
+
+    fn quantile(len: usize, fraction: f64) -> Self {
+        let place = fraction * (len - 1) as f64;
+        let lower = (place as usize).min(len - 1);
+        Self { places: [lower, (lower + 1).min(len - 1)], share: Some(place.fract()) }
+    }
+
+    /// Its value, of those neighbours and the row's last element.
+    fn value(&self, [lower, upper, last]: [&Term; 3]) -> Term {
+        let number = |value| Term::float(lower.ty(), value);
+        let value = match self.share {
+            None if self.places[0] == self.places[1] => lower.clone(),
+            None => lower.with(Add, upper).with(Mul, &number(0.5)),
+            // Going from the nearer end keeps it between them.
+            Some(share) => {
+                let is_upper = share >= 0.5;
+                let step = number(if is_upper { share - 1.0 } else { share });
+                let from = Term::scalar(is_upper).select(upper, lower);
+                from.with(Add, &upper.with(Sub, lower).with(Mul, &step))
+            }
+        };
+        last.map(IsNan, Type::Bool).select(last, &value)
+    }
+}
+
+/// A value to compute, and its destination, which has one point along the rows.
+type Task = (Between, Storage);
+
+pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Result<Storage> {
+    let mut values = values.outside_closures()?;
+    let (axes, mut shape) = axes.resolve(&values.shape)?;
+    let fractions = match &wanted {
+        Wanted::Median => &[0.5],
+        Wanted::Quantile(one) => std::slice::from_ref(one),
+        Wanted::Quantiles(several) => {
+            shape.insert(0, several.len());
+            *several
+        }
+    };
+    for fraction in fractions {
+        ensure!(
+            (0.0..=1.0).contains(fraction),
+            Invalid,
+            "a quantile is from 0 to 1, not {fraction}"
+        );
+    }
+    let queue = &values.own_queue()?.clone();
+    let out = Storage::uninit(queue, values.ty(), &shape)?;
+    let len = axes.points(&values.shape);
+    if len == 0 || out.len() == 0 {
+        engine::assign(queue, &[&out], &[Term::float(out.ty(), f64::NAN)])?;
+        return Ok(out);
+    }
+
+    let kept: Dims = axes.collapsed(&values.shape);
+    let by_fraction = out.reshaped(&[fractions.len(), out.len() / fractions.len()])?;
+    let task = |(number, &fraction)| {
+        let between = match wanted {
+            Wanted::Median => Between::median(len),
+            _ => Between::quantile(len, fraction),
+        };
+        Ok((between, by_fraction.narrowed(0, number, 1).reshaped(&kept)?))
+    };
+    let tasks = fractions.iter().enumerate().map(task).collect::<Result<Vec<Task>>>()?;
+
+    engine::schedule(queue, &values.shape, from_mut(&mut values.term), 2 * MOST_AT_ONCE)?;
+    if tasks.len() > MOST_AT_ONCE || counter(len) != Type::U32 {
+        by_sorting(values, axes, &tasks)?;
+    } else if !try_on_chip(&mut values, axes, &tasks)? {
+        by_selection(values, axes, &tasks)?;
+    }
+    Ok(out)
+}
+
+/// The places that some tasks need: each one's two, and then the last.
+fn places(tasks: &[Task], len: usize) -> Vec<usize> {
+    tasks.iter().flat_map(|(between, _)| between.places).chain([len - 1]).collect()
+}
+
+/// The tasks' results, given the values at their [`places`].
+fn results(tasks: &[Task], picked: &[Term]) -> Terms {
+    let last = &picked[2 * tasks.len()];
+    let result = |((between, out), pair): (&Task, &[Term])| {
+        between.value([&pair[0], &pair[1], last]).cast(out.ty())
+    };
+    tasks.iter().zip(picked.chunks(2)).map(result).collect()
+}
+
+fn stores(tasks: &[Task], picked: &[Term]) -> Terms {
+    let store = |((_, out), result): (&Task, Term)| Term::store(out, result);
+    tasks.iter().zip(results(tasks, picked)).map(store).collect()
+}
+
+fn try_on_chip(values: &mut Formula, axes: AxisSet, tasks: &[Task]) -> Result<bool> {
+    let domain = Domain { queue: tasks[0].1.queue(), shape: &values.shape, axes };
+    engine::settle_if_loose(domain.queue, &mut values.term)?;
+    let value = values.term.clone().computed();
+    let places = places(tasks, domain.row_len());
+    engine::try_pick(domain, [&key(&value, false).whole(), &value], &places, |picked| {
+        stores(tasks, picked)
+    })
+}
+
+/// Finds each lower neighbour's key. One more pass then finds the values on each side of that, and any NaN.
+fn by_selection(mut values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()> {
+    let queue = tasks[0].1.queue();
+    let order: Dims = axes.put_last(values.shape.len());
+    if order.is_sorted() {
+        engine::settle(queue, &mut values.term)?;
+    } else {
+        // Every pass would read a column a sliver at a time.
+        let turned = Formula::load(&eval(values.viewed(|layout| layout.permuted(&order))?)?);
+        let mut back = Dims::from_iter(0..order.len());
+        back.sort_by_key(|&place| order[place]);
+        values = turned.viewed(|layout| layout.permuted(&back))?;
+    }
+    let domain = Domain { queue, shape: &values.shape, axes };
+    let value = values.term.clone().computed();
+    let lower_places = Vec::from_iter(tasks.iter().map(|(between, _)| between.places[0]));
+    let found = engine::find_nth(domain, key(&value, false), &lower_places)?;
+
+    // For each task: the largest value up to that key, the least above it, and how many are above. Then the largest.
+    let own = key(&value, false).whole();
+    let infinity = |sign: f64| Term::float(value.ty(), sign * f64::INFINITY);
+    let mut state = Terms::new();
+    for nth in &found {
+        let is_above = own.compare(Gt, &nth.key);
+        state.push(is_above.select(&infinity(-1.0), &value));
+        state.push(is_above.select(&value, &infinity(1.0)));
+        state.push(is_above.cast(Type::U32));
+    }
+    state.push(value);
+    let operator = Operator::commutative(&state, |a, b| {
+        let functions = [Maximum, Minimum, Add].into_iter().cycle();
+        a.iter().zip(b).zip(functions).map(|((a, b), function)| a.with(function, b)).collect()
+    });
+    engine::reduce(domain, &state, &operator, |total| {
+        let mut picked = Terms::new();
+        for ((between, _), fields) in tasks.iter().zip(total.chunks(3)) {
+            let after_upper = Term::scalar((domain.row_len() - 1 - between.places[1]) as u32);
+            let upper = fields[2].compare(Gt, &after_upper).select(&fields[1], &fields[0]);
+            picked.extend([fields[0].clone(), upper]);
+        }
+        picked.extend(total.last().cloned());
+        stores(tasks, &picked)
+    })
+}
+
+/// Many quantiles cost less from one sort.
+fn by_sorting(values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()> {
+    let len = axes.points(&values.shape);
+    let matrix = [values.len() / len, len];
+    let order: Dims = axes.put_last(values.shape.len());
+    let rows = values.viewed(|layout| layout.permuted(&order))?.reshaped(&matrix)?;
+    let rows = sorted(rows, 1.into())?;
+    for tasks in tasks.chunks(MOST_AT_ONCE) {
+        let column = |place| {
+            Ok(Term::load(&rows.narrowed(1, place, 1).reshaped(tasks[0].1.shape())?).computed())
+        };
+        let picked = places(tasks, len).into_iter().map(column).collect::<Result<Terms>>()?;
+        let outs = Vec::from_iter(tasks.iter().map(|(_, out)| out));
+        engine::assign(rows.queue(), &outs, &results(tasks, &picked))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! The first few elements of each sorted row, without sorting the rest.
+//!
+//! Each way narrows a row down to some candidates, which stay in their order so that ties are settled as in a sort.
+
+use super::counts::{before, counter};
+use super::gather::{self, Beyond};
+use super::reductions::Aggregate;
+use super::sorting::{Sorting, key, sort_rows, sorted};
+use crate::engine::{Domain, Nth};
+use crate::error::ensure;
+use crate::layout::{Dims, MAX_RANK, check_axis};
+use crate::term::{Formula, Operator, Storage, Term, Terms};
+use crate::{Axes, Result, engine};
+use cluda_kernels::ir::Function::{Add, And, Eq, Le, Lt, Minimum, Mul, Or, Shr};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::AxisSet;
+
+/// A row this short is sorted on the chip in less time than narrowing it down would take to launch.
+const SHORT_ROW: usize = 4096;
+/// With shorter blocks, too many elements would remain.
+const SHORTEST_BLOCK: usize = 8;
+
+pub(crate) fn top_k(values: Formula, axis: usize, k: usize) -> Result<[Storage; 2]> {
+    let values = values.outside_closures()?;
+    check_axis(axis, &values.shape)?;
+    let len = values.shape[axis];
+    ensure!(k <= len, Index, "cannot take the top {k} of {len} elements along axis {axis}");
+    let rows = Rows::numbered(values, Sorting::descending(axis))?;
+    let outs = [rows.room(rows.values.ty(), k)?, rows.room(Type::U64, k)?];
+    if outs[0].len() > 0 {
+        rows.write_first(k, outs.each_ref().map(Some))?;
+    }
+    Ok(outs)
+}
+
+/// Rows of values, with a label for each.
+struct Rows {
+    values: Formula,
+    labels: Formula,
+    sorting: Sorting,
+}
+
+impl Rows {
+    /// Each value's label is its index.
+    fn numbered(values: Formula, sorting: Sorting) -> Result<Self> {
+        let ty = counter(values.shape[sorting.axis]);
+        let labels = Formula::coordinate(values.own_queue()?, &values.shape, sorting.axis, ty)?;
+        Ok(Self { values, labels, sorting })
+    }
+
+    fn row_len(&self) -> usize {
+        self.values.shape[self.sorting.axis]
+    }
+
+    fn shape_with(&self, row_len: usize) -> Dims {
+        let mut shape = self.values.shape.clone();
+        shape[self.sorting.axis] = row_len;
+        shape
+    }
+
+    /// Memory for as many rows of another length.
+    fn room(&self, ty: Type, row_len: usize) -> Result<Storage> {
+        Storage::uninit(self.values.own_queue()?, ty, &self.shape_with(row_len))
+    }
+
+    /// Writes the values and the labels of the first `k`, of which there are some.
+    fn write_first(mut self, k: usize, outs: [Option<&Storage>; 2]) -> Result<()> {
+        let queue = self.values.own_queue()?.clone();
+        let len = self.row_len();
+        let block = (len / k).isqrt().next_power_of_two();
+        let is_many = self.values.len() > 8 * queue.device().target().launch_len();
+        let has_blocks = block >= SHORTEST_BLOCK && self.values.shape.len() < MAX_RANK;
+        if has_blocks && (len > SHORT_ROW || is_many) {
+            let value = std::slice::from_mut(&mut self.values.term);
+            engine::schedule(&queue, &self.values.shape, value, 4)?;
+            engine::settle_if_loose(&queue, &mut value[0])?;
+            return self.in_best_blocks(k, block)?.write_first(k, outs);
+        }
+        if len > SHORT_ROW && k < len / 2 && counter(len) == Type::U32 {
+            self = self.up_to_nth(k)?;
+        }
+        let mut item = [self.values.term, self.labels.term];
+        sort_rows(&queue, &self.values.shape, &mut item, 1, self.sorting, &outs)
+    }
+
+    /// Cuts each row into blocks, and keeps the `k` whose first elements would come first, and what is left over. An
+    /// element of any other has `k` before it.
+    fn in_best_blocks(self, k: usize, block: usize) -> Result<Self> {
+        let Sorting { axis, descending } = self.sorting;
+        let (len, queue) = (self.row_len(), self.values.own_queue()?);
+        let blocks = len / block;
+        let keys = self.values.clone().map(|value| key(&value, descending).whole());
+        let mut split = self.shape_with(blocks);
+        split.insert(axis + 1, block);
+        let keys =
+            keys.viewed(|all| all.clone().narrowed(axis, 0, blocks * block, 1).reshaped(&split))?;
+        let ty = keys.ty();
+        let bests = Aggregate::Min.eval(keys, &Axes::from(axis + 1), ty)?;
+
+        let ty = counter(len);
+        let chosen = self.room(ty, k)?;
+        Self::numbered(Formula::load(&bests), axis.into())?
+            .write_first(k, [None, Some(&chosen)])?;
+        let chosen = Formula::load(&sorted(Formula::load(&chosen), axis.into())?);
+
+        let number = |n: usize| Term::whole(ty, n);
+        let place =
+            Formula::coordinate(queue, &self.shape_with(k * block + len % block), axis, ty)?;
+        let nth_block = place.clone().map(|place| place.with(Shr, &number(block.ilog2() as usize)));
+        let start = gather::take_along(chosen, axis, nth_block, Beyond::fill(number(blocks)))?;
+        let within = place.map(|place| place.with(And, &number(block - 1)));
+        let index = start.map(|start| start.with(Mul, &number(block))).with(Add, within)?;
+        let keep = |all| gather::take_along(all, axis, index.clone(), Beyond::EDGE);
+        Ok(Self { values: keep(self.values)?, labels: keep(self.labels)?, ..self })
+    }
+
+    /// Finds the last of the first `k` by radix selection, and keeps just those.
+    fn up_to_nth(self, k: usize) -> Result<Self> {
+        let Sorting { axis, descending } = self.sorting;
+        let (queue, shape) = (self.values.own_queue()?, &self.values.shape[..]);
+        let domain = Domain { queue, shape, axes: AxisSet::only(axis) };
+        let mut item = [self.values.term.clone(), self.labels.term.clone()];
+        engine::schedule(queue, shape, &mut item, 8)?;
+        engine::settle(queue, &mut item[0])?;
+        let Nth { key: last, ties } =
+            engine::find_nth(domain, key(&item[0], descending), &[k - 1])?.remove(0);
+
+        let own = key(&item[0], descending).whole();
+        let (is_below, is_tied) = (own.compare(Lt, &last), own.compare(Eq, &last));
+        let counts = [&is_below, &is_tied].map(|is| is.clone().cast(Type::U32));
+        let tied_kept = ties.with(Add, &Term::scalar(1u32));
+        let kept = [self.room(item[0].ty(), k)?, self.room(item[1].ty(), k)?];
+        engine::scan(domain, &counts, &Operator::fieldwise(Add, &counts), None, &|running| {
+            let (below, tied) = (&running.total[0], &running.total[1]);
+            let place = before(&below.with(Add, &tied.with(Minimum, &tied_kept)));
+            let is_kept = is_below.with(Or, &is_tied.with(And, &tied.compare(Le, &tied_kept)));
+            let is_kept = is_kept.with(And, &place.compare(Lt, &Term::scalar(k as u32)));
+            let write = |(to, field): (&Storage, &Term)| {
+                let layout = to.layout();
+                let steps = place.clone().into_index(layout.reach());
+                let offset = Term::position(layout.spliced(axis, 1, 1))
+                    .stepped(&steps, layout.strides()[axis]);
+                // SAFETY: the place is within the row, and no other point has it.
+                unsafe { Term::scatter(to.memory(), offset, field.clone(), Some(is_kept.clone())) }
+            };
+            Ok(kept.iter().zip(&item).map(write).collect::<Terms>())
+        })?;
+        let [values, labels] = kept.each_ref().map(Formula::load);
+        Ok(Self { values, labels, ..self })
+    }
+}

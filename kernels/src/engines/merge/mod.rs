@@ -1,0 +1,145 @@
+//! Sorts rows that fit on the chip, in one launch.
+//!
+//! What is sorted is each point's [`ENTRY`]: its keys and its index. The output then reads the operands again, where an
+//! entry came from. It runs for each of a row's first entries, or if the graph has [`RANKS`], once for the row.
+
+mod network;
+
+use crate::ir::{Graph, Root, StateVariable, Type, Variable, Yield, struct_bytes};
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Constant, Template, named};
+use crate::plan::packing::Packing;
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use network::network;
+
+/// Unsigned integers in the wanted order, from the most significant on. The low word of the last is [`INDEX`].
+pub static ENTRY: Root = Root { name: "entry", yields: Yield::State };
+/// For the entry: the point's index in its row.
+pub static INDEX: Variable = Variable { name: "index", ty: Type::Index };
+/// For an output that runs for each entry: its index in the sorted row.
+pub static RANK: Variable = Variable { name: "rank", ty: Type::Index };
+
+/// Some indices in a sorted row.
+pub static RANKS: Root = Root { name: "ranks", yields: Yield::State };
+/// With those: the value of a point.
+pub static VALUE: Root = Root { name: "value", yields: Yield::Value };
+/// For an output that runs once for a row: the value at each of the ranks.
+pub static PICKED: StateVariable = StateVariable { name: "picked" };
+
+static MERGE_ROWS: Template = Template {
+    name: "merge_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("merge_rows.cl")),
+};
+static MERGE_SERIAL: Template = Template {
+    name: "merge_serial",
+    text: concat!(include_str!("roots.cl"), include_str!("merge_serial.cl")),
+};
+
+/// The entries that a work-item holds, where that is a whole row. Each is a kernel to compile, and each is odd so that
+/// neighbouring work-items use different banks.
+const WHOLE_ROWS: [usize; 4] = [5, 9, 17, 25];
+/// The same for a longer row.
+const PART_OF_ROW: usize = 17;
+/// The entries that a CPU sorts in its registers.
+const CPU_RUN: usize = 9;
+
+/// A work-group merges a shorter row in about the time of a launch.
+const SHORTEST_RANKED: usize = 1024;
+/// The comparisons that a GPU's compute unit makes in the time of a long row's merge.
+const FREE_COMPARISONS: usize = 1 << 19;
+
+/// Whether `len` points, in rows of `row_len`, are so few that comparing all pairs would be quicker.
+pub fn is_slower_than_ranking(len: usize, row_len: usize, target: &Target) -> bool {
+    !target.is_cpu()
+        && row_len > SHORTEST_RANKED
+        && len.saturating_mul(row_len) <= FREE_COMPARISONS * target.compute_units
+}
+
+/// The request. It is declined if a row does not fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SortRows {
+    /// The axes along a row, in row-major order.
+    pub axes: AxisSet,
+    /// How many of a row's first entries the output runs for.
+    pub kept: usize,
+    /// Whether the output may overwrite what is read of its row. All entries are then kept.
+    pub in_place: bool,
+}
+
+impl SortRows {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let space = job.space(self.axes, Traversal::RowMajor, job.leader()).with_outer_axis();
+        let room = target.declarable_bytes() / struct_bytes(job.graph.types(&ENTRY));
+        let draft = match target.is_cpu() {
+            true => self.draft_serial(&job.graph, &space, target, room),
+            false => self.draft_teams(&job, &space, target, room),
+        };
+        Ok(draft.ok_or(Detour::Decline)?.finish(job, &space, target))
+    }
+
+    /// Local memory has `room` for so many entries.
+    fn draft_teams(self, job: &Job, space: &Space, target: &Target, room: usize) -> Option<Draft> {
+        let (rows, length) = (points(&space.outer), points(&space.inner));
+        let wanted = WHOLE_ROWS.into_iter().find(|&items| items >= length).unwrap_or(PART_OF_ROW);
+        let group_size =
+            target.group_size(if wanted == PART_OF_ROW { GROUP_SIZE } else { GROUP_SIZE / 2 }, 0);
+        let most = (room.saturating_sub(1) / group_size).min(8 * copies_of(&job.graph));
+        let items = wanted.min(most.checked_sub(1)? & !1 | 1);
+        let team = Some(length.div_ceil(items)).filter(|&team| team <= group_size)?;
+        let group_rows = group_size / team;
+        Some(Draft {
+            template: &MERGE_ROWS,
+            constants: named![
+                items,
+                network = Constant::Numbers(network(items)),
+                across = space.runs_across(job.leader()),
+            ],
+            indices: named![
+                rows,
+                length,
+                length_magic = Magic(length),
+                kept = self.kept,
+                kept_magic = Magic(self.kept),
+                team,
+                team_magic = Magic(team),
+                group_rows,
+                group_rows_magic = Magic(group_rows),
+            ],
+            packing: single_points(&job.graph, space, target),
+            groups: rows.div_ceil(group_rows),
+            group_size,
+            status_tiles: None,
+        })
+    }
+
+    fn draft_serial(
+        self,
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        room: usize,
+    ) -> Option<Draft> {
+        let (rows, length) = (points(&space.outer), points(&space.inner));
+        let capacity = room.saturating_sub(1) / 2 / CPU_RUN * CPU_RUN;
+        (length <= capacity).then(|| Draft {
+            template: &MERGE_SERIAL,
+            constants: named![
+                items = CPU_RUN,
+                network = Constant::Numbers(network(CPU_RUN)),
+                capacity,
+                in_place = self.in_place,
+            ],
+            indices: named![length, kept = self.kept],
+            packing: single_points(graph, space, target),
+            groups: rows,
+            group_size: 1,
+            status_tiles: None,
+        })
+    }
+}
+
+fn single_points(graph: &Graph, space: &Space, target: &Target) -> Packing {
+    Packing::new(graph, space, target, (space.rank() - 1, 1), None)
+}
