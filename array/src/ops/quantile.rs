@@ -18,6 +18,9 @@ use std::slice::from_mut;
 /// The most quantiles that one kernel writes.
 const MOST_AT_ONCE: usize = 8;
 
+/// Selecting from a longer row is quicker than sorting it on the chip.
+const LONGEST_MERGED: usize = 1024;
+
 /// What is wanted of each row.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted<'a> {
@@ -106,7 +109,7 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
     engine::schedule(queue, &values.shape, from_mut(&mut values.term), 2 * MOST_AT_ONCE)?;
     if tasks.len() > MOST_AT_ONCE || counter(len) != Type::U32 {
         by_sorting(values, axes, &tasks)?;
-    } else if !try_on_chip(&mut values, axes, &tasks)? {
+    } else if len > LONGEST_MERGED || !try_on_chip(&mut values, axes, &tasks)? {
         by_selection(values, axes, &tasks)?;
     }
     Ok(out)

@@ -10,9 +10,10 @@ use crate::layout::check_axis;
 use crate::term::{Formula, Term};
 use crate::{Along, Axes, Error, Result};
 use cluda_kernels::ir::Function::{
-    Add, And, Div, Eq, Ge, IsNan, Le, Lt, Maximum, Minimum, Mul, Or, Sub,
+    Add, Div, Eq, Ge, IsNan, Maximum, Minimum, Mul, MulAdd, Or, Precedes, PrecedesOrTies, Sub,
 };
-use cluda_kernels::ir::{Family, Type};
+use cluda_kernels::ir::Type;
+use smallvec::smallvec;
 
 /// Which end of a run of equal elements a search finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,35 +54,27 @@ pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<For
     let levels = if is_many && len >= SHORTEST_SAMPLED { 2 } else { 0 };
 
     let value = values.term.clone().computed();
-    let is_nan = value.map(IsNan, Type::Bool);
-    let passes = |probe: Term| match side {
-        _ if value.ty().family() != Family::Float => {
-            probe.compare(if side == Side::Left { Lt } else { Le }, &value)
-        }
-        Side::Left => {
-            probe.compare(Lt, &value).with(Or, &is_nan.with(And, &probe.compare(Eq, &probe)))
-        }
-        Side::Right => probe.compare(Le, &value).with(Or, &is_nan),
-    };
-    let one = Term::whole(ty, 1);
-    let mut below = Term::zero(ty);
+    let passes = if side == Side::Left { Precedes } else { PrecedesOrTies };
+    let number = |n| Term::whole(ty, n);
+    // The index of the last element that is known to pass. It starts at -1, and can overshoot if they all do.
+    let mut passed = number(usize::MAX);
     for level in (0..=levels).rev() {
         let table = samples(&sorted, 1 << (level * SAMPLE_BITS))?;
-        let last = Term::whole(ty, table.shape[0] - 1);
-        let bits = if level == levels { table.shape[0].ilog2() + 1 } else { SAMPLE_BITS };
+        let bits = if level == levels { table.len().ilog2() + 1 } else { SAMPLE_BITS };
         // Repeating the last step changes nothing, and lets similar lengths share a kernel.
-        let spare = if level == levels { bits.next_multiple_of(2) - bits } else { 0 };
+        let spare = if levels == 0 { bits.next_multiple_of(4) - bits } else { 0 };
         for bit in (0..bits).rev().chain((0..spare).map(|_| 0)) {
-            let index = below.with(Add, &Term::whole(ty, (1 << bit) - 1)).with(Minimum, &last);
-            let at = values.clone().map(|_| index.clone());
-            let probe = gather::take_clamped(table.clone(), 0, at)?.term.computed();
-            below = passes(probe).select(&index.with(Add, &one), &below);
+            let index = passed.with(Add, &number(1 << bit));
+            let probe =
+                gather::take_clamped(table.clone(), 0, values.clone().map(|_| index.clone()))?;
+            passed = probe.term.computed().compare(passes, &value).select(&index, &passed);
         }
         if level > 0 {
-            below = below.with(Mul, &Term::whole(ty, 1 << SAMPLE_BITS));
+            let block = 1 << SAMPLE_BITS;
+            passed = Term::apply(MulAdd, ty, smallvec![passed, number(block), number(block - 1)]);
         }
     }
-    Ok(found.map(|_| below.cast(Type::U64)))
+    Ok(found.map(|_| passed.with(Add, &number(1)).with(Minimum, &number(len)).cast(Type::U64)))
 }
 
 /// The last element of each block of a vector. The last block may be short.

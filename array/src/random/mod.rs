@@ -37,8 +37,9 @@ pub struct Random {
 
 /// Some of a generator's blocks, to be read at each point of a shape.
 struct Draw {
-    /// The seed, the stream and the first block.
-    source: [u64; 3],
+    /// The seed, the stream and the first block. Every use has these same terms, so that a compiler sees which share a
+    /// block.
+    source: [Expr<'static, u64>; 3],
     index: Expr<'static, u64>,
 }
 
@@ -119,8 +120,8 @@ impl Random {
         ) -> Expr<'static, F> {
             let [even, odd] = [Function::EvenOfPair, Function::OddOfPair]
                 .map(|side| index.clone().apply::<u64>(side, []));
-            let (radius, turn) =
-                ((unit(&even).log() * F::from_f64(-2.0)).sqrt(), unit(&odd) * F::from_f64(2.0));
+            let radius = unit(&even).apply::<F>(Function::NormalRadius, []);
+            let turn = unit(&odd) * F::from_f64(2.0);
             radius * (&turn + even.eq(index).if_else(F::from_f64(0.5), F::zeroed())).sinpi()
         }
         let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
@@ -192,7 +193,8 @@ impl Random {
                 Some(self.queue.clone()),
             )
         });
-        Draw { source: self.reserve((len * bytes).div_ceil(16) as u64), index: Expr::new(index) }
+        let source = self.reserve((len * bytes).div_ceil(16) as u64).map(Expr::from);
+        Draw { source, index: Expr::new(index) }
     }
 }
 
@@ -208,7 +210,7 @@ impl Draw {
         index: &Expr<'static, u64>,
         last: Option<u64>,
     ) -> Expr<'static, T> {
-        let [seed, stream, block] = self.source.map(Expr::from);
+        let [seed, stream, block] = self.source.clone();
         seed.apply(
             function,
             [stream, block, index.clone()]

@@ -259,7 +259,7 @@ impl Term {
         Self::from_bytes(ty, floats::to_bytes(ty, value))
     }
 
-    /// A number that an integer type can hold.
+    /// A number as an integer type, into which it wraps.
     pub(crate) fn whole(ty: Type, value: usize) -> Self {
         Self::from_bytes(ty, Bytes::from_slice(&(value as u64).to_le_bytes()[..ty.size()]))
     }

@@ -196,6 +196,9 @@ functions! {
         Signed => "($U)$0 ^ ($U)1 << (8 * sizeof($T) - 1)",
         Float => "ordered_bits_$t($0)",
     }
+    // Whether a value comes before another, or no later, where NaN is last.
+    Precedes { Float => "($0 < $1) | (($1 != $1) & ($0 == $0))", _ => "$0 < $1" }
+    PrecedesOrTies { Float => "($0 <= $1) | ($1 != $1)", _ => "$0 <= $1" }
     Byte { Unsigned => "(uint)($0 >> 8 * $1) & 255" }
 
     // Values of 32 bits as words, and pairs of words.
@@ -212,6 +215,8 @@ functions! {
     RandomWord { Unsigned => "cluda_random_uint($0, $1, $2, $3)" }
     RandomPair { Unsigned => "cluda_random_ulong($0, $1, $2, $3)" }
     RandomBelow { Unsigned => "cluda_random_below($0, $1, $2, $3, $4)" }
+    // Box and Muller's radius, of a value above 0 and at most 1.
+    NormalRadius { Float => "normal_radius_$t($0)" }
     // An index that is not negative, and the two indices of a pair. A compiler sees through these to
     // what neighbours share, as it cannot through a signed cast or a mask in a scalar.
     UnsignedIndex { Signed => "(uindex_t)$0" }

@@ -159,6 +159,22 @@ impl Graph {
             .count()
     }
 
+    /// Whether all that it does through pointers is a single gather.
+    pub(crate) fn is_one_gather(&self) -> bool {
+        let gathers = self.nodes.iter().filter(|node| matches!(node.op, Op::Gather(_)));
+        self.pointers.len() == 1 && !self.scatters() && gathers.count() == 1
+    }
+
+    /// The most gathers that wait for one another, as the probes of a search do.
+    pub(crate) fn gather_depth(&self) -> usize {
+        let mut depths = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            let before = node.args.iter().map(|&arg| depths[arg as usize]).max().unwrap_or(0);
+            depths.push(before + usize::from(matches!(node.op, Op::Gather(_))));
+        }
+        depths.into_iter().max().unwrap_or(0)
+    }
+
     /// Whether it writes through a pointer.
     pub(crate) fn scatters(&self) -> bool {
         self.pointers.iter().any(|pointer| pointer.written)

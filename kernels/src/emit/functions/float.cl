@@ -34,6 +34,9 @@ CLUDA_FUNCTION ${T} log_add_exp_${t}(${T} a, ${T} b) {
     return (a > b ? a : b) + log1p(exp(a == b ? 0 : -fabs(a - b)));
 }
 
+// Two neighbours have one radius. A compiler merges equal calls, but not the branches that inlining would leave.
+CLUDA_CALLED ${T} normal_radius_${t}(${T} a) { return sqrt(log(a) * -2); }
+
 CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - trunc(a), a); }
 
 CLUDA_FUNCTION ${T} mantissa_${t}(${T} a) {

@@ -4,8 +4,10 @@
 #ifdef __CUDACC__
 // NVRTC would warn of each unused `static` function, and bury the user's own errors.
 #define CLUDA_FUNCTION WITHIN_KERNEL INLINE
+#define CLUDA_CALLED WITHIN_KERNEL __noinline__ __attribute__((const))
 #else
 #define CLUDA_FUNCTION static WITHIN_KERNEL INLINE
+#define CLUDA_CALLED static __attribute__((noinline, const))
 #endif
 #define SUBGROUP_SIZE 32
 #define GROUP_SCRATCH(name, group_size) LOCAL_MEM_DECL uint name[group_size]

@@ -35,8 +35,12 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(PARAMETERS) {
                 place_packet(ARGUMENTS, at[b], &packet[b]);
                 UNROLL for (int j = 0; j < PACKET; j++)
                     set_item(&packet[b], j, compute_item(ARGUMENTS, get_item(&packet[b], j)));
-                store_packet(ARGUMENTS, at[b], &packet[b]);
             }
+        }
+
+        // A compiler may not move a gather ahead of a store, so the stores come last.
+        UNROLL for (int b = 0; b < BATCH; b++) {
+            if (begin[b] == 0 && end[b] == PACKET) store_packet(ARGUMENTS, at[b], &packet[b]);
 % if packet > 1
             else {
                 ROLLED for (int j = begin[b]; j < end[b]; j++) {

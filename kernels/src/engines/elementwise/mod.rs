@@ -23,6 +23,8 @@ static TRANSPOSE: Template = Template {
 
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 32;
+/// With a longer chain of gathers, a GPU's cache serves best if each work-item follows only one.
+const SHORTEST_SEARCH: usize = 12;
 /// Both sides of a transposition must be this long for tiles to pay.
 const SHORTEST_TILED: i64 = 16;
 
@@ -78,7 +80,8 @@ fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
 fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
-    let mut packet = target.packet(graph);
+    let is_search = !target.is_cpu() && graph.gather_depth() > SHORTEST_SEARCH;
+    let mut packet = if is_search { 1 } else { target.packet(graph) };
     if rows > 1 && length < 4 * packet && length % packet != 0 {
         // Most packets would be cut short by the end of a row.
         packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
@@ -97,10 +100,14 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let packets = rows * row_packets;
 
     let group_size = target.group_size(GROUP_SIZE, 0);
-    // Gathers are loads too, and the registers that they take are better spent on more work-items.
-    let most = if packet == 1 { 8 } else { 2 };
-    let most = if graph.pointers.is_empty() { most } else { most / 2 };
-    let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT).min(most) };
+    // Several gathers are loads enough, and the registers of a batch are better spent on more work-items.
+    let most = if packet == 1 || graph.draws() > 1 { 8 } else { 2 };
+    let most = if graph.pointers.is_empty() || graph.is_one_gather() { most } else { most / 2 };
+    let batch = if target.is_cpu() || is_search {
+        1
+    } else {
+        batch(graph, packet, BYTES_IN_FLIGHT).min(most)
+    };
     Draft {
         template: &ELEMENTWISE,
         constants: named![batch],

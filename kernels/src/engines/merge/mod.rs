@@ -42,6 +42,9 @@ static MERGE_SERIAL: Template = Template {
 const WHOLE_ROWS: [usize; 4] = [5, 9, 17, 25];
 /// The same for a longer row.
 const PART_OF_ROW: usize = 17;
+/// The registers of a GPU's compute unit, and those that a work-item needs besides its entries.
+const UNIT_REGISTERS: usize = 1 << 16;
+const OTHER_REGISTERS: usize = 46;
 /// The entries that a CPU sorts in its registers.
 const CPU_RUN: usize = 9;
 
@@ -89,11 +92,14 @@ impl SortRows {
         let items = wanted.min(most.checked_sub(1)? & !1 | 1);
         let team = Some(length.div_ceil(items)).filter(|&team| team <= group_size)?;
         let group_rows = group_size / team;
+        // A compiler would take half as many again, to keep each entry's place from the loads until the stores.
+        let registers = items * struct_bytes(job.graph.types(&ENTRY)) / 4 + OTHER_REGISTERS;
         Some(Draft {
             template: &MERGE_ROWS,
             constants: named![
                 items,
                 network = Constant::Numbers(network(items)),
+                sharing = (UNIT_REGISTERS / (group_size * registers)).max(1),
                 across = space.runs_across(job.leader()),
             ],
             indices: named![
