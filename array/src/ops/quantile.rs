@@ -106,7 +106,9 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
     };
     let tasks = fractions.iter().enumerate().map(task).collect::<Result<Vec<Task>>>()?;
 
-    engine::schedule(queue, &values.shape, from_mut(&mut values.term), 2 * MOST_AT_ONCE)?;
+    // A task has a destination, and about as many bytes of scalars.
+    let outputs = 2 * tasks.len().min(MOST_AT_ONCE);
+    engine::schedule(queue, &values.shape, from_mut(&mut values.term), outputs)?;
     if tasks.len() > MOST_AT_ONCE || counter(len) != Type::U32 {
         by_sorting(values, axes, &tasks)?;
     } else if len > LONGEST_MERGED || !try_on_chip(&mut values, axes, &tasks)? {

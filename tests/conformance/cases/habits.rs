@@ -11,6 +11,7 @@ cases! {
         users_errors_come_back_whole,
         small_functions_agree_with_numpy,
         a_small_whole_power_is_a_product,
+        a_kernels_clone_outlives_it,
     ],
 }
 
@@ -117,5 +118,16 @@ fn a_small_whole_power_is_a_product(device: &Device) -> Outcome {
     assert_gives(whole.pow(3) + whole.powi(-301), [-2, 0, 2, 8, 87], "integers");
     let z = Array::full(device, [1], Complex::new(1.0f32, 2.0))?;
     assert_gives(z.pow(Complex::new(2.0, 0.0)), [Complex::new(-3.0, 4.0)], "exactly");
+    Ok(())
+}
+
+fn a_kernels_clone_outlives_it(device: &Device) -> Outcome {
+    let source = Source::new("KERNEL void number(GLOBAL_MEM int *x) { x[LID_0] = LID_0; }");
+    let kernels = vec![device.compile(&source)?.kernel("number")?; 2];
+    let (mut x, clone) = (Array::zeros(device, [3])?, kernels[1].clone());
+    drop(kernels);
+    // SAFETY: each work-item writes an element of its own.
+    unsafe { clone.launch(Grid::new(1, 3), (&mut x,)) }?;
+    assert_holds(&x, [0, 1, 2], "numbers");
     Ok(())
 }

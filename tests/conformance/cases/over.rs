@@ -144,7 +144,7 @@ fn short_rows_change_nothing_beside_their_destinations(device: &Device) -> Outco
         let below = &x - x.over(1).max();
         (wide.slice_mut(s![.., 1..-1])?, &mut flags).assign((&below, below.eq(0)))?;
         let host_below = &host - &fold(&host, &[1], i32::max);
-        expected.slice_mut(ndarray::s![.., 1..-1]).assign(&host_below);
+        expected.slice_mut(ndarray::s![.., 1..=length]).assign(&host_below);
         assert_holds(&wide, expected, length);
         assert_holds(&flags, host_below.mapv(|below| below == 0), length);
     }

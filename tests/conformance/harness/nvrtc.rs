@@ -45,6 +45,10 @@ pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
             whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
         let mut options = BuildOptions::new(FloatMode::Exact);
         options.flags.push("-w".into());
+        if nvrtc.version() >= (13, 0) {
+            // The code is never run, and optimising it fully would take three times as long.
+            options.flags.push("--Ofast-compile=mid".into());
+        }
         if kernel.contains("cluda_user_") {
             options.flags.push("-default-device".into());
         }

@@ -101,7 +101,7 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
 
     let group_size = target.group_size(GROUP_SIZE, 0);
     // Several gathers are loads enough, and the registers of a batch are better spent on more work-items.
-    let most = if packet == 1 || graph.draws() > 1 { 8 } else { 2 };
+    let most = if packet == 1 { 8 } else { 2 };
     let most = if graph.pointers.is_empty() || graph.is_one_gather() { most } else { most / 2 };
     let batch = if target.is_cpu() || is_search {
         1
