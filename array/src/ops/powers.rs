@@ -31,13 +31,12 @@ pub(crate) fn powi(base: Term, exponent: i32) -> Term {
 /// The value of a scalar, if it is among those that are multiplied out.
 fn small_whole(scalar: &Term) -> Option<i32> {
     let Kind::Scalar(bytes) = scalar.kind() else { return None };
-    let real = scalar.ty().real();
-    let (own, imaginary) = bytes.split_at(real.size());
-    let is_it = |&whole: &i32| match scalar.ty().family() {
-        Family::Float | Family::Half => *own == *floats::to_bytes(real, whole.into()),
-        // These have rules of their own for zero and for negative powers.
-        Family::Complex => whole > 0 && *own == *floats::to_bytes(real, whole.into()),
-        _ => whole >= 0 && *own == i64::from(whole).to_le_bytes()[..own.len()],
+    let ty = scalar.ty();
+    let is_it = |&whole: &i32| match ty.family() {
+        Family::Float | Family::Half => bytes[..] == floats::to_bytes(ty, whole.into())[..],
+        // A product of complex numbers can overflow where their power does not.
+        Family::Complex => false,
+        _ => whole >= 0 && bytes[..] == i64::from(whole).to_le_bytes()[..bytes.len()],
     };
-    MULTIPLIED.into_iter().find(is_it).filter(|_| imaginary.iter().all(|&byte| byte == 0))
+    MULTIPLIED.into_iter().find(is_it)
 }

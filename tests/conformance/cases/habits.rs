@@ -117,7 +117,7 @@ fn a_small_whole_power_is_a_product(device: &Device) -> Outcome {
     let whole = Array::from_slice(device, &[-1i8, 0, 1, 2, 7])?;
     assert_gives(whole.pow(3) + whole.powi(-301), [-2, 0, 2, 8, 87], "integers");
     let z = Array::full(device, [1], Complex::new(1.0f32, 2.0))?;
-    assert_gives(z.pow(Complex::new(2.0, 0.0)), [Complex::new(-3.0, 4.0)], "exactly");
+    assert_gives(z.powi(2), [Complex::new(-3.0, 4.0)], "exactly");
     Ok(())
 }
 

@@ -73,8 +73,8 @@ macro_rules! methods {
             raised.operate("clamp", Function::Minimum, [high.into().into_formula()])
         }
 
-        /// Powers. Those of integers are exact and wrap, and negative ones truncate. A scalar that is a whole number from
-        /// -4 to 8 gives plain products, as [`powi`](Self::powi) does.
+        /// Powers. Those of integers are exact and wrap, and negative ones truncate. A real scalar that is a whole
+        /// number from -4 to 8 gives plain products, as [`powi`](Self::powi) does.
         #[doc(alias("powf", "power"))]
         #[track_caller]
         fn pow(self, exponent: impl IntoExpr<'a, T>) -> Expr<'a, T>
