@@ -5,6 +5,7 @@ mod expr;
 mod expression;
 mod fields;
 mod join;
+mod like;
 mod over;
 mod pinned;
 mod record;

@@ -3,7 +3,7 @@
 use super::Array;
 use crate::error::error;
 use crate::term::{Storage, Term};
-use crate::{Element, Float, IntoExpr, Order, Queue, Real, Result, Scalar, ops};
+use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -32,28 +32,6 @@ impl<T: Element> Array<T> {
         T: Scalar,
     {
         Self::full(on, shape, T::ONE)
-    }
-
-    /// [`zeros`](Self::zeros), with the type, the shape and the queue of an array or an expression.
-    ///
-    /// # Errors
-    /// If building the expression went wrong, or it is made of constants alone.
-    pub fn zeros_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self> {
-        Self::full_like(other, T::zeroed())
-    }
-
-    /// [`ones`](Self::ones), in the manner of [`zeros_like`](Self::zeros_like).
-    pub fn ones_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self>
-    where
-        T: Scalar,
-    {
-        Self::full_like(other, T::ONE)
-    }
-
-    /// [`full`](Self::full), in the manner of [`zeros_like`](Self::zeros_like).
-    pub fn full_like<'a>(other: impl IntoExpr<'a, T>, value: T) -> Result<Self> {
-        let other = other.into().into_formula()?;
-        Self::full(other.own_queue()?, &other.shape, value)
     }
 
     /// An array of one value.

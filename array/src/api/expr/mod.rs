@@ -9,7 +9,7 @@ pub(super) use traced::trace_operator;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
 use crate::term::{Formula, Term};
-use crate::{Device, Element, Explanation, Expression, Result, Scalar, ops};
+use crate::{Device, Element, Explanation, Result, Scalar, ops};
 use cluda_kernels::ir::Function;
 use std::fmt;
 use std::marker::PhantomData;
@@ -130,19 +130,19 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     ///
     /// # Errors
-    /// As for [`eval`](Expression::eval), or if there is not exactly one.
+    /// As for [`eval`](crate::Expression::eval), or if there is not exactly one.
     pub fn item(&self) -> Result<T> {
         ops::transfer::check_single(self.shape()?)?;
-        self.eval()?.item()
+        self.evaluated()?.item()
     }
 
     /// Computes it, waits, and gives its elements in row-major order.
     ///
     /// # Errors
-    /// As for [`eval`](Expression::eval).
+    /// As for [`eval`](crate::Expression::eval).
     #[doc(alias("get", "asnumpy", "tolist"))]
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.eval()?.to_vec()
+        self.evaluated()?.to_vec()
     }
 
     /// The device that it would be computed on.
@@ -179,6 +179,10 @@ impl<'a, T: Element> Expr<'a, T> {
     pub fn explain(&self) -> Result<Explanation> {
         ops::evaluate::explain(self.formula.clone()?)
     }
+
+    fn evaluated(&self) -> Result<Array<T>> {
+        ops::evaluate::eval(self.formula.clone()?).map(Array::new)
+    }
 }
 
 impl<T: Element> fmt::Debug for Expr<'_, T> {
@@ -190,7 +194,7 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 /// Computes it, and prints it as an [`Array`] does.
 impl<T: Element> fmt::Display for Expr<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.eval() {
+        match self.evaluated() {
             Ok(array) => fmt::Display::fmt(&array, f),
             Err(error) => write!(f, "<{error}>"),
         }
