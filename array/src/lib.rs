@@ -67,7 +67,7 @@ pub use api::{
 };
 pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
 pub use cluda_kernels::user::TemplateValue;
-pub use config::{Config, KernelShape};
+pub use config::{Config, KernelShape, ProductForm};
 pub use element::{
     Bits, Element, Float, HostFloat, Inexact, Integer, Mask, Number, Ordered, Real, Scalar,
 };
@@ -78,7 +78,7 @@ pub use layout::{Along, Axes, NewAxis, Order, Slice};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
-pub use ops::{scatter::OutOfRange, search::Side, sorting::Sorting};
+pub use ops::{product::Precision, scatter::OutOfRange, search::Side, sorting::Sorting};
 pub use random::Random;
 pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
@@ -92,7 +92,7 @@ pub mod prelude {
     pub use crate::{
         Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Csr, Destinations, Device,
         Elementwise, Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number,
-        OutOfRange, Pinned, Random, Reduction, Scan, Side, Sorting, Source, s,
+        OutOfRange, Pinned, Precision, Random, Reduction, Scan, Side, Sorting, Source, s,
     };
 }
 

@@ -2,11 +2,11 @@
 
 use crate::engine::Segments;
 use crate::error::{ensure, error};
-use crate::layout::check_broadcast;
+use crate::layout::{Layout, check_broadcast};
 use crate::term::{Formula, Storage, Term};
 use crate::{
-    Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number, OutOfRange,
-    Result, Side, ops, s,
+    Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number, Order,
+    OutOfRange, Result, Side, ops, s,
 };
 use cluda_kernels::ir::Function;
 use std::fmt;
@@ -38,7 +38,8 @@ const MOST: usize = u32::MAX as usize;
 
 impl<T: Number> Csr<T> {
     /// The matrix with a value at each row and column of three vectors, which broadcast together and may
-    /// be in any order. Values in one place are summed. This **waits**.
+    /// be in any order. Values in one place are summed. Triplets that are already in order of row and then of
+    /// column are not sorted again. This **waits**.
     ///
     /// # Errors
     /// If an index is negative or out of range, or the matrix is too large.
@@ -81,8 +82,11 @@ impl<T: Number> Csr<T> {
             }
         }
 
-        places.sort_pairs(0, &mut values)?;
-        let (places, values) = values.reduce_by_key(&places, |a, b| a + b)?;
+        let pairs = (places.slice(s![..-1])?, places.slice(s![1..])?);
+        if pairs.0.ge(pairs.1).any()?.item()? {
+            places.sort_pairs(0, &mut values)?;
+            (places, values) = values.reduce_by_key(&places, |a, b| a + b)?;
+        }
         let len = places.len();
         ensure!(
             len + shape[0] < MOST,
@@ -178,10 +182,40 @@ impl<T: Number> Csr<T> {
             x.shape,
             out.shape()
         );
-        let x = ops::gather::take_clamped(x, 0, Formula::load(&self.columns.storage))?;
-        let values = Formula::load(&self.values.storage);
-        let products = x.map(Term::computed).with(Function::Mul, values.map(Term::computed))?;
-        self.rows.sum(&products.queue_to_write(&out)?, products.term, &out)
+        self.multiply(x, &out)
+    }
+
+    /// The product with a matrix, or with a vector as for [`dot`](Self::dot). It has the same bits on every run.
+    ///
+    /// The result is in column-major order if `dense` is an array in that order, and otherwise in row-major order.
+    ///
+    /// # Errors
+    /// If `dense` has another number of rows, more than two axes, or another device.
+    pub fn matmul<'a>(&self, dense: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+        let dense = dense.into().into_formula()?;
+        ensure!(
+            dense.shape.len() <= 2 && dense.shape.first() == Some(&self.shape[1]),
+            Shape,
+            "cannot multiply a sparse matrix of the shape {:?} by {:?}",
+            self.shape,
+            dense.shape
+        );
+        let order = match dense.term.layout().map(Layout::strides) {
+            Some(&[down, across]) if down.abs() < across.abs() => Order::F,
+            _ => Order::C,
+        };
+        let queue = dense.queue_to_write(&self.values.storage)?;
+        let shape = [&self.shape[..1], &dense.shape[1..]].concat();
+        let product = Storage::uninit_with(&queue, T::TYPE, &shape, order, None)?;
+        self.multiply(dense, &product).map(|()| Array::new(product))
+    }
+
+    fn multiply(&self, dense: Formula, out: &Storage) -> Result<()> {
+        let per_entry = [self.values.len(), 1];
+        let values = Formula::load(&self.values.storage.reshaped(&per_entry[..out.shape().len()])?);
+        let rows = ops::gather::take_clamped(dense, 0, Formula::load(&self.columns.storage))?;
+        let products = rows.map(Term::computed).with(Function::Mul, values.map(Term::computed))?;
+        self.rows.sum(&products.queue_to_write(out)?, products.term, out)
     }
 
     /// The transpose, as a new matrix. This **waits**.

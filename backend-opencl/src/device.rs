@@ -2,11 +2,12 @@
 
 use crate::driver::{Owned, create};
 use crate::quirks::{self, Quirks};
-use crate::{Buffer, Event, Kernel, Pinned, Program, Queue};
+use crate::{Buffer, Event, Kernel, Pinned, Program, Queue, exact};
 use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ForeignMemory, Region, Result};
 use opencl3::device::Device as ClDevice;
+use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::{ffi::c_void, sync::Arc};
+use std::sync::{Arc, OnceLock};
 
 /// An OpenCL device with a context. Clones are the same device.
 #[derive(Clone, Debug)]
@@ -15,13 +16,16 @@ pub struct Device {
     pub(crate) context: Arc<Owned>,
     pub(crate) info: Arc<DeviceInfo>,
     pub(crate) quirks: Quirks,
+    /// Whether it can build for its [`exact`] architecture, once that has been tried.
+    pub(crate) builds_exactly: Arc<OnceLock<bool>>,
 }
 
 impl Device {
     /// Takes up a device in a context, unless its driver is known to be unsound.
     pub(crate) fn new(device: ClDevice, context: Arc<Owned>, info: DeviceInfo) -> Result<Self> {
         let quirks = Quirks::of(device, &info);
-        let device = Self { device, context, info: Arc::new(info), quirks };
+        let device =
+            Self { device, context, info: Arc::new(info), quirks, builds_exactly: Arc::default() };
         quirks::check_compiler(&device).map(|()| device)
     }
 
@@ -89,6 +93,9 @@ impl hal::Device for Device {
     }
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
+        if options.exact_architecture {
+            return exact::build(self, source, options);
+        }
         Program::from_source(self, source, options)
     }
 

@@ -6,6 +6,7 @@
 
 mod device;
 mod driver;
+mod exact;
 mod exit;
 mod fill;
 mod memory;

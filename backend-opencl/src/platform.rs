@@ -118,6 +118,9 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     }
     info.max_parameter_bytes = device.max_parameter_size()?;
     info.region_alignment = (device.mem_base_addr_align()? as usize / 8).max(1);
+    if kind == DeviceKind::Cpu {
+        info.vector_bytes = 4 * device.native_vector_width_float()?.max(1) as usize;
+    }
     info.fp64 = has("cl_khr_fp64");
     info.atomics64 = has("cl_khr_int64_base_atomics");
     info.exact_f32 = device.single_fp_config()? & exact == exact;

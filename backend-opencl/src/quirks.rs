@@ -1,6 +1,6 @@
 //! What sets one driver apart from another, beyond what a `DeviceInfo` says.
 
-use crate::Device;
+use crate::{Device, Program};
 use cluda_hal::{Argument, BuildOptions, DeviceInfo, Error, ErrorKind, Launch, Region, Result};
 use cluda_hal::{Device as _, Program as _, Queue as _};
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device as ClDevice};
@@ -55,16 +55,26 @@ pub(crate) fn check_compiler(device: &Device) -> Result<()> {
 }
 
 fn passes_probe(device: &Device) -> Result<bool> {
-    let bytes = |values: [f32; 8]| values.map(f32::to_le_bytes).concat();
-    let mut values = bytes([1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]);
-    let kernel = device.build(PROBE, &BuildOptions::default())?.kernel("probe")?;
-    let (queue, buffer) = (device.new_queue()?, device.allocate(values.len())?);
+    let program = Program::from_source(device, PROBE, &BuildOptions::default())?;
+    let values = run_probe(device, &program, [1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0])?;
+    Ok(values == [1.0, 2.0, 3.0, 4.0, 3.0, 6.0, 9.0, 12.0])
+}
+
+/// What one work-item of this crate's own kernel `probe` makes of the values that it was written for.
+pub(crate) fn run_probe<const N: usize>(
+    device: &Device,
+    program: &Program,
+    values: [f32; N],
+) -> Result<[f32; N]> {
+    let mut bytes = values.map(f32::to_le_bytes);
+    let kernel = program.kernel("probe")?;
+    let (queue, buffer) = (device.new_queue()?, device.allocate(size_of_val(&bytes))?);
     let all = Region::whole(&buffer);
-    // SAFETY: nothing else has the buffer, and one work-item touches its eight values.
+    // SAFETY: nothing else has the buffer, and the work-item touches no more than its values.
     unsafe {
-        queue.write(all, &values)?;
+        queue.write(all, bytes.as_flattened())?;
         queue.launch(&kernel, &Launch::linear(1, 1), [Argument::Region(all)].into_iter())?;
-        queue.read(all, &mut values)?;
+        queue.read(all, bytes.as_flattened_mut())?;
     }
-    Ok(values == bytes([1.0, 2.0, 3.0, 4.0, 3.0, 6.0, 9.0, 12.0]))
+    Ok(bytes.map(f32::from_le_bytes))
 }

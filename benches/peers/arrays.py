@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import products
 import programs
 import selection
 import sparse
@@ -159,6 +160,8 @@ def main() -> None:
             report_cases(library, programs.cases(*own), bits, only)
         if library.name in ("CuPy", "PyTorch", "JAX") and bits >= 24:
             report_cases(library, selection.cases(*own), bits, only)
+        if (library.name, bits) in (("PyTorch", 28), ("NumPy", 24)):
+            report_cases(library, products.cases(*own), bits, only)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ def works(xp: Any, bits: int) -> dict[str, Callable[..., Any]]:
     sparse, linalg = map(importlib.import_module, [package, f"{package}.linalg"])
     entries = 50_000_000 >> max(28 - bits, 0)
 
-    def poisson() -> Any:
-        side = math.isqrt(entries // 5)
+    def poisson(count: int = entries) -> Any:
+        side = math.isqrt(count // 5)
         line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
         return sparse.kronsum(line, line, format="csr")
 
@@ -42,6 +42,16 @@ def works(xp: Any, bits: int) -> dict[str, Callable[..., Any]]:
         a, x, _, _ = system(build, dtype)
         return a @ x
 
+    @functools.lru_cache(maxsize=1)
+    def operands(width: int, order: str) -> tuple[Any, Any]:
+        a = poisson(entries * 2 // 5).astype("float32")
+        dense = (noise(xp, 3, a.shape[1] * width) / 2**24).reshape(-1, width)
+        return a, dense.astype("float32", order=order)
+
+    def dense_product(width: int, order: str, *_inputs: Any) -> Any:
+        a, dense = operands(width, order)
+        return a @ dense
+
     def solve(has_jacobi: bool, *_inputs: Any) -> Any:
         a, _, ones, inverse = system(poisson, "float64")
         return linalg.cg(a, ones, rtol=0.0, maxiter=100, M=inverse if has_jacobi else None)[0]
@@ -51,6 +61,8 @@ def works(xp: Any, bits: int) -> dict[str, Callable[..., Any]]:
         for width in (32, 64)
         for build in (poisson, power_law)
     }
+    for name, width, order in [("4", 4, "C"), ("32", 32, "C"), ("32_column_major", 32, "F")]:
+        cases[f"poisson_by_{name}_f32"] = functools.partial(dense_product, width, order)
     cases["cg_100_steps_f64"] = functools.partial(solve, False)
     cases["cg_jacobi_100_steps_f64"] = functools.partial(solve, True)
     return cases

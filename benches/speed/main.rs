@@ -6,6 +6,7 @@ mod algorithms;
 mod bench;
 mod cases;
 mod overheads;
+mod products;
 mod programs;
 mod selection;
 mod sparse;
@@ -39,6 +40,7 @@ fn main() -> cluda::Result<()> {
         algorithms::run_all(&mut bench)?;
         programs::run_all(&mut bench)?;
         selection::run_all(&mut bench)?;
+        products::run_all(&mut bench)?;
         sparse::run_all(&mut bench)?;
     }
     // These come last, because a device that has had several queues records an event for each call.

@@ -1,9 +1,9 @@
 //! Random values, sparse products and solver steps. At 2^28, each matrix has 50 million entries.
 
 use crate::bench::{Bench, noise_on, unit};
-use cluda::Result;
 use cluda::prelude::*;
 use cluda::solver::ConjugateGradients;
+use cluda::{Order, Result};
 use std::cell::LazyCell;
 
 /// The steps in one timed solve.
@@ -21,6 +21,7 @@ pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
     if len >= 1 << 24 {
         products::<f32>(b, "f32", 1e-4);
         products::<f64>(b, "f64", 1e-12);
+        dense_products(b);
         solves(b);
     }
     Ok(())
@@ -89,6 +90,27 @@ fn products<T: Float>(b: &mut Bench<'_>, ty: &str, tolerance: f64) {
             || inputs.0.dot(&inputs.1),
             |row| expected(row).expect("a row"),
         );
+    }
+}
+
+/// A Poisson matrix of two fifths as many entries, times some columns.
+fn dense_products(b: &mut Bench<'_>) {
+    let (device, entries) = (b.device, entries(b) * 2 / 5);
+    let a = LazyCell::new(|| poisson::<f32>(device, entries).expect("a matrix"));
+    for (width, order, name) in
+        [(4, Order::C, "4"), (32, Order::C, "32"), (32, Order::F, "32_column_major")]
+    {
+        let dense = LazyCell::new(|| {
+            let rows = a.shape()[1];
+            let values = noise_on(device, 3, rows * width).cast::<f32>() / 16_777_216.0;
+            values.reshape([rows, width]).to_order(order).expect("a matrix")
+        });
+        let check = || {
+            let expected = a.dot(dense.slice(s![.., -1])?)?;
+            let agrees = a.matmul(&*dense)?.slice(s![.., -1])?.all_close(&expected, 0.0, 1e-5)?;
+            agrees.item().map(|agrees| assert!(agrees))
+        };
+        b.time_checked(&format!("poisson_by_{name}_f32"), check, || a.matmul(&*dense).map(drop));
     }
 }
 

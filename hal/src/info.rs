@@ -107,6 +107,8 @@ pub struct DeviceInfo {
     pub region_alignment: usize,
     /// The width of subgroups, where the device can shuffle values within them.
     pub subgroup_width: Option<usize>,
+    /// The size of the vectors that one work-item computes with. On a GPU it is that of one `f32`.
+    pub vector_bytes: usize,
     /// An NVIDIA GPU's compute capability: 90 for 9.0.
     pub compute_capability: Option<u32>,
     /// Whether a work-group that has started keeps running while others wait for it.
@@ -143,6 +145,7 @@ impl DeviceInfo {
             max_parameter_bytes: 1024,
             region_alignment: 1,
             subgroup_width: None,
+            vector_bytes: 4,
             compute_capability: None,
             forward_progress: false,
             fp64: false,

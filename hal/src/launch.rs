@@ -28,6 +28,11 @@ pub struct BuildOptions {
     pub name_expression: Option<String>,
     /// Whether kernels should report [`KernelInfo::parameters`], where the driver can.
     pub describe_parameters: bool,
+    /// Whether to build for one NVIDIA architecture alone, such as `sm_90a`, which has instructions and local
+    /// memory that later ones need not. The build fails where that cannot be done.
+    ///
+    /// For OpenCL, each line of inline PTX that needs this starts with the comment `//exact `.
+    pub exact_architecture: bool,
 }
 
 impl BuildOptions {

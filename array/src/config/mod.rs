@@ -1,11 +1,13 @@
 //! Settings: which device to open, and how to use it.
 
 mod file;
+mod forms;
 pub(crate) mod selector;
+
+pub use forms::{KernelShape, ProductForm};
 
 use crate::Result;
 use crate::error::error;
-use cluda_kernels::plan;
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 use std::env;
@@ -40,6 +42,8 @@ pub struct Config {
     pub pool_limit: Option<u64>,
     /// Forces a form of kernel, instead of the best for the device.
     pub kernel_shape: Option<KernelShape>,
+    /// Forces a form of matrix product, instead of the quickest for each.
+    pub product_form: Option<ProductForm>,
     /// Lets compilers contract and approximate float arithmetic, and flush subnormals.
     pub fast_math: bool,
     /// Waits for each kernel, and prints its time and bandwidth to standard error.
@@ -53,51 +57,6 @@ pub struct Config {
     pub nvrtc: Option<PathBuf>,
 }
 
-/// The form of generated kernels. Results are right in any of them: only speed and rounding differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-#[non_exhaustive]
-pub enum KernelShape {
-    /// Cooperating work-groups, which may wait for each other. This can hang a device that does not
-    /// keep a started work-group running.
-    Gpu,
-    /// Cooperating work-groups that need nothing beyond OpenCL 1.2.
-    Portable,
-    /// Each work-item runs alone over a contiguous chunk.
-    Cpu,
-}
-
-impl FromStr for KernelShape {
-    type Err = crate::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().as_str() {
-            "gpu" => Ok(Self::Gpu),
-            "portable" => Ok(Self::Portable),
-            "cpu" => Ok(Self::Cpu),
-            _ => Err(error!(Config, "{text:?} is not a kernel shape: use gpu, portable or cpu")),
-        }
-    }
-}
-
-impl TryFrom<String> for KernelShape {
-    type Error = crate::Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl KernelShape {
-    pub(crate) fn to_shape(self) -> plan::KernelShape {
-        match self {
-            Self::Gpu => plan::KernelShape::Gpu,
-            Self::Portable => plan::KernelShape::Portable,
-            Self::Cpu => plan::KernelShape::Cpu,
-        }
-    }
-}
-
 impl Config {
     /// The settings in `cluda.toml`, with those of the environment over them.
     pub(crate) fn discover() -> Result<Self> {
@@ -108,12 +67,11 @@ impl Config {
     }
 
     pub(crate) fn from_environment() -> Result<Self> {
-        let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
-        let shape = text("CLUDA_KERNEL_SHAPE").map(|shape| shape.parse()).transpose();
         let devices = text("CLUDA_DEVICE").filter(|list| !list.trim().is_empty());
         Ok(Self {
             device: devices.iter().flat_map(|list| list.split(',')).map(String::from).collect(),
-            kernel_shape: shape.map_err(|cause| error!(Config, "CLUDA_KERNEL_SHAPE: {cause}"))?,
+            kernel_shape: parsed("CLUDA_KERNEL_SHAPE")?,
+            product_form: parsed("CLUDA_PRODUCT_FORM")?,
             profile: switch("CLUDA_PROFILE").unwrap_or(false),
             cache_dir: variable("CLUDA_CACHE_DIR"),
             dump_dir: variable("CLUDA_DUMP_DIR"),
@@ -128,6 +86,7 @@ impl Config {
             device: if self.device.is_empty() { other.device } else { self.device },
             pool_limit: self.pool_limit.or(other.pool_limit),
             kernel_shape: self.kernel_shape.or(other.kernel_shape),
+            product_form: self.product_form.or(other.product_form),
             fast_math: self.fast_math || other.fast_math,
             profile: self.profile || other.profile,
             cache_dir: self.cache_dir.or(other.cache_dir),
@@ -142,9 +101,20 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+fn text(name: &str) -> Option<String> {
+    variable(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn parsed<T: FromStr<Err = crate::Error>>(name: &str) -> Result<Option<T>> {
+    text(name)
+        .map(|text| text.parse())
+        .transpose()
+        .map_err(|cause| error!(Config, "{name}: {cause}"))
+}
+
 /// An environment variable that turns something on or off.
 fn switch(name: &str) -> Option<bool> {
-    let text = variable(name)?.to_string_lossy().trim().to_lowercase();
+    let text = text(name)?.trim().to_lowercase();
     Some(!["0", "false", "no", "off"].contains(&text.as_str()))
 }
 

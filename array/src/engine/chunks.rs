@@ -45,7 +45,8 @@ impl ChunkStates {
         Ok(states)
     }
 
-    fn uninit(
+    /// Room for `count` states like `input` in each row.
+    pub(super) fn uninit(
         domain: Domain<'_>,
         input: &[Term],
         count: usize,
@@ -91,6 +92,14 @@ impl ChunkStates {
             .zip(values)
             .map(|(field, value)| Term::store(field, value.clone()))
             .collect()
+    }
+
+    /// Stores to the states of the first chunks alone.
+    pub(super) fn stores_of_first(&self, values: &[Term]) -> Terms {
+        let store = |(field, value): (&Storage, &Term)| {
+            Term::store(&field.narrowed(self.axis, 0, 1), value.clone())
+        };
+        self.fields.iter().zip(values).map(store).collect()
     }
 
     /// The state of the chunk before a scan's current one.

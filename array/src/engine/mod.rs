@@ -12,6 +12,7 @@ mod join;
 mod lower;
 mod merge;
 mod nth;
+mod product;
 mod radix;
 mod rank;
 mod reduce;

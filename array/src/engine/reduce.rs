@@ -19,10 +19,16 @@ pub(crate) fn reduce(
     operator: &Operator,
     output: impl FnOnce(&[Term]) -> Terms,
 ) -> Result<()> {
-    run(domain, input, operator, &output(&Term::state(&TOTAL, input)))
+    reduce_into(domain, input, operator, &output(&Term::state(&TOTAL, input)))
 }
 
-fn run(domain: Domain<'_>, input: &[Term], operator: &Operator, output: &[Term]) -> Result<()> {
+/// The same, with effects that read each total as [`TOTAL`].
+pub(super) fn reduce_into(
+    domain: Domain<'_>,
+    input: &[Term],
+    operator: &Operator,
+    output: &[Term],
+) -> Result<()> {
     let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, output)];
     let request =
         Reduce { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
@@ -30,5 +36,5 @@ fn run(domain: Domain<'_>, input: &[Term], operator: &Operator, output: &[Term])
     let detour = unsafe { launch(domain.queue, domain.shape, request, &roots) }?;
     let Some(Detour::Split { chunk_len, grouping }) = detour else { return Ok(()) };
     let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
-    run(states.domain(domain), &states.loads(), operator, output)
+    reduce_into(states.domain(domain), &states.loads(), operator, output)
 }

@@ -114,8 +114,8 @@ impl Pass {
         };
         let (chunk_len, grouping) = match attempt(&[], None)? {
             None => return Ok(Outcome::Done),
-            Some(Detour::Decline) => return Ok(Outcome::RowsTooShort),
             Some(Detour::Split { chunk_len, grouping }) => (chunk_len, grouping),
+            Some(_) => return Ok(Outcome::RowsTooShort),
         };
         let states =
             ChunkStates::reduce(domain, input, operator, Chunks::Runs(chunk_len), grouping)?;

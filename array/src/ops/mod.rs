@@ -10,6 +10,7 @@ pub(crate) mod indices;
 pub(crate) mod join;
 mod norm;
 pub(crate) mod powers;
+pub(crate) mod product;
 pub(crate) mod quantile;
 pub(crate) mod reductions;
 pub(crate) mod scans;

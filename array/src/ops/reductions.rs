@@ -190,7 +190,8 @@ pub(super) fn defer_fold(
         if points.queue.is_none() { points.clone().outside_closures()? } else { points.clone() };
     let result = finish(&Term::state(&TOTAL, &state));
     let is_overwritten = points.closure.is_some();
-    let fold = Fold { shape: points.shape.clone(), axes, operator, result, is_overwritten };
+    let fold =
+        Fold { shape: points.shape.clone(), axes, operator, result, is_overwritten, product: None };
     let shape = fold.kept_shape();
     let term = match axes.points(&points.shape) {
         0 => if_empty()?,

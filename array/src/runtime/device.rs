@@ -6,7 +6,7 @@ use super::memory::MemoryUsage;
 use crate::backend;
 use crate::config::selector::Selector;
 use crate::error::{ensure, error};
-use crate::{Api, Config, DeviceId, DeviceInfo, Error, KernelShape, Result};
+use crate::{Api, Config, DeviceId, DeviceInfo, Error, KernelShape, ProductForm, Result};
 use cluda_hal::FloatMode;
 use cluda_kernels::plan;
 use cluda_kernels::plan::{Key, Target};
@@ -148,18 +148,28 @@ impl Device {
         let info = context.info();
         let shape = config
             .kernel_shape
-            .map_or_else(|| plan::KernelShape::best_for(info), KernelShape::to_shape);
+            .map_or_else(|| plan::KernelShape::best_for(info), KernelShape::for_planners);
         if let Some(need) = shape.lacks(info) {
             return Err(error!(
                 Config,
                 "the {shape:?} kernel shape needs {need}, which {info} lacks"
             ));
         }
+        let floats = if config.fast_math { FloatMode::Fast } else { FloatMode::Exact };
+        let mut target = Target::new(info, shape, floats);
+        if let Some(form) = config.product_form.map(ProductForm::for_planners) {
+            if let Some(need) = form.lacks(info) {
+                return Err(error!(
+                    Config,
+                    "the {form:?} product form needs {need}, which {info} lacks"
+                ));
+            }
+            target = target.forcing(form);
+        }
         if let Some(limit) = config.pool_limit {
             context.pool.set_limit(limit);
         }
-        let floats = if config.fast_math { FloatMode::Fast } else { FloatMode::Exact };
-        let compiler = Compiler::new(Target::new(info, shape, floats), info, config);
+        let compiler = Compiler::new(target, info, config);
         Ok(Self(Arc::new(Handle { context, compiler })))
     }
 

@@ -7,6 +7,7 @@ use super::operator::Operator;
 use super::{Kind, Term, Terms, in_order, rewrite, with_fields};
 use crate::layout::{Dims, Layout};
 use crate::{Order, Result};
+use cluda_kernels::engines::product::Multiply;
 use cluda_kernels::ir::Function;
 use cluda_kernels::plan::AxisSet;
 use std::sync::Arc;
@@ -35,6 +36,8 @@ pub(crate) struct Fold {
     pub(crate) result: Term,
     /// Whether it reads what its consumer overwrites, so that a row must be folded before any of it is written.
     pub(crate) is_overwritten: bool,
+    /// If it is a matrix product, what to ask of that engine. Its arguments are then the factors of its state.
+    pub(crate) product: Option<Multiply>,
 }
 
 impl Fold {
@@ -122,6 +125,11 @@ impl Term {
 
     pub(crate) fn fold(&self) -> Option<&Fold> {
         if let Kind::Fold(fold) = self.kind() { Some(fold) } else { None }
+    }
+
+    /// Whether it is the fold of a matrix product.
+    pub(crate) fn is_product(&self) -> bool {
+        self.fold().is_some_and(|fold| fold.product.is_some())
     }
 
     /// The same leaf, of a source that has the same values.

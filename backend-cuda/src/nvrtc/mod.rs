@@ -140,6 +140,9 @@ impl Nvrtc {
             Error::new(ErrorKind::Unavailable, format!("{problem}: {advice}"))
         })?;
         let (arch, size, bytes) = match target {
+            _ if options.exact_architecture => {
+                (format!("-arch=sm_{capability}a"), f.cubin_size, f.cubin)
+            }
             Target::Cubin(arch) => (format!("-arch=sm_{arch}"), f.cubin_size, f.cubin),
             Target::Ptx(arch) => (format!("-arch=compute_{arch}"), f.ptx_size, f.ptx),
         };

@@ -77,8 +77,6 @@ fn context(key: &Key) -> Value {
     }
     // With routines, the records are declared under users' names for their fields.
     let types = graph.nodes.iter().map(|node| node.ty).filter(|_| graph.prologue().is_none());
-    let constants: BTreeMap<_, _> =
-        key.constants.iter().map(|(name, value)| (*name, constant(value))).collect();
     context! {
         code,
         types => root_types,
@@ -99,7 +97,7 @@ fn context(key: &Key) -> Value {
         group_size => key.group_size,
         index_bits => key.index_bits,
         exact => key.floats == FloatMode::Exact,
-        ..Value::from(constants)
+        ..fields(&key.constants)
     }
 }
 
@@ -109,7 +107,12 @@ fn constant(constant: &Constant) -> Value {
         Constant::Flag(flag) => (*flag).into(),
         Constant::Text(text) => (*text).into(),
         Constant::Numbers(numbers) => list(numbers.iter().copied()),
+        Constant::Fields(named) => fields(named),
     }
+}
+
+fn fields(named: &[(&'static str, Constant)]) -> Value {
+    BTreeMap::from_iter(named.iter().map(|(name, value)| (*name, constant(value)))).into()
 }
 
 /// The type and name of each parameter, in the order that [`Graph`] gives.

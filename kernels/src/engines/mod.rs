@@ -5,6 +5,7 @@ pub mod compact;
 pub mod elementwise;
 pub mod merge;
 pub mod nth;
+pub mod product;
 pub mod radix;
 pub mod reduce;
 pub mod rows;
@@ -46,10 +47,12 @@ requests! {
     elementwise::Join,
     merge::SortRows,
     nth::FindNth,
+    product::Multiply,
     radix::CountDigits,
     radix::MoveByDigit,
     reduce::Reduce,
     rows::FoldRows,
     scan::Accumulate,
+    segments::FoldSegmentRows,
     segments::FoldSegments,
 }

@@ -32,6 +32,11 @@ pub enum Detour {
         /// How best to store the states.
         grouping: Grouping,
     },
+    /// Compute one factor of a product first, into lines along the summed axis that start at vector boundaries.
+    Pack {
+        /// Its number.
+        factor: usize,
+    },
     /// The job does not suit the engine, so do it another way.
     Decline,
 }
@@ -76,10 +81,21 @@ impl From<usize> for Index {
 const NARROW_REACH: u64 = 1 << 30;
 
 impl Draft {
-    pub(crate) fn finish(mut self, job: Job, space: &Space, target: &Target) -> Plan {
+    pub(crate) fn finish(self, job: Job, space: &Space, target: &Target) -> Plan {
+        self.finish_as(points(&space.outer) * points(&space.inner), job, space, target)
+    }
+
+    /// The same, for a job that takes as long as `work` points of an ordinary one.
+    pub(crate) fn finish_as(
+        mut self,
+        work: usize,
+        job: Job,
+        space: &Space,
+        target: &Target,
+    ) -> Plan {
         let points = points(&space.outer) * points(&space.inner);
         if self.group_size == 1 {
-            self.take_turns(points, target);
+            self.take_turns(work, target);
         }
         let index_bits = if job.reach.max(points as u64) <= NARROW_REACH { 32 } else { 64 };
         // Users' own C keeps the compiler's defaults.
@@ -97,6 +113,7 @@ impl Draft {
             index_bits,
             kernel_shape: target.kernel_shape,
             floats: if is_users { FloatMode::Native } else { target.floats },
+            exact_architecture: false,
         };
         let of_space = key.space_indices().into_iter().map(|index| match index {
             SpaceIndex::Origin { stream } => space.origins[stream],

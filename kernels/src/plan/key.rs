@@ -24,6 +24,7 @@ pub struct Key {
     pub(crate) index_bits: u32,
     pub(crate) kernel_shape: KernelShape,
     pub(crate) floats: FloatMode,
+    pub(crate) exact_architecture: bool,
 }
 
 /// The text of one of an engine's kernels, which follows `emit/kernel.cl`.
@@ -61,6 +62,13 @@ pub(crate) enum Constant {
     Flag(bool),
     Text(&'static str),
     Numbers(Vec<usize>),
+    Fields(Named<Constant>),
+}
+
+impl From<&'static str> for Constant {
+    fn from(text: &'static str) -> Self {
+        Self::Text(text)
+    }
 }
 
 impl From<usize> for Constant {
@@ -108,6 +116,11 @@ impl Key {
     /// The floating-point rules to compile it under.
     pub fn floats(&self) -> FloatMode {
         self.floats
+    }
+
+    /// Whether it must be built for the GPU's [exact architecture](cluda_hal::BuildOptions::exact_architecture).
+    pub fn exact_architecture(&self) -> bool {
+        self.exact_architecture
     }
 
     /// The size of each of the kernel's indices.

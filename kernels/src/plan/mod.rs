@@ -8,7 +8,7 @@ mod job;
 pub(crate) mod key;
 pub(crate) mod packing;
 pub(crate) mod space;
-mod target;
+pub(crate) mod target;
 #[cfg(test)]
 pub(crate) mod testing;
 pub(crate) mod tuning;
@@ -16,5 +16,5 @@ pub(crate) mod tuning;
 pub use draft::{Detour, Grouping, Plan};
 pub use job::{Axis, AxisSet, Job};
 pub use key::Key;
-pub use target::{KernelShape, Target};
+pub use target::{KernelShape, ProductForm, Target};
 pub use tuning::VECTOR_BYTES;

@@ -5,6 +5,9 @@ use cluda_hal::{Api, DeviceInfo, DeviceKind, FloatMode};
 /// The fewest work-items that can cooperate.
 pub(crate) const SUBGROUP_SIZE: usize = 32;
 
+/// Hopper's compute capability.
+const HOPPER: u32 = 90;
+
 /// The form that kernels take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum KernelShape {
@@ -37,6 +40,46 @@ impl KernelShape {
     }
 }
 
+/// The form that matrix products take. A device that can run one can run those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ProductForm {
+    /// Each work-item packs panels, and multiplies them alone.
+    Panels,
+    /// A work-group shares its factors, and each work-item sums a tile in its registers.
+    Registers,
+    /// Tensor cores that a subgroup feeds.
+    Mma,
+    /// Hopper's tensor cores, which read local memory.
+    Wgmma,
+}
+
+impl ProductForm {
+    /// What a device would need in order to run this form at all.
+    pub fn lacks(self, info: &DeviceInfo) -> Option<&'static str> {
+        match self {
+            Self::Wgmma if info.compute_capability != Some(HOPPER) => {
+                Some("NVIDIA's compute capability 9.0")
+            }
+            Self::Mma if info.compute_capability < Some(80) => {
+                Some("NVIDIA's compute capability 8.0")
+            }
+            Self::Registers => KernelShape::Portable.lacks(info),
+            _ => None,
+        }
+    }
+
+    fn best_for(info: &DeviceInfo, kernel_shape: KernelShape) -> Self {
+        match kernel_shape {
+            KernelShape::Cpu => Self::Panels,
+            KernelShape::Portable => Self::Registers,
+            KernelShape::Gpu => {
+                let mut with_tensor_cores = [Self::Wgmma, Self::Mma].into_iter();
+                with_tensor_cores.find(|form| form.lacks(info).is_none()).unwrap_or(Self::Registers)
+            }
+        }
+    }
+}
+
 /// A device, and how to write kernels for it.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -55,6 +98,13 @@ pub struct Target {
     pub(crate) ptx: Option<u32>,
     /// CPU compilers take seconds over unrolled kernels, and gain nothing.
     pub(crate) unrolls: bool,
+    pub(crate) vector_bytes: usize,
+    /// The last form that products may take.
+    pub(crate) product_form: ProductForm,
+    /// Whether they take that one wherever their type has it, however slow it is.
+    pub(crate) forces_product_form: bool,
+    /// Whether a kernel may ask to be built for Hopper alone.
+    pub(crate) exact_architecture: bool,
 }
 
 impl Target {
@@ -71,7 +121,31 @@ impl Target {
             atomics64: info.atomics64,
             ptx: info.compute_capability,
             unrolls: info.kind == DeviceKind::Gpu,
+            vector_bytes: info.vector_bytes,
+            product_form: ProductForm::best_for(info, kernel_shape),
+            forces_product_form: false,
+            exact_architecture: info.compute_capability == Some(HOPPER)
+                && kernel_shape == KernelShape::Gpu,
         }
+    }
+
+    /// The same target, with products in a form that the device does not [lack](ProductForm::lacks).
+    #[must_use]
+    pub fn forcing(self, product_form: ProductForm) -> Self {
+        let exact_architecture = self.exact_architecture || product_form == ProductForm::Wgmma;
+        Self { product_form, forces_product_form: true, exact_architecture, ..self }
+    }
+
+    /// A target that asks less of a compiler that has refused a product, if there is one.
+    pub fn with_plainer_products(self) -> Option<Self> {
+        let product_form = match (self.product_form, self.forces_product_form) {
+            (ProductForm::Wgmma, false) => ProductForm::Mma,
+            (ProductForm::Wgmma, true) => return None,
+            (form, _) if self.exact_architecture => form,
+            (ProductForm::Mma, false) => ProductForm::Registers,
+            _ => return None,
+        };
+        Some(Self { product_form, exact_architecture: false, ..self })
     }
 
     /// The target for a kernel whose own limit on work-groups is under the device's.

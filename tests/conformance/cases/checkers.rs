@@ -126,7 +126,29 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         [values[..11].iter().sum(), 0, values[11..2000].iter().sum()],
         "a sparse product",
     );
+    let by_hand = (a.dot(m.flatten())?.into_shape([3, 1])? * columns.slice(s![..5])?).to_vec()?;
+    assert_holds(&a.matmul(x.insert_axis(1)? * columns.slice(s![..5])?)?, by_hand, "by a matrix");
+    products::<i32>(&m)?;
+    if device.info().kind == DeviceKind::Gpu {
+        products::<f16>(&m)?;
+        products::<f64>(&m)?;
+    }
     assert!(Random::new(device, 0).integers([999], 1..7).min()?.item()? == 1);
+    Ok(())
+}
+
+/// Multiplies parts of a matrix whose edges are not those of tiles.
+fn products<T: Number>(of: &ArrayView<'_, i32>) -> Outcome {
+    let small = (of.slice(s![..80, ..80])? % 3).eval()?;
+    let all = small.cast::<T>().eval()?;
+    // A simulator has no time for more than a few tiles.
+    let side = if of.device().info().kind == DeviceKind::Gpu { 75 } else { 19 };
+    for first in [0, 1] {
+        let (rows, columns) = (s![..side, first..70], s![first..70, ..side]);
+        let terms = small.slice(rows)?.insert_axis(2)? * small.slice(columns)?;
+        let got = all.slice(rows)?.matmul(all.slice(columns)?).cast::<i32>();
+        assert_gives(got, terms.sum_axis(1)?.to_vec()?, "a product");
+    }
     Ok(())
 }
 
@@ -183,7 +205,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segments transpose";
+    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segment_rows segments transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

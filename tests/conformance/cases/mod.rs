@@ -38,6 +38,7 @@ mod order_statistics;
 mod over;
 mod placing;
 mod porting;
+mod products;
 mod queues;
 mod random;
 mod record_names;
@@ -96,6 +97,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         over::cases(),
         placing::cases(),
         porting::cases(),
+        products::cases(),
         queues::cases(),
         random::cases(),
         record_names::cases(),

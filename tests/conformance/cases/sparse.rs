@@ -1,11 +1,11 @@
 //! Sparse matrices, against SciPy and plain loops.
 
 use super::prelude::*;
-use cluda::{Complex, f16};
+use cluda::{Complex, Order, f16};
 
 cases! {
     Shapes: [products_are_exact_however_the_rows_are_spread, products_agree_with_scipy_and_repeat_their_bits],
-    Device: [building_transposing_and_the_diagonal_agree_with_scipy, other_types_and_views_multiply, bad_matrices_are_errors],
+    Device: [building_transposing_and_the_diagonal_agree_with_scipy, other_types_and_views_multiply, dense_matrices_multiply_in_either_order, sorted_entries_are_not_sorted_again, bad_matrices_are_errors],
 }
 
 /// A Poisson matrix with every 50th row emptied, and one whose rows' lengths follow a power law, as
@@ -99,6 +99,56 @@ fn products_are_exact_however_the_rows_are_spread(device: &Device) -> Outcome {
         let sum =
             |&len: &usize| x[..len].iter().fold(0i32, |sum, x| sum.wrapping_add(x.wrapping_mul(3)));
         assert_holds(&out, lens.iter().map(sum), &lens[..lens.len().min(5)]);
+        let scales = Array::arange(device, 0..7)?;
+        let wide = (Array::from_slice(device, &x)?.into_shape([x.len(), 1])? * &scales).eval()?;
+        let scaled =
+            lens.iter().map(sum).flat_map(|sum| (0..7).map(move |by| sum.wrapping_mul(by)));
+        assert_holds(&a.matmul(&wide)?, scaled, ("a matrix", &lens[..lens.len().min(5)]));
+    }
+    Ok(())
+}
+
+fn dense_matrices_multiply_in_either_order(device: &Device) -> Outcome {
+    each_matrix(device, |a, scipy| {
+        let expected = scipy(&["cos(outer(x, arange(150)))", "a @ cos(outer(x, arange(150)))"]);
+        let [dense, product] = [0, 1].map(|at| Array::from_slice(device, &expected[at]));
+        let (dense, product) =
+            (dense?.into_shape([8100, 150])?, product?.into_shape([a.shape()[0], 150])?);
+        for (width, order) in
+            [(150, Order::C), (33, Order::F), (3, Order::C), (1, Order::C), (0, Order::C)]
+        {
+            let got = a.matmul(dense.slice(s![.., ..width])?.to_order(order)?)?;
+            assert_eq!(got.strides()[0] == 1, order == Order::F || width <= 1);
+            let is_near = |got: &f32, expected: &f32| (got - expected).abs() <= 2e-4;
+            assert_each(&got, product.slice(s![.., ..width])?.to_vec()?, is_near, (width, order));
+        }
+        assert_holds(
+            &a.matmul(dense.slice(s![.., 9])?)?,
+            a.dot(dense.slice(s![.., 9])?)?.to_vec()?,
+            "a vector",
+        );
+        assert_error!(a.matmul(dense.t()), Shape, "by [150, 8100]");
+        Ok(())
+    })
+}
+
+fn sorted_entries_are_not_sorted_again(device: &Device) -> Outcome {
+    let offsets = Array::from_slice(device, &[0, 2, 2, 5])?;
+    for (columns, is_sorted) in
+        [([1, 4, 0, 2, 3], true), ([1, 4, 0, 3, 2], false), ([1, 1, 0, 2, 3], false)]
+    {
+        let given = Array::from_slice(device, &columns)?;
+        let (a, work) = work_of(|| Csr::from_offsets([3, 5], &offsets, &given, 1))?;
+        assert_eq!(
+            work.launches.iter().any(|name| name.starts_with("scan")),
+            !is_sorted,
+            "{work:?}"
+        );
+        assert_holds(
+            &a.dot(Array::arange(device, 0..5)?)?,
+            [columns[0] + columns[1], 0, 5],
+            columns,
+        );
     }
     Ok(())
 }

@@ -43,6 +43,10 @@ pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         let whole = fs::read_to_string(&path)?;
         let (_, kernel) =
             whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
+        if kernel.contains("vector_t") {
+            // It has a CPU's vectors, which CUDA's devices never ask for.
+            continue;
+        }
         let mut options = BuildOptions::new(FloatMode::Exact);
         options.flags.push("-w".into());
         if nvrtc.version() >= (13, 0) {

@@ -7,6 +7,7 @@ mod binning;
 mod elementwise;
 mod folds;
 mod gather;
+mod products;
 mod quantiles;
 mod reductions;
 mod scans;
@@ -31,7 +32,7 @@ use crate::ops::select::Selection;
 use crate::term::{Formula, Term};
 use crate::{
     Along, Axes, Complex, Element, Float, Inexact, Integer, Mask, Number, Order, Ordered,
-    OutOfRange, Real, Result, Scalar, Side, Sorting, ops,
+    OutOfRange, Precision, Real, Result, Scalar, Side, Sorting, ops,
 };
 use cluda_kernels::ir::Function;
 
@@ -70,6 +71,7 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     elementwise::methods!();
     gather::methods!();
     reductions::methods!();
+    products::methods!();
     scans::methods!();
     folds::methods!();
     select::methods!();

@@ -142,7 +142,7 @@ macro_rules! methods {
 
         /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.
         ///
-        /// Both must have one axis, of the same length. For more axes, use `(a * b).sum_axis(…)`.
+        /// Both must have one axis, of the same length. For more axes, use [`matmul`](Self::matmul).
         fn dot(self, other: impl IntoExpr<'a, T>) -> Result<Array<T>>
         where
             T: Number,

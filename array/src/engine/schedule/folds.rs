@@ -62,7 +62,9 @@ impl Scheduler<'_> {
         let store = Term::store(&out, source.clone().deferred(out.shape())?);
         // With no room among the stages, it would be sent back here.
         let has_stages = (2..=STAGES.len()).contains(&folds_under(source));
-        if !(has_stages && self.try_stages(out.shape(), &[store])?) {
+        if source.is_product() {
+            self.multiply(source, &[Term::store(&out, fold.result.clone())])?;
+        } else if !(has_stages && self.try_stages(out.shape(), &[store])?) {
             let state = self.ready(&fold.shape, source.args(), 2)?;
             let domain = Domain { queue: self.queue, shape: &fold.shape, axes: fold.axes };
             reduce(domain, &state, &fold.operator, |total| {
@@ -78,6 +80,7 @@ impl Scheduler<'_> {
         let fold = source.fold().expect("a fold");
         if fold.row_len() > LONGEST_UNROLLED
             || fold.is_overwritten
+            || source.is_product()
             || !pays(source, source.args(), repeats)
         {
             return Ok(None);

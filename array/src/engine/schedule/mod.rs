@@ -7,6 +7,7 @@
 
 mod budget;
 mod folds;
+mod products;
 mod simplify;
 mod stages;
 
@@ -134,8 +135,11 @@ impl<'a> Scheduler<'a> {
     /// Writes values that have been simplified.
     fn write(&mut self, to: &[&Storage], values: &[Term]) -> Result<()> {
         let shape = to[0].shape();
-        if values.iter().any(Term::defers) && self.try_stages(shape, &stores(to, values))? {
-            return Ok(());
+        if values.iter().any(Term::defers) {
+            let stores = stores(to, values);
+            if self.try_stages(shape, &stores)? || self.try_product(shape, &stores)? {
+                return Ok(());
+            }
         }
         let ready = self.ready(shape, values, to.len())?;
         store(self.queue, to, &ready)

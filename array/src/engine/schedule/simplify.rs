@@ -16,6 +16,24 @@ struct Uses<'a> {
     views: Vec<&'a Leaf>,
     /// Whether most of its points are needed. Otherwise it is cut up only after the view has dropped the rest.
     is_wanted_whole: bool,
+    users: Users,
+}
+
+/// The kernels that may come to compute a term. The roots are in one, and each fold, factor and viewed value may
+/// start another.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Users {
+    #[default]
+    None,
+    /// That of a term, by its identity and the number of an argument.
+    One(usize, usize),
+    Several,
+}
+
+impl Users {
+    fn add(&mut self, other: Self) {
+        *self = if *self == Self::None || *self == other { other } else { Self::Several };
+    }
 }
 
 impl Uses<'_> {
@@ -39,21 +57,30 @@ fn uses_of(roots: &[Term]) -> FxHashMap<usize, Uses<'_>> {
         let uses = all.entry(root.identity()).or_default();
         uses.direct += 1;
         uses.is_wanted_whole = true;
+        uses.users = Users::One(0, 0);
     }
     // Each term comes after all that use it.
     for term in order.into_iter().rev() {
         let own = all.entry(term.identity()).or_default();
         own.is_wanted_whole = term.fold().is_some() || (own.is_wanted_whole && !own.is_sampled());
-        let is_wanted_whole = own.is_wanted_whole;
-        for arg in term.args() {
+        if !own.views.is_empty() && term.fold().is_none() && own.users != Users::Several {
+            own.users = Users::One(term.identity(), 0);
+        }
+        let (is_wanted_whole, users) = (own.is_wanted_whole, own.users);
+        for (number, arg) in term.args().iter().enumerate() {
             let uses = all.entry(arg.identity()).or_default();
             uses.direct += 1;
             uses.is_wanted_whole |= is_wanted_whole;
+            uses.users.add(match term.fold() {
+                Some(_) => Users::One(term.identity(), if term.is_product() { number } else { 0 }),
+                None => users,
+            });
         }
         if let Some(leaf) = term.leaf() {
             let uses = all.entry(leaf.source.identity()).or_default();
             uses.views.push(leaf);
             uses.is_wanted_whole = true;
+            uses.users.add(users);
         }
     }
     all
@@ -69,11 +96,19 @@ impl Scheduler<'_> {
             if uses.is_wanted_whole {
                 self.relieve(&mut args, budget)?;
             }
+            // A product reads each factor many times over.
+            for factor in args.iter_mut().filter(|factor| term.is_product() && factor.defers()) {
+                *factor = self.compute(factor)?;
+            }
             let new = match source {
                 Some(source) => self.read(term, source, args, budget)?,
                 None => term.with_args(args),
             };
             match new.fold() {
+                // Each kernel that fused it would multiply again.
+                Some(_) if new.is_product() && uses.users == Users::Several => {
+                    self.computed_fold(&new)
+                }
                 Some(_) if is_worth_keeping(&new, budget) => Ok(new),
                 Some(_) => self.computed_fold(&new),
                 None if is_worth_computing(&new, uses, budget) => self.compute(&new),

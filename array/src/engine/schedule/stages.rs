@@ -37,7 +37,7 @@ impl Scheduler<'_> {
         let mut leaves =
             in_order(stores).filter(|term| term.args().is_empty()).filter_map(Term::leaf);
         let found = leaves.find_map(|leaf| {
-            let lead = leaf.source.fold().filter(|_| !self.has_computed(&leaf.source))?;
+            let lead = leaf.source.fold().filter(|_| self.can_be_stage(&leaf.source))?;
             Some((lead, in_rows_of(leaf, shape, stores)?))
         });
         let Some((lead, (stores, output))) = found else { return Ok(false) };
@@ -63,6 +63,10 @@ impl Scheduler<'_> {
             return reduce(domain, state, operator, output).map(|()| true);
         }
         try_fold_rows(domain, &stages.all, &stores, output)
+    }
+
+    fn can_be_stage(&self, fold: &Term) -> bool {
+        !fold.is_product() && !self.has_computed(fold)
     }
 
     /// Terms at the points of a shape, with no leaves left, and the number of stages that they need.
@@ -93,7 +97,7 @@ impl Scheduler<'_> {
         {
             return Ok(Some(joined.clone()));
         }
-        if self.has_computed(source) {
+        if !self.can_be_stage(source) {
             return Ok(None);
         }
         let fold = source.fold().expect("a fold");

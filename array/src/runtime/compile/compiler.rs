@@ -48,6 +48,7 @@ impl Compiler {
     pub(crate) fn generate(&self, driver: &backend::Device, key: &Key) -> hal::Result<Loaded> {
         let source = emit::prelude(&self.target) + "\n" + &emit::source(key);
         let mut options = BuildOptions::new(key.floats());
+        options.exact_architecture = key.exact_architecture();
         // Some compilers print their warnings, of unused functions say, to the user's terminal.
         options.flags.push("-w".into());
         let mut caching = Caching::Allowed;

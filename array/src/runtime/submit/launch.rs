@@ -1,12 +1,12 @@
 //! Puts launches on a queue, in order with whatever else touches their memory.
 
-use crate::Result;
 use crate::backend::{Argument, Buffer, Driver, Kernel};
 use crate::runtime::allocation::Allocation;
 use crate::runtime::compile::{Prepared, Signature};
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
 use crate::runtime::rehearsal::{Rehearsal, Step};
+use crate::{Error, Result};
 use cluda_hal::{self as hal, Launch};
 use cluda_kernels::engines::Request;
 use cluda_kernels::plan::{Detour, Job};
@@ -148,13 +148,27 @@ impl Queue {
         (job, traffic_bytes): (Job, usize),
     ) -> Result<Result<Arc<Prepared>, Detour>> {
         let mut target = self.device().target().clone();
-        // Only the compiled kernel says how large its work-groups can be, so it may be planned again.
+        // Only the compiler says what it takes, and how large a kernel's work-groups can be. So it may be planned again.
         loop {
             let plan = match request.plan(job.clone(), &target) {
                 Ok(plan) => plan,
                 Err(detour) => return Ok(Err(detour)),
             };
-            let kernel = self.device().kernel(&plan.key)?;
+            let kernel = match (self.device().kernel(&plan.key), request) {
+                (
+                    Err(
+                        error @ (Error::Compile { .. }
+                        | Error::Unsupported { .. }
+                        | Error::Driver { .. }),
+                    ),
+                    Request::Multiply(_),
+                ) => {
+                    tracing::warn!(kernel = plan.key.name(), %error, "a product was refused");
+                    target = target.with_plainer_products().ok_or(error)?;
+                    continue;
+                }
+                (kernel, _) => kernel?,
+            };
             let most = kernel.info.max_group_size.max(1);
             if plan.launch.group_shape[0] <= most {
                 return Ok(Ok(Arc::new(Prepared::new(plan, kernel, traffic_bytes))));

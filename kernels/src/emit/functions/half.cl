@@ -7,8 +7,14 @@
 CLUDA_FUNCTION float widen_bf16(ushort bits) { return cluda_bits_float((uint)bits << 16); }
 
 CLUDA_FUNCTION ushort narrow_bf16(float value) {
+#if CLUDA_PTX >= 80
+    ushort narrow;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(value));
+    return narrow;
+#else
     const uint bits = cluda_float_bits(value);
     return value != value ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
 }
 % endif
 

@@ -13,11 +13,7 @@
 #define IS_COUNT 0x40000000u
 #define IS_PREFIX 0x80000000u
 ${status_access(32)}
-#if CLUDA_NATIVE_SUBGROUPS
-#define SUBGROUP_BARRIER asm volatile("bar.warp.sync -1;" ::: "memory")
-#else
-#define SUBGROUP_BARRIER LOCAL_BARRIER
-#endif
+% include "blocks/subgroup_barrier.cl"
 
 // The lanes of the subgroup that have the same digit as this one.
 CLUDA_FUNCTION uint lanes_with(LOCAL_MEM_ARG uint* scratch, uint digit) {

@@ -1,4 +1,4 @@
-//! Folds of the segments of a vector, in tiles of equal work however long the segments are.
+//! Folds of the segments of a vector, or of each column of a matrix, in tiles of equal work however long the segments are.
 //!
 //! A walk along the vector takes a step for each point, and one for each segment's end. A tile is
 //! [`TILE`] of those steps.
@@ -8,11 +8,11 @@
 //! only a last piece, and a neutral first one.
 
 use crate::ir::{Root, StateVariable, Type, Variable, Yield};
-use crate::plan::draft::Draft;
+use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::Packing;
-use crate::plan::space::{Traversal, points};
-use crate::plan::tuning::GROUP_SIZE;
+use crate::plan::space::{Space, Traversal, points};
+use crate::plan::tuning::{GROUP_SIZE, copies_of};
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 
 /// The state of an empty segment.
@@ -30,11 +30,25 @@ pub static TOTAL: StateVariable = StateVariable { name: "total" };
 pub static IS_PIECE: Variable = Variable { name: "is_piece", ty: Type::Bool };
 /// For the output: its number among the segments, or among the pieces, of which each tile has two.
 pub static SLOT: Variable = Variable { name: "slot", ty: Type::Index };
+/// For the output: its column.
+pub static COLUMN: Variable = Variable { name: "column", ty: Type::Index };
 
-static SEGMENTS: Template = Template { name: "segments", text: include_str!("segments.cl") };
+static SEGMENTS: Template = Template {
+    name: "segments",
+    text: concat!(include_str!("roots.cl"), include_str!("segments.cl")),
+};
+static SEGMENT_ROWS: Template = Template {
+    name: "segment_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("segment_rows.cl")),
+};
 
 /// An odd number for each work-item spreads their runs over the banks of local memory.
 pub const TILE: usize = 7 * GROUP_SIZE;
+
+/// The most columns that a work-item takes, on a GPU and on a CPU, and the most work-items that share a row.
+const GPU_SHARE: usize = 4;
+const CPU_SHARE: usize = 16;
+const WIDEST_TEAM: usize = 32;
 
 /// The request, for a job of one axis. It is always one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +71,42 @@ impl FoldSegments {
             indices: named![length, total_steps],
             packing: Packing::new(&job.graph, &space, target, (0, 1), None),
             groups: total_steps.div_ceil(TILE),
+            group_size,
+            status_tiles: None,
+        };
+        Ok(draft.finish(job, &space, target))
+    }
+}
+
+/// The request for a job of two axes, whose first is cut into segments. It is always one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FoldSegmentRows {
+    /// The number of segments.
+    pub segments: usize,
+    /// Whether what it reads and writes has its neighbours in memory along the rows.
+    pub is_row_major: bool,
+}
+
+impl FoldSegmentRows {
+    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
+        let (outer, inner) = (job.axes[..1].into(), job.axes[1..].into());
+        let space = Space { outer, inner, origins: job.origins.clone() };
+        let (total_steps, width) = (points(&space.outer) + self.segments, points(&space.inner));
+        let most = if target.is_cpu() { CPU_SHARE } else { GPU_SHARE };
+        let share = width.next_power_of_two().min(most).min(copies_of(&job.graph));
+        let group_size = target.group_size(GROUP_SIZE, share * job.graph.state_bytes());
+        let widest = if self.is_row_major { WIDEST_TEAM.min(group_size) } else { 1 };
+        let team_size = width.div_ceil(share).next_power_of_two().min(widest);
+        let strips = width.div_ceil(share * team_size);
+        let batch = if target.is_cpu() { 1 } else { (copies_of(&job.graph) / share).min(3) };
+        let groups = total_steps.div_ceil(TILE) * strips;
+        job.reach = job.reach.max(total_steps.max(groups) as u64);
+        let draft = Draft {
+            template: &SEGMENT_ROWS,
+            constants: named![tile = TILE, team_size, share, batch],
+            indices: named![total_steps, width, strips, strips_magic = Magic(strips)],
+            packing: Packing::new(&job.graph, &space, target, (1, 1), None),
+            groups,
             group_size,
             status_tiles: None,
         };

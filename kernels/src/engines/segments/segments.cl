@@ -1,25 +1,4 @@
-% include "blocks/state.cl"
-CLUDA_FUNCTION state_t neutral_state(PARAMETERS, item_t e) {
-${code.neutral}
-}
-
-CLUDA_FUNCTION index_t segment_start(PARAMETERS, index_t segment) {
-${code.segment_start}
-}
-
-CLUDA_FUNCTION GLOBAL_MEM const uint* ends_before_tile(PARAMETERS) {
-${code.ends_before_tile}
-}
-
-// Writes the total of a segment, or of a piece of one.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, bool is_piece, index_t slot) {
-${code.output}
-    return e;
-}
-
 // Folds the segments of a vector. A tile has TILE points and ends of segments between them.
-
-#define TILE ${tile}
 
 % if group_size > 1
 #define BATCH ${batch}
@@ -62,20 +41,18 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
 % if group_size > 1
     LOCAL_MEM state_t states[BLOCKS + GROUP_SIZE / FAN];
 % endif
-    FOR_EACH_GROUP(tile) {
+    FOR_EACH_GROUP(number) {
         const place_t start = origin(ARGUMENTS);
         const item_t none = {0};
         const state_t neutral = neutral_state(ARGUMENTS, none);
-        // The tile has the ends of the segments from `first` up to `last`, and a piece of `last`.
-        const index_t first = ends_before_tile(ARGUMENTS)[tile], last = ends_before_tile(ARGUMENTS)[tile + 1];
-        const index_t begin = tile * TILE - first, end = least((tile + 1) * TILE, total_steps) - last;
+        const tile_t tile = find_tile(ARGUMENTS, number);
         const int id = LID_0;
 
 % if group_size > 1
         // Points past the end repeat one that is there, so that all the loads can be in flight at once.
         item_t items[BATCH];
         UNROLL for (int b = 0; b < BATCH; b++) {
-            const index_t point = least(begin + b * GROUP_SIZE + id, end - (end > 0));
+            const index_t point = least(tile.begin + b * GROUP_SIZE + id, tile.end - (tile.end > 0));
             items[b] = load_once(ARGUMENTS, along_inner(ARGUMENTS, start, point));
         }
         UNROLL for (int b = 0; b < BATCH; b++) states[b * GROUP_SIZE + id] = read_state(ARGUMENTS, items[b]);
@@ -92,20 +69,16 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
         LOCAL_BARRIER;
 
 % endif
-        ROLLED for (index_t segment = first + id; segment <= last; segment += GROUP_SIZE) {
-            const index_t from = segment > first ? segment_start(ARGUMENTS, segment) : begin;
-            const index_t to = segment < last ? segment_start(ARGUMENTS, segment + 1) : end;
+        ROLLED for (index_t segment = tile.first + id; segment <= tile.last; segment += GROUP_SIZE) {
+            const index_t from = start_within(ARGUMENTS, tile, segment), to = start_within(ARGUMENTS, tile, segment + 1);
 % if group_size > 1
-            const state_t total = fold_range(ARGUMENTS, states, neutral, from - begin, to - begin);
+            const state_t total = fold_range(ARGUMENTS, states, neutral, from - tile.begin, to - tile.begin);
 % else
             state_t total = neutral;
             for (index_t point = from; point < to; point++)
                 total = COMBINE(total, read_state(ARGUMENTS, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, point))));
 % endif
-            const bool is_piece = total_steps > TILE && (segment == first || segment == last);
-            if (is_piece || segment < last)
-                write_state(ARGUMENTS, none, total, is_piece, is_piece ? 2 * tile + (segment == last) : segment);
-            if (is_piece && first == last) write_state(ARGUMENTS, none, neutral, true, 2 * tile);
+            write_total(ARGUMENTS, tile, segment, 0, total);
         }
     }
 }

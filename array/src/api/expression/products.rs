@@ -1,0 +1,68 @@
+//! The methods of [`Expression`](super::Expression) that multiply matrices.
+
+macro_rules! methods {
+    () => {
+        /// The matrix product, as NumPy's `@`. The last two axes of each operand are a matrix, and any before them
+        /// broadcast. A vector is a row on the left and a column on the right, and its axis is dropped.
+        ///
+        /// What follows it elementwise joins its kernel, unless the product is also used otherwise. Each `eval`
+        /// multiplies again, so keep a result that several need.
+        ///
+        /// `f16` and `bf16` are summed in `f32`, and integers wrap. The result has the same bits on every run.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::arange(&device, 0.0f32..6.0)?.into_shape([2, 3])?;
+        /// let gram = (x.matmul(x.t()) - 10.0).maximum(0.0).eval()?;
+        /// assert_eq!(gram.to_vec()?, [0.0, 4.0, 4.0, 40.0]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[doc(alias("gemm", "gemv", "bmm", "mm"))]
+        #[track_caller]
+        fn matmul(self, other: impl IntoExpr<'a, T>) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            self.matmul_with(other, Precision::Full)
+        }
+
+        /// [`matmul`](Self::matmul), with a choice of precision.
+        #[track_caller]
+        fn matmul_with(self, other: impl IntoExpr<'a, T>, precision: Precision) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            let other = [other.into().into_formula()];
+            self.into().step_with("matmul", other, |a, [b]| ops::product::matmul(a, b?, precision))
+        }
+
+        /// The sums of products along some `axes`, each paired with one of `other_axes`. The result has the rest of
+        /// this one's axes, and then the rest of `other`'s. It is a [`matmul`](Self::matmul).
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let (images, filters) = (Array::<f32>::ones(&device, [8, 3, 5])?, Array::ones(&device, [5, 3, 4])?);
+        /// let sums = images.tensordot(&filters, [1, 2], [1, 0]).eval()?;
+        /// assert_eq!((sums.shape(), sums.max()?.item()?), (&[8, 4][..], 15.0));
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[track_caller]
+        fn tensordot(
+            self,
+            other: impl IntoExpr<'a, T>,
+            axes: impl AsRef<[usize]>,
+            other_axes: impl AsRef<[usize]>,
+        ) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            let (other, axes) =
+                ([other.into().into_formula()], [axes.as_ref(), other_axes.as_ref()]);
+            self.into().step_with("tensordot", other, |a, [b]| ops::product::tensordot(a, b?, axes))
+        }
+    };
+}
+
+pub(super) use methods;

@@ -1,0 +1,88 @@
+//! Runs a matrix product.
+
+use super::chunks::ChunkStates;
+use super::domain::Domain;
+use super::elementwise::for_each;
+use super::lower::launch;
+use super::reduce::reduce_into;
+use crate::Result;
+use crate::layout::{Dims, broadcast_shapes};
+use crate::term::{Operator, Storage, Term, in_order, view_all};
+use cluda_kernels::engines::product::{FACTORS, Multiply};
+use cluda_kernels::engines::reduce::TOTAL;
+use cluda_kernels::ir::Function::Add;
+use cluda_kernels::ir::OUTPUT;
+use cluda_kernels::plan::{Detour, VECTOR_BYTES};
+use std::slice::from_ref;
+
+/// Sums the products of two factors along the domain's one axis, and runs stores that read each sum as [`TOTAL`].
+/// Their layouts have one point along that axis.
+///
+/// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what they read at
+/// their own points.
+pub(super) fn multiply(
+    domain: Domain<'_>,
+    request: Multiply,
+    mut factors: [Term; 2],
+    stores: &[Term],
+) -> Result<()> {
+    loop {
+        match try_multiply(domain, request, &factors, stores)? {
+            None => return Ok(()),
+            Some(Detour::Pack { factor }) => {
+                factors[factor] = packed(domain, request.axis, &factors[factor])?
+            }
+            Some(Detour::Split { chunk_len, grouping }) => {
+                let total = [Term::state_field(&TOTAL, 0, factors[0].ty().computed())];
+                let chunks = ChunkStates::uninit(
+                    domain,
+                    &total,
+                    domain.row_len().div_ceil(chunk_len),
+                    grouping,
+                )?;
+                let request = Multiply { chunk_len: Some(chunk_len), ..request };
+                let detour =
+                    try_multiply(domain, request, &factors, &chunks.stores_of_first(&total))?;
+                assert!(detour.is_none(), "a product that is already cut up is one launch");
+                return reduce_into(
+                    chunks.domain(domain),
+                    &chunks.loads(),
+                    &Operator::of(Add, &total[0]),
+                    stores,
+                );
+            }
+            Some(Detour::Decline) => unreachable!("any product suits the engine"),
+        }
+    }
+}
+
+fn try_multiply(
+    domain: Domain<'_>,
+    request: Multiply,
+    factors: &[Term; 2],
+    stores: &[Term],
+) -> Result<Option<Detour>> {
+    let roots = [(&FACTORS[0], &factors[..1]), (&FACTORS[1], &factors[1..]), (&OUTPUT, stores)];
+    // SAFETY: terms stay within their memory, and each sum is stored to elements of its own. With chunks, the stores
+    // are those of the first of as many whole results as there are chunks.
+    unsafe { launch(domain.queue, domain.shape, request, &roots) }
+}
+
+/// A load of a factor's values, from lines along an axis that each start at a vector boundary.
+fn packed(domain: Domain<'_>, axis: usize, factor: &Term) -> Result<Term> {
+    let factor = view_all(from_ref(factor), |layout| Ok(layout.unbroadcast()))?.remove(0);
+    let (rank, len) = (domain.shape.len(), domain.row_len());
+    let line: Dims = (0..rank).map(|other| if other == axis { len } else { 1 }).collect();
+    let mut layouts = in_order(from_ref(&factor)).filter_map(Term::layout);
+    let shape = layouts.try_fold(line, |shape, layout| broadcast_shapes(&shape, layout.shape()))?;
+
+    let mut padded = shape.clone();
+    padded.remove(axis);
+    padded.push(len.next_multiple_of(VECTOR_BYTES / factor.ty().size()));
+    let lines = Storage::uninit(domain.queue, factor.ty(), &padded)?.narrowed(rank - 1, 0, len);
+    let order: Dims = (0..axis).chain([rank - 1]).chain(axis..rank - 1).collect();
+    let values = lines.with_layout(lines.layout().permuted(&order)?);
+    // SAFETY: the factor has the same values as at the domain's points, and the memory is new.
+    unsafe { for_each(domain.queue, &shape, &[Term::store(&values, factor.clone())]) }?;
+    Ok(Term::load(&values))
+}

@@ -1,0 +1,110 @@
+//! Matrix products: two factors multiplied and summed along one axis, and a graph's output once for each sum.
+//!
+//! A work-group computes a tile of the result at a time, from slabs of the factors that it has put in local memory.
+//! On a GPU the forms differ only in the core that multiplies two slabs.
+
+mod cost;
+mod instructions;
+mod panels;
+mod problem;
+mod room;
+mod tiling;
+
+use crate::ir::{Root, Type, Yield};
+use crate::plan::draft::{Index, Index::Magic};
+use crate::plan::key::{Named, Template, named};
+use crate::plan::{Detour, Grouping, Job, Plan, ProductForm, Target};
+use problem::Problem;
+
+/// The two factors at a point. They have one type, and the output reads their sum as a reduction's
+/// [`TOTAL`](super::reduce::TOTAL), in the type that arithmetic on theirs uses.
+pub static FACTORS: [Root; 2] = [
+    Root { name: "first_factor", yields: Yield::Value },
+    Root { name: "second_factor", yields: Yield::Value },
+];
+
+macro_rules! templates {
+    ($($constant:ident: $name:literal, $($file:literal)+;)*) => {$(
+        static $constant: Template = Template {
+            name: $name,
+            text: concat!(include_str!("roots.cl"), $(include_str!($file)),+),
+        };
+    )*};
+}
+
+templates! {
+    WGMMA: "product_wgmma", "slabs.cl" "wgmma.cl" "tiles.cl";
+    MMA: "product_mma", "slabs.cl" "mma.cl" "tiles.cl";
+    REGISTERS: "product_registers", "slabs.cl" "registers.cl" "tiles.cl";
+    PANELS: "product_panels", "panels.cl";
+}
+
+/// The request. Only one with no `chunk_len` can be told to split, or to pack a factor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Multiply {
+    /// The axis to sum along.
+    pub axis: usize,
+    /// Whether factors of `f32` may be cut to ten bits of fraction.
+    pub allows_tf32: bool,
+    /// The points in a chunk of that axis, if it is cut up. The output then runs for each chunk, and what it
+    /// writes lies one whole result after what it writes for the chunk before.
+    pub chunk_len: Option<usize>,
+}
+
+impl Multiply {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        let problem = Problem::new(&job, self);
+        let tiled = (target.product_form != ProductForm::Panels)
+            .then(|| cost::best(&problem, target))
+            .flatten();
+        let Some(choice) = tiled else { return panels::plan(job, &problem, target) };
+        if let Some(factor) = choice.packs {
+            return Err(Detour::Pack { factor });
+        }
+        problem.check_chunks(choice.chunk_len)?;
+        Ok(choice.tiling.plan(job, &problem, choice.resident, target))
+    }
+}
+
+impl Problem {
+    /// Asks to split the sums, unless they are in chunks of this length already.
+    fn check_chunks(&self, chunk_len: usize) -> Result<(), Detour> {
+        if chunk_len >= self.chunk_len() {
+            return Ok(());
+        }
+        Err(Detour::Split { chunk_len, grouping: Grouping::ByChunk })
+    }
+
+    /// The indices of `roots.cl`, for tiles of a size.
+    fn indices(&self, tile: [usize; 2]) -> Named<Index> {
+        let [rows, columns] = self.extents;
+        let (down, across) = (rows.div_ceil(tile[0]), columns.div_ceil(tile[1]));
+        let chunks = self.depth.div_ceil(self.chunk_len());
+        named![
+            rows,
+            columns,
+            depth = self.depth,
+            results = self.results(),
+            chunk_length = self.chunk_len(),
+            chunks,
+            chunks_magic = Magic(chunks),
+            tiles = self.tiles(tile) * chunks,
+            tiles_down = down,
+            tiles_across = across,
+            matrix_magic = Magic(down * across),
+            band_magic = Magic(BAND * across)
+        ]
+    }
+}
+
+/// Tiles are taken in bands of so many rows, so that those which run at once share factors in the cache.
+const BAND: usize = 16;
+
+/// The type in which the real parts of a type's products are summed, without tensor cores.
+fn sum_type(ty: Type) -> Type {
+    match ty.computed().real() {
+        float @ (Type::F32 | Type::F64) => float,
+        Type::I64 | Type::U64 => Type::U64,
+        _ => Type::U32,
+    }
+}

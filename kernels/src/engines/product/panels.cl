@@ -1,0 +1,111 @@
+// A work-item computes a tile alone. It packs a slab of the right factor into panels, and then multiplies each by one
+// strip of the left factor after another, with the sums of a strip and a panel in vector registers.
+
+#define LANES ${lanes}
+#define SLAB_DEPTH ${slab_depth}
+#define STRIP_ROWS ${strip_rows}
+#define PANEL_WIDTH (${panel_vectors} * LANES)
+#define PANELS (${most_columns} * PARTS / PANEL_WIDTH)
+
+typedef ${scalar_name ~ lanes if lanes > 1 else "sum_t"} vector_t;
+typedef LOCAL_MEM_ARG sum_t* numbers_t;
+
+// Keeps a factor's parts, `apart` numbers from each other.
+CLUDA_FUNCTION void put(numbers_t to, int apart, factor_t factor) {
+% if parts == 1
+    to[0] = WIDEN(factor);
+% else
+    to[0] = factor.x;
+    to[apart] = factor.y;
+% endif
+}
+
+CLUDA_FUNCTION void pack_panels(PARAMETERS, place_t at, int width, int deep, numbers_t panels) {
+    const int span = PANEL_WIDTH / PARTS, whole = width / span * span;
+% if right.along_depth
+    for (int first = 0; first < whole; first += span)
+        for (int k = 0; k < deep; k++) {
+% else
+    for (int k = 0; k < deep; k++)
+        for (int first = 0; first < whole; first += span) {
+% endif
+            // Reading all before writing any lets a compiler move vectors.
+            const factor_t factors[] = {
+% for j in range(panel_vectors * lanes // parts)
+                read_right(ARGUMENTS, along_right(ARGUMENTS, at, first + ${j}, k)),
+% endfor
+            };
+% for j in range(panel_vectors * lanes // parts)
+            put(panels + first * PARTS * SLAB_DEPTH + k * PANEL_WIDTH + ${j} * PARTS, 1, factors[${j}]);
+% endfor
+        }
+    if (whole == width) return;
+    for (int k = 0; k < deep; k++) {
+        const numbers_t line = panels + whole * PARTS * SLAB_DEPTH + k * PANEL_WIDTH;
+        for (int j = 0; j < PANEL_WIDTH; j++) line[j] = 0;
+        for (int j = 0; j < width - whole; j++) put(line + j * PARTS, 1, read_right(ARGUMENTS, along_right(ARGUMENTS, at, whole + j, k)));
+    }
+}
+
+// Rows past the last repeat it, and their sums are not used.
+CLUDA_FUNCTION void pack_strip(PARAMETERS, place_t at, int height, int deep, numbers_t strip) {
+% if left.along_depth
+    for (int i = 0; i < STRIP_ROWS / PARTS; i++)
+        for (int k = 0; k < deep; k++)
+% else
+    for (int k = 0; k < deep; k++)
+        for (int i = 0; i < STRIP_ROWS / PARTS; i++)
+% endif
+            put(strip + i * PARTS * SLAB_DEPTH + k, SLAB_DEPTH, read_left(ARGUMENTS, along_left(ARGUMENTS, at, min(i, height - 1), k)));
+}
+
+CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* panel, int deep, LOCAL_MEM_ARG vector_t* sums, bool is_first) {
+#ifdef __OPENCL_VERSION__
+// A call of `fma` is very slow on a CPU that lacks the instruction.
+#pragma OPENCL FP_CONTRACT ON
+#endif
+% for i in range(strip_rows)
+%   for j in range(panel_vectors)
+    vector_t sum${i}_${j} = 0;
+%   endfor
+% endfor
+    _Pragma("unroll 4") for (int k = 0; k < deep; k++) {
+% for i in range(strip_rows)
+%   for j in range(panel_vectors)
+        sum${i}_${j} += strip[${i} * SLAB_DEPTH + k] * panel[k * ${panel_vectors} + ${j}];
+%   endfor
+% endfor
+    }
+% for i in range(strip_rows)
+%   for j in range(panel_vectors)
+%     set own = "sums[" ~ i ~ " * PANELS * " ~ panel_vectors ~ " + " ~ j ~ "]"
+    ${own} = is_first ? sum${i}_${j} : ${own} + sum${i}_${j};
+%   endfor
+% endfor
+}
+
+KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
+    LOCAL_MEM vector_t panels[PANELS][SLAB_DEPTH * ${panel_vectors}];
+    LOCAL_MEM vector_t sums[${most_rows} * PARTS][PANELS * ${panel_vectors}];
+    LOCAL_MEM sum_t strip[STRIP_ROWS * SLAB_DEPTH];
+    FOR_EACH_GROUP(number) {
+        const tile_t tile = find_tile(ARGUMENTS, number, tile_rows, tile_columns);
+        const int height = least(rows - tile.row, tile_rows), width = least(columns - tile.column, tile_columns);
+        for (index_t first = tile.first; first < tile.last; first += SLAB_DEPTH) {
+            const int deep = least(tile.last - first, SLAB_DEPTH);
+            pack_panels(ARGUMENTS, along_right(ARGUMENTS, tile.at, tile.column, first), width, deep, (numbers_t)panels);
+            for (int top = 0; top < height; top += STRIP_ROWS / PARTS) {
+                pack_strip(ARGUMENTS, along_left(ARGUMENTS, tile.at, tile.row + top, first), height - top, deep, strip);
+                for (int p = 0; p * PANEL_WIDTH < width * PARTS; p++)
+                    multiply(strip, panels[p], deep, &sums[top * PARTS][p * ${panel_vectors}], first == tile.first);
+            }
+        }
+        for (int i = 0; i < height; i++)
+            for (int j = 0; j < width; j++) {
+                part_t own[PARTS][PARTS];
+                for (int p = 0; p < PARTS * PARTS; p++) own[p / PARTS][p % PARTS] = ((numbers_t)sums[i * PARTS + p / PARTS])[j * PARTS + p % PARTS];
+                const place_t at = result_at(ARGUMENTS, tile.at, tile.row + i, tile.column + j);
+                store_item(ARGUMENTS, at, write_total(ARGUMENTS, load_item(ARGUMENTS, at), total_at(own[0], own[PARTS - 1], 0)));
+            }
+    }
+}

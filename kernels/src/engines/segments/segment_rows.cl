@@ -1,0 +1,81 @@
+// Folds segments of a matrix's rows. A work-group has one tile and a strip of columns, and a team of its work-items
+// takes a segment. So that a long one holds no team up, all teams first fold the runs of points that lie within one.
+
+#define TEAM_SIZE ${team_size}
+#define TEAMS (GROUP_SIZE / TEAM_SIZE)
+#define RUN (TILE / TEAMS)
+// A work-item's columns, which are a team apart, and the points that it loads at once.
+#define SHARE ${share}
+#define BATCH ${batch}
+
+typedef struct { state_t columns[SHARE]; } totals_t;
+
+// Columns past the last repeat it.
+CLUDA_FUNCTION void fold_points(PARAMETERS, totals_t* totals, index_t column, index_t from, index_t to) {
+    ROLLED for (; from < to; from += BATCH) {
+        state_t states[BATCH][SHARE];
+        UNROLL for (int b = 0; b < BATCH; b++)
+            UNROLL for (int j = 0; j < SHARE; j++) {
+                const place_t row = along_axis0(ARGUMENTS, origin(ARGUMENTS), least(from + b, to - 1));
+                const place_t at = along_axis1(ARGUMENTS, row, least(column + j * TEAM_SIZE, width - 1));
+                states[b][j] = read_state(ARGUMENTS, load_item(ARGUMENTS, at));
+            }
+        UNROLL for (int b = 0; b < BATCH; b++)
+            UNROLL for (int j = 0; j < SHARE; j++)
+                if (from + b < to) totals->columns[j] = COMBINE(totals->columns[j], states[b][j]);
+    }
+}
+
+CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
+    const item_t none = {0};
+    totals_t totals;
+    UNROLL for (int j = 0; j < SHARE; j++) totals.columns[j] = neutral_state(ARGUMENTS, none);
+    return totals;
+}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segment_rows(PARAMETERS) {
+% if group_size > 1
+    LOCAL_MEM state_t runs[SHARE][GROUP_SIZE];
+    LOCAL_MEM uint is_whole[TEAMS];
+% endif
+    FOR_EACH_GROUP(group) {
+        const index_t number = quotient(group, strips, strips_magic);
+        const tile_t tile = find_tile(ARGUMENTS, number);
+        const uint id = LID_0, team = id / TEAM_SIZE, member = id % TEAM_SIZE;
+        const index_t column = (group - number * strips) * TEAM_SIZE * SHARE + member;
+% if group_size > 1
+#define RUN_AFTER(point) ((uint)((point) - tile.begin + RUN - 1) / RUN)
+#define RUN_OF(point) ((uint)((point) - tile.begin) / RUN)
+        if (id < TEAMS) is_whole[id] = false;
+        LOCAL_BARRIER;
+        for (index_t segment = tile.first + id; segment <= tile.last; segment += GROUP_SIZE) {
+            const uint last = RUN_OF(start_within(ARGUMENTS, tile, segment + 1));
+            ROLLED for (uint run = RUN_AFTER(start_within(ARGUMENTS, tile, segment)); run < last; run++) is_whole[run] = true;
+        }
+        LOCAL_BARRIER;
+        if (is_whole[team]) {
+            totals_t totals = neutral_totals(ARGUMENTS);
+            fold_points(ARGUMENTS, &totals, column, tile.begin + team * RUN, tile.begin + (team + 1) * RUN);
+            UNROLL for (int j = 0; j < SHARE; j++) runs[j][id] = totals.columns[j];
+        }
+        LOCAL_BARRIER;
+% endif
+        ROLLED for (index_t segment = tile.first + team; segment <= tile.last; segment += TEAMS) {
+            index_t from = start_within(ARGUMENTS, tile, segment);
+            const index_t to = start_within(ARGUMENTS, tile, segment + 1);
+            totals_t totals = neutral_totals(ARGUMENTS);
+% if group_size > 1
+            if (RUN_AFTER(from) < RUN_OF(to)) {
+                fold_points(ARGUMENTS, &totals, column, from, tile.begin + RUN_AFTER(from) * RUN);
+                ROLLED for (uint run = RUN_AFTER(from); run < RUN_OF(to); run++)
+                    UNROLL for (int j = 0; j < SHARE; j++)
+                        totals.columns[j] = COMBINE(totals.columns[j], runs[j][run * TEAM_SIZE + member]);
+                from = tile.begin + RUN_OF(to) * RUN;
+            }
+% endif
+            fold_points(ARGUMENTS, &totals, column, from, to);
+            UNROLL for (int j = 0; j < SHARE; j++)
+                if (column + j * TEAM_SIZE < width) write_total(ARGUMENTS, tile, segment, column + j * TEAM_SIZE, totals.columns[j]);
+        }
+    }
+}
