@@ -65,6 +65,13 @@ def speeds(figures: Figures) -> tuple[str, dict[str, float]] | None:
     return peer, {device: figures[peer] / figures[device] for device in ours}
 
 
+LAYOUTS = ("", "nt_", "tn_", "tt_")
+
+
+def products(sizes: list[str], types: list[str], layouts: tuple[str, ...] = ("",)) -> list[Row]:
+    return [Row(f"matmul_{size}_{way}{ty}") for size in sizes for ty in types for way in layouts]
+
+
 TABLES = [
     Table(
         "Large arrays",
@@ -173,6 +180,30 @@ TABLES = [
         ],
     ),
     Table(
+        "Matrix products",
+        hardware="H100",
+        columns=GPU_COLUMNS | {"PyTorch": "cuBLAS"},
+        sizes=(28,),
+        rows=[
+            *products(["4096x4096x4096"], ["f32", "f64", "bf16"], LAYOUTS),
+            *products(["4096x4096x4096"], ["tf32", "c32", "bias_relu_f32", "bias_relu_bf16"]),
+            *products(
+                [
+                    "1024x1024x1024",
+                    "3001x2003x1009",
+                    "16x8192x8192",
+                    "64x64x1000000",
+                    "1000000x64x32",
+                    "100000_of_16x16x16",
+                    "256_of_512x512x64",
+                    "8192x1x8192",
+                    "8192x8192x1",
+                ],
+                ["f32", "f64", "bf16"],
+            ),
+        ],
+    ),
+    Table(
         "Sparse matrices",
         hardware="H100",
         columns=GPU_COLUMNS,
@@ -182,6 +213,9 @@ TABLES = [
             Row("power_law_product_f32"),
             Row("poisson_product_f64"),
             Row("power_law_product_f64"),
+            Row("poisson_by_4_f32"),
+            Row("poisson_by_32_f32"),
+            Row("poisson_by_32_column_major_f32"),
             Row("cg_100_steps_f64"),
             Row("cg_jacobi_100_steps_f64"),
         ],
@@ -262,6 +296,17 @@ TABLES = [
             Row("cg_jacobi_100_steps_f64"),
             Row("first_scan_cold", sizes=(20,)),
             Row("first_scan_cached", sizes=(20,)),
+        ],
+    ),
+    Table(
+        "Matrix products on a CPU",
+        hardware="Xeon",
+        columns=CPU_COLUMNS | {"NumPy": "OpenBLAS"},
+        sizes=(24,),
+        unit=MILLISECONDS,
+        rows=[
+            *products(["2048x2048x2048"], ["f32", "f64"], LAYOUTS),
+            *products(["1001x703x509", "10000_of_16x16x16"], ["f32", "f64"]),
         ],
     ),
 ]

@@ -90,6 +90,7 @@ extern "C" fn cuDeviceGetAttribute(value: &mut i32, attribute: u32, device: i32)
         INTEGRATED => 0,
         CAPABILITY_MAJOR => capability / 10,
         CAPABILITY_MINOR => capability % 10,
+        SHARED_MEMORY if capability == 90 => 227 << 10,
         SHARED_MEMORY => 48 << 10,
         // The rest are counts and limits, for which any roomy value will do.
         _ => 1024,

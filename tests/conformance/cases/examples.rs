@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, matmul_and_recurrence_agree_with_their_references, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
+    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, cluda_tiles_and_recurrence_agree_with_their_references, the_network_learns_the_spiral, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
 }
 
 /// The numbers in a line of text.
@@ -44,12 +44,21 @@ fn kmeans_finds_the_clusters_without_a_table_of_distances(device: &Device) -> Ou
     Ok(())
 }
 
-fn matmul_and_recurrence_agree_with_their_references(device: &Device) -> Outcome {
-    for name in ["matmul", "recurrence"] {
+fn cluda_tiles_and_recurrence_agree_with_their_references(device: &Device) -> Outcome {
+    for name in ["cluda_tiles", "recurrence"] {
         let said = run(&mut example(name, device));
         let found = numbers(&said.out);
         assert!(found.len() == 2 && found[1] < 1e-3 * found[0], "{name}: {}{}", said.out, said.err);
     }
+    Ok(())
+}
+
+fn the_network_learns_the_spiral(device: &Device) -> Outcome {
+    let said = run(&mut example("train", device));
+    let [_, first_loss, _, .., _, loss, right] = numbers(&said.out)[..] else {
+        return Err(said.err.into());
+    };
+    assert!(first_loss > 1.5 && loss < 0.1 && right > 97.0, "{}", said.out);
     Ok(())
 }
 

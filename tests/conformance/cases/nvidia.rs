@@ -2,9 +2,10 @@
 
 use super::dlpack::called_managed;
 use super::prelude::*;
+use super::products::forms;
 use crate::harness::nvrtc::{capabilities, prelude_for};
 use crate::harness::process::{CHILD, cli, example, library, on_device, run};
-use cluda::{Api, Queue};
+use cluda::{Api, Queue, f16};
 use cluda_cuda::Nvrtc;
 use cluda_hal::BuildOptions;
 use cluda_kernels::emit::VOCABULARY;
@@ -26,6 +27,8 @@ cases! {
         a_stream_is_adopted_on_the_gpu_that_is_named,
         managed_memory_suits_any_gpu,
         ordinary_memory_suits_only_its_own_gpu,
+        a_refused_product_takes_a_plainer_form,
+        every_form_of_product_compiles,
         the_vocabulary_asks_nothing_of_maxwell_that_it_lacks,
         vectors_of_long_have_the_size_that_the_compiler_gives,
     ],
@@ -63,6 +66,13 @@ impl Machine {
         fs::write(folder.join("version"), version).expect("a file");
         fs::write(folder.join("archs"), archs).expect("a file");
         folder
+    }
+
+    /// A command that runs a case of this module on this machine's first GPU.
+    fn running(&self, device: &Device, case: &str) -> std::io::Result<Command> {
+        let mut child = self.hosting(on_device(env::current_exe()?, device));
+        child.env(CHILD, format!("nvidia::{case}")).env("CLUDA_DEVICE", "cuda:0");
+        Ok(child)
     }
 
     /// Makes a command run on this machine, apart from the real one's settings.
@@ -195,9 +205,8 @@ fn with_two_gpus(
         return Ok(());
     }
     let machine = Machine::new("13000", "90 90");
-    let mut child = machine.hosting(on_device(env::current_exe()?, device));
-    child.env(CHILD, format!("nvidia::{case}")).envs(variables.iter().copied());
-    child.env("CLUDA_DEVICE", "cuda:0").env("CLUDA_NVRTC", machine.install("nvrtc", NVRTC_13));
+    let mut child = machine.running(device, case)?;
+    child.envs(variables.iter().copied()).env("CLUDA_NVRTC", machine.install("nvrtc", NVRTC_13));
     let said = run(&mut child);
     assert!(said.succeeded && said.out == DONE, "{}{}", said.out, said.err);
     Ok(())
@@ -263,6 +272,57 @@ fn ordinary_memory_suits_only_its_own_gpu(device: &Device) -> Outcome {
         assert_error!(share(first, second), Invalid, "is on cuda:0");
         Ok(())
     })
+}
+
+/// A square matrix for the stand-in driver, which could not run a kernel to fill it.
+fn unwritten<T: Number>(device: &Device, side: usize) -> cluda::Result<Array<T>> {
+    // SAFETY: nor can it run one that reads it.
+    unsafe { Array::uninit(device, [side, side]) }
+}
+
+/// The stand-in driver refuses every kernel, and says what it was given.
+fn a_refused_product_takes_a_plainer_form(device: &Device) -> Outcome {
+    if env::var_os("STAND_IN_GPUS").is_some() {
+        let a = unwritten::<f16>(device, 2048)?;
+        assert_error!(a.matmul(&a).eval(), Driver, "`product_registers`");
+        return Ok(());
+    }
+    let machine = Machine::new("13000", "90");
+    let nvrtc = machine.install("nvrtc", NVRTC_13);
+    let said = run(machine
+        .running(device, "a_refused_product_takes_a_plainer_form")?
+        .env("CLUDA_NVRTC", nvrtc));
+    let tried = Vec::from_iter(said.err.split(' ').filter(|word| word.starts_with("sm_")));
+    assert!(said.succeeded && tried == ["sm_90a", "sm_90", "sm_90"], "{}", said.err);
+    Ok(())
+}
+
+/// A kernel that reaches the driver has compiled. A GPU has no need of this, but it is all that others can check.
+fn every_form_of_product_compiles(device: &Device) -> Outcome {
+    fn compile<T: Number>(device: &Device, kernel: &str, precision: Precision) -> Outcome {
+        let a = unwritten::<T>(device, 256)?;
+        assert_error!(a.matmul_with(a.t(), precision).eval(), Driver, &format!("`{kernel}`"));
+        Ok(())
+    }
+    if env::var_os("STAND_IN_GPUS").is_some() {
+        for (device, kernel) in &forms(device) {
+            compile::<f16>(device, kernel, Precision::Full)?;
+            if kernel == "product_mma" {
+                compile::<f32>(device, kernel, Precision::Tf32)?;
+                compile::<f64>(device, kernel, Precision::Full)?;
+            }
+        }
+        return Ok(());
+    }
+    let nvrtc = env::var_os("CLUDA_NVRTC").ok_or(Skip("CLUDA_NVRTC is not set"))?;
+    for capability in ["80", "90"] {
+        let machine = Machine::new("13999", capability);
+        let said = run(machine
+            .running(device, "every_form_of_product_compiles")?
+            .env("CLUDA_NVRTC", &nvrtc));
+        assert!(said.succeeded, "sm_{capability}: {}", said.err);
+    }
+    Ok(())
 }
 
 fn the_vocabulary_asks_nothing_of_maxwell_that_it_lacks(_: &Device) -> Outcome {

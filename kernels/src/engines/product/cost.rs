@@ -17,7 +17,7 @@ const SCHEDULERS: f64 = 4.0;
 const UNIT_REGISTERS: usize = 1 << 16;
 const UNIT_GROUPS: usize = 16;
 /// The cycles until a load from the device's memory arrives.
-const LATENCY: f64 = 1000.0;
+const LATENCY: f64 = 1300.0;
 /// The cycles that a work-group loses at each slab, and at each piece of its output.
 const SLAB_STALL: f64 = 120.0;
 const PIECE_STALL: f64 = 200.0;
@@ -114,8 +114,11 @@ fn cycles(
     // A compute unit is held up by its throughput, by the waits within each work-group, or by the device's memory.
     let busy = tiles.div_ceil(units) as f64 * (steps * slab + output);
     let all_copied = problem.ports.iter().all(|port| is_copied(port, target));
-    let arrival = LATENCY / if all_copied { tiling.ahead() as f64 } else { 1.0 };
-    let alone = (slab * (SCHEDULERS / subgroups).max(1.0) + SLAB_STALL).max(arrival);
+    let ahead = if all_copied { tiling.ahead() } else { 1 };
+    let own = slab * (SCHEDULERS / subgroups).max(1.0) + SLAB_STALL;
+    // `wgmma` starts its copies as it goes, so a single slab ahead is hardly any.
+    let is_serial = ahead == 1 && tiling.instruction.form == ProductForm::Wgmma;
+    let alone = if is_serial { own + LATENCY } else { overlapped([own, LATENCY / ahead as f64]) };
     let pieces = (tiling.blocks[0] * tiling.blocks[1] / tiling.piece_blocks(problem)) as f64;
     let waiting =
         tiles.div_ceil(units * resident) as f64 * (steps * alone + output + pieces * PIECE_STALL);

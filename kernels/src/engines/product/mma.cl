@@ -2,6 +2,7 @@
 
 % set depth_of_slice = slice_depth if slice_depth > 4 else 8
 #define SLICES (SLAB_DEPTH / ${depth_of_slice})
+#define COPYING_SLICES 1
 #define publish_slabs()
 #define finish_slabs()
 #define finish_sums(sums)

@@ -108,3 +108,63 @@ fn sum_type(ty: Type) -> Type {
         _ => Type::U32,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Node, OUTPUT, Op, Role, Stream};
+    use crate::plan::{Axis, KernelShape};
+    use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, FloatMode};
+
+    const REQUEST: Multiply = Multiply { axis: 1, allows_tf32: false, chunk_len: None };
+
+    fn hopper(api: Api) -> Target {
+        let mut info = DeviceInfo::new(DeviceId::new(api, 0, 0), "", DeviceKind::Gpu);
+        info.set_compute_capability(9, 0);
+        info.compute_units = 132;
+        info.local_memory_bytes = if api == Api::Cuda { 227 << 10 } else { 48 << 10 };
+        Target::new(&info, KernelShape::Gpu, FloatMode::Exact)
+    }
+
+    /// A product of matrices in row-major order.
+    fn job(ty: Type, [rows, columns, depth]: [i64; 3]) -> Job {
+        let mut job = Job::default();
+        job.graph
+            .streams
+            .extend([Role::Read, Role::Read, Role::Write].map(|role| Stream { ty, role }));
+        let ops = [Op::Load(0), Op::Load(1), Op::Store(2)];
+        job.graph.nodes.extend(ops.map(|op| Node { op, ty, args: Default::default() }));
+        let roots = FACTORS.iter().chain([&OUTPUT]).zip(0..);
+        job.graph.roots.extend(roots.map(|(root, node)| (root, [node][..].into())));
+        job.origins.extend([0; 3]);
+        let axes = [(rows, [depth, 0, columns]), (depth, [1, columns, 0]), (columns, [0, 1, 1])];
+        job.axes.extend(axes.map(|(extent, strides)| Axis { extent, strides: strides[..].into() }));
+        job
+    }
+
+    #[test]
+    fn a_refusal_leaves_opencl_with_the_local_memory_that_it_admits_to() {
+        let plan = |target: &Target| REQUEST.plan(job(Type::F16, [4096; 3]), target).unwrap();
+        let best = plan(&hopper(Api::OpenCl)).key;
+        assert_eq!((best.name(), best.exact_architecture), ("product_wgmma", true));
+        let plainer = plan(&hopper(Api::OpenCl).with_plainer_products().unwrap()).key;
+        assert_eq!((plainer.name(), plainer.exact_architecture), ("product_mma", false));
+    }
+
+    #[test]
+    fn a_deep_product_is_split_to_fill_the_device() {
+        let (deep, target) = (job(Type::F32, [48, 48, 1 << 20]), hopper(Api::Cuda));
+        let Err(Detour::Split { chunk_len, .. }) = REQUEST.plan(deep.clone(), &target) else {
+            panic!()
+        };
+        let plan = Multiply { chunk_len: Some(chunk_len), ..REQUEST }.plan(deep, &target).unwrap();
+        assert!(plan.groups() >= 132, "{plan:?}");
+    }
+
+    #[test]
+    fn an_unaligned_factor_is_packed_only_if_it_is_read_often() {
+        let plan = |size| REQUEST.plan(job(Type::F16, size), &hopper(Api::Cuda));
+        assert_eq!(plan([4096, 4096, 4001]).unwrap_err(), Detour::Pack { factor: 0 });
+        assert!(plan([1 << 20, 32, 31]).is_ok());
+    }
+}

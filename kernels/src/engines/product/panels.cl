@@ -7,6 +7,9 @@
 #define PANEL_WIDTH (${panel_vectors} * LANES)
 #define PANELS (${most_columns} * PARTS / PANEL_WIDTH)
 
+// For a loop whose body is a vector already. Made into vectors again, it would gather and scatter.
+#define AS_IT_IS _Pragma("clang loop vectorize(disable)")
+
 typedef ${scalar_name ~ lanes if lanes > 1 else "sum_t"} vector_t;
 typedef LOCAL_MEM_ARG sum_t* numbers_t;
 
@@ -24,10 +27,10 @@ CLUDA_FUNCTION void pack_panels(PARAMETERS, place_t at, int width, int deep, num
     const int span = PANEL_WIDTH / PARTS, whole = width / span * span;
 % if right.along_depth
     for (int first = 0; first < whole; first += span)
-        for (int k = 0; k < deep; k++) {
+        AS_IT_IS for (int k = 0; k < deep; k++) {
 % else
     for (int k = 0; k < deep; k++)
-        for (int first = 0; first < whole; first += span) {
+        AS_IT_IS for (int first = 0; first < whole; first += span) {
 % endif
             // Reading all before writing any lets a compiler move vectors.
             const factor_t factors[] = {
@@ -47,23 +50,34 @@ CLUDA_FUNCTION void pack_panels(PARAMETERS, place_t at, int width, int deep, num
     }
 }
 
-// Rows past the last repeat it, and their sums are not used.
-CLUDA_FUNCTION void pack_strip(PARAMETERS, place_t at, int height, int deep, numbers_t strip) {
+// The left factor keeps its order. If its lines run down, several strips are packed at once, to read more of each.
+#define PACKED_ROWS (${strips} * STRIP_ROWS)
+#define ROW_STEP ${"SLAB_DEPTH" if left.along_depth else 1}
+#define DEPTH_STEP ${1 if left.along_depth else "PACKED_ROWS"}
+
+CLUDA_FUNCTION void pack_strips(PARAMETERS, place_t at, int height, int deep, numbers_t strips) {
 % if left.along_depth
-    for (int i = 0; i < STRIP_ROWS / PARTS; i++)
+    for (int i = 0; i < height; i++)
         for (int k = 0; k < deep; k++)
 % else
     for (int k = 0; k < deep; k++)
-        for (int i = 0; i < STRIP_ROWS / PARTS; i++)
+        for (int i = 0; i < height; i++)
 % endif
-            put(strip + i * PARTS * SLAB_DEPTH + k, SLAB_DEPTH, read_left(ARGUMENTS, along_left(ARGUMENTS, at, min(i, height - 1), k)));
+            put(strips + i * PARTS * ROW_STEP + k * DEPTH_STEP, ROW_STEP, read_left(ARGUMENTS, along_left(ARGUMENTS, at, i, k)));
+    for (int i = height * PARTS; i % STRIP_ROWS; i++)
+        for (int k = 0; k < deep; k++) strips[i * ROW_STEP + k * DEPTH_STEP] = 0;
 }
 
-CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* panel, int deep, LOCAL_MEM_ARG vector_t* sums, bool is_first) {
+// A compiler that prefers narrower vectors would halve these, unless some function takes them.
+CLUDA_FUNCTION vector_t add_product(vector_t sum, sum_t left, vector_t right) {
 #ifdef __OPENCL_VERSION__
 // A call of `fma` is very slow on a CPU that lacks the instruction.
 #pragma OPENCL FP_CONTRACT ON
 #endif
+    return sum + left * right;
+}
+
+CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* panel, int deep, LOCAL_MEM_ARG vector_t* sums, bool is_first) {
 % for i in range(strip_rows)
 %   for j in range(panel_vectors)
     vector_t sum${i}_${j} = 0;
@@ -72,7 +86,7 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
     _Pragma("unroll 4") for (int k = 0; k < deep; k++) {
 % for i in range(strip_rows)
 %   for j in range(panel_vectors)
-        sum${i}_${j} += strip[${i} * SLAB_DEPTH + k] * panel[k * ${panel_vectors} + ${j}];
+        sum${i}_${j} = add_product(sum${i}_${j}, strip[${i} * ROW_STEP + k * DEPTH_STEP], panel[k * ${panel_vectors} + ${j}]);
 %   endfor
 % endfor
     }
@@ -87,7 +101,7 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
 KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
     LOCAL_MEM vector_t panels[PANELS][SLAB_DEPTH * ${panel_vectors}];
     LOCAL_MEM vector_t sums[${most_rows} * PARTS][PANELS * ${panel_vectors}];
-    LOCAL_MEM sum_t strip[STRIP_ROWS * SLAB_DEPTH];
+    LOCAL_MEM sum_t strips[PACKED_ROWS * SLAB_DEPTH];
     FOR_EACH_GROUP(number) {
         const tile_t tile = find_tile(ARGUMENTS, number, tile_rows, tile_columns);
         const int height = least(rows - tile.row, tile_rows), width = least(columns - tile.column, tile_columns);
@@ -95,9 +109,13 @@ KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
             const int deep = least(tile.last - first, SLAB_DEPTH);
             pack_panels(ARGUMENTS, along_right(ARGUMENTS, tile.at, tile.column, first), width, deep, (numbers_t)panels);
             for (int top = 0; top < height; top += STRIP_ROWS / PARTS) {
-                pack_strip(ARGUMENTS, along_left(ARGUMENTS, tile.at, tile.row + top, first), height - top, deep, strip);
+                const int packed = top * PARTS % PACKED_ROWS;
+                if (packed == 0) {
+                    const place_t at = along_left(ARGUMENTS, tile.at, tile.row + top, first);
+                    pack_strips(ARGUMENTS, at, min(height - top, PACKED_ROWS / PARTS), deep, strips);
+                }
                 for (int p = 0; p * PANEL_WIDTH < width * PARTS; p++)
-                    multiply(strip, panels[p], deep, &sums[top * PARTS][p * ${panel_vectors}], first == tile.first);
+                    multiply(strips + packed * ROW_STEP, panels[p], deep, &sums[top * PARTS][p * ${panel_vectors}], first == tile.first);
             }
         }
         for (int i = 0; i < height; i++)

@@ -8,10 +8,8 @@ use crate::plan::packing::Packing;
 use crate::plan::tuning::CPU_GRAIN;
 use crate::plan::{Detour, Job, Plan, Target};
 
-/// The real rows of a strip and the vectors across a panel. Their sums, a panel's line and one number fill
-/// sixteen registers.
-const STRIP_ROWS: usize = 6;
-const PANEL_VECTORS: usize = 2;
+/// The strips to pack at once, of a left factor whose lines run down.
+const STRIPS: usize = 8;
 /// The most points of the depth to pack at once.
 const DEEPEST: usize = 192;
 /// The products that take as long as one point of other work.
@@ -22,14 +20,26 @@ const MANY_TILES: usize = 8;
 pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, Detour> {
     let (sum, parts) = (sum_type(problem.ty), problem.parts());
     let lanes = (target.vector_bytes / sum.size()).clamp(1, 16);
-    let grain = [STRIP_ROWS / parts, PANEL_VECTORS * lanes / parts];
+    // The sums of a strip and a panel fill three quarters of the registers, of which AVX-512 has twice as many.
+    let is_narrow = problem.extents[1] * parts <= lanes;
+    let (strip_rows, panel_vectors) = match target.vector_bytes {
+        _ if is_narrow => (8, 1),
+        64.. => (12, 2),
+        _ => (6, 2),
+    };
+    let grain = [strip_rows / parts, panel_vectors * lanes / parts];
 
-    // Local memory holds a tile's sums, the panels of the right factor and one strip of the left.
+    // Local memory holds a tile's sums, the panels of the right factor and some strips of the left.
     let room = target.panel_bytes() / sum.size();
     let slab_depth = DEEPEST.min(room.isqrt() / 2 / 8 * 8);
     let most_columns = (room.isqrt() * 3 / 4 / parts / grain[1]).max(1) * grain[1];
-    let left = room - slab_depth * (most_columns * parts + STRIP_ROWS);
-    let most_rows = left / (most_columns * parts * STRIP_ROWS) * grain[0];
+    let strips = if problem.ports[0].along_depth {
+        1
+    } else {
+        (slab_depth / strip_rows / 2).clamp(1, STRIPS)
+    };
+    let left = room - slab_depth * (most_columns * parts + strips * strip_rows);
+    let most_rows = left / (most_columns * parts * strip_rows) * grain[0];
 
     let work = problem.results() * problem.depth / PRODUCTS_PER_POINT;
     let threads = (work / CPU_GRAIN).clamp(1, target.compute_units);
@@ -52,8 +62,9 @@ pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<P
     constants.append(&mut named![
         lanes,
         scalar_name,
-        strip_rows = STRIP_ROWS,
-        panel_vectors = PANEL_VECTORS,
+        strip_rows,
+        panel_vectors,
+        strips,
         slab_depth,
         most_rows,
         most_columns
@@ -70,7 +81,8 @@ pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<P
         group_size: 1,
         status_tiles: None,
     };
-    problem.widen_reach(&mut job);
+    // A CPU's compiler sees that neighbours are neighbours only through indices as wide as its addresses.
+    job.reach = u64::MAX;
     Ok(draft.finish_as(work.max(problem.results()), job, space, target))
 }
 

@@ -1,6 +1,7 @@
 // The core for any GPU: each lane multiplies two rows by four columns of each block.
 
 #define SLICES (SLAB_DEPTH / SLICE_DEPTH)
+#define COPYING_SLICES 1
 #define publish_slabs()
 #define finish_slabs()
 #define finish_sums(sums)

@@ -46,35 +46,41 @@ CLUDA_FUNCTION local_t ${port.name}_run_in(local_t stage, int turn) {
 %   endif
 }
 
-// Starts to fetch the slab at a place, of which `across` by `deep` points exist.
-CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int deep, local_t stage, ${port.name}_runs_t* held) {
-    const int first = (uint)LID_0 / ${runs}, start = (uint)LID_0 % ${runs} * ${run_len};
 %   if port.along_depth
 #define ALONG(at, lines, items) along_${port.name}(ARGUMENTS, at, lines, items)
-    const int lines_left = across - first, len = min(max(deep - start, 0), ${run_len});
 %   else
 #define ALONG(at, lines, items) along_${port.name}(ARGUMENTS, at, items, lines)
-    const int lines_left = deep - first, len = min(max(across - start, 0), ${run_len});
 %   endif
+#define FIRST_LINE ((int)((uint)LID_0 / ${runs}))
+#define RUN_AT(at, turn) ALONG(at, FIRST_LINE + (turn) * ${line_step}, (uint)LID_0 % ${runs} * ${run_len})
 %   if port.is_plain
 %     set name = streams[port.streams[0]].name
 %   endif
 %   if port.is_copied
-%     if lines < line_step
-    if (first >= ${lines}) return;
-%     endif
-#define COPY(size) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" :: "r"(LOCAL_ADDRESS(${port.name}_run_in(stage, turn))), \
-    "l"(${name} + ALONG(at, first + turn * ${line_step}, start).${name}), size : "memory")
-    // A size that varies costs several instructions.
-    if (across == ${port.span} && deep == SLAB_DEPTH) {
-        UNROLL for (int turn = 0; turn < ${turns}; turn++) COPY("n"(16));
-    } else {
-        ROLLED for (int turn = 0; turn < ${turns}; turn++) COPY("r"(turn * ${line_step} < lines_left ? len * ${element_bytes} : 0));
-    }
-#undef COPY
+<%# A factor that every tile reads would queue up at a few slices of the device's cache, so each compute unit keeps it. #%>
+%     set copy = "cp.async." ~ ("ca" if port.is_small else "cg") ~ ".shared.global [%0], [%1], 16"
+
+// Starts one of several shares of the copies of a slab that has no edge.
+CLUDA_FUNCTION void copy_${port.name}(PARAMETERS, place_t at, int across, int deep, local_t stage, int share, int shares) {
+    const int is_whole = across == ${port.span} && deep == SLAB_DEPTH && FIRST_LINE < ${lines};
+    UNROLL for (int turn = share; turn < ${turns}; turn += shares)
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p ${copy}; }"
+            :: "r"(LOCAL_ADDRESS(${port.name}_run_in(stage, turn))), "l"(${name} + RUN_AT(at, turn).${name}), "r"(is_whole) : "memory");
+}
+%   endif
+
+// Starts to fetch ${"what that leaves of " if port.is_copied else ""}a slab, of which `across` by `deep` points exist.
+CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int deep, local_t stage, ${port.name}_runs_t* held) {
+    const int lines_left = ${"across" if port.along_depth else "deep"} - FIRST_LINE;
+    const int len = min(max(${"deep" if port.along_depth else "across"} - (int)((uint)LID_0 % ${runs} * ${run_len}), 0), ${run_len});
+%   if port.is_copied
+    if ((across == ${port.span} && deep == SLAB_DEPTH) || FIRST_LINE >= ${lines}) return;
+    ROLLED for (int turn = 0; turn < ${turns}; turn++)
+        asm volatile("${copy}, %2;" :: "r"(LOCAL_ADDRESS(${port.name}_run_in(stage, turn))), "l"(${name} + RUN_AT(at, turn).${name}),
+            "r"(turn * ${line_step} < lines_left ? len * ${element_bytes} : 0) : "memory");
 %   else
     UNROLL for (int turn = 0; turn < ${turns}; turn++) {
-        const place_t from = ALONG(at, first + turn * ${line_step}, start);
+        const place_t from = RUN_AT(at, turn);
         const int live = turn * ${line_step} < lines_left ? len : 0;
         run_t run;
         run.vector.x = run.vector.y = run.vector.z = run.vector.w = 0;
@@ -87,8 +93,10 @@ CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int d
         held->runs[turn].vector = run.vector;
     }
 %   endif
-#undef ALONG
 }
+#undef ALONG
+#undef FIRST_LINE
+#undef RUN_AT
 
 CLUDA_FUNCTION void place_${port.name}(local_t stage, const ${port.name}_runs_t* held) {
 %   if not port.is_copied

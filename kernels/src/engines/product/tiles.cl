@@ -88,11 +88,15 @@ CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t col
     }
 }
 
-% macro fetch(is_copied)
-%   for port in ports if port.is_copied == is_copied
-            fetch_${port.name}(ARGUMENTS, next.${port.name}, next.${port.name}_across, least(next.deep, SLAB_DEPTH), filled, &${port.name}_runs);
-%   endfor
-% endmacro
+% for port in ports
+#define ${port.name | upper}_SLAB ARGUMENTS, next.${port.name}, next.${port.name}_across, least(next.deep, SLAB_DEPTH), filled
+% endfor
+% for name, is_copied in [("LOAD_RUNS", false), ("COPY_EDGES", true)]
+#define ${name} <%% for port in ports if port.is_copied == is_copied %%>fetch_${port.name}(${port.name | upper}_SLAB, &${port.name}_runs); <%% endfor %%>
+% endfor
+#define COPY(share, shares) <%% for port in ports if port.is_copied %%>copy_${port.name}(${port.name | upper}_SLAB, share, shares); <%% endfor %%>
+#define PLACE_RUNS place_left(filled, &left_runs), place_right(filled, &right_runs)
+
 KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void ${kernel_name}(PARAMETERS) {
 #ifdef __CUDACC__
     extern __shared__ __align__(1024) uchar memory[];
@@ -118,9 +122,10 @@ KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void ${kernel_name}(PARAMETERS
     cursor_t next = start_of_tile(ARGUMENTS, GID_0);
     ROLLED for (int early = 0; early < AHEAD; early++) {
         const local_t filled = memory + early * STAGE_BYTES;
-${fetch(true)}${fetch(false)}
-        place_left(filled, &left_runs);
-        place_right(filled, &right_runs);
+        COPY(0, 1);
+        COPY_EDGES;
+        LOAD_RUNS;
+        PLACE_RUNS;
         COMMIT_COPIES;
         next = advance(ARGUMENTS, next);
     }
@@ -136,13 +141,14 @@ ${fetch(true)}${fetch(false)}
             AWAIT_COPIES;
             publish_slabs();
             LOCAL_BARRIER;
-${fetch(false)}
-            multiply_slice(&sums, ready, seat, 0);
-${fetch(true)}
+            LOAD_RUNS;
+            UNROLL for (int slice = 0; slice < SLICES; slice++) {
+                multiply_slice(&sums, ready, seat, slice);
+                if (slice < COPYING_SLICES) { COPY(slice, COPYING_SLICES); }
+            }
+            COPY_EDGES;
             COMMIT_COPIES;
-            UNROLL for (int slice = 1; slice < SLICES; slice++) multiply_slice(&sums, ready, seat, slice);
-            place_left(filled, &left_runs);
-            place_right(filled, &right_runs);
+            PLACE_RUNS;
             next = advance(ARGUMENTS, next);
             stage = stage + 1 < STAGES ? stage + 1 : 0;
             finish_slabs();

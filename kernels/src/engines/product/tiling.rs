@@ -14,6 +14,8 @@ use crate::plan::{Job, KernelShape, Plan, ProductForm, Target, VECTOR_BYTES};
 pub(super) const BLOCK: usize = 16;
 /// The bytes of a line of the slabs that `wgmma` reads, and the most along the depth in any slab.
 const LINE_BYTES: usize = 128;
+/// The largest factor that a compute unit's own cache is left room for.
+const SMALL_BYTES: usize = 16 << 10;
 /// The numbers of slabs of each factor that local memory might hold.
 const STAGES: [usize; 4] = [2, 3, 4, 6];
 
@@ -195,6 +197,7 @@ impl Tiling {
                 pitch = self.slab(problem, side).1,
                 blocks = self.blocks[side],
                 is_plain = port.is_plain,
+                is_small = port.len * problem.ty.size() <= SMALL_BYTES,
                 is_copied = is_copied(port, target)
             ]
         });

@@ -1,6 +1,8 @@
 // Hopper's core: four subgroups have the tensor cores multiply straight from local memory, and go on meanwhile.
 
-#define SLICES 1
+#define SLICES (SLAB_DEPTH / SLICE_DEPTH)
+// Only a few multiplications can be waiting, so the tensor cores would run dry if all the copies were started at once.
+#define COPYING_SLICES (SLICES - 1)
 % set registers = 8 * right.blocks
 
 // Tells the tensor cores of a slab with shuffled lines of 128 bytes: eight lines make 1024 bytes, and a stack 8192.
@@ -13,22 +15,21 @@ CLUDA_FUNCTION void publish_slabs() { asm volatile(EXACT "fence.proxy.async.shar
 CLUDA_FUNCTION void multiply_slice(sums_t* sums, local_t stage, seat_t seat, int slice) {
     const ga_ulong left = describe(LOCAL_ADDRESS(stage) + (uint)seat.left / 64 * 8192);
     const ga_ulong right = describe(LOCAL_ADDRESS(stage) + ${right.offset});
-    asm volatile(EXACT "wgmma.fence.sync.aligned;" ::: "memory");
-    UNROLL for (int k = 0; k < SLAB_DEPTH / SLICE_DEPTH; k++)
-        asm volatile(EXACT "wgmma.mma_async.sync.aligned.m64n${right.span}k${slice_depth}.f32.${operand}.${operand} {"
+    if (slice == 0) asm volatile(EXACT "wgmma.fence.sync.aligned;" ::: "memory");
+    asm volatile(EXACT "wgmma.mma_async.sync.aligned.m64n${right.span}k${slice_depth}.f32.${operand}.${operand} {"
 % for register in range(registers)
-            "${"," if register else ""}%${register}"
+        "${"," if register else ""}%${register}"
 % endfor
-            "}, %${registers}, %${registers + 1}, 1, 1, 1"
+        "}, %${registers}, %${registers + 1}, 1, 1, 1"
 % if operand != "tf32"
-            ", ${0 if left.along_depth else 1}, ${0 if right.along_depth else 1}"
+        ", ${0 if left.along_depth else 1}, ${0 if right.along_depth else 1}"
 % endif
-            ";" :
+        ";" :
 % for register in range(registers)
-            ${"," if register else ""}"+f"(sums->blocks[${register // 8}][${register % 8}])
+        ${"," if register else ""}"+f"(sums->blocks[${register // 8}][${register % 8}])
 % endfor
-            : "l"(left + k * ${2 if left.along_depth else 128}), "l"(right + k * ${2 if right.along_depth else 128}));
-    asm volatile(EXACT "wgmma.commit_group.sync.aligned;" ::: "memory");
+        : "l"(left + slice * ${2 if left.along_depth else 128}), "l"(right + slice * ${2 if right.along_depth else 128}));
+    if (slice == SLICES - 1) asm volatile(EXACT "wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 // Waits for the slabs before these, whose stage is the next to be filled.

@@ -1,4 +1,5 @@
-//! A tiled matrix product, written once in CLUDA and checked against an array expression.
+//! How to write a kernel in CLUDA, with a template, local memory and barriers. It is the textbook's tiled
+//! matrix product. For real work, `matmul` is many times faster.
 
 use cluda::prelude::*;
 
@@ -42,7 +43,7 @@ fn main() -> cluda::Result<()> {
     // SAFETY: the kernel checks each index against the sizes, which are those of the arrays.
     unsafe { product.launch(grid, (&a, &b, &mut c, rows as u64, inner as u64, columns as u64)) }?;
 
-    let expected = (a.slice(s![.., .., NewAxis])? * &b).sum_axis(1)?;
+    let expected = a.matmul(&b).eval()?;
     println!("largest element {:.3}", c.abs().max()?.item()?);
     println!("largest difference {:.6}", (&c - &expected).abs().max()?.item()?);
     Ok(())
