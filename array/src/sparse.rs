@@ -82,8 +82,7 @@ impl<T: Number> Csr<T> {
             }
         }
 
-        let pairs = (places.slice(s![..-1])?, places.slice(s![1..])?);
-        if pairs.0.ge(pairs.1).any()?.item()? {
+        if places.len() > 1 && places.slice(s![..-1])?.ge(places.slice(s![1..])?).any()?.item()? {
             places.sort_pairs(0, &mut values)?;
             (places, values) = values.reduce_by_key(&places, |a, b| a + b)?;
         }

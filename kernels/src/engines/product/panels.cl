@@ -99,8 +99,8 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
 }
 
 KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
-    LOCAL_MEM vector_t panels[PANELS][SLAB_DEPTH * ${panel_vectors}];
-    LOCAL_MEM vector_t sums[${most_rows} * PARTS][PANELS * ${panel_vectors}];
+    LOCAL_MEM vector_t panels[PANELS * SLAB_DEPTH * ${panel_vectors}];
+    LOCAL_MEM vector_t sums[${most_rows} * PARTS * PANELS * ${panel_vectors}];
     LOCAL_MEM sum_t strips[PACKED_ROWS * SLAB_DEPTH];
     FOR_EACH_GROUP(number) {
         const tile_t tile = find_tile(ARGUMENTS, number, tile_rows, tile_columns);
@@ -115,13 +115,15 @@ KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
                     pack_strips(ARGUMENTS, at, min(height - top, PACKED_ROWS / PARTS), deep, strips);
                 }
                 for (int p = 0; p * PANEL_WIDTH < width * PARTS; p++)
-                    multiply(strips + packed * ROW_STEP, panels[p], deep, &sums[top * PARTS][p * ${panel_vectors}], first == tile.first);
+                    multiply(strips + packed * ROW_STEP, panels + p * SLAB_DEPTH * ${panel_vectors}, deep,
+                             sums + (top * PARTS * PANELS + p) * ${panel_vectors}, first == tile.first);
             }
         }
         for (int i = 0; i < height; i++)
             for (int j = 0; j < width; j++) {
                 part_t own[PARTS][PARTS];
-                for (int p = 0; p < PARTS * PARTS; p++) own[p / PARTS][p % PARTS] = ((numbers_t)sums[i * PARTS + p / PARTS])[j * PARTS + p % PARTS];
+                for (int p = 0; p < PARTS * PARTS; p++)
+                    own[p / PARTS][p % PARTS] = ((numbers_t)sums)[(i * PARTS + p / PARTS) * PANELS * PANEL_WIDTH + j * PARTS + p % PARTS];
                 const place_t at = result_at(ARGUMENTS, tile.at, tile.row + i, tile.column + j);
                 store_item(ARGUMENTS, at, write_total(ARGUMENTS, load_item(ARGUMENTS, at), total_at(own[0], own[PARTS - 1], 0)));
             }
