@@ -3,8 +3,10 @@
 //! The picture shows the plate at four times. Heat that leaves a periodic plate comes back in on the
 //! other side, and none leaves an insulated one, so either way the total stays the same.
 
+mod picture;
+
 use cluda::prelude::*;
-use std::{error::Error, fs::File, io::BufWriter, process::ExitCode};
+use std::{error::Error, process::ExitCode};
 
 const SIDE: usize = 200;
 /// The share of a difference in temperature that flows in one step. Over a quarter is unstable.
@@ -24,12 +26,6 @@ fn start(device: &Device) -> cluda::Result<Array<f32>> {
     (distance(0.17, 0.17).lt(0.16) | (distance(0.62, 0.62) - 0.2).abs().lt(0.06)).cast().eval()
 }
 
-/// Colours from black through red and yellow to white, along a new last axis.
-fn colours(u: &Array<f32>) -> cluda::Result<Array<u8>> {
-    let channels = [0.0, 1.0, 2.0].map(|lag| ((u.sqrt() * 3.0 - lag) * 255.0).cast::<u8>());
-    cluda::stack(2, channels)
-}
-
 fn run() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let (edges, path) = match &arguments[..] {
@@ -47,23 +43,9 @@ fn run() -> Result<(), Box<dyn Error>> {
         }
         steps = until;
         println!("step {steps}: total {:.1}, hottest {:.4}", u.sum()?.item()?, u.max()?.item()?);
-        frames.push(colours(&u)?);
+        frames.push(u.sqrt().eval()?);
     }
-
-    let framed =
-        frames.iter().map(|frame| frame.pad([(2, 2), (2, 2), (0, 0)], Boundary::Constant(255)));
-    let picture = cluda::concatenate(1, framed)?;
-    let file =
-        File::create(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
-    let mut encoder = png::Encoder::new(
-        BufWriter::new(file),
-        picture.shape()[1] as u32,
-        picture.shape()[0] as u32,
-    );
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&picture.to_vec()?)?;
-    Ok(writer.finish()?)
+    picture::save(&frames, path.as_ref())
 }
 
 fn main() -> ExitCode {

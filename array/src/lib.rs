@@ -78,7 +78,10 @@ pub use layout::{Along, Axes, NewAxis, Order, Slice};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
-pub use ops::{product::Precision, scatter::OutOfRange, search::Side, sorting::Sorting};
+pub use ops::{
+    convolve::ConvolveMode, fourier::FftNorm, product::Precision, scatter::OutOfRange,
+    search::Side, sorting::Sorting,
+};
 pub use random::Random;
 pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
@@ -90,9 +93,9 @@ pub use user::{
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Csr, Destinations, Device,
-        Elementwise, Expr, Expression, Expressions, Float, Foreign, Grid, NewAxis, Number,
-        OutOfRange, Pinned, Precision, Random, Reduction, Scan, Side, Sorting, Source, s,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, ConvolveMode, Csr, Destinations,
+        Device, Elementwise, Expr, Expression, Expressions, FftNorm, Float, Foreign, Grid, NewAxis,
+        Number, OutOfRange, Pinned, Precision, Random, Reduction, Scan, Side, Sorting, Source, s,
     };
 }
 

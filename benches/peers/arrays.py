@@ -17,6 +17,7 @@ import products
 import programs
 import selection
 import sparse
+import transforms
 
 Work = Callable[..., Any]
 
@@ -162,6 +163,7 @@ def main() -> None:
             report_cases(library, selection.cases(*own), bits, only)
         if (library.name, bits) in (("PyTorch", 28), ("NumPy", 24)):
             report_cases(library, products.cases(*own), bits, only)
+            report_cases(library, transforms.cases(*own), bits, only)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ mod programs;
 mod selection;
 mod sparse;
 mod transfers;
+mod transforms;
 
 use criterion::Criterion;
 use std::time::Duration;
@@ -41,6 +42,7 @@ fn main() -> cluda::Result<()> {
         programs::run_all(&mut bench)?;
         selection::run_all(&mut bench)?;
         products::run_all(&mut bench)?;
+        transforms::run_all(&mut bench)?;
         sparse::run_all(&mut bench)?;
     }
     // These come last, because a device that has had several queues records an event for each call.

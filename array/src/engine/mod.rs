@@ -20,6 +20,7 @@ mod rows;
 mod scan;
 mod schedule;
 mod segments;
+mod transform;
 
 pub(crate) use bins::{Sums, scatter_add};
 pub(crate) use compact::count_chosen;

@@ -6,7 +6,7 @@ use crate::error::ensure;
 use cluda_kernels::plan::AxisSet;
 use std::ops::RangeFull;
 
-/// The axes of a reduction: one, as `1`; several, as `[0, 2]`; or all, as `..`.
+/// The axes of a reduction or a transform: one, as `1`; several, as `[0, 2]`; or all, as `..`.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -27,6 +27,12 @@ impl Axes {
     /// The same axes, left in the result with length 1 so that it broadcasts against the input.
     pub fn keep(axes: impl Into<Self>) -> Self {
         Self { kept: true, ..axes.into() }
+    }
+
+    /// These of a shape's axes, in the order in which they were named.
+    pub(crate) fn listed(&self, shape: &[usize]) -> Result<Dims> {
+        self.resolve(shape)?;
+        Ok(self.list.clone().unwrap_or_else(|| (0..shape.len()).collect()))
     }
 
     /// The set that these are of a shape's axes, and the shape of a reduction along them.

@@ -103,7 +103,7 @@ fn take_placed(
 }
 
 /// The `len` elements of an axis from index `first` on, which may reach beyond it.
-fn window(
+pub(super) fn window(
     values: Formula,
     axis: usize,
     first: isize,

@@ -1,10 +1,12 @@
 //! The operations, on storage and formulas. They check shapes and devices, and choose what the engines run.
 
 pub(crate) mod binning;
+pub(crate) mod convolve;
 mod counts;
 pub(crate) mod create;
 pub(crate) mod evaluate;
 pub(crate) mod folds;
+pub(crate) mod fourier;
 pub(crate) mod gather;
 pub(crate) mod indices;
 pub(crate) mod join;

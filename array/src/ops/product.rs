@@ -3,7 +3,7 @@
 use super::reductions::Aggregate;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_shape};
-use crate::term::{Fold, Formula, Operator, Term};
+use crate::term::{Fold, Formula, Method, Operator, Term};
 use crate::{Axes, Result};
 use cluda_kernels::engines::product::Multiply;
 use cluda_kernels::engines::reduce::TOTAL;
@@ -87,7 +87,7 @@ pub(crate) fn tensordot(a: Formula, b: Formula, axes: [&[usize]; 2]) -> Result<F
 }
 
 /// Lets `product` read the arrays of an `update` at any point, since they are copied before any is written.
-fn with_placeholders(
+pub(super) fn with_placeholders(
     a: Formula,
     b: Formula,
     product: impl FnOnce(Formula, Formula) -> Result<Formula>,
@@ -126,7 +126,7 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
         operator: Operator::of(Add, &total),
         result: total.cast(ty),
         is_overwritten: false,
-        product: Some(Multiply {
+        method: Method::Product(Multiply {
             axis,
             allows_tf32: precision == Precision::Tf32,
             chunk_len: None,

@@ -5,7 +5,7 @@ use super::{norm, variance};
 use crate::engine::Domain;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout};
-use crate::term::{Fold, Formula, Operator, Storage, Term, Terms};
+use crate::term::{Fold, Formula, Method, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::{self, *};
@@ -190,8 +190,14 @@ pub(super) fn defer_fold(
         if points.queue.is_none() { points.clone().outside_closures()? } else { points.clone() };
     let result = finish(&Term::state(&TOTAL, &state));
     let is_overwritten = points.closure.is_some();
-    let fold =
-        Fold { shape: points.shape.clone(), axes, operator, result, is_overwritten, product: None };
+    let fold = Fold {
+        shape: points.shape.clone(),
+        axes,
+        operator,
+        result,
+        is_overwritten,
+        method: Method::Operator,
+    };
     let shape = fold.kept_shape();
     let term = match axes.points(&points.shape) {
         0 => if_empty()?,

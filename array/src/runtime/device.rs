@@ -3,6 +3,7 @@
 use super::compile::{Compiler, Loaded};
 use super::context::Context;
 use super::memory::MemoryUsage;
+use super::tables::Tables;
 use crate::backend;
 use crate::config::selector::Selector;
 use crate::error::{ensure, error};
@@ -34,6 +35,7 @@ pub struct Device(Arc<Handle>);
 struct Handle {
     context: Arc<Context>,
     compiler: Compiler,
+    tables: Tables,
 }
 
 impl Device {
@@ -170,7 +172,7 @@ impl Device {
             context.pool.set_limit(limit);
         }
         let compiler = Compiler::new(target, info, config);
-        Ok(Self(Arc::new(Handle { context, compiler })))
+        Ok(Self(Arc::new(Handle { context, compiler, tables: Tables::new() })))
     }
 
     /// What the device is and can do.
@@ -200,9 +202,10 @@ impl Device {
         self.context().pool.usage()
     }
 
-    /// Gives the pool's idle memory back to the driver, for other libraries to use. This may wait
+    /// Gives the pool's idle memory and the tables of transforms back to the driver, for other libraries to use. This may wait
     /// for the device.
     pub fn release_idle_memory(&self) {
+        self.tables().clear();
         self.context().pool.release_idle();
     }
 
@@ -222,6 +225,10 @@ impl Device {
 
     pub(crate) fn compiler(&self) -> &Compiler {
         &self.0.compiler
+    }
+
+    pub(super) fn tables(&self) -> &Tables {
+        &self.0.tables
     }
 
     /// A generated kernel, which is compiled unless the device has it loaded.

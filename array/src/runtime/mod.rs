@@ -12,6 +12,7 @@ mod memory;
 mod queue;
 mod rehearsal;
 mod submit;
+mod tables;
 mod tile_status;
 mod timeline;
 mod watcher;

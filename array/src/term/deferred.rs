@@ -3,6 +3,7 @@
 //! A view of a term changes every layout in it. It stops at a [`Leaf`], whose source has a shape of its own. So
 //! slicing a reduction does not slice its input, and a term that many views share is not copied for each.
 
+use super::fourier::Fourier;
 use super::operator::Operator;
 use super::{Kind, Term, Terms, in_order, rewrite, with_fields};
 use crate::layout::{Dims, Layout};
@@ -36,11 +37,24 @@ pub(crate) struct Fold {
     pub(crate) result: Term,
     /// Whether it reads what its consumer overwrites, so that a row must be folded before any of it is written.
     pub(crate) is_overwritten: bool,
-    /// If it is a matrix product, what to ask of that engine. Its arguments are then the factors of its state.
-    pub(crate) product: Option<Multiply>,
+    pub(crate) method: Method,
+}
+
+/// What computes a fold.
+pub(crate) enum Method {
+    Operator,
+    /// The engine for matrix products. The fold's arguments are the factors of its state.
+    Product(Multiply),
+    /// The engine for transforms. No axis is folded, and the argument has a length of its own along the transform's.
+    Transform(Fourier),
 }
 
 impl Fold {
+    /// Whether it can be neither written out nor a stage of another's kernel.
+    pub(crate) fn has_own_engine(&self) -> bool {
+        !matches!(self.method, Method::Operator)
+    }
+
     /// The shape of its result, which has one point along each folded axis.
     pub(crate) fn kept_shape(&self) -> Dims {
         self.axes.collapsed(&self.shape)
@@ -127,9 +141,17 @@ impl Term {
         if let Kind::Fold(fold) = self.kind() { Some(fold) } else { None }
     }
 
-    /// Whether it is the fold of a matrix product.
+    /// What to ask of the engine, if it is the fold of a matrix product.
+    pub(crate) fn product(&self) -> Option<Multiply> {
+        if let Method::Product(request) = self.fold()?.method { Some(request) } else { None }
+    }
+
     pub(crate) fn is_product(&self) -> bool {
-        self.fold().is_some_and(|fold| fold.product.is_some())
+        self.product().is_some()
+    }
+
+    pub(crate) fn fourier(&self) -> Option<&Fourier> {
+        if let Method::Transform(step) = &self.fold()?.method { Some(step) } else { None }
     }
 
     /// The same leaf, of a source that has the same values.

@@ -8,14 +8,16 @@
 
 mod deferred;
 mod formula;
+mod fourier;
 mod operator;
 mod recycling;
 mod size;
 mod storage;
 mod walk;
 
-pub(crate) use deferred::{Fold, Leaf};
+pub(crate) use deferred::{Fold, Leaf, Method};
 pub(crate) use formula::{Closure, Formula};
+pub(crate) use fourier::Fourier;
 pub(crate) use operator::Operator;
 pub(crate) use size::Size;
 pub(crate) use storage::Storage;

@@ -106,7 +106,9 @@ fn constant(constant: &Constant) -> Value {
         Constant::Number(number) => (*number).into(),
         Constant::Flag(flag) => (*flag).into(),
         Constant::Text(text) => (*text).into(),
+        Constant::Real(bits) => f64::from_bits(*bits).into(),
         Constant::Numbers(numbers) => list(numbers.iter().copied()),
+        Constant::List(items) => list(items.iter().map(self::constant)),
         Constant::Fields(named) => fields(named),
     }
 }

@@ -18,7 +18,7 @@ macro_rules! parts {
 parts! {
     "kernel.cl" "operands.cl" "vectors.cl"
     "blocks/columns.cl" "blocks/cooperation.cl" "blocks/each_point.cl"
-    "blocks/lanes.cl" "blocks/look_back.cl" "blocks/state.cl"
+    "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/look_back.cl" "blocks/state.cl"
     "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"
     "blocks/tiles.cl" "blocks/wide_sums.cl"
     "functions/bessel.cl" "functions/complex.cl" "functions/extremes.cl" "functions/float.cl"

@@ -11,6 +11,7 @@ pub mod reduce;
 pub mod rows;
 pub mod scan;
 pub mod segments;
+pub mod transform;
 
 use crate::plan::{Detour, Job, Plan, Target};
 
@@ -55,4 +56,5 @@ requests! {
     scan::Accumulate,
     segments::FoldSegmentRows,
     segments::FoldSegments,
+    transform::Transform,
 }

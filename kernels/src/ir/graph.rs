@@ -196,6 +196,22 @@ impl Graph {
         needed
     }
 
+    /// The nodes that a root depends on.
+    pub(crate) fn nodes_of(&self, root: &Root) -> impl Iterator<Item = &Node> {
+        let needed = self.needed_by(self.root(root));
+        self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| is_needed.then_some(node))
+    }
+
+    /// About how many instructions a root takes.
+    pub(crate) fn cost_of(&self, root: &Root) -> usize {
+        let cost = |node: &Node| match node.op {
+            Op::Apply(function) => function.cost(self.nodes[node.args[0] as usize].ty.family()),
+            Op::Load(_) | Op::Gather(_) => 6,
+            _ => 1,
+        };
+        self.nodes_of(root).map(cost).sum()
+    }
+
     /// The numbers of the streams that the output loads.
     pub(crate) fn output_streams(&self) -> impl Iterator<Item = usize> {
         self.streams_loaded_by(self.root(&OUTPUT))

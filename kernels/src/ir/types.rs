@@ -85,6 +85,11 @@ impl Type {
         }
     }
 
+    /// The complex type that holds a float or a complex number of this type.
+    pub fn complex(self) -> Self {
+        if self.needs_fp64() { Self::C64 } else { Self::C32 }
+    }
+
     /// The type in which arithmetic on this one is done.
     pub fn computed(self) -> Self {
         if self.family() == Family::Half { Self::F32 } else { self }

@@ -61,7 +61,10 @@ pub(crate) enum Constant {
     Number(usize),
     Flag(bool),
     Text(&'static str),
+    /// The bits of an `f64`.
+    Real(u64),
     Numbers(Vec<usize>),
+    List(Vec<Constant>),
     Fields(Named<Constant>),
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod draft;
 mod job;
 pub(crate) mod key;
 pub(crate) mod packing;
+mod room;
 pub(crate) mod space;
 pub(crate) mod target;
 #[cfg(test)]

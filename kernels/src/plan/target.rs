@@ -136,8 +136,8 @@ impl Target {
         Self { product_form, forces_product_form: true, exact_architecture, ..self }
     }
 
-    /// A target that asks less of a compiler that has refused a product, if there is one.
-    pub fn with_plainer_products(self) -> Option<Self> {
+    /// A target that asks less of a compiler that has refused a kernel, if there is one.
+    pub fn plainer(self) -> Option<Self> {
         let product_form = match (self.product_form, self.forces_product_form) {
             (ProductForm::Wgmma, false) => ProductForm::Mma,
             (ProductForm::Wgmma, true) => return None,

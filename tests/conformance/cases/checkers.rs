@@ -133,6 +133,7 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         products::<f16>(&m)?;
         products::<f64>(&m)?;
     }
+    transforms(&m)?;
     assert!(Random::new(device, 0).integers([999], 1..7).min()?.item()? == 1);
     Ok(())
 }
@@ -148,6 +149,22 @@ fn products<T: Number>(of: &ArrayView<'_, i32>) -> Outcome {
         let terms = small.slice(rows)?.insert_axis(2)? * small.slice(columns)?;
         let got = all.slice(rows)?.matmul(all.slice(columns)?).cast::<i32>();
         assert_gives(got, terms.sum_axis(1)?.to_vec()?, "a product");
+    }
+    Ok(())
+}
+
+/// Goes to a spectrum and back in place: by pairs, by a chirp, across columns, and in passes over memory.
+fn transforms(of: &ArrayView<'_, i32>) -> Outcome {
+    for (shape, axis) in [([5, 60], 1), ([2, 37], 1), ([33, 7], 0), ([2100, 2], 0)] {
+        let values = of.flatten().slice(s![..shape[0] * shape[1]]).reshape(shape);
+        let mut x = values.cast::<f32>().eval()?;
+        x.update(|x| x.rfft(axis).irfft(axis, shape[axis]) + x)?;
+        assert_each(
+            &x,
+            values.to_vec()?,
+            |got, &value| (got - 2.0 * value as f32).abs() < 1e-3,
+            shape,
+        );
     }
     Ok(())
 }
@@ -205,7 +222,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segment_rows segments transpose";
+    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segment_rows segments transform transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

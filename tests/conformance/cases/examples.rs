@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::harness::process::{example, run};
 
 cases! {
-    Device: [heat_is_conserved_as_it_spreads, kmeans_finds_the_clusters_without_a_table_of_distances, cluda_tiles_and_recurrence_agree_with_their_references, the_network_learns_the_spiral, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
+    Device: [heat_is_conserved_as_it_spreads, the_condensate_keeps_its_norm_and_matches_numpy, kmeans_finds_the_clusters_without_a_table_of_distances, cluda_tiles_and_recurrence_agree_with_their_references, the_network_learns_the_spiral, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
 }
 
 /// The numbers in a line of text.
@@ -31,6 +31,30 @@ fn heat_is_conserved_as_it_spreads(device: &Device) -> Outcome {
     }
     // Insulated edges keep the heat in its corner.
     assert!(hottest[0] < hottest[1] && hottest[1] < 0.9, "{hottest:?}");
+    Ok(())
+}
+
+const CONDENSATE: &str = "
+y, x = (mgrid[:200, :200] - 100) / 10
+trap, k = (x**2 + y**2) / 2, 2 * pi * fft.fftfreq(200, 0.1)
+kinetic = exp(-0.001j * add.outer(k**2, k**2))
+cloud = lambda side: exp(1.5j * side * y - ((x - 4 * side)**2 + y**2) / 3)
+half_step = lambda psi: psi * exp(-0.001j * (trap + 12 * abs(psi)**2))
+psi = cloud(-1) + cloud(1)
+for step in range(1051):
+    if step in (0, 450, 750, 1050):
+        density = abs(psi)**2
+        print(step, density.sum() / 100, density.max(), (density * trap).sum() / 100)
+    psi = half_step(fft.ifft2(fft.fft2(half_step(psi)) * kinetic))
+";
+
+fn the_condensate_keeps_its_norm_and_matches_numpy(device: &Device) -> Outcome {
+    let picture = tempfile::NamedTempFile::new()?;
+    let said = run(example("condensate", device).arg(picture.path()));
+    let (got, twin) = (numbers(&said.out), numbers(&NumPy::new().run(CONDENSATE)));
+    assert_slices(&got, twin, |a, b| (a - b).abs() <= 1e-3 * b, said.err);
+    assert!(got.chunks(4).all(|line| (line[1] / got[1] - 1.0).abs() < 3e-4), "{}", said.out);
+    assert!(std::fs::read(&picture)?.starts_with(b"\x89PNG"));
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod capture;
 mod checkers;
 mod command;
 mod config;
+mod convolutions;
 mod devices;
 mod dlpack;
 mod drivers;
@@ -53,6 +54,7 @@ mod sparse;
 mod statistics;
 mod stress;
 mod transfers;
+mod transforms;
 mod views;
 mod vocabulary;
 mod wc;
@@ -66,6 +68,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         checkers::cases(),
         command::cases(),
         config::cases(),
+        convolutions::cases(),
         devices::cases(),
         dlpack::cases(),
         drivers::cases(),
@@ -112,6 +115,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         statistics::cases(),
         stress::cases(),
         transfers::cases(),
+        transforms::cases(),
         views::cases(),
         vocabulary::cases(),
         wc::cases(),

@@ -68,11 +68,16 @@ pub(crate) use cases;
 
 const SHAPES: [KernelShape; 3] = [KernelShape::Gpu, KernelShape::Portable, KernelShape::Cpu];
 
+/// Whether the slow cases are wanted too.
+pub fn is_full() -> bool {
+    env::args().any(|argument| argument == "--full")
+}
+
 pub fn run(cases: Vec<Case>) -> ExitCode {
     if let Some(code) = process::run_if_child(&cases) {
         return code;
     }
-    let full = env::args().any(|argument| argument == "--full");
+    let full = is_full();
     let arguments = Arguments::from_iter(env::args().filter(|argument| argument != "--full"));
     let scratch = tempfile::tempdir().expect("a temporary folder");
     let sources = env::var_os("CLUDA_DUMP_DIR").map_or(scratch.path().to_owned(), Into::into);

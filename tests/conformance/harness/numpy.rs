@@ -72,6 +72,10 @@ impl Twins {
         Self { numpy: numpy.defining(include_str!("twins.py")), checks: Vec::new() }
     }
 
+    pub fn defining(self, code: &str) -> Self {
+        Self { numpy: self.numpy.defining(code), ..self }
+    }
+
     /// The shapes and the values must be equal.
     #[track_caller]
     pub fn equal<'a, T: Element>(&mut self, got: impl Into<Expr<'a, T>>, python: impl Display) {
@@ -86,13 +90,35 @@ impl Twins {
         python: impl Display,
         tolerance: f64,
     ) {
+        self.add("compare", got, python, tolerance);
+    }
+
+    /// The shapes must be equal, and the norm of the difference within this much of the expected values'.
+    #[track_caller]
+    pub fn near<'a, T: Element>(
+        &mut self,
+        got: impl Into<Expr<'a, T>>,
+        python: impl Display,
+        bound: f64,
+    ) {
+        self.add("compare_norms", got, python, bound);
+    }
+
+    #[track_caller]
+    fn add<'a, T: Element>(
+        &mut self,
+        check: &str,
+        got: impl Into<Expr<'a, T>>,
+        python: impl Display,
+        tolerance: f64,
+    ) {
         let (number, python) = (self.checks.len(), python.to_string());
         let saved = got
             .into()
             .eval()
             .and_then(|got| got.save_npy(self.numpy.path(&format!("got{number}"))));
         saved.unwrap_or_else(|error| panic!("{python}: {error}"));
-        self.checks.push(format!("compare('got{number}.npy', {python:?}, {tolerance:e})\n"));
+        self.checks.push(format!("{check}('got{number}.npy', {python:?}, {tolerance:e})\n"));
     }
 
     #[track_caller]

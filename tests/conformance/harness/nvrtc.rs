@@ -43,7 +43,7 @@ pub fn compile_all(nvrtc: &Nvrtc, sources: &Path) -> Result<(), Failed> {
         let whole = fs::read_to_string(&path)?;
         let (_, kernel) =
             whole.split_once(END_OF_PRELUDE).ok_or("a kernel starts with the prelude")?;
-        if kernel.contains("vector_t") {
+        if kernel.contains("#define LANES ") && !kernel.contains("#define LANES 1\n") {
             // It has a CPU's vectors, which CUDA's devices never ask for.
             continue;
         }

@@ -2,6 +2,7 @@
 
 use super::Array;
 use crate::error::error;
+use crate::ops::fourier::Signal;
 use crate::term::{Storage, Term};
 use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
 
@@ -105,6 +106,38 @@ impl<T: Element> Array<T> {
         T: Float,
     {
         ops::create::linspace(on.into(), T::TYPE, [start.as_f64(), end.as_f64()], len)
+            .map(Self::new)
+    }
+
+    /// The frequency at each point of the [`fft`](crate::Expression::fft) of `len` samples that are `spacing` apart, in
+    /// cycles per unit of that. The positive ones come first.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// assert_eq!(Array::fftfreq(&device, 4, 0.125f32)?.to_vec()?, [0.0, 2.0, -4.0, -2.0]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `len` is zero or too large, or `spacing` is zero or not finite.
+    pub fn fftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
+    where
+        T: Float,
+    {
+        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Complex)
+            .map(Self::new)
+    }
+
+    /// Like [`fftfreq`](Self::fftfreq), for the `len / 2 + 1` points of an [`rfft`](crate::Expression::rfft).
+    ///
+    /// # Errors
+    /// As for `fftfreq`.
+    pub fn rfftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
+    where
+        T: Float,
+    {
+        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Real)
             .map(Self::new)
     }
 

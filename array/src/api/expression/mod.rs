@@ -6,6 +6,7 @@
 mod binning;
 mod elementwise;
 mod folds;
+mod fourier;
 mod gather;
 mod products;
 mod quantiles;
@@ -23,6 +24,7 @@ use super::expr::{Expr, IntoExpr, Traced, trace_operator};
 use super::over::Over;
 use super::segmented::Segmented;
 use crate::element::private::Stored;
+use crate::ops::fourier::Signal;
 use crate::ops::indices::Placement;
 use crate::ops::quantile::{Wanted, quantiles};
 use crate::ops::reductions::Aggregate;
@@ -31,8 +33,8 @@ use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::select::Selection;
 use crate::term::{Formula, Term};
 use crate::{
-    Along, Axes, Complex, Element, Float, Inexact, Integer, Mask, Number, Order, Ordered,
-    OutOfRange, Precision, Real, Result, Scalar, Side, Sorting, ops,
+    Along, Axes, Complex, ConvolveMode, Element, FftNorm, Float, Inexact, Integer, Mask, Number,
+    Order, Ordered, OutOfRange, Precision, Real, Result, Scalar, Side, Sorting, ops,
 };
 use cluda_kernels::ir::Function;
 
@@ -72,6 +74,7 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     gather::methods!();
     reductions::methods!();
     products::methods!();
+    fourier::methods!();
     scans::methods!();
     folds::methods!();
     select::methods!();

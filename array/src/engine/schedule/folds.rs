@@ -64,6 +64,8 @@ impl Scheduler<'_> {
         let has_stages = (2..=STAGES.len()).contains(&folds_under(source));
         if source.is_product() {
             self.multiply(source, &[Term::store(&out, fold.result.clone())])?;
+        } else if source.fourier().is_some() {
+            self.transform(source, Term::store(&out, fold.result.clone()))?;
         } else if !(has_stages && self.try_stages(out.shape(), &[store])?) {
             let state = self.ready(&fold.shape, source.args(), 2)?;
             let domain = Domain { queue: self.queue, shape: &fold.shape, axes: fold.axes };
@@ -80,7 +82,7 @@ impl Scheduler<'_> {
         let fold = source.fold().expect("a fold");
         if fold.row_len() > LONGEST_UNROLLED
             || fold.is_overwritten
-            || source.is_product()
+            || fold.has_own_engine()
             || !pays(source, source.args(), repeats)
         {
             return Ok(None);

@@ -7,9 +7,11 @@
 
 mod budget;
 mod folds;
+mod followers;
 mod products;
 mod simplify;
 mod stages;
+mod transforms;
 
 use super::elementwise::for_each;
 use crate::error::ensure;
@@ -137,7 +139,10 @@ impl<'a> Scheduler<'a> {
         let shape = to[0].shape();
         if values.iter().any(Term::defers) {
             let stores = stores(to, values);
-            if self.try_stages(shape, &stores)? || self.try_product(shape, &stores)? {
+            if self.try_stages(shape, &stores)?
+                || self.try_product(shape, &stores)?
+                || self.try_transform(shape, &stores)?
+            {
                 return Ok(());
             }
         }

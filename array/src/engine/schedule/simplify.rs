@@ -105,8 +105,8 @@ impl Scheduler<'_> {
                 None => term.with_args(args),
             };
             match new.fold() {
-                // Each kernel that fused it would multiply again.
-                Some(_) if new.is_product() && uses.users == Users::Several => {
+                // Each kernel that fused it would do all its work again.
+                Some(fold) if fold.has_own_engine() && uses.users == Users::Several => {
                     self.computed_fold(&new)
                 }
                 Some(_) if is_worth_keeping(&new, budget) => Ok(new),

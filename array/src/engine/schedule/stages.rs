@@ -66,7 +66,7 @@ impl Scheduler<'_> {
     }
 
     fn can_be_stage(&self, fold: &Term) -> bool {
-        !fold.is_product() && !self.has_computed(fold)
+        fold.fold().is_some_and(|fold| !fold.has_own_engine()) && !self.has_computed(fold)
     }
 
     /// Terms at the points of a shape, with no leaves left, and the number of stages that they need.

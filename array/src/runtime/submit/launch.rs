@@ -154,20 +154,19 @@ impl Queue {
                 Ok(plan) => plan,
                 Err(detour) => return Ok(Err(detour)),
             };
-            let kernel = match (self.device().kernel(&plan.key), request) {
-                (
-                    Err(
-                        error @ (Error::Compile { .. }
-                        | Error::Unsupported { .. }
-                        | Error::Driver { .. }),
-                    ),
-                    Request::Multiply(_),
-                ) => {
-                    tracing::warn!(kernel = plan.key.name(), %error, "a product was refused");
-                    target = target.with_plainer_products().ok_or(error)?;
+            let may_ask_less =
+                matches!(request, Request::Multiply(_)) || plan.key.exact_architecture();
+            let kernel = match self.device().kernel(&plan.key) {
+                Err(
+                    error @ (Error::Compile { .. }
+                    | Error::Unsupported { .. }
+                    | Error::Driver { .. }),
+                ) if may_ask_less => {
+                    tracing::warn!(kernel = plan.key.name(), %error, "a kernel was refused");
+                    target = target.plainer().ok_or(error)?;
                     continue;
                 }
-                (kernel, _) => kernel?,
+                kernel => kernel?,
             };
             let most = kernel.info.max_group_size.max(1);
             if plan.launch.group_shape[0] <= most {

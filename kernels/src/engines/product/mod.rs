@@ -7,7 +7,6 @@ mod cost;
 mod instructions;
 mod panels;
 mod problem;
-mod room;
 mod tiling;
 
 use crate::ir::{Root, Type, Yield};
@@ -147,7 +146,7 @@ mod tests {
         let plan = |target: &Target| REQUEST.plan(job(Type::F16, [4096; 3]), target).unwrap();
         let best = plan(&hopper(Api::OpenCl)).key;
         assert_eq!((best.name(), best.exact_architecture), ("product_wgmma", true));
-        let plainer = plan(&hopper(Api::OpenCl).with_plainer_products().unwrap()).key;
+        let plainer = plan(&hopper(Api::OpenCl).plainer().unwrap()).key;
         assert_eq!((plainer.name(), plainer.exact_architecture), ("product_mma", false));
     }
 

@@ -30,7 +30,7 @@ pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<P
     let grain = [strip_rows / parts, panel_vectors * lanes / parts];
 
     // Local memory holds a tile's sums, the panels of the right factor and some strips of the left.
-    let room = target.panel_bytes() / sum.size();
+    let room = target.solitary_local_bytes() / sum.size();
     let slab_depth = DEEPEST.min(room.isqrt() / 2 / 8 * 8);
     let most_columns = (room.isqrt() * 3 / 4 / parts / grain[1]).max(1) * grain[1];
     let strips = if problem.ports[0].along_depth {

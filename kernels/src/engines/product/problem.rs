@@ -179,13 +179,6 @@ impl Port {
                 let vector = (VECTOR_BYTES / node.ty.size()) as i64;
                 strides.chain([job.origins[stream]]).all(|offset| offset % vector == 0)
             });
-        let needed =
-            graph.nodes.iter().zip(graph.needed_by(root)).filter(|&(_, is_needed)| is_needed);
-        let cost = needed.map(|(node, _)| match node.op {
-            Op::Apply(function) => function.cost(graph.nodes[node.args[0] as usize].ty.family()),
-            Op::Load(_) | Op::Gather(_) => 6,
-            _ => 1,
-        });
         let own = batch.iter().filter(|axis| streams.iter().any(|&stream| moves(axis, stream)));
         Self {
             factor,
@@ -193,7 +186,7 @@ impl Port {
             along_depth,
             contiguous,
             is_plain,
-            cost: if is_plain { 0 } else { cost.sum() },
+            cost: if is_plain { 0 } else { graph.cost_of(&FACTORS[factor]) },
             len: own.chain([side, depth]).map(|axis| axis.extent as usize).product(),
         }
     }

@@ -8,12 +8,11 @@
 #define PIECE_PITCH ${piece_pitch}
 % set run_len = 16 // element_bytes
 
-// What OpenCL's first compiler must not see.
+% from "blocks/local_memory.cl" import exact_mark, local_memory
+${exact_mark()}
 #ifdef __CUDACC__
-#define EXACT
 #define LOCAL_ADDRESS(pointer) ((uint)__cvta_generic_to_shared(pointer))
 #else
-#define EXACT "//exact "
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
 

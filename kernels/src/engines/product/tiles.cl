@@ -98,18 +98,7 @@ CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t col
 #define PLACE_RUNS place_left(filled, &left_runs), place_right(filled, &right_runs)
 
 KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void ${kernel_name}(PARAMETERS) {
-#ifdef __CUDACC__
-    extern __shared__ __align__(1024) uchar memory[];
-#else
-% if exact_architecture
-    uint address;
-    asm volatile(EXACT ".shared .align 1024 .b8 memory[${local_bytes}];\n" "mov.u32 %0, 0;\n" EXACT "mov.u32 %0, memory;" : "=r"(address));
-    const local_t memory = (local_t)(size_t)address;
-% else
-    LOCAL_MEM uint4 vectors[${local_bytes // 16}];
-    const local_t memory = (local_t)vectors;
-% endif
-#endif
+${local_memory(local_bytes, exact_architecture)}
     const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
     seat_t seat;
     seat.lane = (uint)LID_0 % SUBGROUP_SIZE;

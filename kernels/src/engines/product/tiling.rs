@@ -92,7 +92,7 @@ impl Tiling {
         self.group_size() <= target.max_group_size
             && self.sum_registers() <= most_sums
             && self.registers(problem, target) < 256
-            && self.local_bytes(problem) <= target.product_local_bytes()
+            && self.local_bytes(problem) <= target.most_local_bytes()
             && (self.ahead() == 1 || (self.ahead() > 1 && is_copied))
             && (!cannot_transpose || problem.ports.iter().all(|port| port.along_depth))
     }
@@ -248,8 +248,7 @@ impl Tiling {
         problem.widen_reach(&mut job);
         let mut plan = draft.finish(job, space, target);
         plan.key.exact_architecture = exact_architecture;
-        plan.launch.local_bytes = target.requested_bytes(local_bytes);
-        plan
+        plan.with_local_memory(local_bytes, target)
     }
 }
 

@@ -1,6 +1,7 @@
-//! How much local memory a product can have, which is more than other kernels take.
+//! How much local memory a kernel can have if it takes all that there is, as products and transforms do.
 
-use crate::plan::Target;
+use super::draft::Plan;
+use super::target::Target;
 use cluda_hal::Api;
 
 /// What a compute unit of Hopper has, though OpenCL does not say so.
@@ -14,7 +15,7 @@ const CACHE_BYTES: usize = 1 << 20;
 
 impl Target {
     /// The most for one work-group.
-    pub(super) fn product_local_bytes(&self) -> usize {
+    pub(crate) fn most_local_bytes(&self) -> usize {
         match self.api {
             Api::Cuda => self.local_memory_bytes,
             _ if self.exact_architecture => HOPPER_BYTES - RESERVED_BYTES,
@@ -23,23 +24,28 @@ impl Target {
     }
 
     /// How many work-groups that each have so much fit in a compute unit.
-    pub(super) fn groups_with(&self, bytes: usize) -> usize {
-        (self.product_local_bytes() + RESERVED_BYTES).max(USUAL_BYTES) / (bytes + RESERVED_BYTES)
+    pub(crate) fn groups_with(&self, bytes: usize) -> usize {
+        (self.most_local_bytes() + RESERVED_BYTES).max(USUAL_BYTES) / (bytes + RESERVED_BYTES)
     }
 
     /// Whether a kernel can have so much only if it is built for the exact architecture.
-    pub(super) fn needs_exact_architecture(&self, bytes: usize) -> bool {
+    pub(crate) fn needs_exact_architecture(&self, bytes: usize) -> bool {
         self.api != Api::Cuda && bytes > self.declarable_bytes()
     }
 
-    /// What a launch asks for, of so much. OpenCL's kernels declare theirs.
-    pub(super) fn requested_bytes(&self, bytes: usize) -> usize {
-        if self.api == Api::Cuda { bytes } else { 0 }
-    }
-
     /// What a work-item that runs alone can declare, less some room for alignment.
-    pub(super) fn panel_bytes(&self) -> usize {
+    pub(crate) fn solitary_local_bytes(&self) -> usize {
         let most = if self.ptx.is_some() { self.declarable_bytes() } else { CACHE_BYTES };
         self.local_memory_bytes.min(most) - RESERVED_BYTES
+    }
+}
+
+impl Plan {
+    /// The same launch, of a kernel that takes so many bytes through `blocks/local_memory.cl`.
+    pub(crate) fn with_local_memory(mut self, bytes: usize, target: &Target) -> Self {
+        self.key.exact_architecture |= target.needs_exact_architecture(bytes);
+        // OpenCL's kernels declare theirs.
+        self.launch.local_bytes = if target.api == Api::Cuda { bytes } else { 0 };
+        self
     }
 }

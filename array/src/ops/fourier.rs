@@ -1,0 +1,201 @@
+//! Fourier transforms along any axes, and their frequencies.
+
+use super::create::generate;
+use super::gather::{Beyond, shift};
+use crate::error::{ensure, error};
+use crate::layout::{Dims, check_shape};
+use crate::term::{Fold, Formula, Fourier, Method, Operator, Storage, Term};
+use crate::{Axes, Queue, Result};
+use cluda_kernels::engines::reduce::TOTAL;
+use cluda_kernels::ir::Function::{Add, Lt, Mul, Re, Sub};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
+use std::ops::Range;
+
+/// Which direction of a [Fourier transform](crate::Expression::fft_with) divides by the number of points. This is
+/// NumPy's `norm`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FftNorm {
+    /// The inverse.
+    #[default]
+    Backward,
+    /// Both divide by its square root, which keeps the sum of squares.
+    Ortho,
+    /// The forward transform.
+    Forward,
+}
+
+impl FftNorm {
+    fn scale(self, len: usize, is_inverse: bool) -> f64 {
+        match (self, is_inverse) {
+            (Self::Ortho, _) => (len as f64).sqrt().recip(),
+            (Self::Backward, true) | (Self::Forward, false) => (len as f64).recip(),
+            _ => 1.0,
+        }
+    }
+}
+
+/// One axis of a signal.
+pub(super) struct Period {
+    pub(super) axis: usize,
+    /// Its points, with any zeros that it is padded by.
+    pub(super) len: usize,
+    /// Those that an inverse gives.
+    pub(super) wanted: Range<usize>,
+}
+
+/// Whether a signal is real. Its spectrum then has only half of the last of its axes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Signal {
+    Real,
+    Complex,
+}
+
+pub(crate) fn fft(values: Formula, axes: &Axes, signal: Signal, norm: FftNorm) -> Result<Formula> {
+    let periods = periods(&values.shape, axes, signal)?;
+    forwards(values, &periods, signal, norm)
+}
+
+pub(crate) fn ifft(values: Formula, axes: &Axes, norm: FftNorm) -> Result<Formula> {
+    let periods = periods(&values.shape, axes, Signal::Complex)?;
+    backwards(values, &periods, Signal::Complex, norm)
+}
+
+pub(crate) fn irfft(values: Formula, axes: &Axes, len: usize, norm: FftNorm) -> Result<Formula> {
+    let mut periods = periods(&values.shape, axes, Signal::Real)?;
+    let last = periods.last_mut().expect("a real signal has an axis");
+    let (axis, has) = (last.axis, last.len);
+    ensure!(len > 0, Shape, "a signal needs at least one point, not a length of 0");
+    ensure!(
+        has == len / 2 + 1,
+        Shape,
+        "a real signal of {len} points has {} frequencies, but axis {axis} of {:?} has {has}",
+        len / 2 + 1,
+        values.shape
+    );
+    *last = Period { axis, len, wanted: 0..len };
+    backwards(values, &periods, Signal::Real, norm)
+}
+
+fn periods(shape: &[usize], axes: &Axes, signal: Signal) -> Result<Vec<Period>> {
+    let axes = axes.listed(shape)?;
+    ensure!(
+        signal == Signal::Complex || !axes.is_empty(),
+        Shape,
+        "a real transform needs an axis, but has none of the shape {shape:?}"
+    );
+    let period = |axis: usize| match shape[axis] {
+        0 => Err(error!(Shape, "cannot transform along axis {axis} of {shape:?}: it is empty")),
+        len => Ok(Period { axis, len, wanted: 0..len }),
+    };
+    axes.into_iter().map(period).collect()
+}
+
+/// This goes from the last axis to the first, and the inverse the other way, so that a filter's middle two join.
+pub(super) fn forwards(
+    mut values: Formula,
+    periods: &[Period],
+    signal: Signal,
+    norm: FftNorm,
+) -> Result<Formula> {
+    for (number, &Period { axis, len, .. }) in periods.iter().rev().enumerate() {
+        let is_real = signal == Signal::Real && number == 0;
+        let output = 0..if is_real { len / 2 + 1 } else { len };
+        let (scale, input_len) = (norm.scale(len, false), values.shape[axis]);
+        values = along(
+            values,
+            Fourier { axis, len, is_inverse: false, is_real, scale, input_len, output },
+        )?;
+    }
+    Ok(made_complex(values))
+}
+
+pub(super) fn backwards(
+    values: Formula,
+    periods: &[Period],
+    signal: Signal,
+    norm: FftNorm,
+) -> Result<Formula> {
+    let mut values = made_complex(values);
+    for (number, &Period { axis, len, ref wanted }) in periods.iter().enumerate() {
+        let is_real = signal == Signal::Real && number + 1 == periods.len();
+        let (scale, input_len) = (norm.scale(len, true), values.shape[axis]);
+        values = along(
+            values,
+            Fourier {
+                axis,
+                len,
+                is_inverse: true,
+                is_real,
+                scale,
+                input_len,
+                output: wanted.clone(),
+            },
+        )?;
+    }
+    Ok(values)
+}
+
+fn made_complex(values: Formula) -> Formula {
+    let ty = values.ty().complex();
+    values.cast(ty)
+}
+
+fn along(values: Formula, step: Fourier) -> Result<Formula> {
+    // The placeholders of `update` stand for arrays, and those of an operator have no queue.
+    let values = if values.queue.is_none() { values.outside_closures()? } else { values };
+    let ty =
+        if step.is_real && step.is_inverse { values.ty().real() } else { values.ty().complex() };
+    let mut shape = Dims::from_slice(&values.shape);
+    shape[step.axis] = step.output.len();
+    check_shape(&shape)?;
+    let term = match step.len {
+        // There are no lines, so any value of the type will do.
+        _ if shape.contains(&0) => Term::zero(ty),
+        1 if ty == ty.real() => values.term.map(Re, ty),
+        1 => values.term.cast(ty),
+        _ => {
+            let result = Term::state_field(&TOTAL, 0, ty);
+            let fold = Fold {
+                shape: shape.clone(),
+                axes: AxisSet::default(),
+                operator: Operator::of(Add, &result),
+                result,
+                is_overwritten: false,
+                method: Method::Transform(step),
+            };
+            Term::folded(fold, smallvec![values.term])?
+        }
+    };
+    Ok(Formula { term, shape, ..values })
+}
+
+/// Rolls each of some axes by half its length, rounded down: forwards if `sign` is 1, and backwards if it is -1.
+pub(crate) fn roll_by_halves(values: Formula, axes: &Axes, sign: isize) -> Result<Formula> {
+    axes.listed(&values.shape)?.into_iter().try_fold(values, |values, axis| {
+        let by = sign * (values.shape[axis] / 2) as isize;
+        shift(values, axis, by, Beyond::WRAP)
+    })
+}
+
+/// The frequency at each point of the spectrum of `len` samples, which are `spacing` apart.
+pub(crate) fn frequencies(
+    queue: Queue,
+    ty: Type,
+    len: usize,
+    spacing: f64,
+    signal: Signal,
+) -> Result<Storage> {
+    ensure!(len > 0, Shape, "a signal needs at least one point, not a length of 0");
+    ensure!(spacing != 0.0 && spacing.is_finite(), Invalid, "samples cannot be {spacing} apart");
+    let shape = [if signal == Signal::Real { len / 2 + 1 } else { len }];
+    let mut cycles = Term::coordinate(&shape, 0)?;
+    if signal == Signal::Complex {
+        let is_positive = cycles.compare(Lt, &Term::index(len.div_ceil(2) as isize));
+        cycles = is_positive.select(&cycles, &cycles.with(Sub, &Term::index(len as isize)));
+    }
+    let lowest = Term::float(ty.computed(), (len as f64 * spacing).recip());
+    generate(queue, &shape, cycles.cast(lowest.ty()).with(Mul, &lowest).cast(ty))
+}

@@ -1,0 +1,26 @@
+<%# Local memory beyond what a kernel can declare. #%>
+
+<%# Defines `EXACT`, which starts a line of PTX that OpenCL's first compiler must not see. #%>
+% macro exact_mark()
+#ifdef __CUDACC__
+#define EXACT
+#else
+#define EXACT "//exact "
+#endif
+% endmacro
+
+<%# Gives a kernel `memory`, of so many bytes. #%>
+% macro local_memory(bytes, exact_architecture)
+#ifdef __CUDACC__
+    extern __shared__ __align__(1024) uchar memory[];
+#else
+%   if exact_architecture
+    uint address;
+    asm volatile(EXACT ".shared .align 1024 .b8 memory[${bytes}];\n" "mov.u32 %0, 0;\n" EXACT "mov.u32 %0, memory;" : "=r"(address));
+    LOCAL_MEM_ARG uchar* const memory = (LOCAL_MEM_ARG uchar*)(size_t)address;
+%   else
+    LOCAL_MEM uint4 vectors[${bytes // 16}];
+    LOCAL_MEM_ARG uchar* const memory = (LOCAL_MEM_ARG uchar*)vectors;
+%   endif
+#endif
+% endmacro
