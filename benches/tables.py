@@ -72,6 +72,11 @@ def products(sizes: list[str], types: list[str], layouts: tuple[str, ...] = ("",
     return [Row(f"matmul_{size}_{way}{ty}") for size in sizes for ty in types for way in layouts]
 
 
+def transforms(sizes: str) -> list[Row]:
+    kinds = ("c32", "c64", "f32", "filter_c32")
+    return [Row(f"fft_{size}_{kind}") for size in sizes.split() for kind in kinds]
+
+
 TABLES = [
     Table(
         "Large arrays",
@@ -204,6 +209,13 @@ TABLES = [
         ],
     ),
     Table(
+        "Fourier transforms",
+        hardware="H100",
+        columns=GPU_COLUMNS | {"PyTorch": "cuFFT"},
+        sizes=(28,),
+        rows=transforms("64 1000 1024 4096 16384 1048576 67108864 1009 10007 8192x8192 400x400x400"),
+    ),
+    Table(
         "Sparse matrices",
         hardware="H100",
         columns=GPU_COLUMNS,
@@ -300,7 +312,7 @@ TABLES = [
     ),
     Table(
         "Matrix products on a CPU",
-        hardware="Xeon",
+        hardware="EPYC",
         columns=CPU_COLUMNS | {"NumPy": "OpenBLAS"},
         sizes=(24,),
         unit=MILLISECONDS,
@@ -308,6 +320,14 @@ TABLES = [
             *products(["2048x2048x2048"], ["f32", "f64"], LAYOUTS),
             *products(["1001x703x509", "10000_of_16x16x16"], ["f32", "f64"]),
         ],
+    ),
+    Table(
+        "Fourier transforms on a CPU",
+        hardware="EPYC",
+        columns=CPU_COLUMNS | {"NumPy": "SciPy"},
+        sizes=(24,),
+        unit=MILLISECONDS,
+        rows=transforms("64 1000 4096 1048576 1009 2048x2048"),
     ),
 ]
 
