@@ -17,6 +17,15 @@ pub(crate) fn target(kernel_shape: KernelShape) -> Target {
     Target::new(&info, kernel_shape, FloatMode::Exact)
 }
 
+/// An H100, as a back end reports it.
+pub(crate) fn hopper(api: Api) -> Target {
+    let mut info = DeviceInfo::new(DeviceId::new(api, 0, 0), "", DeviceKind::Gpu);
+    info.set_compute_capability(9, 0);
+    info.compute_units = 132;
+    info.local_memory_bytes = if api == Api::Cuda { 227 << 10 } else { 48 << 10 };
+    Target::new(&info, KernelShape::Gpu, FloatMode::Exact)
+}
+
 /// A job whose input loads one stream of `f32`, and whose output stores that to another.
 ///
 /// Each axis is its extent, and the strides of those two.

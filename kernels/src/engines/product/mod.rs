@@ -112,18 +112,11 @@ fn sum_type(ty: Type) -> Type {
 mod tests {
     use super::*;
     use crate::ir::{Node, OUTPUT, Op, Role, Stream};
-    use crate::plan::{Axis, KernelShape};
-    use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, FloatMode};
+    use crate::plan::Axis;
+    use crate::plan::testing::hopper;
+    use cluda_hal::Api;
 
     const REQUEST: Multiply = Multiply { axis: 1, allows_tf32: false, chunk_len: None };
-
-    fn hopper(api: Api) -> Target {
-        let mut info = DeviceInfo::new(DeviceId::new(api, 0, 0), "", DeviceKind::Gpu);
-        info.set_compute_capability(9, 0);
-        info.compute_units = 132;
-        info.local_memory_bytes = if api == Api::Cuda { 227 << 10 } else { 48 << 10 };
-        Target::new(&info, KernelShape::Gpu, FloatMode::Exact)
-    }
 
     /// A product of matrices in row-major order.
     fn job(ty: Type, [rows, columns, depth]: [i64; 3]) -> Job {

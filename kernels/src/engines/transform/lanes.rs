@@ -10,22 +10,27 @@ use crate::plan::{Job, Plan, Target};
 
 /// The points of other work that take as long as one of a transform.
 const WORK_PER_POINT: usize = 4;
+/// The most lines at once, and the fewest that still beat passes over memory. Lines that start a power of two apart
+/// share one set of the cache, which may have only eight ways.
+const LANES_RANGE: [usize; 2] = [8, 4];
 
-fn lanes(ty: Type, target: &Target) -> usize {
-    (target.vector_bytes / ty.real().size()).clamp(1, 16)
+/// Those numbers of lanes, as far as the target's vectors allow, each with the longest line of which there is room for
+/// two copies.
+fn widths(ty: Type, target: &Target) -> [(usize, usize); 2] {
+    LANES_RANGE.map(|most| {
+        let lanes = (target.vector_bytes / ty.real().size()).clamp(1, most);
+        (lanes, target.solitary_local_bytes() / (2 * lanes * ty.size()))
+    })
 }
 
-/// The longest line of which local memory holds two copies.
-pub(super) fn longest(ty: Type, target: &Target) -> usize {
-    target.solitary_local_bytes() / (2 * lanes(ty, target) * ty.size())
+pub(super) fn longest(ty: Type, target: &Target) -> [usize; 2] {
+    widths(ty, target).map(|(_, longest)| longest)
 }
 
 pub(super) fn plan(mut job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan> {
     let (space, len) = (chain.space, chain.request.radices.line_len());
-    if len > longest(chain.ty, target) {
-        return None;
-    }
-    let (lines, lanes) = (points(&space.outer), lanes(chain.ty, target));
+    let (lanes, _) = widths(chain.ty, target).into_iter().find(|&(_, longest)| len <= longest)?;
+    let lines = points(&space.outer);
     let draft = Draft {
         template: &LANES,
         constants: chain.constants(lanes, |_, _| Vec::new()),

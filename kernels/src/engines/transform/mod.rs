@@ -75,7 +75,7 @@ pub struct Transform {
 impl Transform {
     /// The longest line of a complex type that fits on the chip however it lies in memory, and the longest that might.
     pub fn longest(ty: Type, target: &Target) -> [usize; 2] {
-        if target.is_cpu() { [lanes::longest(ty, target); 2] } else { teams::longest(ty, target) }
+        if target.is_cpu() { lanes::longest(ty, target) } else { teams::longest(ty, target) }
     }
 
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {

@@ -15,16 +15,20 @@ typedef struct {
     bool has_line;
 } seat_t;
 
-// Neighbouring work-items take what is side by side in memory, which is points or else lines.
-CLUDA_FUNCTION seat_t take_seat(PARAMETERS, LOCAL_MEM_ARG uchar* memory, bool across) {
-    const uint id = LID_0, own = across ? id % LINES : id / TEAM;
+CLUDA_FUNCTION seat_t seat_at(PARAMETERS, LOCAL_MEM_ARG uchar* memory, uint own, uint member) {
     const index_t line = (index_t)GID_0 * LINES + own;
     seat_t seat;
     seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(line, lines - 1));
     seat.room = (LOCAL_MEM_ARG value_t*)memory + own * ${pitch};
-    seat.member = across ? id / LINES : id % TEAM;
+    seat.member = member;
     seat.has_line = line < lines;
     return seat;
+}
+
+// Neighbouring work-items take what is side by side in memory, which is points or else lines.
+CLUDA_FUNCTION seat_t take_seat(PARAMETERS, LOCAL_MEM_ARG uchar* memory, bool across) {
+    const uint id = LID_0;
+    return seat_at(ARGUMENTS, memory, across ? id % LINES : id / TEAM, across ? id / LINES : id % TEAM);
 }
 
 CLUDA_FUNCTION value_t narrowed(complex_t a) {
@@ -41,16 +45,19 @@ CLUDA_FUNCTION value_t narrowed(complex_t a) {
 ${caller() | trim("\n")}
     }
 % endmacro
+<%# Leaves the points of a last pass in order in local memory. #%>
+% macro share_spectrum(pass)
+    LOCAL_BARRIER;
+%   call each_butterfly(pass)
+        UNROLL for (int k = 0; k < ${pass.radix}; k++) seat.room[number + k * ${pass.butterflies}] = narrowed(own[k]);
+%   endcall
+    CLUDA_FULL_BARRIER;<%%- endmacro %%>
 <%# Runs a link on the points that the first or the last pass gives a member. The body sets the `result` of a `point`,
     from its `spectrum`. If the link is too large to write out for each, they go through memory. #%>
 % macro each_point(pass, link, result_type)
 %   set count = "%d * %d" | format((pass.butterflies + team - 1) // team, pass.radix)
 %   if link.reads_opposite
-    LOCAL_BARRIER;
-%     call each_butterfly(pass)
-        UNROLL for (int k = 0; k < ${pass.radix}; k++) seat.room[number + k * ${pass.butterflies}] = narrowed(own[k]);
-%     endcall
-    CLUDA_FULL_BARRIER;
+${share_spectrum(pass)}
 %   endif
     if (seat.has_line) {
         complex_t values[HELD];
@@ -114,7 +121,26 @@ ${local_memory(local_bytes, exact_architecture)}
 % endfor
 
     // All that the output reads is asked for before any of it is stored.
-% call(is_computing) each_point(transforms[-1][-1], links[-1], "item_t")
+% if is_swept
+${share_spectrum(transforms[-1][-1])}
+    // The whole work-group goes through its lines' points in order.
+    item_t results[HELD];
+%   for is_computing in [true, false]
+    ${"ROLLED" if links[-1].is_rolled and is_computing else "UNROLL"} for (uint j = 0; j * TEAM < LEN; j++) {
+        const uint turn = (uint)LID_0 + j * GROUP_SIZE, point = turn % LEN;
+        seat = seat_at(ARGUMENTS, memory, turn / LEN, point);
+        if (!seat.has_line || (LEN % TEAM && turn >= LINES * LEN)) continue;
+%     if is_computing
+        const spectrum_t spectrum = {seat.room[point], seat.room[point ? LEN - point : 0]};
+        results[j] = compute_item(ARGUMENTS, seat.start, point, spectrum);
+%     else
+        store_item(ARGUMENTS, along_inner(ARGUMENTS, seat.start, point), results[j]);
+%     endif
+    }
+%   endfor
+% else
+%   call(is_computing) each_point(transforms[-1][-1], links[-1], "item_t")
     ${"results[j] = compute_item(ARGUMENTS, seat.start, point, spectrum);" if is_computing else "store_item(ARGUMENTS, along_inner(ARGUMENTS, seat.start, point), results[j]);"}
-% endcall
+%   endcall
+% endif
 }

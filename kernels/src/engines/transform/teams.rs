@@ -2,7 +2,7 @@
 
 use super::radices::Pass;
 use super::{Chain, TEAMS};
-use crate::ir::{Op, Root, Type};
+use crate::ir::{OUTPUT, Op, Root, Type};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, named};
 use crate::plan::packing::Packing;
@@ -20,6 +20,8 @@ const STRIP_BYTES: usize = 64;
 const TILE_BYTES: usize = 64 << 10;
 /// The most of a line that a work-item holds with registers to spare, and the most that it can hold at all.
 const HELD_BYTES: [usize; 2] = [320, 640];
+/// The most that a work-group holds, which leaves the rest of a compute unit's registers to work in.
+const GROUP_HELD_BYTES: usize = 160 << 10;
 /// The most instructions that a link may come to if it is written out for each point that a work-item holds.
 const UNROLLED_COST: usize = 4000;
 
@@ -45,10 +47,14 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
         let is_rolled = held * chain.graph.cost_of(root) > UNROLLED_COST;
         Constant::Fields(named![reads_opposite = chain.reads_opposite(root), is_rolled])
     };
+    // A small team's stores would each fill only parts of sectors. An exchange mends that, and may be due anyway.
+    let least_run = if chain.reads_opposite(&OUTPUT) { 2 * BANK_BYTES } else { STRIP_BYTES };
+    let is_swept = across.last() == Some(&false) && team * size < least_run;
     let local_bytes = (group_lines * pitch * size).next_multiple_of(16);
     let exact_architecture = target.needs_exact_architecture(local_bytes);
     constants.append(&mut named![
         links = Constant::List(chain.roots.iter().map(link).collect()),
+        is_swept,
         team,
         held,
         pitch,
@@ -139,6 +145,7 @@ impl Seating {
             let pitch = padded + (skew + banks - padded % banks) % banks;
             let fits = lines <= most
                 && held * size <= HELD_BYTES[1]
+                && lines * team * held * size <= GROUP_HELD_BYTES
                 && lines * pitch * size <= target.most_local_bytes();
             fits.then_some(Self { team, lines, held, pitch })
         };
@@ -157,5 +164,59 @@ impl Seating {
             (0..).map(|halvings| widest >> halvings).take_while(|&lines| lines >= narrowest);
         let tiles = widths.filter(|lines| lines * len * size <= TILE_BYTES).filter_map(seating);
         tiles.min_by_key(|seating| Reverse(seating.team))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{LINKS, Radices, Transform, is_smooth};
+    use super::*;
+    use crate::plan::KernelShape::Gpu;
+    use crate::plan::testing::{hopper, job, target};
+    use cluda_hal::Api;
+
+    /// A plan for 100 lines of `f32` pairs, which lie one after another or else side by side.
+    fn plan(len: usize, is_across: bool, target: &Target) -> Option<Plan> {
+        let [beside, along] = if is_across { [1, 100] } else { [len as i64, 1] };
+        let mut job = job(&[(100, [beside; 2]), (len as i64, [along; 2])]);
+        job.graph.streams.iter_mut().for_each(|stream| stream.ty = Type::C32);
+        job.graph.nodes.iter_mut().for_each(|node| node.ty = Type::C32);
+        job.graph.roots[0].0 = &LINKS[0];
+        let radices = Radices::new(len, Type::C32, target);
+        Transform { axis: 1, radices, circle: None }.plan(job, target).ok()
+    }
+
+    #[test]
+    fn every_line_that_is_promised_room_has_it_in_either_direction() {
+        let target = target(Gpu);
+        for len in (2..=longest(Type::C32, &target)[0]).filter(|&len| is_smooth(len)) {
+            for is_across in [false, true] {
+                let plan = plan(len, is_across, &target).unwrap_or_else(|| panic!("{len}"));
+                let [Constant::Number(team), Constant::Number(held)] =
+                    ["team", "held"].map(|name| plan.constant(name))
+                else {
+                    panic!()
+                };
+                assert!(team * held >= len, "{len}: {plan:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_line_that_would_spill_registers_is_declined() {
+        let target = hopper(Api::Cuda);
+        assert!(longest(Type::C32, &target)[1] > 20_480);
+        assert!(plan(16_384, false, &target).is_some());
+        assert!(plan(20_480, false, &target).is_none());
+    }
+
+    #[test]
+    fn only_short_lines_are_exchanged_again_to_be_stored() {
+        let is_swept =
+            |len, is_across| plan(len, is_across, &target(Gpu)).unwrap().constant("is_swept");
+        assert_eq!(
+            [is_swept(12, false), is_swept(12, true), is_swept(256, false)],
+            [true, false, false].map(Constant::from)
+        );
     }
 }
