@@ -48,8 +48,8 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
         Constant::Fields(named![reads_opposite = chain.reads_opposite(root), is_rolled])
     };
     // A small team's stores would each fill only parts of sectors. An exchange mends that, and may be due anyway.
-    let least_run = if chain.reads_opposite(&OUTPUT) { 2 * BANK_BYTES } else { STRIP_BYTES };
-    let is_swept = across.last() == Some(&false) && team * size < least_run;
+    let is_small = team * size < BANK_BYTES + usize::from(chain.reads_opposite(&OUTPUT));
+    let is_swept = is_small && across.last() == Some(&false);
     let local_bytes = (group_lines * pitch * size).next_multiple_of(16);
     let exact_architecture = target.needs_exact_architecture(local_bytes);
     constants.append(&mut named![
