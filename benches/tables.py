@@ -213,7 +213,9 @@ TABLES = [
         hardware="H100",
         columns=GPU_COLUMNS | {"PyTorch": "cuFFT"},
         sizes=(28,),
-        rows=transforms("64 1000 1024 4096 16384 1048576 67108864 1009 10007 8192x8192 400x400x400"),
+        rows=transforms(
+            "64 1000 1024 4096 16384 1048576 67108864 1009 10007 8192x8192 400x400x400"
+        ),
     ),
     Table(
         "Sparse matrices",

@@ -27,7 +27,9 @@ def cases(name: str, xp: Any, uniform: Callable[[int], Any], _bits: int) -> Iter
         options: dict[str, Any] = {"dim": axes} if is_torch else {"axes": axes, "workers": -1}
 
         def inputs(ty: str) -> list[Any]:
-            signals = xp.asarray(uniform(math.prod(shape)) - 0.5, dtype=getattr(xp, TYPES[ty])).reshape(shape)
+            signals = xp.asarray(
+                uniform(math.prod(shape)) - 0.5, dtype=getattr(xp, TYPES[ty])
+            ).reshape(shape)
             return [signals, xp.ones_like(signals[0])]
 
         def filtered(x: Any, h: Any) -> Any:

@@ -14,7 +14,7 @@ def compare(path, code, tolerance):
 
 
 def compare_norms(path, code, bound):
-    """Prints a saved array's relative error against an expression's value, if it is over a bound."""
+    """Prints a saved array's error relative to an expression's value, if it is over a bound."""
     got, expected = np.load(path), np.asarray(eval(code))
     if got.shape != expected.shape:
         return print(f"{code}: the shape is {got.shape}, not {expected.shape}")
