@@ -263,6 +263,9 @@ TABLES = [
         sizes=(12, 20, 24),
         rows=[
             Row("raw_launch", sizes=(12,)),
+            Row("heat_100_calls_f32", "128 by 128", sizes=(12,)),
+            Row("heat_100_replayed_f32", "128 by 128", sizes=(12,)),
+            Row("cg_100_steps_of_10000_f64", sizes=(12,)),
             Row("add_f32"),
             Row("sum_f32"),
             Row("scan_f32"),

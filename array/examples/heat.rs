@@ -12,7 +12,11 @@ const SIDE: usize = 200;
 /// The share of a difference in temperature that flows in one step. Over a quarter is unstable.
 const RATE: f32 = 0.2;
 
-fn step(next: &mut Array<f32>, u: &Array<f32>, edges: Boundary<f32>) -> cluda::Result<()> {
+fn step(
+    next: &mut ArrayViewMut<f32>,
+    u: &ArrayViewMut<f32>,
+    edges: Boundary<f32>,
+) -> cluda::Result<()> {
     let around =
         u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
     next.assign(u + RATE * (around - 4.0 * u))
@@ -34,14 +38,17 @@ fn run() -> Result<(), Box<dyn Error>> {
         _ => return Err("usage: heat periodic|insulated OUT.png".into()),
     };
     let device = Device::from_config()?;
-    let mut u = start(&device)?;
-    let (mut next, mut frames, mut steps) = (u.eval()?, Vec::new(), 0);
+    let plates = (start(&device)?, Array::zeros(&device, [SIDE, SIDE])?);
+    // A step is too small to hide the host's work, so two are recorded, which end in the array that they start from.
+    let mut two_steps = Replay::record(plates, |(mut u, mut next)| {
+        step(&mut next, &u, edges)?;
+        step(&mut u, &next, edges)
+    })?;
+    let (mut frames, mut steps) = (Vec::new(), 0);
     for until in [0, 100, 600, 2500] {
-        for _ in steps..until {
-            step(&mut next, &u, edges)?;
-            std::mem::swap(&mut u, &mut next);
-        }
+        two_steps.run((until - steps) / 2)?;
         steps = until;
+        let (u, _) = two_steps.views();
         println!("step {steps}: total {:.1}, hottest {:.4}", u.sum()?.item()?, u.max()?.item()?);
         frames.push(u.sqrt().eval()?);
     }

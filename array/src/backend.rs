@@ -156,6 +156,29 @@ pub(crate) enum Argument<'a> {
 /// A place in a buffer, in bytes.
 pub(crate) type Place<'a> = (&'a Buffer, usize);
 
+/// One command of a graph.
+pub(crate) enum Command<'a> {
+    Launch(&'a Kernel, Launch, Vec<Argument<'a>>),
+    /// From, to, and a length.
+    Copy(Place<'a>, Place<'a>, usize),
+    Clear(&'a Buffer),
+}
+
+pub(crate) type Graph = Box<dyn hal::Graph<Queue>>;
+
+/// A back end's graph, on erased queues.
+struct Erased<Q>(Box<dyn hal::Graph<Q>>);
+
+impl<Q: 'static> hal::Graph<Queue> for Erased<Q>
+where
+    Queue: Holds<Q>,
+{
+    unsafe fn launch(&mut self, queue: &Queue) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.0.launch(queue.get()) }
+    }
+}
+
 #[enum_dispatch(Driver)]
 pub(crate) enum Device {
     #[cfg(feature = "cuda")]
@@ -210,6 +233,7 @@ pub(crate) trait Driver {
     ) -> Result<Option<NonNull<u8>>>;
     unsafe fn unmap(&self, queue: &Queue, buffer: &Buffer, address: NonNull<u8>) -> Result<()>;
     unsafe fn migrate(&self, queue: &Queue, buffer: &Buffer) -> Result<()>;
+    unsafe fn new_graph(&self, queue: &Queue, commands: &[Command<'_>]) -> Result<Option<Graph>>;
 
     fn record(&self, queue: &Queue) -> Result<Event>;
     fn record_timed(&self, queue: &Queue) -> Result<Event>;
@@ -223,6 +247,21 @@ where
     Buffer: Holds<B>,
 {
     Region::whole(buffer.get()).slice(at, len)
+}
+
+#[inline]
+fn argument<'a, B: hal::Buffer>(argument: &Argument<'a>) -> hal::Argument<'a, B>
+where
+    Buffer: Holds<B>,
+{
+    match *argument {
+        Argument::Buffer(buffer) => hal::Argument::Region(Region::whole(buffer.get())),
+        Argument::Region(buffer, at, len) => {
+            hal::Argument::Region(region((buffer, at), len).expect("a view lies within its buffer"))
+        }
+        Argument::Local(bytes) => hal::Argument::Local(bytes),
+        Argument::Value(bytes) => hal::Argument::Value(bytes),
+    }
 }
 
 impl<D: hal::Device> Driver for D
@@ -320,15 +359,7 @@ where
         launch: &Launch,
         arguments: &[Argument<'_>],
     ) -> Result<()> {
-        let arguments = arguments.iter().map(|argument| match *argument {
-            Argument::Buffer(buffer) => hal::Argument::Region(Region::whole(buffer.get())),
-            Argument::Region(buffer, at, len) => {
-                let region = Region::whole(buffer.get()).slice(at, len);
-                hal::Argument::Region(region.expect("a view lies within its buffer"))
-            }
-            Argument::Local(bytes) => hal::Argument::Local(bytes),
-            Argument::Value(bytes) => hal::Argument::Value(bytes),
-        });
+        let arguments = arguments.iter().map(argument);
         // SAFETY: the caller keeps the same contract.
         unsafe { queue.get().launch(kernel.get(), launch, arguments) }
     }
@@ -382,6 +413,25 @@ where
     unsafe fn migrate(&self, queue: &Queue, buffer: &Buffer) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { queue.get().migrate(buffer.get()) }
+    }
+
+    unsafe fn new_graph(&self, queue: &Queue, commands: &[Command<'_>]) -> Result<Option<Graph>> {
+        let commands = commands.iter().map(|command| {
+            Ok(match *command {
+                Command::Launch(kernel, launch, ref arguments) => hal::Command::Launch(
+                    kernel.get(),
+                    launch,
+                    arguments.iter().map(argument).collect(),
+                ),
+                Command::Copy(from, to, len) => {
+                    hal::Command::Copy(region(from, len)?, region(to, len)?)
+                }
+                Command::Clear(buffer) => hal::Command::Clear(Region::whole(buffer.get())),
+            })
+        });
+        // SAFETY: the caller keeps the same contract.
+        let graph = unsafe { queue.get().new_graph(&commands.collect::<Result<Vec<_>>>()?) }?;
+        Ok(graph.map(|graph| Box::new(Erased(graph)) as Graph))
     }
 
     fn record(&self, queue: &Queue) -> Result<Event> {

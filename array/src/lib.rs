@@ -20,6 +20,7 @@
 //! - [`Expression`] has the operations that all of these share.
 //! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program.
 //! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has conjugate gradients.
+//! - A [`Replay`] records small steps once, and runs them without the host.
 //! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries.
 //!
 //! Calls return before the device has finished, unless their documentation says that they wait.
@@ -55,6 +56,7 @@ mod interop;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod random;
+mod replay;
 pub mod solver;
 mod sparse;
 
@@ -83,6 +85,7 @@ pub use ops::{
     search::Side, sorting::Sorting,
 };
 pub use random::Random;
+pub use replay::{Recordable, Replay};
 pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
 pub use user::{
@@ -95,7 +98,8 @@ pub mod prelude {
     pub use crate::{
         Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, ConvolveMode, Csr, Destinations,
         Device, Elementwise, Expr, Expression, Expressions, FftNorm, Float, Foreign, Grid, NewAxis,
-        Number, OutOfRange, Pinned, Precision, Random, Reduction, Scan, Side, Sorting, Source, s,
+        Number, OutOfRange, Pinned, Precision, Random, Reduction, Replay, Scan, Side, Sorting,
+        Source, s,
     };
 }
 

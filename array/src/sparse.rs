@@ -3,6 +3,7 @@
 use crate::engine::Segments;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, check_broadcast};
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{
     Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number, Order,
@@ -54,6 +55,7 @@ impl<T: Number> Csr<T> {
             Shape,
             "a sparse matrix's indices are 32-bit, so its shape cannot be {shape:?}"
         );
+        check_not_recording("the making of a `Csr`")?;
         let (rows, columns) = (rows.into(), columns.into());
         // An index that is negative or too large for its half becomes one that no shape allows.
         let half = |indices: &Expr<'a, I>| indices.cast::<u64>().minimum(MOST as u64);
@@ -112,6 +114,7 @@ impl<T: Number> Csr<T> {
         columns: impl Into<Expr<'a, I>>,
         values: impl Into<Expr<'a, T>>,
     ) -> Result<Self> {
+        check_not_recording("the making of a `Csr`")?;
         let (offsets, columns) = (offsets.into(), columns.into());
         let own = offsets.shape()?;
         ensure!(

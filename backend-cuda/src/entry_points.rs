@@ -15,4 +15,6 @@ entry_points! {
     cuEventElapsedTime
     cuStreamIsCapturing cuStreamGetCaptureInfo_v2 cuThreadExchangeStreamCaptureMode
     cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
+    cuGraphCreate cuGraphDestroy cuGraphAddKernelNode_v2 cuGraphAddMemcpyNode cuGraphAddMemsetNode
+    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy
 }

@@ -6,8 +6,10 @@ mod capture;
 mod context;
 mod device;
 mod driver;
+mod graph;
 mod memory;
 mod nvrtc;
+mod parameters;
 mod program;
 mod queue;
 

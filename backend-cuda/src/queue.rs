@@ -2,12 +2,13 @@
 
 use crate::context::{Context, Shared};
 use crate::driver::{call, check, fetch, status};
+use crate::graph::Graph;
 use crate::memory::{address, host_address};
+use crate::parameters::with_parameters;
 use crate::{Buffer, Kernel, capture};
-use cluda_hal::{self as hal, Access, Argument, Error, ErrorKind, Launch, Region, Result};
+use cluda_hal::{self as hal, Access, Argument, Command, Error, ErrorKind, Launch, Region, Result};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult, CUstream, CUstream_flags};
-use smallvec::SmallVec;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::{ffi::c_void, sync::Arc, time::Duration};
 
 /// A CUDA stream.
@@ -79,34 +80,23 @@ impl hal::Queue for Queue {
         if launch.is_empty() {
             return Ok(());
         }
-        // The driver wants a pointer to each argument, so addresses need a place to stay.
-        let mut values = SmallVec::<[(u64, *const u8); 32]>::new();
-        for argument in arguments {
-            values.push(match argument {
-                Argument::Region(region) => (address(region), ptr::null()),
-                Argument::Value(bytes) => (0, bytes.as_ptr()),
-                _ => {
-                    return Err(Error::new(
-                        ErrorKind::Invalid,
-                        "CUDA takes only regions and values",
-                    ));
-                }
-            });
-        }
-        let mut pointers: SmallVec<[*mut c_void; 32]> = (values.iter())
-            .map(|(address, bytes)| match bytes.is_null() {
-                true => ptr::from_ref(address).cast_mut().cast(),
-                false => bytes.cast_mut().cast(),
+        with_parameters(kernel, launch, arguments, |p| {
+            // SAFETY: the driver copies the arguments during the call. The rest is the caller's duty.
+            self.context.enter(|| unsafe {
+                call!(cuLaunchKernel(
+                    p.func,
+                    p.gridDimX,
+                    p.gridDimY,
+                    p.gridDimZ,
+                    p.blockDimX,
+                    p.blockDimY,
+                    p.blockDimZ,
+                    p.sharedMemBytes,
+                    self.raw.0,
+                    p.kernelParams,
+                    p.extra
+                ))
             })
-            .collect();
-        // An extent that does not fit becomes one that the driver refuses.
-        let extent = |n: usize| u32::try_from(n).unwrap_or(u32::MAX);
-        let ([gx, gy, gz], [x, y, z]) = (launch.groups.map(extent), launch.group_shape.map(extent));
-        let (function, stream, extra) = (kernel.raw.0, self.raw.0, ptr::null_mut());
-        let (local, pointers) = (extent(launch.local_bytes), pointers.as_mut_ptr());
-        // SAFETY: the driver copies the arguments during the call. The rest is the caller's duty.
-        self.context.enter(|| unsafe {
-            call!(cuLaunchKernel(function, gx, gy, gz, x, y, z, local, stream, pointers, extra))
         })
     }
 
@@ -168,6 +158,14 @@ impl hal::Queue for Queue {
         })
     }
 
+    unsafe fn new_graph(
+        &self,
+        commands: &[Command<'_, Buffer, Kernel>],
+    ) -> Result<Option<Box<dyn hal::Graph<Self>>>> {
+        // SAFETY: the caller keeps the same contract.
+        Ok(Some(Box::new(unsafe { Graph::new(&self.context, commands) }?)))
+    }
+
     fn record(&self) -> Result<Event> {
         self.record_with(CUevent_flags::CU_EVENT_DISABLE_TIMING)
     }
@@ -194,6 +192,13 @@ impl hal::Queue for Queue {
     fn keep_with_graph(&self, kept: Box<dyn Send>) -> Result<()> {
         // SAFETY: the stream is alive.
         self.context.enter(|| unsafe { capture::keep(self.raw.0, kept) })
+    }
+}
+
+impl hal::Graph<Queue> for Graph {
+    unsafe fn launch(&mut self, queue: &Queue) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.launch_on(queue.raw.0) }
     }
 }
 

@@ -17,6 +17,7 @@ import products
 import programs
 import selection
 import sparse
+import steps
 import transforms
 
 Work = Callable[..., Any]
@@ -159,6 +160,8 @@ def main() -> None:
         own = (library.name, library.xp, library.uniform, bits)
         if library.name in ("PyTorch", "JAX") and bits >= 24:
             report_cases(library, programs.cases(*own), bits, only)
+        if library.name in ("PyTorch", "JAX") and bits <= 12:
+            report_cases(library, steps.cases(*own), bits, only)
         if library.name in ("CuPy", "PyTorch", "JAX") and bits >= 24:
             report_cases(library, selection.cases(*own), bits, only)
         if (library.name, bits) in (("PyTorch", 28), ("NumPy", 24)):

@@ -10,6 +10,7 @@ mod products;
 mod programs;
 mod selection;
 mod sparse;
+mod steps;
 mod transfers;
 mod transforms;
 
@@ -36,6 +37,8 @@ fn main() -> cluda::Result<()> {
         let mut bench = bench::Bench::new(&mut criterion, &device, bits);
         if bits <= 12 {
             overheads::raw_launch(&mut bench).expect("the back end works");
+            steps::run_all(&mut bench)?;
+            sparse::solves(&mut bench, 5 * 10_000, "_of_10000");
         }
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;

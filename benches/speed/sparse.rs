@@ -22,7 +22,7 @@ pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
         products::<f32>(b, "f32", 1e-4);
         products::<f64>(b, "f64", 1e-12);
         dense_products(b);
-        solves(b);
+        solves(b, entries(b), "");
     }
     Ok(())
 }
@@ -114,14 +114,15 @@ fn dense_products(b: &mut Bench<'_>) {
     }
 }
 
-fn solves(b: &mut Bench<'_>) {
-    let (device, entries) = (b.device, entries(b));
+/// Times the solver on a matrix of so many entries, under names that say `size`.
+pub fn solves(b: &mut Bench<'_>, entries: usize, size: &str) {
+    let device = b.device;
     let inputs = LazyCell::new(|| {
         let a = poisson::<f64>(device, entries).expect("a matrix");
         let (diagonal, ones) = (a.to_diagonal(), Array::full(device, [a.shape()[0]], 1.0));
         (a, diagonal.expect("a diagonal"), ones.expect("a vector"))
     });
-    for (name, has_jacobi) in [("cg_100_steps_f64", false), ("cg_jacobi_100_steps_f64", true)] {
+    for (name, has_jacobi) in [("cg", false), ("cg_jacobi", true)] {
         let solve = || {
             let (a, diagonal, ones) = &*inputs;
             let solver = ConjugateGradients::new(0.0).max_iterations(STEPS);
@@ -138,6 +139,6 @@ fn solves(b: &mut Bench<'_>) {
             assert!(total > 0.0 && (energy / total - 1.0).abs() < 1e-6);
             Ok(())
         };
-        b.time_checked(name, check, || solve().map(drop));
+        b.time_checked(&format!("{name}_100_steps{size}_f64"), check, || solve().map(drop));
     }
 }

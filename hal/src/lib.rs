@@ -7,6 +7,7 @@
 
 mod error;
 mod foreign;
+mod graph;
 mod info;
 mod launch;
 mod region;
@@ -14,6 +15,7 @@ mod traits;
 
 pub use error::{Error, ErrorKind, Result};
 pub use foreign::{Access, ForeignMemory};
+pub use graph::{Command, Graph};
 pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
 pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch, Parameter, ParameterKind};
 pub use region::Region;

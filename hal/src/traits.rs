@@ -3,8 +3,8 @@
 //! Every object keeps alive what it needs, so they can be dropped in any order, on any thread, and
 //! while the device still uses them. No method and no destructor panics.
 
-use crate::{Access, Argument, BuildOptions, DeviceId, DeviceInfo, ForeignMemory};
-use crate::{Error, ErrorKind, KernelInfo, Launch, Region, Result};
+use crate::{Access, Argument, BuildOptions, Command, DeviceId, DeviceInfo, ForeignMemory};
+use crate::{Error, ErrorKind, Graph, KernelInfo, Launch, Region, Result};
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
 /// A driver.
@@ -262,6 +262,21 @@ pub trait Queue: Send + Sync + 'static {
         from: Region<'_, Self::Buffer>,
         to: Region<'_, Self::Buffer>,
     ) -> Result<()>;
+
+    /// Makes a graph of some commands for this queue's context, if the driver has graphs.
+    ///
+    /// # Safety
+    /// The arguments of each launch match its kernel's parameters.
+    unsafe fn new_graph(
+        &self,
+        commands: &[Command<'_, Self::Buffer, Self::Kernel>],
+    ) -> Result<Option<Box<dyn Graph<Self>>>>
+    where
+        Self: Sized,
+    {
+        let _ = commands;
+        Ok(None)
+    }
 
     /// Marks the point after everything enqueued so far.
     fn record(&self) -> Result<Self::Event>;

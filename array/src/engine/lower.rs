@@ -11,7 +11,7 @@ use cluda_kernels::engines::Request;
 use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
 use cluda_kernels::plan::{Axis, Detour, Job};
 use smallvec::SmallVec;
-use std::ptr;
+use std::sync::Arc;
 
 /// The terms for each of a graph's roots. They fit in one kernel, so they are shallow enough to recurse into.
 /// A root with no terms is left out.
@@ -134,7 +134,7 @@ impl Sink for Signature {
 #[derive(Clone, Copy)]
 struct Walked<'a> {
     /// None for a position.
-    memory: Option<&'a Allocation>,
+    memory: Option<&'a Arc<Allocation>>,
     layout: &'a Layout,
     stream: Stream,
     /// The node that uses it.
@@ -145,7 +145,7 @@ struct Walk<'a, 's, S> {
     sink: &'s mut S,
     nodes: Id,
     streams: SmallVec<[Walked<'a>; 6]>,
-    pointers: SmallVec<[(&'a Allocation, Pointer); 2]>,
+    pointers: SmallVec<[(&'a Arc<Allocation>, Pointer); 2]>,
     scalars: SmallVec<[&'a [u8]; 6]>,
     reach: u64,
     /// Terms that have several uses, by identity. There are too few for a map to pay.
@@ -278,12 +278,12 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
     /// The number of a new stream, or else the node of an equal load.
     fn stream(
         &mut self,
-        memory: Option<&'a Allocation>,
+        memory: Option<&'a Arc<Allocation>>,
         layout: &'a Layout,
         stream: Stream,
     ) -> Result<u16, Id> {
         let is_same = |other: &&Walked<'_>| {
-            other.memory.map(ptr::from_ref) == memory.map(ptr::from_ref)
+            other.memory.map(Arc::as_ptr) == memory.map(Arc::as_ptr)
                 && other.stream == stream
                 && other.layout == layout
         };
@@ -296,16 +296,15 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         Ok(self.streams.len() as u16 - 1)
     }
 
-    fn pointer(&mut self, memory: &'a Allocation, ty: Type, written: bool) -> u16 {
+    fn pointer(&mut self, memory: &'a Arc<Allocation>, ty: Type, written: bool) -> u16 {
         let pointer = Pointer { ty, written };
-        let known = self
-            .pointers
-            .iter()
-            .position(|&(other_memory, other)| ptr::eq(other_memory, memory) && other == pointer);
+        let known = self.pointers.iter().position(|&(other_memory, other)| {
+            Arc::ptr_eq(other_memory, memory) && other == pointer
+        });
         known.map_or_else(|| self.new_pointer(memory, pointer), |known| known as u16)
     }
 
-    fn new_pointer(&mut self, memory: &'a Allocation, pointer: Pointer) -> u16 {
+    fn new_pointer(&mut self, memory: &'a Arc<Allocation>, pointer: Pointer) -> u16 {
         self.reach = self.reach.max((memory.byte_len() / pointer.ty.size()) as u64);
         self.pointers.push((memory, pointer));
         self.pointers.len() as u16 - 1

@@ -6,6 +6,7 @@ use super::search::{Side, search};
 use super::transfer::read;
 use super::{gather, transfer};
 use crate::error::ensure;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Queue, Result, engine, floats, s};
 use cluda_kernels::ir::Function::{
@@ -159,6 +160,7 @@ fn edges_on(queue: &Queue, ty: Type, edges: &[f64], [low, step]: [f64; 2]) -> Re
 
 /// Counts values between a vector of edges. This waits to check that they are in order.
 pub(crate) fn histogram_by_edges(values: Formula, edges: Formula) -> Result<Storage> {
+    check_not_recording("`histogram_by_edges`")?;
     let shape = &edges.shape;
     ensure!(
         shape.len() == 1 && shape[0] > 1,

@@ -3,6 +3,7 @@
 use super::indices::{Placement, Resolved, Rule, check_range};
 use crate::error::{ensure, error};
 use crate::layout::{check_axis, check_shape};
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Term, rewrite};
 use crate::{Error, Result};
 use cluda_kernels::ir::Function;
@@ -32,6 +33,7 @@ pub(crate) fn take_checked(
     (mut indices, placement): (Formula, Placement),
 ) -> Result<Formula> {
     indices.depend_on(&values)?;
+    check_not_recording("`take` or `take_along` without `_with`")?;
     check_range(&indices, axis, &values.shape)?;
     take_placed(values, axis, (&indices, placement), Beyond { rule: Rule::FromEnd, fill: None })
 }

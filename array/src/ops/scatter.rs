@@ -4,6 +4,7 @@ use super::indices::{Placement, Resolved, Rule, check_range};
 use super::views::complex_parts;
 use crate::error::ensure;
 use crate::layout::check_broadcast;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{Queue, Result, engine};
 use cluda_kernels::ir::{Family, Function, Type};
@@ -44,7 +45,10 @@ impl<'a> Scatter<'a> {
         let indices = indices.outside_closures()?;
         let shape = to.shape();
         let rule = match rule {
-            None => check_range(&indices, axis, shape).map(|()| Rule::FromEnd)?,
+            None => {
+                check_not_recording("a `put` or a `scatter` without `_with`")?;
+                check_range(&indices, axis, shape).map(|()| Rule::FromEnd)?
+            }
             Some(OutOfRange::Skip) => Rule::Skip,
             Some(OutOfRange::Clamp) => Rule::Clamp,
             Some(OutOfRange::Wrap) => Rule::Wrap,

@@ -7,6 +7,7 @@ use super::scans::Cumulative;
 use super::transfer::read;
 use crate::error::ensure;
 use crate::layout::check_axis;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Term};
 use crate::{Along, Axes, Error, Result};
 use cluda_kernels::ir::Function::{
@@ -142,6 +143,7 @@ pub(crate) fn repeat(values: Formula, axis: usize, counts: Formula) -> Result<Fo
     let counts = counts.cast(Type::U64);
     let most = Aggregate::Max.eval(counts.clone(), &Axes::from(..), Type::U64)?;
     let ends = Cumulative::new(Add, Term::scalar(0u64), Along::axis(0)).eval(counts)?;
+    check_not_recording("`repeat`")?;
     let [most] = read::<u64, 1>(&most)?;
     let total_fits = most <= i64::MAX as u64 / len as u64;
     ensure!(total_fits, Invalid, "cannot repeat an element {} times", most as i64);

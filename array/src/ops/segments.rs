@@ -12,6 +12,7 @@ use super::transfer::read;
 use super::{create, gather};
 use crate::engine::{Domain, Running, Segments};
 use crate::error::ensure;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine, s};
 use cluda_kernels::engines::segments::TILE;
@@ -128,6 +129,7 @@ impl Segmentation {
         let decreases =
             gather::shift(offsets.clone(), 0, 1, Beyond::EDGE)?.compare(Gt, offsets.clone())?;
         let is_wrong = Aggregate::Any.eval(decreases, &Axes::from(..), Type::Bool)?;
+        check_not_recording("`segmented_by_offsets`")?;
         let [first] = read::<u64, 1>(&eval(offsets.sliced(s![0])?)?)?;
         let [last] = read::<u64, 1>(&eval(offsets.sliced(s![-1])?)?)?;
         ensure!(
@@ -191,6 +193,7 @@ impl Segmentation {
             points.broadcast_with(&self.starts)?;
             let out =
                 Storage::uninit(points.own_queue()?, fold.result_type(&points), &points.shape)?;
+            check_not_recording("a reduction of segments that it has to count")?;
             return shortened(&out, &self.write_totals(fold, &out, None)?);
         };
         // A segment's total is the scan at its last element. An empty one's index is out of range.
@@ -262,6 +265,7 @@ pub(crate) fn reduce_by_key(
     let room = |ty| Storage::uninit(points.own_queue()?, ty, &[points.len()]);
     let (runs, totals) = (room(keys.ty())?, room(values.ty())?);
     let count = reduce_by_key_into(values, keys, fold, [&runs, &totals])?;
+    check_not_recording("`reduce_by_key` or `run_lengths` without `_into`")?;
     Ok([shortened(&runs, &count)?, shortened(&totals, &count)?])
 }
 

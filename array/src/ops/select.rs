@@ -6,6 +6,7 @@ use super::reductions::Aggregate;
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::check_axis;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Queue, Result, engine};
 use cluda_kernels::ir::Function::{Add, Sub};
@@ -36,6 +37,9 @@ impl Selection {
 
     pub(crate) fn eval(self) -> Result<Storage> {
         let out = self.room()?;
+        check_not_recording(
+            "`filter`, `nonzero`, `compress`, `unique` or `distinct` without `_into`",
+        )?;
         shortened(&out, &self.write(&out)?)
     }
 
@@ -86,6 +90,7 @@ pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storag
     let (points, mut terms) = Formula::together(&[values, &[keep]].concat())?;
     let outs = points.uninit_like(&terms[..values.len()], &[points.len()])?;
     let count = write_chosen(points.own_queue()?, &points.shape, &mut terms, &outs)?;
+    check_not_recording("`filter`")?;
     outs.iter().map(|out| shortened(out, &count)).collect()
 }
 

@@ -3,6 +3,7 @@
 use super::evaluate;
 use crate::element::Repairing;
 use crate::error::ensure;
+use crate::runtime::check_not_recording;
 use crate::runtime::{Mapping, Use};
 use crate::term::{Storage, Term};
 use crate::{Element, Order, Queue, Result, engine};
@@ -87,6 +88,7 @@ pub(crate) fn to_device(from: &Storage, queue: &Queue) -> Result<Storage> {
 
 /// Maps the elements, if they then make a valid slice of that alignment at no cost.
 pub(crate) fn map(storage: &Storage, usage: Use, alignment: usize) -> Result<Option<Mapping>> {
+    check_not_recording("`with_mapped`")?;
     let (memory, queue) = (storage.memory(), storage.queue());
     let is_slice =
         storage.layout().is_contiguous(Order::C) && storage.len() > 0 && !storage.ty().holds_bool();

@@ -1,11 +1,19 @@
 //! Random arrays, from a generator that is a function of each element's index.
 
-use crate::error::ensure;
+mod draws;
+
+pub(crate) use draws::Draws;
+
+use crate::error::{ensure, error};
 use crate::layout::check_shape;
-use crate::term::{Formula, Term};
-use crate::{Array, Element, Elementwise, Expr, Expression, Float, Integer, Queue, Result};
+use crate::runtime::recorder;
+use crate::term::{Formula, Storage, Term};
+use crate::{
+    Array, ArrayView, Element, Elementwise, Expr, Expression, Float, Integer, Queue, Result,
+};
 use cluda_kernels::ir::Function::{self, RandomBelow, RandomPair, RandomWord};
 use cluda_kernels::ir::Type;
+use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
 /// One sort of so few keys takes less time than the launches that could halve it.
@@ -26,13 +34,36 @@ const SHORT_PERMUTATION: usize = 1 << 12;
 /// assert!((pi - 3.1416).abs() < 0.01);
 /// # Ok::<(), cluda::Error>(())
 /// ```
-#[derive(Clone, Debug)]
 pub struct Random {
     queue: Queue,
     seed: u64,
     stream: u64,
     /// The first block of 128 bits that has not been used.
     block: u64,
+    /// While it is lent to a recording: the block from which `block` counts.
+    counter: Option<Storage>,
+    /// The recording that it was made in or is lent to, or 0. In any other, its draws would be the same in each run.
+    recording: u64,
+}
+
+impl Clone for Random {
+    fn clone(&self) -> Self {
+        Self {
+            queue: self.queue.clone(),
+            counter: self.counter.clone(),
+            recording: recorder::number(),
+            ..*self
+        }
+    }
+}
+
+impl fmt::Debug for Random {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Random").field("queue", &self.queue).field("seed", &self.seed))
+            .field("stream", &self.stream)
+            .field("block", &self.block)
+            .finish()
+    }
 }
 
 /// Some of a generator's blocks, to be read at each point of a shape.
@@ -46,14 +77,21 @@ struct Draw {
 impl Random {
     /// The start of a seed's stream 0.
     pub fn new(on: impl Into<Queue>, seed: u64) -> Self {
-        Self { queue: on.into(), seed, stream: 0, block: 0 }
+        Self {
+            queue: on.into(),
+            seed,
+            stream: 0,
+            block: 0,
+            counter: None,
+            recording: recorder::number(),
+        }
     }
 
     /// The start of another of this seed's streams. They are independent, so give each thread or rank one.
     /// They do not nest: the result is the same whichever stream this was.
     #[must_use]
     pub fn stream(&self, stream: u64) -> Self {
-        Self { stream, block: 0, ..self.clone() }
+        Self { stream, block: 0, counter: None, ..self.clone() }
     }
 
     /// The same generator, for arrays on another queue or device.
@@ -63,11 +101,43 @@ impl Random {
     }
 
     /// Sets blocks of 128 bits aside for a kernel, and gives the seed, the stream and the first block, as
-    /// CLUDA's `cluda_random_float` and its kin take them.
+    /// CLUDA's `cluda_random_float` and its kin take them. A [`Replay`](crate::Replay) cannot move these on, so recording
+    /// this fails.
     pub fn reserve(&mut self, blocks: u64) -> [u64; 3] {
+        if self.counter.is_some() && recorder::number() != 0 {
+            recorder::spoil(error!(
+                Invalid,
+                "a `Replay` cannot record `Random::reserve`, whose values are on the host"
+            ));
+        }
+        [self.seed, self.stream, self.take_blocks(blocks)]
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// Sets blocks aside, and gives the first.
+    fn take_blocks(&mut self, blocks: u64) -> u64 {
+        if ![0, self.recording].contains(&recorder::number()) {
+            recorder::spoil(error!(
+                Invalid,
+                "a generator that the closure captures would give every run the same values: give it to `Replay::record`"
+            ));
+        }
         let first = self.block;
         self.block = first.wrapping_add(blocks);
-        [self.seed, self.stream, first]
+        first
+    }
+
+    /// Like [`take_blocks`](Self::take_blocks), with the seed and the stream, for the device.
+    fn source(&mut self, blocks: u64) -> [Expr<'static, u64>; 3] {
+        let first = self.take_blocks(blocks);
+        let first = match &self.counter {
+            Some(counter) => ArrayView::<u64>::new(counter.clone()) + first,
+            None => first.into(),
+        };
+        [self.seed.into(), self.stream.into(), first]
     }
 
     /// Values from 0 up to 1, evenly spaced as finely as the type allows near 1.
@@ -164,7 +234,7 @@ impl Random {
     #[doc(alias("shuffle", "randperm"))]
     pub fn permutation(&mut self, len: usize) -> Result<Array<u64>> {
         // It is the order of 64-bit keys. Their high words settle nearly all of that, in half the passes.
-        let [seed, stream, block] = self.reserve(0);
+        let [.., first] = self.source(0);
         let keys = self.integers::<u64>([len], ..);
         let Some(narrow) = u32::try_from(len).ok().filter(|_| len > SHORT_PERMUTATION) else {
             return keys.argsort(0);
@@ -172,12 +242,14 @@ impl Random {
         let mut high = (keys >> 32).cast::<u32>().eval()?;
         let mut order = Array::arange(&self.queue, 0..narrow)?;
         high.sort_pairs(0, &mut order)?;
-        let parameters = "uint *high, uint *order, ga_ulong *out, ga_ulong seed, ga_ulong stream, ga_ulong block";
+        let parameters = "uint *high, uint *order, ga_ulong *out, ga_ulong seed, ga_ulong stream, ga_ulong *block";
         let settle_ties = Elementwise::new(parameters, include_str!("ties.cl"))?;
         // SAFETY: the code stays below `n`, and writes each element once, since the order that it ranks by is total.
         unsafe {
-            let mut out = Array::uninit(&self.queue, [len])?;
-            settle_ties.run((&high, &order, &mut out, seed, stream, block))?;
+            let (mut out, mut block) =
+                (Array::uninit(&self.queue, [len])?, Array::uninit(&self.queue, [])?);
+            block.assign(first)?;
+            settle_ties.run((&high, &order, &mut out, self.seed, self.stream, &block))?;
             Ok(out)
         }
     }
@@ -193,7 +265,7 @@ impl Random {
                 Some(self.queue.clone()),
             )
         });
-        let source = self.reserve((len * bytes).div_ceil(16) as u64).map(Expr::from);
+        let source = self.source((len * bytes).div_ceil(16) as u64);
         Draw { source, index: Expr::new(index) }
     }
 }

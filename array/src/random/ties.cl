@@ -5,8 +5,8 @@ while (end < n && high[end] == high[i]) end++;
 ga_long place = first;
 for (ga_long other = first; other < end; other++) {
     if (other == i) continue;
-    const ga_ulong own = cluda_random_ulong(seed, stream, block, order[i]);
-    const ga_ulong theirs = cluda_random_ulong(seed, stream, block, order[other]);
+    const ga_ulong own = cluda_random_ulong(seed, stream, block[i], order[i]);
+    const ga_ulong theirs = cluda_random_ulong(seed, stream, block[i], order[other]);
     place += theirs < own || (theirs == own && other < i);
 }
 out[place] = order[i];

@@ -1,5 +1,6 @@
 //! The memory behind an array, wherever it came from.
 
+use super::claim::Claim;
 use super::context::Context;
 use super::memory::{Block, History};
 use super::watcher::Chore;
@@ -23,6 +24,7 @@ pub(crate) struct Allocation {
     /// Whether there are any. Every use asks, so this takes no lock.
     pub(super) is_split: AtomicBool,
     pub(super) is_written: AtomicBool,
+    pub(super) claim: Claim,
     heir: OnceLock<Heir>,
 }
 
@@ -110,14 +112,20 @@ impl Allocation {
             parts: Mutex::default(),
             is_split: AtomicBool::new(false),
             is_written: AtomicBool::new(false),
+            claim: Claim::default(),
             heir: OnceLock::new(),
         }
     }
 
     /// A way to keep the memory for longer. There is none for memory that is part of another's.
     pub(super) fn heir(&self) -> Option<Heir> {
-        let is_own = !matches!(*self.tenure.lock(), Tenure::Borrowed);
-        is_own.then(|| self.heir.get_or_init(Heir::default).clone())
+        let is_whole = !matches!(*self.tenure.lock(), Tenure::Borrowed);
+        is_whole.then(|| self.heir.get_or_init(Heir::default).clone())
+    }
+
+    /// Whether it came from the pool, so that nobody else can take it away.
+    pub(super) fn is_own(&self) -> bool {
+        matches!(*self.tenure.lock(), Tenure::Pooled | Tenure::Single)
     }
 
     /// Keeps the pool from reusing it, since work that we know nothing of may outlast it.
@@ -164,6 +172,7 @@ impl Drop for Allocation {
                 parts: take(&mut self.parts),
                 is_split: take(&mut self.is_split),
                 is_written: take(&mut self.is_written),
+                claim: Claim::default(),
                 heir: OnceLock::new(),
             });
         }

@@ -3,6 +3,7 @@
 use super::compile::{Compiler, Loaded};
 use super::context::Context;
 use super::memory::MemoryUsage;
+use super::recorder::check_not_recording;
 use super::tables::Tables;
 use crate::backend;
 use crate::config::selector::Selector;
@@ -185,6 +186,7 @@ impl Device {
     /// # Errors
     /// If that work has faulted.
     pub fn finish(&self) -> Result<()> {
+        check_not_recording("`finish`")?;
         self.context().finish()
     }
 

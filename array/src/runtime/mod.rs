@@ -4,12 +4,14 @@
 //! queues.
 
 mod allocation;
+mod claim;
 mod compile;
 mod context;
 mod device;
 mod event;
 mod memory;
 mod queue;
+pub(crate) mod recorder;
 mod rehearsal;
 mod submit;
 mod tables;
@@ -29,6 +31,7 @@ pub use event::Event;
 pub use memory::MemoryUsage;
 pub(crate) use memory::Use;
 pub use queue::Queue;
+pub(crate) use recorder::{Rights, check_not_recording};
 pub use rehearsal::Explanation;
-pub(crate) use submit::{Bindings, Bytes, Mapping};
+pub(crate) use submit::{Bindings, Bytes, Mapping, Player};
 pub(crate) use timeline::Timeline;

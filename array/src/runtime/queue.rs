@@ -1,13 +1,17 @@
 //! Queues.
 
+use super::allocation::Allocation;
 use super::context::Context;
 use super::device::Device;
 use super::event::Event;
+use super::recorder::{self, check_not_recording};
 use super::rehearsal::{Explanation, Rehearsal};
 use super::timeline::Timeline;
 use crate::Result;
 use crate::backend::Driver;
 use crate::error::ensure;
+use cluda_kernels::engines::transform::Table;
+use cluda_kernels::ir::Type;
 use std::fmt;
 use std::sync::Arc;
 
@@ -52,6 +56,7 @@ impl Queue {
     /// # Errors
     /// If the driver cannot.
     pub fn record(&self) -> Result<Event> {
+        check_not_recording("an event")?;
         let (context, timeline) = (self.context(), self.timeline());
         let record = || {
             timeline.check_not_captured()?;
@@ -66,6 +71,7 @@ impl Queue {
     /// # Errors
     /// If that work has faulted.
     pub fn finish(&self) -> Result<()> {
+        check_not_recording("`finish`")?;
         self.context().finish_timeline(self.timeline())
     }
 
@@ -74,6 +80,23 @@ impl Queue {
         let rehearsal = Arc::new(Rehearsal::default());
         call(Self { rehearsal: Some(rehearsal.clone()), ..self.clone() })?;
         Ok(rehearsal.explanation())
+    }
+
+    /// The memory of a table, which `make` is asked for unless it is kept. A rehearsal takes it to be.
+    pub(crate) fn table(
+        &self,
+        table: Table,
+        ty: Type,
+        make: impl FnOnce() -> Result<Arc<Allocation>>,
+    ) -> Result<Arc<Allocation>> {
+        if self.rehearsal.is_some() {
+            return Ok(Arc::new(Allocation::pretended(self.context(), table.count() * ty.size())));
+        }
+        let (tables, key) = (self.device.tables(), (table, ty));
+        match tables.get(key) {
+            Some(kept) => Ok(kept),
+            None => recorder::aside(make).inspect(|made| tables.keep(key, made.clone())),
+        }
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {

@@ -3,6 +3,7 @@
 use super::{LinearOperator, Preconditioner, Progress};
 use crate::Result;
 use crate::prelude::*;
+use crate::runtime::{Player, Rights};
 
 /// Once a run has left `Running`, its steps change nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,9 +37,15 @@ pub(super) struct Iteration<'a, T> {
     q: Array<T>,
     rr: Array<T>,
     rz: Array<T>,
+    alpha: Array<T>,
+    /// Whether this step changes anything.
+    moves: Array<bool>,
     beta: Array<T>,
     state: Array<u8>,
     steps: Array<u64>,
+    /// This run's replays of what follows the operator in a step, and of what follows a preconditioner that is an operator
+    /// too. Those two are called afresh, since they may do anything on the host.
+    players: [Option<Player>; 2],
 }
 
 fn is_positive<'a, T: Float>(value: &Expr<'a, T>) -> Expr<'a, bool> {
@@ -56,9 +63,10 @@ impl<'a, T: Float> Iteration<'a, T> {
     ) -> Result<Self> {
         let (queue, bb) = (x.queue(), (&b / largest).square().sum()?.item()?.as_f64());
         let (vector, scalar) = (|| Array::zeros(queue, x.shape()), || Array::zeros(queue, []));
-        let (r, p, q, rr, rz, beta) =
-            (vector()?, vector()?, vector()?, scalar()?, scalar()?, scalar()?);
-        let (state, steps) = (Array::zeros(queue, [])?, Array::zeros(queue, [])?);
+        let (r, p, q) = (vector()?, vector()?, vector()?);
+        let (rr, rz, alpha, beta) = (scalar()?, scalar()?, scalar()?, scalar()?);
+        let (moves, state, steps) =
+            (Array::zeros(queue, [])?, Array::zeros(queue, [])?, Array::zeros(queue, [])?);
         Ok(Self {
             operator,
             preconditioner,
@@ -73,14 +81,19 @@ impl<'a, T: Float> Iteration<'a, T> {
             q,
             rr,
             rz,
+            alpha,
+            moves,
             beta,
             state,
             steps,
+            players: [None, None],
         })
     }
 
     /// Starts a run from the true residual, and gives that.
     pub(super) fn restart(&mut self) -> Result<f64> {
+        // They hold the last run's scale and goal.
+        self.players = [None, None];
         self.operator.apply(self.x.view(), self.q.view_mut())?;
         self.scale = (&self.b - &self.q).abs().max()?.item()?;
         if self.scale == T::zeroed() {
@@ -90,7 +103,10 @@ impl<'a, T: Float> Iteration<'a, T> {
         let floor = if size_of::<T>() == 8 { 1e-20 } else { 1e-10 };
         self.goal = T::from_f64((self.tolerance / self.unit()).max(floor).powi(2));
         self.r.assign((&self.b - &self.q) / self.scale)?;
-        (self.rr, self.rz) = self.precondition()?;
+        if let Preconditioner::Operator(inverse) = self.preconditioner {
+            inverse.apply(self.r.view(), self.q.view_mut())?;
+        }
+        (self.rr, self.rz) = self.products()?;
         self.p.assign(z(self.preconditioner, &self.r, &self.q))?;
         self.state.fill(RUNNING)?;
         self.residual()
@@ -98,20 +114,52 @@ impl<'a, T: Float> Iteration<'a, T> {
 
     pub(super) fn step(&mut self) -> Result<()> {
         self.operator.apply(self.p.view(), self.q.view_mut())?;
-        let pq = (&self.p * &self.q).sum()?;
-        let is_sound = is_positive(&(&self.rz).into()) & is_positive(&(&self.rz / &pq));
-        let (alpha, moves) = (&self.rz / &pq, self.state.eq(RUNNING) & is_sound).eval()?;
-        self.r.update(|r| moves.if_else(r - &alpha * &self.q, r))?;
+        let Preconditioner::Operator(inverse) = self.preconditioner else {
+            return self.replay(0, |own| own.move_residual().and_then(|()| own.turn()));
+        };
+        self.replay(0, Self::move_residual)?;
+        inverse.apply(self.r.view(), self.q.view_mut())?;
+        self.replay(1, Self::turn)
+    }
 
-        let (rr, rz) = self.precondition()?;
-        (&mut self.beta, &mut self.state, &mut self.steps).update(|(_, state, steps)| {
-            let next = moves.if_else(rr.le(self.goal).if_else(CONVERGED, RUNNING), BROKE_DOWN);
-            (&rz / &self.rz, state.eq(RUNNING).if_else(next, state), steps + moves.cast::<u64>())
-        })?;
-        (self.rr, self.rz) = (rr, rz);
+    /// Runs a part of a step, which is recorded the first time.
+    fn replay(&mut self, number: usize, part: fn(&mut Self) -> Result<()>) -> Result<()> {
+        let player = match &mut self.players[number] {
+            Some(player) => player,
+            None => {
+                let player = Player::record(self.x.queue().clone(), Rights::All, || part(self))?;
+                self.players[number].insert(player)
+            }
+        };
+        // SAFETY: a part writes only this iteration's arrays, and reads only those and what it borrows.
+        unsafe { player.run(1) }
+    }
+
+    fn move_residual(&mut self) -> Result<()> {
+        let alpha = &self.rz / (&self.p * &self.q).sum()?;
+        let moves = self.state.eq(RUNNING) & is_positive(&(&self.rz).into()) & is_positive(&alpha);
+        (&mut self.alpha, &mut self.moves).assign((alpha, moves))?;
+        self.r.update(|r| self.moves.if_else(r - &self.alpha * &self.q, r))
+    }
+
+    /// Moves `x`, and finds the next direction. `z` is ready.
+    fn turn(&mut self) -> Result<()> {
+        let ((rr, rz), moves) = (self.products()?, &self.moves);
+        let next = moves.if_else(rr.le(self.goal).if_else(CONVERGED, RUNNING), BROKE_DOWN);
+        (&mut self.rr, &mut self.rz, &mut self.beta, &mut self.state, &mut self.steps).update(
+            |(_, before, _, state, steps)| {
+                (
+                    Expr::from(&rr),
+                    Expr::from(&rz),
+                    &rz / before,
+                    state.eq(RUNNING).if_else(next, state),
+                    steps + moves.cast::<u64>(),
+                )
+            },
+        )?;
 
         // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
-        let (z, length) = (z(self.preconditioner, &self.r, &self.q), &alpha * self.scale);
+        let (z, length) = (z(self.preconditioner, &self.r, &self.q), &self.alpha * self.scale);
         (&mut self.x, &mut self.p).update(|(x, p)| {
             (moves.if_else(x + &length * p, x), moves.if_else(&z + &self.beta * p, p))
         })
@@ -136,11 +184,8 @@ impl<'a, T: Float> Iteration<'a, T> {
         self.scale.as_f64() / self.b_norm[0] / self.b_norm[1]
     }
 
-    /// Makes `z` ready, and gives `r·r` and `r·z`.
-    fn precondition(&mut self) -> Result<(Array<T>, Array<T>)> {
-        if let Preconditioner::Operator(inverse) = self.preconditioner {
-            inverse.apply(self.r.view(), self.q.view_mut())?;
-        }
+    /// `r·r` and `r·z`.
+    fn products(&self) -> Result<(Array<T>, Array<T>)> {
         (&self.r * &self.r, &self.r * z(self.preconditioner, &self.r, &self.q)).sum()
     }
 }

@@ -19,6 +19,7 @@ mod iteration;
 
 use crate::error::ensure;
 use crate::layout::check_broadcast;
+use crate::runtime::check_not_recording;
 use crate::{Array, ArrayView, ArrayViewMut, Csr, Expr, Expression, Float, Number, Result};
 use iteration::{Iteration, State};
 use std::fmt;
@@ -155,6 +156,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
         b: impl Into<Expr<'b, T>>,
         x: impl Into<ArrayViewMut<'x, T>>,
     ) -> Result<Report> {
+        check_not_recording("`solve`")?;
         let (b, mut x, tolerance) = (b.into(), x.into(), self.tolerance);
         ensure!(
             size_of::<T>() >= 4,

@@ -55,7 +55,7 @@ impl Storage {
             Shape,
             "the shape {shape:?} is too large: its size overflows"
         );
-        let memory = Arc::new(queue.allocate(byte_len, flags)?);
+        let memory = queue.allocate(byte_len, flags)?;
         Ok(Self { memory, layout, ty, queue: queue.clone() })
     }
 
@@ -92,7 +92,7 @@ impl Storage {
     }
 
     /// Where its first element is.
-    pub(crate) fn start(&self) -> (&Allocation, usize) {
+    pub(crate) fn start(&self) -> (&Arc<Allocation>, usize) {
         (&self.memory, self.byte_offset())
     }
 

@@ -10,6 +10,7 @@ cases! {
     StandIn: [
         any_call_may_fail_while_a_device_opens_and_compiles,
         any_call_may_fail_while_a_program_runs,
+        any_call_may_fail_while_a_replay_is_recorded_and_run,
         memory_that_runs_out_at_a_launch_is_an_error_with_sizes,
         failures_after_a_fault_are_blamed_on_the_fault,
     ],
@@ -89,6 +90,32 @@ fn any_call_may_fail_while_a_program_runs(device: &Device) -> Outcome {
         assert!(runs > 150 && errors > 30, "{runs} runs, {errors} errors");
     }
     drop((pair, apart));
+    assert_eq!(["handles", "violations"].map(stand_in::count), [handles, 0]);
+    Ok(())
+}
+
+fn any_call_may_fail_while_a_replay_is_recorded_and_run(device: &Device) -> Outcome {
+    let (selector, handles) = (device.info().id.to_string(), stand_in::count("handles"));
+    let own = Device::open_together(&[&selector])?.remove(0);
+    let mut round = 0;
+    let mut program = || {
+        round += 1;
+        let mut x = Array::full(own.new_queue()?, [3], round)?;
+        let mut replay = Replay::record(&mut x, |mut x| {
+            let sums = x.cumsum(0)?;
+            x.assign(sums + Array::from_slice(&own, &[0, 0, 1])?)
+        })?;
+        replay.run(2)?;
+        let got = replay.views().to_device(&own)?.to_vec()?;
+        assert_eq!(got, [round, 3 * round, 6 * round + 2]);
+        Ok(())
+    };
+    program()?;
+    for status in [OUT_OF_RESOURCES, ALLOCATION_FAILURE] {
+        let (runs, errors) = fail_each_call(status, &mut program);
+        assert!(runs > 50 && errors > 5, "{runs} runs, {errors} errors");
+    }
+    drop(own);
     assert_eq!(["handles", "violations"].map(stand_in::count), [handles, 0]);
     Ok(())
 }

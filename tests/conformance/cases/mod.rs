@@ -44,6 +44,7 @@ mod queues;
 mod random;
 mod record_names;
 mod reductions;
+mod replays;
 mod scans;
 mod schedule;
 mod selection;
@@ -105,6 +106,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         random::cases(),
         record_names::cases(),
         reductions::cases(),
+        replays::cases(),
         scans::cases(),
         schedule::cases(),
         selection::cases(),

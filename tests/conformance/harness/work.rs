@@ -15,6 +15,8 @@ pub struct Work {
     pub launches: Vec<String>,
     /// The programs that were compiled, or loaded from the cache on disk.
     pub compiles: usize,
+    /// The driver's graphs that some of the launches were in.
+    pub graphs: usize,
 }
 
 thread_local! {
@@ -41,6 +43,7 @@ impl<S: Subscriber> Layer<S> for Counter {
             event.record(&mut said);
             match said.message.as_str() {
                 "launch" => work.launches.push(said.kernel),
+                "graph" => work.graphs += 1,
                 "compiled a program" | "loaded a cached program" => work.compiles += 1,
                 _ => {}
             }

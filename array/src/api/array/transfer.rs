@@ -3,6 +3,7 @@
 use super::{Array, for_readers, for_writers};
 use crate::element::Repairing;
 use crate::error::error;
+use crate::runtime::check_not_recording;
 use crate::{Queue, Result, ops};
 
 macro_rules! downloads {
@@ -29,6 +30,7 @@ macro_rules! downloads {
         /// # Errors
         /// If the lengths differ, or earlier work has faulted.
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
+            check_not_recording("`to_vec`, `copy_to_slice` or printing")?;
             ops::transfer::check_len(&self.storage, out.len())?;
             ops::transfer::download(&self.storage, Repairing::new(out).bytes())
         }
@@ -38,6 +40,7 @@ macro_rules! downloads {
         /// # Errors
         /// If there is not exactly one, or earlier work has faulted.
         pub fn item(&self) -> Result<T> {
+            check_not_recording("`item`")?;
             ops::transfer::check_single(self.shape())?;
             ops::transfer::read(&self.storage).map(|[value]| value)
         }

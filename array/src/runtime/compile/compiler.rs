@@ -65,7 +65,7 @@ impl Compiler {
         let program = self.build(driver, &source, &options, caching);
         self.dump(key.name(), if program.is_ok() { "cl" } else { "failed" }, &source);
         let (kernel, info) = driver.kernel(&program?, &emit::entry_point(key))?;
-        Ok(Loaded { kernel, info })
+        Ok(Loaded { kernel: kernel.into(), info })
     }
 
     pub(crate) fn build(

@@ -13,7 +13,7 @@ pub(crate) type Kernels = Memo<Key, Arc<Loaded>, 2048>;
 
 /// A generated kernel, ready to launch.
 pub(crate) struct Loaded {
-    pub(crate) kernel: backend::Kernel,
+    pub(crate) kernel: Arc<backend::Kernel>,
     pub(crate) info: KernelInfo,
 }
 

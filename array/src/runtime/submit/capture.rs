@@ -39,9 +39,13 @@ impl Context {
 
     /// Readies memory for a command on a captured timeline.
     #[cold]
-    pub(super) fn capture(&self, timeline: &Timeline, uses: &[(&Allocation, Use)]) -> Result<()> {
+    pub(super) fn capture<'a>(
+        &self,
+        timeline: &Timeline,
+        uses: impl Iterator<Item = (&'a Allocation, Use)>,
+    ) -> Result<()> {
         let mut heirs = Vec::new();
-        for &(memory, usage) in uses {
+        for (memory, usage) in uses {
             let heir = memory.heir().ok_or_else(|| {
                 Error::new(ErrorKind::Invalid, "a CUDA graph cannot keep a part of a split array")
             })?;

@@ -7,13 +7,14 @@ use crate::runtime::allocation::Allocation;
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::recorder::{self, check_not_recording};
 use crate::runtime::timeline::Timeline;
 use cluda_hal::Access;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 /// A byte offset in an allocation.
-type At<'a> = (&'a Allocation, usize);
+type At<'a, A = Arc<Allocation>> = (&'a A, usize);
 
 /// The most host memory that a copy between unrelated devices takes.
 const RELAY_BYTES: usize = 256 << 20;
@@ -21,14 +22,28 @@ const RELAY_BYTES: usize = 256 << 20;
 impl Queue {
     /// Copies from the host, and returns once `from` has been read.
     pub(crate) fn write(&self, to: At<'_>, from: &[u8]) -> Result<()> {
+        if recorder::is_active() {
+            return self.record_write(to, from);
+        }
         self.admit(&[(to.0, Use::Write)])?;
-        self.context().write(self.timeline(), to, from)
+        self.context().write(self.timeline(), (to.0, to.1), from)
+    }
+
+    /// Uploads the bytes now, for each run to copy.
+    #[cold]
+    fn record_write(&self, to: At<'_>, from: &[u8]) -> Result<()> {
+        let kept = recorder::aside(|| {
+            let kept = self.allocate(from.len(), None)?;
+            self.write((&kept, 0), from).map(|()| kept)
+        })?;
+        self.copy_from(self, (&kept, 0), to, from.len())
     }
 
     /// Copies to the host, and returns once `to` is filled.
     pub(crate) fn read(&self, from: At<'_>, to: &mut [u8]) -> Result<()> {
+        check_not_recording("a copy to the host")?;
         self.admit(&[(from.0, Use::Read)])?;
-        self.context().read(self.timeline(), from, to)
+        self.context().read(self.timeline(), (from.0, from.1), to)
     }
 
     /// Enqueues a copy: from the host if `usage` is to write, and otherwise to it.
@@ -41,6 +56,7 @@ impl Queue {
         usage: Use,
         host: *mut [u8],
     ) -> Result<()> {
+        check_not_recording("`upload`, `download` or a message")?;
         let (context, queue) = (self.context(), &self.timeline().queue);
         let place = (memory.buffer(), at);
         tracing::trace!(
@@ -71,9 +87,12 @@ impl Queue {
         to: At<'_>,
         len: usize,
     ) -> Result<()> {
+        if recorder::is_active() {
+            return recorder::with(|recording| recording.copy(from, to, len));
+        }
         source.admit(&[(from.0, Use::Read)])?;
         self.admit(&[(to.0, Use::Write)])?;
-        self.context().copy(self.timeline(), from, to, len)
+        self.context().copy(self.timeline(), (from.0, from.1), (to.0, to.1), len)
     }
 
     /// Waits for some bytes and lets the host use them in place, if the driver can.
@@ -102,7 +121,7 @@ impl Queue {
 }
 
 impl Context {
-    fn write(&self, timeline: &Timeline, (to, at): At<'_>, from: &[u8]) -> Result<()> {
+    fn write(&self, timeline: &Timeline, (to, at): At<'_, Allocation>, from: &[u8]) -> Result<()> {
         tracing::trace!(bytes = from.len(), "upload");
         let result = self.retrying(|| {
             timeline.check_not_captured()?;
@@ -115,7 +134,12 @@ impl Context {
         self.check(format_args!("copy {} bytes from the host", from.len()), result)
     }
 
-    fn read(&self, timeline: &Timeline, (from, at): At<'_>, to: &mut [u8]) -> Result<()> {
+    fn read(
+        &self,
+        timeline: &Timeline,
+        (from, at): At<'_, Allocation>,
+        to: &mut [u8],
+    ) -> Result<()> {
         let len = to.len();
         tracing::trace!(bytes = len, "download");
         let result = timeline.check_not_captured().and_then(|()| {
@@ -130,8 +154,8 @@ impl Context {
     pub(super) fn copy(
         &self,
         timeline: &Timeline,
-        (from, start): At<'_>,
-        (to, at): At<'_>,
+        (from, start): At<'_, Allocation>,
+        (to, at): At<'_, Allocation>,
         len: usize,
     ) -> Result<()> {
         let source = from.context();

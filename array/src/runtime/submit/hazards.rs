@@ -10,18 +10,21 @@ use crate::runtime::allocation::Allocation;
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::recorder::check_not_recording;
 use crate::runtime::timeline::Timeline;
 use cluda_hal::{self as hal, ErrorKind};
 use smallvec::SmallVec;
+use std::borrow::Borrow;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 impl Queue {
-    /// Checks that memory is this device's, and readies it for these uses.
+    /// Checks that memory is this device's and that no replay forbids these uses, and readies it for them.
     #[inline]
-    pub(super) fn admit(&self, uses: &[(&Allocation, Use)]) -> Result<()> {
-        for (allocation, usage) in uses {
+    pub(super) fn admit(&self, uses: &[(&impl Borrow<Allocation>, Use)]) -> Result<()> {
+        for &(allocation, usage) in uses {
+            let allocation: &Allocation = allocation.borrow();
             ensure!(
                 Arc::ptr_eq(allocation.context(), self.context()),
                 Invalid,
@@ -30,10 +33,11 @@ impl Queue {
                 self.device(),
                 self.context().told_from(allocation.context())
             );
+            allocation.claim.check(usage)?;
             if allocation.is_split.load(Acquire) {
                 allocation.join(self.timeline())?;
             }
-            if *usage == Use::Write {
+            if usage == Use::Write {
                 allocation.is_written.store(true, Relaxed);
             }
         }
@@ -42,6 +46,7 @@ impl Queue {
 
     /// Orders this queue after the uses that conflict with one, and later uses after all that is on it.
     pub(crate) fn take_turn(&self, memory: &Allocation, usage: Use) -> Result<()> {
+        check_not_recording("lending an array to the host or to another library")?;
         self.admit(&[(memory, usage)])?;
         self.context()
             .check("order a queue", self.context().take_turn(self.timeline(), memory, usage))
@@ -53,9 +58,11 @@ impl Context {
     pub(super) fn submit(
         &self,
         timeline: &Timeline,
-        uses: &[(&Allocation, Use)],
+        uses: &[(&impl Borrow<Allocation>, Use)],
         enqueue: impl FnOnce() -> hal::Result<()>,
     ) -> hal::Result<()> {
+        let uses =
+            uses.iter().map(|&(memory, usage)| (Borrow::<Allocation>::borrow(memory), usage));
         if timeline.is_captured()? {
             return self.capture(timeline, uses).and_then(|()| enqueue());
         }
@@ -66,7 +73,7 @@ impl Context {
         drop(untracked);
 
         // Locking in order of address cannot deadlock. Of two uses of one block, the write stays.
-        let mut uses: SmallVec<[_; 8]> = uses.into();
+        let mut uses: SmallVec<[_; 8]> = uses.collect();
         uses.sort_by_key(|&(allocation, usage)| (ptr::from_ref(allocation), usage));
         uses.dedup_by_key(|(allocation, _)| ptr::from_ref(*allocation));
         let mut histories: SmallVec<[_; 8]> =

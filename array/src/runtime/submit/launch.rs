@@ -5,6 +5,7 @@ use crate::runtime::allocation::Allocation;
 use crate::runtime::compile::{Prepared, Signature};
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::recorder;
 use crate::runtime::rehearsal::{Rehearsal, Step};
 use crate::{Error, Result};
 use cluda_hal::{self as hal, Launch};
@@ -20,19 +21,23 @@ pub(crate) type Bytes = SmallVec<[u8; 16]>;
 /// The memory and the scalars of a graph, each in the order of its kernel's parameters.
 #[derive(Default)]
 pub(crate) struct Bindings<'a> {
-    pub(crate) memory: SmallVec<[(&'a Allocation, Use); 6]>,
+    pub(crate) memory: SmallVec<[(&'a Arc<Allocation>, Use); 6]>,
     pub(crate) scalars: SmallVec<[&'a [u8]; 6]>,
 }
 
 impl Queue {
     /// Memory for what this queue will write. `byte_len` is at most `isize::MAX`, and flags are the driver's.
     #[inline]
-    pub(crate) fn allocate(&self, byte_len: usize, flags: Option<u64>) -> Result<Allocation> {
-        let Some(rehearsal) = &self.rehearsal else {
-            return Allocation::new(self.context(), byte_len, flags);
-        };
-        rehearsal.note(Step::Allocation { bytes: byte_len });
-        Ok(Allocation::pretended(self.context(), byte_len))
+    pub(crate) fn allocate(&self, byte_len: usize, flags: Option<u64>) -> Result<Arc<Allocation>> {
+        if let Some(rehearsal) = &self.rehearsal {
+            rehearsal.note(Step::Allocation { bytes: byte_len });
+            return Ok(Arc::new(Allocation::pretended(self.context(), byte_len)));
+        }
+        if recorder::is_active() {
+            // Flags are for what the host does with memory, which it can never do with a recording's.
+            return recorder::with(|recording| recording.allocate(self.context(), byte_len));
+        }
+        Allocation::new(self.context(), byte_len, flags).map(Arc::new)
     }
 
     /// Launches a signature's job, unless its planner asks for a detour. The first time, `lower` is asked for
@@ -56,6 +61,9 @@ impl Queue {
             Ok(plan) => plan,
             Err(detour) => return Ok(Some(detour)),
         };
+        if recorder::is_active() {
+            return record(self, plan, bindings).map(|()| None);
+        }
         let (context, timeline) = (self.context(), self.timeline());
         if context.check("launch a kernel", timeline.is_captured())? {
             // SAFETY: the caller keeps the same contract.
@@ -98,13 +106,13 @@ impl Queue {
         let (context, timeline) = (self.context(), self.timeline());
         context
             .check("capture a kernel", context.keep_with_graph(timeline, plan.kernel.clone()))?;
-        let status = plan.status_words.map(|words| Allocation::new(context, 8 * words, None));
+        let status = plan.status_words.map(|words| self.allocate(8 * words, None));
         let status = status.transpose()?;
         let mut uses = bindings.memory.to_vec();
         uses.extend(status.iter().map(|status| (status, Use::Write)));
         // SAFETY: the caller vouches for the bindings, and `submit` orders both commands.
         let enqueue = || unsafe {
-            let status = status.as_ref().map(Allocation::buffer);
+            let status = status.as_deref().map(Allocation::buffer);
             if let Some(status) = status {
                 context.driver.clear(&timeline.queue, status)?;
             }
@@ -123,18 +131,13 @@ impl Queue {
         bindings: &Bindings<'_>,
         status: Option<(&Buffer, i64)>,
     ) -> hal::Result<()> {
-        let (status, epoch) = status.unzip();
-        let mut arguments = SmallVec::<[Argument<'_>; 32]>::new();
-        for buffer in bindings.memory.iter().map(|(memory, _)| memory.buffer()).chain(status) {
-            arguments.push(Argument::Buffer(buffer));
-        }
-        // An index is kept in 64 bits, and devices are little-endian.
-        for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
-            arguments.push(Argument::Value(&bytes[..len]));
-        }
-        for index in plan.indices.iter().chain(&epoch) {
-            arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
-        }
+        let mut arguments = Arguments::new();
+        add_arguments(
+            &mut arguments,
+            plan,
+            bindings,
+            status.as_ref().map(|(status, epoch)| (*status, epoch)),
+        );
         let (driver, queue) = (&self.context().driver, &self.timeline().queue);
         // SAFETY: the arguments follow the key's parameters.
         unsafe { driver.launch(queue, &plan.kernel.kernel, &plan.launch, &arguments) }
@@ -186,16 +189,22 @@ impl Queue {
         kernel: &Arc<Kernel>,
         launch: &Launch,
         arguments: &[Argument<'_>],
-        uses: &[(&Allocation, Use)],
+        uses: &[(&Arc<Allocation>, Use)],
     ) -> Result<()> {
-        let (context, timeline) = (self.context(), self.timeline());
-        if context.check("launch a kernel", timeline.is_captured())? {
-            context.check("capture a kernel", context.keep_with_graph(timeline, kernel.clone()))?;
-        }
         let bytes = arguments
             .iter()
             .map(|argument| if let Argument::Region(_, _, len) = argument { *len } else { 0 })
             .sum();
+        if recorder::is_active() {
+            return recorder::with(|recording| {
+                recording.check_device(self.context())?;
+                recording.launch((name, bytes), kernel, *launch, arguments, uses)
+            });
+        }
+        let (context, timeline) = (self.context(), self.timeline());
+        if context.check("launch a kernel", timeline.is_captured())? {
+            context.check("capture a kernel", context.keep_with_graph(timeline, kernel.clone()))?;
+        }
         // SAFETY: the caller vouches for the kernel, and `submit` orders the launch.
         self.submit((name, bytes), launch, uses, || unsafe {
             context.driver.launch(&timeline.queue, kernel, launch, arguments)
@@ -208,10 +217,10 @@ impl Queue {
         &self,
         (name, bytes): (&str, usize),
         launch: &Launch,
-        uses: &[(&Allocation, Use)],
+        uses: &[(&Arc<Allocation>, Use)],
         enqueue: impl Fn() -> hal::Result<()>,
     ) -> Result<()> {
-        tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, bytes, "launch");
+        log((name, bytes), launch);
         self.admit(uses)?;
         let context = self.context();
         let profiles = self.device().compiler().profiles;
@@ -222,7 +231,7 @@ impl Queue {
 
     /// Enqueues a launch, waits for it, and prints its time.
     #[cold]
-    fn profile(
+    pub(super) fn profile(
         &self,
         name: &str,
         bytes: usize,
@@ -249,4 +258,55 @@ impl Queue {
         }
         Ok(())
     }
+}
+
+type Arguments<'a> = SmallVec<[Argument<'a>; 32]>;
+
+/// Lists the arguments of a plan's kernel, given any status words and their epoch.
+#[inline]
+fn add_arguments<'a>(
+    arguments: &mut Arguments<'a>,
+    plan: &'a Prepared,
+    bindings: &'a Bindings<'_>,
+    status: Option<(&'a Buffer, &'a i64)>,
+) {
+    let (status, epoch) = status.unzip();
+    for buffer in bindings.memory.iter().map(|(memory, _)| memory.buffer()).chain(status) {
+        arguments.push(Argument::Buffer(buffer));
+    }
+    // An index is kept in 64 bits, and devices are little-endian.
+    for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
+        arguments.push(Argument::Value(&bytes[..len]));
+    }
+    for index in plan.indices.iter().chain(epoch) {
+        arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
+    }
+}
+
+#[cold]
+fn record(queue: &Queue, plan: &Prepared, bindings: &Bindings<'_>) -> Result<()> {
+    recorder::with(|recording| {
+        recording.check_device(queue.context())?;
+        let status = plan.status_words.map(|words| recording.status(words)).transpose()?;
+        let (mut arguments, mut uses) = (Arguments::new(), bindings.memory.to_vec());
+        add_arguments(
+            &mut arguments,
+            plan,
+            bindings,
+            status.as_ref().map(|(status, epoch)| (status.buffer(), epoch)),
+        );
+        uses.extend(status.iter().map(|(status, _)| (status, Use::Write)));
+        recording.launch(
+            (plan.name, plan.traffic_bytes),
+            &plan.kernel.kernel,
+            plan.launch,
+            &arguments,
+            &uses,
+        )
+    })
+}
+
+#[inline]
+pub(super) fn log((name, bytes): (&str, usize), launch: &Launch) {
+    tracing::trace!(kernel = name, groups = ?launch.groups, group = ?launch.group_shape, bytes, "launch");
 }

@@ -6,6 +6,7 @@ use crate::runtime::allocation::{Allocation, Loan, Owner, Tenure};
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::recorder::check_not_recording;
 use crate::runtime::timeline::Timeline;
 use crate::runtime::watcher::Chore;
 use cluda_hal::{self as hal, Access, ErrorKind, ForeignMemory};
@@ -24,6 +25,7 @@ impl Queue {
         lead: usize,
         owner: Owner,
     ) -> Result<Allocation> {
+        check_not_recording("the wrapping of foreign memory")?;
         let context = self.context();
         // SAFETY: the caller keeps the same contract.
         let (buffer, lock) =

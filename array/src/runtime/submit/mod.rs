@@ -6,6 +6,8 @@ mod hazards;
 mod launch;
 mod loans;
 mod parts;
+mod player;
 
 pub(crate) use copies::Mapping;
 pub(crate) use launch::{Bindings, Bytes};
+pub(crate) use player::Player;

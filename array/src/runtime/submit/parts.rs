@@ -11,6 +11,7 @@ use crate::runtime::allocation::{Allocation, Part, Tenure};
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
+use crate::runtime::recorder::check_not_recording;
 use crate::runtime::timeline::Timeline;
 use ::cluda_hal as hal;
 use cluda_kernels::plan::VECTOR_BYTES;
@@ -27,6 +28,8 @@ impl Queue {
         shares: &[(Queue, Range<usize>)],
         element_bytes: usize,
     ) -> Result<Vec<(Arc<Allocation>, usize)>> {
+        check_not_recording("`split_across`")?;
+        whole.claim.check(Use::Write)?;
         self.admit(&[(whole, Use::Read)])?;
         let context = self.context();
         let mut parts = whole.parts.lock();

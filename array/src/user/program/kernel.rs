@@ -6,6 +6,7 @@ use super::parameters::{ParameterList, discover};
 use crate::backend::{self, Argument, Driver};
 use crate::error::{ensure, error};
 use crate::runtime::Use;
+use crate::runtime::check_not_recording;
 use crate::term::{Storage, Term};
 use crate::user::arguments::{Arg, Arguments, Passed};
 use crate::{Api, Element, Error, KernelInfo, Order, Queue, Result, engine};
@@ -106,6 +107,7 @@ impl Kernel {
     /// # Errors
     /// If there is no such variable, the values do not fit, or the device is not a CUDA one.
     pub fn set_constant<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
+        check_not_recording("`set_constant`")?;
         let context = self.program.device.context();
         let result =
             context.driver.write_variable(&self.program.module, name, bytemuck::cast_slice(values));
@@ -150,7 +152,7 @@ impl Kernel {
                 Passed::Value(_, bytes) | Passed::Size(_, bytes) => Argument::Value(bytes),
                 Passed::Array(array, usage) => {
                     let array = copy.as_ref().unwrap_or(array);
-                    uses.push((&**array.memory(), *usage));
+                    uses.push((array.memory(), *usage));
                     array.memory().region(array.byte_offset(), array.byte_len())
                 }
             });

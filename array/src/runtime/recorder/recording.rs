@@ -1,0 +1,284 @@
+//! Commands as values, with the memory that they keep alive.
+
+use super::Rights;
+use crate::backend::{self, Argument, Buffer, Kernel};
+use crate::error::ensure;
+use crate::runtime::allocation::Allocation;
+use crate::runtime::context::Context;
+use crate::runtime::memory::Use;
+use crate::{Error, Result};
+use cluda_hal::Launch;
+use rustc_hash::FxHashMap;
+use std::ptr;
+use std::sync::Arc;
+
+pub(in crate::runtime) struct Recording {
+    context: Arc<Context>,
+    has_all_rights: bool,
+    commands: Vec<Command>,
+    memory: Vec<Held>,
+    /// Where each allocation is in `memory`, by its address.
+    slots: FxHashMap<usize, usize>,
+    /// The status words that launches share, and the last epoch. Each run clears them before their first use.
+    status: Option<(Arc<Allocation>, i64)>,
+    error: Option<Error>,
+}
+
+/// Memory is named by its slot in the recording.
+pub(in crate::runtime) enum Command {
+    Launch {
+        name: String,
+        bytes: usize,
+        kernel: Arc<Kernel>,
+        launch: Launch,
+        operands: Vec<Operand>,
+    },
+    /// Each side is a slot and a byte offset.
+    Copy {
+        from: (usize, usize),
+        to: (usize, usize),
+        len: usize,
+    },
+    Clear(usize),
+}
+
+pub(in crate::runtime) enum Operand {
+    /// A slot, a byte offset and a length.
+    Region(usize, usize, usize),
+    Value(Box<[u8]>),
+    Local(usize),
+}
+
+struct Held {
+    memory: Arc<Allocation>,
+    hold: Hold,
+    /// None until a command uses it.
+    usage: Option<Use>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hold {
+    /// It was allocated while recording, and is withheld for good.
+    Temporary,
+    /// It is withheld until the recording is finished.
+    Lent,
+    /// It is frozen until the recording is dropped.
+    Captured,
+    /// Whoever runs the recording answers for it.
+    Trusted,
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if matches!(self.hold, Hold::Lent | Hold::Captured) {
+            self.memory.claim.release();
+        }
+    }
+}
+
+impl Recording {
+    pub(super) fn new(context: &Arc<Context>, rights: Rights<'_>) -> Result<Self> {
+        let mut recording = Self {
+            context: context.clone(),
+            has_all_rights: matches!(rights, Rights::All),
+            commands: Vec::new(),
+            memory: Vec::new(),
+            slots: FxHashMap::default(),
+            status: None,
+            error: None,
+        };
+        if let Rights::Over(lent) = rights {
+            for memory in lent {
+                memory.claim.withhold()?;
+                recording.hold(memory, Hold::Lent);
+            }
+        }
+        Ok(recording)
+    }
+
+    pub(super) fn spoil(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    pub(super) fn finished(mut self) -> Result<Self> {
+        for held in self.memory.iter_mut().filter(|held| held.hold == Hold::Lent) {
+            held.memory.claim.release();
+            held.hold = Hold::Trusted;
+        }
+        self.error.take().map_or(Ok(self), Err)
+    }
+
+    fn hold(&mut self, memory: &Arc<Allocation>, hold: Hold) -> usize {
+        self.slots.insert(Arc::as_ptr(memory).addr(), self.memory.len());
+        self.memory.push(Held { memory: memory.clone(), hold, usage: None });
+        self.memory.len() - 1
+    }
+
+    pub(in crate::runtime) fn check_device(&self, context: &Arc<Context>) -> Result<()> {
+        ensure!(
+            Arc::ptr_eq(context, &self.context),
+            Invalid,
+            "a `Replay` on {} cannot record work on {}{}",
+            self.context.info(),
+            context.info(),
+            self.context.told_from(context)
+        );
+        Ok(())
+    }
+
+    /// The slot of some memory, if a command may use it so.
+    fn enrol(&mut self, memory: &Arc<Allocation>, usage: Use) -> Result<usize> {
+        const ADVICE: &str =
+            "give it to `Replay::record`, and use the view that the closure is lent";
+        self.check_device(memory.context())?;
+        let known = self.slots.get(&Arc::as_ptr(memory).addr()).copied();
+        let may_write = self.has_all_rights
+            || known.is_some_and(|slot| self.memory[slot].hold != Hold::Captured);
+        ensure!(
+            may_write || usage == Use::Read,
+            Invalid,
+            "a replay cannot write an array that its closure captures: {ADVICE}"
+        );
+        let slot = match known {
+            Some(slot) => slot,
+            None if self.has_all_rights => self.hold(memory, Hold::Trusted),
+            None => {
+                ensure!(
+                    memory.is_own(),
+                    Invalid,
+                    "a replay cannot keep foreign memory, or a part of a split array, that its closure captures: {ADVICE}"
+                );
+                memory.claim.freeze()?;
+                self.hold(memory, Hold::Captured)
+            }
+        };
+        let before = &mut self.memory[slot].usage;
+        *before = Some(before.map_or(usage, |before| before.min(usage)));
+        Ok(slot)
+    }
+
+    /// Memory for a temporary. Commands run in order, so it may be that of an earlier one which has been dropped.
+    pub(in crate::runtime) fn allocate(
+        &mut self,
+        context: &Arc<Context>,
+        byte_len: usize,
+    ) -> Result<Arc<Allocation>> {
+        self.check_device(context)?;
+        let is_free = |held: &&Held| {
+            held.hold == Hold::Temporary
+                && Arc::strong_count(&held.memory) == 1
+                && held.memory.byte_len() == byte_len
+        };
+        if let Some(free) = self.memory.iter().rfind(is_free) {
+            return Ok(free.memory.clone());
+        }
+        let memory = Arc::new(Allocation::new(context, byte_len, None)?);
+        memory.claim.withhold()?;
+        self.hold(&memory, Hold::Temporary);
+        Ok(memory)
+    }
+
+    /// Status words for the next launch, and an epoch that none of them is tagged with.
+    pub(in crate::runtime) fn status(&mut self, words: usize) -> Result<(Arc<Allocation>, i64)> {
+        let (memory, epoch) = match self.status.take() {
+            Some((memory, epoch)) if 8 * words <= memory.byte_len() => (memory, epoch),
+            _ => {
+                let memory = self.allocate(&self.context.clone(), 8 * words.next_power_of_two())?;
+                let slot = self.enrol(&memory, Use::Write)?;
+                self.commands.push(Command::Clear(slot));
+                (memory, 0)
+            }
+        };
+        Ok(self.status.insert((memory, epoch + 1)).clone())
+    }
+
+    /// Adds the launch of a kernel with this name, which moves about that many bytes. Its buffers are all among `uses`.
+    pub(in crate::runtime) fn launch(
+        &mut self,
+        (name, bytes): (&str, usize),
+        kernel: &Arc<Kernel>,
+        launch: Launch,
+        arguments: &[Argument<'_>],
+        uses: &[(&Arc<Allocation>, Use)],
+    ) -> Result<()> {
+        let slots = uses
+            .iter()
+            .map(|&(memory, usage)| self.enrol(memory, usage))
+            .collect::<Result<Vec<_>>>()?;
+        let slot = |buffer| {
+            *slots
+                .iter()
+                .find(|&&slot| ptr::eq(self.buffer(slot), buffer))
+                .expect("a buffer is among the uses")
+        };
+        let operand = |argument: &Argument<'_>| match *argument {
+            Argument::Buffer(buffer) => {
+                Operand::Region(slot(ptr::from_ref(buffer)), 0, buffer.byte_len())
+            }
+            Argument::Region(buffer, at, len) => Operand::Region(slot(buffer), at, len),
+            Argument::Value(bytes) => Operand::Value(bytes.into()),
+            Argument::Local(bytes) => Operand::Local(bytes),
+        };
+        let operands = arguments.iter().map(operand).collect();
+        self.commands.push(Command::Launch {
+            name: name.into(),
+            bytes,
+            kernel: kernel.clone(),
+            launch,
+            operands,
+        });
+        Ok(())
+    }
+
+    pub(in crate::runtime) fn copy(
+        &mut self,
+        (from, start): (&Arc<Allocation>, usize),
+        (to, at): (&Arc<Allocation>, usize),
+        len: usize,
+    ) -> Result<()> {
+        let (from, to) = ((self.enrol(from, Use::Read)?, start), (self.enrol(to, Use::Write)?, at));
+        if len > 0 {
+            self.commands.push(Command::Copy { from, to, len });
+        }
+        Ok(())
+    }
+
+    pub(in crate::runtime) fn commands(&self) -> &[Command] {
+        &self.commands
+    }
+
+    /// What a run does with the temporaries, or else with all other memory.
+    pub(in crate::runtime) fn uses(
+        &self,
+        of_temporaries: bool,
+    ) -> impl Iterator<Item = (&Arc<Allocation>, Use)> {
+        let chosen =
+            self.memory.iter().filter(move |held| (held.hold == Hold::Temporary) == of_temporaries);
+        chosen.filter_map(|held| Some((&held.memory, held.usage?)))
+    }
+
+    fn buffer(&self, slot: usize) -> &Buffer {
+        self.memory[slot].memory.buffer()
+    }
+
+    /// One of its commands, as a back end takes it.
+    #[inline]
+    pub(in crate::runtime) fn resolve<'a>(&'a self, command: &'a Command) -> backend::Command<'a> {
+        let argument = |operand: &'a Operand| match *operand {
+            Operand::Region(slot, at, len) => Argument::Region(self.buffer(slot), at, len),
+            Operand::Value(ref bytes) => Argument::Value(bytes),
+            Operand::Local(bytes) => Argument::Local(bytes),
+        };
+        match *command {
+            Command::Launch { ref kernel, launch, ref operands, .. } => {
+                backend::Command::Launch(kernel, launch, operands.iter().map(argument).collect())
+            }
+            Command::Copy { from, to, len } => backend::Command::Copy(
+                (self.buffer(from.0), from.1),
+                (self.buffer(to.0), to.1),
+                len,
+            ),
+            Command::Clear(slot) => backend::Command::Clear(self.buffer(slot)),
+        }
+    }
+}

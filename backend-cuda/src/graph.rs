@@ -1,0 +1,128 @@
+//! Graphs, as chains of explicit nodes.
+
+use crate::context::{Context, Shared};
+use crate::driver::{call, fetch};
+use crate::memory::address;
+use crate::parameters::with_parameters;
+use crate::{Buffer, Kernel};
+use cluda_hal::{Command, Error, ErrorKind, Result};
+use cudarc::driver::sys::{
+    CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype,
+    CUstream,
+};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+pub(crate) struct Graph {
+    context: Arc<Context>,
+    raw: Shared<CUgraphExec>,
+}
+
+impl Graph {
+    /// # Safety
+    /// As for [`cluda_hal::Queue::new_graph`].
+    pub(crate) unsafe fn new(
+        context: &Arc<Context>,
+        commands: &[Command<'_, Buffer, Kernel>],
+    ) -> Result<Self> {
+        // SAFETY: the context is current, and what is instantiated does not need the draft that it came from.
+        context.enter_apart(|| unsafe {
+            let draft = fetch!(cuGraphCreate(0))?;
+            let raw = (commands.iter())
+                .try_fold(None, |last, command| {
+                    Ok(add_node(context, draft, last, command)?.or(last))
+                })
+                .and_then(|_| fetch!(cuGraphInstantiateWithFlags(draft, 0)));
+            let graph = raw.map(|raw| Self { context: context.clone(), raw: Shared(raw) });
+            call!(cuGraphDestroy(draft)).and(graph)
+        })
+    }
+
+    /// # Safety
+    /// As for [`cluda_hal::Graph::launch`], and the stream is alive.
+    pub(crate) unsafe fn launch_on(&mut self, stream: CUstream) -> Result<()> {
+        // SAFETY: both handles are alive, and the rest is the caller's duty.
+        self.context.enter(|| unsafe { call!(cuGraphLaunch(self.raw.0, stream)) })
+    }
+}
+
+/// Adds a command's node after the last one, unless it has nothing to do.
+///
+/// # Safety
+/// The context is current, and the handles are alive. A launch's arguments match its kernel.
+unsafe fn add_node(
+    context: &Context,
+    graph: CUgraph,
+    last: Option<CUgraphNode>,
+    command: &Command<'_, Buffer, Kernel>,
+) -> Result<Option<CUgraphNode>> {
+    let (before, count) = (last.as_slice().as_ptr(), last.iter().len());
+    // SAFETY: the caller vouches for the handles, and the driver copies each node's parameters during the call.
+    let node = unsafe {
+        match command {
+            Command::Launch(_, launch, _) if launch.is_empty() => return Ok(None),
+            Command::Copy(_, to) | Command::Clear(to) if to.byte_len() == 0 => return Ok(None),
+            Command::Launch(kernel, launch, arguments) => {
+                with_parameters(kernel, launch, arguments.iter().copied(), |parameters| {
+                    fetch!(cuGraphAddKernelNode_v2(graph, before, count, parameters))
+                })
+            }
+            Command::Copy(from, to) => {
+                let copy = linear_copy(address(*from), address(*to), to.byte_len());
+                fetch!(cuGraphAddMemcpyNode(graph, before, count, &copy, context.raw.0))
+            }
+            Command::Clear(to) => {
+                let (dst, width) = (address(*to), to.byte_len());
+                let fill = CUDA_MEMSET_NODE_PARAMS {
+                    dst,
+                    pitch: width,
+                    value: 0,
+                    elementSize: 1,
+                    width,
+                    height: 1,
+                };
+                fetch!(cuGraphAddMemsetNode(graph, before, count, &fill, context.raw.0))
+            }
+            _ => Err(Error::new(ErrorKind::Unavailable, "a CUDA graph has no such command")),
+        }
+    };
+    node.map(Some)
+}
+
+/// A copy of one row, between addresses that may be of the host's memory or the device's.
+fn linear_copy(from: u64, to: u64, len: usize) -> CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: null_mut(),
+        srcDevice: from,
+        srcArray: null_mut(),
+        reserved0: null_mut(),
+        srcPitch: 0,
+        srcHeight: 0,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: null_mut(),
+        dstDevice: to,
+        dstArray: null_mut(),
+        reserved1: null_mut(),
+        dstPitch: 0,
+        dstHeight: 0,
+        WidthInBytes: len,
+        Height: 1,
+        Depth: 1,
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: the graph is ours. The driver keeps it until its runs are over.
+        self.context.release(|| unsafe { call!(cuGraphExecDestroy(self.raw.0)) });
+    }
+}
