@@ -34,7 +34,7 @@ pub enum Order {
 }
 
 /// A map from indices to offsets, in elements.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     shape: Dims,
     strides: SmallVec<[isize; 4]>,

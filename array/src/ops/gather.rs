@@ -2,11 +2,15 @@
 
 use super::indices::{Placement, Resolved, Rule, check_range};
 use crate::error::{ensure, error};
-use crate::layout::{check_axis, check_shape};
+use crate::layout::{Layout, check_axis, check_shape};
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Term, rewrite};
+use crate::term::{Formula, Kind, Term, rewrite};
 use crate::{Error, Result};
 use cluda_kernels::ir::Function;
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
 
 /// What lies beyond the ends of an axis.
 #[derive(Clone)]
@@ -24,6 +28,14 @@ impl Beyond {
 
     pub(crate) fn fill(value: Term) -> Self {
         Self { rule: Rule::Skip, fill: Some(value) }
+    }
+
+    /// A value that has been taken, or the fill where its index was not in range.
+    fn filled(&self, taken: Term, in_range: Option<&Term>) -> Term {
+        match (in_range, &self.fill) {
+            (Some(in_range), Some(fill)) => in_range.select(&taken, fill),
+            _ => taken,
+        }
     }
 }
 
@@ -64,10 +76,21 @@ fn take_placed(
     values: Formula,
     axis: usize,
     indices: (&Formula, Placement),
-    Beyond { rule, fill }: Beyond,
+    beyond: Beyond,
 ) -> Result<Formula> {
+    let (taken, in_range) = reindexed(values, axis, indices, &beyond)?;
+    Ok(taken.map(|taken| beyond.filled(taken, in_range.as_ref())))
+}
+
+/// The values at some indices, once those are within the axis, and any test of whether they were to begin with.
+fn reindexed(
+    values: Formula,
+    axis: usize,
+    indices: (&Formula, Placement),
+    Beyond { rule, fill }: &Beyond,
+) -> Result<(Formula, Option<Term>)> {
     let mut source = values.ready_to_view()?;
-    let Resolved { index, in_range, shape } = Resolved::new(indices, axis, &source.shape, rule)?;
+    let Resolved { index, in_range, shape } = Resolved::new(indices, axis, &source.shape, *rule)?;
     source.depend_on(indices.0)?;
     if source.shape[axis] == 0 {
         ensure!(
@@ -77,8 +100,8 @@ fn take_placed(
             source.shape
         );
         // Without a fill there are no points, so any value of the type will do.
-        let term = fill.unwrap_or_else(|| Term::zero(source.term.ty()));
-        return Ok(Formula { term, shape, ..source });
+        let term = fill.clone().unwrap_or_else(|| Term::zero(source.term.ty()));
+        return Ok((Formula { term, shape, ..source }, None));
     }
 
     // Every operand that moves along the axis now moves by the index instead.
@@ -96,29 +119,75 @@ fn take_placed(
             term.picked(args, view, std::slice::from_ref(&index), layout.reach())
         })
     };
-    let taken = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
-    let term = match (in_range, fill) {
-        (Some(in_range), Some(fill)) => in_range.select(&taken, &fill),
-        _ => taken,
-    };
-    Ok(Formula { term, shape, ..source })
+    let term = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
+    Ok((Formula { term, shape, ..source }, in_range))
+}
+
+/// Some points of an axis, which may reach beyond it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Window {
+    axis: usize,
+    first: isize,
+    len: usize,
+    rule: Rule,
+}
+
+/// The offsets of a window's points, and any test of whether they are in range. Neither holds any memory.
+type Offsets = (Term, Option<Term>);
+
+thread_local! {
+    /// Those of the latest windows on plain arrays. Each step of a stencil would spend half its time building them again.
+    static OFFSETS: RefCell<LruCache<(Layout, Window), Offsets, FxBuildHasher>> =
+        RefCell::new(LruCache::with_hasher(const { NonZeroUsize::new(64).unwrap() }, FxBuildHasher));
+}
+
+impl Window {
+    fn of(self, values: Formula, beyond: &Beyond) -> Result<(Formula, Option<Term>)> {
+        let indices = Formula::new(Term::flat_index(&[self.len], self.first)?, &[self.len], None);
+        reindexed(values, self.axis, (&indices, Placement::Replacing), beyond)
+    }
+
+    fn offsets(self, layout: &Layout, beyond: &Beyond) -> Result<Offsets> {
+        let make = || {
+            let positions = Formula::new(Term::position(layout.clone()), layout.shape(), None);
+            self.of(positions, beyond).map(|(offsets, in_range)| (offsets.term, in_range))
+        };
+        let kept = OFFSETS.try_with(|kept| {
+            kept.borrow_mut().try_get_or_insert((layout.clone(), self), make).cloned()
+        });
+        kept.unwrap_or_else(|_| make())
+    }
 }
 
 /// The `len` elements of an axis from index `first` on, which may reach beyond it.
 pub(super) fn window(
-    values: Formula,
+    mut values: Formula,
     axis: usize,
     first: isize,
     len: usize,
     mut beyond: Beyond,
 ) -> Result<Formula> {
-    let indices = Formula::new(Term::flat_index(&[len], first)?, &[len], None);
     let extent = values.shape[axis] as isize;
     let is_near = first >= -extent && first + len as isize <= 2 * extent;
     if beyond.rule == Rule::Wrap && is_near {
         beyond.rule = Rule::WrapOnce;
     }
-    take(values, axis, indices, beyond)
+    let window = Window { axis, first, len, rule: beyond.rule };
+    if let Kind::Load(memory, layout) = values.term.kind()
+        && values.closure.is_none()
+        && layout.shape().iter().eq(&values.shape)
+        && extent > 1
+        && layout.strides()[axis] != 0
+    {
+        let (offset, in_range) = window.offsets(layout, &beyond)?;
+        // SAFETY: each is an offset of the load's layout.
+        values.term =
+            beyond.filled(unsafe { Term::gather(memory, values.ty(), offset) }, in_range.as_ref());
+        values.shape[axis] = len;
+        return Ok(values);
+    }
+    let (taken, in_range) = window.of(values, &beyond)?;
+    Ok(taken.map(|taken| beyond.filled(taken, in_range.as_ref())))
 }
 
 pub(crate) fn shift(values: Formula, axis: usize, by: isize, beyond: Beyond) -> Result<Formula> {

@@ -12,7 +12,7 @@ use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// What becomes of an index that is out of range.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Rule {
     /// It has been checked, and if negative counts from the end.
     FromEnd,
