@@ -24,6 +24,12 @@ macro_rules! entry_points {
 
 include!("entry_points.rs");
 
+/// Where the entry points get their types.
+pub(crate) mod declared {
+    // Drivers before 12 have only the first version, whose parameters are the start of the second's.
+    pub(crate) use cudarc::driver::sys::{cuGraphAddKernelNode_v2 as cuGraphAddKernelNode, *};
+}
+
 /// The type of one of cudarc's functions.
 pub(crate) trait Signature: Sized {
     /// The entry point behind it, with its status as a number.
@@ -53,7 +59,7 @@ signatures!(A B C D E F G H I J K);
 macro_rules! status {
     (@any $argument:expr) => { _ };
     ($name:ident($($argument:expr),* $(,)?)) => {{
-        let typed: unsafe fn($($crate::driver::status!(@any $argument)),*) -> _ = cudarc::driver::sys::$name;
+        let typed: unsafe fn($($crate::driver::status!(@any $argument)),*) -> _ = $crate::driver::declared::$name;
         $crate::driver::Signature::entry(typed, $crate::driver::table().$name)($($argument),*)
     }};
 }

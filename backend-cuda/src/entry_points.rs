@@ -15,6 +15,6 @@ entry_points! {
     cuEventElapsedTime
     cuStreamIsCapturing cuStreamGetCaptureInfo_v2 cuThreadExchangeStreamCaptureMode
     cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
-    cuGraphCreate cuGraphDestroy cuGraphAddKernelNode_v2 cuGraphAddMemcpyNode cuGraphAddMemsetNode
+    cuGraphCreate cuGraphDestroy cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode
     cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy
 }

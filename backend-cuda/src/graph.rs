@@ -10,7 +10,7 @@ use cudarc::driver::sys::{
     CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype,
     CUstream,
 };
-use std::ptr::null_mut;
+use std::ptr::{self, null, null_mut};
 use std::sync::Arc;
 
 pub(crate) struct Graph {
@@ -56,7 +56,7 @@ unsafe fn add_node(
     last: Option<CUgraphNode>,
     command: &Command<'_, Buffer, Kernel>,
 ) -> Result<Option<CUgraphNode>> {
-    let (before, count) = (last.as_slice().as_ptr(), last.iter().len());
+    let (before, count) = last.as_ref().map_or((null(), 0), |last| (ptr::from_ref(last), 1));
     // SAFETY: the caller vouches for the handles, and the driver copies each node's parameters during the call.
     let node = unsafe {
         match command {
@@ -64,7 +64,7 @@ unsafe fn add_node(
             Command::Copy(_, to) | Command::Clear(to) if to.byte_len() == 0 => return Ok(None),
             Command::Launch(kernel, launch, arguments) => {
                 with_parameters(kernel, launch, arguments.iter().copied(), |parameters| {
-                    fetch!(cuGraphAddKernelNode_v2(graph, before, count, parameters))
+                    fetch!(cuGraphAddKernelNode(graph, before, count, parameters))
                 })
             }
             Command::Copy(from, to) => {

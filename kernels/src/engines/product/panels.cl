@@ -25,8 +25,11 @@ CLUDA_FUNCTION void put(numbers_t to, int apart, factor_t factor) {
 
 CLUDA_FUNCTION void pack_panels(PARAMETERS, place_t at, int width, int deep, numbers_t panels) {
     const int span = PANEL_WIDTH / PARTS, whole = width / span * span;
+% set run = panel_vectors * lanes // parts
 % if right.along_depth
-    for (int first = 0; first < whole; first += span)
+%   set run = [run, 8] | min
+    // Columns that start a power of two apart share one set of the cache, which may have only eight ways.
+    for (int first = 0; first < whole; first += ${run})
         AS_IT_IS for (int k = 0; k < deep; k++) {
 % else
     for (int k = 0; k < deep; k++)
@@ -34,12 +37,13 @@ CLUDA_FUNCTION void pack_panels(PARAMETERS, place_t at, int width, int deep, num
 % endif
             // Reading all before writing any lets a compiler move vectors.
             const factor_t factors[] = {
-% for j in range(panel_vectors * lanes // parts)
+% for j in range(run)
                 read_right(ARGUMENTS, along_right(ARGUMENTS, at, first + ${j}, k)),
 % endfor
             };
-% for j in range(panel_vectors * lanes // parts)
-            put(panels + first * PARTS * SLAB_DEPTH + k * PANEL_WIDTH + ${j} * PARTS, 1, factors[${j}]);
+            const numbers_t line = panels + first / span * PANEL_WIDTH * SLAB_DEPTH + k * PANEL_WIDTH + first % span * PARTS;
+% for j in range(run)
+            put(line + ${j} * PARTS, 1, factors[${j}]);
 % endfor
         }
     if (whole == width) return;
