@@ -3,7 +3,7 @@
 //! - `CLUDA_TEST_DEVICES` lists selectors, separated by commas, that must all open.
 //! - `CLUDA_TEST_SHARD=1/2` runs one share of the cases. PoCL compiles on one thread per process.
 //! - `CLUDA_TEST_SEEDS=100` gives the scheduler that many random expressions.
-//! - `--full` runs every case in every kernel shape, and the cases that need gigabytes on any device.
+//! - `--full` runs every case in every kernel shape, and those that need gigabytes or minutes on any device.
 
 mod cases;
 mod harness;

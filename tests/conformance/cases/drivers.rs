@@ -3,6 +3,7 @@
 use super::checkers::every_kind_of_kernel_is_right_at_small_sizes;
 use super::prelude::*;
 use super::scans::running;
+use crate::harness::is_full;
 use crate::harness::process::run_alone;
 use crate::harness::stand_in::{count, pretend};
 use cluda::{Config, DeviceKind, KernelShape};
@@ -31,6 +32,9 @@ fn open_other(device: &Device, shape: KernelShape) -> cluda::Result<Device> {
 }
 
 fn kernels_are_planned_again_for_groups_of_32(device: &Device) -> Outcome {
+    if !is_full() {
+        return Err(Skip("this compiles every kind of kernel once more, so it needs --full").into());
+    }
     pretend("group_limit", 48);
     every_kind_of_kernel_is_right_at_small_sizes(&open_other(device, KernelShape::Portable)?)
 }

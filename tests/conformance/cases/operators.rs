@@ -6,8 +6,8 @@ use super::scans::running;
 use cluda::Complex;
 
 cases! {
-    Shapes: [affine_maps_compose_along_any_axis, matrices_multiply_in_order, a_record_of_24_bytes_scans_and_reduces],
-    Device: [an_operator_can_use_only_placeholders_and_constants, fields_are_views, records_pass_to_kernels_by_name],
+    Shapes: [affine_maps_compose_along_any_axis, a_record_of_24_bytes_scans_and_reduces],
+    Device: [matrices_multiply_in_order, an_operator_can_use_only_placeholders_and_constants, fields_are_views, records_pass_to_kernels_by_name],
 }
 
 type Map = (u32, u32);

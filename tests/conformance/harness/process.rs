@@ -1,6 +1,6 @@
 //! Runs cases and examples in processes of their own.
 
-use super::{Case, Skip};
+use super::{Case, Skip, is_full};
 use cluda::{Device, DeviceId};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::{Command, ExitCode};
@@ -83,6 +83,7 @@ pub(super) fn run_with_stand_in(id: DeviceId, case: &str) -> Result<String, Stri
 fn run_case(id: DeviceId, case: &str, variables: &[(&str, OsString)]) -> Result<String, String> {
     let this = env::current_exe().map_err(|error| error.to_string())?;
     let said = run(command(this)
+        .args(is_full().then_some("--full"))
         .env(CHILD, case)
         .env("CLUDA_DEVICE", id.to_string())
         .envs(variables.iter().cloned()));
