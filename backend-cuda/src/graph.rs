@@ -63,7 +63,7 @@ unsafe fn add_node(
             Command::Launch(_, launch, _) if launch.is_empty() => return Ok(None),
             Command::Copy(_, to) | Command::Clear(to) if to.byte_len() == 0 => return Ok(None),
             Command::Launch(kernel, launch, arguments) => {
-                with_parameters(kernel, launch, arguments.iter().copied(), |parameters| {
+                with_parameters(kernel, launch, arguments.iter(), |parameters| {
                     fetch!(cuGraphAddKernelNode(graph, before, count, parameters))
                 })
             }

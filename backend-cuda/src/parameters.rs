@@ -5,6 +5,7 @@ use crate::{Buffer, Kernel};
 use cluda_hal::{Argument, Error, ErrorKind, Launch, Result};
 use cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS;
 use smallvec::SmallVec;
+use std::borrow::Borrow;
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
 
@@ -13,13 +14,13 @@ use std::ptr::{self, null_mut};
 pub(crate) fn with_parameters<'a, R>(
     kernel: &Kernel,
     launch: &Launch,
-    arguments: impl Iterator<Item = Argument<'a, Buffer>>,
+    arguments: impl Iterator<Item = impl Borrow<Argument<'a, Buffer>>>,
     call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> Result<R>,
 ) -> Result<R> {
     // The driver wants a pointer to each argument, so addresses need a place to stay.
     let mut values = SmallVec::<[(u64, *const u8); 32]>::new();
     for argument in arguments {
-        values.push(match argument {
+        values.push(match *argument.borrow() {
             Argument::Region(region) => (address(region), ptr::null()),
             Argument::Value(bytes) => (0, bytes.as_ptr()),
             _ => return Err(Error::new(ErrorKind::Invalid, "CUDA takes only regions and values")),

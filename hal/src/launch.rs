@@ -84,14 +84,6 @@ pub enum Argument<'a, B> {
     Local(usize),
 }
 
-impl<B> Clone for Argument<'_, B> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<B> Copy for Argument<'_, B> {}
-
 /// The limits of a compiled kernel on its device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
