@@ -62,21 +62,16 @@ impl<S: Recordable> Replay<S> {
     /// # Errors
     /// If the driver fails, which may leave a run half done, or a generator has been given another seed or stream.
     pub fn run(&mut self, times: usize) -> Result<()> {
-        if !self.draws.is_empty() {
-            for (draws, generator) in
-                self.draws.iter_mut().zip(Parts::of(&mut self.state).generators)
-            {
-                draws.prepare(generator)?;
-            }
+        // Listing the state allocates, which a run without a generator has no need of.
+        let generators =
+            if self.draws.is_empty() { Vec::new() } else { Parts::of(&mut self.state).generators };
+        for (draws, generator) in self.draws.iter_mut().zip(&generators) {
+            draws.prepare(generator)?;
         }
         // SAFETY: the recording writes only the state and its own memory, which are both borrowed here.
         unsafe { self.player.run(times) }?;
-        if !self.draws.is_empty() {
-            for (draws, generator) in
-                self.draws.iter_mut().zip(Parts::of(&mut self.state).generators)
-            {
-                draws.count(generator, times);
-            }
+        for (draws, generator) in self.draws.iter_mut().zip(generators) {
+            draws.count(generator, times);
         }
         Ok(())
     }

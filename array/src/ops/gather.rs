@@ -142,15 +142,16 @@ thread_local! {
 }
 
 impl Window {
-    fn of(self, values: Formula, beyond: &Beyond) -> Result<(Formula, Option<Term>)> {
-        let indices = Formula::new(Term::flat_index(&[self.len], self.first)?, &[self.len], None);
-        reindexed(values, self.axis, (&indices, Placement::Replacing), beyond)
+    fn indices(self) -> Result<Formula> {
+        Ok(Formula::new(Term::flat_index(&[self.len], self.first)?, &[self.len], None))
     }
 
     fn offsets(self, layout: &Layout, beyond: &Beyond) -> Result<Offsets> {
         let make = || {
             let positions = Formula::new(Term::position(layout.clone()), layout.shape(), None);
-            self.of(positions, beyond).map(|(offsets, in_range)| (offsets.term, in_range))
+            let (offsets, in_range) =
+                reindexed(positions, self.axis, (&self.indices()?, Placement::Replacing), beyond)?;
+            Ok((offsets.term, in_range))
         };
         let kept = OFFSETS.try_with(|kept| {
             kept.borrow_mut().try_get_or_insert((layout.clone(), self), make).cloned()
@@ -186,8 +187,7 @@ pub(super) fn window(
         values.shape[axis] = len;
         return Ok(values);
     }
-    let (taken, in_range) = window.of(values, &beyond)?;
-    Ok(taken.map(|taken| beyond.filled(taken, in_range.as_ref())))
+    take(values, axis, window.indices()?, beyond)
 }
 
 pub(crate) fn shift(values: Formula, axis: usize, by: isize, beyond: Beyond) -> Result<Formula> {

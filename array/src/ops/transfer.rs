@@ -3,8 +3,7 @@
 use super::evaluate;
 use crate::element::Repairing;
 use crate::error::ensure;
-use crate::runtime::check_not_recording;
-use crate::runtime::{Mapping, Use};
+use crate::runtime::{Mapping, Use, check_not_recording};
 use crate::term::{Storage, Term};
 use crate::{Element, Order, Queue, Result, engine};
 use cluda_kernels::ir::Type;

@@ -5,7 +5,6 @@
 
 use super::Random;
 use crate::error::ensure;
-use crate::runtime::recorder;
 use crate::term::Storage;
 use crate::{ArrayViewMut, Result};
 use cluda_kernels::ir::Type;
@@ -34,8 +33,8 @@ impl Draws {
     }
 
     pub(crate) fn start_recording(&self, generator: &mut Random) {
-        let (counter, recording) = (Some(self.counter.clone()), recorder::number());
-        *generator = Random { block: 0, counter, recording, ..generator.clone() };
+        // A clone belongs to the recording that it is made in.
+        *generator = Random { block: 0, counter: Some(self.counter.clone()), ..generator.clone() };
     }
 
     /// Puts the generator back as it was given, even if this fails.

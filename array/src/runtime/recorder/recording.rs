@@ -114,7 +114,7 @@ impl Recording {
         self.memory.len() - 1
     }
 
-    pub(in crate::runtime) fn check_device(&self, context: &Arc<Context>) -> Result<()> {
+    fn check_device(&self, context: &Arc<Context>) -> Result<()> {
         ensure!(
             Arc::ptr_eq(context, &self.context),
             Invalid,
@@ -195,12 +195,14 @@ impl Recording {
     /// Adds the launch of a kernel with this name, which moves about that many bytes. Its buffers are all among `uses`.
     pub(in crate::runtime) fn launch(
         &mut self,
+        context: &Arc<Context>,
         (name, bytes): (&str, usize),
         kernel: &Arc<Kernel>,
         launch: Launch,
         arguments: &[Argument<'_>],
         uses: &[(&Arc<Allocation>, Use)],
     ) -> Result<()> {
+        self.check_device(context)?;
         let slots = uses
             .iter()
             .map(|&(memory, usage)| self.enrol(memory, usage))

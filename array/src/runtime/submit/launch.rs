@@ -197,8 +197,7 @@ impl Queue {
             .sum();
         if recorder::is_active() {
             return recorder::with(|recording| {
-                recording.check_device(self.context())?;
-                recording.launch((name, bytes), kernel, *launch, arguments, uses)
+                recording.launch(self.context(), (name, bytes), kernel, *launch, arguments, uses)
             });
         }
         let (context, timeline) = (self.context(), self.timeline());
@@ -286,7 +285,6 @@ fn add_arguments<'a>(
 #[cold]
 fn record(queue: &Queue, plan: &Prepared, bindings: &Bindings<'_>) -> Result<()> {
     recorder::with(|recording| {
-        recording.check_device(queue.context())?;
         let status = plan.status_words.map(|words| recording.status(words)).transpose()?;
         let (mut arguments, mut uses) = (Arguments::new(), bindings.memory.to_vec());
         add_arguments(
@@ -297,6 +295,7 @@ fn record(queue: &Queue, plan: &Prepared, bindings: &Bindings<'_>) -> Result<()>
         );
         uses.extend(status.iter().map(|(status, _)| (status, Use::Write)));
         recording.launch(
+            queue.context(),
             (plan.name, plan.traffic_bytes),
             &plan.kernel.kernel,
             plan.launch,

@@ -48,7 +48,8 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
         Constant::Fields(named![reads_opposite = chain.reads_opposite(root), is_rolled])
     };
     // A small team's stores would each fill only parts of sectors. An exchange mends that, and may be due anyway.
-    let is_small = team * size < BANK_BYTES + usize::from(chain.reads_opposite(&OUTPUT));
+    let run = team * size;
+    let is_small = run < BANK_BYTES || (run == BANK_BYTES && chain.reads_opposite(&OUTPUT));
     let is_swept = is_small && across.last() == Some(&false);
     let local_bytes = (group_lines * pitch * size).next_multiple_of(16);
     let exact_architecture = target.needs_exact_architecture(local_bytes);
