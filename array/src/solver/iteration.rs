@@ -19,8 +19,9 @@ const BROKE_DOWN: u8 = State::BrokeDown as u8;
 
 /// The usual names: `r` is the residual, `z` that preconditioned, `p` the direction and `q` its image.
 /// All four are divided by `scale`, so that their squares neither overflow nor vanish.
-pub(super) struct Iteration<'a, T> {
+pub(super) struct Iteration<'a, T: Float> {
     operator: &'a dyn LinearOperator<T>,
+    matrix: Option<&'a Csr<T>>,
     preconditioner: &'a Preconditioner<'a, T>,
     b: Expr<'a, T>,
     x: ArrayViewMut<'a, T>,
@@ -43,8 +44,7 @@ pub(super) struct Iteration<'a, T> {
     beta: Array<T>,
     state: Array<u8>,
     steps: Array<u64>,
-    /// This run's replays of what follows the operator in a step, and of what follows a preconditioner that is an operator
-    /// too. Those two are called afresh, since they may do anything on the host.
+    /// This run's replays: of a whole step, or else of what follows the operator and what follows the preconditioner.
     players: [Option<Player>; 2],
 }
 
@@ -69,6 +69,7 @@ impl<'a, T: Float> Iteration<'a, T> {
             (Array::zeros(queue, [])?, Array::zeros(queue, [])?, Array::zeros(queue, [])?);
         Ok(Self {
             operator,
+            matrix: operator.as_csr(),
             preconditioner,
             b,
             x,
@@ -112,18 +113,39 @@ impl<'a, T: Float> Iteration<'a, T> {
         self.residual()
     }
 
-    pub(super) fn step(&mut self) -> Result<()> {
-        self.operator.apply(self.p.view(), self.q.view_mut())?;
-        let Preconditioner::Operator(inverse) = self.preconditioner else {
-            return self.replay(0, |own| own.move_residual().and_then(|()| own.turn()));
+    /// Enqueues some steps.
+    pub(super) fn advance(&mut self, steps: usize) -> Result<()> {
+        let inverse = match self.preconditioner {
+            Preconditioner::Operator(inverse) => Some(inverse),
+            _ => None,
         };
-        self.replay(0, Self::move_residual)?;
-        inverse.apply(self.r.view(), self.q.view_mut())?;
-        self.replay(1, Self::turn)
+        let after_product = |own: &mut Self| own.move_residual().and_then(|()| own.turn());
+        if let (Some(matrix), None) = (self.matrix, inverse) {
+            return self.replay(0, steps, |own| {
+                matrix.dot_into(&own.p, &mut own.q)?;
+                after_product(own)
+            });
+        }
+        for _ in 0..steps {
+            self.operator.apply(self.p.view(), self.q.view_mut())?;
+            if let Some(inverse) = inverse {
+                self.replay(0, 1, Self::move_residual)?;
+                inverse.apply(self.r.view(), self.q.view_mut())?;
+                self.replay(1, 1, Self::turn)?;
+            } else {
+                self.replay(0, 1, after_product)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Runs a part of a step, which is recorded the first time.
-    fn replay(&mut self, number: usize, part: fn(&mut Self) -> Result<()>) -> Result<()> {
+    /// Runs a part of a step some times. It is recorded at the first call.
+    fn replay(
+        &mut self,
+        number: usize,
+        times: usize,
+        part: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let player = match &mut self.players[number] {
             Some(player) => player,
             None => {
@@ -132,7 +154,7 @@ impl<'a, T: Float> Iteration<'a, T> {
             }
         };
         // SAFETY: a part writes only this iteration's arrays, and reads only those and what it borrows.
-        unsafe { player.run(1) }
+        unsafe { player.run(times) }
     }
 
     fn move_residual(&mut self) -> Result<()> {

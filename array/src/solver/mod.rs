@@ -31,11 +31,24 @@ pub trait LinearOperator<T> {
     /// # Errors
     /// The solver passes any error on.
     fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()>;
+
+    /// The matrix that this is, if it is one. The solver [replays](crate::Replay) a matrix's products with the rest of
+    /// each step, and calls any other operator afresh, since that may do anything on the host.
+    fn as_csr(&self) -> Option<&Csr<T>>
+    where
+        T: Number,
+    {
+        None
+    }
 }
 
 impl<T: Number> LinearOperator<T> for Csr<T> {
     fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()> {
         self.dot_into(x, y)
+    }
+
+    fn as_csr(&self) -> Option<&Csr<T>> {
+        Some(self)
     }
 }
 
@@ -46,8 +59,19 @@ impl<T, F: Fn(ArrayView<'_, T>, ArrayViewMut<'_, T>) -> Result<()>> LinearOperat
 }
 
 /// An operator that has a size, for one that may not.
-fn borrowed<T>(operator: &(impl LinearOperator<T> + ?Sized)) -> impl LinearOperator<T> {
-    |x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>| operator.apply(x, y)
+struct Borrowed<'a, O: ?Sized>(&'a O);
+
+impl<T, O: LinearOperator<T> + ?Sized> LinearOperator<T> for Borrowed<'_, O> {
+    fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()> {
+        self.0.apply(x, y)
+    }
+
+    fn as_csr(&self) -> Option<&Csr<T>>
+    where
+        T: Number,
+    {
+        self.0.as_csr()
+    }
 }
 
 /// How a solve ended.
@@ -137,7 +161,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
 
     /// Preconditions by something near the operator's inverse, and symmetric and positive definite too.
     pub fn preconditioner(self, inverse: &'a (impl LinearOperator<T> + ?Sized)) -> Self {
-        Self { preconditioner: Preconditioner::Operator(Box::new(borrowed(inverse))), ..self }
+        Self { preconditioner: Preconditioner::Operator(Box::new(Borrowed(inverse))), ..self }
     }
 
     /// Calls a function at each of the host's checks.
@@ -192,7 +216,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
                 residual: 0.0,
             });
         }
-        let (operator, most) = (borrowed(operator), self.max_iterations.unwrap_or(10 * x.len()));
+        let (operator, most) = (Borrowed(operator), self.max_iterations.unwrap_or(10 * x.len()));
         let mut iteration =
             Iteration::new(&operator, &self.preconditioner, b, largest, x.view_mut(), tolerance)?;
 
@@ -213,7 +237,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
             }
             (state, before) = (State::Running, residual);
             while state == State::Running && iterations < most {
-                (0..self.check_every.min(most - iterations)).try_for_each(|_| iteration.step())?;
+                iteration.advance(self.check_every.min(most - iterations))?;
                 let progress;
                 (state, progress) = iteration.check()?;
                 iterations = progress.iterations;

@@ -5,6 +5,14 @@
 #define PARAMETERS ${parameters | join(", \\\n    ")}
 #define ARGUMENTS ${arguments | join(", ")}
 
+// A driver spends time on each argument of a launch, so the plan's indices arrive as one.
+typedef struct { index_t ${indices | join(", ")}; } indices_t;
+#define KERNEL_PARAMETERS ${operands | join(", \\\n    ")}, indices_t indices_
+#define UNPACK_INDICES \
+% for name in indices
+    ${"const index_t " if loop.first else ""}${name} = indices_.${name}${"" if loop.last else ", \\"}
+% endfor
+
 // Runs a block for each work-group of the plan that falls to this one of the launch.
 % if group_size == 1
 #define FOR_EACH_GROUP(group) \

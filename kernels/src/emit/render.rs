@@ -67,7 +67,12 @@ fn context(key: &Key) -> Value {
     let root_types = |root| list(graph.types(root).map(Type::c_name));
     let root_types: BTreeMap<_, _> =
         graph.roots.iter().map(|(root, _)| (root.name, root_types(root))).collect();
-    let parameters = parameters(key);
+    let (operands, indices) = (operands(key), indices(key));
+    let index_type = String::from(Type::Index.c_name());
+    let typed_indices = indices.iter().map(|name| (index_type.clone(), name.clone()));
+    let parameters = Vec::from_iter(operands.iter().cloned().chain(typed_indices));
+    let declared =
+        |all: &[(String, String)]| list(all.iter().map(|(ty, name)| format!("{ty} {name}")));
     let mut needs = Vec::new();
     if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterBy(_, Function::Add))) {
         needs.extend(["vocabulary/atomics.h", "blocks/wide_sums.cl"]);
@@ -80,7 +85,9 @@ fn context(key: &Key) -> Value {
     context! {
         code,
         types => root_types,
-        parameters => list(parameters.iter().map(|(ty, name)| format!("{ty} {name}"))),
+        operands => declared(&operands),
+        indices => list(indices.iter().cloned()),
+        parameters => declared(&parameters),
         arguments => list(parameters.iter().map(|(_, name)| name.clone())),
         libraries => list(statements.libraries.into_iter().map(library)),
         streams => list((0..graph.streams.len()).map(|index| stream(key, index))),
@@ -117,8 +124,8 @@ fn fields(named: &[(&'static str, Constant)]) -> Value {
     BTreeMap::from_iter(named.iter().map(|(name, value)| (*name, constant(value)))).into()
 }
 
-/// The type and name of each parameter, in the order that [`Graph`] gives.
-fn parameters(key: &Key) -> Vec<(String, String)> {
+/// The type and name of each parameter before the indices, in the order that [`Graph`] gives.
+fn operands(key: &Key) -> Vec<(String, String)> {
     let pointer_to = |ty: Type, is_written: bool| {
         format!("GLOBAL_MEM {}{}*", if is_written { "" } else { "const " }, ty.c_name())
     };
@@ -137,14 +144,16 @@ fn parameters(key: &Key) -> Vec<(String, String)> {
     for (number, ty) in key.graph.scalars.iter().enumerate() {
         all.push((ty.c_name().into(), format!("s{number}")));
     }
-
-    let mut indices: Vec<_> = key.space_indices().into_iter().map(index_name).collect();
-    indices.extend(key.index_names.iter().map(|&name| name.into()));
     if key.has_status {
-        indices.push("epoch".into());
+        all.push((Type::Index.c_name().into(), "epoch".into()));
     }
-    all.extend(indices.into_iter().map(|name| (Type::Index.c_name().into(), name)));
     all
+}
+
+/// The names of the plan's indices.
+fn indices(key: &Key) -> Vec<String> {
+    let own = key.index_names.iter().map(|&name| name.into());
+    key.space_indices().into_iter().map(index_name).chain(own).collect()
 }
 
 fn index_name(index: SpaceIndex) -> String {

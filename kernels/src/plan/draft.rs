@@ -15,10 +15,10 @@ pub struct Plan {
     pub key: Key,
     /// Its work-items.
     pub launch: Launch,
-    /// Its last arguments, of [`Key::index_bytes`] each.
+    /// The fields of its last argument, of [`Key::index_bytes`] each.
     pub indices: Vec<i64>,
     /// The 64-bit words of tile status that it needs, if any. It then takes that memory
-    /// after the graph's, and one more index: an epoch that no word in the memory is tagged with.
+    /// after the graph's, and an index after its scalars: an epoch that no word in the memory is tagged with.
     pub status_words: Option<usize>,
 }
 

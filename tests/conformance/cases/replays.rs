@@ -221,10 +221,12 @@ fn captured_arrays_are_kept_and_frozen(device: &Device) -> Outcome {
     let (mut x, mut step) = (Array::zeros(device, [4])?, Array::ones(device, [4])?);
     let refused = Replay::record(&mut x, |x| step.assign(&x)).map_err(Error::from);
     assert_error!(refused, Invalid, "cannot write an array that its closure captures");
-    let refused = Array::with_slice(device, &mut [1; 4], |lent| {
-        Ok(Replay::record(&mut x, |mut x| x.assign(&lent)).map(drop)?)
-    });
-    assert_error!(refused, Invalid, "cannot keep foreign memory");
+    if device.info().id.api == cluda::Api::Cuda || device.info().shares_host_memory {
+        let refused = Array::with_slice(device, &mut [1; 4], |lent| {
+            Ok(Replay::record(&mut x, |mut x| x.assign(&lent)).map(drop)?)
+        });
+        assert_error!(refused, Invalid, "cannot keep foreign memory");
+    }
 
     let dropped = Array::full(device, [4], 10)?;
     let mut replay = Replay::record(x, |mut x| x.update(|x| x + &step + &dropped))?;

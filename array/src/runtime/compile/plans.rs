@@ -27,7 +27,8 @@ pub(crate) struct Prepared {
     /// The size of each scalar as an argument.
     pub(crate) scalar_bytes: Vec<usize>,
     pub(crate) index_bytes: usize,
-    pub(crate) indices: Vec<i64>,
+    /// The last argument.
+    pub(crate) indices: Vec<u8>,
     pub(crate) status_words: Option<usize>,
     /// About how many bytes it moves.
     pub(crate) traffic_bytes: usize,
@@ -39,6 +40,10 @@ impl Prepared {
         let index_bytes = key.index_bytes();
         let size = |ty: &Type| if *ty == Type::Index { index_bytes } else { ty.size() };
         let scalar_bytes = key.graph().scalars.iter().map(size).collect();
+        let indices = indices
+            .iter()
+            .flat_map(|index| index.to_le_bytes().into_iter().take(index_bytes))
+            .collect();
         Self {
             name: key.name(),
             kernel,

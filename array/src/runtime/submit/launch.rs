@@ -277,9 +277,10 @@ fn add_arguments<'a>(
     for (bytes, &len) in bindings.scalars.iter().zip(&plan.scalar_bytes) {
         arguments.push(Argument::Value(&bytes[..len]));
     }
-    for index in plan.indices.iter().chain(epoch) {
-        arguments.push(Argument::Value(&bytemuck::bytes_of(index)[..plan.index_bytes]));
+    if let Some(epoch) = epoch {
+        arguments.push(Argument::Value(&bytemuck::bytes_of(epoch)[..plan.index_bytes]));
     }
+    arguments.push(Argument::Value(&plan.indices));
 }
 
 #[cold]

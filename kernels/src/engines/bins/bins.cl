@@ -32,7 +32,8 @@ CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e)
 % endif
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM value_t slots[${slots}];
     const int id = LID_0, last_copy = (1 << copy_bits) - 1;
 % if clears

@@ -14,7 +14,8 @@ ${code.output}
 
 #define BATCH ${batch}
 ${striped_tile()}
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     GROUP_SCRATCH(scratch, GROUP_SIZE);
 % for number in staged
     LOCAL_MEM ${streams[number].type} packed${number}[TILE];

@@ -3,7 +3,8 @@
 
 #define BATCH ${batch}
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         packet_t packet[BATCH];
         place_t at[BATCH];

@@ -34,7 +34,8 @@ CLUDA_FUNCTION void compute_square(PARAMETERS, place_t corner, index_t height, i
     }
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void transpose(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void transpose(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         const index_t band = quotient(group, tiles_across, across_magic);
         const index_t plane = quotient(band, tiles_down, down_magic);

@@ -34,7 +34,8 @@ CLUDA_FUNCTION void merge_part(PARAMETERS, LOCAL_MEM_ARG const entry_t* row, int
     UNROLL for (int b = 0; b < ITEMS; b++) held[b] = merge_next(row, &merger);
 }
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${sharing}) void merge_rows(PARAMETERS) {
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${sharing}) void merge_rows(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM entry_t tile[GROUP_SIZE * ITEMS + 1];
     const int id = LID_0, stride = team * ITEMS;
     const index_t first_row = (index_t)GID_0 * group_rows;

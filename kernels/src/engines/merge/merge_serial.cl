@@ -20,7 +20,8 @@ CLUDA_FUNCTION void write_cycles(PARAMETERS, index_t row, LOCAL_MEM_ARG const en
 }
 
 % endif
-KERNEL REQD_WG_SIZE(1, 1, 1) void merge_serial(PARAMETERS) {
+KERNEL REQD_WG_SIZE(1, 1, 1) void merge_serial(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM entry_t room[2 * CAPACITY + 1];
     FOR_EACH_GROUP(row) {
         LOCAL_MEM_ARG entry_t* sorted = room;

@@ -99,7 +99,8 @@ CLUDA_FUNCTION void narrow_search(LOCAL_MEM_ARG shared_t* room, search_t* search
     search->known = ~(bits_t)0 << shift_of(pass);
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void nth_key(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void nth_key(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM shared_t room;
     const int id = LID_0;
     FOR_EACH_GROUP(group) {

@@ -102,7 +102,8 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
 % endfor
 }
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(PARAMETERS) {
+KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM vector_t panels[PANELS * SLAB_DEPTH * ${panel_vectors}];
     LOCAL_MEM vector_t sums[${most_rows} * PARTS * PANELS * ${panel_vectors}];
     LOCAL_MEM sum_t strips[PACKED_ROWS * SLAB_DEPTH];

@@ -97,7 +97,8 @@ CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t col
 #define COPY(share, shares) <%% for port in ports if port.is_copied %%>copy_${port.name}(${port.name | upper}_SLAB, share, shares); <%% endfor %%>
 #define PLACE_RUNS place_left(filled, &left_runs), place_right(filled, &right_runs)
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void ${kernel_name}(PARAMETERS) {
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void ${kernel_name}(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
     const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
     seat_t seat;

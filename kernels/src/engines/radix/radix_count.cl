@@ -3,7 +3,8 @@
 
 #define PLACES ${places}
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_count(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_count(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM uint counts[PLACES * 256];
     const int id = LID_0;
     FOR_EACH_GROUP(group) {

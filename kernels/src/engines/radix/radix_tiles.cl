@@ -34,7 +34,8 @@ CLUDA_FUNCTION uint lanes_with(LOCAL_MEM_ARG uint* scratch, uint digit) {
     return lanes;
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     GROUP_SCRATCH(scratch, GROUP_SIZE);
     LOCAL_MEM state_t sorted[TILE];
     // First how many of each digit each subgroup has, and then where in the tile they go.

@@ -14,7 +14,8 @@ CLUDA_FUNCTION void absorb(PARAMETERS, lanes_t* states, bool started, const pack
     }
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 % if group_size > 1
     LOCAL_MEM state_t totals[PACKET][GROUP_SIZE];
 % endif

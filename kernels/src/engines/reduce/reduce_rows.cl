@@ -38,7 +38,8 @@ CLUDA_FUNCTION state_t fold_team(PARAMETERS, LOCAL_MEM_ARG state_t* totals, stat
 }
 
 % endif
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 % if group_size > 1
     LOCAL_MEM state_t totals[GROUP_SIZE];
 % endif

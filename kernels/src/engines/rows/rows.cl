@@ -192,7 +192,8 @@ CLUDA_FUNCTION void store_collected(PARAMETERS, LOCAL_MEM_ARG const shared_t* ro
 
 % endif
 // With room for only one work-group, a compute unit would load nothing while it computes.
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(PARAMETERS) {
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM shared_t room;
     FOR_EACH_GROUP(group) {
         seat_t seat[BATCH];

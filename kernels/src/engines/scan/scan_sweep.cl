@@ -3,7 +3,8 @@
 
 #define BATCH ${batch}
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM state_t totals[PACKET][GROUP_SIZE];
     const int id = LID_0;
     const seat_t seat = take_seat(ARGUMENTS, GID_0);

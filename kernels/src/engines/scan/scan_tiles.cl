@@ -43,7 +43,8 @@ CLUDA_FUNCTION void store_some(PARAMETERS, place_t at, const packet_t* packet, i
     }
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_tiles(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     GROUP_SCRATCH(scratch, GROUP_SIZE);
     LOCAL_MEM state_t totals[SUBGROUPS];
     const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;

@@ -33,7 +33,8 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
     return totals;
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segment_rows(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segment_rows(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 % if group_size > 1
     LOCAL_MEM state_t runs[SHARE][GROUP_SIZE];
     LOCAL_MEM uint is_whole[TEAMS];

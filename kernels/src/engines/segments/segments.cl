@@ -37,7 +37,8 @@ CLUDA_FUNCTION state_t fold_range(PARAMETERS, LOCAL_MEM_ARG const state_t* state
 }
 
 % endif
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(PARAMETERS) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 % if group_size > 1
     LOCAL_MEM state_t states[BLOCKS + GROUP_SIZE / FAN];
 % endif

@@ -23,7 +23,8 @@ ${indent}${to} = pair(<%% for part in "xy" %%>(real_t)(<%% for lane in range(lan
 #define AS_IT_IS ROLLED
 #endif
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void transform(PARAMETERS) {
+KERNEL REQD_WG_SIZE(1, 1, 1) void transform(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
     LOCAL_MEM complex_t room[2][LEN];
     FOR_EACH_GROUP(group) {
         // Spare lanes repeat the last line.

@@ -77,7 +77,8 @@ ${share_spectrum(pass)}
 %   endfor
     }
 % endmacro
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void transform(PARAMETERS) {
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void transform(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
     complex_t v[HELD], twists[DOUBLINGS];
     UNROLL for (int j = 0; j < HELD; j++) v[j] = pair(0, 0);
