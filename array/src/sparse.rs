@@ -6,8 +6,8 @@ use crate::layout::{Layout, check_broadcast};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{
-    Array, ArrayView, ArrayViewMut, Expr, Expression, Expressions, Integer, Number, Order,
-    OutOfRange, Result, Side, ops, s,
+    Array, ArrayView, ArrayViewMut, Boundary, Expr, Expression, Expressions, Integer, Number,
+    Order, OutOfRange, Result, Side, ops, s,
 };
 use cluda_kernels::ir::Function;
 use std::fmt;
@@ -36,6 +36,9 @@ pub struct Csr<T: Number> {
 }
 
 const MOST: usize = u32::MAX as usize;
+/// What can be wrong with a triplet. One pass finds the worse.
+const OUT_OF_ORDER: u8 = 1;
+const OUT_OF_RANGE: u8 = 2;
 
 impl<T: Number> Csr<T> {
     /// The matrix with a value at each row and column of three vectors, which broadcast together and may
@@ -68,11 +71,16 @@ impl<T: Number> Csr<T> {
             places.shape()
         );
         // The stored indices are checked, since computing an expression again need not round it alike.
-        for (given, shift, len, name) in
-            [(rows, 32, shape[0], "row"), (columns, 0, shape[1], "column")]
-        {
-            let is_wrong = (&places >> shift & MOST as u64).ge(len as u64);
-            if is_wrong.any()?.item()? {
+        let axes = [(rows, 32, shape[0], "row"), (columns, 0, shape[1], "column")];
+        let is_wrong = |shift: u64, len: usize| (&places >> shift & MOST as u64).ge(len as u64);
+        let is_late = places.shift(0, 1, Boundary::Edge).ge(&places)
+            & Expr::<u64>::coordinate(places.queue(), places.shape(), 0).gt(0);
+        let faults = (is_wrong(32, shape[0]) | is_wrong(0, shape[1]))
+            .if_else(OUT_OF_RANGE, is_late.if_else(OUT_OF_ORDER, 0));
+        let worst = if places.is_empty() { 0 } else { faults.max()?.item()? };
+        for (given, shift, len, name) in axes {
+            let is_wrong = is_wrong(shift, len);
+            if worst == OUT_OF_RANGE && is_wrong.any()?.item()? {
                 let at = is_wrong.argmax()?.item()? as usize;
                 let mut index = Array::zeros(places.queue(), [])?;
                 index.assign(given.broadcast(places.shape()).slice(s![at]))?;
@@ -84,7 +92,7 @@ impl<T: Number> Csr<T> {
             }
         }
 
-        if places.len() > 1 && places.slice(s![..-1])?.ge(places.slice(s![1..])?).any()?.item()? {
+        if worst == OUT_OF_ORDER {
             places.sort_pairs(0, &mut values)?;
             (places, values) = values.reduce_by_key(&places, |a, b| a + b)?;
         }
@@ -122,10 +130,10 @@ impl<T: Number> Csr<T> {
             Shape,
             "offsets of the shape {own:?} do not fit a matrix of {shape:?}"
         );
-        let _checked = columns.segmented_by_offsets(&offsets)?;
+        let offsets = ops::segments::checked_offsets(columns.shape()?, offsets.into_formula()?)?;
         let (len, values) = (columns.shape()?[0], values.into());
         check_broadcast(values.shape()?, &[len])?;
-        let rows = row_of_each(offsets.cast(), len)?;
+        let rows = row_of_each(Expr::new(Ok(offsets)), len)?;
         Self::from_triplets(shape, rows.cast::<i64>(), columns.cast(), values)
     }
 
@@ -244,7 +252,7 @@ impl<T: Number> Csr<T> {
     }
 
     fn row_of_each(&self) -> Result<Array<u32>> {
-        row_of_each(self.offsets().cast(), self.values.len())
+        row_of_each(self.offsets().cast(), self.values.len())?.eval()
     }
 }
 
@@ -257,7 +265,7 @@ impl<T: Number> fmt::Debug for Csr<T> {
     }
 }
 
-fn row_of_each(offsets: Expr<'_, u64>, entries: usize) -> Result<Array<u32>> {
+fn row_of_each(offsets: Expr<'_, u64>, entries: usize) -> Result<Expr<'_, u32>> {
     let entries = Expr::coordinate(offsets.clone().into_formula()?.own_queue()?, [entries], 0);
-    (offsets.searchsorted(entries, Side::Right) - 1).cast().eval()
+    Ok((offsets.searchsorted(entries, Side::Right) - 1).cast())
 }

@@ -100,11 +100,10 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
         cl::CL_DEVICE_TYPE_CPU => DeviceKind::Cpu,
         _ => DeviceKind::Accelerator,
     };
-    let extensions = device.extensions()?;
-    let has = |name| extensions.split_whitespace().any(|extension| extension == name);
     let exact = cl::CL_FP_DENORM | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 
     let mut info = DeviceInfo::new(id, device.name()?.trim(), kind);
+    info.extensions = device.extensions()?.split_whitespace().map(String::from).collect();
     info.vendor = device.vendor()?;
     info.platform = platform.name()?;
     info.driver = format!("{}, driver {}", platform.version()?, device.driver_version()?);
@@ -121,14 +120,16 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     if kind == DeviceKind::Cpu {
         info.vector_bytes = 4 * device.native_vector_width_float()?.max(1) as usize;
     }
-    info.fp64 = has("cl_khr_fp64");
-    info.atomics64 = has("cl_khr_int64_base_atomics");
+    info.fp64 = info.has_extension("cl_khr_fp64");
+    info.atomics64 = info.has_extension("cl_khr_int64_base_atomics");
     info.exact_f32 = device.single_fp_config()? & exact == exact;
     info.shares_host_memory = device.host_unified_memory().unwrap_or(false);
     // Asking PoCL for a binary makes it compile each kernel a second time, for any work-group size.
     info.caches_programs = info.platform == crate::quirks::POCL;
     // NVIDIA's own compiler takes inline PTX, which gives it everything that CUDA has.
-    if has("cl_nv_device_attribute_query") && has("cl_nv_compiler_options") {
+    if info.has_extension("cl_nv_device_attribute_query")
+        && info.has_extension("cl_nv_compiler_options")
+    {
         let major = device.compute_capability_major_nv()?;
         info.set_compute_capability(major, device.compute_capability_minor_nv()?);
         info.max_groups = [i32::MAX as usize, 65535, 65535];

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import everyday
 import products
 import programs
 import selection
@@ -164,6 +165,8 @@ def main() -> None:
             report_cases(library, steps.cases(*own), bits, only)
         if library.name in ("CuPy", "PyTorch", "JAX") and bits >= 24:
             report_cases(library, selection.cases(*own), bits, only)
+        if (library.name, bits) == ("NumPy", 24):
+            report_cases(library, everyday.cases(), bits, only)
         if (library.name, bits) in (("PyTorch", 28), ("NumPy", 24)):
             report_cases(library, products.cases(*own), bits, only)
             report_cases(library, transforms.cases(*own), bits, only)

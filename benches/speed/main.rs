@@ -5,6 +5,7 @@
 mod algorithms;
 mod bench;
 mod cases;
+mod everyday;
 mod overheads;
 mod products;
 mod programs;
@@ -39,6 +40,9 @@ fn main() -> cluda::Result<()> {
             overheads::raw_launch(&mut bench).expect("the back end works");
             steps::run_all(&mut bench)?;
             sparse::solves(&mut bench, 5 * 10_000, "_of_10000");
+        }
+        if device.info().kind == cluda::DeviceKind::Cpu && bits == 24 {
+            everyday::run_all(&mut bench)?;
         }
         cases::run_all(&mut bench)?;
         algorithms::run_all(&mut bench)?;

@@ -123,6 +123,8 @@ pub struct DeviceInfo {
     pub shares_host_memory: bool,
     /// Whether the driver keeps compiled programs itself, and is slow to hand out their binaries.
     pub caches_programs: bool,
+    /// The extensions that an OpenCL driver lists for it.
+    pub extensions: Vec<String>,
 }
 
 impl DeviceInfo {
@@ -153,7 +155,13 @@ impl DeviceInfo {
             exact_f32: false,
             shares_host_memory: false,
             caches_programs: false,
+            extensions: Vec::new(),
         }
+    }
+
+    /// Whether its driver lists an extension.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|extension| extension == name)
     }
 
     /// Records that this is an NVIDIA GPU, whose capabilities are the same through any driver.

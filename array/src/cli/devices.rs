@@ -5,7 +5,7 @@ use crate::DeviceInfo;
 use bytesize::ByteSize;
 use std::io::Write;
 
-fn features(info: &DeviceInfo) -> Vec<&'static str> {
+pub(super) fn features(info: &DeviceInfo) -> Vec<&'static str> {
     let all = [
         ("fp64", info.fp64),
         ("atomics64", info.atomics64),

@@ -1,14 +1,19 @@
 //! `cluda doctor`.
 
 use super::Outcome;
+use super::devices::features;
+use super::self_test::{CHECKS, Sample, native_lanes};
 use crate::prelude::*;
 use crate::runtime::Context;
 use crate::{Api, Config, DeviceInfo, Result, backend};
+use bytesize::ByteSize;
+use std::env::consts::{ARCH, OS};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub(super) fn run(out: &mut dyn Write) -> Outcome {
     let (config, mut working, mut broken) = (Config::discover()?, 0, 0);
+    writeln!(out, "cluda {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION"))?;
     for api in backend::APIS {
         let found = backend::devices(api).map_err(|cause| cause.to_string());
         let devices = match found.and_then(|all| {
@@ -22,16 +27,13 @@ pub(super) fn run(out: &mut dyn Write) -> Outcome {
         };
         for info in devices {
             writeln!(out, "{info}")?;
-            let (count, findings) = match examine(&info, &config) {
-                Ok(Some(findings)) => (&mut working, findings),
-                Ok(None) => (
-                    &mut broken,
-                    "self-test: FAILED, with wrong results. Update the driver.".into(),
-                ),
-                Err(cause) => (&mut broken, format!("cannot be used: {cause}")),
-            };
-            *count += 1;
-            writeln!(out, "  {findings}")?;
+            match examine(out, &info, &config) {
+                Ok(()) => working += 1,
+                Err(cause) => {
+                    broken += 1;
+                    writeln!(out, "  cannot be used: {cause}")?;
+                }
+            }
         }
     }
     match (working, broken) {
@@ -53,15 +55,50 @@ fn advice(api: Api) -> &'static str {
     }
 }
 
-/// None if the device gives wrong results.
-fn examine(
-    info: &DeviceInfo,
-    config: &Config,
-) -> Result<Option<String>, Box<dyn std::error::Error>> {
+/// Writes each finding as it is made, so that the report shows where a driver has hung or crashed.
+fn examine(out: &mut dyn Write, info: &DeviceInfo, config: &Config) -> Outcome {
     let device = &Device::new(Context::open(info.id, config)?, config)?;
-    if !computes_rightly(device)? {
-        return Ok(None);
+    let info = device.info();
+    writeln!(out, "  driver: {}, from {}", info.driver, info.vendor)?;
+    writeln!(
+        out,
+        "  limits: {} compute units, work-groups of {}, {} of local memory",
+        info.compute_units,
+        info.max_group_size,
+        ByteSize(info.local_memory_bytes as u64)
+    )?;
+    writeln!(out, "  features: {}", features(info).join(" "))?;
+    if !info.extensions.is_empty() {
+        writeln!(out, "  extensions: {}", info.extensions.join(" "))?;
     }
+    writeln!(out, "  kernel shape: {:?}", device.target().kernel_shape)?;
+
+    let sample = Sample::new(device)?;
+    let mut failed = Vec::new();
+    for &(name, check) in CHECKS {
+        write!(out, "  {name:<12}")?;
+        out.flush()?;
+        let start = Instant::now();
+        match check(&sample) {
+            Ok(true) => {
+                writeln!(out, "right, in {:.1} s", start.elapsed().as_secs_f64())?;
+                continue;
+            }
+            Ok(false) => writeln!(out, "FAILED, with wrong results")?,
+            Err(cause) => writeln!(out, "FAILED: {cause}")?,
+        }
+        failed.push(name);
+    }
+    if !failed.is_empty() {
+        let advice = "Update the driver. If that does not help, send this whole report to cluda's maintainers";
+        return Err(format!("the self-test failed in {}. {advice}", failed.join(", ")).into());
+    }
+    writeln!(out, "  self-test: passed")?;
+    match native_lanes(&sample) {
+        Ok(lanes @ 2..) => writeln!(out, "  subgroups: {lanes} of 32 lanes shuffle in hardware")?,
+        _ => writeln!(out, "  subgroups: through local memory")?,
+    }
+
     let len =
         (device.memory_usage().limit / 32).min(info.max_allocation_bytes / 4).min(1 << 26) as usize;
     let (mut host, mut x, mut y) =
@@ -69,24 +106,7 @@ fn examine(
     let up = rate(device, 4 * len, || x.copy_from_slice(&host))?;
     let within = rate(device, 8 * len, || y.assign(&x))?;
     let down = rate(device, 4 * len, || y.copy_to_slice(&mut host))?;
-    let driver = &device.info().driver;
-    Ok(Some(format!(
-        "driver: {driver}\n  self-test: passed\n  bandwidth: {within:.1} GB/s on the device, {up:.1} up, {down:.1} down"
-    )))
-}
-
-/// Compares each engine with the host, at a size that takes several work-groups.
-fn computes_rightly(device: &Device) -> Result<bool> {
-    let mut expected: Vec<u32> =
-        (0..100_003u32).map(|i| i.wrapping_mul(0x9e37_79b1) >> 20).collect();
-    let x = ((Expr::<u32>::coordinate(device, [expected.len()], 0) * 0x9e37_79b1) >> 20).eval()?;
-    let sums =
-        expected.iter().scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value) + value));
-    let agrees = x.to_vec()? == expected
-        && x.sum()?.item()? == expected.iter().sum::<u32>()
-        && x.cumsum(0)?.to_vec()?.into_iter().eq(sums);
-    expected.sort_unstable();
-    Ok(agrees && x.sorted(0)?.to_vec()? == expected)
+    Ok(writeln!(out, "  bandwidth: {within:.1} GB/s on the device, {up:.1} up, {down:.1} down")?)
 }
 
 /// Gigabytes a second, in the best of some runs.

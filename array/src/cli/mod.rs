@@ -4,6 +4,7 @@ mod cache;
 mod check;
 mod devices;
 mod doctor;
+mod self_test;
 
 use crate::Result;
 use clap::{Parser, Subcommand};
@@ -28,7 +29,7 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Says why a back end is missing, then tests each device and measures its bandwidth.
+    /// Says why a back end is missing, then tests every engine on each device and measures its bandwidth.
     Doctor,
     /// Compiles a CLUDA kernel for both back ends. CUDA needs NVRTC, but no GPU.
     Check(check::Arguments),

@@ -6,7 +6,7 @@ use super::scan::scan;
 use super::schedule::settle;
 use crate::Result;
 use crate::term::{Operator, Term, Terms};
-use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL};
+use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL, may_recount};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
 
 /// Counts the points of a domain at which `keep` holds, in row-major order and in the type `counter`.
@@ -22,6 +22,10 @@ pub(crate) fn count_chosen(
     if domain.shape.contains(&0) {
         return Ok(());
     }
+    let mut keep = keep.clone();
+    if may_recount(domain.queue.device().target()) {
+        settle(domain.queue, &mut keep)?;
+    }
     let one = [keep.clone().cast(counter)];
     let add = Operator::of(Function::Add, &one[0]);
     let is_final = Term::variable(&IS_FINAL);
@@ -33,7 +37,6 @@ pub(crate) fn count_chosen(
     }
 
     // A scan does the same work, but may take several passes, which must agree on what is chosen.
-    let mut keep = keep.clone();
     settle(domain.queue, &mut keep)?;
     let one = [keep.clone().cast(counter)];
     let is_last = Term::is_last(domain.shape)?;

@@ -11,7 +11,7 @@ use super::search::{Side, search};
 use super::transfer::read;
 use super::{create, gather};
 use crate::engine::{Domain, Running, Segments};
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine, s};
@@ -117,33 +117,9 @@ impl Segmentation {
 
     /// This waits while the offsets are checked.
     pub(crate) fn by_offsets(values: Formula, offsets: Formula) -> Result<Self> {
-        let (shape, own) = (&values.shape, &offsets.shape);
-        ensure!(
-            shape.len() == 1 && own.len() == 1 && own[0] > 0,
-            Shape,
-            "cannot cut the shape {shape:?} at offsets of the shape {own:?}"
-        );
-        let len = shape[0];
-        // A negative offset becomes a huge one.
-        let offsets = offsets.cast(Type::U64);
-        let decreases =
-            gather::shift(offsets.clone(), 0, 1, Beyond::EDGE)?.compare(Gt, offsets.clone())?;
-        let is_wrong = Aggregate::Any.eval(decreases, &Axes::from(..), Type::Bool)?;
-        check_not_recording("`segmented_by_offsets`")?;
-        let [first] = read::<u64, 1>(&eval(offsets.sliced(s![0])?)?)?;
-        let [last] = read::<u64, 1>(&eval(offsets.sliced(s![-1])?)?)?;
-        ensure!(
-            (first, last) == (0, len as u64),
-            Index,
-            "offsets must run from 0 to {len}, not from {first} to {last}"
-        );
-        ensure!(
-            read::<bool, 1>(&is_wrong)? == [false],
-            Index,
-            "offsets must never decrease, nor be negative"
-        );
-
-        let starts = create::generate(is_wrong.queue().clone(), &[len], Term::scalar(false))?;
+        let offsets = checked_offsets(&values.shape, offsets)?;
+        let starts =
+            create::generate(offsets.own_queue()?.clone(), &values.shape, Term::scalar(false))?;
         let mark = Formula::constant(Term::scalar(true));
         let indices = (offsets.clone(), Placement::Replacing);
         Scatter::new(&starts, 0, indices, mark, Some(OutOfRange::Skip))?.put()?;
@@ -254,6 +230,44 @@ impl Segmentation {
     }
 }
 
+/// Offsets as `u64`, once they are seen to cut a vector of some shape into segments. This waits.
+pub(crate) fn checked_offsets(shape: &[usize], offsets: Formula) -> Result<Formula> {
+    let own = &offsets.shape;
+    ensure!(
+        shape.len() == 1 && own.len() == 1 && own[0] > 0,
+        Shape,
+        "cannot cut the shape {shape:?} at offsets of the shape {own:?}"
+    );
+    let len = shape[0] as u64;
+    // A negative offset becomes a huge one.
+    let offsets = offsets.cast(Type::U64);
+    let earlier = gather::shift(offsets.clone(), 0, 1, Beyond::EDGE)?;
+    let is_first = Term::flat_index(&offsets.shape, 0)?.compare(Eq, &Term::index(0));
+    let is_last = Term::is_last(&offsets.shape)?;
+    let is_wrong = offsets.clone().map(|offset| {
+        let misses =
+            |is_here: &Term, end: u64| is_here.with(And, &offset.compare(Ne, &Term::scalar(end)));
+        earlier
+            .term
+            .compare(Gt, &offset)
+            .with(Or, &misses(&is_first, 0))
+            .with(Or, &misses(&is_last, len))
+    });
+    let is_wrong = Aggregate::Any.eval(is_wrong, &Axes::from(..), Type::Bool)?;
+    check_not_recording("`segmented_by_offsets`")?;
+    if read::<bool, 1>(&is_wrong)? == [false] {
+        return Ok(offsets);
+    }
+    let [first] = read::<u64, 1>(&eval(offsets.sliced(s![0])?)?)?;
+    let [last] = read::<u64, 1>(&eval(offsets.sliced(s![-1])?)?)?;
+    ensure!(
+        (first, last) == (0, len),
+        Index,
+        "offsets must run from 0 to {len}, not from {first} to {last}"
+    );
+    Err(error!(Index, "offsets must never decrease, nor be negative"))
+}
+
 /// The key and the total of each run of equal keys. This waits for their number.
 pub(crate) fn reduce_by_key(
     values: Formula,
@@ -290,11 +304,10 @@ pub(crate) unsafe fn tile(offsets: Formula, len: usize) -> Result<Segments> {
     let numbers = |len| Formula::coordinate(offsets.queue(), &[len], 0, Type::U64);
     // A walk takes a step for each point, and one for each segment's end.
     let ends = Formula::load(&offsets.narrowed(0, 1, count)).cast(Type::U64);
-    let end_steps = eval(ends.with(Add, numbers(count)?)?)?;
+    let end_steps = ends.with(Add, numbers(count)?)?;
     let tile_len = Formula::constant(Term::scalar(TILE as u64));
     let first_steps = numbers((len + count).div_ceil(TILE) + 1)?.with(Mul, tile_len)?;
-    let ends_before_tile =
-        eval(search(Formula::load(&end_steps), first_steps, Side::Left)?.cast(Type::U32))?;
+    let ends_before_tile = eval(search(end_steps, first_steps, Side::Left)?.cast(Type::U32))?;
     // SAFETY: the caller vouches for the offsets, and both vectors are new.
     Ok(unsafe { Segments::new(offsets, ends_before_tile, len) })
 }

@@ -205,8 +205,10 @@ impl Random {
     pub fn exponential<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
         let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
         match T::TYPE {
-            Type::F64 => draw.positive_f64(&draw.index).log().abs().cast(),
-            _ => draw.positive_f32(&draw.index).log().abs().cast(),
+            Type::F64 => {
+                draw.positive_f64(&draw.index).apply::<f64>(Function::RandomLog, []).abs().cast()
+            }
+            _ => draw.positive_f32(&draw.index).apply::<f32>(Function::RandomLog, []).abs().cast(),
         }
     }
 

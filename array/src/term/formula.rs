@@ -124,6 +124,11 @@ impl Formula {
             args.push(other.term);
         }
         Ok(self.map(|first| {
+            if let Function::Div | Function::Rem | Function::FloorDiv | Function::Modulo = function
+                && let Some(product) = super::division::by_scalar(function, &first, &args[0])
+            {
+                return product;
+            }
             args.insert(0, first);
             Term::apply(function, ty, args)
         }))

@@ -7,6 +7,7 @@
 //! does, and the constructors of gathers and scatters are `unsafe`.
 
 mod deferred;
+mod division;
 mod formula;
 mod fourier;
 mod operator;

@@ -12,14 +12,19 @@ pub fn prelude(target: &Target) -> String {
         Api::Cuda => include_str!("prelude/cuda.h"),
         _ => include_str!("prelude/opencl.h"),
     };
-    let native_subgroups = target.ptx.is_some() && target.kernel_shape != KernelShape::Portable;
+    let ptx_subgroups = target.ptx.is_some() && target.kernel_shape != KernelShape::Portable;
+    let [khr_shuffle, khr_ballot, intel_subgroups] = target.subgroup_extensions;
     let settings = [
         ("CLUDA_PTX", target.ptx.unwrap_or(0)),
-        ("CLUDA_NATIVE_SUBGROUPS", native_subgroups.into()),
+        ("CLUDA_PTX_SUBGROUPS", ptx_subgroups.into()),
+        ("CLUDA_KHR_SHUFFLE", khr_shuffle.into()),
+        ("CLUDA_KHR_BALLOT", khr_ballot.into()),
+        ("CLUDA_INTEL_SUBGROUPS", intel_subgroups.into()),
         ("CLUDA_FP64", target.fp64.into()),
         ("CLUDA_ATOMICS64", target.atomics64.into()),
         ("CLUDA_FAST_MATH", (target.floats == FloatMode::Fast).into()),
         ("CLUDA_UNROLLS", target.unrolls.into()),
+        ("CLUDA_LANES", (target.vector_bytes as u32 / 4).clamp(1, 16)),
     ];
     let settings = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();
     [

@@ -3,7 +3,7 @@
 use super::prefix::prefix_own_names;
 use super::prelude::{FOR_SNIPPETS, VOCABULARY};
 use super::records::{declare_numbered, declare_records};
-use super::statements::Statements;
+use super::statements::{Statements, math_prefix};
 use super::templates::BUILT_IN;
 use crate::ir::{Family, Function, Graph, Op, Prologue, Role, Type};
 use crate::plan::key::{Constant, SpaceIndex};
@@ -12,6 +12,7 @@ use crate::plan::{Key, VECTOR_BYTES};
 use cluda_hal::FloatMode;
 use minijinja::{Value, context};
 use std::collections::BTreeMap;
+use std::error::Error;
 
 /// What generated names start with in a kernel that has users' text.
 const PREFIX: &str = "cluda_";
@@ -25,7 +26,8 @@ pub fn source(key: &Key) -> String {
         Ok(head + &own)
     };
     let generated = render().unwrap_or_else(|error: minijinja::Error| {
-        panic!("a built-in template is broken: {error:#}")
+        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        panic!("a built-in template is broken: {:#}", causes.last().unwrap_or(&error))
     });
     match key.graph.prologue() {
         Some(prologue) => with_routines(&generated, &key.graph, prologue),
@@ -60,7 +62,7 @@ fn with_routines(generated: &str, graph: &Graph, prologue: &Prologue) -> String 
 /// The variables that every template has, and the constants of this one.
 fn context(key: &Key) -> Value {
     let graph = &key.graph;
-    let mut statements = Statements::new(graph);
+    let mut statements = Statements::new(key);
     let bodies =
         graph.roots.iter().map(|(root, nodes)| (root.name, statements.body(root.yields, nodes)));
     let code: BTreeMap<_, _> = bodies.collect();
@@ -89,7 +91,7 @@ fn context(key: &Key) -> Value {
         indices => list(indices.iter().cloned()),
         parameters => declared(&parameters),
         arguments => list(parameters.iter().map(|(_, name)| name.clone())),
-        libraries => list(statements.libraries.into_iter().map(library)),
+        libraries => list(statements.libraries.into_iter().map(|(file, ty)| library(key, file, ty))),
         streams => list((0..graph.streams.len()).map(|index| stream(key, index))),
         needs => list(needs.into_iter()),
         records => declare_numbered(types),
@@ -102,6 +104,7 @@ fn context(key: &Key) -> Value {
         packet_axis => key.packing.axis,
         anchor => key.packing.anchor.map(|index| format!("a{index}")),
         group_size => key.group_size,
+        draws => graph.draws(),
         index_bits => key.index_bits,
         exact => key.floats == FloatMode::Exact,
         ..fields(&key.constants)
@@ -176,6 +179,7 @@ fn stream(key: &Key, number: usize) -> Value {
         type => stream.ty.c_name(),
         suffix => stream.ty.name(),
         size => stream.ty.size(),
+        part => (stream.ty.family() == Family::Complex).then(|| stream.ty.real().c_name()),
         role => match stream.role {
             Role::Read => "read",
             Role::Write => "write",
@@ -217,9 +221,10 @@ fn vector_moves(key: &Key) -> Value {
 }
 
 /// What a file of `functions/` needs to know of its type.
-fn library((file, ty): (&str, Type)) -> Value {
+fn library(key: &Key, file: &str, ty: Type) -> Value {
     context! {
         file,
+        math => math_prefix(key.own_math, ty),
         type => ty.c_name(),
         suffix => ty.name(),
         unsigned => ty.c_unsigned(),

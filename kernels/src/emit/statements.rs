@@ -2,18 +2,20 @@
 
 use super::cast::cast;
 use crate::ir::{Family, Function, Graph, Id, Node, Op, Passing, Role, Routine, Type, Yield};
+use crate::plan::Key;
 use std::fmt::Write;
 
 /// The writer of one kernel's function bodies.
 pub(crate) struct Statements<'a> {
     graph: &'a Graph,
+    own_math: bool,
     /// The files of `functions/` that the statements call into, each with the type that it is for.
     pub(crate) libraries: Vec<(&'static str, Type)>,
 }
 
 impl<'a> Statements<'a> {
-    pub(crate) fn new(graph: &'a Graph) -> Self {
-        Self { graph, libraries: Vec::new() }
+    pub(crate) fn new(key: &'a Key) -> Self {
+        Self { graph: &key.graph, own_math: key.own_math, libraries: Vec::new() }
     }
 
     /// The body of a root's function.
@@ -88,15 +90,21 @@ impl<'a> Statements<'a> {
                 let ty = arg_type(0);
                 let text = (function.text(ty.family()))
                     .expect("trait bounds keep each function to the types that it is defined for");
-                if text.contains("_$t") {
-                    let file = match ty.family() {
-                        _ if text.starts_with("bessel") => "bessel",
-                        Family::Float => "float",
-                        Family::Complex => "complex",
-                        _ => "integer",
-                    };
+                let file = text.contains("_$t").then(|| match ty.family() {
+                    _ if text.starts_with("bessel") => "bessel",
+                    Family::Float => "float",
+                    Family::Complex => "complex",
+                    _ => "integer",
+                });
+                if self.own_math
+                    && (text.contains('@') || matches!(file, Some("float" | "complex")))
+                {
+                    self.require("elementary/floats", ty.real());
+                }
+                if let Some(file) = file {
                     self.require(file, ty);
                 }
+                let text = text.replace('@', &math_prefix(self.own_math, ty));
                 let text = text.replace("$T", ty.c_name()).replace("$U", ty.c_unsigned());
                 (0..node.args.len()).fold(text.replace("$t", ty.name()), |text, n| {
                     text.replace(&format!("${n}"), &arg(n))
@@ -137,4 +145,9 @@ impl<'a> Statements<'a> {
             self.libraries.push((file, ty));
         }
     }
+}
+
+/// What the names of a type's elementary functions start with.
+pub(super) fn math_prefix(own_math: bool, ty: Type) -> String {
+    if own_math { format!("{}_", ty.real().name()) } else { String::new() }
 }

@@ -18,11 +18,13 @@ macro_rules! parts {
 parts! {
     "kernel.cl" "operands.cl" "vectors.cl"
     "blocks/columns.cl" "blocks/cooperation.cl" "blocks/each_point.cl"
-    "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/look_back.cl" "blocks/state.cl"
+    "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/look_back.cl" "blocks/runs.cl" "blocks/state.cl"
     "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"
     "blocks/tiles.cl" "blocks/wide_sums.cl"
     "functions/bessel.cl" "functions/complex.cl" "functions/extremes.cl" "functions/float.cl"
     "functions/half.cl" "functions/integer.cl"
+    "functions/elementary/angles.cl" "functions/elementary/exponentials.cl"
+    "functions/elementary/floats.cl" "functions/elementary/logarithms.cl"
     "vocabulary/atomics.h" "vocabulary/random.h"
 }
 

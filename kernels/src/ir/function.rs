@@ -3,6 +3,7 @@
 //! A row gives the text for each [`Family`] of its first argument. In it `$0`, `$1`… are the
 //! arguments, `$T` is that type, `$U` the unsigned type in which it wraps, and `$t` its short name.
 //! A name that ends in `_$t` is defined by the family's file in `emit/functions`, or by `bessel.cl`.
+//! One after `@` is the driver's, except on a CPU, which has those of `emit/functions/elementary`.
 
 use super::types::Family;
 
@@ -68,7 +69,10 @@ functions! {
     Rem { Signed | Unsigned => "rem_$t($0, $1)", Float => "fmod($0, $1)" }
     FloorDiv { Signed | Unsigned | Float => "floor_div_$t($0, $1)" }
     Modulo { Signed | Unsigned | Float => "modulo_$t($0, $1)" }
-    Pow { Signed | Unsigned | Complex => "pow_$t($0, $1)", Float => "pow($0, $1)" }
+    // The same, given a divisor that is not zero and then its multiplier and its shift.
+    DivByScalar { Signed | Unsigned => "div_by_$t($0, $1, $2, $3)" }
+    FloorDivByScalar { Signed | Unsigned => "floor_div_by_$t($0, $1, $2, $3)" }
+    Pow { Signed | Unsigned | Complex => "pow_$t($0, $1)", Float => "@pow($0, $1)" }
     MulAdd { Signed | Unsigned => "($T)(($U)$0 * ($U)$1 + ($U)$2)", Float => "fma($0, $1, $2)" }
     Neg {
         Signed | Unsigned => "($T)(0 - ($U)$0)",
@@ -79,7 +83,7 @@ functions! {
         Signed => "$0 < 0 ? ($T)(0 - ($U)$0) : $0",
         Unsigned => "$0",
         Float => "fabs($0)",
-        Complex => "hypot($0.x, $0.y)",
+        Complex => "@hypot($0.x, $0.y)",
     }
     AbsSquared { Float => "$0 * $0", Complex => "$0.x * $0.x + $0.y * $0.y" }
     Sign {
@@ -120,44 +124,44 @@ functions! {
     // Powers and logarithms.
     Sqrt { Float => "sqrt($0)", Complex => "sqrt_$t($0)" }
     Rsqrt { Float => "rsqrt($0)" }
-    Cbrt { Float => "cbrt($0)" }
-    Hypot { Float => "hypot($0, $1)" }
-    Exp { Float => "exp($0)", Complex => "exp_$t($0)" }
-    Exp2 { Float => "exp2($0)" }
-    Exp10 { Float => "exp10($0)" }
-    Expm1 { Float => "expm1($0)" }
-    Log { Float => "log($0)", Complex => "log_$t($0)" }
-    Log2 { Float => "log2($0)" }
-    Log10 { Float => "log10($0)" }
-    Log1p { Float => "log1p($0)" }
+    Cbrt { Float => "@cbrt($0)" }
+    Hypot { Float => "@hypot($0, $1)" }
+    Exp { Float => "@exp($0)", Complex => "exp_$t($0)" }
+    Exp2 { Float => "@exp2($0)" }
+    Exp10 { Float => "@exp10($0)" }
+    Expm1 { Float => "@expm1($0)" }
+    Log { Float => "@log($0)", Complex => "log_$t($0)" }
+    Log2 { Float => "@log2($0)" }
+    Log10 { Float => "@log10($0)" }
+    Log1p { Float => "@log1p($0)" }
     LogAddExp { Float => "log_add_exp_$t($0, $1)" }
-    Sigmoid { Float => "1 / (1 + exp(-$0))" }
+    Sigmoid { Float => "1 / (1 + @exp(-$0))" }
 
     // Circular and hyperbolic functions.
-    Sin { Float => "sin($0)", Complex => "over_i_$t(sinh_$t(times_i_$t($0)))" }
-    Cos { Float => "cos($0)", Complex => "cosh_$t(times_i_$t($0))" }
-    Tan { Float => "tan($0)", Complex => "over_i_$t(tanh_$t(times_i_$t($0)))" }
-    Asin { Float => "asin($0)" }
-    Acos { Float => "acos($0)" }
-    Atan { Float => "atan($0)" }
-    Atan2 { Float => "atan2($0, $1)" }
+    Sin { Float => "@sin($0)", Complex => "over_i_$t(sinh_$t(times_i_$t($0)))" }
+    Cos { Float => "@cos($0)", Complex => "cosh_$t(times_i_$t($0))" }
+    Tan { Float => "@tan($0)", Complex => "over_i_$t(tanh_$t(times_i_$t($0)))" }
+    Asin { Float => "@asin($0)" }
+    Acos { Float => "@acos($0)" }
+    Atan { Float => "@atan($0)" }
+    Atan2 { Float => "@atan2($0, $1)" }
     SinPi { Float => "sinpi($0)" }
     CosPi { Float => "cospi_$t($0)" }
     TanPi { Float => "sinpi($0) / cospi_$t($0)" }
-    AsinPi { Float => "asin($0) / pi_$t()" }
-    AcosPi { Float => "acos($0) / pi_$t()" }
-    AtanPi { Float => "atan($0) / pi_$t()" }
-    Atan2Pi { Float => "atan2($0, $1) / pi_$t()" }
-    Sinh { Float => "sinh($0)", Complex => "sinh_$t($0)" }
-    Cosh { Float => "cosh($0)", Complex => "cosh_$t($0)" }
-    Tanh { Float => "tanh($0)", Complex => "tanh_$t($0)" }
-    Asinh { Float => "asinh($0)" }
-    Acosh { Float => "acosh($0)" }
-    Atanh { Float => "atanh($0)" }
+    AsinPi { Float => "@asin($0) / pi_$t()" }
+    AcosPi { Float => "@acos($0) / pi_$t()" }
+    AtanPi { Float => "@atan($0) / pi_$t()" }
+    Atan2Pi { Float => "@atan2($0, $1) / pi_$t()" }
+    Sinh { Float => "@sinh($0)", Complex => "sinh_$t($0)" }
+    Cosh { Float => "@cosh($0)", Complex => "cosh_$t($0)" }
+    Tanh { Float => "@tanh($0)", Complex => "tanh_$t($0)" }
+    Asinh { Float => "@asinh($0)" }
+    Acosh { Float => "@acosh($0)" }
+    Atanh { Float => "@atanh($0)" }
 
     // Error and gamma functions.
-    Erf { Float => "erf($0)" }
-    Erfc { Float => "erfc($0)" }
+    Erf { Float => "@erf($0)" }
+    Erfc { Float => "@erfc($0)" }
     Gamma { Float => "gamma_$t($0)" }
     LogGamma { Float => "lgamma_$t($0)" }
 
@@ -170,10 +174,10 @@ functions! {
     BesselY { Float => "bessel_yn_$t($1, $0)" }
 
     // Rounding, and the parts of a float.
-    Floor { Float => "floor($0)" }
-    Ceil { Float => "ceil($0)" }
-    Trunc { Float => "trunc($0)" }
-    RoundTiesEven { Float => "rint($0)" }
+    Floor { Float => "@floor($0)" }
+    Ceil { Float => "@ceil($0)" }
+    Trunc { Float => "@trunc($0)" }
+    RoundTiesEven { Float => "@rint($0)" }
     RoundTiesAway { Float => "round($0)" }
     Fract { Float => "fract_$t($0)" }
     CopySign { Float => "copysign($0, $1)" }
@@ -188,7 +192,7 @@ functions! {
     Re { Complex => "$0.x", _ => "$0" }
     Im { Complex => "$0.y", _ => "0" }
     Conj { Complex => "make_$t($0.x, -$0.y)", _ => "$0" }
-    Angle { Complex => "atan2($0.y, $0.x)", Float => "atan2(($T)0, $0)" }
+    Angle { Complex => "@atan2($0.y, $0.x)", Float => "@atan2(($T)0, $0)" }
 
     // Sorting. `OrderedBits` is an unsigned integer in the same order, in as many bytes.
     OrderedBits {
@@ -215,6 +219,8 @@ functions! {
     RandomWord { Unsigned => "cluda_random_uint($0, $1, $2, $3)" }
     RandomPair { Unsigned => "cluda_random_ulong($0, $1, $2, $3)" }
     RandomBelow { Unsigned => "cluda_random_below($0, $1, $2, $3, $4)" }
+    // The driver's own logarithm on every device, since a seed's values must not change.
+    RandomLog { Float => "log($0)" }
     // Box and Muller's radius, of a value above 0 and at most 1.
     NormalRadius { Float => "normal_radius_$t($0)" }
     // An index that is not negative, and the two indices of a pair. A compiler sees through these to

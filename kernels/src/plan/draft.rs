@@ -6,7 +6,7 @@ use super::packing::Packing;
 use super::space::{Space, points};
 use super::target::Target;
 use super::tuning::CPU_GRAIN;
-use cluda_hal::{FloatMode, Launch};
+use cluda_hal::{DeviceKind, FloatMode, Launch};
 
 /// One launch.
 #[derive(Clone, Debug)]
@@ -113,6 +113,7 @@ impl Draft {
             index_bits,
             kernel_shape: target.kernel_shape,
             floats: if is_users { FloatMode::Native } else { target.floats },
+            own_math: target.is_cpu() && target.device_kind == DeviceKind::Cpu,
             exact_architecture: false,
         };
         let of_space = key.space_indices().into_iter().map(|index| match index {

@@ -24,6 +24,8 @@ pub struct Key {
     pub(crate) index_bits: u32,
     pub(crate) kernel_shape: KernelShape,
     pub(crate) floats: FloatMode,
+    /// Whether it calls the functions of `emit/functions/elementary`, in place of the driver's.
+    pub(crate) own_math: bool,
     pub(crate) exact_architecture: bool,
 }
 

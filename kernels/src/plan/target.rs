@@ -5,6 +5,13 @@ use cluda_hal::{Api, DeviceInfo, DeviceKind, FloatMode};
 /// The fewest work-items that can cooperate.
 pub(crate) const SUBGROUP_SIZE: usize = 32;
 
+/// OpenCL's extensions that have shuffles or ballots.
+const SUBGROUP_EXTENSIONS: [&str; 3] =
+    ["cl_khr_subgroup_shuffle", "cl_khr_subgroup_ballot", "cl_intel_subgroups"];
+
+/// The local memory that OpenCL promises. A GPU that has more runs few work-groups at once if they use it.
+const PORTABLE_LOCAL_BYTES: usize = 32 << 10;
+
 /// Hopper's compute capability.
 const HOPPER: u32 = 90;
 
@@ -13,7 +20,7 @@ const HOPPER: u32 = 90;
 pub enum KernelShape {
     /// Cooperating work-groups and 16-byte accesses. A scan's tiles wait for each other.
     Gpu,
-    /// The same, with subgroups emulated in local memory and no waiting between work-groups.
+    /// The same, with no waiting between work-groups. Subgroups are those of OpenCL's extensions, or else emulated.
     Portable,
     /// Each work-item runs alone over a contiguous chunk.
     Cpu,
@@ -90,12 +97,15 @@ pub struct Target {
     /// The most work-items to put in a work-group.
     pub max_group_size: usize,
     pub(crate) api: Api,
+    pub(crate) device_kind: DeviceKind,
     pub(crate) compute_units: usize,
     pub(crate) local_memory_bytes: usize,
     pub(crate) fp64: bool,
     pub(crate) atomics64: bool,
     /// The compute capability, if the compiler takes inline PTX.
     pub(crate) ptx: Option<u32>,
+    /// Which of [`SUBGROUP_EXTENSIONS`] the driver lists.
+    pub(crate) subgroup_extensions: [bool; 3],
     /// CPU compilers take seconds over unrolled kernels, and gain nothing.
     pub(crate) unrolls: bool,
     pub(crate) vector_bytes: usize,
@@ -115,11 +125,16 @@ impl Target {
             floats,
             max_group_size: 1 << info.max_group_size.max(1).ilog2(),
             api: info.id.api,
+            device_kind: info.kind,
             compute_units: info.compute_units.max(1),
-            local_memory_bytes: info.local_memory_bytes,
+            local_memory_bytes: match kernel_shape {
+                KernelShape::Portable => info.local_memory_bytes.min(PORTABLE_LOCAL_BYTES),
+                _ => info.local_memory_bytes,
+            },
             fp64: info.fp64,
             atomics64: info.atomics64,
             ptx: info.compute_capability,
+            subgroup_extensions: SUBGROUP_EXTENSIONS.map(|name| info.has_extension(name)),
             unrolls: info.kind == DeviceKind::Gpu,
             vector_bytes: info.vector_bytes,
             product_form: ProductForm::best_for(info, kernel_shape),
@@ -162,6 +177,11 @@ impl Target {
 
     pub(crate) fn is_cpu(&self) -> bool {
         self.kernel_shape == KernelShape::Cpu
+    }
+
+    /// Whether a lone work-item may wait for the status of one that has started, as a CPU's threads can.
+    pub(crate) fn threads_can_wait(&self) -> bool {
+        self.device_kind == DeviceKind::Cpu && self.atomics64
     }
 
     /// Whether a work-group may wait for another of the same launch.

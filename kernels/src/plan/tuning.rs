@@ -2,11 +2,16 @@
 
 use super::target::{SUBGROUP_SIZE, Target};
 use crate::ir::Graph;
+use cluda_hal::DeviceKind;
 
 /// The usual work-group, and the largest that NVIDIA's OpenCL admits to.
 pub(crate) const GROUP_SIZE: usize = 256;
 /// Enough independent operations to fill a CPU's vector units.
 const CPU_PACKET: usize = 32;
+/// A run this long takes far longer than starting it.
+const RUN: usize = 256;
+/// The private memory for a run's operands and states. Few of them are used, so a CPU's first cache holds those.
+const RUN_BYTES: usize = 64 << 10;
 /// The widest access of a GPU.
 pub const VECTOR_BYTES: usize = 16;
 /// The operations in a random value.
@@ -30,6 +35,18 @@ impl Target {
         } else {
             wanted.min(self.max_group_size).min(fitting).max(SUBGROUP_SIZE)
         }
+    }
+
+    /// The most points in a run of `blocks/runs.cl`.
+    pub(crate) fn run(&self, graph: &Graph) -> usize {
+        self.long_run(graph).min(RUN)
+    }
+
+    /// The same, where the next run is elsewhere in memory.
+    pub(crate) fn long_run(&self, graph: &Graph) -> usize {
+        let point_bytes = graph.element_sizes().sum::<usize>() + 2 * graph.state_bytes();
+        let room = if self.device_kind == DeviceKind::Cpu { RUN_BYTES } else { RUN_BYTES / 64 };
+        floor_power_of_two(room / point_bytes.max(8))
     }
 
     /// The most elements that a work-item should move at once: a vector of the widest type on a

@@ -1,12 +1,12 @@
 //! The `cluda` command, and what a program can see of the library's work.
 
 use super::prelude::*;
-use crate::harness::process::{cli, example, run};
+use crate::harness::process::{cli, example, library, run};
 use parking_lot::Mutex;
 use std::{fs, io};
 
 cases! {
-    Device: [devices_are_listed_as_a_table_and_as_json, the_doctor_tests_each_device, check_compiles_for_both_back_ends, the_cache_is_shown_and_cleared, a_setting_prints_each_kernels_time_and_bandwidth, oversized_input_is_refused],
+    Device: [devices_are_listed_as_a_table_and_as_json, the_doctor_tests_each_device, the_doctor_names_the_engine_that_is_wrong, check_compiles_for_both_back_ends, the_cache_is_shown_and_cleared, a_setting_prints_each_kernels_time_and_bandwidth, oversized_input_is_refused],
     Alone: [compiles_launches_and_transfers_are_traced],
 }
 
@@ -43,6 +43,25 @@ fn the_doctor_tests_each_device(device: &Device) -> Outcome {
         said.out,
         said.err
     );
+    Ok(())
+}
+
+fn the_doctor_names_the_engine_that_is_wrong(device: &Device) -> Outcome {
+    if device.info().platform != "Portable Computing Language" || cluda::devices().len() > 1 {
+        return Err(Skip("the stand-in needs PoCL alone").into());
+    }
+    for (kernel, engine) in [("merge_serial", "merge"), ("transform", "transform")] {
+        let mut doctor = cli(device);
+        doctor
+            .env("OPENCL_DYLIB_PATH", library("stand_in_opencl"))
+            .env("STAND_IN_IDLE_KERNEL", kernel);
+        let said = run(doctor.arg("doctor"));
+        assert!(
+            !said.succeeded && said.out.contains(&format!("the self-test failed in {engine}. ")),
+            "{}",
+            said.out
+        );
+    }
     Ok(())
 }
 

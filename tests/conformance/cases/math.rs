@@ -2,12 +2,14 @@
 
 use super::numbers::in_one_kernel;
 use super::prelude::*;
+use crate::harness::is_full;
 use cluda::{Complex, Element, Inexact};
 
 cases! {
     Device: [
         real_functions::<f32>,
         real_functions::<f64>,
+        powers_that_fit_are_exact_on_a_cpu,
         exact_functions::<f32>,
         exact_functions::<f64>,
         complex_functions::<f32>,
@@ -27,7 +29,10 @@ def cospi(x):
     return sinpi(0.5 - fmod(abs(x), 2)) + 0
 ";
 
-/// Special values against each other, then ordinary ones of many sizes.
+/// The first inputs, which leave out the far ends of a type's range.
+const ORDINARY: usize = 3900;
+
+/// Special values against each other, then ordinary ones, and then those of any size.
 fn inputs<T: Float>(device: &Device) -> cluda::Result<(Array<T>, Array<T>)> {
     let specials = [
         0.0,
@@ -52,6 +57,29 @@ fn inputs<T: Float>(device: &Device) -> cluda::Result<(Array<T>, Array<T>)> {
         (rng.f64() * 2.0 - 1.0) * [1.0, 1.0, 1e-3, 4.0, 30.0, 1e4][rng.usize(..6)]
     }));
     b.extend(random(3001, |rng| rng.f64() * 12.0 - 6.0).into_iter().skip(1));
+    assert_eq!(a.len(), ORDINARY);
+    // Every size that the type has, and bases near 1 with the largest powers that they can take.
+    let most = if size_of::<T>() == 4 { 127.0 } else { 1023.0 };
+    let count = if is_full() { 300_000 } else { 3000 };
+    let sized =
+        |rng: &mut fastrand::Rng| (rng.f64() - 0.5) * ((rng.f64() * 2.2 - 1.2) * most).exp2();
+    let far = random(count, |rng| match rng.u8(..4) {
+        0 => [sized(rng), sized(rng)],
+        1 => [sized(rng), rng.f64() * 2.0 - 1.0],
+        2 => [(rng.f64() * 2.0 - 1.0) * 0.75 * most, rng.i8(..).into()],
+        _ => {
+            let base = 1.0 + (rng.f64() - 0.5) * (-20.0 * rng.f64().powi(4)).exp2();
+            [base, (rng.f64() * 2.0 - 1.0) * most / base.log2()]
+        }
+    });
+    // The floats that are nearest to multiples of a quarter turn.
+    let turns =
+        (1..100).map(|count| f64::from(count * count * count) * std::f64::consts::FRAC_PI_2);
+    let nearest = [16_367_173.0 * 2f64.powi(72), 6_381_956_970_095_103.0 * 2f64.powi(797)];
+    for [first, second] in far.into_iter().chain(turns.chain(nearest).map(|angle| [angle, 1.0])) {
+        a.push(first);
+        b.push(second);
+    }
     let upload = |values: Vec<f64>| {
         Array::from_slice(device, &values.into_iter().map(T::from_f64).collect::<Vec<_>>())
     };
@@ -149,10 +177,36 @@ fn real_functions<T: Float + Into<f64>>(device: &Device) -> Outcome {
         (a.atanh(), "arctanh(x)", 5.0),
         (a.erf(), "special.erf(a.astype(float))", 16.0),
         (near.erfc(), erfc, 16.0),
-        (a.gamma(), "special.gamma(a.astype(float))", 16.0),
-        (a.lgamma(), lgamma, 64.0),
     ];
+    check(device, &a, &b, rows)?;
+
+    // Far out, SciPy's results underflow too soon or lose their signs.
+    let (a, b) = (a.slice(s![..ORDINARY])?.eval()?, b.slice(s![..ORDINARY])?.eval()?);
+    let rows =
+        vec![(a.gamma(), "special.gamma(a.astype(float))", 16.0), (a.lgamma(), lgamma, 64.0)];
     check(device, &a, &b, rows)
+}
+
+fn powers_that_fit_are_exact_on_a_cpu(device: &Device) -> Outcome {
+    if device.info().kind != cluda::DeviceKind::Cpu || is_full() {
+        return Err(Skip("only a CPU's own kernel shape has cluda's functions").into());
+    }
+    let whole = Array::arange(device, 1..2001)?.cast::<f32>().eval()?;
+    let (small, three) = (whole.minimum(10.0), whole.minimum(0.0) + 3.0);
+    let (cubed, tens) = (whole.minimum(255.0), (0..2000).map(|at| 10f32.powi(at.min(9) + 1)));
+    let tens = Array::from_slice(device, &Vec::from_iter(tens))?;
+    let pairs = [
+        (cubed.pow(&three), cubed.powi(3)),
+        (whole.square().pow(&three / 6.0), (&whole).into()),
+        (cubed.powi(3).cbrt(), cubed.clone()),
+        (small.exp10(), (&tens).into()),
+        (tens.log10(), small.clone()),
+        (small.exp2().log2(), small.clone()),
+    ];
+    let misses =
+        in_one_kernel(device, pairs.iter().map(|(got, expected)| got - expected).collect())?;
+    assert_eq!(misses.iter().position(|row| row.iter().any(|&miss| miss != 0.0)), None);
+    Ok(())
 }
 
 fn exact_functions<T: Float + Into<f64>>(device: &Device) -> Outcome {

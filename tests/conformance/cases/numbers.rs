@@ -87,6 +87,16 @@ macro_rules! integers {
                 a.eq(b).cast() => $t::from(a == b),
                 a.ne(b).cast() => $t::from(a != b),
             });
+            // A scalar divisor becomes a multiplier.
+            values.extend(random(40, |rng| (rng.u64(..) >> rng.u32(..64)) as $t));
+            for &by in values.iter().filter(|&&by| by != 0) {
+                check_pairs!(device, values, |a, _b| {
+                    a / by => a.wrapping_div(by),
+                    a % by => a.wrapping_rem(by),
+                    a.floor_div(by) => floor_div(wide(a), wide(by)) as $t,
+                    a.modulo(by) => (wide(a) - floor_div(wide(a), wide(by)) * wide(by)) as $t,
+                });
+            }
             Ok(())
         }
     )*};

@@ -1,7 +1,8 @@
 //! Every name of CLUDA.
 
 use super::prelude::*;
-use cluda::{Api, Complex, Kernel, f16};
+use crate::harness::is_full;
+use cluda::{Api, Complex, DeviceKind, Kernel, f16};
 
 cases! {
     Device: [
@@ -10,6 +11,7 @@ cases! {
         grunnur_can_have_its_own_meanings,
         atomics_count_every_work_item,
         fast_math_is_announced,
+        a_drivers_own_shuffles_are_used,
         an_exact_operand_makes_the_arithmetic_exact,
     ],
     Shapes: [collectives_combine_in_order],
@@ -242,7 +244,7 @@ fn collectives_combine_in_order(device: &Device) -> Outcome {
     fn check<T: Number>(
         device: &Device,
         text: &str,
-        name: &str,
+        (name, group): (&str, [usize; 2]),
         number: impl Fn(u16) -> T,
     ) -> Outcome {
         let x = random(96, |rng| rng.u16(..600));
@@ -253,7 +255,7 @@ fn collectives_combine_in_order(device: &Device) -> Outcome {
         let (mut out, mut bits) =
             (Array::<T>::zeros(device, [96, 13])?, Array::<u32>::zeros(device, [96, 4])?);
         // SAFETY: each array has a row for each work-item.
-        unsafe { kernel.launch(Grid::new(1, [16, 6]), (&input, &mut out, &mut bits)) }?;
+        unsafe { kernel.launch(Grid::new(1, group), (&input, &mut out, &mut bits)) }?;
 
         let operators: [fn(u16, u16) -> u16; 3] = [|a, b| a + b, u16::min, u16::max];
         let row = |id: usize| {
@@ -279,10 +281,33 @@ fn collectives_combine_in_order(device: &Device) -> Outcome {
         }
         Ok(())
     }
-    check(device, text, "int", i32::from)?;
-    check(device, text, "uint", u32::from)?;
-    check(device, text, "long", i64::from)?;
-    check(device, text, "ulong", u64::from)?;
-    check(device, text, "float", f32::from)?;
-    check(device, text, "double", f64::from)
+    // A driver's own subgroups serve only work-groups of one dimension.
+    let line = [96, 1];
+    check(device, text, ("int", [16, 6]), i32::from)?;
+    check(device, text, ("int", line), i32::from)?;
+    check(device, text, ("long", line), i64::from)?;
+    check(device, text, ("float", line), f32::from)?;
+    if !is_full() && device.info().kind == DeviceKind::Cpu {
+        // PoCL compiles each for seconds, and the rest differ only in their type's name.
+        return Ok(());
+    }
+    check(device, text, ("uint", line), u32::from)?;
+    check(device, text, ("ulong", line), u64::from)?;
+    check(device, text, ("double", line), f64::from)
+}
+
+fn a_drivers_own_shuffles_are_used(device: &Device) -> Outcome {
+    let text = "KERNEL void test(GLOBAL_MEM uint *is_native) { if (LID_0 == 0) *is_native = CLUDA_SHUFFLES(2); }";
+    let mut is_native = Array::<u32>::zeros(device, [])?;
+    // SAFETY: it writes one element.
+    unsafe { build(device, text)?.launch(Grid::new(1, 64), (&mut is_native,)) }?;
+    let info = device.info();
+    let has_extension = ["cl_khr_subgroup_shuffle", "cl_intel_subgroups"]
+        .iter()
+        .any(|name| info.has_extension(name));
+    if info.compute_capability.is_some() {
+        return Err(Skip("NVIDIA's are not an extension").into());
+    }
+    assert_eq!(is_native.item()? == 1, has_extension);
+    Ok(())
 }

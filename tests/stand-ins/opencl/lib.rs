@@ -108,6 +108,9 @@ unsafe fn forward<const N: usize>(
         if let Some(status) = pretence.intercept(name, arguments) {
             return status as usize;
         }
+        if name == "clEnqueueNDRangeKernel" && is_idle(arguments[1]) {
+            return 0;
+        }
         // The check on sharing asks which parameters are `const`.
         let options = (name == "clBuildProgram").then(|| {
             let own = CStr::from_ptr(passed[3] as _).to_bytes();
@@ -144,4 +147,22 @@ unsafe fn is_const(kernel: usize, index: usize) -> bool {
         ))
     };
     qualifiers & 1 != 0
+}
+
+/// Whether `STAND_IN_IDLE_KERNEL` names a kernel, whose launches then succeed and do nothing.
+unsafe fn is_idle(kernel: usize) -> bool {
+    const FUNCTION_NAME: usize = 0x1190;
+    let Ok(idle) = std::env::var("STAND_IN_IDLE_KERNEL") else { return false };
+    let mut name = [0u8; 256];
+    // SAFETY: the caller vouches for the kernel, and the answer has that much room.
+    unsafe {
+        real!(clGetKernelInfo(
+            kernel,
+            FUNCTION_NAME,
+            name.len(),
+            name.as_mut_ptr().expose_provenance(),
+            0
+        ))
+    };
+    CStr::from_bytes_until_nul(&name).is_ok_and(|name| name.to_bytes() == idle.as_bytes())
 }

@@ -11,10 +11,10 @@ ${caller() | trim("\n")}
 % endmacro
 
 <%# Makes each lane's `upto` take in those of the lanes before it in its subgroup. #%>
-% macro subgroup_scan(type, shuffle_up="cluda_shuffle_up", step="upto += other", guard=none)
+% macro subgroup_scan(type, partner="cluda_partner", step="upto += other", guard=none)
         UNROLL for (int distance = 1; distance < SUBGROUP_SIZE; distance *= 2) {
-            const ${type} other = ${shuffle_up}(scratch, upto, distance);
-            if (lane >= distance${" && " ~ guard if guard else ""}) ${step};
+            const ${type} other = ${partner}(scratch, upto, distance);
+            if (CLUDA_HAS_PARTNER(lane, distance)${" && " ~ guard if guard else ""}) ${step};
         }
 % endmacro
 

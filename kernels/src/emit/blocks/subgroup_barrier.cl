@@ -1,6 +1,10 @@
 // Orders a subgroup's accesses to local memory. The whole work-group must come to it.
-#if CLUDA_NATIVE_SUBGROUPS
+#if CLUDA_PTX_SUBGROUPS
 #define SUBGROUP_BARRIER asm volatile("bar.warp.sync -1;" ::: "memory")
+#elif defined(CLUDA_DRIVER_SUBGROUPS) && (CLUDA_INTEL_SUBGROUPS || defined(cl_khr_subgroups))
+#define SUBGROUP_BARRIER \
+    if (CLUDA_SHUFFLES(SUBGROUP_SIZE)) sub_group_barrier(CLK_LOCAL_MEM_FENCE); \
+    else LOCAL_BARRIER
 #else
 #define SUBGROUP_BARRIER LOCAL_BARRIER
 #endif

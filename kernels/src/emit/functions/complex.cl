@@ -46,7 +46,7 @@ CLUDA_FUNCTION ${R} scale_${t}(${R} large, ${R} small) {
 CLUDA_FUNCTION ${T} times_large_exp_${t}(${T} a, ${R} factor, ${R} x) {
     ROLLED for (int step = 0; step < 3; step++, factor = 1) {
         const ${R} share = step < 2 ? fmin(x, (${R})${steep}) : x;
-        const ${R} size = exp(share) * factor;
+        const ${R} size = ${m}exp(share) * factor;
         a = make_${t}(scale_${t}(size, a.x), scale_${t}(size, a.y));
         x -= share;
     }
@@ -54,19 +54,19 @@ CLUDA_FUNCTION ${T} times_large_exp_${t}(${T} a, ${R} factor, ${R} x) {
 }
 
 CLUDA_FUNCTION ${T} exp_${t}(${T} a) {
-    const ${T} turn = make_${t}(cos(a.y), sin(a.y));
+    const ${T} turn = make_${t}(${m}cos(a.y), ${m}sin(a.y));
     if (a.x > ${steep}) return times_large_exp_${t}(turn, 1, a.x);
-    const ${R} size = exp(a.x);
+    const ${R} size = ${m}exp(a.x);
     return make_${t}(size * turn.x, scale_${t}(size, turn.y));
 }
 
 CLUDA_FUNCTION ${T} log_${t}(${T} a) {
     const ${R} large = fmax(fabs(a.x), fabs(a.y)), small = fmin(fabs(a.x), fabs(a.y));
-    const ${R} scale = safe_scale_${t}(a), size = hypot(a.x * scale, a.y * scale);
+    const ${R} scale = safe_scale_${t}(a), size = ${m}hypot(a.x * scale, a.y * scale);
     // Near the unit circle the logarithm is small, and rounding the size would swamp it.
     const bool near_one = size > 0.7${f} && size < 1.5${f};
-    const ${R} re = near_one ? log1p((large - 1) * (large + 1) + small * small) / 2 : log(size);
-    return make_${t}(scale == 1 ? re : re - log(scale), atan2(a.y, a.x));
+    const ${R} re = near_one ? ${m}log1p((large - 1) * (large + 1) + small * small) / 2 : ${m}log(size);
+    return make_${t}(scale == 1 ? re : re - ${m}log(scale), ${m}atan2(a.y, a.x));
 }
 
 CLUDA_FUNCTION ${T} sqrt_${t}(${T} a) {
@@ -75,7 +75,7 @@ CLUDA_FUNCTION ${T} sqrt_${t}(${T} a) {
     // Scaling by a square keeps the sum clear of overflow and of subnormals.
     const bool large = fmax(fabs(a.x), fabs(a.y)) > 1;
     const ${R} down = large ? 0.25${f} : 0x1p60${f}, up = large ? 2 : 0x1p-30${f};
-    const ${R} root = sqrt((fabs(a.x) * down + hypot(a.x * down, a.y * down)) / 2) * up;
+    const ${R} root = sqrt((fabs(a.x) * down + ${m}hypot(a.x * down, a.y * down)) / 2) * up;
     const ${R} other = a.y / (2 * root);
     return a.x >= 0 ? make_${t}(root, other) : make_${t}(fabs(other), copysign(root, a.y));
 }
@@ -83,7 +83,7 @@ CLUDA_FUNCTION ${T} sqrt_${t}(${T} a) {
 CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
     if (b.x == 0 && b.y == 0) return make_${t}(1, 0);
     if (a.x == 0 && a.y == 0 && b.x > 0) return make_${t}(0, 0);
-    if (b.y == 0 && b.x == trunc(b.x) && fabs(b.x) < 100) {
+    if (b.y == 0 && b.x == ${m}trunc(b.x) && fabs(b.x) < 100) {
         // Small whole powers are products, so that i squared is exactly -1.
         ${T} power = make_${t}(1, 0), square = a;
         for (int rest = (int)fabs(b.x); rest; rest >>= 1, square = mul_${t}(square, square))
@@ -98,22 +98,22 @@ CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
 
 // Far from the imaginary axis, both of these are half an exponential.
 CLUDA_FUNCTION ${T} sinh_${t}(${T} a) {
-    const ${R} c = cos(a.y), s = sin(a.y);
+    const ${R} c = ${m}cos(a.y), s = ${m}sin(a.y);
     if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(a.x < 0 ? -c : c, s), 0.5${f}, fabs(a.x));
-    return make_${t}(sinh(a.x) * c, scale_${t}(cosh(a.x), s));
+    return make_${t}(${m}sinh(a.x) * c, scale_${t}(${m}cosh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} cosh_${t}(${T} a) {
-    const ${R} c = cos(a.y), s = sin(a.y);
+    const ${R} c = ${m}cos(a.y), s = ${m}sin(a.y);
     if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(c, a.x < 0 ? -s : s), 0.5${f}, fabs(a.x));
-    return make_${t}(cosh(a.x) * c, scale_${t}(sinh(a.x), s));
+    return make_${t}(${m}cosh(a.x) * c, scale_${t}(${m}sinh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} tanh_${t}(${T} a) {
-    const ${R} s = sin(a.y), c = cos(a.y);
-    if (fabs(a.x) > 20) return make_${t}(copysign((${R})1, a.x), 4 * s * c * exp(-2 * fabs(a.x)));
-    const ${R} h = sinh(a.x), scale = h * h + c * c;
-    return make_${t}(h * cosh(a.x) / scale, s * c / scale);
+    const ${R} s = ${m}sin(a.y), c = ${m}cos(a.y);
+    if (fabs(a.x) > 20) return make_${t}(copysign((${R})1, a.x), 4 * s * c * ${m}exp(-2 * fabs(a.x)));
+    const ${R} h = ${m}sinh(a.x), scale = h * h + c * c;
+    return make_${t}(h * ${m}cosh(a.x) / scale, s * c / scale);
 }
 
 // The circular functions are the hyperbolic ones, a quarter turn away.

@@ -15,7 +15,7 @@ CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
     ${T} near = (a - rest) / b;
     if (rest != 0 && (rest < 0) != (b < 0)) near -= 1;
     if (near == 0) return copysign((${T})0, a / b);
-    const ${T} whole = floor(near);
+    const ${T} whole = ${m}floor(near);
     return near - whole > 0.5${f} ? whole + 1 : whole;
 }
 
@@ -31,13 +31,13 @@ CLUDA_FUNCTION ${T} lgamma_${t}(${T} a) { return isinf(a) ? fabs(a) : lgamma(a);
 
 // Two equal infinities have no difference.
 CLUDA_FUNCTION ${T} log_add_exp_${t}(${T} a, ${T} b) {
-    return (a > b ? a : b) + log1p(exp(a == b ? 0 : -fabs(a - b)));
+    return (a > b ? a : b) + ${m}log1p(${m}exp(a == b ? 0 : -fabs(a - b)));
 }
 
 // Two neighbours have one radius. A compiler merges equal calls, but not the branches that inlining would leave.
 CLUDA_CALLED ${T} normal_radius_${t}(${T} a) { return sqrt(log(a) * -2); }
 
-CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - trunc(a), a); }
+CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - ${m}trunc(a), a); }
 
 CLUDA_FUNCTION ${T} mantissa_${t}(${T} a) {
     int exponent;

@@ -21,6 +21,29 @@ CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
 #define modulo_${t} rem_${t}
 % endif
 
+// The quotient of two sizes, by numbers that the host has worked out for the divisor.
+CLUDA_FUNCTION ${U} scaled_${t}(${U} a, ${U} magic, uint shift) {
+    const uint first = shift > 0;
+    const ${U} high = ${"cluda_mul_hi64(a, magic)" if bits == 64 else "(ga_ulong)a * magic >> 32"};
+    return (((a - high) >> first) + high) >> (shift - first);
+}
+
+% if signed
+CLUDA_FUNCTION ${T} div_by_${t}(${T} a, ${T} b, ${U} magic, uint shift) {
+    const ${U} size = scaled_${t}(a < 0 ? 0 - (${U})a : a, magic, shift);
+    return (a < 0) != (b < 0) ? 0 - size : size;
+}
+
+// Below zero, the floor is one less than the quotient of a size that is one less.
+CLUDA_FUNCTION ${T} floor_div_by_${t}(${T} a, ${T} b, ${U} magic, uint shift) {
+    const ${U} turned = b < 0 ? 0 - (${U})a : a, flip = (b < 0 ? a > 0 : a < 0) ? ~(${U})0 : 0;
+    return scaled_${t}(turned ^ flip, magic, shift) ^ flip;
+}
+% else
+#define div_by_${t}(a, b, magic, shift) scaled_${t}(a, magic, shift)
+#define floor_div_by_${t} div_by_${t}
+% endif
+
 // A negative count is as good as a huge one.
 CLUDA_FUNCTION ${T} shl_${t}(${T} a, ${T} b) {
     return (${U})b < 8 * sizeof(${T}) ? (${T})((${U})a << b) : 0;

@@ -32,7 +32,12 @@ typedef ulong ga_ulong;
 
 #define cluda_clz32(x) clz((uint)(x))
 #define cluda_clz64(x) clz((ulong)(x))
+#if CLUDA_UNROLLS
 #define cluda_mul_hi32(a, b) mul_hi((uint)(a), (uint)(b))
+#else
+// PoCL's `mul_hi` takes four multiplications.
+#define cluda_mul_hi32(a, b) (uint)((ulong)(uint)(a) * (uint)(b) >> 32)
+#endif
 #define cluda_mul_hi64(a, b) mul_hi((ulong)(a), (ulong)(b))
 #define cluda_popcount32(x) popcount((uint)(x))
 #define cluda_popcount64(x) popcount((ulong)(x))

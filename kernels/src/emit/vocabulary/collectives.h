@@ -6,16 +6,12 @@
 
 // A bit for each lane of the subgroup, set where `condition` holds.
 CLUDA_FUNCTION uint subgroup_ballot(LOCAL_MEM_ARG uint* scratch, bool condition) {
-    uint bits = 0;
-#if CLUDA_NATIVE_SUBGROUPS
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
-                 : "=r"(bits) : "r"((uint)condition));
-#else
-    scratch[CLUDA_LOCAL_INDEX] = (uint)condition << SUBGROUP_LANE;
+    uint bits = cluda_native_ballot(condition);
+    if (CLUDA_BALLOT_LANES == SUBGROUP_SIZE) return bits;
+    scratch[CLUDA_LOCAL_INDEX] = bits;
     LOCAL_BARRIER;
-    for (uint lane = 0; lane < SUBGROUP_SIZE; lane++) bits |= scratch[SUBGROUP_ID * SUBGROUP_SIZE + lane];
+    for (uint lane = 0; lane < SUBGROUP_SIZE; lane += CLUDA_BALLOT_LANES) bits |= scratch[SUBGROUP_ID * SUBGROUP_SIZE + lane];
     LOCAL_BARRIER;
-#endif
     return bits;
 }
 
@@ -36,8 +32,11 @@ CLUDA_FUNCTION uint subgroup_ballot(LOCAL_MEM_ARG uint* scratch, bool condition)
     DEFINE_SHUFFLE(for_##NAME, T) \
     CLUDA_FUNCTION T subgroup_scan_##NAME(LOCAL_MEM_ARG uint* scratch, T value) { \
         for (uint distance = 1; distance < SUBGROUP_SIZE; distance *= 2) { \
-            const T earlier = subgroup_shuffle_for_##NAME(scratch, value, SUBGROUP_LANE - distance); \
-            if (SUBGROUP_LANE >= distance) value = COMBINE(earlier, value); \
+            union { uint words[CLUDA_WORDS(T)]; T value; } pieces = {{0}}; \
+            pieces.value = value; \
+            for (uint w = 0; w < CLUDA_WORDS(T); w++) pieces.words[w] = cluda_partner(scratch, pieces.words[w], distance); \
+            const T earlier = pieces.value; \
+            if (CLUDA_HAS_PARTNER(SUBGROUP_LANE, distance)) value = COMBINE(earlier, value); \
         } \
         return value; \
     } \

@@ -1,26 +1,24 @@
 % from "blocks/cooperation.cl" import striped_tile, subgroup_scan, take_tile
-% include "blocks/state.cl"
-// Writes a chosen point with the count up to it, or else the final count.
-CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t count, bool is_final) {
-${code.output}
-    return e;
-}
-
-% include "blocks/tiles.cl"
-% include "blocks/look_back.cl"
+% if waits
+%   include "blocks/look_back.cl"
+% endif
 // Runs the output only at the points whose input is 1, each with the number of such points up to and
 // including itself. A subgroup first packs its chosen points in local memory, so that it then writes
 // neighbours with every lane. Last of all, the output runs once with `is_final` and the total.
 
 #define BATCH ${batch}
 ${striped_tile()}
+#define COUNT_BITS ${8 if packet <= 4 else 10}
+#define COUNTS_IN_WORD (32 / COUNT_BITS)
+#define COUNT(word, k) (int)((word) >> (k) * COUNT_BITS & ((1 << COUNT_BITS) - 1))
+
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
     GROUP_SCRATCH(scratch, GROUP_SIZE);
 % for number in staged
     LOCAL_MEM ${streams[number].type} packed${number}[TILE];
 % endfor
-    LOCAL_MEM int totals[SUBGROUPS], nearest;
+    LOCAL_MEM int totals[SUBGROUPS], nearest${"" if waits else ", silent"};
     LOCAL_MEM state_t seen[WINDOW];
     LOCAL_MEM index_t ticket;
     const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;
@@ -37,23 +35,29 @@ ${take_tile("tiles > 1 ? draw_ticket(ARGUMENTS) : 0")}
         UNROLL for (int b = 0; b < BATCH; b++) load_some(ARGUMENTS, PLACE(b), start, &packet[b], LEFT(b));
     }
 
+    // One scan serves several stripes, whose counts lie side by side in a word.
     int chosen = 0;
-    UNROLL for (int b = 0; b < BATCH; b++) {
-        bool keeps[PACKET];
-        int upto = 0;
-        UNROLL for (int j = 0; j < PACKET; j++) {
-            keeps[j] = (read_state(ARGUMENTS, get_item(&packet[b], j)).f0 != 0) & (j < LEFT(b));
-            upto += keeps[j];
+    UNROLL for (int first = 0; first < BATCH; first += COUNTS_IN_WORD) {
+        bool keeps[COUNTS_IN_WORD][PACKET];
+        uint counts = 0;
+        UNROLL for (int k = 0; k < COUNTS_IN_WORD && first + k < BATCH; k++) {
+            UNROLL for (int j = 0; j < PACKET; j++) {
+                keeps[k][j] = (read_state(ARGUMENTS, get_item(&packet[first + k], j)).f0 != 0) & (j < LEFT(first + k));
+                counts += (uint)keeps[k][j] << k * COUNT_BITS;
+            }
         }
-        int next = own + chosen - upto;
-${subgroup_scan("int")}
-        next += upto;
-        chosen += cluda_shuffle(scratch, upto, SUBGROUP_SIZE - 1);
-        UNROLL for (int j = 0; j < PACKET; j++) {
+        uint upto = counts;
+${subgroup_scan("uint")}
+        const uint before = upto - counts, all = cluda_shuffle(scratch, upto, SUBGROUP_SIZE - 1);
+        UNROLL for (int k = 0; k < COUNTS_IN_WORD && first + k < BATCH; k++) {
+            int next = own + chosen + COUNT(before, k);
+            chosen += COUNT(all, k);
+            UNROLL for (int j = 0; j < PACKET; j++) {
 % for number in staged
-            if (keeps[j]) packed${number}[next] = packet[b].a${number}[j];
+                if (keeps[k][j]) packed${number}[next] = packet[first + k].a${number}[j];
 % endfor
-            next += keeps[j];
+                next += keeps[k][j];
+            }
         }
     }
     if (lane == 0) totals[subgroup] = chosen;
@@ -65,7 +69,11 @@ ${subgroup_scan("int")}
         before.f0 += s < subgroup ? totals[s] : 0;
     }
     if (id == 0) publish(ARGUMENTS, tile, tile ? TOTAL_TAG : PREFIX_TAG, total);
+% if waits
     const state_t prefix = look_back(ARGUMENTS, tile, tile, seen, &nearest);
+% else
+    const state_t prefix = count_before(ARGUMENTS, tile, seen, &nearest, &silent);
+% endif
     total = COMBINE(prefix, total);
     if (id == 0) publish(ARGUMENTS, tile, PREFIX_TAG, total);
 

@@ -8,7 +8,7 @@ use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of};
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 
 /// For the output: the number of chosen points in row-major order, up to and including this one.
@@ -16,7 +16,18 @@ pub static COUNT: StateVariable = StateVariable { name: "count" };
 /// For the output: whether this is no point, and the count is that of all.
 pub static IS_FINAL: Variable = Variable { name: "is_final", ty: Type::Bool };
 
-static COMPACT: Template = Template { name: "compact", text: include_str!("compact.cl") };
+static COMPACT: Template = Template {
+    name: "compact",
+    text: concat!(include_str!("roots.cl"), include_str!("compact.cl")),
+};
+static RECOUNTING: Template = Template {
+    name: "compact",
+    text: concat!(include_str!("roots.cl"), include_str!("recount.cl"), include_str!("compact.cl")),
+};
+static SERIAL: Template = Template {
+    name: "compact",
+    text: concat!(include_str!("roots.cl"), include_str!("serial.cl")),
+};
 
 /// The local memory in which a tile's chosen points are packed.
 const STAGING_BYTES: usize = 40 << 10;
@@ -25,12 +36,20 @@ const BYTES_IN_FLIGHT: usize = 160;
 /// How many earlier tiles a work-group watches at once.
 const WINDOW: usize = 64;
 
-/// The request. It is declined if the target cannot look back or has no room: a scan then does the same work.
+/// Whether the input may be computed twice for a point, so that it must come out the same.
+pub fn may_recount(target: &Target) -> bool {
+    !target.is_cpu() && !target.groups_can_wait()
+}
+
+/// The request. It is declined if the target has no 64-bit atomics or no room: a scan then does the same work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Compact;
 
 impl Compact {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        if target.is_cpu() {
+            return plan_serial(job, target);
+        }
         let graph = &job.graph;
         let group_size = target.group_size(GROUP_SIZE, 0);
         let staged: Vec<_> = graph.output_streams().collect();
@@ -39,7 +58,8 @@ impl Compact {
         let local_bytes = STAGING_BYTES.min(target.local_memory_bytes * 7 / 8);
         let room = local_bytes / (group_size * staged_bytes.max(1));
         let items = room.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
-        if !target.groups_can_wait() || items == 0 {
+        let waits = target.groups_can_wait();
+        if items == 0 || !(waits || target.atomics64 && !graph.is_observable()) {
             return Err(Detour::Decline);
         }
         let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
@@ -48,12 +68,15 @@ impl Compact {
         if last > 0 {
             packet = dividing_packet(space.axis(last).extent, packet);
         }
-        let tiles = length.div_ceil(group_size * (items / packet) * packet);
+        let tile_len = group_size * (items / packet) * packet;
+        let tiles = length.div_ceil(tile_len);
         let draft = Draft {
-            template: &COMPACT,
+            template: if waits { &COMPACT } else { &RECOUNTING },
             constants: named![
                 batch = items / packet,
                 window = WINDOW.min(group_size),
+                waits,
+                tile_len,
                 segmented = false,
                 staged = Constant::Numbers(staged)
             ],
@@ -65,6 +88,26 @@ impl Compact {
         };
         Ok(draft.finish(job, &space, target))
     }
+}
+
+fn plan_serial(job: Job, target: &Target) -> Result<Plan, Detour> {
+    if !target.threads_can_wait() {
+        return Err(Detour::Decline);
+    }
+    let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
+    let length = points(&space.inner);
+    let tiles = length.div_ceil(CPU_GRAIN);
+    let run = (space.rank() - 1, target.run(&job.graph));
+    let draft = Draft {
+        template: &SERIAL,
+        constants: named![tile = CPU_GRAIN],
+        indices: named![length, tiles],
+        packing: Packing::new(&job.graph, &space, target, run, None),
+        groups: tiles,
+        group_size: 1,
+        status_tiles: Some(tiles),
+    };
+    Ok(draft.finish(job, &space, target))
 }
 
 #[cfg(test)]
@@ -83,8 +126,11 @@ mod tests {
     }
 
     #[test]
-    fn it_is_declined_without_look_back_or_room() {
-        for target in [target(Portable), Target { local_memory_bytes: 1024, ..target(Gpu) }] {
+    fn it_is_declined_without_atomics_or_room() {
+        for target in [
+            Target { atomics64: false, ..target(Portable) },
+            Target { local_memory_bytes: 1024, ..target(Gpu) },
+        ] {
             assert_eq!(Compact.plan(job(&[(1000, [1, 0])]), &target).unwrap_err(), Detour::Decline);
         }
     }

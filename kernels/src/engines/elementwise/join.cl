@@ -1,6 +1,4 @@
 % set T = types.output[0]
-% macro entry(part, field)
-(index_t)s${1 + part // 4}.f0[${2 * (part % 4) + field}]<%%- endmacro %%>
 % macro find(first, count, indent)
 %   if count == 1
 ${indent}from = p${first} + ${entry(first, 0)};

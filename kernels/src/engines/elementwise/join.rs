@@ -2,9 +2,11 @@
 
 use super::{draft_rows, oriented};
 use crate::ir::{Root, StateVariable, Yield};
-use crate::plan::draft::Index::Magic;
-use crate::plan::key::{Template, named};
-use crate::plan::{Detour, Job, Plan, Target};
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Named, Template, named};
+use crate::plan::packing::Packing;
+use crate::plan::space::{Traversal, points};
+use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 
 /// The graph's first root. It has an address of its own for each part, all at one scalar offset of zero. Then for every
 /// four parts it has a scalar `long8`, with each one's offset and the column at which it ends.
@@ -16,8 +18,19 @@ pub static JOINED: StateVariable = StateVariable { name: "joined" };
 
 static JOIN: Template = Template {
     name: "elementwise",
-    text: concat!(include_str!("join.cl"), include_str!("elementwise.cl")),
+    text: concat!(
+        include_str!("join_parts.cl"),
+        include_str!("join.cl"),
+        include_str!("elementwise.cl")
+    ),
 };
+static JOIN_SERIAL: Template = Template {
+    name: "elementwise",
+    text: concat!(include_str!("join_parts.cl"), include_str!("join_serial.cl")),
+};
+
+/// The points that a CPU keeps in its first cache while each part writes its own.
+const CPU_TILE: usize = 4096;
 
 /// The request. It is always one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,10 +41,34 @@ pub struct Join {
 
 impl Join {
     pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
-        let (mut space, last) = oriented(&job);
-        space.inner.push(last);
-        let mut draft = draft_rows(&job, &space, target);
-        draft.template = &JOIN;
+        let (space, mut draft) = if target.is_cpu() {
+            let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
+            let rows = points(&space.inner) / self.row_len;
+            let tile_columns = self.row_len.min(CPU_TILE);
+            let (tile_rows, tiles_across) =
+                (CPU_TILE / tile_columns, self.row_len.div_ceil(tile_columns));
+            let draft = Draft {
+                template: &JOIN_SERIAL,
+                constants: Named::new(),
+                indices: named![
+                    rows,
+                    tile_rows,
+                    tile_columns,
+                    tiles_across,
+                    across_magic = Magic(tiles_across)
+                ],
+                packing: Packing::new(&job.graph, &space, target, (space.rank() - 1, 1), None),
+                groups: rows.div_ceil(tile_rows) * tiles_across,
+                group_size: 1,
+                status_tiles: None,
+            };
+            (space, draft)
+        } else {
+            let (mut space, last) = oriented(&job);
+            space.inner.push(last);
+            let draft = Draft { template: &JOIN, ..draft_rows(&job, &space, target) };
+            (space, draft)
+        };
         draft.constants.extend(named![parts = job.graph.pointers.len()]);
         draft
             .indices

@@ -1,6 +1,7 @@
 //! Elementwise work: a graph's [`OUTPUT`](crate::ir::OUTPUT) at every point, in any order.
 
 mod join;
+mod serial;
 
 pub use join::{JOINED, Join, PARTS, PLACE};
 
@@ -25,6 +26,8 @@ static TRANSPOSE: Template = Template {
 const BYTES_IN_FLIGHT: usize = 32;
 /// With a longer chain of gathers, a GPU's cache serves best if each work-item follows only one.
 const SHORTEST_SEARCH: usize = 12;
+/// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
+const BLOCK_VALUES: usize = 4;
 /// Both sides of a transposition must be this long for tiles to pay.
 const SHORTEST_TILED: i64 = 16;
 
@@ -34,8 +37,11 @@ pub struct ForEach;
 
 impl ForEach {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+        if target.is_cpu() && job.graph.draws() == 0 {
+            return Ok(serial::plan(job, target));
+        }
         let (mut space, last) = oriented(&job);
-        let crossing = crossing_axis(&job, &space, &last);
+        let crossing = crossing_axis(&job, &space, &last).filter(|_| !target.is_cpu());
         space.inner.extend(crossing.map(|axis| space.outer.remove(axis)));
         space.inner.push(last);
         Ok(match crossing {
@@ -80,11 +86,12 @@ fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
 fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
-    let is_search = !target.is_cpu() && graph.gather_depth() > SHORTEST_SEARCH;
-    let mut packet = if is_search { 1 } else { target.packet(graph) };
+    let is_search = graph.gather_depth() > SHORTEST_SEARCH;
+    let most = if target.is_cpu() { BLOCK_VALUES } else { usize::MAX };
+    let mut packet = if is_search { 1 } else { target.packet(graph).min(most) };
     if rows > 1 && length < 4 * packet && length % packet != 0 {
         // Most packets would be cut short by the end of a row.
-        packet = if target.is_cpu() && length >= 16 { 4 } else { 1 };
+        packet = 1;
     }
     let anchor = first_written(job)
         .filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
@@ -130,7 +137,7 @@ fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
             && stream.role == Role::Read
             && space.axis(down).strides[index] == 1
             && is_aligned(space, (index, stream), (down, side), None);
-        if turns && side > 1 && !target.is_cpu() {
+        if turns && side > 1 {
             packing.spacing[index] = Spacing::Transposed;
         }
     }
@@ -203,7 +210,7 @@ mod tests {
     #[test]
     fn a_cpu_launches_few_groups_that_cover_all_those_planned() {
         let plan = ForEach.plan(job(&[(1_000_003, [1, 1])]), &target(Cpu)).unwrap();
-        assert_eq!(plan.index("groups"), plan.index("packets"));
+        assert_eq!(plan.index("groups"), 1_000_003usize.div_ceil(plan.index("tile_columns")));
         assert!(plan.groups() <= 1_000_003 >> 14);
         assert_eq!(plan.index("groups").div_ceil(plan.index("turns")), plan.groups());
     }

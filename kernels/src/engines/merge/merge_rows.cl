@@ -66,7 +66,8 @@ KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${sharing}) void merge_rows(KERNEL_PARAMETE
     }
 
 % if code.ranks is defined
-    if (id < own_rows) write_row(ARGUMENTS, first_row + id, tile + id * stride);
+    const ranks_t ranks = wanted_ranks(ARGUMENTS);
+    if (id < own_rows) write_row(ARGUMENTS, first_row + id<%% for field in range(types.ranks | length) %%>, tile[id * stride + ranks.f${field}]<%% endfor %%>);
 % else
     // All is read before any is written, since a row may be sorted in place.
     item_t moved[ITEMS];

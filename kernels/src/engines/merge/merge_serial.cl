@@ -1,20 +1,47 @@
-// Sorts rows, each by one work-item: runs of ITEMS in registers, and then by merging back and forth in local memory.
+// Sorts ROWS rows at once, by one work-item. Each lane of a vector has a row, and Batcher's merge exchange compares the
+// same places of them all.
 
+#define ROWS ${lanes}
 #define CAPACITY ${capacity}
+
+// The entries at one place of each row.
+typedef struct {
+% for type in types.entry
+    ${type} f${loop.index0}[ROWS];
+% endfor
+} place_entries_t;
+
+CLUDA_FUNCTION entry_t get_entry(LOCAL_MEM_ARG const place_entries_t* at, int lane) {
+    const entry_t entry = {<%% for field in range(last + 1) %%>at->f${field}[lane], <%% endfor %%>};
+    return entry;
+}
+
+CLUDA_FUNCTION void set_entry(LOCAL_MEM_ARG place_entries_t* at, int lane, entry_t entry) {
+% for field in range(last + 1)
+    at->f${field}[lane] = entry.f${field};
+% endfor
+}
+
+CLUDA_FUNCTION void exchange(LOCAL_MEM_ARG place_entries_t* low, LOCAL_MEM_ARG place_entries_t* high) {
+    entry_t lows[ROWS], highs[ROWS];
+    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) {
+        lows[lane] = get_entry(low, lane), highs[lane] = get_entry(high, lane);
+        put_in_order(&lows[lane], &highs[lane]);
+    }
+    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) set_entry(low, lane, lows[lane]);
+    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) set_entry(high, lane, highs[lane]);
+}
 
 % if in_place
 // Moves a row's points round each cycle of their order, so that each is read before another takes its place.
-CLUDA_FUNCTION void write_cycles(PARAMETERS, index_t row, LOCAL_MEM_ARG const entry_t* sorted, LOCAL_MEM_ARG entry_t* ranks) {
-    for (int rank = 0; rank < length; rank++) ranks[index_of(sorted[rank])].f0 = rank;
+CLUDA_FUNCTION void write_cycles(PARAMETERS, index_t row, LOCAL_MEM_ARG place_entries_t* sorted, int lane) {
     for (int first = 0; first < length; first++) {
-        item_t e = load_item(ARGUMENTS, place_of(ARGUMENTS, row, first));
-        for (int from = first; ranks[from].f0 != CAPACITY;) {
-            const int to = ranks[from].f0;
-            const item_t displaced = load_item(ARGUMENTS, place_of(ARGUMENTS, row, to));
+        const item_t displaced = load_item(ARGUMENTS, place_of(ARGUMENTS, row, first));
+        for (int to = first, from; (from = index_of(get_entry(sorted + to, lane))) >= 0; to = from) {
+            set_entry(sorted + to, lane, filler());
+            item_t e = displaced;
+            if (from != first) e = load_item(ARGUMENTS, place_of(ARGUMENTS, row, from));
             write_point(ARGUMENTS, e, to);
-            ranks[from].f0 = CAPACITY;
-            e = displaced;
-            from = to;
         }
     }
 }
@@ -22,35 +49,35 @@ CLUDA_FUNCTION void write_cycles(PARAMETERS, index_t row, LOCAL_MEM_ARG const en
 % endif
 KERNEL REQD_WG_SIZE(1, 1, 1) void merge_serial(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
-    LOCAL_MEM entry_t room[2 * CAPACITY + 1];
-    FOR_EACH_GROUP(row) {
-        LOCAL_MEM_ARG entry_t* sorted = room;
-        LOCAL_MEM_ARG entry_t* spare = room + CAPACITY;
-        for (int i = 0; i < length; i++) sorted[i] = read_entry(ARGUMENTS, row, i);
-        for (int first = 0; first < length; first += ITEMS) {
-            entry_t held[ITEMS];
-            for (int b = 0; b < ITEMS; b++) held[b] = either(first + b < length, sorted[first + b], filler());
-            sort_items(held);
-            for (int b = 0; b < ITEMS; b++) sorted[first + b] = held[b];
-        }
-        for (int width = ITEMS; width < length; width *= 2) {
-            for (int begin = 0; begin < length; begin += 2 * width) {
-                const int middle = least(begin + width, length), end = least(middle + width, length);
-                merger_t merger = start_merging(sorted, begin, middle, middle, end);
-                for (int i = begin; i < end; i++) spare[i] = merge_next(sorted, &merger);
-            }
-            LOCAL_MEM_ARG entry_t* const merged = spare;
-            spare = sorted;
-            sorted = merged;
+    LOCAL_MEM place_entries_t sorted[CAPACITY];
+    FOR_EACH_GROUP(group) {
+        const index_t first_row = group * ROWS;
+        const int count = least(rows - first_row, ROWS);
+        for (int lane = 0; lane < ROWS; lane++) {
+            const index_t row = first_row + least(lane, count - 1);
+            for (int i = 0; i < length; i++) set_entry(sorted + i, lane, read_entry(ARGUMENTS, row, i));
         }
 
+        for (int bit = top_bit; bit > 0; bit /= 2) {
+            for (int span = 2 * top_bit; span > bit; span /= 2) {
+                // First neighbours at this bit, and then those that are further apart.
+                const int side = span > top_bit ? 0 : bit, distance = side ? span - bit : bit;
+                for (int low = side; low + distance < length; low = (((low | bit) + 1) & ~bit) | side)
+                    exchange(sorted + low, sorted + low + distance);
+            }
+        }
+
+        for (int lane = 0; lane < count; lane++) {
+            const index_t row = first_row + lane;
 % if code.ranks is defined
-        write_row(ARGUMENTS, row, sorted);
+            const ranks_t ranks = wanted_ranks(ARGUMENTS);
+            write_row(ARGUMENTS, row<%% for field in range(types.ranks | length) %%>, get_entry(sorted + ranks.f${field}, lane)<%% endfor %%>);
 % elif in_place
-        write_cycles(ARGUMENTS, row, sorted, spare);
+            write_cycles(ARGUMENTS, row, sorted, lane);
 % else
-        for (int rank = 0; rank < kept; rank++)
-            write_point(ARGUMENTS, load_item(ARGUMENTS, place_of(ARGUMENTS, row, index_of(sorted[rank]))), rank);
+            for (int rank = 0; rank < kept; rank++)
+                write_point(ARGUMENTS, load_item(ARGUMENTS, place_of(ARGUMENTS, row, index_of(get_entry(sorted + rank, lane)))), rank);
 % endif
+        }
     }
 }

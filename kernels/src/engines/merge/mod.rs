@@ -12,6 +12,7 @@ use crate::plan::packing::Packing;
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, copies_of};
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use cluda_hal::DeviceKind;
 use network::network;
 
 /// Unsigned integers in the wanted order, from the most significant on. The low word of the last is [`INDEX`].
@@ -30,7 +31,11 @@ pub static PICKED: StateVariable = StateVariable { name: "picked" };
 
 static MERGE_ROWS: Template = Template {
     name: "merge_rows",
-    text: concat!(include_str!("roots.cl"), include_str!("merge_rows.cl")),
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("merging.cl"),
+        include_str!("merge_rows.cl")
+    ),
 };
 static MERGE_SERIAL: Template = Template {
     name: "merge_serial",
@@ -45,8 +50,9 @@ const PART_OF_ROW: usize = 17;
 /// The registers of a GPU's compute unit, and those that a work-item needs besides its entries.
 const UNIT_REGISTERS: usize = 1 << 16;
 const OTHER_REGISTERS: usize = 46;
-/// The entries that a CPU sorts in its registers.
-const CPU_RUN: usize = 9;
+/// The rows that a CPU sorts at once, and the most local memory that it uses for them, which its second cache holds.
+const CPU_LANES: usize = 8;
+const CPU_BYTES: usize = 512 << 10;
 
 /// A work-group merges a shorter row in about the time of a launch.
 const SHORTEST_RANKED: usize = 1024;
@@ -74,16 +80,15 @@ pub struct SortRows {
 impl SortRows {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
         let space = job.space(self.axes, Traversal::RowMajor, job.leader()).with_outer_axis();
-        let room = target.declarable_bytes() / struct_bytes(job.graph.types(&ENTRY));
         let draft = match target.is_cpu() {
-            true => self.draft_serial(&job.graph, &space, target, room),
-            false => self.draft_teams(&job, &space, target, room),
+            true => self.draft_serial(&job.graph, &space, target),
+            false => self.draft_teams(&job, &space, target),
         };
         Ok(draft.ok_or(Detour::Decline)?.finish(job, &space, target))
     }
 
-    /// Local memory has `room` for so many entries.
-    fn draft_teams(self, job: &Job, space: &Space, target: &Target, room: usize) -> Option<Draft> {
+    fn draft_teams(self, job: &Job, space: &Space, target: &Target) -> Option<Draft> {
+        let room = target.declarable_bytes() / struct_bytes(job.graph.types(&ENTRY));
         let (rows, length) = (points(&space.outer), points(&space.inner));
         let wanted = WHOLE_ROWS.into_iter().find(|&items| items >= length).unwrap_or(PART_OF_ROW);
         let group_size =
@@ -120,26 +125,24 @@ impl SortRows {
         })
     }
 
-    fn draft_serial(
-        self,
-        graph: &Graph,
-        space: &Space,
-        target: &Target,
-        room: usize,
-    ) -> Option<Draft> {
+    fn draft_serial(self, graph: &Graph, space: &Space, target: &Target) -> Option<Draft> {
         let (rows, length) = (points(&space.outer), points(&space.inner));
-        let capacity = room.saturating_sub(1) / 2 / CPU_RUN * CPU_RUN;
+        let (lanes, room) = match target.device_kind {
+            DeviceKind::Cpu => (CPU_LANES, target.local_memory_bytes.min(CPU_BYTES)),
+            _ => (1, target.declarable_bytes()),
+        };
+        let capacity = room * 7 / 8 / (lanes * struct_bytes(graph.types(&ENTRY)));
         (length <= capacity).then(|| Draft {
             template: &MERGE_SERIAL,
-            constants: named![
-                items = CPU_RUN,
-                network = Constant::Numbers(network(CPU_RUN)),
-                capacity,
-                in_place = self.in_place,
+            constants: named![lanes, capacity, in_place = self.in_place],
+            indices: named![
+                rows,
+                length,
+                top_bit = length.next_power_of_two() / 2,
+                kept = self.kept
             ],
-            indices: named![length, kept = self.kept],
             packing: single_points(graph, space, target),
-            groups: rows,
+            groups: rows.div_ceil(lanes),
             group_size: 1,
             status_tiles: None,
         })

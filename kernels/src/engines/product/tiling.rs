@@ -86,7 +86,12 @@ pub(super) fn candidates(
 
 impl Tiling {
     fn suits(&self, problem: &Problem, target: &Target) -> bool {
-        let most_sums = if self.instruction.form == ProductForm::Registers { 64 } else { 128 };
+        let most_sums = match self.instruction.form {
+            // Other makers' compilers spill with more.
+            ProductForm::Registers if target.ptx.is_none() => 32,
+            ProductForm::Registers => 64,
+            _ => 128,
+        };
         let is_copied = problem.ports.iter().any(|port| is_copied(port, target));
         let cannot_transpose = self.is_wgmma() && self.instruction.operand == "tf32";
         self.group_size() <= target.max_group_size

@@ -1,7 +1,7 @@
 % from "blocks/cooperation.cl" import status_access, subgroup_scan
-// One pass of a radix sort, with a tile for each work-group. The tile is sorted by the digit in local
+// One pass of a radix sort. A work-group's tile is sorted by the digit in local
 // memory, so that each digit's items leave as one run. Where those runs go comes from looking back at
-// earlier tiles' counts, or from an earlier pass.
+// earlier tiles' counts, or else from an earlier pass that counted each work-group's chunk of tiles.
 
 #define BATCH ${batch}
 #define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
@@ -15,46 +15,42 @@
 ${status_access(32)}
 % include "blocks/subgroup_barrier.cl"
 
+// Without ballots, each subgroup has a mask of lanes for each digit, until the tile needs the room.
+#define HAS_BALLOTS (CLUDA_BALLOT_LANES == SUBGROUP_SIZE)
+typedef union {
+    state_t sorted[TILE];
+    uint masks[CLUDA_PTX_SUBGROUPS ? 1 : SUBGROUPS][256];
+} room_t;
+#define MASK(digit) (&room->masks[LID_0 / SUBGROUP_SIZE][digit])
+
 // The lanes of the subgroup that have the same digit as this one.
-CLUDA_FUNCTION uint lanes_with(LOCAL_MEM_ARG uint* scratch, uint digit) {
+CLUDA_FUNCTION uint lanes_with(LOCAL_MEM_ARG room_t* room, uint digit) {
+    if (!HAS_BALLOTS) {
+        cluda_atomic_add32(MASK(digit), 1u << LID_0 % SUBGROUP_SIZE);
+        LOCAL_BARRIER;
+        return *MASK(digit);
+    }
     uint lanes = ~0u;
-#if CLUDA_NATIVE_SUBGROUPS
     UNROLL for (uint bit = 1; bit < 256; bit *= 2) {
+#if CLUDA_PTX_SUBGROUPS
         uint agree;
         asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
                      "vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }" : "=r"(agree) : "r"(digit), "r"(bit));
+#else
+        const uint agree = cluda_native_ballot(digit & bit) ^ (digit & bit ? 0 : ~0u);
+#endif
         lanes &= agree;
     }
-#else
-    scratch[LID_0] = digit;
-    LOCAL_BARRIER;
-    for (int lane = 0; lane < SUBGROUP_SIZE; lane++)
-        lanes ^= (uint)(scratch[LID_0 / SUBGROUP_SIZE * SUBGROUP_SIZE + lane] != digit) << lane;
-#endif
     return lanes;
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
-    UNPACK_INDICES;
-    GROUP_SCRATCH(scratch, GROUP_SIZE);
-    LOCAL_MEM state_t sorted[TILE];
-    // First how many of each digit each subgroup has, and then where in the tile they go.
-    LOCAL_MEM ushort counts[SUBGROUPS][256];
-    LOCAL_MEM uint totals[SUBGROUPS];
-    // What to add to an item's place in the tile, by its digit, for its place in the result.
-    LOCAL_MEM index_t shifts[256];
+// `counts` is first how many of each digit each subgroup has, and then where in the tile they go. `shifts` is what to add
+// to an item's place in the tile, by its digit, for its place in the result.
+CLUDA_FUNCTION void move_tile(PARAMETERS, index_t tile, index_t* starts, LOCAL_MEM_ARG room_t* room, LOCAL_MEM_ARG uint* scratch,
+                              LOCAL_MEM_ARG ushort (*counts)[256], LOCAL_MEM_ARG uint* totals, LOCAL_MEM_ARG index_t* shifts) {
     const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;
-    UNROLL for (int digit = lane; digit < 256; digit += SUBGROUP_SIZE) counts[subgroup][digit] = 0;
 % if look_back
-    // Tiles are handed out in the order that work-groups start, so one waits only for those that run.
-    LOCAL_MEM index_t ticket;
     GLOBAL_MEM uint* const status = digit_status(ARGUMENTS);
-    if (id == 0) ticket = cluda_atomic_add32(status + 256 * chunks, 1u);
-    LOCAL_BARRIER;
-    const index_t tile = ticket;
-% else
-    LOCAL_BARRIER;
-    const index_t tile = GID_0;
 % endif
     const int count = least(length - tile * TILE, TILE), first = subgroup * BATCH * SUBGROUP_SIZE + lane;
     const place_t start = origin(ARGUMENTS);
@@ -70,10 +66,13 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
     // Each item's rank among its subgroup's items of the same digit.
     int ranks[BATCH];
     UNROLL for (int b = 0; b < BATCH; b++) {
-        const uint digit = DIGIT(b), peers = lanes_with(scratch, digit);
+        const uint digit = DIGIT(b), peers = lanes_with(room, digit);
         ranks[b] = counts[subgroup][digit] + cluda_popcount32(peers & ((1u << lane) - 1));
         SUBGROUP_BARRIER;
-        if (peers >> lane == 1) counts[subgroup][digit] = ranks[b] + 1;
+        if (peers >> lane == 1) {
+            counts[subgroup][digit] = ranks[b] + 1;
+            if (!HAS_BALLOTS) *MASK(digit) = 0;
+        }
         SUBGROUP_BARRIER;
     }
     LOCAL_BARRIER;
@@ -103,7 +102,7 @@ ${subgroup_scan("uint")}
         }
     }
     LOCAL_BARRIER;
-    UNROLL for (int b = 0; b < BATCH; b++) sorted[counts[subgroup][DIGIT(b)] + ranks[b]] = items[b];
+    UNROLL for (int b = 0; b < BATCH; b++) room->sorted[counts[subgroup][DIGIT(b)] + ranks[b]] = items[b];
 
     UNROLL for (int k = 0; k < SHARE; k++) {
         const int digit = id * SHARE + k;
@@ -120,15 +119,51 @@ ${subgroup_scan("uint")}
         STORE_STATUS(status + 256 * tile + digit, (before + own[k]) | IS_PREFIX);
         shifts[digit] = run_start(ARGUMENTS, digit) + (index_t)before - (index_t)begins[k];
 % else
-        shifts[digit] = run_start(ARGUMENTS, digit * chunks + tile) - (index_t)begins[k];
+        shifts[digit] = starts[k] - (index_t)begins[k];
+        starts[k] += own[k];
 % endif
     }
     LOCAL_BARRIER;
 
     UNROLL for (int b = 0; b < BATCH; b++) {
         const int at = b * GROUP_SIZE + id;
-        const state_t item = sorted[at];
+        const state_t item = room->sorted[at];
         const item_t none = {0};
         if (at < count) write_state(ARGUMENTS, none, item, shifts[read_digit(ARGUMENTS, item, place)] + at);
     }
+}
+
+CLUDA_FUNCTION void clear_counts(LOCAL_MEM_ARG room_t* room, LOCAL_MEM_ARG ushort (*counts)[256]) {
+    UNROLL for (int digit = LID_0 % SUBGROUP_SIZE; digit < 256; digit += SUBGROUP_SIZE) {
+        counts[LID_0 / SUBGROUP_SIZE][digit] = 0;
+        if (!HAS_BALLOTS) *MASK(digit) = 0;
+    }
+}
+
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+    GROUP_SCRATCH(scratch, GROUP_SIZE);
+    LOCAL_MEM room_t room;
+    LOCAL_MEM ushort counts[SUBGROUPS][256];
+    LOCAL_MEM uint totals[SUBGROUPS];
+    LOCAL_MEM index_t shifts[256];
+    // Where the next run of each of the work-item's digits starts.
+    index_t starts[SHARE];
+% if look_back
+    // Tiles are handed out in the order that work-groups start, so one waits only for those that run.
+    LOCAL_MEM index_t ticket;
+    clear_counts(&room, counts);
+    if (LID_0 == 0) ticket = cluda_atomic_add32(digit_status(ARGUMENTS) + 256 * chunks, 1u);
+    LOCAL_BARRIER;
+    move_tile(ARGUMENTS, ticket, starts, &room, scratch, counts, totals, shifts);
+% else
+    const index_t group = GID_0, end = least((group + 1) * (chunk_length / TILE), (length - 1) / TILE + 1);
+    UNROLL for (int k = 0; k < SHARE; k++) starts[k] = run_start(ARGUMENTS, ((int)LID_0 * SHARE + k) * chunks + group);
+    ROLLED for (index_t tile = group * (chunk_length / TILE); tile < end; tile++) {
+        clear_counts(&room, counts);
+        LOCAL_BARRIER;
+        move_tile(ARGUMENTS, tile, starts, &room, scratch, counts, totals, shifts);
+        LOCAL_BARRIER;
+    }
+% endif
 }

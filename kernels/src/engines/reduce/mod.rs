@@ -3,6 +3,8 @@
 //! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
 //! states are folded in turn, so floats err as in pairwise summation.
 
+mod serial;
+
 use crate::ir::{Role, StateVariable, Type, Variable};
 use crate::plan::columns::Columns;
 use crate::plan::draft::{Draft, Index::Magic};
@@ -65,11 +67,13 @@ impl Reduce {
         let reorders = self.commutative && !matches!(self.chunks, Chunks::Runs(_));
         let traversal = if reorders { Traversal::Free } else { Traversal::RowMajor };
         let space = job.space(self.axes, traversal, leader);
-        if space.runs_across(leader) {
-            plan_columns(job, &space, self, target)
-        } else {
-            plan_rows(job, &space, self, target)
-        }
+        let plan = match (space.runs_across(leader), target.is_cpu()) {
+            (true, true) => serial::plan_columns,
+            (false, true) => serial::plan_rows,
+            (true, false) => plan_columns,
+            (false, false) => plan_rows,
+        };
+        plan(job, &space, self, target)
     }
 }
 
@@ -99,16 +103,14 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
     }
     let group_size = target.group_size(GROUP_SIZE, graph.state_bytes());
     let batch = batch(graph, packet, BYTES_IN_FLIGHT);
-    let batch = if target.is_cpu() || (rows > 1 && length < batch * packet) { 1 } else { batch };
+    let batch = if rows > 1 && length < batch * packet { 1 } else { batch };
 
-    // A share is the packets that one work-item folds. On a GPU it is as short as it takes to fill the
+    // A share is the packets that one work-item folds. It is as short as it takes to fill the
     // device. One that keeps its order is always short, so that the cache serves its strided loads.
     let filling = rows * length / (packet * group_size * 8 * target.compute_units);
-    let share = match (target.is_cpu(), request.commutative) {
-        (true, true) => LONGEST_CHAIN,
-        (true, false) => (4 * LONGEST_CHAIN).div_ceil(packet),
-        (false, true) => filling.next_power_of_two().clamp(batch, GPU_SHARE.max(batch)),
-        (false, false) => batch,
+    let share = match request.commutative {
+        true => filling.next_power_of_two().clamp(batch, GPU_SHARE.max(batch)),
+        false => batch,
     };
     let tile = group_size * share * packet;
     let can_join = target.groups_can_wait() && rows == 1 && length <= MOST_JOINED * tile;
@@ -143,8 +145,7 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
 
 fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
     let columns = Columns::new(&job, space, target, usize::MAX, COLUMN_WIDTH, GPU_SHARE);
-    let batch =
-        if target.is_cpu() { 1 } else { batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2) };
+    let batch = batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2);
     let length = points(&space.inner);
     let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
     let tile = columns.depth() * filling.next_power_of_two().clamp(GPU_SHARE, LONGEST_CHAIN);
@@ -155,13 +156,18 @@ fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Re
     };
     let constants = named![batch, commutative = request.commutative];
     let mut draft = columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space);
-    // What is gathered for a whole column, such as a point's coordinates, can then be loaded before the loop.
+    draft.packing.still = still_positions(&job, space);
+    Ok(draft.finish(job, space, target))
+}
+
+/// The positions that no inner axis moves. What is gathered at those, such as a point's coordinates, can be loaded once
+/// for a whole column.
+fn still_positions(job: &Job, space: &Space) -> Vec<usize> {
     let is_still = |&stream: &usize| {
         job.graph.streams[stream].role == Role::Position
             && space.inner.iter().all(|axis| axis.strides[stream] == 0)
     };
-    draft.packing.still = (0..job.graph.streams.len()).filter(is_still).collect();
-    Ok(draft.finish(job, space, target))
+    (0..job.graph.streams.len()).filter(is_still).collect()
 }
 
 #[cfg(test)]

@@ -16,9 +16,7 @@ CLUDA_FUNCTION void absorb(PARAMETERS, lanes_t* states, bool started, const pack
 
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
-% if group_size > 1
     LOCAL_MEM state_t totals[PACKET][GROUP_SIZE];
-% endif
     FOR_EACH_GROUP(group) {
         const seat_t seat = take_seat(ARGUMENTS, group);
         const int count = seat.in_range ? seat.end - seat.begin : 0;
@@ -50,7 +48,6 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
             started = true;
         }
 
-% if group_size > 1
         UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = get_lanes(&states, j);
 %   call team_fold("seat.layer", "seat.depth", "(seat.layer + distance) * share < count")
             UNROLL for (int j = 0; j < PACKET; j++) {
@@ -58,7 +55,6 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
                 totals[j][id] = get_lanes(&states, j);
             }
 %   endcall
-% endif
         if (seat.layer == 0 && started) {
             load_packet(ARGUMENTS, seat.start, packet);
             UNROLL for (int j = 0; j < PACKET; j++) {

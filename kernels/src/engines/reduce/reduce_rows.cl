@@ -26,7 +26,6 @@ CLUDA_FUNCTION void absorb(PARAMETERS, lanes_t* states, bool started, const pack
     }
 }
 
-% if group_size > 1
 // Folds the totals of a team's first `members` into that of its first.
 CLUDA_FUNCTION state_t fold_team(PARAMETERS, LOCAL_MEM_ARG state_t* totals, state_t total, int team, int members) {
     const int id = LID_0, member = id & (team - 1);
@@ -37,17 +36,14 @@ CLUDA_FUNCTION state_t fold_team(PARAMETERS, LOCAL_MEM_ARG state_t* totals, stat
     return total;
 }
 
-% endif
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
-% if group_size > 1
     LOCAL_MEM state_t totals[GROUP_SIZE];
-% endif
 % if joins
     LOCAL_MEM int finished;
 % endif
     FOR_EACH_GROUP(group) {
-        const int id = LID_0, team = GROUP_SIZE > 1 ? 1 << team_bits : 1, member = id & (team - 1);
+        const int id = LID_0, team = 1 << team_bits, member = id & (team - 1);
         const index_t task = group * (GROUP_SIZE >> team_bits) + (id >> team_bits);
         const index_t row = quotient(task, tiles, tiles_magic), chunk = task - row * tiles;
         const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
@@ -102,9 +98,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_rows(KERNEL_PARAMETERS) {
         }
 % endif
 
-% if group_size > 1
         total = fold_team(ARGUMENTS, totals, total, team, members);
-% endif
 % if joins
         // The last work-group to finish folds every chunk's total, in order, which saves a launch.
         if (id == 0) {

@@ -71,12 +71,10 @@ CLUDA_FUNCTION void load_slots(PARAMETERS, seat_t seat, int done, packet_t* held
 // Swaps some words with the work-item whose number differs in one bit.
 CLUDA_FUNCTION void swap_words(LOCAL_MEM_ARG uint* scratch, uint* words, int count, int bit) {
     const int id = LID_0;
-#if CLUDA_NATIVE_SUBGROUPS
-    if (bit < SUBGROUP_SIZE) {
-        UNROLL for (int w = 0; w < count; w++) words[w] = cluda_shuffle(scratch, words[w], id ^ bit);
+    if (CLUDA_SHUFFLES(2 * bit)) {
+        UNROLL for (int w = 0; w < count; w++) words[w] = cluda_native_shuffle(words[w], id ^ bit, 2 * bit);
         return;
     }
-#endif
     UNROLL for (int w = 0; w < count; w++) scratch[w * GROUP_SIZE + id] = words[w];
     LOCAL_BARRIER;
     UNROLL for (int w = 0; w < count; w++) words[w] = scratch[w * GROUP_SIZE + (id ^ bit)];

@@ -1,6 +1,6 @@
 % from "blocks/cooperation.cl" import striped_tile, subgroup_scan, take_tile
 % include "blocks/tiles.cl"
-% for name in ["shuffle", "shuffle_up"]
+% for name in ["shuffle", "shuffle_up", "partner"]
 CLUDA_FUNCTION state_t ${name}_state(LOCAL_MEM_ARG uint* scratch, state_t state, int by) {
     words_t pieces = to_words(state);
     UNROLL for (int w = 0; w < STATE_WORDS; w++) pieces.words[w] = cluda_${name}(scratch, pieces.words[w], by);
@@ -89,7 +89,7 @@ ${take_tile("row_tiles > 1 ? draw_ticket(ARGUMENTS) : (index_t)GID_0")}
             if (REAL(j < LEFT(b))) upto = COMBINE(upto, items[b][j]);
             if (SCANS_EARLY) items[b][j] = upto;
         }
-${subgroup_scan("state_t", "shuffle_up_state", "upto = COMBINE(other, upto)", "REAL(PACKET <= LEFT(b))")}
+${subgroup_scan("state_t", "partner_state", "upto = COMBINE(other, upto)", "REAL(PACKET <= LEFT(b))")}
         const state_t neighbour = shuffle_up_state(scratch, upto, 1);
         const state_t stripe = shuffle_state(scratch, upto, SUBGROUP_SIZE - 1);
         before[b] = neighbour;

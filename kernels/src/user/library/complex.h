@@ -1,5 +1,5 @@
 % set T, t, f = ["float2", "c32", "f"] if R == "float" else ["double2", "c64", ""]
-% set c = "c" ~ R
+% set c, m = "c" ~ R, ""
 % set Z = c ~ "_t"
 #define ROLLED
 % include "functions/complex.cl"

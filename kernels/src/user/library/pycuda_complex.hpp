@@ -1,5 +1,6 @@
 #define ROLLED
 namespace cluda_complex {
+% set m = ""
 % for R, T, t, f in [("float", "float2", "c32", "f"), ("double", "double2", "c64", "")]
 %   include "functions/complex.cl"
 

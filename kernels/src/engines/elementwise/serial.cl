@@ -1,0 +1,24 @@
+% include "blocks/runs.cl"
+// Elementwise work by lone work-items, each on a tile: a run, or one in each of several rows.
+
+KERNEL REQD_WG_SIZE(1, 1, 1) void elementwise(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+    FOR_EACH_GROUP(group) {
+        const index_t band = quotient(group, tiles_across, across_magic), column = (group - band * tiles_across) * tile_columns;
+        const int width = least(columns - column, tile_columns);
+% if inner | length > 1
+        const index_t plane = quotient(band, tiles_down, down_magic), top = (band - plane * tiles_down) * tile_rows;
+        const place_t corner = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), plane), column);
+        for (index_t row = top; row < least(top + tile_rows, rows); row++) {
+            const place_t at = along_axis${inner[0]}(ARGUMENTS, corner, row);
+% else
+        {
+            const place_t at = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), band), column);
+% endif
+            packet_t run;
+            open_run(ARGUMENTS, at, width, &run);
+            EACH_LANE for (int j = 0; j < width; j++) set_in_run(&run, j, compute_item(ARGUMENTS, get_from_run(ARGUMENTS, at, &run, j)));
+            close_run(ARGUMENTS, at, width, &run);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Reductions for a CPU. Each point of a run goes to a lane with a state of its own.
+
+use super::{Chunks, LONGEST_CHAIN, Reduce, still_positions};
+use crate::ir::INPUT;
+use crate::plan::draft::{Draft, Index::Magic};
+use crate::plan::key::{Constant, Named, Template, named};
+use crate::plan::packing::Packing;
+use crate::plan::space::{Space, points};
+use crate::plan::tuning::floor_power_of_two;
+use crate::plan::{Detour, Grouping, Job, Plan, Target};
+
+static ROWS: Template = Template {
+    name: "reduce_rows",
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("serial.cl"),
+        include_str!("serial_rows.cl")
+    ),
+};
+static COLUMNS: Template = Template {
+    name: "reduce_columns",
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("serial.cl"),
+        include_str!("serial_columns.cl")
+    ),
+};
+
+/// Many rows that are shorter than this are folded a point at a time.
+const SHORTEST_IN_LANES: i64 = 24;
+/// The lanes along a row: enough to fill a vector, and no more than can be folded together in little of the row's time.
+const FEWEST_LANES: usize = 8;
+const POINTS_PER_LANE: usize = 4;
+/// An input of more instructions is computed in a loop of its own, so that it is compiled only once.
+const HEAVY: usize = 32;
+
+fn constants(job: &Job) -> Named<Constant> {
+    named![is_heavy = job.graph.cost_of(&INPUT) > HEAVY]
+}
+
+/// The length of a chunk, if the request allows that of at `most` so many points.
+fn chunk_len(
+    request: Reduce,
+    length: usize,
+    most: usize,
+    grouping: Grouping,
+) -> Result<usize, Detour> {
+    match request.chunks.len() {
+        Some(len) => Ok(len.min(length)),
+        None if length <= most => Ok(length),
+        None => Err(Detour::Split { chunk_len: most, grouping }),
+    }
+}
+
+pub(super) fn plan_rows(
+    job: Job,
+    space: &Space,
+    request: Reduce,
+    target: &Target,
+) -> Result<Plan, Detour> {
+    let last = space.rank() - 1;
+    let (rows, length) = (points(&space.outer), points(&space.inner));
+    let extent = space.axis(last).extent;
+    let is_short = last > 0 && extent < SHORTEST_IN_LANES;
+    let run = if request.commutative && !is_short { target.run(&job.graph) } else { 1 };
+    let most = LONGEST_CHAIN * floor_power_of_two(run.min(extent as usize)).max(4);
+    let joins = target.threads_can_wait()
+        && rows == 1
+        && request.chunks == Chunks::Whole
+        && length <= most * LONGEST_CHAIN * LONGEST_CHAIN;
+    let chunk_length =
+        if joins { most.min(length) } else { chunk_len(request, length, most, Grouping::ByRow)? };
+    let tiles = length.div_ceil(chunk_length);
+    let lane_count = floor_power_of_two(chunk_length / POINTS_PER_LANE).max(FEWEST_LANES);
+    let draft = Draft {
+        template: &ROWS,
+        constants: [constants(&job), named![joins, block = LONGEST_CHAIN]].concat(),
+        indices: named![length, chunk_length, lane_count, tiles, tiles_magic = Magic(tiles)],
+        packing: Packing::new(&job.graph, space, target, (last, run), None),
+        groups: rows * tiles,
+        group_size: 1,
+        status_tiles: joins.then_some(tiles),
+    };
+    Ok(draft.finish(job, space, target))
+}
+
+pub(super) fn plan_columns(
+    job: Job,
+    space: &Space,
+    request: Reduce,
+    target: &Target,
+) -> Result<Plan, Detour> {
+    let last = space.outer.len() - 1;
+    let (columns, length) = (space.axis(last).extent as usize, points(&space.inner));
+    let chunk_length = chunk_len(request, length, LONGEST_CHAIN, Grouping::ByChunk)?;
+    let tiles = length.div_ceil(chunk_length);
+    let run = target.long_run(&job.graph);
+    let strips = columns.div_ceil(run);
+    let strip_width = columns.div_ceil(strips).next_multiple_of(64).min(run);
+    let mut packing = Packing::new(&job.graph, space, target, (last, run), None);
+    packing.still = still_positions(&job, space);
+    let draft = Draft {
+        template: &COLUMNS,
+        constants: constants(&job),
+        indices: named![
+            columns,
+            strip_width,
+            strips,
+            strips_magic = Magic(strips),
+            length,
+            chunk_length,
+            tiles,
+            tiles_magic = Magic(tiles)
+        ],
+        packing,
+        groups: points(&space.outer) / columns * strips * tiles,
+        group_size: 1,
+        status_tiles: None,
+    };
+    Ok(draft.finish(job, space, target))
+}

@@ -1,0 +1,19 @@
+// A reduction across the axes that are contiguous in memory. A lone work-item folds a chunk of each column of a strip.
+
+KERNEL REQD_WG_SIZE(1, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+    FOR_EACH_GROUP(task) {
+        const index_t line = quotient(task, strips, strips_magic), column = (task - line * strips) * strip_width;
+        const index_t band = quotient(line, tiles, tiles_magic), chunk = line - band * tiles;
+        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), band * columns + column);
+        const int width = least(columns - column, strip_width);
+        const index_t begin = chunk * chunk_length, end = begin + least(chunk_length, length - begin);
+        lanes_t states;
+        for (index_t next = begin; next < end; next++)
+            absorb(ARGUMENTS, &states, next > begin ? width : 0, along_inner(ARGUMENTS, start, next), width);
+        for (int j = 0; j < width; j++) {
+            const place_t here = along_packet(ARGUMENTS, start, j);
+            store_item(ARGUMENTS, here, write_state(ARGUMENTS, load_item(ARGUMENTS, here), get_lanes(&states, j), chunk));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+% if joins
+%   include "blocks/tiles.cl"
+%   include "blocks/status.cl"
+// Folds every chunk's total, in blocks so that no chain is long.
+CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
+    state_t total = {0}, block = {0};
+    for (index_t chunk = 0; chunk < tiles; chunk++) {
+        state_t state;
+        while (!peek(ARGUMENTS, chunk, &state)) {}
+        if (chunk % ${block}) block = COMBINE(block, state);
+        else block = state;
+        if ((chunk + 1) % ${block} && chunk + 1 < tiles) continue;
+        if (chunk >= ${block}) total = COMBINE(total, block);
+        else total = block;
+    }
+    return total;
+}
+
+% endif
+// A reduction along the axes that are contiguous in memory. A lone work-item folds a chunk of a row.
+
+KERNEL REQD_WG_SIZE(1, 1, 1) void reduce_rows(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+    FOR_EACH_GROUP(task) {
+        const index_t row = quotient(task, tiles, tiles_magic), chunk = task - row * tiles;
+        const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), row);
+        const index_t begin = chunk * chunk_length, end = begin + least(chunk_length, length - begin);
+% if packet > 1
+        lanes_t states;
+        int filled = 0;
+        for (index_t next = begin; next < end;) {
+            const int width = least(run_width(ARGUMENTS, next, end), lane_count);
+            absorb(ARGUMENTS, &states, filled, along_inner(ARGUMENTS, start, next), width);
+            filled = filled > width ? filled : width;
+            next += width;
+        }
+        for (int pairs = filled / 2; pairs > 0; pairs = filled / 2) {
+            filled -= pairs;
+            EACH_LANE for (int j = 0; j < pairs; j++)
+                set_lanes(&states, j, COMBINE(get_lanes(&states, j), get_lanes(&states, filled + j)));
+        }
+        state_t total = get_lanes(&states, 0);
+% else
+        state_t total = {0};
+        for (index_t next = begin; next < end; next++) {
+            const state_t item = read_state(ARGUMENTS, load_item(ARGUMENTS, along_inner(ARGUMENTS, start, next)));
+            if (next > begin) total = COMBINE(total, item);
+            else total = item;
+        }
+% endif
+% if joins
+        // The last work-item to finish goes on to fold all the chunks, which saves a launch and a kernel to compile.
+        if (tiles > 1) {
+            publish(ARGUMENTS, chunk, TOTAL_TAG, total);
+            if (draw_ticket(ARGUMENTS) + 1 < tiles) continue;
+            total = fold_chunks(ARGUMENTS);
+        }
+% endif
+        store_item(ARGUMENTS, start, write_state(ARGUMENTS, load_item(ARGUMENTS, start), total, chunk));
+    }
+}
