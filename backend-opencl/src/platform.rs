@@ -107,6 +107,7 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     info.vendor = device.vendor()?;
     info.platform = platform.name()?;
     info.driver = format!("{}, driver {}", platform.version()?, device.driver_version()?);
+    crate::quirks::drop_broken_extensions(&mut info);
     info.compute_units = device.max_compute_units()? as usize;
     info.memory_bytes = device.global_mem_size()?;
     info.max_allocation_bytes = device.max_mem_alloc_size()?;

@@ -19,6 +19,20 @@ pub struct Program {
 
 impl Program {
     pub(crate) fn from_source(device: &Device, text: &str, options: &BuildOptions) -> Result<Self> {
+        if options.uses_few_built_ins && device.quirks.parses_header {
+            let mut short = options.clone();
+            short.uses_few_built_ins = false;
+            // Defining its guard skips Clang's header.
+            short.flags.push("-D_OPENCL_H_".into());
+            match Self::from_source(
+                device,
+                &[include_str!("short_header.h"), text].concat(),
+                &short,
+            ) {
+                Err(error) if error.kind() == ErrorKind::Compile => {}
+                built => return built,
+            }
+        }
         let text = c_string(text)?;
         let context = device.context.raw();
         let raw = create!(clCreateProgramWithSource(context, 1, &text.as_ptr(), ptr::null()))?;

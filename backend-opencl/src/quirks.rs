@@ -17,6 +17,8 @@ pub(crate) struct Quirks {
     pub(crate) needs_flush: bool,
     /// Whether it finishes compiling a kernel on a thread of its own, after the launch has returned.
     pub(crate) compiles_late: bool,
+    /// Whether it parses Clang's whole header for each program, which takes longer than a small kernel does.
+    pub(crate) parses_header: bool,
 }
 
 impl Quirks {
@@ -27,7 +29,21 @@ impl Quirks {
             rounds_division: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             needs_flush: !is_nvidia && info.platform != POCL,
             compiles_late: [POCL, MESA].contains(&info.platform.as_str()),
+            parses_header: pocl_version(info).is_some_and(|major| (3..=5).contains(&major)),
         }
+    }
+}
+
+fn pocl_version(info: &DeviceInfo) -> Option<u32> {
+    let (_, version) = info.driver.rsplit_once("driver ").filter(|_| info.platform == POCL)?;
+    version.split('.').next()?.parse().ok()
+}
+
+/// Leaves out extensions that a driver lists but cannot be trusted with. PoCL 5 aborts as it compiles a kernel that has
+/// both a subgroup's shuffles and barriers.
+pub(crate) fn drop_broken_extensions(info: &mut DeviceInfo) {
+    if pocl_version(info).is_some_and(|major| major < 7) {
+        info.extensions.retain(|extension| !extension.contains("subgroup"));
     }
 }
 

@@ -123,7 +123,7 @@ pub struct DeviceInfo {
     pub shares_host_memory: bool,
     /// Whether the driver keeps compiled programs itself, and is slow to hand out their binaries.
     pub caches_programs: bool,
-    /// The extensions that an OpenCL driver lists for it.
+    /// The extensions that an OpenCL driver lists for it, less any that are known to be broken.
     pub extensions: Vec<String>,
 }
 

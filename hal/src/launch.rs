@@ -33,6 +33,8 @@ pub struct BuildOptions {
     ///
     /// For OpenCL, each line of inline PTX that needs this starts with the comment `//exact `.
     pub exact_architecture: bool,
+    /// A hint that the source names only the commonest built-in functions, which some drivers can compile sooner.
+    pub uses_few_built_ins: bool,
 }
 
 impl BuildOptions {

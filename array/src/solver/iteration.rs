@@ -1,6 +1,6 @@
 //! The steps of conjugate gradients, which never wait for the device.
 
-use super::{LinearOperator, Preconditioner, Progress};
+use super::{LinearOperator, Preconditioner};
 use crate::Result;
 use crate::prelude::*;
 use crate::runtime::{Player, Rights};
@@ -13,9 +13,11 @@ pub(super) enum State {
     BrokeDown,
 }
 
-const RUNNING: u8 = State::Running as u8;
-const CONVERGED: u8 = State::Converged as u8;
-const BROKE_DOWN: u8 = State::BrokeDown as u8;
+const RUNNING: u64 = State::Running as u64;
+const CONVERGED: u64 = State::Converged as u64;
+const BROKE_DOWN: u64 = State::BrokeDown as u64;
+/// A step in the tally, which has the state below that.
+const STEP: u64 = 4;
 
 /// The usual names: `r` is the residual, `z` that preconditioned, `p` the direction and `q` its image.
 /// All four are divided by `scale`, so that their squares neither overflow nor vanish.
@@ -38,18 +40,31 @@ pub(super) struct Iteration<'a, T: Float> {
     q: Array<T>,
     rr: Array<T>,
     rz: Array<T>,
+    pq: Array<T>,
     alpha: Array<T>,
     /// Whether this step changes anything.
     moves: Array<bool>,
     beta: Array<T>,
-    state: Array<u8>,
-    steps: Array<u64>,
+    /// The steps and the state, so that a check is one transfer.
+    tally: Array<u64>,
     /// This run's replays: of a whole step, or else of what follows the operator and what follows the preconditioner.
     players: [Option<Player>; 2],
 }
 
 fn is_positive<'a, T: Float>(value: &Expr<'a, T>) -> Expr<'a, bool> {
     value.gt(T::zeroed()) & value.is_finite()
+}
+
+/// How far a step goes along its direction, and whether it goes at all.
+fn stride<'a, T: Float>(
+    rz: impl Into<Expr<'a, T>>,
+    pq: &'a Array<T>,
+    tally: impl Into<Expr<'a, u64>>,
+) -> (Expr<'a, T>, Expr<'a, bool>) {
+    let rz = rz.into();
+    let alpha = &rz / pq;
+    let moves = (tally.into() & (STEP - 1)).eq(RUNNING) & is_positive(&rz) & is_positive(&alpha);
+    (alpha, moves)
 }
 
 impl<'a, T: Float> Iteration<'a, T> {
@@ -65,8 +80,7 @@ impl<'a, T: Float> Iteration<'a, T> {
         let (vector, scalar) = (|| Array::zeros(queue, x.shape()), || Array::zeros(queue, []));
         let (r, p, q) = (vector()?, vector()?, vector()?);
         let (rr, rz, alpha, beta) = (scalar()?, scalar()?, scalar()?, scalar()?);
-        let (moves, state, steps) =
-            (Array::zeros(queue, [])?, Array::zeros(queue, [])?, Array::zeros(queue, [])?);
+        let (pq, moves, tally) = (scalar()?, Array::zeros(queue, [])?, Array::zeros(queue, [])?);
         Ok(Self {
             operator,
             matrix: operator.as_csr(),
@@ -82,11 +96,11 @@ impl<'a, T: Float> Iteration<'a, T> {
             q,
             rr,
             rz,
+            pq,
             alpha,
             moves,
             beta,
-            state,
-            steps,
+            tally,
             players: [None, None],
         })
     }
@@ -109,7 +123,7 @@ impl<'a, T: Float> Iteration<'a, T> {
         }
         (self.rr, self.rz) = self.products()?;
         self.p.assign(z(self.preconditioner, &self.r, &self.q))?;
-        self.state.fill(RUNNING)?;
+        self.tally.update(|tally| (tally & !(STEP - 1)) + RUNNING)?;
         self.residual()
     }
 
@@ -158,28 +172,31 @@ impl<'a, T: Float> Iteration<'a, T> {
     }
 
     fn move_residual(&mut self) -> Result<()> {
-        let alpha = &self.rz / (&self.p * &self.q).sum()?;
-        let moves = self.state.eq(RUNNING) & is_positive(&(&self.rz).into()) & is_positive(&alpha);
-        (&mut self.alpha, &mut self.moves).assign((alpha, moves))?;
-        self.r.update(|r| self.moves.if_else(r - &self.alpha * &self.q, r))
+        (&self.p * &self.q).sum_into(.., &mut self.pq)?;
+        let (alpha, moves) = stride(&self.rz, &self.pq, &self.tally);
+        self.r.update(|r| moves.if_else(r - &alpha * &self.q, r))
     }
 
     /// Moves `x`, and finds the next direction. `z` is ready.
     fn turn(&mut self) -> Result<()> {
-        let ((rr, rz), moves) = (self.products()?, &self.moves);
-        let next = moves.if_else(rr.le(self.goal).if_else(CONVERGED, RUNNING), BROKE_DOWN);
-        (&mut self.rr, &mut self.rz, &mut self.beta, &mut self.state, &mut self.steps).update(
-            |(_, before, _, state, steps)| {
-                (
-                    Expr::from(&rr),
-                    Expr::from(&rz),
-                    &rz / before,
-                    state.eq(RUNNING).if_else(next, state),
-                    steps + moves.cast::<u64>(),
-                )
-            },
-        )?;
+        let (rr, rz) = self.products()?;
+        (
+            &mut self.rr,
+            &mut self.rz,
+            &mut self.alpha,
+            &mut self.beta,
+            &mut self.moves,
+            &mut self.tally,
+        )
+            .update(|(_, before, _, _, _, tally)| {
+                let (alpha, moves) = stride(before, &self.pq, tally);
+                let moved = rr.le(self.goal).if_else(STEP + CONVERGED, STEP + RUNNING);
+                let change =
+                    (tally & (STEP - 1)).eq(RUNNING).if_else(moves.if_else(moved, BROKE_DOWN), 0);
+                (Expr::from(&rr), Expr::from(&rz), alpha, &rz / before, moves, tally + change)
+            })?;
 
+        let moves = &self.moves;
         // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
         let (z, length) = (z(self.preconditioner, &self.r, &self.q), &self.alpha * self.scale);
         (&mut self.x, &mut self.p).update(|(x, p)| {
@@ -187,17 +204,15 @@ impl<'a, T: Float> Iteration<'a, T> {
         })
     }
 
-    /// Waits, and says how the run stands.
-    pub(super) fn check(&self) -> Result<(State, Progress)> {
-        let state =
-            [State::Running, State::Converged, State::BrokeDown][usize::from(self.state.item()?)];
-        Ok((
-            state,
-            Progress { iterations: self.steps.item()? as usize, residual: self.residual()? },
-        ))
+    /// Waits, and gives the run's state and the steps that all runs have taken.
+    pub(super) fn check(&self) -> Result<(State, usize)> {
+        let tally = self.tally.item()?;
+        let state = [State::Running, State::Converged, State::BrokeDown][(tally % STEP) as usize];
+        Ok((state, (tally / STEP) as usize))
     }
 
-    fn residual(&self) -> Result<f64> {
+    /// Waits, and gives the iteration's own estimate.
+    pub(super) fn residual(&self) -> Result<f64> {
         Ok(self.rr.item()?.as_f64().sqrt() * self.unit())
     }
 

@@ -128,7 +128,7 @@ pub struct ConjugateGradients<'a, T> {
     max_iterations: Option<usize>,
     check_every: usize,
     preconditioner: Preconditioner<'a, T>,
-    on_progress: Box<dyn FnMut(Progress) + 'a>,
+    on_progress: Option<Box<dyn FnMut(Progress) + 'a>>,
 }
 
 impl<'a, T: Float> ConjugateGradients<'a, T> {
@@ -139,7 +139,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
             max_iterations: None,
             check_every: 10,
             preconditioner: Preconditioner::None,
-            on_progress: Box::new(|_| ()),
+            on_progress: None,
         }
     }
 
@@ -166,7 +166,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
 
     /// Calls a function at each of the host's checks.
     pub fn on_progress(self, f: impl FnMut(Progress) + 'a) -> Self {
-        Self { on_progress: Box::new(f), ..self }
+        Self { on_progress: Some(Box::new(f)), ..self }
     }
 
     /// Improves `x` until the operator takes it to `b`, which has the same shape. This **waits**.
@@ -238,10 +238,10 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
             (state, before) = (State::Running, residual);
             while state == State::Running && iterations < most {
                 iteration.advance(self.check_every.min(most - iterations))?;
-                let progress;
-                (state, progress) = iteration.check()?;
-                iterations = progress.iterations;
-                (self.on_progress)(progress);
+                (state, iterations) = iteration.check()?;
+                if let Some(on_progress) = &mut self.on_progress {
+                    on_progress(Progress { iterations, residual: iteration.residual()? });
+                }
             }
         }
     }

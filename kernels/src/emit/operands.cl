@@ -8,15 +8,29 @@
 // A driver spends time on each argument of a launch, so the plan's indices arrive as one.
 typedef struct { index_t ${indices | join(", ")}; } indices_t;
 #define KERNEL_PARAMETERS ${operands | join(", \\\n    ")}, indices_t indices_
+#define KERNEL_ARGUMENTS ${arguments[:operands | length] | join(", ")}, indices_
 #define UNPACK_INDICES \
 % for name in indices
     ${"const index_t " if loop.first else ""}${name} = indices_.${name}${"" if loop.last else ", \\"}
 % endfor
 
+// What a work-group shares. A CPU's lone work-item has it to itself, since a kernel that asks the driver is inlined.
+% if is_for_cpu
+#define GROUP_MEM
+#define GROUP_MEM_ARG
+#define GROUP_BARRIER
+#define ITEM_ID 0
+% else
+#define GROUP_MEM LOCAL_MEM
+#define GROUP_MEM_ARG LOCAL_MEM_ARG
+#define GROUP_BARRIER ${"LOCAL_BARRIER" if group_size > 1 else ""}
+#define ITEM_ID LID_0
+% endif
+
 // Runs a block for each work-group of the plan that falls to this one of the launch.
 % if group_size == 1
 #define FOR_EACH_GROUP(group) \
-    for (index_t group = GID_0 * turns, next_ = least(group + turns, groups); group < next_; group++)
+    for (index_t group = ${"launched" if is_for_cpu else "GID_0"} * turns, next_ = least(group + turns, groups); group < next_; group++)
 % else
 #define FOR_EACH_GROUP(group) const index_t group = GID_0;
 % endif

@@ -103,6 +103,8 @@ fn context(key: &Key) -> Value {
         packet => key.packing.len,
         packet_axis => key.packing.axis,
         anchor => key.packing.anchor.map(|index| format!("a{index}")),
+        kernel => key.name(),
+        is_for_cpu => key.is_for_cpu,
         group_size => key.group_size,
         draws => graph.draws(),
         index_bits => key.index_bits,
@@ -224,7 +226,7 @@ fn vector_moves(key: &Key) -> Value {
 fn library(key: &Key, file: &str, ty: Type) -> Value {
     context! {
         file,
-        math => math_prefix(key.own_math, ty),
+        math => math_prefix(key.is_for_cpu, ty),
         type => ty.c_name(),
         suffix => ty.name(),
         unsigned => ty.c_unsigned(),

@@ -15,7 +15,7 @@ pub(crate) struct Statements<'a> {
 
 impl<'a> Statements<'a> {
     pub(crate) fn new(key: &'a Key) -> Self {
-        Self { graph: &key.graph, own_math: key.own_math, libraries: Vec::new() }
+        Self { graph: &key.graph, own_math: key.is_for_cpu, libraries: Vec::new() }
     }
 
     /// The body of a root's function.

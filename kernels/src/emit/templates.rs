@@ -16,7 +16,7 @@ macro_rules! parts {
 }
 
 parts! {
-    "kernel.cl" "operands.cl" "vectors.cl"
+    "entry.cl" "kernel.cl" "operands.cl" "vectors.cl"
     "blocks/columns.cl" "blocks/cooperation.cl" "blocks/each_point.cl"
     "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/look_back.cl" "blocks/runs.cl" "blocks/state.cl"
     "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"

@@ -113,7 +113,7 @@ impl Draft {
             index_bits,
             kernel_shape: target.kernel_shape,
             floats: if is_users { FloatMode::Native } else { target.floats },
-            own_math: target.is_cpu() && target.device_kind == DeviceKind::Cpu,
+            is_for_cpu: self.group_size == 1 && target.device_kind == DeviceKind::Cpu,
             exact_architecture: false,
         };
         let of_space = key.space_indices().into_iter().map(|index| match index {

@@ -24,8 +24,8 @@ pub struct Key {
     pub(crate) index_bits: u32,
     pub(crate) kernel_shape: KernelShape,
     pub(crate) floats: FloatMode,
-    /// Whether it calls the functions of `emit/functions/elementary`, in place of the driver's.
-    pub(crate) own_math: bool,
+    /// Whether lone work-items run it on a real CPU, where it has the functions of `emit/functions/elementary`.
+    pub(crate) is_for_cpu: bool,
     pub(crate) exact_architecture: bool,
 }
 

@@ -182,7 +182,7 @@ fn a_cuda_driver_that_is_old_or_will_not_start_is_only_missing(device: &Device) 
             .env("OCL_ICD_VENDORS", folder.path())
             .env_remove("OCL_ICD_FILENAMES"));
         assert!(
-            said.out.starts_with("cuda: missing") && said.out.contains(expected),
+            said.out.contains("\ncuda: missing") && said.out.contains(expected),
             "{}{}",
             said.out,
             said.err

@@ -49,6 +49,7 @@ impl Compiler {
         let source = emit::prelude(&self.target) + "\n" + &emit::source(key);
         let mut options = BuildOptions::new(key.floats());
         options.exact_architecture = key.exact_architecture();
+        options.uses_few_built_ins = key.graph().prologue().is_none();
         // Some compilers print their warnings, of unused functions say, to the user's terminal.
         options.flags.push("-w".into());
         let mut caching = Caching::Allowed;

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use tracing::Level;
 
 /// A graph holds several runs while that comes to no more commands than this. Starting one costs a few of them.
-const GRAPH_COMMANDS: usize = 128;
+const GRAPH_COMMANDS: usize = 32;
 
 pub(crate) struct Player {
     /// Those of 1, 2, 4 and more runs, each made when it is first needed. There are none if the driver will not.

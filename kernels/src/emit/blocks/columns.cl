@@ -11,12 +11,12 @@ CLUDA_FUNCTION seat_t take_seat(PARAMETERS, index_t group) {
     seat_t seat;
     seat.width = GROUP_SIZE > 1 ? 1 << width_bits : 1;
     seat.depth = GROUP_SIZE > 1 ? GROUP_SIZE >> width_bits : 1;
-    seat.layer = GROUP_SIZE > 1 ? LID_0 >> width_bits : 0;
+    seat.layer = GROUP_SIZE > 1 ? ITEM_ID >> width_bits : 0;
     seat.chunk = quotient(group, strips, strips_magic);
     seat.begin = seat.chunk * chunk_length;
     seat.end = seat.begin + least(chunk_length, length - seat.begin);
     const index_t strip = group - seat.chunk * strips;
-    const index_t column = (strip * seat.width + ((int)LID_0 & (seat.width - 1))) * PACKET;
+    const index_t column = (strip * seat.width + ((int)ITEM_ID & (seat.width - 1))) * PACKET;
     seat.in_range = column < columns;
     seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), seat.in_range ? column : 0);
     return seat;

@@ -23,7 +23,7 @@ ${code.output}
 #define BATCH ${batch}
 typedef ${state[1]} value_t;
 
-CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e) {
+CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e) {
     const state_t point = read_state(ARGUMENTS, e);
 % if group_size == 1
     if (point.f2) copies[point.f0 << copy_bits] += point.f1;
@@ -32,16 +32,17 @@ CLUDA_FUNCTION void deposit(PARAMETERS, LOCAL_MEM_ARG value_t* copies, item_t e)
 % endif
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
-    LOCAL_MEM value_t slots[${slots}];
-    const int id = LID_0, last_copy = (1 << copy_bits) - 1;
+    GROUP_MEM value_t slots[${slots}];
+    const int id = ITEM_ID, last_copy = (1 << copy_bits) - 1;
 % if clears
-    LOCAL_MEM bool is_first;
+    GROUP_MEM bool is_first;
     if (id == 0) is_first = draw_ticket(ARGUMENTS) == 0;
 % endif
     for (int slot = id; slot < bin_count << copy_bits; slot += GROUP_SIZE) slots[slot] = 0;
-    LOCAL_BARRIER;
+    GROUP_BARRIER;
 % if clears
 
     // The first work-group to start clears the real bins, long before the others need them.
@@ -49,11 +50,11 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void bins(KERNEL_PARAMETERS) {
         for (int bin = id; bin < bin_count; bin += GROUP_SIZE) STORE_STATUS((GLOBAL_MEM ga_ulong*)bins_to_clear(ARGUMENTS) + bin, 0);
         STATUS_FENCE;
     }
-    CLUDA_FULL_BARRIER;
+    ${"" if is_for_cpu else "CLUDA_FULL_BARRIER"};
     if (is_first && id == 0) STORE_STATUS(SLOT(0), (ga_ulong)PREFIX_TAG << 32);
 % endif
 
-    LOCAL_MEM_ARG value_t* const copies = slots + (id & last_copy);
+    GROUP_MEM_ARG value_t* const copies = slots + (id & last_copy);
     const place_t start = origin(ARGUMENTS);
     {
         FOR_EACH_GROUP(group) {
@@ -68,7 +69,7 @@ deposit(ARGUMENTS, copies, ${e});
         STATUS_FENCE;
     }
 % endif
-    CLUDA_FULL_BARRIER;
+    ${"" if is_for_cpu else "CLUDA_FULL_BARRIER"};
 
     for (int bin = id; bin < bin_count; bin += GROUP_SIZE) {
         state_t total = {0};

@@ -9,8 +9,8 @@
 #define BATCH ${batch}
 ${striped_tile()}
 #define COUNT_BITS ${8 if packet <= 4 else 10}
-#define COUNTS_IN_WORD (32 / COUNT_BITS)
-#define COUNT(word, k) (int)((word) >> (k) * COUNT_BITS & ((1 << COUNT_BITS) - 1))
+#define COUNTS_IN_WORD (CLUDA_PTX_SUBGROUPS ? 1 : 32 / COUNT_BITS)
+#define COUNT(word, k) (int)(COUNTS_IN_WORD == 1 ? (word) : (word) >> (k) * COUNT_BITS & ((1 << COUNT_BITS) - 1))
 
 KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
@@ -35,7 +35,7 @@ ${take_tile("tiles > 1 ? draw_ticket(ARGUMENTS) : 0")}
         UNROLL for (int b = 0; b < BATCH; b++) load_some(ARGUMENTS, PLACE(b), start, &packet[b], LEFT(b));
     }
 
-    // One scan serves several stripes, whose counts lie side by side in a word.
+    // Where shuffles are slow, one scan serves several stripes, whose counts lie side by side in a word.
     int chosen = 0;
     UNROLL for (int first = 0; first < BATCH; first += COUNTS_IN_WORD) {
         bool keeps[COUNTS_IN_WORD][PACKET];

@@ -5,7 +5,8 @@
 
 #define TILE ${tile}
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void compact(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     const index_t tile = draw_ticket(ARGUMENTS), begin = tile * TILE, end = begin + least(length - begin, TILE);
     const place_t start = origin(ARGUMENTS);

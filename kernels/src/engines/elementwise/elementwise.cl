@@ -3,7 +3,8 @@
 
 #define BATCH ${batch}
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         packet_t packet[BATCH];
@@ -12,7 +13,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void elementwise(KERNEL_PARAMETERS) {
         int begin[BATCH], end[BATCH];
 
         UNROLL for (int b = 0; b < BATCH; b++) {
-            const index_t number = (group * BATCH + b) * GROUP_SIZE + (index_t)LID_0;
+            const index_t number = (group * BATCH + b) * GROUP_SIZE + (index_t)ITEM_ID;
 % if outer
             const index_t row = quotient(least(number, packets - 1), row_packets, row_magic);
 % else

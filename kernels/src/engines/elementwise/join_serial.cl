@@ -14,7 +14,8 @@ ${code.output}
     store_item(ARGUMENTS, at, e);
 }
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void elementwise(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     GLOBAL_MEM const ${T}* const starts[] = {
 % for part in range(parts)

@@ -1,7 +1,8 @@
 % include "blocks/runs.cl"
 // Elementwise work by lone work-items, each on a tile: a run, or one in each of several rows.
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void elementwise(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         const index_t band = quotient(group, tiles_across, across_magic), column = (group - band * tiles_across) * tile_columns;

@@ -49,6 +49,7 @@ CLUDA_FUNCTION void write_cycles(PARAMETERS, index_t row, LOCAL_MEM_ARG place_en
 % endif
 KERNEL REQD_WG_SIZE(1, 1, 1) void merge_serial(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
+    const index_t launched = GID_0;
     LOCAL_MEM place_entries_t sorted[CAPACITY];
     FOR_EACH_GROUP(group) {
         const index_t first_row = group * ROWS;

@@ -8,7 +8,6 @@
 #define DIGITS (1 << DIGIT_BITS)
 #define PASSES ((KEY_BITS + DIGIT_BITS - 1) / DIGIT_BITS)
 // A lone work-item needs no barriers, and PoCL 3.1 aborts on one between loops that it has made vectors of.
-#define GROUP_BARRIER ${"LOCAL_BARRIER" if group_size > 1 else ""}
 
 typedef ${types.key[0]} bits_t;
 ${state_type("places_t", types.sought)}
@@ -49,18 +48,18 @@ typedef struct {
 } shared_t;
 
 // While no bits are known, the first counts serve all the keys.
-CLUDA_FUNCTION void count_key(LOCAL_MEM_ARG shared_t* room, const search_t* search, int shift, bits_t key) {
+CLUDA_FUNCTION void count_key(GROUP_MEM_ARG shared_t* room, const search_t* search, int shift, bits_t key) {
     UNROLL for (int s = 0; s < SOUGHT; s++) {
-        LOCAL_MEM_ARG uint* const count = room->counts + s * DIGITS + (int)(key >> shift & (DIGITS - 1));
+        GROUP_MEM_ARG uint* const count = room->counts + s * DIGITS + (int)(key >> shift & (DIGITS - 1));
         if ((key & search->known) == search->prefix[s] && (s == 0 || search->known))
             ${"++*count" if group_size == 1 else "cluda_atomic_add32(count, 1u)"};
     }
 }
 
 // Leaves in the room which digit has a place, by some counts, and the place among those that have it.
-CLUDA_FUNCTION void find_digit(LOCAL_MEM_ARG shared_t* room, int first_count, uint place) {
-    const int id = LID_0, share = DIGITS / GROUP_SIZE;
-    LOCAL_MEM_ARG const uint* const own = room->counts + first_count + id * share;
+CLUDA_FUNCTION void find_digit(GROUP_MEM_ARG shared_t* room, int first_count, uint place) {
+    const int id = ITEM_ID, share = DIGITS / GROUP_SIZE;
+    GROUP_MEM_ARG const uint* const own = room->counts + first_count + id * share;
     uint sum = 0, before = 0;
     for (int k = 0; k < share; k++) sum += own[k];
     room->sums[id] = sum;
@@ -79,8 +78,8 @@ CLUDA_FUNCTION void find_digit(LOCAL_MEM_ARG shared_t* room, int first_count, ui
 // The last digit may take in bits that are known.
 CLUDA_FUNCTION int shift_of(int pass) { return KEY_BITS - least((pass + 1) * DIGIT_BITS, KEY_BITS); }
 
-CLUDA_FUNCTION void count_chunk(PARAMETERS, LOCAL_MEM_ARG shared_t* room, const search_t* search, int pass, place_t start, index_t begin) {
-    const int id = LID_0, shift = shift_of(pass);
+CLUDA_FUNCTION void count_chunk(PARAMETERS, GROUP_MEM_ARG shared_t* room, const search_t* search, int pass, place_t start, index_t begin) {
+    const int id = ITEM_ID, shift = shift_of(pass);
     for (int slot = id; slot < SOUGHT * DIGITS; slot += GROUP_SIZE) room->counts[slot] = 0;
     GROUP_BARRIER;
 % call(e) each_point("begin", "begin + least(length - begin, chunk_length)")
@@ -90,7 +89,7 @@ count_key(room, search, shift, read_key(ARGUMENTS, ${e}));
 }
 
 // Finds the next digit of each key, from a pass's counts of the whole row.
-CLUDA_FUNCTION void narrow_search(LOCAL_MEM_ARG shared_t* room, search_t* search, int pass) {
+CLUDA_FUNCTION void narrow_search(GROUP_MEM_ARG shared_t* room, search_t* search, int pass) {
     UNROLL for (int s = 0; s < SOUGHT; s++) {
         find_digit(room, pass ? s * DIGITS : 0, search->place[s]);
         search->prefix[s] |= (bits_t)room->digit << shift_of(pass);
@@ -99,10 +98,11 @@ CLUDA_FUNCTION void narrow_search(LOCAL_MEM_ARG shared_t* room, search_t* search
     search->known = ~(bits_t)0 << shift_of(pass);
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void nth_key(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
-    LOCAL_MEM shared_t room;
-    const int id = LID_0;
+    GROUP_MEM shared_t room;
+    const int id = ITEM_ID;
     FOR_EACH_GROUP(group) {
         const index_t row = quotient(group, chunks, chunks_magic);
         const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), row);

@@ -104,6 +104,7 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
 
 KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
+    const index_t launched = GID_0;
     LOCAL_MEM vector_t panels[PANELS * SLAB_DEPTH * ${panel_vectors}];
     LOCAL_MEM vector_t sums[${most_rows} * PARTS * PANELS * ${panel_vectors}];
     LOCAL_MEM sum_t strips[PACKED_ROWS * SLAB_DEPTH];

@@ -51,9 +51,6 @@ const OTHER_LOCAL_BYTES: usize = 8 << 10;
 const MOST_ITEM_BYTES: usize = 128;
 /// The most items that a work-item holds.
 const MOST_ITEMS: usize = 20;
-/// Longer chunks have fewer counts to scan, while there are enough of them to keep each compute unit busy to the end.
-const CHUNKS_PER_UNIT: usize = 48;
-const MOST_TILES: usize = 16;
 
 /// How all the passes of one sort are cut up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,8 +61,6 @@ pub struct Scheme {
     /// The number of chunks.
     pub chunks: usize,
     len: usize,
-    /// The items that a work-group moves at once, of which a chunk has a whole number.
-    tile_len: usize,
     chunk_len: usize,
 }
 
@@ -82,15 +77,18 @@ impl Scheme {
         }
         let group_size = target.group_size(GROUP_SIZE, 0);
         let room = target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES);
-        let tile_len = match target.is_cpu() {
+        let chunk_len = match target.is_cpu() {
             true => len.div_ceil(4 * target.compute_units).clamp(CPU_GRAIN, 1 << 30),
             false => group_size * (room / (group_size * item_bytes)).min(MOST_ITEMS),
         };
         // A status word has 30 bits for its count.
-        let looks_back = target.groups_can_wait() && len + tile_len < 1 << 30;
-        let spare_tiles = len.checked_div(tile_len * CHUNKS_PER_UNIT * target.compute_units)?;
-        let chunk_len = tile_len * if looks_back { 1 } else { spare_tiles.clamp(1, MOST_TILES) };
-        Some(Self { looks_back, chunks: len.div_ceil(chunk_len), len, tile_len, chunk_len })
+        let looks_back = target.groups_can_wait() && len + chunk_len < 1 << 30;
+        (chunk_len > 0).then(|| Self {
+            looks_back,
+            chunks: len.div_ceil(chunk_len),
+            len,
+            chunk_len,
+        })
     }
 
     /// The size of one pass's [`DIGIT_STATUS`].
@@ -140,7 +138,7 @@ impl MoveByDigit {
         let (template, constants) = if target.is_cpu() {
             (&RADIX_SERIAL, Named::new())
         } else {
-            let batch = scheme.tile_len / target.group_size(GROUP_SIZE, 0);
+            let batch = scheme.chunk_len / target.group_size(GROUP_SIZE, 0);
             (&RADIX_TILES, named![batch, look_back = scheme.looks_back])
         };
         let length = scheme.len;

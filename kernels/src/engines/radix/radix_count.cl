@@ -3,22 +3,23 @@
 
 #define PLACES ${places}
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_count(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
-    LOCAL_MEM uint counts[PLACES * 256];
-    const int id = LID_0;
+    GROUP_MEM uint counts[PLACES * 256];
+    const int id = ITEM_ID;
     FOR_EACH_GROUP(group) {
         for (int slot = id; slot < PLACES * 256; slot += GROUP_SIZE) counts[slot] = 0;
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         const index_t begin = group * chunk_length, end = begin + least(length - begin, chunk_length);
         UNROLL_BY_8 for (index_t i = begin + id; i < end; i += GROUP_SIZE) {
             const state_t item = read_state(ARGUMENTS, load_item(ARGUMENTS, along_inner(ARGUMENTS, origin(ARGUMENTS), i)));
             UNROLL for (int place = 0; place < PLACES; place++) {
-                LOCAL_MEM_ARG uint* count = counts + place * 256 + read_digit(ARGUMENTS, item, first_place + place);
+                GROUP_MEM_ARG uint* count = counts + place * 256 + read_digit(ARGUMENTS, item, first_place + place);
                 ${"++*count" if group_size == 1 else "cluda_atomic_add32(count, 1u)"};
             }
         }
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         for (int slot = id; slot < PLACES * 256; slot += GROUP_SIZE)
             cluda_atomic_add32(digit_counts(ARGUMENTS) + slot * row_length + (row_length > 1 ? group : 0), counts[slot]);
     }

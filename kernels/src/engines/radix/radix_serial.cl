@@ -3,7 +3,8 @@
 
 #define RUN ((int)(sizeof(state_t) < 128 ? 128 / sizeof(state_t) : 1))
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void radix_serial(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         state_t runs[256][RUN];

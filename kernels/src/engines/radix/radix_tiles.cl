@@ -1,7 +1,7 @@
 % from "blocks/cooperation.cl" import status_access, subgroup_scan
-// One pass of a radix sort. A work-group's tile is sorted by the digit in local
+// One pass of a radix sort, with a tile for each work-group. The tile is sorted by the digit in local
 // memory, so that each digit's items leave as one run. Where those runs go comes from looking back at
-// earlier tiles' counts, or else from an earlier pass that counted each work-group's chunk of tiles.
+// earlier tiles' counts, or from an earlier pass.
 
 #define BATCH ${batch}
 #define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
@@ -44,13 +44,31 @@ CLUDA_FUNCTION uint lanes_with(LOCAL_MEM_ARG room_t* room, uint digit) {
     return lanes;
 }
 
-// `counts` is first how many of each digit each subgroup has, and then where in the tile they go. `shifts` is what to add
-// to an item's place in the tile, by its digit, for its place in the result.
-CLUDA_FUNCTION void move_tile(PARAMETERS, index_t tile, index_t* starts, LOCAL_MEM_ARG room_t* room, LOCAL_MEM_ARG uint* scratch,
-                              LOCAL_MEM_ARG ushort (*counts)[256], LOCAL_MEM_ARG uint* totals, LOCAL_MEM_ARG index_t* shifts) {
+KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+    GROUP_SCRATCH(scratch, GROUP_SIZE);
+    LOCAL_MEM room_t memory;
+    // First how many of each digit each subgroup has, and then where in the tile they go.
+    LOCAL_MEM ushort counts[SUBGROUPS][256];
+    LOCAL_MEM uint totals[SUBGROUPS];
+    // What to add to an item's place in the tile, by its digit, for its place in the result.
+    LOCAL_MEM index_t shifts[256];
+    LOCAL_MEM_ARG room_t* const room = &memory;
     const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;
+    UNROLL for (int digit = lane; digit < 256; digit += SUBGROUP_SIZE) {
+        counts[subgroup][digit] = 0;
+        if (!HAS_BALLOTS) *MASK(digit) = 0;
+    }
 % if look_back
+    // Tiles are handed out in the order that work-groups start, so one waits only for those that run.
+    LOCAL_MEM index_t ticket;
     GLOBAL_MEM uint* const status = digit_status(ARGUMENTS);
+    if (id == 0) ticket = cluda_atomic_add32(status + 256 * chunks, 1u);
+    LOCAL_BARRIER;
+    const index_t tile = ticket;
+% else
+    LOCAL_BARRIER;
+    const index_t tile = GID_0;
 % endif
     const int count = least(length - tile * TILE, TILE), first = subgroup * BATCH * SUBGROUP_SIZE + lane;
     const place_t start = origin(ARGUMENTS);
@@ -119,8 +137,7 @@ ${subgroup_scan("uint")}
         STORE_STATUS(status + 256 * tile + digit, (before + own[k]) | IS_PREFIX);
         shifts[digit] = run_start(ARGUMENTS, digit) + (index_t)before - (index_t)begins[k];
 % else
-        shifts[digit] = starts[k] - (index_t)begins[k];
-        starts[k] += own[k];
+        shifts[digit] = run_start(ARGUMENTS, digit * chunks + tile) - (index_t)begins[k];
 % endif
     }
     LOCAL_BARRIER;
@@ -131,39 +148,4 @@ ${subgroup_scan("uint")}
         const item_t none = {0};
         if (at < count) write_state(ARGUMENTS, none, item, shifts[read_digit(ARGUMENTS, item, place)] + at);
     }
-}
-
-CLUDA_FUNCTION void clear_counts(LOCAL_MEM_ARG room_t* room, LOCAL_MEM_ARG ushort (*counts)[256]) {
-    UNROLL for (int digit = LID_0 % SUBGROUP_SIZE; digit < 256; digit += SUBGROUP_SIZE) {
-        counts[LID_0 / SUBGROUP_SIZE][digit] = 0;
-        if (!HAS_BALLOTS) *MASK(digit) = 0;
-    }
-}
-
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
-    UNPACK_INDICES;
-    GROUP_SCRATCH(scratch, GROUP_SIZE);
-    LOCAL_MEM room_t room;
-    LOCAL_MEM ushort counts[SUBGROUPS][256];
-    LOCAL_MEM uint totals[SUBGROUPS];
-    LOCAL_MEM index_t shifts[256];
-    // Where the next run of each of the work-item's digits starts.
-    index_t starts[SHARE];
-% if look_back
-    // Tiles are handed out in the order that work-groups start, so one waits only for those that run.
-    LOCAL_MEM index_t ticket;
-    clear_counts(&room, counts);
-    if (LID_0 == 0) ticket = cluda_atomic_add32(digit_status(ARGUMENTS) + 256 * chunks, 1u);
-    LOCAL_BARRIER;
-    move_tile(ARGUMENTS, ticket, starts, &room, scratch, counts, totals, shifts);
-% else
-    const index_t group = GID_0, end = least((group + 1) * (chunk_length / TILE), (length - 1) / TILE + 1);
-    UNROLL for (int k = 0; k < SHARE; k++) starts[k] = run_start(ARGUMENTS, ((int)LID_0 * SHARE + k) * chunks + group);
-    ROLLED for (index_t tile = group * (chunk_length / TILE); tile < end; tile++) {
-        clear_counts(&room, counts);
-        LOCAL_BARRIER;
-        move_tile(ARGUMENTS, tile, starts, &room, scratch, counts, totals, shifts);
-        LOCAL_BARRIER;
-    }
-% endif
 }

@@ -1,6 +1,7 @@
 // A reduction across the axes that are contiguous in memory. A lone work-item folds a chunk of each column of a strip.
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(task) {
         const index_t line = quotient(task, strips, strips_magic), column = (task - line * strips) * strip_width;

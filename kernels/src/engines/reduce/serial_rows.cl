@@ -19,7 +19,8 @@ CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
 % endif
 // A reduction along the axes that are contiguous in memory. A lone work-item folds a chunk of a row.
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void reduce_rows(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(task) {
         const index_t row = quotient(task, tiles, tiles_magic), chunk = task - row * tiles;

@@ -60,7 +60,8 @@ CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, folds_t* folds, place_t start
 }
 
 % endfor
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void fold_rows(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
 % if across

@@ -27,7 +27,8 @@ CLUDA_FUNCTION void advance(PARAMETERS, seat_t seat, index_t first, int count, s
         store_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);
 }
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void scan_serial(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         const seat_t seat = take_seat(ARGUMENTS, group);

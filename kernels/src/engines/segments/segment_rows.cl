@@ -33,33 +33,34 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
     return totals;
 }
 
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segment_rows(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
 % if group_size > 1
-    LOCAL_MEM state_t runs[SHARE][GROUP_SIZE];
-    LOCAL_MEM uint is_whole[TEAMS];
+    GROUP_MEM state_t runs[SHARE][GROUP_SIZE];
+    GROUP_MEM uint is_whole[TEAMS];
 % endif
     FOR_EACH_GROUP(group) {
         const index_t number = quotient(group, strips, strips_magic);
         const tile_t tile = find_tile(ARGUMENTS, number);
-        const uint id = LID_0, team = id / TEAM_SIZE, member = id % TEAM_SIZE;
+        const uint id = ITEM_ID, team = id / TEAM_SIZE, member = id % TEAM_SIZE;
         const index_t column = (group - number * strips) * TEAM_SIZE * SHARE + member;
 % if group_size > 1
 #define RUN_AFTER(point) ((uint)((point) - tile.begin + RUN - 1) / RUN)
 #define RUN_OF(point) ((uint)((point) - tile.begin) / RUN)
         if (id < TEAMS) is_whole[id] = false;
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         for (index_t segment = tile.first + id; segment <= tile.last; segment += GROUP_SIZE) {
             const uint last = RUN_OF(start_within(ARGUMENTS, tile, segment + 1));
             ROLLED for (uint run = RUN_AFTER(start_within(ARGUMENTS, tile, segment)); run < last; run++) is_whole[run] = true;
         }
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         if (is_whole[team]) {
             totals_t totals = neutral_totals(ARGUMENTS);
             fold_points(ARGUMENTS, &totals, column, tile.begin + team * RUN, tile.begin + (team + 1) * RUN);
             UNROLL for (int j = 0; j < SHARE; j++) runs[j][id] = totals.columns[j];
         }
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
 % endif
         ROLLED for (index_t segment = tile.first + team; segment <= tile.last; segment += TEAMS) {
             index_t from = start_within(ARGUMENTS, tile, segment);

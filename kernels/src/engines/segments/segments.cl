@@ -21,7 +21,7 @@ CLUDA_FUNCTION item_t load_once(PARAMETERS, place_t at) {
 }
 
 // Folds a range of the tile's points. Taking the largest pieces that fit keeps a long one quick.
-CLUDA_FUNCTION state_t fold_range(PARAMETERS, LOCAL_MEM_ARG const state_t* states, state_t total, uint at, uint end) {
+CLUDA_FUNCTION state_t fold_range(PARAMETERS, GROUP_MEM_ARG const state_t* states, state_t total, uint at, uint end) {
     if (end - at < 2 * BATCH) {
         ROLLED for (; at < end; at++) total = COMBINE(total, states[at]);
         return total;
@@ -37,17 +37,18 @@ CLUDA_FUNCTION state_t fold_range(PARAMETERS, LOCAL_MEM_ARG const state_t* state
 }
 
 % endif
-KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(KERNEL_PARAMETERS) {
+% include "entry.cl"
+{
     UNPACK_INDICES;
 % if group_size > 1
-    LOCAL_MEM state_t states[BLOCKS + GROUP_SIZE / FAN];
+    GROUP_MEM state_t states[BLOCKS + GROUP_SIZE / FAN];
 % endif
     FOR_EACH_GROUP(number) {
         const place_t start = origin(ARGUMENTS);
         const item_t none = {0};
         const state_t neutral = neutral_state(ARGUMENTS, none);
         const tile_t tile = find_tile(ARGUMENTS, number);
-        const int id = LID_0;
+        const int id = ITEM_ID;
 
 % if group_size > 1
         // Points past the end repeat one that is there, so that all the loads can be in flight at once.
@@ -57,17 +58,17 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void segments(KERNEL_PARAMETERS) {
             items[b] = load_once(ARGUMENTS, along_inner(ARGUMENTS, start, point));
         }
         UNROLL for (int b = 0; b < BATCH; b++) states[b * GROUP_SIZE + id] = read_state(ARGUMENTS, items[b]);
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         state_t run = states[id * BATCH];
         UNROLL for (int b = 1; b < BATCH; b++) run = COMBINE(run, states[id * BATCH + b]);
         states[RUNS + id] = run;
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
         if (id < GROUP_SIZE / FAN) {
             state_t block = states[RUNS + id * FAN];
             UNROLL for (int r = 1; r < FAN; r++) block = COMBINE(block, states[RUNS + id * FAN + r]);
             states[BLOCKS + id] = block;
         }
-        LOCAL_BARRIER;
+        GROUP_BARRIER;
 
 % endif
         ROLLED for (index_t segment = tile.first + id; segment <= tile.last; segment += GROUP_SIZE) {

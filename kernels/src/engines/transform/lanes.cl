@@ -25,6 +25,7 @@ ${indent}${to} = pair(<%% for part in "xy" %%>(real_t)(<%% for lane in range(lan
 
 KERNEL REQD_WG_SIZE(1, 1, 1) void transform(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
+    const index_t launched = GID_0;
     LOCAL_MEM complex_t room[2][LEN];
     FOR_EACH_GROUP(group) {
         // Spare lanes repeat the last line.
