@@ -66,7 +66,7 @@ functions! {
         Complex => "mul_$t($0, $1)",
     }
     Div { Signed | Unsigned | Complex => "div_$t($0, $1)", Float => "$0 / $1" }
-    Rem { Signed | Unsigned => "rem_$t($0, $1)", Float => "fmod($0, $1)" }
+    Rem { Signed | Unsigned => "rem_$t($0, $1)", Float => "@fmod($0, $1)" }
     FloorDiv { Signed | Unsigned | Float => "floor_div_$t($0, $1)" }
     Modulo { Signed | Unsigned | Float => "modulo_$t($0, $1)" }
     // The same, given a divisor that is not zero and then its multiplier and its shift.

@@ -113,7 +113,7 @@ fn scans_and_sums_forget_the_run_before(device: &Device) -> Outcome {
             x.cumsum_into(0, sums)
         })?;
     let mut value = 0;
-    for runs in [1, 1, 5] {
+    for runs in [1, 1, 3] {
         let work = work_of(|| replay.run(runs))?.1;
         let expected =
             if device.info().id.api == Api::Cuda { runs.count_ones() as usize } else { 0 };

@@ -3,7 +3,7 @@
 #define pi_${t}() 3.14159265358979323846${f}
 
 CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
-    const ${T} rest = fmod(a, b);
+    const ${T} rest = ${m}fmod(a, b);
     if (rest == 0) return copysign((${T})0, b);
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
@@ -11,7 +11,7 @@ CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
 // The quotient that goes with `modulo`. Flooring a / b would be wrong where that rounds up.
 CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
     if (b == 0) return a / b;
-    const ${T} rest = fmod(a, b);
+    const ${T} rest = ${m}fmod(a, b);
     ${T} near = (a - rest) / b;
     if (rest != 0 && (rest < 0) != (b < 0)) near -= 1;
     if (near == 0) return copysign((${T})0, a / b);

@@ -49,6 +49,14 @@ CLUDA_FUNCTION ${T} ${m}ceil(${T} x) { return -${m}floor(-x); }
 
 CLUDA_FUNCTION ${T} ${m}trunc(${T} x) { return copysign(${m}floor(fabs(x)), x); }
 
+// This one is a call, since Intel's vector form of it is wrong for subnormals.
+CLUDA_CALLED ${T} ${m}fmod(${T} x, ${T} y) {
+    const ${T} size = fabs(y), count = fabs(x) / size;
+    if (!(count < 0x1p${fraction - 2}${f} && size < ${infinity})) return fmod(x, y);
+    const ${T} rest = fma(-${m}rint(count), size, fabs(x));
+    return copysign(rest < 0 ? rest + size : rest, x);
+}
+
 CLUDA_FUNCTION ${T} ${m}hypot(${T} x, ${T} y) {
     x = fabs(x), y = fabs(y);
     const ${T} large = x > y ? x : y;
