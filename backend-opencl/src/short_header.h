@@ -19,6 +19,7 @@ typedef __SIZE_TYPE__ size_t;
 CLUDA_VECTORS(char) CLUDA_VECTORS(short) CLUDA_VECTORS(int) CLUDA_VECTORS(long) CLUDA_VECTORS(float)
 CLUDA_VECTORS(uchar) CLUDA_VECTORS(ushort) CLUDA_VECTORS(uint) CLUDA_VECTORS(ulong) CLUDA_VECTORS(double)
 
+// The attributes of a declaration's first function go to all the rest, so these two never share one.
 #define CLUDA_IMPURE __attribute__((overloadable))
 #define CLUDA_PURE __attribute__((overloadable, const))
 size_t CLUDA_PURE get_group_id(uint), CLUDA_PURE get_local_id(uint), CLUDA_PURE get_local_size(uint);
@@ -47,7 +48,8 @@ CLUDA_OF_TWO(copysign) CLUDA_OF_TWO(fmod) CLUDA_OF_TWO(fmin) CLUDA_OF_TWO(fmax)
 CLUDA_OF_TWO(pow) CLUDA_OF_TWO(hypot) CLUDA_OF_TWO(atan2)
 #define CLUDA_FLOATS(T) \
     int CLUDA_PURE isnan(T), CLUDA_PURE isinf(T), CLUDA_PURE isfinite(T); \
-    T CLUDA_PURE ldexp(T, int), CLUDA_IMPURE frexp(T, int*), CLUDA_PURE fma(T, T, T); \
+    T CLUDA_PURE ldexp(T, int), CLUDA_PURE fma(T, T, T); \
+    T CLUDA_IMPURE frexp(T, int*); \
     T##2 CLUDA_PURE fma(T##2, T##2, T##2); T##4 CLUDA_PURE fma(T##4, T##4, T##4); \
     T##8 CLUDA_PURE fma(T##8, T##8, T##8); T##16 CLUDA_PURE fma(T##16, T##16, T##16);
 CLUDA_FLOATS(float) CLUDA_FLOATS(double)
