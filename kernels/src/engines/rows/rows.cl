@@ -68,19 +68,6 @@ CLUDA_FUNCTION void load_slots(PARAMETERS, seat_t seat, int done, packet_t* held
     UNROLL for (int b = 0; b < SLOTS; b++) load_packet(ARGUMENTS, place_of(ARGUMENTS, seat, done + b), &held[b]);
 }
 
-// Swaps some words with the work-item whose number differs in one bit.
-CLUDA_FUNCTION void swap_words(LOCAL_MEM_ARG uint* scratch, uint* words, int count, int bit) {
-    const int id = LID_0;
-    if (CLUDA_SHUFFLES(2 * bit)) {
-        UNROLL for (int w = 0; w < count; w++) words[w] = cluda_native_shuffle(words[w], id ^ bit, 2 * bit);
-        return;
-    }
-    UNROLL for (int w = 0; w < count; w++) scratch[w * GROUP_SIZE + id] = words[w];
-    LOCAL_BARRIER;
-    UNROLL for (int w = 0; w < count; w++) words[w] = scratch[w * GROUP_SIZE + (id ^ bit)];
-    LOCAL_BARRIER;
-}
-
 % for stage in range(stages)
 %   set state_t = "state" ~ stage ~ "_t"
 // Folds the first `count` packets that a member holds.
@@ -97,14 +84,29 @@ CLUDA_FUNCTION ${state_t} fold_slots${stage}(PARAMETERS, const packet_t* held, i
     return total;
 }
 
+// Swaps a state with the work-item whose number differs in one bit. Its words are named only through the union, since
+// a compiler may take a pointer to them for one that cannot change the state.
+CLUDA_FUNCTION ${state_t} swap_state${stage}(LOCAL_MEM_ARG uint* scratch, ${state_t} state, int bit) {
+    union { uint words[(sizeof(state) + 3) / 4]; ${state_t} state; } both = {{0}};
+    const int id = LID_0, count = sizeof(both) / 4;
+    both.state = state;
+    if (CLUDA_SHUFFLES(2 * bit)) {
+        UNROLL for (int w = 0; w < count; w++) both.words[w] = cluda_native_shuffle(both.words[w], id ^ bit, 2 * bit);
+        return both.state;
+    }
+    UNROLL for (int w = 0; w < count; w++) scratch[w * GROUP_SIZE + id] = both.words[w];
+    LOCAL_BARRIER;
+    UNROLL for (int w = 0; w < count; w++) both.words[w] = scratch[w * GROUP_SIZE + (id ^ bit)];
+    LOCAL_BARRIER;
+    return both.state;
+}
+
 // Gives every member the team's total. All combine the same operands in the same order, so they get the same bits.
 CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t seat, ${state_t} total) {
     for (int distance = 1; distance < seat.team; distance *= 2) {
-        union { uint words[(sizeof(total) + 3) / 4]; ${state_t} state; } other = {{0}};
-        other.state = total;
-        swap_words(scratch, other.words, sizeof(other) / 4, distance * seat.spread);
+        const ${state_t} other = swap_state${stage}(scratch, total, distance * seat.spread);
         const bool is_later = (seat.member & distance) != 0;
-        const ${state_t} earlier = is_later ? other.state : total, later = is_later ? total : other.state;
+        const ${state_t} earlier = is_later ? other : total, later = is_later ? total : other;
         const ${state_t} both = combine${stage}(ARGUMENTS, earlier, later);
         total = ((seat.member & -distance) | distance) < seat.members ? both : earlier;
     }
