@@ -13,7 +13,7 @@ mod statements;
 mod templates;
 
 pub(crate) use prefix::prefix_own_names;
-pub use prelude::{END_OF_PRELUDE, GRUNNUR, VOCABULARY, prelude};
+pub use prelude::{END_OF_PRELUDE, GRUNNUR, VOCABULARY, prelude, program_prelude};
 pub use records::{declare_records, user_name};
 pub use render::{entry_point, source};
 pub(crate) use templates::{BUILT_IN, environment};

@@ -37,6 +37,11 @@ pub fn prelude(target: &Target) -> String {
     .join("\n")
 }
 
+/// All that comes before a user's whole program.
+pub fn program_prelude(target: &Target) -> String {
+    ["#define CLUDA_WHOLE_PROGRAM 1\n", &prelude(target), VOCABULARY].concat()
+}
+
 /// The CLUDA names beyond the [`prelude`], which they follow.
 pub const VOCABULARY: &str = concat!(
     include_str!("vocabulary/names.h"),

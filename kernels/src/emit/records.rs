@@ -26,18 +26,19 @@ pub fn user_name(ty: Type) -> String {
 pub fn declare_records(types: impl IntoIterator<Item = Type>, taken: &[String]) -> String {
     let mut text = String::new();
     for record in records_in(types) {
-        let mut fields = Vec::new();
+        let (mut fields, mut aliases) = (Vec::new(), String::new());
         for field in record.fields {
             let mut name = field.name.to_owned();
             if let Some(condition) = reserved::for_field(field.name) {
                 while record.fields.iter().any(|other| other.name == name) {
                     name.push('_');
                 }
-                text += &alias(&name, field.name, &condition);
+                aliases += &alias(&name, field.name, &condition);
             }
             fields.push(name);
         }
-        text += &declaration(record, &fields);
+        // In OpenCL 1.2, Clang takes `pipe` for a keyword until a field has that name, and a macro keeps what it was given.
+        text += &[&*aliases, &declaration(record, &fields), &aliases].concat();
         let name = user_name(Type::Record(record));
         if record.is_vector || taken.contains(&name) {
             continue;
@@ -52,7 +53,7 @@ pub fn declare_records(types: impl IntoIterator<Item = Type>, taken: &[String]) 
 
 /// Makes a name with an underscore mean the plain one, where that is free.
 fn alias(portable: &str, plain: &str, is_free: &Condition) -> String {
-    format!("#if {is_free}\n#define {portable} {plain}\n#endif\n")
+    format!("#if {is_free}\n#undef {portable}\n#define {portable} {plain}\n#endif\n")
 }
 
 /// The C that declares the records among some types, for a kernel that has no text of a user's.

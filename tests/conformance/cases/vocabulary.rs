@@ -308,6 +308,8 @@ fn a_drivers_own_shuffles_are_used(device: &Device) -> Outcome {
     if info.compute_capability.is_some() {
         return Err(Skip("NVIDIA's are not an extension").into());
     }
-    assert_eq!(is_native.item()? == 1, has_extension);
+    // PoCL's serve only the built-in kernels.
+    let is_pocl = info.platform == "Portable Computing Language";
+    assert_eq!(is_native.item()? == 1, has_extension && !is_pocl);
     Ok(())
 }

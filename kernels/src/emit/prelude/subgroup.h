@@ -33,7 +33,9 @@ CLUDA_FUNCTION uint cluda_native_ballot(bool condition) {
 }
 
 // A driver must list an extension and its compiler declare it. Some compilers declare all that they know of.
-#elif (CLUDA_KHR_SHUFFLE && defined(cl_khr_subgroup_shuffle)) || (CLUDA_INTEL_SUBGROUPS && defined(cl_intel_subgroups))
+// In a user's program only the launch decides between the two ways, and each such choice doubles PoCL's time to compile.
+#elif ((CLUDA_KHR_SHUFFLE && defined(cl_khr_subgroup_shuffle)) || (CLUDA_INTEL_SUBGROUPS && defined(cl_intel_subgroups))) \
+    && !(defined(CLUDA_WHOLE_PROGRAM) && defined(POCL_DEVICE_ADDRESS_BITS))
 
 #define CLUDA_DRIVER_SUBGROUPS 1
 #if !CLUDA_INTEL_SUBGROUPS && __OPENCL_C_VERSION__ < 200

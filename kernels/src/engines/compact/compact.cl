@@ -18,7 +18,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void compact(KERNEL_PARAMETERS) {
 % for number in staged
     LOCAL_MEM ${streams[number].type} packed${number}[TILE];
 % endfor
-    LOCAL_MEM int totals[SUBGROUPS], nearest${"" if waits else ", silent"};
+    LOCAL_MEM int totals[SUBGROUPS], nearest${"" if waits else ", silent, recounted"};
     LOCAL_MEM state_t seen[WINDOW];
     LOCAL_MEM index_t ticket;
     const int id = LID_0, lane = id % SUBGROUP_SIZE, subgroup = id / SUBGROUP_SIZE;
@@ -72,7 +72,7 @@ ${subgroup_scan("uint")}
 % if waits
     const state_t prefix = look_back(ARGUMENTS, tile, tile, seen, &nearest);
 % else
-    const state_t prefix = count_before(ARGUMENTS, tile, seen, &nearest, &silent);
+    const state_t prefix = count_before(ARGUMENTS, tile, seen, &nearest, &silent, &recounted);
 % endif
     total = COMBINE(prefix, total);
     if (id == 0) publish(ARGUMENTS, tile, PREFIX_TAG, total);

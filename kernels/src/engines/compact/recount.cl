@@ -6,11 +6,13 @@
 #define POLLS 32
 
 // The number of chosen points before a tile. The whole work-group calls this.
-CLUDA_FUNCTION state_t count_before(PARAMETERS, index_t tile, LOCAL_MEM_ARG state_t* seen, LOCAL_MEM_ARG int* nearest, LOCAL_MEM_ARG int* silent) {
+// Each local word has one use, since PoCL 7 may read one again after a barrier instead of keeping its value.
+CLUDA_FUNCTION state_t count_before(PARAMETERS, index_t tile, LOCAL_MEM_ARG state_t* seen, LOCAL_MEM_ARG int* nearest,
+                                    LOCAL_MEM_ARG int* silent, LOCAL_MEM_ARG int* recounted) {
     const int id = LID_0;
     state_t sum = {0};
     while (tile > 0) {
-        if (id == 0) *nearest = *silent = WINDOW;
+        if (id == 0) *nearest = *silent = WINDOW, *recounted = 0;
         LOCAL_BARRIER;
         if (id < WINDOW && id < tile) {
             state_t state;
@@ -24,16 +26,13 @@ CLUDA_FUNCTION state_t count_before(PARAMETERS, index_t tile, LOCAL_MEM_ARG stat
         const int known = is_done ? *nearest + 1 : *silent;
         UNROLL_BY_8 for (int i = 0; i < known; i++) sum.f0 += seen[i].f0;
         tile = is_done ? 0 : tile - known - recounts;
-        LOCAL_BARRIER;
 
-        if (id == 0) *silent = 0;
-        LOCAL_BARRIER;
         int own = 0;
         ROLLED for (int i = id; recounts && i < ${tile_len}; i += GROUP_SIZE)
             own += read_state(ARGUMENTS, load_item(ARGUMENTS, along_inner(ARGUMENTS, origin(ARGUMENTS), tile * ${tile_len} + i))).f0 != 0;
-        if (own) cluda_atomic_add32(silent, own);
+        if (own) cluda_atomic_add32(recounted, own);
         LOCAL_BARRIER;
-        sum.f0 += *silent;
+        sum.f0 += *recounted;
         LOCAL_BARRIER;
     }
     return sum;

@@ -16,6 +16,9 @@ ${exact_mark()}
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
 
+// PoCL 7 miscompiles the loops over runs if they are left as loops.
+#define ALWAYS_UNROLL _Pragma("unroll")
+
 typedef LOCAL_MEM_ARG uchar* local_t;
 
 // Where a work-item stands: its lane, and the first real row and column of its subgroup's part of a tile.
@@ -78,7 +81,7 @@ CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int d
         asm volatile("${copy}, %2;" :: "r"(LOCAL_ADDRESS(${port.name}_run_in(stage, turn))), "l"(${name} + RUN_AT(at, turn).${name}),
             "r"(turn * ${line_step} < lines_left ? len * ${element_bytes} : 0) : "memory");
 %   else
-    UNROLL for (int turn = 0; turn < ${turns}; turn++) {
+    ALWAYS_UNROLL for (int turn = 0; turn < ${turns}; turn++) {
         const place_t from = RUN_AT(at, turn);
         const int live = turn * ${line_step} < lines_left ? len : 0;
         run_t run;
@@ -87,7 +90,7 @@ CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int d
         if (live == ${run_len}) run.vector = *(GLOBAL_MEM const uint4*)(${name} + from.${name});
         else
 %     endif
-        UNROLL for (int j = 0; j < ${run_len}; j++)
+        ALWAYS_UNROLL for (int j = 0; j < ${run_len}; j++)
             if (j < live) run.items[j] = read_${port.name}(ARGUMENTS, ALONG(from, 0, j));
         held->runs[turn].vector = run.vector;
     }
@@ -99,7 +102,7 @@ CLUDA_FUNCTION void fetch_${port.name}(PARAMETERS, place_t at, int across, int d
 
 CLUDA_FUNCTION void place_${port.name}(local_t stage, const ${port.name}_runs_t* held) {
 %   if not port.is_copied
-    UNROLL for (int turn = 0; turn < ${turns}; turn++)
+    ALWAYS_UNROLL for (int turn = 0; turn < ${turns}; turn++)
         if (${"true" if lines >= line_step else "LID_0 < " ~ lines * runs})
             *(LOCAL_MEM_ARG uint4*)${port.name}_run_in(stage, turn) = held->runs[turn].vector;
 %   endif
