@@ -253,6 +253,8 @@ TABLES = [
         sizes=(28,),
         unit=MILLISECONDS,
         rows=[
+            Row("hand_over_opengl"),
+            Row("hand_over_wgpu"),
             Row("upload"),
             Row("download"),
             Row("upload_pinned"),
@@ -302,7 +304,7 @@ TABLES = [
     ),
     Table(
         "CPU",
-        hardware="EPYC",
+        hardware="Xeon",
         columns=CPU_COLUMNS,
         sizes=(24,),
         unit=MILLISECONDS,
@@ -328,7 +330,7 @@ TABLES = [
     ),
     Table(
         "Everyday work on a CPU",
-        hardware="EPYC",
+        hardware="Xeon",
         columns=CPU_COLUMNS,
         sizes=(24,),
         unit=MILLISECONDS,
@@ -336,7 +338,7 @@ TABLES = [
     ),
     Table(
         "Matrix products on a CPU",
-        hardware="EPYC",
+        hardware="Xeon",
         columns=CPU_COLUMNS | {"NumPy": "OpenBLAS"},
         sizes=(24,),
         unit=MILLISECONDS,
@@ -347,7 +349,7 @@ TABLES = [
     ),
     Table(
         "Fourier transforms on a CPU",
-        hardware="EPYC",
+        hardware="Xeon",
         columns=CPU_COLUMNS | {"NumPy": "SciPy"},
         sizes=(24,),
         unit=MILLISECONDS,

@@ -51,6 +51,12 @@ need_petsc() {
         install_packages "An example needs PETSc" '^libpetsc-real[0-9.]+(t64)?$'
 }
 
+# Installs Mesa, whose OpenGL and Vulkan run on the CPU.
+need_graphics() {
+    compgen -G '/usr/lib/*/libEGL_*.so.0' >/dev/null && compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null ||
+        install_packages "The tests share arrays with OpenGL and wgpu" libegl1 libgl1-mesa-dri mesa-vulkan-drivers
+}
+
 # Puts a Python with the packages of scripts/requirements.txt first on the path.
 need_python() {
     local wanted=$root/scripts/requirements.txt home=$target/python
@@ -68,6 +74,7 @@ build_suite() {
     need_python
     need_mpi
     need_petsc
+    need_graphics
     command -v oclgrind >/dev/null || install_packages "The tests look for races in kernels" oclgrind
     [ "$(uname)" != Linux ] || export CLUDA_NVRTC=${CLUDA_NVRTC:-$VIRTUAL_ENV}
     need_device --workspace --all-features

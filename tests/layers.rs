@@ -16,7 +16,7 @@ const ARRAY: &[&[&str]] = &[
     &["ops"],
     &["api"],
     &["user"],
-    &["cli", "interop", "mpi", "prelude", "random", "replay", "solver", "sparse"],
+    &["cli", "graphics", "interop", "mpi", "prelude", "random", "replay", "solver", "sparse"],
 ];
 const KERNELS: &[&[&str]] = &[&["syntax"], &["ir"], &["plan"], &["emit"], &["engines"], &["user"]];
 

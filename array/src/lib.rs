@@ -18,10 +18,10 @@
 //! - An [`Array`] owns device memory, an [`ArrayView`] shares it and an [`ArrayViewMut`] has it alone.
 //! - Operators build an [`Expr`], which launches nothing until it is evaluated, reduced or scanned.
 //! - [`Expression`] has the operations that all of these share.
-//! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program.
+//! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program, which can sample an [`Image`].
 //! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has conjugate gradients.
 //! - A [`Replay`] records small steps once, and runs them without the host.
-//! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries.
+//! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries, and `graphics` with OpenGL, Vulkan and wgpu.
 //!
 //! Calls return before the device has finished, unless their documentation says that they wait.
 
@@ -52,6 +52,8 @@ mod user;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(any(feature = "opengl", all(feature = "vulkan", target_os = "linux")))]
+pub mod graphics;
 mod interop;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -67,7 +69,9 @@ pub use api::{
     Expressions, FieldsMut, IntoExpr, Numbers, Over, Pinned, Segmented, Traced, Transfer, Vector,
     concatenate, stack,
 };
-pub use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, KernelInfo, Parameter, ParameterKind};
+pub use cluda_hal::{
+    Api, DeviceId, DeviceInfo, DeviceKind, Edges, KernelInfo, Parameter, ParameterKind, Sampling,
+};
 pub use cluda_kernels::user::TemplateValue;
 pub use config::{Config, KernelShape, ProductForm};
 pub use element::{
@@ -89,8 +93,8 @@ pub use replay::{Recordable, Replay};
 pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;
 pub use user::{
-    Arg, Argument, Arguments, Elementwise, Extent, Grid, Indices, Kernel, Program, Reduction, Scan,
-    Source,
+    Arg, Argument, Arguments, Elementwise, Extent, Grid, Image, Indices, Kernel, Program,
+    Reduction, Scan, Source,
 };
 
 /// What most programs need: `use cluda::prelude::*;`.
@@ -114,4 +118,7 @@ mod manual {
     struct Kernels;
     #[doc = include_str!("../../docs/interoperation.md")]
     struct Interoperation;
+    #[cfg(all(feature = "opengl", feature = "wgpu-31"))]
+    #[doc = include_str!("../../docs/graphics.md")]
+    struct Graphics;
 }

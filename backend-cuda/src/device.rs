@@ -3,9 +3,10 @@
 use crate::context::Context;
 use crate::driver::{self, call, fetch};
 use crate::nvrtc::Needs;
-use crate::{Buffer, Compiled, Event, Kernel, Nvrtc, Pinned, Program, Queue};
+use crate::{Buffer, Compiled, Event, Kernel, Nvrtc, Pinned, Program, Queue, opengl};
 use cluda_hal::{self as hal, Api, BuildOptions, DeviceId, DeviceInfo, DeviceKind};
-use cluda_hal::{Error, ErrorKind, ForeignMemory, Region, Result};
+use cluda_hal::{Error, ErrorKind, ForeignMemory, GraphicsMemory, ImageFormat, Region};
+use cluda_hal::{Result, SharedMemory};
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute::*};
 use std::ffi::{CStr, c_void};
 use std::{path::PathBuf, ptr::NonNull, sync::Arc};
@@ -100,6 +101,8 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
     info.vendor = "NVIDIA".into();
     info.platform = "CUDA".into();
     info.driver = format!("CUDA {major}.{minor}");
+    // SAFETY: the driver has started.
+    info.uuid = Some(unsafe { fetch!(cuDeviceGetUuid(device)) }?.bytes.map(|byte| byte as u8));
     info.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     info.memory_bytes = memory_bytes;
     info.max_allocation_bytes = memory_bytes;
@@ -173,6 +176,36 @@ impl hal::Device for Device {
 
     unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer> {
         Buffer::wrap(&self.context, memory, lead)
+    }
+
+    fn allocate_image(&self, format: &ImageFormat) -> Result<Buffer> {
+        Buffer::allocate_image(&self.context, format)
+    }
+
+    unsafe fn share(&self, memory: GraphicsMemory) -> Result<Box<dyn SharedMemory<Queue, Buffer>>> {
+        let context = &self.context;
+        // SAFETY: the caller keeps the same contract.
+        unsafe {
+            match memory {
+                GraphicsMemory::OpenGl(name) => {
+                    Ok(Box::new(opengl::Registered::new(context, name)?))
+                }
+                #[cfg(unix)]
+                GraphicsMemory::Vulkan { fd, byte_len, is_dedicated } => Ok(Box::new(
+                    crate::vulkan::Memory::import(context, fd, byte_len, is_dedicated)?,
+                )),
+                _ => Err(Error::new(ErrorKind::Unavailable, "CUDA cannot share such memory")),
+            }
+        }
+    }
+
+    #[cfg(unix)]
+    unsafe fn import_semaphore(
+        &self,
+        fd: std::os::fd::OwnedFd,
+    ) -> Result<Box<dyn hal::Semaphore<Queue>>> {
+        // SAFETY: the caller keeps the same contract.
+        Ok(Box::new(unsafe { crate::vulkan::Semaphore::import(&self.context, fd) }?))
     }
 
     fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {

@@ -28,6 +28,16 @@ include!("entry_points.rs");
 pub(crate) mod declared {
     // Drivers before 12 have only the first version, whose parameters are the start of the second's.
     pub(crate) use cudarc::driver::sys::{cuGraphAddKernelNode_v2 as cuGraphAddKernelNode, *};
+
+    /// cudarc leaves out OpenGL's header. Like its functions, this is only named for its type.
+    #[allow(non_snake_case)]
+    pub(crate) unsafe fn cuGraphicsGLRegisterBuffer(
+        _resource: *mut CUgraphicsResource,
+        _buffer: u32,
+        _flags: u32,
+    ) -> CUresult {
+        unreachable!("calls go through the table")
+    }
 }
 
 /// The type of one of cudarc's functions.

@@ -1,7 +1,7 @@
 // Every entry point that the back end calls. The tests' stand-in driver includes this too.
 entry_points! {
     cuInit cuGetErrorName cuDriverGetVersion
-    cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
+    cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2 cuDeviceGetUuid
     cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
     cuCtxGetCurrent cuCtxSetCurrent cuCtxSynchronize cuCtxGetDevice cuStreamGetCtx
     cuMemHostAlloc cuMemFreeHost cuMemHostRegister_v2 cuMemHostUnregister cuPointerGetAttribute
@@ -17,4 +17,9 @@ entry_points! {
     cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
     cuGraphCreate cuGraphDestroy cuGraphAddKernelNode cuGraphAddMemcpyNode cuGraphAddMemsetNode
     cuGraphInstantiateWithFlags cuGraphLaunch cuGraphExecDestroy
+    cuArray3DCreate_v2 cuArrayDestroy cuTexObjectCreate cuTexObjectDestroy cuMemcpy3DAsync_v2
+    cuGraphicsGLRegisterBuffer cuGraphicsUnregisterResource cuGraphicsMapResources cuGraphicsUnmapResources
+    cuGraphicsResourceGetMappedPointer_v2
+    cuImportExternalMemory cuExternalMemoryGetMappedBuffer cuDestroyExternalMemory
+    cuImportExternalSemaphore cuWaitExternalSemaphoresAsync cuSignalExternalSemaphoresAsync cuDestroyExternalSemaphore
 }

@@ -2,15 +2,12 @@
 
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
-use crate::memory::address;
+use crate::memory::{address, linear_copy};
 use crate::parameters::with_parameters;
 use crate::{Buffer, Kernel};
 use cluda_hal::{Command, Error, ErrorKind, Result};
-use cudarc::driver::sys::{
-    CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype,
-    CUstream,
-};
-use std::ptr::{self, null, null_mut};
+use cudarc::driver::sys::{CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUstream};
+use std::ptr::{self, null};
 use std::sync::Arc;
 
 pub(crate) struct Graph {
@@ -87,37 +84,6 @@ unsafe fn add_node(
         }
     };
     node.map(Some)
-}
-
-/// A copy of one row, between addresses that may be of the host's memory or the device's.
-fn linear_copy(from: u64, to: u64, len: usize) -> CUDA_MEMCPY3D {
-    CUDA_MEMCPY3D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcZ: 0,
-        srcLOD: 0,
-        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        srcHost: null_mut(),
-        srcDevice: from,
-        srcArray: null_mut(),
-        reserved0: null_mut(),
-        srcPitch: 0,
-        srcHeight: 0,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstZ: 0,
-        dstLOD: 0,
-        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        dstHost: null_mut(),
-        dstDevice: to,
-        dstArray: null_mut(),
-        reserved1: null_mut(),
-        dstPitch: 0,
-        dstHeight: 0,
-        WidthInBytes: len,
-        Height: 1,
-        Depth: 1,
-    }
 }
 
 impl Drop for Graph {

@@ -7,11 +7,15 @@ mod context;
 mod device;
 mod driver;
 mod graph;
+mod image;
 mod memory;
 mod nvrtc;
+mod opengl;
 mod parameters;
 mod program;
 mod queue;
+#[cfg(unix)]
+mod vulkan;
 
 pub use device::{Cuda, Device};
 pub use memory::{Buffer, Pinned};

@@ -3,9 +3,12 @@
 use crate::capture;
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
-use cluda_hal::{self as hal, Error, ErrorKind, ForeignMemory, Region, Result};
+use crate::image::Image;
+use cluda_hal::{self as hal, Error, ErrorKind, ForeignMemory, ImageFormat, Region, Result};
 use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute, CUpointer_attribute::*};
-use std::{ffi::c_void, ptr::NonNull, sync::Arc};
+use cudarc::driver::sys::{CUDA_MEMCPY3D, CUmemorytype};
+use std::ptr::{NonNull, null_mut};
+use std::{ffi::c_void, sync::Arc};
 
 /// Memory that a CUDA device can use.
 #[derive(Debug)]
@@ -19,6 +22,7 @@ pub struct Buffer {
 #[derive(Debug)]
 enum Backing {
     Own(Arc<Context>, CUdeviceptr),
+    Image(Image),
     Foreign,
     /// Host memory: its addresses exceed the device's by this much.
     Host {
@@ -32,6 +36,23 @@ impl Buffer {
         // SAFETY: the context is current. The driver refuses zero bytes, hence the `max`.
         let address = context.enter_apart(|| unsafe { fetch!(cuMemAlloc_v2(byte_len.max(1))) })?;
         Ok(Self { backing: Arc::new(Backing::Own(context.clone(), address)), address, byte_len })
+    }
+
+    pub(crate) fn allocate_image(context: &Arc<Context>, format: &ImageFormat) -> Result<Self> {
+        let backing = Arc::new(Backing::Image(Image::allocate(context, format)?));
+        Ok(Self { backing, address: 0, byte_len: format.byte_len() })
+    }
+
+    pub(crate) fn image(&self) -> Result<&Image> {
+        match &*self.backing {
+            Backing::Image(image) => Ok(image),
+            _ => Err(invalid("it is not an image".into())),
+        }
+    }
+
+    /// Memory that something else keeps alive.
+    pub(crate) fn foreign(address: CUdeviceptr, byte_len: usize) -> Self {
+        Self { backing: Arc::new(Backing::Foreign), address, byte_len }
     }
 
     pub(crate) fn part(region: Region<'_, Self>) -> Self {
@@ -77,7 +98,10 @@ impl hal::Buffer for Buffer {
     }
 
     fn raw(&self) -> *mut c_void {
-        self.address as *mut c_void
+        match &*self.backing {
+            Backing::Image(image) => image.array.0.cast(),
+            _ => self.address as *mut c_void,
+        }
     }
 }
 
@@ -98,6 +122,37 @@ pub(crate) fn address(region: Region<'_, Buffer>) -> CUdeviceptr {
 pub(crate) fn host_address(region: Region<'_, Buffer>) -> Option<NonNull<u8>> {
     let Backing::Host { distance } = *region.root().backing else { return None };
     NonNull::new(address(region).wrapping_add(distance) as *mut u8)
+}
+
+/// A copy of one row, between addresses that may be of the host's memory or the device's.
+pub(crate) fn linear_copy(from: u64, to: u64, len: usize) -> CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: null_mut(),
+        srcDevice: from,
+        srcArray: null_mut(),
+        reserved0: null_mut(),
+        srcPitch: 0,
+        srcHeight: 0,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: null_mut(),
+        dstDevice: to,
+        dstArray: null_mut(),
+        reserved1: null_mut(),
+        dstPitch: 0,
+        dstHeight: 0,
+        WidthInBytes: len,
+        Height: 1,
+        Depth: 1,
+    }
 }
 
 fn invalid(message: String) -> Error {

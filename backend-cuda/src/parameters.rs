@@ -17,13 +17,14 @@ pub(crate) fn with_parameters<'a, R>(
     arguments: impl Iterator<Item = impl Borrow<Argument<'a, Buffer>>>,
     call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> Result<R>,
 ) -> Result<R> {
-    // The driver wants a pointer to each argument, so addresses need a place to stay.
+    // The driver wants a pointer to each argument, so addresses and textures need a place to stay.
     let mut values = SmallVec::<[(u64, *const u8); 32]>::new();
     for argument in arguments {
         values.push(match *argument.borrow() {
             Argument::Region(region) => (address(region), ptr::null()),
             Argument::Value(bytes) => (0, bytes.as_ptr()),
-            _ => return Err(Error::new(ErrorKind::Invalid, "CUDA takes only regions and values")),
+            Argument::Image(buffer, sampling) => (buffer.image()?.texture(sampling)?, ptr::null()),
+            _ => return Err(Error::new(ErrorKind::Invalid, "CUDA has no such kind of argument")),
         });
     }
     let mut pointers: SmallVec<[*mut c_void; 32]> = (values.iter())

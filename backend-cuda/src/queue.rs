@@ -158,6 +158,18 @@ impl hal::Queue for Queue {
         })
     }
 
+    unsafe fn copy_to_image(&self, from: Region<'_, Buffer>, image: &Buffer) -> Result<()> {
+        let copy = image.image()?.copy_from(address(from));
+        // SAFETY: the caller vouches for both sides.
+        self.context.enter(|| unsafe { call!(cuMemcpy3DAsync_v2(&copy, self.raw.0)) })
+    }
+
+    unsafe fn copy_from_image(&self, image: &Buffer, to: Region<'_, Buffer>) -> Result<()> {
+        let copy = image.image()?.copy_to(address(to));
+        // SAFETY: the caller vouches for both sides.
+        self.context.enter(|| unsafe { call!(cuMemcpy3DAsync_v2(&copy, self.raw.0)) })
+    }
+
     unsafe fn new_graph(
         &self,
         commands: &[Command<'_, Buffer, Kernel>],

@@ -1,9 +1,11 @@
 //! An open device.
 
 use crate::driver::{Owned, create};
+use crate::image::Samplers;
 use crate::quirks::{self, Quirks};
 use crate::{Buffer, Event, Kernel, Pinned, Program, Queue, exact};
-use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ForeignMemory, Region, Result};
+use cluda_hal::{self as hal, BuildOptions, DeviceInfo, Error, ErrorKind, ForeignMemory};
+use cluda_hal::{GraphicsMemory, ImageFormat, Region, Result, SharedMemory};
 use opencl3::device::Device as ClDevice;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
@@ -16,6 +18,7 @@ pub struct Device {
     pub(crate) context: Arc<Owned>,
     pub(crate) info: Arc<DeviceInfo>,
     pub(crate) quirks: Quirks,
+    pub(crate) samplers: Arc<Samplers>,
     /// Whether it can build for its [`exact`] architecture, once that has been tried.
     pub(crate) builds_exactly: Arc<OnceLock<bool>>,
 }
@@ -24,9 +27,24 @@ impl Device {
     /// Takes up a device in a context, unless its driver is known to be unsound.
     pub(crate) fn new(device: ClDevice, context: Arc<Owned>, info: DeviceInfo) -> Result<Self> {
         let quirks = Quirks::of(device, &info);
-        let device =
-            Self { device, context, info: Arc::new(info), quirks, builds_exactly: Arc::default() };
+        let device = Self {
+            device,
+            context,
+            info: Arc::new(info),
+            quirks,
+            samplers: Arc::default(),
+            builds_exactly: Arc::default(),
+        };
         quirks::check_compiler(&device).map(|()| device)
+    }
+
+    pub(crate) fn check_allocation(&self, byte_len: usize) -> Result<()> {
+        let most = self.info.max_allocation_bytes;
+        if byte_len as u64 > most {
+            let message = format!("the driver allows at most {most} bytes in one buffer");
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        Ok(())
     }
 
     /// Opens devices of one platform in a new context.
@@ -75,6 +93,34 @@ impl hal::Device for Device {
 
     unsafe fn wrap(&self, memory: ForeignMemory, _: usize) -> Result<Buffer> {
         Buffer::wrap(self, memory)
+    }
+
+    fn allocate_image(&self, format: &ImageFormat) -> Result<Buffer> {
+        Buffer::image(self, format)
+    }
+
+    unsafe fn share(&self, memory: GraphicsMemory) -> Result<Box<dyn SharedMemory<Queue, Buffer>>> {
+        match memory {
+            #[cfg(unix)]
+            GraphicsMemory::Vulkan { fd, byte_len, .. } => {
+                // SAFETY: the caller keeps the same contract.
+                Ok(Box::new(unsafe { crate::vulkan::Memory::import(self, fd, byte_len) }?))
+            }
+            // `cl_khr_gl_sharing` needs a context that was made for one of OpenGL's, and arrays already have theirs.
+            _ => Err(Error::new(
+                ErrorKind::Unavailable,
+                "through OpenCL, only Vulkan's memory is shared",
+            )),
+        }
+    }
+
+    #[cfg(unix)]
+    unsafe fn import_semaphore(
+        &self,
+        fd: std::os::fd::OwnedFd,
+    ) -> Result<Box<dyn hal::Semaphore<Queue>>> {
+        // SAFETY: the caller keeps the same contract.
+        Ok(Box::new(unsafe { crate::vulkan::Semaphore::import(self, fd) }?))
     }
 
     fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {

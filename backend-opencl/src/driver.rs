@@ -91,6 +91,7 @@ constructors! {
     memory: clReleaseMemObject,
     program: clReleaseProgram,
     queue: clReleaseCommandQueue,
+    sampler: clReleaseSampler,
 }
 
 impl Owned {

@@ -9,11 +9,14 @@ mod driver;
 mod exact;
 mod exit;
 mod fill;
+mod image;
 mod memory;
 mod platform;
 mod program;
 mod queue;
 mod quirks;
+#[cfg(unix)]
+mod vulkan;
 
 pub use device::Device;
 pub use memory::{Buffer, Pinned};

@@ -1,9 +1,10 @@
 //! Buffers, and page-locked host memory.
 
 use crate::driver::{Owned, call, create, invalid, query};
-use crate::{Device, Queue};
+use crate::{Device, Queue, image};
 use cluda_hal::{
-    self as hal, Access, Device as _, Error, ErrorKind, ForeignMemory, Queue as _, Region, Result,
+    self as hal, Access, Device as _, Error, ErrorKind, ForeignMemory, ImageFormat, Queue as _,
+    Region, Result,
 };
 use opencl3::memory::*;
 use std::{ffi::c_void, ptr::NonNull, sync::Arc};
@@ -11,13 +12,14 @@ use std::{ffi::c_void, ptr::NonNull, sync::Arc};
 /// The widest vector that kernels expect a buffer to be aligned for.
 const VECTOR_BYTES: usize = 16;
 
-/// An OpenCL buffer.
+/// An OpenCL buffer or image.
 #[derive(Debug)]
 pub struct Buffer {
     memory: Arc<Owned>,
     byte_len: usize,
     /// What a sub-buffer is part of, and where. Sub-buffers cannot nest.
     parent: Option<(Arc<Owned>, usize)>,
+    image_extents: Option<[usize; 3]>,
 }
 
 impl Buffer {
@@ -27,14 +29,23 @@ impl Buffer {
         flags: u64,
         host: *mut c_void,
     ) -> Result<Self> {
-        let most = device.info().max_allocation_bytes;
-        if byte_len as u64 > most {
-            let message = format!("the driver allows at most {most} bytes in one buffer");
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
-        }
+        device.check_allocation(byte_len)?;
         // OpenCL refuses zero bytes.
         let raw = create!(clCreateBuffer(device.raw_context(), flags, byte_len.max(1), host))?;
-        Ok(Self { memory: Arc::new(Owned::memory(raw)), byte_len, parent: None })
+        Ok(Self::whole(Arc::new(Owned::memory(raw)), byte_len))
+    }
+
+    pub(crate) fn whole(memory: Arc<Owned>, byte_len: usize) -> Self {
+        Self { memory, byte_len, parent: None, image_extents: None }
+    }
+
+    pub(crate) fn image(device: &Device, format: &ImageFormat) -> Result<Self> {
+        let whole = Self::whole(Arc::new(image::allocate(device, format)?), format.byte_len());
+        Ok(Self { image_extents: Some(format.extents()), ..whole })
+    }
+
+    pub(crate) fn image_extents(&self) -> Result<[usize; 3]> {
+        self.image_extents.ok_or_else(|| invalid("it is not an image"))
     }
 
     /// A sub-buffer over a region that is not empty and has an aligned offset.
@@ -48,7 +59,8 @@ impl Buffer {
             CL_BUFFER_CREATE_TYPE_REGION,
             range.as_ptr().cast()
         ))?;
-        Ok(Self { memory: Arc::new(Owned::memory(raw)), byte_len, parent: Some((root, origin)) })
+        let memory = Arc::new(Owned::memory(raw));
+        Ok(Self { parent: Some((root, origin)), ..Self::whole(memory, byte_len) })
     }
 
     pub(crate) fn wrap(device: &Device, memory: ForeignMemory) -> Result<Self> {
@@ -87,7 +99,7 @@ impl Buffer {
             0 => None,
             parent => Some((retain(parent as *mut c_void)?, word(CL_MEM_OFFSET)?)),
         };
-        Ok(Self { memory, byte_len: word(CL_MEM_SIZE)?, parent })
+        Ok(Self { parent, ..Self::whole(memory, word(CL_MEM_SIZE)?) })
     }
 }
 

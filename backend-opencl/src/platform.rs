@@ -108,6 +108,9 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     info.platform = platform.name()?;
     info.driver = format!("{}, driver {}", platform.version()?, device.driver_version()?);
     crate::quirks::drop_broken_extensions(&mut info);
+    if info.has_extension("cl_khr_device_uuid") {
+        info.uuid = device.uuid_khr().ok();
+    }
     info.compute_units = device.max_compute_units()? as usize;
     info.memory_bytes = device.global_mem_size()?;
     info.max_allocation_bytes = device.max_mem_alloc_size()?;

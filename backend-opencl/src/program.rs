@@ -132,13 +132,17 @@ fn parameter(kernel: &Owned, index: u32) -> Option<Parameter> {
     let get = |what| get_kernel_arg_info(kernel.raw(), index, what).ok();
     let is_const =
         get(CL_KERNEL_ARG_TYPE_QUALIFIER)?.to_ulong() & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
+    let type_name: String =
+        String::from(get(CL_KERNEL_ARG_TYPE_NAME)?).trim_end_matches(['*', ' ']).into();
+    let access = get(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.to_uint();
     let kind = match get(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint() {
+        _ if access == CL_KERNEL_ARG_ACCESS_READ_ONLY => ParameterKind::Image,
+        _ if type_name == "sampler_t" => ParameterKind::Sampler,
         CL_KERNEL_ARG_ADDRESS_GLOBAL if !is_const => ParameterKind::Output,
         CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT => ParameterKind::Input,
         CL_KERNEL_ARG_ADDRESS_LOCAL => ParameterKind::Local,
         _ => ParameterKind::Value,
     };
-    let type_name = String::from(get(CL_KERNEL_ARG_TYPE_NAME)?).trim_end_matches(['*', ' ']).into();
     Some(Parameter::new(get(CL_KERNEL_ARG_NAME)?.into(), type_name, kind))
 }
 

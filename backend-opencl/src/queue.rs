@@ -18,6 +18,8 @@ use std::{ffi::c_void, sync::Arc, time::Duration};
 const NO_WAITS: *const cl_event = ptr::null();
 /// Tells the driver to make no event for a command.
 const NO_EVENT: *mut cl_event = ptr::null_mut();
+/// An image's first pixel.
+static CORNER: [usize; 3] = [0; 3];
 
 /// An in-order OpenCL command queue.
 #[derive(Debug)]
@@ -89,9 +91,8 @@ fn parts(region: Region<'_, Buffer>) -> (*mut c_void, usize, usize) {
     (region.root().raw(), region.byte_offset(), region.byte_len())
 }
 
-fn set_buffer(kernel: *mut c_void, index: u32, buffer: &Buffer) -> Result<()> {
-    let memory = buffer.raw();
-    call!(clSetKernelArg(kernel, index, size_of_val(&memory), (&raw const memory).cast()))
+fn set_handle(kernel: *mut c_void, index: u32, handle: *mut c_void) -> Result<()> {
+    call!(clSetKernelArg(kernel, index, size_of_val(&handle), (&raw const handle).cast()))
 }
 
 /// Sets the arguments that are only part of their buffers, and gives the sub-buffers that they needed.
@@ -108,7 +109,7 @@ fn set_parts(kernel: *mut c_void, parts: &[(u32, Region<'_, Buffer>)]) -> Result
             true => sub_buffers.push_mut(Buffer::part(part)?),
             false => part.root(),
         };
-        set_buffer(kernel, index, buffer)?;
+        set_handle(kernel, index, buffer.raw())?;
     }
     Ok(sub_buffers)
 }
@@ -152,9 +153,14 @@ impl hal::Queue for Queue {
                     call!(clSetKernelArg(kernel, index, len.max(1), ptr::null()))?;
                 }
                 Argument::Region(region) if region.byte_len() == region.root().byte_len() => {
-                    set_buffer(kernel, index, region.root())?;
+                    set_handle(kernel, index, region.root().raw())?;
                 }
                 Argument::Region(region) => parts.push((index, region)),
+                Argument::Image(image, _) => set_handle(kernel, index, image.raw())?,
+                Argument::Sampler(sampling) => {
+                    let Device { samplers, context, .. } = &self.device;
+                    set_handle(kernel, index, samplers.get(context, sampling)?)?;
+                }
                 _ => return Err(invalid("unknown kind of argument")),
             }
         }
@@ -261,6 +267,18 @@ impl hal::Queue for Queue {
             return Ok(());
         }
         call!(clEnqueueCopyBuffer(queue, from, to, start, at, len, 0, NO_WAITS, NO_EVENT))
+    }
+
+    unsafe fn copy_to_image(&self, from: Region<'_, Buffer>, image: &Buffer) -> Result<()> {
+        let (queue, (from, at, _), all) = (self.queue.raw(), parts(from), image.image_extents()?);
+        let (to, corner, all) = (image.raw(), CORNER.as_ptr(), all.as_ptr());
+        call!(clEnqueueCopyBufferToImage(queue, from, to, at, corner, all, 0, NO_WAITS, NO_EVENT))
+    }
+
+    unsafe fn copy_from_image(&self, image: &Buffer, to: Region<'_, Buffer>) -> Result<()> {
+        let (queue, (to, at, _), all) = (self.queue.raw(), parts(to), image.image_extents()?);
+        let (from, corner, all) = (image.raw(), CORNER.as_ptr(), all.as_ptr());
+        call!(clEnqueueCopyImageToBuffer(queue, from, to, corner, all, at, 0, NO_WAITS, NO_EVENT))
     }
 
     fn record(&self) -> Result<Event> {

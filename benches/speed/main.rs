@@ -6,6 +6,7 @@ mod algorithms;
 mod bench;
 mod cases;
 mod everyday;
+mod graphics;
 mod overheads;
 mod products;
 mod programs;
@@ -52,8 +53,9 @@ fn main() -> cluda::Result<()> {
         transforms::run_all(&mut bench)?;
         sparse::run_all(&mut bench)?;
     }
-    // These come last, because a device that has had several queues records an event for each call.
+    // Transfers come last, because a device that has had several queues records an event for each call.
     if let Some(bits) = sizes.iter().max() {
+        graphics::run_all(&mut bench::Bench::new(&mut criterion, &device, *bits));
         transfers::run_all(&mut bench::Bench::new(&mut criterion, &device, *bits))?;
     }
     Ok(())

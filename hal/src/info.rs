@@ -85,6 +85,8 @@ pub struct DeviceInfo {
     pub platform: String,
     /// The versions of the driver and of its compiler.
     pub driver: String,
+    /// The number by which Vulkan and every other driver know the device, if this one says.
+    pub uuid: Option<[u8; 16]>,
     /// The class of the device.
     pub kind: DeviceKind,
     /// Multiprocessors on a GPU, threads on a CPU.
@@ -136,6 +138,7 @@ impl DeviceInfo {
             vendor: String::new(),
             platform: String::new(),
             driver: String::new(),
+            uuid: None,
             kind,
             compute_units: 1,
             memory_bytes: 128 << 20,

@@ -1,6 +1,6 @@
 //! The plain data of building and launching a kernel.
 
-use crate::Region;
+use crate::{Region, Sampling};
 
 /// How freely the compiler may treat floating-point arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -84,6 +84,10 @@ pub enum Argument<'a, B> {
     Value(&'a [u8]),
     /// A pointer to this many bytes of local memory.
     Local(usize),
+    /// An image. On CUDA it is a texture object, which has the sampling. OpenCL ignores that.
+    Image(&'a B, Sampling),
+    /// One of OpenCL's samplers.
+    Sampler(Sampling),
 }
 
 /// The limits of a compiled kernel on its device.
@@ -137,4 +141,8 @@ pub enum ParameterKind {
     Output,
     /// Local memory.
     Local,
+    /// An image that the kernel only reads.
+    Image,
+    /// A sampler.
+    Sampler,
 }

@@ -8,6 +8,8 @@
 mod error;
 mod foreign;
 mod graph;
+mod graphics;
+mod image;
 mod info;
 mod launch;
 mod region;
@@ -16,6 +18,8 @@ mod traits;
 pub use error::{Error, ErrorKind, Result};
 pub use foreign::{Access, ForeignMemory};
 pub use graph::{Command, Graph};
+pub use graphics::{GraphicsMemory, Semaphore, SharedMemory};
+pub use image::{Channel, Edges, ImageFormat, Sampling};
 pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
 pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch, Parameter, ParameterKind};
 pub use region::Region;

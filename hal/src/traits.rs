@@ -4,8 +4,13 @@
 //! while the device still uses them. No method and no destructor panics.
 
 use crate::{Access, Argument, BuildOptions, Command, DeviceId, DeviceInfo, ForeignMemory};
-use crate::{Error, ErrorKind, Graph, KernelInfo, Launch, Region, Result};
+use crate::{Error, ErrorKind, Graph, GraphicsMemory, ImageFormat, KernelInfo, Launch};
+use crate::{Region, Result, SharedMemory};
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
+
+fn lacks<T>(what: &str) -> Result<T> {
+    Err(Error::new(ErrorKind::Unavailable, format!("this back end has no {what}")))
+}
 
 /// A driver.
 pub trait Backend {
@@ -80,6 +85,39 @@ pub trait Device: Send + Sync + 'static {
     /// # Safety
     /// A handle is valid. The memory outlives the buffer and its uses, which never touch the lead.
     unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Self::Buffer>;
+
+    /// Allocates an uninitialised image. It is a buffer that no region may be made of: only
+    /// [`Argument::Image`] and a queue's copies of images take it.
+    fn allocate_image(&self, format: &ImageFormat) -> Result<Self::Buffer> {
+        let _ = format;
+        lacks("images")
+    }
+
+    /// Takes up a graphics API's memory. Where the driver cannot, this is [`Unavailable`](ErrorKind::Unavailable).
+    ///
+    /// # Safety
+    /// Vulkan's memory is as it is described, and on this device. An OpenGL buffer keeps its store while the result
+    /// lives, and its context is current whenever that is used or dropped.
+    unsafe fn share(
+        &self,
+        memory: GraphicsMemory,
+    ) -> Result<Box<dyn SharedMemory<Self::Queue, Self::Buffer>>> {
+        drop(memory);
+        lacks("way to share memory with graphics")
+    }
+
+    /// Takes up a semaphore that Vulkan has exported as an opaque file descriptor.
+    ///
+    /// # Safety
+    /// It is a binary one, and on this device.
+    #[cfg(unix)]
+    unsafe fn import_semaphore(
+        &self,
+        fd: std::os::fd::OwnedFd,
+    ) -> Result<Box<dyn crate::Semaphore<Self::Queue>>> {
+        drop(fd);
+        lacks("semaphores")
+    }
 
     /// Allocates page-locked host memory, uninitialised and aligned to at least 64 bytes.
     fn allocate_pinned(&self, byte_len: usize) -> Result<Self::Pinned>;
@@ -262,6 +300,32 @@ pub trait Queue: Send + Sync + 'static {
         from: Region<'_, Self::Buffer>,
         to: Region<'_, Self::Buffer>,
     ) -> Result<()>;
+
+    /// Enqueues a copy to all of an image, of pixels that lie row after row with no gaps.
+    ///
+    /// # Safety
+    /// The rule for memory holds. The region has the image's length, and starts at a multiple of a pixel's.
+    unsafe fn copy_to_image(
+        &self,
+        from: Region<'_, Self::Buffer>,
+        image: &Self::Buffer,
+    ) -> Result<()> {
+        let _ = (from, image);
+        lacks("images")
+    }
+
+    /// The opposite of [`copy_to_image`](Self::copy_to_image).
+    ///
+    /// # Safety
+    /// As for `copy_to_image`.
+    unsafe fn copy_from_image(
+        &self,
+        image: &Self::Buffer,
+        to: Region<'_, Self::Buffer>,
+    ) -> Result<()> {
+        let _ = (image, to);
+        lacks("images")
+    }
 
     /// Makes a graph of some commands for this queue's context, if the driver has graphs.
     ///

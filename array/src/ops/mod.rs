@@ -8,6 +8,7 @@ pub(crate) mod evaluate;
 pub(crate) mod folds;
 pub(crate) mod fourier;
 pub(crate) mod gather;
+pub(crate) mod image;
 pub(crate) mod indices;
 pub(crate) mod join;
 mod norm;

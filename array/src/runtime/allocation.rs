@@ -2,11 +2,12 @@
 
 use super::claim::Claim;
 use super::context::Context;
-use super::memory::{Block, History};
+use super::memory::{Block, History, Kind};
 use super::watcher::Chore;
 use crate::Result;
 use crate::backend::{self, Argument, Buffer};
 use bytesize::ByteSize;
+use cluda_hal::ImageFormat;
 use parking_lot::Mutex;
 use std::mem::take;
 use std::sync::atomic::AtomicBool;
@@ -79,9 +80,18 @@ impl Allocation {
     /// `byte_len` is at most `isize::MAX`. Flags are the driver's.
     pub(crate) fn new(context: &Arc<Context>, byte_len: usize, flags: Option<u64>) -> Result<Self> {
         let tenure = if flags.is_some() { Tenure::Single } else { Tenure::Pooled };
-        let block = context.pool.take(&context.driver, byte_len, flags);
+        let block =
+            context.pool.take(&context.driver, byte_len, flags.map_or(Kind::Plain, Kind::Flagged));
         let attempt = format_args!("allocate {byte_len} bytes ({})", ByteSize(byte_len as u64));
         Ok(Self::of(context, context.check(attempt, block)?, byte_len, tenure))
+    }
+
+    pub(super) fn image(context: &Arc<Context>, format: &ImageFormat) -> Result<Self> {
+        let (byte_len, extents) = (format.byte_len(), format.extents().map(|n| n.to_string()));
+        let block = context.pool.take(&context.driver, byte_len, Kind::Image(format));
+        let attempt =
+            format!("make an image of {} pixels", extents[..format.dimensions()].join(" × "));
+        Ok(Self::of(context, context.check(attempt, block)?, byte_len, Tenure::Single))
     }
 
     /// Memory that a rehearsal only pretends to have. Any use of it panics.

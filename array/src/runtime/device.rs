@@ -78,6 +78,16 @@ impl Device {
         config.and_then(|config| Self::select(&config, 0)).map_err(list_devices)
     }
 
+    /// Opens the device that Vulkan or another API knows by a UUID. The settings choose the back end, as they do for
+    /// [`from_config`](Self::from_config).
+    ///
+    /// # Errors
+    /// If no device that the settings allow has it. The error lists the devices.
+    pub fn from_uuid(uuid: [u8; 16]) -> Result<Self> {
+        let open = |config| Self::select_among(&config, 0, Some(uuid));
+        Config::discover().and_then(open).map_err(list_devices)
+    }
+
     /// Opens OpenCL devices of one platform in one context, so that [`split_across`] and `to_device` need
     /// not go through the host. Each selector takes the best device that an earlier one has not.
     ///
@@ -119,6 +129,12 @@ impl Device {
     /// Opens the first device that the settings allow. Where several are as good, it takes the one
     /// numbered `turn` among them, counting round.
     pub(crate) fn select(config: &Config, turn: usize) -> Result<Self> {
+        Self::select_among(config, turn, None)
+    }
+
+    fn select_among(config: &Config, turn: usize, uuid: Option<[u8; 16]>) -> Result<Self> {
+        let with_uuid =
+            uuid.map_or(String::new(), |uuid| format!(" with the UUID {}", uuid_text(uuid)));
         let auto = ["auto".into()];
         let texts = if config.device.is_empty() { &auto } else { &config.device[..] };
         let selectors =
@@ -127,14 +143,17 @@ impl Device {
         for (selector, text) in selectors.iter().zip(texts) {
             for api in backend::APIS.into_iter().filter(|&api| selector.allows(api)) {
                 let candidates = match backend::devices(api) {
-                    Ok(found) => rotate_best(selector.choose(found), turn),
+                    Ok(mut found) => {
+                        found.retain(|info| uuid.is_none() || info.uuid == uuid);
+                        rotate_best(selector.choose(found), turn)
+                    }
                     Err(cause) => {
                         reasons += &format!("\n  {api}: {cause}");
                         continue;
                     }
                 };
                 if candidates.is_empty() {
-                    reasons += &format!("\n  {api}: no device matches {text:?}");
+                    reasons += &format!("\n  {api}: no device matches {text:?}{with_uuid}");
                 }
                 for info in candidates {
                     match Context::open(info.id, config) {
@@ -267,6 +286,12 @@ impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Device({self})")
     }
+}
+
+/// A UUID as `nvidia-smi` and `vulkaninfo` print it.
+pub(crate) fn uuid_text(uuid: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 /// Rotates the best devices, which come first, by `turn` places.

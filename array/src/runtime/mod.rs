@@ -26,6 +26,8 @@ pub(crate) use compile::{Caching, Signature};
 pub(crate) use context::Context;
 #[cfg(feature = "mpi")]
 pub(crate) use device::list_devices;
+#[cfg(all(feature = "vulkan", target_os = "linux"))]
+pub(crate) use device::uuid_text;
 pub use device::{Device, devices};
 pub use event::Event;
 pub use memory::MemoryUsage;

@@ -1,9 +1,10 @@
 //! What can be passed to a kernel or a snippet.
 
 use crate::error::ensure;
+use crate::ops::image::Pixels;
 use crate::runtime::{Bytes, Use};
 use crate::term::Storage;
-use crate::{Array, ArrayView, ArrayViewMut, Element, Queue, Result};
+use crate::{Array, ArrayView, ArrayViewMut, Element, Queue, Result, Sampling};
 use cluda_kernels::ir::{CType, Family, Type};
 use std::fmt;
 use std::marker::PhantomData;
@@ -19,9 +20,11 @@ pub(crate) enum Passed {
     /// A `usize` or an `isize`, until it has been [fitted](Arg::fit_size) to its parameter.
     Size(Type, Bytes),
     Array(Storage, Use),
+    Image(Pixels, Sampling),
 }
 
-/// Something that can be passed to a kernel: a value, or an array or a view by `&` or `&mut`.
+/// Something that can be passed to a kernel: a value, an array or a view by `&` or `&mut`, or an
+/// [`Image`](crate::Image).
 ///
 /// A `usize` or an `isize` passes as whichever integer the parameter is, provided that it fits.
 ///
@@ -58,10 +61,7 @@ impl<'a> Argument<'a> for Arg<'a> {
 
 impl<'a, T: Element> Argument<'a> for T {
     fn into_arg(self) -> Arg<'a> {
-        Arg {
-            passed: Passed::Value(T::TYPE, bytemuck::bytes_of(&self).into()),
-            marker: PhantomData,
-        }
+        Arg::new(Passed::Value(T::TYPE, bytemuck::bytes_of(&self).into()))
     }
 }
 
@@ -70,7 +70,7 @@ macro_rules! sizes {
         impl<'a> Argument<'a> for $size {
             fn into_arg(self) -> Arg<'a> {
                 let bytes = (self as $wide).to_le_bytes();
-                Arg { passed: Passed::Size(Type::$ty, bytes[..].into()), marker: PhantomData }
+                Arg::new(Passed::Size(Type::$ty, bytes[..].into()))
             }
         }
     )*};
@@ -85,7 +85,7 @@ macro_rules! arrays {
     ($($array:ty: $usage:ident,)*) => {$(
         impl<'a, T: Element> Argument<'a> for $array {
             fn into_arg(self) -> Arg<'a> {
-                Arg { passed: Passed::Array(self.storage.clone(), Use::$usage), marker: PhantomData }
+                Arg::new(Passed::Array(self.storage.clone(), Use::$usage))
             }
         }
     )*};
@@ -133,17 +133,29 @@ macro_rules! tuples {
 tuples!(A0 A1 A2 A3 A4 A5 A6 A7 B0 B1 B2 B3 B4 B5 B6 B7 C0 C1 C2 C3 C4 C5 C6 C7 D0 D1 D2 D3 D4 D5 D6 D7);
 
 impl Arg<'_> {
+    pub(super) fn new(passed: Passed) -> Self {
+        Self { passed, marker: PhantomData }
+    }
+
     pub(crate) fn ty(&self) -> Type {
         match &self.passed {
             Passed::Value(ty, _) | Passed::Size(ty, _) => *ty,
             Passed::Array(storage, _) => storage.ty(),
+            Passed::Image(pixels, _) => pixels.ty,
         }
     }
 
     pub(crate) fn array(&self) -> Option<(&Storage, Use)> {
         match &self.passed {
-            Passed::Value(..) | Passed::Size(..) => None,
             Passed::Array(storage, usage) => Some((storage, *usage)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn image(&self) -> Option<(&Pixels, Sampling)> {
+        match &self.passed {
+            Passed::Image(pixels, sampling) => Some((pixels, *sampling)),
+            _ => None,
         }
     }
 
@@ -170,17 +182,27 @@ impl Arg<'_> {
         Ok(())
     }
 
-    /// The first queue that is not the default, among `first` and the arrays'.
+    /// The first queue that is not the default, among `first` and those of the arrays and images.
     pub(crate) fn common_queue(first: Queue, args: &[Self]) -> Result<Queue> {
-        args.iter()
-            .filter_map(Self::array)
-            .try_fold(first, |queue, (array, _)| queue.join(array.queue()))
+        args.iter().try_fold(first, |queue, arg| match &arg.passed {
+            Passed::Array(array, _) => queue.join(array.queue()),
+            Passed::Image(pixels, _) => queue.join(&pixels.queue),
+            Passed::Value(..) | Passed::Size(..) => Ok(queue),
+        })
     }
 }
 
 impl fmt::Debug for Arg<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.array().is_some() { "an array of" } else { "a value of" };
-        write!(f, "{kind} {}", self.ty().name())
+        let ty = self.ty().name();
+        match &self.passed {
+            Passed::Value(..) | Passed::Size(..) => write!(f, "a value of {ty}"),
+            Passed::Array(..) => write!(f, "an array of {ty}"),
+            Passed::Image(pixels, _) => {
+                let (dimensions, read) =
+                    (pixels.format.dimensions(), pixels.sample_type().c_name());
+                write!(f, "a {dimensions}-D image of {ty} that is read as {read}")
+            }
+        }
     }
 }

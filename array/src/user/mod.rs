@@ -1,9 +1,11 @@
 //! Users' own C: whole programs, and snippets that run on the engines.
 
 mod arguments;
+mod image;
 mod program;
 mod snippet;
 
 pub use arguments::{Arg, Argument, Arguments};
+pub use image::Image;
 pub use program::{Extent, Grid, Kernel, Program, Source};
 pub use snippet::{Elementwise, Indices, Reduction, Scan};

@@ -7,6 +7,8 @@ use crate::syntax::lexer::{Line, Token, closing, is_identifier, lines};
 pub struct Declaration {
     /// The names of its parameters.
     pub names: Vec<String>,
+    /// The names of those that are CUDA's texture objects.
+    pub textures: Vec<String>,
     /// Whether it has `REQD_WG_SIZE`.
     pub requires_group: bool,
 }
@@ -26,8 +28,17 @@ pub fn declaration_of(source: &str, kernel: &str) -> Option<Declaration> {
         tokens[open + 1..close].split(|token| token.text == "GA_DECL_SHARED_PARAM").next()?;
     let mut qualifiers =
         tokens[..open].iter().rev().take_while(|token| ![";", "}"].contains(&token.text));
+    let mut depth = 0;
+    let parameters = Vec::from_iter(list.split(|token| {
+        depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+        depth == 0 && token.text == ","
+    }));
+    let is_texture =
+        |token: &Token<'_>| ["cudaTextureObject_t", "CUtexObject"].contains(&token.text);
+    let textures = parameters.iter().copied().filter(|parameter| parameter.iter().any(is_texture));
     Some(Declaration {
-        names: list.split(|token| token.text == ",").filter_map(parameter_name).collect(),
+        names: parameters.iter().copied().filter_map(parameter_name).collect(),
+        textures: textures.filter_map(parameter_name).collect(),
         requires_group: qualifiers.any(|token| requires_group(token.text, &directives)),
     })
 }

@@ -23,7 +23,7 @@ pub use diagnostics::explain;
 pub use includes::Includes;
 pub use parameters::{Declared, parse_parameters};
 pub use preamble::Preamble;
-pub use probe::TypeTable;
+pub use probe::{TypeTable, sampled_as};
 pub use snippet::{Snippet, Usage};
 pub use surroundings::{Surrounded, Surroundings};
 pub use template::{TemplateValue, render_template};

@@ -12,15 +12,19 @@ template <class cluda_t> struct cluda_value<volatile cluda_t> : cluda_value<clud
 template <class cluda_t> struct cluda_value<const cluda_t> : cluda_value<cluda_t> { enum { cluda_const = 1 }; };
 template <class cluda_t> struct cluda_value<const volatile cluda_t> : cluda_value<const cluda_t> {};
 
-template <class cluda_t> struct cluda_parameter : cluda_value<cluda_t> { enum { cluda_pointer = 0 }; };
-template <class cluda_t> struct cluda_parameter<cluda_t*> : cluda_value<cluda_t> { enum { cluda_pointer = 1 }; };
+template <class cluda_t> struct cluda_parameter : cluda_value<cluda_t> { enum { cluda_form = 0 }; };
+template <class cluda_t> struct cluda_parameter<cluda_t*> : cluda_value<cluda_t> { enum { cluda_form = 1 }; };
 template <class cluda_t> struct cluda_parameter<cluda_t* __restrict__> : cluda_parameter<cluda_t*> {};
+template <int, class> struct cluda_image;
+template <int cluda_d, class cluda_t> struct cluda_parameter<cluda_image<cluda_d, cluda_t>> : cluda_value<cluda_t> {
+    enum { cluda_form = 1 + cluda_d };
+};
 
 template <unsigned cluda_n> struct cluda_list { unsigned cluda_words[cluda_n + 1][4]; };
 
 template <class... cluda_t> constexpr __device__ cluda_list<sizeof...(cluda_t)> cluda_describe(void (*)(cluda_t...)) {
     return {{{cluda_parameter<cluda_t>::cluda_entry, cluda_parameter<cluda_t>::cluda_size,
-              cluda_parameter<cluda_t>::cluda_pointer, cluda_parameter<cluda_t>::cluda_const}...}};
+              cluda_parameter<cluda_t>::cluda_form, cluda_parameter<cluda_t>::cluda_const}...}};
 }
 
 extern "C" {

@@ -64,7 +64,8 @@ impl TypeTable {
     }
 
     /// CUDA C++ that defines the constant `cluda_signature`: four words for each of a kernel's
-    /// parameters (its entry, its size, whether it is a pointer, whether to `const`), and one more.
+    /// parameters (its entry, its size, its form, whether it points to `const`), and one more. The form is 0 for a value,
+    /// 1 for a pointer, and for an image 1 more than its dimensions.
     pub fn cuda_probe(&self, kernel: &str) -> String {
         let lookup =
             self.lookup(|spelling| format!("cluda_same<cluda_t, {spelling}>::cluda_yes"), |_| true);
@@ -92,4 +93,10 @@ impl TypeTable {
         };
         type_names.iter().enumerate().map(kernel).collect()
     }
+}
+
+/// The type of an image's samples on OpenCL, if `parameter` is the sampler that CLUDA has declared with it.
+pub fn sampled_as(image: &str, parameter: &str) -> Option<CType> {
+    let (ty, name) = parameter.strip_prefix("cluda_sampler_")?.split_once('_')?;
+    CType::built_in(ty).filter(|_| name == image)
 }

@@ -18,11 +18,13 @@ mod faults;
 mod files;
 mod foreign;
 mod fusion;
+mod graphics;
 mod grouping;
 mod habits;
 mod hal;
 mod halves;
 mod huge;
+mod images;
 mod indexing;
 mod joining;
 mod kernels;
@@ -80,11 +82,13 @@ pub fn all() -> Vec<crate::harness::Case> {
         files::cases(),
         foreign::cases(),
         fusion::cases(),
+        graphics::cases(),
         grouping::cases(),
         habits::cases(),
         hal::cases(),
         halves::cases(),
         huge::cases(),
+        images::cases(),
         indexing::cases(),
         joining::cases(),
         kernels::cases(),

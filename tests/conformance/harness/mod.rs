@@ -3,6 +3,7 @@
 pub mod check;
 pub mod data;
 pub mod hal;
+pub mod headless;
 pub mod numpy;
 pub mod nvrtc;
 pub mod process;

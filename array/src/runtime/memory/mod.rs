@@ -7,5 +7,5 @@ mod staging;
 
 pub(crate) use history::{History, Use};
 pub use pool::MemoryUsage;
-pub(super) use pool::{Block, Pool};
+pub(super) use pool::{Block, Kind, Pool};
 pub(super) use staging::Staging;

@@ -7,7 +7,7 @@
 use super::history::History;
 use super::idle::Idle;
 use crate::backend::{Buffer, Device, Driver};
-use cluda_hal::{Error, ErrorKind, Result};
+use cluda_hal::{Error, ErrorKind, ImageFormat, Result};
 use parking_lot::{Mutex, MutexGuard};
 
 /// How much of a device's memory arrays are using, in bytes.
@@ -23,6 +23,15 @@ pub struct MemoryUsage {
     /// The cap on `in_use + idle`: the setting `pool_limit`, or the size of the device's memory. Only
     /// the rounding of live arrays can pass it, and `pool_limit` by no more than a thousandth.
     pub limit: u64,
+}
+
+/// What a block is. Only plain ones are reused.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'a> {
+    Plain,
+    /// A buffer with the driver's flags.
+    Flagged(u64),
+    Image(&'a ImageFormat),
 }
 
 pub(crate) struct Pool(Mutex<State>);
@@ -135,16 +144,11 @@ impl Pool {
         free(state, all);
     }
 
-    /// A block of at least `byte_len` bytes, which is at most `isize::MAX`. One with flags is new.
-    pub(crate) fn take(
-        &self,
-        driver: &Device,
-        byte_len: usize,
-        flags: Option<u64>,
-    ) -> Result<Block> {
+    /// A block of at least `byte_len` bytes, which is at most `isize::MAX`.
+    pub(crate) fn take(&self, driver: &Device, byte_len: usize, kind: Kind<'_>) -> Result<Block> {
         let needed = needed_for(byte_len);
-        let attempt = |class| self.take_up_to(driver, needed, class, flags);
-        match attempt(size_class(needed)) {
+        let attempt = |class| self.take_up_to(driver, needed, class, kind);
+        match attempt(if matches!(kind, Kind::Plain) { size_class(needed) } else { needed }) {
             // Try again with nothing to spare, and then with nothing idle.
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => attempt(needed).or_else(|_| {
                 self.release_idle();
@@ -160,14 +164,14 @@ impl Pool {
         driver: &Device,
         needed: usize,
         class: usize,
-        flags: Option<u64>,
+        kind: Kind<'_>,
     ) -> Result<Block> {
         let mut state = self.0.lock();
         if state.needed + needed as u64 > state.limit {
             return Err(Error::new(ErrorKind::OutOfMemory, "over the pool's limit"));
         }
         let capacity = if class <= state.most_for(needed) { class } else { needed };
-        if flags.is_none()
+        if let Kind::Plain = kind
             && let Some(block) = state.reuse(needed, capacity)
         {
             state.add(needed, block.buffer.byte_len());
@@ -181,10 +185,11 @@ impl Pool {
         let peak = state.peak.max(state.in_use);
         let evicted = state.idle.make_way(served, peak);
         free(state, evicted);
-        let buffer = match flags {
-            None => driver.allocate(capacity),
+        let buffer = match kind {
+            Kind::Plain => driver.allocate(capacity),
             // SAFETY: flags come only from `Array::uninit_with_flags`, whose caller heeds them.
-            Some(flags) => unsafe { driver.allocate_with_flags(capacity, flags) },
+            Kind::Flagged(flags) => unsafe { driver.allocate_with_flags(capacity, flags) },
+            Kind::Image(format) => driver.allocate_image(format),
         };
         let mut state = self.0.lock();
         match buffer {
@@ -204,7 +209,8 @@ impl Pool {
 
     /// Like [`give_back`](Self::give_back), for a block that will not come back.
     pub(crate) fn write_off(&self, block: &Block, byte_len: usize) {
-        self.0.lock().remove(needed_for(byte_len), block.buffer.byte_len());
+        // An image is counted in whole words, though it may be shorter.
+        self.0.lock().remove(needed_for(byte_len), needed_for(block.buffer.byte_len()));
     }
 }
 

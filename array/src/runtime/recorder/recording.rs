@@ -7,7 +7,7 @@ use crate::runtime::allocation::Allocation;
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::{Error, Result};
-use cluda_hal::Launch;
+use cluda_hal::{Launch, Sampling};
 use rustc_hash::FxHashMap;
 use std::ptr;
 use std::sync::Arc;
@@ -47,6 +47,8 @@ pub(in crate::runtime) enum Operand {
     Region(usize, usize, usize),
     Value(Box<[u8]>),
     Local(usize),
+    Image(usize, Sampling),
+    Sampler(Sampling),
 }
 
 struct Held {
@@ -220,6 +222,8 @@ impl Recording {
             Argument::Region(buffer, at, len) => Operand::Region(slot(buffer), at, len),
             Argument::Value(bytes) => Operand::Value(bytes.into()),
             Argument::Local(bytes) => Operand::Local(bytes),
+            Argument::Image(image, sampling) => Operand::Image(slot(image), sampling),
+            Argument::Sampler(sampling) => Operand::Sampler(sampling),
         };
         let operands = arguments.iter().map(operand).collect();
         self.commands.push(Command::Launch {
@@ -270,6 +274,8 @@ impl Recording {
             Operand::Region(slot, at, len) => Argument::Region(self.buffer(slot), at, len),
             Operand::Value(ref bytes) => Argument::Value(bytes),
             Operand::Local(bytes) => Argument::Local(bytes),
+            Operand::Image(slot, sampling) => Argument::Image(self.buffer(slot), sampling),
+            Operand::Sampler(sampling) => Argument::Sampler(sampling),
         };
         match *command {
             Command::Launch { ref kernel, launch, ref operands, .. } => {

@@ -2,7 +2,10 @@
 
 mod capture;
 mod copies;
+#[cfg(any(feature = "opengl", all(feature = "vulkan", target_os = "linux")))]
+mod graphics;
 mod hazards;
+mod images;
 mod launch;
 mod loans;
 mod parts;

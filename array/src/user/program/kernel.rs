@@ -154,9 +154,14 @@ impl Kernel {
                     uses.push((array.memory(), *usage));
                     array.memory().region(array.byte_offset(), array.byte_len())
                 }
+                Passed::Image(pixels, sampling) => {
+                    pixels.check(*sampling)?;
+                    uses.push((&pixels.memory, Use::Read));
+                    Argument::Image(pixels.memory.buffer(), *sampling)
+                }
             });
         }
-        self.add_local_memory(&mut arguments, launch.local_bytes);
+        self.add_unlisted(&mut arguments, launch.local_bytes);
         // SAFETY: the arguments have been checked, and the caller vouches for the kernel.
         let launched =
             unsafe { queue.launch_kernel(&self.name, &self.kernel, &launch, &arguments, &uses) };
@@ -193,18 +198,33 @@ impl Kernel {
         Ok(Some(copy))
     }
 
-    /// On OpenCL, dynamic local memory is a parameter.
-    fn add_local_memory(&self, arguments: &mut Vec<Argument<'_>>, bytes: usize) {
+    /// Adds what only OpenCL has parameters for: dynamic local memory, and samplers.
+    fn add_unlisted(&self, arguments: &mut Vec<Argument<'_>>, local_bytes: usize) {
+        let sampling = |argument: &Argument<'_>| match *argument {
+            Argument::Image(_, sampling) => Some(sampling),
+            _ => None,
+        };
         let Some(parameters) = &self.declared.parameters else {
-            let has_one_more = self.info.parameter_count == Some(arguments.len() + 1);
-            if has_one_more && bytes > 0 {
-                arguments.push(Argument::Local(bytes));
+            // With only their number to go by, they are taken to be where CLUDA puts them.
+            let count = self.info.parameter_count.unwrap_or(0);
+            if count >= arguments.len() + arguments.iter().filter_map(sampling).count() {
+                let with_sampler = |&own| [Some(own), sampling(&own).map(Argument::Sampler)];
+                *arguments = arguments.iter().flat_map(with_sampler).flatten().collect();
+            }
+            if count == arguments.len() + 1 && local_bytes > 0 {
+                arguments.push(Argument::Local(local_bytes));
             }
             return;
         };
         for (at, parameter) in parameters.iter().enumerate() {
-            if parameter.kind == ParameterKind::Local {
-                arguments.insert(at, Argument::Local(bytes));
+            match parameter.kind {
+                ParameterKind::Local => arguments.insert(at, Argument::Local(local_bytes)),
+                ParameterKind::Sampler => {
+                    let (before, after) = arguments.split_at(at);
+                    let nearest = before.iter().rev().chain(after).find_map(sampling);
+                    arguments.insert(at, Argument::Sampler(nearest.unwrap_or_default()));
+                }
+                _ => {}
             }
         }
     }

@@ -8,7 +8,8 @@ use crate::user::arguments::Arg;
 use crate::{Api, Device, Result};
 use cluda_hal::{KernelInfo, ParameterKind};
 use cluda_kernels::ir::CType;
-use cluda_kernels::user::{TypeTable, declaration_of};
+use cluda_kernels::user::{TypeTable, declaration_of, sampled_as};
+use std::fmt;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ParameterList {
@@ -22,7 +23,20 @@ pub(super) struct ParameterList {
 pub(super) struct Parameter {
     name: String,
     pub(super) kind: ParameterKind,
+    /// For an image, that of its samples.
     pub(super) ty: CType,
+    image: Option<Images>,
+}
+
+/// Which images a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Images {
+    /// Those of so many dimensions.
+    Of(usize),
+    /// It is one of CUDA's texture objects, which are plain numbers too.
+    Any,
+    /// It is of a kind that the kernel writes, or that has layers.
+    Unsupported,
 }
 
 pub(super) fn discover(
@@ -52,16 +66,18 @@ pub(super) fn discover(
     let declaration = declaration_of(&origin.source.own_text, kernel).unwrap_or_default();
     let names =
         Some(declaration.names).filter(|names| names.len() == words.len()).unwrap_or_default();
-    let parameter =
-        |(number, &[entry, size, is_pointer, is_const]): (usize, &[u32; 4])| Parameter {
-            name: names.get(number).cloned().unwrap_or_else(|| format!("number {}", number + 1)),
-            kind: match (is_pointer, is_const) {
-                (0, _) => ParameterKind::Value,
-                (_, 0) => ParameterKind::Output,
-                _ => ParameterKind::Input,
-            },
-            ty: table.decode(entry as usize, size as usize),
+    let parameter = |(number, &[entry, size, form, is_const]): (usize, &[u32; 4])| {
+        let name = names.get(number).cloned().unwrap_or_else(|| format!("number {}", number + 1));
+        let (kind, image) = match (form, is_const) {
+            (0, _) => {
+                (ParameterKind::Value, declaration.textures.contains(&name).then_some(Images::Any))
+            }
+            (1, 0) => (ParameterKind::Output, None),
+            (1, _) => (ParameterKind::Input, None),
+            _ => (ParameterKind::Image, Some(Images::Of(form as usize - 1))),
         };
+        Parameter { name, kind, ty: table.decode(entry as usize, size as usize), image }
+    };
     Ok(ParameterList {
         parameters: Some(words.iter().enumerate().map(parameter).collect()),
         requires_group: declaration.requires_group,
@@ -75,7 +91,10 @@ fn resolve_names(
     table: &TypeTable,
     declared: &[cluda_hal::Parameter],
 ) -> Vec<Parameter> {
-    let names = declared.iter().map(|parameter| parameter.type_name.as_str());
+    let plain = declared.iter().filter(|parameter| {
+        parameter.kind != ParameterKind::Sampler && images_for(parameter).is_none()
+    });
+    let names = plain.map(|parameter| parameter.type_name.as_str());
     let unknown: Vec<_> =
         names.filter(|name| CType::built_in(name).is_none() && *name != "void").collect();
     // The probe needs a compiler that is based on Clang. Under any other, these types go unchecked.
@@ -93,17 +112,77 @@ fn resolve_names(
         };
         Some(table.decode(told("entry")? - 1, told("size")?))
     };
-    let parameter = |cluda_hal::Parameter { name, type_name, kind, .. }: &_| {
-        let ty = CType::built_in(type_name).or_else(|| probed(type_name)).unwrap_or(CType::Any);
-        Parameter { name: name.clone(), kind: *kind, ty }
+    let sample_type =
+        |image: &str| declared.iter().find_map(|other| sampled_as(image, &other.name));
+    let parameter = |own @ cluda_hal::Parameter { name, type_name, kind, .. }: &_| {
+        let ty = match kind {
+            ParameterKind::Image => sample_type(name),
+            _ => CType::built_in(type_name).or_else(|| probed(type_name)),
+        };
+        Parameter {
+            name: name.clone(),
+            kind: *kind,
+            ty: ty.unwrap_or(CType::Any),
+            image: images_for(own),
+        }
     };
     declared.iter().map(parameter).collect()
 }
 
+/// What an OpenCL parameter takes, if it is an image.
+fn images_for(parameter: &cluda_hal::Parameter) -> Option<Images> {
+    let name = parameter.type_name.rsplit(' ').next()?;
+    let dimensions = (1..=3).find(|d| name.starts_with(&format!("image{d}d_")))?;
+    match (parameter.kind, &name["image1d_".len()..]) {
+        (ParameterKind::Image, "t") => Some(Images::Of(dimensions)),
+        (ParameterKind::Image, _) | (_, "t" | "array_t" | "buffer_t") => Some(Images::Unsupported),
+        _ => None,
+    }
+}
+
+impl Parameter {
+    fn accepts(&self, arg: &Arg<'_>) -> bool {
+        let is_pointer = self.kind != ParameterKind::Value;
+        match (self.image, arg.image()) {
+            (Some(Images::Of(dimensions)), Some((pixels, _))) => {
+                dimensions == pixels.format.dimensions()
+                    && self.ty.accepts(pixels.sample_type(), false)
+            }
+            (Some(Images::Any), Some(_)) => true,
+            (None | Some(Images::Any), None) => {
+                is_pointer == arg.array().is_some() && self.ty.accepts(arg.ty(), is_pointer)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Reads on from "the parameter is".
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.image, &self.ty) {
+            (Some(Images::Of(dimensions)), CType::Any) => write!(f, "a {dimensions}-D image"),
+            (Some(Images::Of(dimensions)), ty) => {
+                write!(f, "a {dimensions}-D image that is read as {ty}")
+            }
+            (Some(Images::Any), _) => f.write_str("a texture object"),
+            (Some(Images::Unsupported), _) => {
+                f.write_str("an image to write or with layers, which cluda does not have")
+            }
+            (None, ty) if self.kind == ParameterKind::Value => ty.fmt(f),
+            (None, ty) => write!(f, "a pointer to {ty}"),
+        }
+    }
+}
+
 impl ParameterList {
-    /// The parameters that take arguments. Local memory comes from the grid.
+    /// The parameters that take arguments. Local memory comes from the grid, and samplers from the images.
     fn passed(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters.iter().flatten().filter(|parameter| parameter.kind != ParameterKind::Local)
+        let unlisted = [ParameterKind::Local, ParameterKind::Sampler];
+        self.parameters
+            .iter()
+            .flatten()
+            .filter(move |parameter| !unlisted.contains(&parameter.kind))
     }
 
     pub(super) fn check(&self, kernel: &str, args: &mut [Arg<'_>]) -> Result<()> {
@@ -114,14 +193,12 @@ impl ParameterList {
             "the kernel `{kernel}` takes {count} arguments ({}), but was given {given}",
             self.passed().map(|parameter| parameter.name.as_str()).collect::<Vec<_>>().join(", ")
         );
-        for (Parameter { name, kind, ty }, arg) in self.passed().zip(args) {
+        for (parameter @ Parameter { name, kind, ty, .. }, arg) in self.passed().zip(args) {
             arg.fit_size(name, ty)?;
-            let is_pointer = *kind != ParameterKind::Value;
             ensure!(
-                is_pointer == arg.array().is_some() && ty.accepts(arg.ty(), is_pointer),
+                parameter.accepts(arg),
                 Invalid,
-                "the parameter `{name}` of the kernel `{kernel}` is {}{ty}, but was given {arg:?}",
-                if is_pointer { "a pointer to " } else { "" }
+                "the parameter `{name}` of the kernel `{kernel}` is {parameter}, but was given {arg:?}"
             );
             let Some((array, usage)) = arg.array() else { continue };
             ensure!(

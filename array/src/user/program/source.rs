@@ -150,8 +150,8 @@ impl Source {
                     if api == Api::Cuda { NATIVE_CUDA_TYPES } else { NATIVE_OPENCL_TYPES };
                 if self.types.is_empty() { String::new() } else { typedefs.into() }
             }
-            Language::Cluda => emit::prelude(target) + emit::VOCABULARY,
-            Language::Grunnur => emit::prelude(target) + emit::VOCABULARY + emit::GRUNNUR,
+            Language::Cluda => emit::program_prelude(target),
+            Language::Grunnur => emit::program_prelude(target) + emit::GRUNNUR,
         };
         text += &emit::declare_records(self.types.iter().copied(), &[]);
         self.surroundings.check().map_err(|cause| error!(Invalid, "{cause}"))?;

@@ -212,6 +212,7 @@ impl<'a> Binding<'a> {
                     continue;
                 }
                 Passed::Array(array, usage) => (array, *usage),
+                Passed::Image(..) => unreachable!("`match_arguments` refuses images"),
             };
             let part = snippet.part;
             ensure!(

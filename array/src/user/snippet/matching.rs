@@ -38,6 +38,11 @@ fn match_one(
     arg: &mut Arg<'_>,
 ) -> Result<String> {
     let Declared { name, type_name, is_array, .. } = parameter;
+    ensure!(
+        arg.image().is_none(),
+        Invalid,
+        "the parameter `{name}` was given an image, which only a whole kernel can sample: use `Source`"
+    );
     let c_type = match CType::built_in(type_name) {
         Some(CType::Known { ty, lanes: lanes @ 2.., .. })
             if arg.ty().family() != Family::Complex =>

@@ -1,4 +1,4 @@
-//! Names that users' C can count on though its compiler lacks them: C's own, complex numbers and vectors.
+//! Names that users' C can count on though its compiler lacks them: C's own, complex numbers, vectors and images.
 //!
 //! A text is given only the names that it mentions and does not define, so its own definitions always stand.
 //!
@@ -18,6 +18,7 @@ const WITH_DOUBLES: &str = "defined(__CUDACC__) || defined(cl_khr_fp64)";
 
 const MATH: &str = "math.h cmath float.h cfloat limits.h climits";
 const INTEGERS: &str = "stdint.h cstdint inttypes.h cinttypes";
+const IMAGES: &str = "cluda-images.h";
 const PYOPENCL_COMPLEX: &str = "pyopencl-complex.h";
 /// These hold nothing that kernels use and that the compilers lack.
 const EMPTY: &str = "cluda.h stdio.h cstdio stdlib.h cstdlib stddef.h cstddef stdbool.h string.h cstring assert.h \
@@ -50,6 +51,8 @@ static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
         plain("cmath cstdint cstdio cstddef", ON_CUDA, include_str!("std.hpp")),
         plain("", ON_CUDA, include_str!("opencl_functions.h")),
         plain("", ON_CUDA, include_str!("vectors.hpp")),
+        plain(IMAGES, ON_CUDA, include_str!("images.hpp")),
+        plain(IMAGES, ON_OPENCL, include_str!("images.h")),
         Library::new(PYOPENCL_COMPLEX, EVERYWHERE, complex, context! { R => "float" }),
         Library::new(PYOPENCL_COMPLEX, WITH_DOUBLES, complex, context! { R => "double" }),
         plain("pycuda-complex.hpp", ON_CUDA, include_str!("pycuda_complex.hpp")),

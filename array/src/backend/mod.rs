@@ -1,8 +1,14 @@
-//! Erases the back ends' types. No other file names a back end.
+//! Erases the back ends' types. No other module names a back end.
+
+#[cfg(any(feature = "opengl", all(feature = "vulkan", target_os = "linux")))]
+mod graphics;
+
+#[cfg(any(feature = "opengl", all(feature = "vulkan", target_os = "linux")))]
+pub(crate) use graphics::SharedMemory;
 
 use crate::Config;
 use cluda_hal::{self as hal, Access, Api, Backend, BuildOptions, DeviceId, DeviceInfo};
-use cluda_hal::{Buffer as _, ForeignMemory, KernelInfo, Pinned as _};
+use cluda_hal::{Buffer as _, ForeignMemory, ImageFormat, KernelInfo, Pinned as _, Sampling};
 use cluda_hal::{Event as _, Kernel as _, Launch, Program as _, Queue as _, Region, Result};
 use enum_dispatch::enum_dispatch;
 use std::{ffi::c_void, path::Path, ptr::NonNull, time::Duration};
@@ -151,6 +157,8 @@ pub(crate) enum Argument<'a> {
     Region(&'a Buffer, usize, usize),
     Value(&'a [u8]),
     Local(usize),
+    Image(&'a Buffer, Sampling),
+    Sampler(Sampling),
 }
 
 /// A place in a buffer, in bytes.
@@ -166,10 +174,10 @@ pub(crate) enum Command<'a> {
 
 pub(crate) type Graph = Box<dyn hal::Graph<Queue>>;
 
-/// A back end's graph, on erased queues.
-struct Erased<Q>(Box<dyn hal::Graph<Q>>);
+/// A back end's object, for erased queues.
+struct Erased<T: ?Sized>(Box<T>);
 
-impl<Q: 'static> hal::Graph<Queue> for Erased<Q>
+impl<Q: 'static> hal::Graph<Queue> for Erased<dyn hal::Graph<Q>>
 where
     Queue: Holds<Q>,
 {
@@ -200,6 +208,7 @@ pub(crate) trait Driver {
     unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer>;
     fn sub_buffer(&self, start: Place<'_>, byte_len: usize) -> Result<Buffer>;
     unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer>;
+    fn allocate_image(&self, format: &ImageFormat) -> Result<Buffer>;
     fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned>;
     unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned>;
 
@@ -223,6 +232,8 @@ pub(crate) trait Driver {
     unsafe fn start_write(&self, queue: &Queue, to: Place<'_>, from: *const [u8]) -> Result<()>;
     unsafe fn start_read(&self, queue: &Queue, from: Place<'_>, to: *mut [u8]) -> Result<()>;
     unsafe fn copy(&self, queue: &Queue, from: Place<'_>, to: Place<'_>, len: usize) -> Result<()>;
+    unsafe fn copy_to_image(&self, queue: &Queue, from: Place<'_>, image: &Buffer) -> Result<()>;
+    unsafe fn copy_from_image(&self, queue: &Queue, image: &Buffer, to: Place<'_>) -> Result<()>;
     unsafe fn clear(&self, queue: &Queue, buffer: &Buffer) -> Result<()>;
     unsafe fn map(
         &self,
@@ -261,6 +272,8 @@ where
         }
         Argument::Local(bytes) => hal::Argument::Local(bytes),
         Argument::Value(bytes) => hal::Argument::Value(bytes),
+        Argument::Image(image, sampling) => hal::Argument::Image(image.get(), sampling),
+        Argument::Sampler(sampling) => hal::Argument::Sampler(sampling),
     }
 }
 
@@ -293,6 +306,10 @@ where
     unsafe fn wrap(&self, memory: ForeignMemory, lead: usize) -> Result<Buffer> {
         // SAFETY: the caller keeps the same contract.
         unsafe { hal::Device::wrap(self, memory, lead) }.map(Buffer::from)
+    }
+
+    fn allocate_image(&self, format: &ImageFormat) -> Result<Buffer> {
+        hal::Device::allocate_image(self, format).map(Buffer::from)
     }
 
     fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {
@@ -387,6 +404,16 @@ where
     unsafe fn copy(&self, queue: &Queue, from: Place<'_>, to: Place<'_>, len: usize) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { queue.get().copy(region(from, len)?, region(to, len)?) }
+    }
+
+    unsafe fn copy_to_image(&self, queue: &Queue, from: Place<'_>, image: &Buffer) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().copy_to_image(region(from, image.byte_len())?, image.get()) }
+    }
+
+    unsafe fn copy_from_image(&self, queue: &Queue, image: &Buffer, to: Place<'_>) -> Result<()> {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { queue.get().copy_from_image(image.get(), region(to, image.byte_len())?) }
     }
 
     unsafe fn clear(&self, queue: &Queue, buffer: &Buffer) -> Result<()> {
