@@ -172,7 +172,8 @@ fn trials(device: &Device, cases: &[Case], sources: &Path, full: bool) -> Vec<Tr
                 // One work-item at a time would take a GPU minutes.
                 let is_slow = (shape == KernelShape::Cpu) != (info.kind == DeviceKind::Cpu)
                     && shape != KernelShape::Portable;
-                let ignored = case.scope == Scope::Huge && (!is_large || is_slow);
+                let is_lacking = shape == KernelShape::Gpu && !info.atomics64;
+                let ignored = is_lacking || (case.scope == Scope::Huge && (!is_large || is_slow));
                 trial(name(&format!("/{shape:?}").to_lowercase()), device)
                     .with_ignored_flag(ignored)
             }));
