@@ -29,9 +29,10 @@ CLUDA_FUNCTION ${U} scaled_${t}(${U} a, ${U} magic, uint shift) {
 }
 
 % if signed
+// A plain absolute value would become an instruction that Oclgrind lacks.
 CLUDA_FUNCTION ${T} div_by_${t}(${T} a, ${T} b, ${U} magic, uint shift) {
-    const ${U} size = scaled_${t}(a < 0 ? 0 - (${U})a : a, magic, shift);
-    return (a < 0) != (b < 0) ? 0 - size : size;
+    const ${U} turned = b < 0 ? 0 - (${U})a : a, flip = (a ^ b) < 0 ? ~(${U})0 : 0;
+    return (scaled_${t}((turned ^ flip) - flip, magic, shift) ^ flip) - flip;
 }
 
 // Below zero, the floor is one less than the quotient of a size that is one less.

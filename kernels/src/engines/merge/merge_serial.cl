@@ -1,13 +1,13 @@
-// Sorts ROWS rows at once, by one work-item. Each lane of a vector has a row, and Batcher's merge exchange compares the
+// Sorts LANES rows at once, by one work-item. Each lane of a vector has a row, and Batcher's merge exchange compares the
 // same places of them all.
 
-#define ROWS ${lanes}
+#define LANES ${lanes}
 #define CAPACITY ${capacity}
 
 // The entries at one place of each row.
 typedef struct {
 % for type in types.entry
-    ${type} f${loop.index0}[ROWS];
+    ${type} f${loop.index0}[LANES];
 % endfor
 } place_entries_t;
 
@@ -23,13 +23,13 @@ CLUDA_FUNCTION void set_entry(LOCAL_MEM_ARG place_entries_t* at, int lane, entry
 }
 
 CLUDA_FUNCTION void exchange(LOCAL_MEM_ARG place_entries_t* low, LOCAL_MEM_ARG place_entries_t* high) {
-    entry_t lows[ROWS], highs[ROWS];
-    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) {
+    entry_t lows[LANES], highs[LANES];
+    _Pragma("unroll") for (int lane = 0; lane < LANES; lane++) {
         lows[lane] = get_entry(low, lane), highs[lane] = get_entry(high, lane);
         put_in_order(&lows[lane], &highs[lane]);
     }
-    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) set_entry(low, lane, lows[lane]);
-    _Pragma("unroll") for (int lane = 0; lane < ROWS; lane++) set_entry(high, lane, highs[lane]);
+    _Pragma("unroll") for (int lane = 0; lane < LANES; lane++) set_entry(low, lane, lows[lane]);
+    _Pragma("unroll") for (int lane = 0; lane < LANES; lane++) set_entry(high, lane, highs[lane]);
 }
 
 % if in_place
@@ -52,9 +52,9 @@ KERNEL REQD_WG_SIZE(1, 1, 1) void merge_serial(KERNEL_PARAMETERS) {
     const index_t launched = GID_0;
     LOCAL_MEM place_entries_t sorted[CAPACITY];
     FOR_EACH_GROUP(group) {
-        const index_t first_row = group * ROWS;
-        const int count = least(rows - first_row, ROWS);
-        for (int lane = 0; lane < ROWS; lane++) {
+        const index_t first_row = group * LANES;
+        const int count = least(rows - first_row, LANES);
+        for (int lane = 0; lane < LANES; lane++) {
             const index_t row = first_row + least(lane, count - 1);
             for (int i = 0; i < length; i++) set_entry(sorted + i, lane, read_entry(ARGUMENTS, row, i));
         }
