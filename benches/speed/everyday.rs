@@ -70,8 +70,9 @@ fn row<T: Real>(
 }
 
 fn functions<T: Float>(bench: &mut Bench<'_>, ty: &str) -> Result<()> {
+    type OnHost = fn(f64, f64) -> f64;
     let (x, y) = (bench.unit::<T>(1, LEN)?, bench.unit::<T>(2, LEN)?);
-    let functions: [(_, _, fn(f64, f64) -> f64); 6] = [
+    let functions: [(_, _, OnHost); 6] = [
         ("exp", x.exp(), |x, _| x.exp()),
         ("log", x.log(), |x, _| x.ln()),
         ("sin", x.sin(), |x, _| x.sin()),

@@ -307,11 +307,8 @@ fn native_kernels_and_binaries_take_images(device: &Device) -> Outcome {
     assert_holds(&seen, [2.0, 3.0, 4.0, 5.0], "native");
     if let Ok(writer) = program.kernel("g") {
         // SAFETY: it is not launched.
-        assert_error!(
-            unsafe { writer.launch(Grid::new(1, 1), (&image,)) },
-            Invalid,
-            "an image to write"
-        );
+        let launched = unsafe { writer.launch(Grid::new(1, 1), (&image,)) };
+        assert_error!(launched, Invalid, "an image to write");
     }
     let binary =
         device.compile(&Source::template(SAMPLE).set("D", 1).set("T", "float"))?.binary()?;
