@@ -2,7 +2,7 @@
 
 use cluda_hal::{self as hal, DeviceInfo, ErrorKind};
 use std::fmt::{self, Debug, Display};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{self, AssertUnwindSafe, Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 /// The result of a fallible call.
@@ -166,6 +166,18 @@ macro_rules! ensure {
 }
 
 pub(crate) use {ensure, error};
+
+/// Runs `body`, and then `end` however that went. The first failure is the one that counts.
+pub(crate) fn finally<R>(
+    body: impl FnOnce() -> Result<R>,
+    end: impl FnOnce() -> Result<()>,
+) -> Result<R> {
+    let result = panic::catch_unwind(AssertUnwindSafe(body));
+    let ended = end();
+    result
+        .unwrap_or_else(|panic| panic::resume_unwind(panic))
+        .and_then(|value| ended.map(|()| value))
+}
 
 impl Error {
     /// An error or a message of your own, to return from a closure or a [`LinearOperator`](crate::solver::LinearOperator).

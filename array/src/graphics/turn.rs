@@ -1,26 +1,13 @@
 //! One closure's use of a graphics buffer.
 
 use crate::backend::SharedMemory;
-use crate::error::ensure;
+use crate::error::{ensure, finally};
 use crate::layout::Layout;
 use crate::runtime::check_not_recording;
 use crate::term::Storage;
 use crate::{ArrayViewMut, Element, Order, Queue, Result};
 use cluda_kernels::plan::VECTOR_BYTES;
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
-
-/// Runs `body`, and then `end` however that went. The first failure is the one that counts.
-pub(super) fn finally<R>(
-    body: impl FnOnce() -> Result<R>,
-    end: impl FnOnce() -> Result<()>,
-) -> Result<R> {
-    let result = panic::catch_unwind(AssertUnwindSafe(body));
-    let ended = end();
-    result
-        .unwrap_or_else(|panic| panic::resume_unwind(panic))
-        .and_then(|value| ended.map(|()| value))
-}
 
 /// Checks that work on a queue runs now, as whatever a graphics API is to wait for must.
 pub(super) fn check_is_live(queue: &Queue) -> Result<()> {

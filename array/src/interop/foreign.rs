@@ -1,7 +1,7 @@
 //! Arrays over memory that something else owns.
 
 use crate::element::Repairing;
-use crate::error::{ensure, error};
+use crate::error::{ensure, error, finally};
 use crate::layout::Layout;
 use crate::runtime::Owner;
 use crate::term::Storage;
@@ -147,21 +147,9 @@ impl<T: Element> Array<T> {
         shape: impl AsRef<[usize]>,
         f: impl FnOnce(ArrayViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        struct Lent(Storage);
-
-        impl Drop for Lent {
-            fn drop(&mut self) {
-                if std::thread::panicking() {
-                    let _ = self.0.queue().give_back(self.0.memory());
-                }
-            }
-        }
-
         // SAFETY: the caller keeps the same contract.
-        let lent = Lent(unsafe { Self::from_foreign(on, memory, shape) }?.storage);
-        let result = f(ArrayViewMut::new(lent.0.clone()));
-        let returned = lent.0.queue().give_back(lent.0.memory());
-        result.and_then(|value| returned.map(|()| value))
+        let lent = unsafe { Self::from_foreign(on, memory, shape) }?.storage;
+        finally(|| f(ArrayViewMut::new(lent.clone())), || lent.queue().give_back(lent.memory()))
     }
 
     /// Lends a slice to a closure, as [host memory](Foreign::host) that the device uses in place.

@@ -152,9 +152,9 @@ impl Arg<'_> {
         }
     }
 
-    pub(crate) fn image(&self) -> Option<(&Pixels, Sampling)> {
+    pub(crate) fn image(&self) -> Option<&Pixels> {
         match &self.passed {
-            Passed::Image(pixels, sampling) => Some((pixels, *sampling)),
+            Passed::Image(pixels, _) => Some(pixels),
             _ => None,
         }
     }

@@ -1,17 +1,10 @@
 //! The examples, apart from `wc`.
 
 use super::prelude::*;
-use crate::harness::process::{example, run};
+use crate::harness::process::{example, numbers, run};
 
 cases! {
     Device: [heat_is_conserved_as_it_spreads, the_condensate_keeps_its_norm_and_matches_numpy, kmeans_finds_the_clusters_without_a_table_of_distances, cluda_tiles_and_recurrence_agree_with_their_references, the_network_learns_the_spiral, cells_account_for_every_particle, monte_carlo_is_within_its_error_and_keeps_no_samples, each_shop_has_the_quartiles_of_its_distribution, the_median_filter_cleans_without_a_stack_of_images],
-}
-
-/// The numbers in a line of text.
-fn numbers(line: &str) -> Vec<f64> {
-    line.split(|c: char| !c.is_ascii_digit() && !".-".contains(c))
-        .filter_map(|word| word.parse().ok())
-        .collect()
 }
 
 fn heat_is_conserved_as_it_spreads(device: &Device) -> Outcome {

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::harness::headless::{OpenGl, wgpu_for};
-use crate::harness::process::{example, run};
+use crate::harness::process::{example, footprint, numbers, run};
 use cluda::graphics::{vulkan, wgpu_31, wgpu_31::wgpu};
 use cluda::{Api, DeviceKind, Error, Queue, Scalar, f16};
 use glow::HasContext;
@@ -38,13 +38,6 @@ fn length_for(device: &Device) -> usize {
     if device.info().kind == DeviceKind::Gpu { 1 << 23 } else { 1 << 10 }
 }
 
-/// The pages that this process has in memory, and its open files.
-fn footprint() -> [usize; 2] {
-    let status = std::fs::read_to_string("/proc/self/statm").expect("Linux");
-    let pages = status.split(' ').nth(1).and_then(|pages| pages.parse().ok()).expect("a number");
-    [pages, std::fs::read_dir("/proc/self/fd").expect("Linux").count()]
-}
-
 fn take_turns(device: &Device, other: &mut dyn OtherSide, frames: u32) -> Outcome {
     let (len, queues) = (length_for(device), [device.default_queue(), device.new_queue()?]);
     other.lend(len, &mut |mut x| x.assign(Expr::coordinate(device, [len], 0)))?;
@@ -66,13 +59,14 @@ fn take_turns(device: &Device, other: &mut dyn OtherSide, frames: u32) -> Outcom
         }
         (scale, shift) = (scale.wrapping_mul(15), shift.wrapping_mul(15).wrapping_add(5 + frame));
         if frame == frames / 4 {
-            early = Some((footprint(), device.memory_usage()));
+            early = Some((footprint()?, device.memory_usage()));
         }
     }
-    let (([pages, files], usage), [pages_now, files_now]) = (early.expect("a frame"), footprint());
+    let (([kib, _, files], usage), [kib_now, _, files_now]) =
+        (early.expect("a frame"), footprint()?);
     assert!(
-        pages_now < pages + 2048 && files_now <= files,
-        "{pages} and {files} became {pages_now} and {files_now}"
+        kib_now < kib + 8192 && files_now <= files,
+        "{kib} and {files} became {kib_now} and {files_now}"
     );
     assert_eq!(device.memory_usage(), usage);
 
@@ -432,7 +426,8 @@ fn what_is_shared_is_freed(device: &Device) -> Outcome {
             headless.for_cluda(device)?.buffer(name.0.get())?.with_array([1], |mut x| x.fill(1))?;
             headless.gl.delete_buffer(name);
         }
-        assert!(footprint()[1] <= *files.get_or_insert(footprint()[1]) + 4, "descriptors leak");
+        let [.., open] = footprint()?;
+        assert!(open <= *files.get_or_insert(open) + 4, "descriptors leak");
     }
     Ok(())
 }
@@ -440,9 +435,7 @@ fn what_is_shared_is_freed(device: &Device) -> Outcome {
 fn the_example_draws_every_star(device: &Device) -> Outcome {
     let picture = tempfile::NamedTempFile::new()?;
     let said = run(example("particles", device).arg(picture.path()));
-    let numbers = Vec::from_iter(
-        said.out.split([' ', ',', '\n']).filter_map(|word| word.parse::<f64>().ok()),
-    );
+    let numbers = numbers(&said.out);
     assert!(said.succeeded && numbers.len() == 8, "{}", said.err);
     // Orbits are circles, and few stars are outside the picture.
     assert!(

@@ -1,9 +1,9 @@
 //! Many threads, and many operations.
 
 use super::prelude::*;
-use crate::harness::stand_in;
+use crate::harness::{process::footprint, stand_in};
 use cluda::{Queue, Result};
-use std::{fs, thread};
+use std::thread;
 
 cases! {
     Shapes: [sixteen_threads_on_shared_and_separate_queues_get_right_results],
@@ -58,29 +58,18 @@ fn churn(queue: &Queue, rounds: usize) -> Result<()> {
     device.finish()
 }
 
-/// Kibibytes in memory, threads and open files.
-fn footprint() -> std::io::Result<[usize; 3]> {
+fn settled_footprint() -> std::io::Result<[usize; 3]> {
     // The thread that frees what dropped transfers held ends by itself.
     thread::sleep(std::time::Duration::from_millis(500));
-    let status = fs::read_to_string("/proc/self/status")?;
-    let field = |name| {
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-    };
-    Ok([
-        field("VmRSS:").expect("a size"),
-        fs::read_dir("/proc/self/task")?.count(),
-        fs::read_dir("/proc/self/fd")?.count(),
-    ])
+    footprint()
 }
 
 fn a_million_operations_leave_memory_files_and_threads_flat(device: &Device) -> Outcome {
     let queue = device.new_queue()?;
     churn(&queue, 10_000)?;
-    let (before, pool) = (footprint()?, device.memory_usage());
+    let (before, pool) = (settled_footprint()?, device.memory_usage());
     churn(&queue, 100_000)?;
-    let after = footprint()?;
+    let after = settled_footprint()?;
     // That is under 4 bytes for each operation, which is less than any allocation.
     assert!(
         after[0] < before[0] + 4096 && after[1..] == before[1..],
@@ -95,7 +84,9 @@ fn operations_leave_the_drivers_handles_flat(device: &Device) -> Outcome {
     let handles_after = |rounds| {
         churn(&queue, rounds)?;
         device.release_idle_memory();
-        footprint().map(|_| stand_in::count("handles")).map_err(Box::<dyn std::error::Error>::from)
+        settled_footprint()
+            .map(|_| stand_in::count("handles"))
+            .map_err(Box::<dyn std::error::Error>::from)
     };
     // A queue that is no longer used goes when the next is made, so the count may differ by its handles.
     let (before, after) = (handles_after(1000)?, handles_after(3000)?);

@@ -4,7 +4,7 @@ use super::{Case, Skip, is_full};
 use cluda::{Device, DeviceId};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::{Command, ExitCode};
-use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
+use std::{env, ffi::OsString, fs, path::PathBuf, sync::LazyLock};
 
 pub const CHILD: &str = "CLUDA_TEST_CHILD";
 /// What a child prints before its reason for skipping its case.
@@ -35,6 +35,28 @@ pub fn run(command: &mut Command) -> Said {
         out: text(&output.stdout),
         err: text(&output.stderr),
     }
+}
+
+/// The numbers in a line of text.
+pub fn numbers(line: &str) -> Vec<f64> {
+    line.split(|c: char| !c.is_ascii_digit() && !".-".contains(c))
+        .filter_map(|word| word.parse().ok())
+        .collect()
+}
+
+/// This process's kibibytes in memory, threads and open files.
+pub fn footprint() -> std::io::Result<[usize; 3]> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let field = |name| {
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+    };
+    Ok([
+        field("VmRSS:").expect("a size"),
+        fs::read_dir("/proc/self/task")?.count(),
+        fs::read_dir("/proc/self/fd")?.count(),
+    ])
 }
 
 /// Where `cargo test --workspace` puts something that it builds as an example.

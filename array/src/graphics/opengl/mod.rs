@@ -21,8 +21,9 @@ mod texture;
 
 pub use texture::Texture;
 
-use super::turn::{Turn, finally};
+use super::turn::Turn;
 use crate::backend::SharedMemory;
+use crate::error::finally;
 use crate::{ArrayViewMut, Element, Error, Queue, Result};
 use calls::Calls;
 use cluda_hal::GraphicsMemory;

@@ -24,9 +24,9 @@ mod export;
 pub use adapter::{request_device, uuid};
 pub use wgpu;
 
-use super::turn::{Turn, finally};
+use super::turn::Turn;
 use super::vulkan;
-use crate::error::{ensure, error};
+use crate::error::{error, finally};
 use crate::{ArrayViewMut, Device, Element, Error, Queue, Result};
 use ash::vk;
 use export::{Semaphore, To};
@@ -35,6 +35,7 @@ use std::cell::RefCell;
 use std::fmt;
 use wgpu::BufferUsages as For;
 use wgpu::hal::api::Vulkan;
+use wgpu::util::DownloadBuffer;
 
 const USAGE: For = (For::VERTEX.union(For::INDEX).union(For::INDIRECT))
     .union(For::UNIFORM.union(For::STORAGE))
@@ -44,7 +45,7 @@ const USAGE: For = (For::VERTEX.union(For::INDEX).union(For::INDIRECT))
 struct Signals {
     to_cluda: Semaphore,
     to_wgpu: Semaphore,
-    /// The submission that began it.
+    /// The submission that began the latest turn.
     last_turn: Option<wgpu::SubmissionIndex>,
 }
 
@@ -213,27 +214,14 @@ impl Buffer {
     /// Waits for the whole words that hold the first bytes.
     fn read(&self, bytes: usize) -> Result<Vec<u8>> {
         let size = (bytes.max(1) as u64).next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
-        let usage = For::MAP_READ | For::COPY_DST;
-        let wanted =
-            wgpu::BufferDescriptor { label: Some("cluda"), size, usage, mapped_at_creation: false };
-        let staging = self.graphics.create_buffer(&wanted);
-        let mut commands = self.graphics.create_command_encoder(&Default::default());
-        commands.copy_buffer_to_buffer(&self.buffer, 0, &staging, 0, size);
-        let (tell, told) = std::sync::mpsc::channel();
-        commands.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., move |mapped| {
-            drop(tell.send(mapped))
+        let ((tell, told), words) = (std::sync::mpsc::channel(), self.buffer.slice(..size));
+        DownloadBuffer::read_buffer(&self.graphics, &self.graphics_queue, &words, move |mapped| {
+            drop(tell.send(mapped.map(|bytes| bytes.to_vec())))
         });
-        self.wait_for(self.submit([commands.finish()])?)?;
+        self.wait_for(self.submit([])?)?;
         // Another thread's poll may be the one that maps it.
-        ensure!(
-            told.recv().is_ok_and(|mapped| mapped.is_ok()),
-            Driver,
-            "wgpu cannot map {size} bytes"
-        );
-        let mapped = staging
-            .get_mapped_range(..)
-            .map_err(|cause| error!(Driver, "wgpu cannot map a buffer: {cause}"))?;
-        Ok(mapped.to_vec())
+        let bytes = told.recv().ok().and_then(Result::ok);
+        bytes.ok_or_else(|| error!(Driver, "wgpu cannot map {size} bytes"))
     }
 }
 

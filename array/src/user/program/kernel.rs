@@ -207,7 +207,8 @@ impl Kernel {
         let Some(parameters) = &self.declared.parameters else {
             // With only their number to go by, they are taken to be where CLUDA puts them.
             let count = self.info.parameter_count.unwrap_or(0);
-            if count >= arguments.len() + arguments.iter().filter_map(sampling).count() {
+            let images = arguments.iter().filter_map(sampling).count();
+            if images > 0 && count >= arguments.len() + images {
                 let with_sampler = |&own| [Some(own), sampling(&own).map(Argument::Sampler)];
                 *arguments = arguments.iter().flat_map(with_sampler).flatten().collect();
             }

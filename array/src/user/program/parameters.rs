@@ -144,7 +144,7 @@ impl Parameter {
     fn accepts(&self, arg: &Arg<'_>) -> bool {
         let is_pointer = self.kind != ParameterKind::Value;
         match (self.image, arg.image()) {
-            (Some(Images::Of(dimensions)), Some((pixels, _))) => {
+            (Some(Images::Of(dimensions)), Some(pixels)) => {
                 dimensions == pixels.format.dimensions()
                     && self.ty.accepts(pixels.sample_type(), false)
             }
