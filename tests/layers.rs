@@ -12,6 +12,7 @@ const ARRAY: &[&[&str]] = &[
     &["backend", "config", "element", "error", "files", "floats", "layout"],
     &["runtime"],
     &["term"],
+    &["scheduler"],
     &["engine"],
     &["ops"],
     &["api"],
@@ -167,6 +168,59 @@ fn a_stage_uses_only_those_below_it() {
             assert!(row(&from[0]) >= row(&to[0]), "in {folder}, {from:?} uses {to:?}");
         }
     }
+}
+
+/// The engines that some source names, in paths from `cluda_kernels` or as variants of a request.
+fn engines_named(tokens: TokenStream) -> Vec<String> {
+    let tokens = Vec::from_iter(tokens);
+    let mut named = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        if let TokenTree::Group(group) = token {
+            let is_tests =
+                at >= 2 && is(tokens.get(at - 2), "mod") && is(tokens.get(at - 1), "tests");
+            named.extend(if is_tests { Vec::new() } else { engines_named(group.stream()) });
+        } else if is(Some(token), "engines") || is(Some(token), "Request") {
+            let paths = paths(&tokens[at..], Name::new()).into_iter().map(|path| path.join("::"));
+            named.extend(
+                paths.filter(|path| !["engines::Request", "Request"].contains(&path.as_str())),
+            );
+        }
+    }
+    named
+}
+
+fn engines_named_in(path: &Path) -> Vec<String> {
+    if path.is_dir() {
+        return fs::read_dir(path)
+            .unwrap()
+            .flat_map(|entry| engines_named_in(&entry.unwrap().path()))
+            .collect();
+    }
+    let is_tests = path.file_stem().is_some_and(|stem| stem == "tests");
+    if is_tests {
+        Vec::new()
+    } else {
+        engines_named(fs::read_to_string(path).unwrap().parse().unwrap())
+    }
+}
+
+/// They cannot use `engine/` either, which is a later stage.
+#[test]
+fn the_runtime_and_the_scheduler_name_no_engine() {
+    let named = |stage| {
+        engines_named_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../array/src").join(stage))
+    };
+    assert_eq!(named("runtime"), [""; 0]);
+    assert_eq!(named("scheduler"), [""; 0]);
+    // A kernel of plain terms is the elementwise engine's.
+    assert_eq!(named("term"), ["engines::elementwise::ForEach"]);
+
+    let source =
+        "use cluda_kernels::engines::{Request, scan::Accumulate}; fn f() { Request::Multiply(x) }";
+    assert_eq!(
+        engines_named(source.parse().unwrap()),
+        ["engines::scan::Accumulate", "Request::Multiply"]
+    );
 }
 
 #[test]

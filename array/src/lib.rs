@@ -41,6 +41,8 @@ mod runtime;
 
 mod term;
 
+mod scheduler;
+
 mod engine;
 
 mod ops;
@@ -67,7 +69,7 @@ pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
     Expressions, FieldsMut, IntoExpr, Numbers, Over, Pinned, Segmented, Traced, Transfer, Vector,
-    concatenate, stack,
+    concatenate, concatenate_into, stack, stack_into,
 };
 pub use cluda_hal::{
     Api, DeviceId, DeviceInfo, DeviceKind, Edges, KernelInfo, Parameter, ParameterKind, Sampling,

@@ -225,7 +225,9 @@ impl<T: Number> Csr<T> {
         let values = Formula::load(&self.values.storage.reshaped(&per_entry[..out.shape().len()])?);
         let rows = ops::gather::take_clamped(dense, 0, Formula::load(&self.columns.storage))?;
         let products = rows.map(Term::computed).with(Function::Mul, values.map(Term::computed))?;
-        self.rows.sum(&products.queue_to_write(out)?, products.term, out)
+        crate::scheduler::run(&products.queue_to_write(out)?, |builder| {
+            self.rows.sum(builder, products.term.clone(), out)
+        })
     }
 
     /// The transpose, as a new matrix. This **waits**.

@@ -104,6 +104,13 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
     // SAFETY: the driver has started.
     info.uuid = Some(unsafe { fetch!(cuDeviceGetUuid(device)) }?.bytes.map(|byte| byte as u8));
     info.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+    // A GPU that shares the host's memory may give zero for these.
+    let positive = |what| get(what).ok().filter(|&value| value > 0).map(|value| value as u64);
+    info.clock_hz = positive(CU_DEVICE_ATTRIBUTE_CLOCK_RATE).map(|kilohertz| 1000 * kilohertz);
+    // Memory moves data on both edges of its clock.
+    info.memory_bytes_per_second = positive(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)
+        .zip(positive(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH))
+        .map(|(kilohertz, bus_bits)| 2 * 1000 * kilohertz * (bus_bits / 8));
     info.memory_bytes = memory_bytes;
     info.max_allocation_bytes = memory_bytes;
     info.local_memory_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;

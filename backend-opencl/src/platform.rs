@@ -114,6 +114,8 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
         info.driver_uuid = device.driver_uuid_khr().ok().filter(|&uuid| Some(uuid) != info.uuid);
     }
     info.compute_units = device.max_compute_units()? as usize;
+    let megahertz = device.max_clock_frequency().ok().filter(|&megahertz| megahertz > 0);
+    info.clock_hz = megahertz.map(|megahertz| 1_000_000 * u64::from(megahertz));
     info.memory_bytes = device.global_mem_size()?;
     info.max_allocation_bytes = device.max_mem_alloc_size()?;
     info.local_memory_bytes = device.local_mem_size()? as usize;

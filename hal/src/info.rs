@@ -93,6 +93,10 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// Multiprocessors on a GPU, threads on a CPU.
     pub compute_units: usize,
+    /// The fastest that its compute units run, if the driver says.
+    pub clock_hz: Option<u64>,
+    /// The peak bandwidth of global memory, if the driver says.
+    pub memory_bytes_per_second: Option<u64>,
     /// The size of global memory.
     pub memory_bytes: u64,
     /// The size of the largest single buffer.
@@ -144,6 +148,8 @@ impl DeviceInfo {
             driver_uuid: None,
             kind,
             compute_units: 1,
+            clock_hz: None,
+            memory_bytes_per_second: None,
             memory_bytes: 128 << 20,
             max_allocation_bytes: 128 << 20,
             local_memory_bytes: 32 << 10,

@@ -1,10 +1,12 @@
 //! Joins arrays into a larger one.
 
-use super::array::Array;
+use super::array::{Array, ArrayViewMut};
 use super::expr::Expr;
-use crate::{Element, Result, ops};
+use crate::ops::join::{Join, JoinAxis};
+use crate::{Element, Result};
 
-/// Joins arrays, views or expressions along one of their axes. Small parts share their launches.
+/// Joins arrays, views or expressions along one of their axes. Small parts share their launches, and parts that share
+/// work come from one kernel.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -18,21 +20,72 @@ use crate::{Element, Result, ops};
 /// # Errors
 /// If there are none, or their shapes differ other than along that axis.
 #[doc(alias("concat", "hstack", "vstack"))]
+#[track_caller]
 pub fn concatenate<'a, T: Element>(
     axis: usize,
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
 ) -> Result<Array<T>> {
-    let parts = parts.into_iter().map(|part| part.into().into_formula());
-    ops::join::join(axis, parts.collect::<Result<_>>()?).map(Array::new)
+    join(JoinAxis::Existing(axis), parts)?.eval().map(Array::new)
 }
 
-/// Joins arrays, views or expressions of one shape along a new axis, which has the number `axis`.
+/// [`concatenate`] into an existing array.
+///
+/// # Errors
+/// Also if that has another shape. Its elements are then unchanged.
+#[track_caller]
+pub fn concatenate_into<'a, 'o, T: Element>(
+    axis: usize,
+    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    out: impl Into<ArrayViewMut<'o, T>>,
+) -> Result<()> {
+    join(JoinAxis::Existing(axis), parts)?.assign(&out.into().storage)
+}
+
+/// Joins arrays, views or expressions of one shape along a new axis, which has the number `axis`. Its launches are as for
+/// [`concatenate`].
 ///
 /// # Errors
 /// If there are none, or their shapes differ.
+#[track_caller]
 pub fn stack<'a, T: Element>(
     axis: usize,
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
 ) -> Result<Array<T>> {
-    concatenate(axis, parts.into_iter().map(|part| part.into().insert_axis(axis)))
+    join(JoinAxis::New(axis), parts)?.eval().map(Array::new)
+}
+
+/// [`stack`] into an existing array.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let x = Array::from_slice(&device, &[1, 2])?;
+/// let mut powers = Array::zeros(&device, [2, 2])?;
+/// cluda::stack_into(0, [x.square(), x.square() * &x], &mut powers)?;
+/// assert_eq!(powers.to_vec()?, [1, 4, 1, 8]);
+/// # Ok::<(), cluda::Error>(())
+/// ```
+///
+/// # Errors
+/// Also if that has another shape. Its elements are then unchanged.
+#[track_caller]
+pub fn stack_into<'a, 'o, T: Element>(
+    axis: usize,
+    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    out: impl Into<ArrayViewMut<'o, T>>,
+) -> Result<()> {
+    join(JoinAxis::New(axis), parts)?.assign(&out.into().storage)
+}
+
+#[track_caller]
+fn join<'a, T: Element>(
+    along: JoinAxis,
+    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+) -> Result<Join> {
+    // A closure would hide the user's line.
+    let mut formulas = Vec::new();
+    for part in parts {
+        formulas.push(part.into().into_formula()?);
+    }
+    Join::new(along, formulas)
 }

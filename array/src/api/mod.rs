@@ -20,7 +20,7 @@ pub(crate) use array::{for_readers, for_writers};
 pub use expr::{Expr, IntoExpr, Traced};
 pub use expression::{Boundary, Expression};
 pub use fields::FieldsMut;
-pub use join::{concatenate, stack};
+pub use join::{concatenate, concatenate_into, stack, stack_into};
 pub use over::Over;
 pub use pinned::{Pinned, Transfer};
 pub use record::private;

@@ -2,9 +2,10 @@
 
 use super::array::{Array, ArrayViewMut};
 use super::expr::{Expr, IntoExpr, Traced};
+use crate::ops::evaluate::Aliasing;
 use crate::ops::folds::TracedFold;
 use crate::term::{Closure, Formula, Term};
-use crate::{Along, Axes, Element, Number, Result, Sorting, ops};
+use crate::{Along, Axes, Element, Explanation, Number, Result, Sorting, ops};
 
 /// A tuple of 2 to 6 element types, and the tuples of things that have them.
 pub trait Elements: private::Sealed {
@@ -39,6 +40,20 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// # Errors
     /// As for [`Expression::eval`](crate::Expression::eval).
     fn eval(self) -> Result<E::Arrays>;
+
+    /// Like [`Expr::explain`], for what [`eval`](Self::eval) would take.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::<f32>::zeros(&device, [100, 500])?;
+    /// assert_eq!((x.over(1).min(), x.over(1).max()).explain()?.launches(), 1);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    fn explain(self) -> Result<Explanation>;
+
+    /// Like [`Expr::precompile`], for the kernels that [`eval`](Self::eval) would launch.
+    fn precompile(self) -> Result<()>;
 
     /// The [`sum`](crate::Expression::sum) of each, in one pass. They are broadcast to one shape.
     ///
@@ -192,6 +207,14 @@ macro_rules! tuple {
                 Ok(($(Array::new(results[$at].clone()),)*))
             }
 
+            fn explain(self) -> Result<Explanation> {
+                ops::evaluate::explain(&[$(self.$at.into().into_formula()?),*])
+            }
+
+            fn precompile(self) -> Result<()> {
+                ops::evaluate::precompile(&[$(self.$at.into().into_formula()?),*])
+            }
+
             fn sum(self) -> Result<($(Array<$T>,)*)> {
                 let results = ops::reductions::sums(&[$(self.$at.into().into_formula()?),*])?;
                 Ok(($(Array::new(results[$at].clone()),)*))
@@ -213,7 +236,7 @@ macro_rules! tuple {
             }
 
             fn reduce_axis_with(self, axes: impl Into<Axes>, neutral: ($($T,)*), operator: operator!(($($T,)*))) -> Result<($(Array<$T>,)*)> {
-                let results = trace!(self, operator, $($T $at)*).reduce(&axes.into(), &mut [$(Term::scalar(neutral.$at)),*])?;
+                let results = trace!(self, operator, $($T $at)*).reduce(&axes.into(), &[$(Term::scalar(neutral.$at)),*])?;
                 Ok(($(Array::new(results[$at].clone()),)*))
             }
         }
@@ -221,7 +244,7 @@ macro_rules! tuple {
         impl<'d, $($T: Element, $X: Into<ArrayViewMut<'d, $T>>),*> Destinations<($($T,)*)> for ($($X,)*) {
             fn assign<'e>(self, values: impl Expressions<'e, ($($T,)*)>) -> Result<()> {
                 let values = values.into_exprs();
-                ops::evaluate::assign_all(&[$(&self.$at.into().storage),*], &[$(values.$at.into_formula()?),*])
+                ops::evaluate::assign_all(&[$(&self.$at.into().storage),*], &[$(values.$at.into_formula()?),*], Aliasing::Excluded)
             }
 
             fn update<'env>(
@@ -239,7 +262,7 @@ macro_rules! tuple {
                 let to = [$(self.$at.into().storage),*];
                 let old = ($(closure.placeholder::<$T>(Formula::load(&to[$at])),)*);
                 let new = f(&old)?;
-                ops::evaluate::assign_all(&to.each_ref(), &[$(closure.accept(new.$at)?),*])
+                ops::evaluate::assign_all(&to.each_ref(), &[$(closure.accept(new.$at)?),*], Aliasing::Excluded)
             }
         }
     };

@@ -2,6 +2,7 @@
 
 use super::array::for_writers;
 use super::expr::{Expr, IntoExpr, Traced};
+use crate::ops::evaluate::{Aliasing, assign_with};
 use crate::term::{Closure, Formula};
 use crate::{Result, Slice, ops};
 
@@ -29,7 +30,11 @@ macro_rules! writes {
         /// # Errors
         /// If the shapes or the devices do not match. The elements are then unchanged.
         pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
-            ops::evaluate::assign(&self.storage, value.into().into_formula()?.outside_closures()?)
+            assign_with(
+                &self.storage,
+                value.into().into_formula()?.outside_closures()?,
+                Aliasing::Excluded,
+            )
         }
 
         /// Replaces each element with a function of itself, in one kernel. The closure runs once, on
@@ -74,7 +79,7 @@ macro_rules! writes {
         ) -> Result<()> {
             let closure = Closure::new();
             let old = closure.placeholder(Formula::load(&self.storage));
-            ops::evaluate::assign(&self.storage, closure.accept(f(&old)?)?)
+            assign_with(&self.storage, closure.accept(f(&old)?)?, Aliasing::Excluded)
         }
 
         /// Like [`assign`](Self::assign), but only where a mask is true. Both broadcast to the elements' shape.
@@ -101,7 +106,7 @@ macro_rules! writes {
         ) -> Result<()> {
             let (mask, value) = (mask.into().into_formula()?, value.into().into_formula()?);
             let new = mask.select(value, Formula::load(&self.storage))?;
-            ops::evaluate::assign(&self.storage, new.outside_closures()?)
+            assign_with(&self.storage, new.outside_closures()?, Aliasing::Excluded)
         }
 
         /// Copies one slice onto another, to whose shape it broadcasts. If they might share elements, it goes through a

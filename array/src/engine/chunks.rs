@@ -1,9 +1,8 @@
 //! The states of chunks, which one pass leaves in memory for the next.
 
 use super::domain::Domain;
-use super::lower::launch;
 use crate::layout::{Dims, Layout};
-use crate::term::{Operator, Storage, Term, Terms};
+use crate::term::{Operator, Term, Terms, View};
 use crate::{Order, Result};
 use cluda_kernels::engines::reduce::{self, Chunks, Reduce};
 use cluda_kernels::engines::scan;
@@ -13,7 +12,7 @@ use cluda_kernels::plan::Grouping;
 /// An array for each field. They have the domain's shape, but its combined axes have one point each,
 /// apart from the first, which has one for each chunk.
 pub(super) struct ChunkStates {
-    fields: Vec<Storage>,
+    fields: Vec<View>,
     layout: Layout,
     /// The axis of the chunks.
     axis: usize,
@@ -32,7 +31,7 @@ impl ChunkStates {
         let offset = states.offset_of(&Term::variable(&reduce::CHUNK));
         let totals = states.fields.iter().zip(Term::state(&reduce::TOTAL, input));
         // SAFETY: the engine numbers the chunks as they were counted here, and writes each once.
-        let write = |(field, total): (&Storage, _)| unsafe {
+        let write = |(field, total): (&View, _)| unsafe {
             Term::scatter(field.memory(), offset.clone(), total, None)
         };
         let output: Terms = totals.map(write).collect();
@@ -40,7 +39,7 @@ impl ChunkStates {
         let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, &output)];
         let request = Reduce { axes: domain.axes, commutative: operator.commutative, chunks };
         // SAFETY: terms stay within their memory, and the input cannot read the states, which are new.
-        let detour = unsafe { launch(domain.queue, domain.shape, request, &roots) }?;
+        let detour = unsafe { domain.builder.launch(domain.shape, request, &roots) };
         assert!(detour.is_none(), "a fold that is already cut up is never split");
         Ok(states)
     }
@@ -66,7 +65,7 @@ impl ChunkStates {
         let inverse: Dims = (0..rank).filter_map(|a| order.iter().position(|&b| a == b)).collect();
         let layout = Layout::contiguous(&stored, Order::C)?.permuted(&inverse)?;
         let field = |term: &Term| {
-            Ok(Storage::uninit(domain.queue, term.ty(), &stored)?.with_layout(layout.clone()))
+            Ok(domain.builder.temporary(term.ty(), &stored)?.with_layout(layout.clone()))
         };
         Ok(Self { fields: input.iter().map(field).collect::<Result<_>>()?, layout, axis })
     }
@@ -96,7 +95,7 @@ impl ChunkStates {
 
     /// Stores to the states of the first chunks alone.
     pub(super) fn stores_of_first(&self, values: &[Term]) -> Terms {
-        let store = |(field, value): (&Storage, &Term)| {
+        let store = |(field, value): (&View, &Term)| {
             Term::store(&field.narrowed(self.axis, 0, 1), value.clone())
         };
         self.fields.iter().zip(values).map(store).collect()
@@ -107,7 +106,7 @@ impl ChunkStates {
         let offset = self.offset_of(&Term::variable(&scan::CHUNK).stepped(&Term::index(-1), 1));
         // SAFETY: a scan asks for a carry only from the second chunk on.
         let read =
-            |field: &Storage| unsafe { Term::gather(field.memory(), field.ty(), offset.clone()) };
+            |field: &View| unsafe { Term::gather(field.memory(), field.ty(), offset.clone()) };
         self.fields.iter().map(read).collect()
     }
 }

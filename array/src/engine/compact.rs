@@ -1,10 +1,9 @@
 //! Runs effects at chosen points, each with its place among them.
 
 use super::domain::Domain;
-use super::lower::launch;
 use super::scan::scan;
-use super::schedule::settle;
 use crate::Result;
+use crate::scheduler::repeatable;
 use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL, may_recount};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
@@ -23,8 +22,8 @@ pub(crate) fn count_chosen(
         return Ok(());
     }
     let mut keep = keep.clone();
-    if may_recount(domain.queue.device().target()) {
-        settle(domain.queue, &mut keep)?;
+    if may_recount(domain.builder.target()) {
+        keep = repeatable(domain.builder, &keep)?;
     }
     let one = [keep.clone().cast(counter)];
     let add = Operator::of(Function::Add, &one[0]);
@@ -32,12 +31,12 @@ pub(crate) fn count_chosen(
     let output = effects(&Term::state_field(&COUNT, 0, counter), &is_final.not(), &is_final);
     let roots = [(&INPUT, &one[..]), (&COMBINE, &add.combined), (&OUTPUT, &output)];
     // SAFETY: terms stay within their memory, and whoever made the effects' scatters has vouched for their races.
-    if unsafe { launch(domain.queue, domain.shape, Compact, &roots) }?.is_none() {
+    if unsafe { domain.builder.launch(domain.shape, Compact, &roots) }.is_none() {
         return Ok(());
     }
 
     // A scan does the same work, but may take several passes, which must agree on what is chosen.
-    settle(domain.queue, &mut keep)?;
+    keep = repeatable(domain.builder, &keep)?;
     let one = [keep.clone().cast(counter)];
     let is_last = Term::is_last(domain.shape)?;
     scan(domain, &one, &add, None, &|running| Ok(effects(&running.total[0], &keep, &is_last)))

@@ -1,11 +1,11 @@
-//! Where a fold runs, and over which points.
+//! The points of a fold, and the schedule that it is added to.
 
-use crate::Queue;
+use crate::term::Builder;
 use cluda_kernels::plan::AxisSet;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Domain<'a> {
-    pub(crate) queue: &'a Queue,
+    pub(crate) builder: &'a Builder<'a>,
     pub(crate) shape: &'a [usize],
     /// The axes along which states are combined.
     pub(crate) axes: AxisSet,
@@ -13,8 +13,8 @@ pub(crate) struct Domain<'a> {
 
 impl<'a> Domain<'a> {
     /// All the points of a shape, as one row.
-    pub(crate) fn whole(queue: &'a Queue, shape: &'a [usize]) -> Self {
-        Self { queue, shape, axes: AxisSet::all(shape.len()) }
+    pub(crate) fn whole(builder: &'a Builder<'a>, shape: &'a [usize]) -> Self {
+        Self { builder, shape, axes: AxisSet::all(shape.len()) }
     }
 
     /// The number of points that each result combines.

@@ -1,12 +1,10 @@
 //! Copies many arrays into one, in few launches.
 
-use super::lower::launch;
-use crate::runtime::{Allocation, Bytes};
-use crate::term::{Kind, Storage, Term};
-use crate::{Order, Queue, Result};
+use crate::runtime::Bytes;
+use crate::term::{Builder, Kind, Memory, Term, View};
+use crate::{Order, Result};
 use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};
 use cluda_kernels::ir::{OUTPUT, Type, vector};
-use std::sync::Arc;
 
 /// A launch has this many parts, or else the most that it can, so that there are only two kernels to compile.
 const FEW: usize = 4;
@@ -19,7 +17,7 @@ const ENTRIES: Type = Type::Record(vector(Type::I64, 2 * FEW).expect("C has this
 
 /// An array in row-major order, as rows of some length.
 pub(crate) struct Part<'a> {
-    memory: &'a Arc<Allocation>,
+    memory: &'a Memory,
     offset: isize,
     row_len: usize,
 }
@@ -36,14 +34,14 @@ impl<'a> Part<'a> {
 /// Writes parts side by side to a matrix, from one of its columns on.
 ///
 /// # Safety
-/// The parts have some points, and as many rows as the matrix. It is new memory of their type.
+/// The parts have some points, and as many rows as the matrix. It has their type, and they share none of its elements.
 pub(crate) unsafe fn join(
-    queue: &Queue,
-    to: &Storage,
+    builder: &Builder<'_>,
+    to: &View,
     mut column: usize,
     parts: &[Part<'_>],
 ) -> Result<()> {
-    let room = queue.device().info().max_parameter_bytes.saturating_sub(OTHER_BYTES);
+    let room = builder.device().max_parameter_bytes.saturating_sub(OTHER_BYTES);
     let most = (room / PART_BYTES / FEW * FEW).clamp(FEW, MOST);
     let zero = Term::index(0);
     for batch in parts.chunks(most) {
@@ -66,7 +64,7 @@ pub(crate) unsafe fn join(
         let output = [Term::store(&to, Term::state_field(&JOINED, 0, to.ty()))];
         let roots = [(&PARTS, &table[..]), (&PLACE, &place), (&OUTPUT, &output)];
         // SAFETY: each part holds its columns of every row, and each point stores to an element of its own.
-        unsafe { launch(queue, to.shape(), Join { row_len }, &roots) }?;
+        unsafe { builder.launch(to.shape(), Join { row_len }, &roots) };
         column += row_len;
     }
     Ok(())

@@ -4,9 +4,8 @@
 //! The domain has some points, and the terms fit in one kernel.
 
 use super::domain::Domain;
-use super::lower::launch;
-use crate::term::{Storage, Term, Terms};
-use crate::{Queue, Result};
+use crate::Result;
+use crate::term::{Builder, Term, Terms, View};
 use cluda_kernels::engines::merge::{ENTRY, INDEX, PICKED, RANK, RANKS, SortRows, VALUE};
 use cluda_kernels::ir::{Function, OUTPUT, Type};
 use cluda_kernels::plan::AxisSet;
@@ -18,15 +17,15 @@ use std::slice::from_ref;
 /// The destinations have the shape, but may all be shorter along the axis. If they are not, they may be what the keys
 /// and the values are loaded from.
 pub(crate) fn try_sort_rows(
-    queue: &Queue,
+    builder: &Builder<'_>,
     (shape, axis): (&[usize], usize),
     keys: &[Term],
-    writes: &[(&Storage, Term)],
+    writes: &[(&View, Term)],
 ) -> Result<bool> {
     let kept = writes[0].0.shape()[axis];
     let mut expected = shape.to_vec();
     expected[axis] = kept.clamp(1, shape[axis]);
-    let write = |(to, value): &(&Storage, Term)| {
+    let write = |(to, value): &(&View, Term)| {
         assert_eq!(to.shape(), expected);
         let row_start = Term::position(to.layout().spliced(axis, 1, 1));
         let offset = row_start.stepped(&Term::variable(&RANK), to.layout().strides()[axis]);
@@ -34,14 +33,14 @@ pub(crate) fn try_sort_rows(
         unsafe { Term::scatter(to.memory(), offset, value.clone().cast(to.ty()), None) }
     };
     let output: Terms = writes.iter().map(write).collect();
-    let is_read = |(to, _): &(&Storage, Term)| {
+    let is_read = |(to, _): &(&View, Term)| {
         writes.iter().map(|(_, value)| value).any(|value| value.reads(to.memory()))
     };
     let in_place = kept == shape[axis] && writes.iter().any(is_read);
     let request = SortRows { axes: AxisSet::only(axis), kept, in_place };
     let roots = [(&ENTRY, &entry(keys)[..]), (&OUTPUT, &output)];
     // SAFETY: terms stay within their memory, and a point is read before its place is written.
-    Ok(unsafe { launch(queue, shape, request, &roots) }?.is_none())
+    Ok(unsafe { builder.launch(shape, request, &roots) }.is_none())
 }
 
 /// Runs the stores that `output` makes of the values that would be at some places of each sorted row. Their layouts
@@ -60,7 +59,7 @@ pub(crate) fn try_pick(
         [(&ENTRY, &entry[..]), (&RANKS, &ranks), (&VALUE, from_ref(value)), (&OUTPUT, &output)];
     let request = SortRows { axes: domain.axes, kept: domain.row_len(), in_place: false };
     // SAFETY: terms stay within their memory, the ranks within a row, and each row stores to elements of its own.
-    Ok(unsafe { launch(domain.queue, domain.shape, request, &roots) }?.is_none())
+    Ok(unsafe { domain.builder.launch(domain.shape, request, &roots) }.is_none())
 }
 
 /// The keys and then the index. A last key of one word shares a field with it, so that they are compared at once.

@@ -1,37 +1,38 @@
-//! Runs terms on the engines, in as many passes as their planners ask for.
+//! Adds the engines' launches to a schedule, in as many passes as their planners ask for.
 //!
-//! Each engine has a module here, which gives its roots their terms. [`lower`] turns those into a launch.
-//! Terms that come from users go through the [`schedule`] first.
+//! Each engine has a module here, which gives its roots their terms. Those come from users, so they must first be made to
+//! [fit](crate::scheduler::fit) in a kernel. An engine whose work can wait in an expression also has a
+//! [`Primitive`](crate::term::Primitive), which the scheduler fuses with what comes before and after it.
 
 mod bins;
 mod chunks;
 mod compact;
 mod domain;
-mod elementwise;
 mod join;
-mod lower;
 mod merge;
 mod nth;
 mod product;
 mod radix;
 mod rank;
 mod reduce;
-mod rows;
+mod reduction;
 mod scan;
-mod schedule;
 mod segments;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 pub(crate) use bins::{Sums, scatter_add};
 pub(crate) use compact::count_chosen;
 pub(crate) use domain::Domain;
-pub(crate) use elementwise::for_each;
 pub(crate) use join::{Part, join};
 pub(crate) use merge::{try_pick, try_sort_rows};
 pub(crate) use nth::{Nth, find_nth};
+pub(crate) use product::Product;
 pub(crate) use radix::{SortKey, sort};
 pub(crate) use rank::{sort_by_rank, suits_ranking};
 pub(crate) use reduce::reduce;
+pub(crate) use reduction::Reduction;
 pub(crate) use scan::{Running, scan};
-pub(crate) use schedule::{assign, check_operator, schedule, settle, settle_if_loose};
 pub(crate) use segments::Segments;
+pub(crate) use transform::{Fourier, Transform};

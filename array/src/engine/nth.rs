@@ -1,11 +1,10 @@
 //! Finds the keys that would be at some places of each row if it were sorted.
 
 use super::domain::Domain;
-use super::lower::launch;
 use super::radix::{SortKey, table};
 use crate::Result;
 use crate::layout::Dims;
-use crate::term::{Storage, Term, Terms};
+use crate::term::{Term, Terms};
 use cluda_kernels::engines::nth::{FOUND, FindNth, KEY, SOUGHT, TABLES, TIES, most_sought};
 use cluda_kernels::ir::{OUTPUT, Type};
 use std::slice::from_ref;
@@ -17,11 +16,11 @@ pub(crate) struct Nth {
     pub(crate) ties: Term,
 }
 
-/// The domain has some points, a row has fewer than 2^32, and the places are within one. The key is ready for a kernel
-/// and is [settled](super::settle).
+/// The domain has some points, a row has fewer than 2^32, and the places are within one. The key fits in a kernel
+/// and is [repeatable](crate::scheduler::repeatable).
 pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Result<Vec<Nth>> {
-    let Domain { queue, shape, axes } = domain;
-    let target = queue.device().target();
+    let Domain { builder, shape, axes } = domain;
+    let target = builder.target();
     let first = FindNth::first(shape, axes, 8 * key.places.end, target);
     let key = key.whole();
     let kept: Dims = axes.collapsed(shape);
@@ -33,7 +32,7 @@ pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Re
         let mut output = Terms::new();
         for field in 0..places.len() as u8 {
             let mut keep = |state, ty| -> Result<Term> {
-                let values = Storage::uninit(queue, ty, &kept)?;
+                let values = builder.temporary(ty, &kept)?;
                 output.push(Term::store(&values, Term::state_field(state, field, ty)));
                 Ok(Term::load(&values))
             };
@@ -41,7 +40,7 @@ pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Re
         }
         let words = first.table_words(places.len());
         let tables = words
-            .map(|words| table(queue, rows * words).map(|(_, address)| address))
+            .map(|words| table(builder, rows * words).map(|(_, address)| address))
             .transpose()?;
         let roots = [
             (&KEY, from_ref(&key)),
@@ -52,7 +51,7 @@ pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Re
         for request in std::iter::successors(Some(first), FindNth::next) {
             // SAFETY: the tables have the size that the request asks for, and are added to atomically. Each row stores
             // to elements of its own.
-            unsafe { launch(queue, shape, request, &roots) }?;
+            unsafe { builder.launch(shape, request, &roots) };
         }
     }
     Ok(all)

@@ -1,33 +1,113 @@
-//! Runs a matrix product.
+//! Matrix products: the primitive, and its passes.
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
-use super::elementwise::for_each;
-use super::lower::launch;
 use super::reduce::reduce_into;
 use crate::Result;
 use crate::layout::{Dims, broadcast_shapes};
-use crate::term::{Operator, Storage, Term, in_order, view_all};
+use crate::runtime::Words;
+use crate::term::{
+    Consumer, Epilogue, Operator, Primitive, Prologue, Scheduling, Term, Terms, View, in_order,
+    view_all,
+};
 use cluda_kernels::engines::product::{FACTORS, Multiply};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::Add;
-use cluda_kernels::ir::OUTPUT;
-use cluda_kernels::plan::{Detour, VECTOR_BYTES};
+use cluda_kernels::ir::{OUTPUT, Type};
+use cluda_kernels::plan::{AxisSet, Detour, Rates, VECTOR_BYTES};
+use smallvec::{SmallVec, smallvec};
 use std::slice::from_ref;
+
+/// The streams that packing a factor or splitting the sums can add to a kernel.
+const OWN_STREAMS: usize = 2;
+
+/// The sums of the products of its two inputs along one axis, which the result keeps with one point.
+pub(crate) struct Product {
+    /// The shape that the factors broadcast to.
+    pub(crate) shape: Dims,
+    pub(crate) request: Multiply,
+    pub(crate) ty: Type,
+}
+
+impl Primitive for Product {
+    fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
+        smallvec![(self.ty, AxisSet::only(self.request.axis).collapsed(&self.shape))]
+    }
+
+    fn domain(&self) -> Dims {
+        self.shape.clone()
+    }
+
+    fn instructions(&self, _: &[Term], rates: &Rates) -> f64 {
+        self.shape.iter().product::<usize>() as f64 * rates.slowdown(self.ty) as f64
+    }
+
+    /// Each factor is read many times over.
+    fn prologue(&self) -> Prologue {
+        Prologue::Elementwise
+    }
+
+    fn epilogue(&self) -> Epilogue {
+        Epilogue::Indexed
+    }
+
+    fn describe(&self, words: &mut Words) {
+        words.push_fields(&(&self.shape, self.request));
+    }
+
+    fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()> {
+        let factors = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
+        self.add_steps(&factors, &[Term::store(&results[0], self.result())], scheduler)
+    }
+
+    fn try_fuse(
+        &self,
+        source: &Term,
+        consumer: Consumer<'_>,
+        scheduler: &dyn Scheduling,
+    ) -> Result<bool> {
+        let stores = scheduler.resolve(&self.results()[0].1, consumer.stores, &mut |leaf| {
+            Ok(leaf.is_of(source).then(|| self.result()))
+        })?;
+        let all: Terms = source.args().iter().chain(&stores).cloned().collect();
+        if !scheduler.fits(&self.shape, &all, OWN_STREAMS) {
+            return Ok(false);
+        }
+        self.add_steps(source.args(), &stores, scheduler).map(|()| true)
+    }
+}
+
+impl Product {
+    /// Its value, as an epilogue reads it.
+    fn result(&self) -> Term {
+        Term::state_field(&TOTAL, 0, self.ty.computed()).cast(self.ty)
+    }
+
+    fn add_steps(
+        &self,
+        factors: &[Term],
+        stores: &[Term],
+        scheduler: &dyn Scheduling,
+    ) -> Result<()> {
+        let axes = AxisSet::only(self.request.axis);
+        let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes };
+        multiply(domain, self.request, [factors[0].clone(), factors[1].clone()], stores)
+    }
+}
 
 /// Sums the products of two factors along the domain's one axis, and runs stores that read each sum as [`TOTAL`].
 /// Their layouts have one point along that axis.
 ///
 /// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what they read at
 /// their own points.
-pub(super) fn multiply(
+fn multiply(
     domain: Domain<'_>,
     request: Multiply,
     mut factors: [Term; 2],
     stores: &[Term],
 ) -> Result<()> {
     loop {
-        match try_multiply(domain, request, &factors, stores)? {
+        match try_multiply(domain, request, &factors, stores) {
             None => return Ok(()),
             Some(Detour::Pack { factor }) => {
                 factors[factor] = packed(domain, request.axis, &factors[factor])?
@@ -42,7 +122,7 @@ pub(super) fn multiply(
                 )?;
                 let request = Multiply { chunk_len: Some(chunk_len), ..request };
                 let detour =
-                    try_multiply(domain, request, &factors, &chunks.stores_of_first(&total))?;
+                    try_multiply(domain, request, &factors, &chunks.stores_of_first(&total));
                 assert!(detour.is_none(), "a product that is already cut up is one launch");
                 return reduce_into(
                     chunks.domain(domain),
@@ -61,11 +141,11 @@ fn try_multiply(
     request: Multiply,
     factors: &[Term; 2],
     stores: &[Term],
-) -> Result<Option<Detour>> {
+) -> Option<Detour> {
     let roots = [(&FACTORS[0], &factors[..1]), (&FACTORS[1], &factors[1..]), (&OUTPUT, stores)];
     // SAFETY: terms stay within their memory, and each sum is stored to elements of its own. With chunks, the stores
     // are those of the first of as many whole results as there are chunks.
-    unsafe { launch(domain.queue, domain.shape, request, &roots) }
+    unsafe { domain.builder.launch(domain.shape, request, &roots) }
 }
 
 /// A load of a factor's values, from lines along an axis that each start at a vector boundary.
@@ -79,10 +159,10 @@ fn packed(domain: Domain<'_>, axis: usize, factor: &Term) -> Result<Term> {
     let mut padded = shape.clone();
     padded.remove(axis);
     padded.push(len.next_multiple_of(VECTOR_BYTES / factor.ty().size()));
-    let lines = Storage::uninit(domain.queue, factor.ty(), &padded)?.narrowed(rank - 1, 0, len);
+    let lines = domain.builder.temporary(factor.ty(), &padded)?.narrowed(rank - 1, 0, len);
     let order: Dims = (0..axis).chain([rank - 1]).chain(axis..rank - 1).collect();
     let values = lines.with_layout(lines.layout().permuted(&order)?);
     // SAFETY: the factor has the same values as at the domain's points, and the memory is new.
-    unsafe { for_each(domain.queue, &shape, &[Term::store(&values, factor.clone())]) }?;
+    unsafe { domain.builder.for_each(&shape, &[Term::store(&values, factor.clone())]) };
     Ok(Term::load(&values))
 }

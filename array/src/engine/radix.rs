@@ -1,12 +1,11 @@
 //! Runs a stable radix sort.
 
 use super::domain::Domain;
-use super::lower::launch;
 use super::scan::scan;
-use super::schedule::assign;
+use crate::Result;
 use crate::error::error;
-use crate::term::{Operator, Storage, Term, Terms};
-use crate::{Queue, Result};
+use crate::scheduler::assign;
+use crate::term::{Builder, Operator, Term, Terms, View};
 use cluda_kernels::engines::radix::{
     CountDigits, DESTINATION, DIGIT, DIGIT_COUNTS, DIGIT_PLACE, DIGIT_STATUS, DIGITS, ITEM,
     MoveByDigit, RUN, RUN_START, Scheme,
@@ -40,23 +39,23 @@ impl SortKey {
 /// Only the last pass writes the destinations, so they may be what the items are read from. The terms
 /// fit in one kernel.
 pub(crate) fn sort(
-    queue: &Queue,
+    builder: &Builder<'_>,
     shape: &[usize],
     item: &[Term],
     keys: &[SortKey],
-    to: &[Option<Storage>],
+    to: &[Option<View>],
 ) -> Result<()> {
     let len = shape.iter().product();
-    let target = queue.device().target();
+    let target = builder.target();
     let scheme = Scheme::new(len, item.iter().map(Term::ty), target).ok_or_else(|| {
         error!(
             Unsupported,
             "{} has too little local memory to sort by {} keys at once",
-            queue.device(),
+            builder.device(),
             keys.len()
         )
     })?;
-    let sorter = Sorter { queue, scheme, len };
+    let sorter = Sorter { builder, scheme, len };
     let passes: Vec<_> =
         keys.iter().flat_map(|key| key.places.clone().map(move |place| (key, place))).collect();
     let buffer_count = passes.len().saturating_sub(1).clamp(1, 2);
@@ -83,7 +82,7 @@ pub(crate) fn sort(
     }
     if passes.len() == 1 {
         let (outs, values): (Vec<_>, Terms) = last.writes(from).into_iter().unzip();
-        assign(queue, &outs, &values)?;
+        assign(builder, &outs, &values)?;
     }
     Ok(())
 }
@@ -91,9 +90,9 @@ pub(crate) fn sort(
 /// Where a pass leaves its items.
 enum Items {
     /// Each field that is kept in its own vector.
-    Fields(Vec<Option<Storage>>),
+    Fields(Vec<Option<View>>),
     /// Two fields of four bytes in one vector of eight, which makes each run that a tile writes longer.
-    Pairs(Storage, [Type; 2]),
+    Pairs(View, [Type; 2]),
 }
 
 impl Items {
@@ -126,7 +125,7 @@ impl Items {
     }
 
     /// The vectors to write an item's fields to, each with its value.
-    fn writes(&self, fields: Terms) -> Vec<(&Storage, Term)> {
+    fn writes(&self, fields: Terms) -> Vec<(&View, Term)> {
         match self {
             Self::Fields(to) => to
                 .iter()
@@ -143,14 +142,14 @@ impl Items {
 }
 
 struct Sorter<'a> {
-    queue: &'a Queue,
+    builder: &'a Builder<'a>,
     scheme: Scheme,
     len: usize,
 }
 
 impl Sorter<'_> {
-    fn uninit(&self, ty: Type, len: usize) -> Result<Storage> {
-        Storage::uninit(self.queue, ty, &[len])
+    fn uninit(&self, ty: Type, len: usize) -> Result<View> {
+        self.builder.temporary(ty, &[len])
     }
 
     /// For each place: where each digit's items start, or each chunk's share of them.
@@ -160,19 +159,19 @@ impl Sorter<'_> {
         item: &[Term],
         key: &SortKey,
         places: Range<usize>,
-    ) -> Result<Storage> {
+    ) -> Result<View> {
         let rows =
             [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
-        let (counts, address) = table(self.queue, rows[0] * rows[1])?;
+        let (counts, address) = table(self.builder, rows[0] * rows[1])?;
         let roots = [(&INPUT, item), (&DIGIT, &[digit(key)]), (&DIGIT_COUNTS, &[address])];
         let request =
             CountDigits { scheme: self.scheme, first_place: places.start, places: places.len() };
         // SAFETY: the table has a word for each count, and work-groups that share one add to it atomically.
-        unsafe { launch(self.queue, shape, request, &roots) }?;
+        unsafe { self.builder.launch(shape, request, &roots) };
 
-        let starts = Storage::uninit(self.queue, Type::U64, &rows)?;
+        let starts = self.builder.temporary(Type::U64, &rows)?;
         let count = [Term::load(&counts.reshaped(&rows)?).cast(Type::U64)];
-        let domain = Domain { queue: self.queue, shape: &rows, axes: AxisSet::only(1) };
+        let domain = Domain { builder: self.builder, shape: &rows, axes: AxisSet::only(1) };
         scan(domain, &count, &Operator::of(Function::Add, &count[0]), None, &|running| {
             Ok(smallvec![Term::store(&starts, running.total[0].with(Function::Sub, &count[0]))])
         })?;
@@ -186,14 +185,14 @@ impl Sorter<'_> {
         item: &[Term],
         key: &SortKey,
         place: usize,
-        (starts, first): (&Storage, usize),
+        (starts, first): (&View, usize),
         to: &Items,
     ) -> Result<()> {
         let run = Term::variable(&RUN).stepped(&Term::index(first as isize), 1);
         // SAFETY: the kernel asks for the runs that the scheme has had counted.
         let start = unsafe { Term::gather(starts.memory(), Type::U64, run) };
         let destination = Term::variable(&DESTINATION);
-        let write = |(to, value): (&Storage, Term)| {
+        let write = |(to, value): (&View, Term)| {
             let offset =
                 Term::index(to.layout().offset()).stepped(&destination, to.layout().strides()[0]);
             // SAFETY: the counts are of these same items, so each gets its own place below `len`.
@@ -201,7 +200,7 @@ impl Sorter<'_> {
         };
         let output: Terms = to.writes(Term::state(&ITEM, item)).into_iter().map(write).collect();
         let status = if self.scheme.looks_back {
-            Some(table(self.queue, self.scheme.status_words())?.1)
+            Some(table(self.builder, self.scheme.status_words())?.1)
         } else {
             None
         };
@@ -213,15 +212,15 @@ impl Sorter<'_> {
             (&DIGIT_STATUS, status.as_slice()),
         ];
         // SAFETY: terms stay within their memory, and no pass writes where it reads.
-        unsafe { launch(self.queue, shape, MoveByDigit { scheme: self.scheme, place }, &roots) }
-            .map(drop)
+        unsafe { self.builder.launch(shape, MoveByDigit { scheme: self.scheme, place }, &roots) };
+        Ok(())
     }
 }
 
 /// Zeros of `u32`, and their address for an engine that has said how many it needs.
-pub(super) fn table(queue: &Queue, words: usize) -> Result<(Storage, Term)> {
-    let table = Storage::uninit(queue, Type::U32, &[words])?;
-    assign(queue, &[&table], &[Term::zero(Type::U32)])?;
+pub(super) fn table(builder: &Builder<'_>, words: usize) -> Result<(View, Term)> {
+    let table = builder.temporary(Type::U32, &[words])?;
+    assign(builder, &[&table], &[Term::zero(Type::U32)])?;
     // SAFETY: whoever launches with it vouches for its size.
     let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
     Ok((table, address))

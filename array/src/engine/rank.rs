@@ -3,10 +3,10 @@
 
 use super::domain::Domain;
 use super::reduce::reduce;
-use super::schedule::assign;
+use crate::Result;
 use crate::layout::{Dims, Layout};
-use crate::term::{Operator, Storage, Term, Terms, view_all};
-use crate::{Queue, Result};
+use crate::scheduler::assign;
+use crate::term::{Builder, Operator, Term, Terms, View, view_all};
 use cluda_kernels::engines::merge::is_slower_than_ranking;
 use cluda_kernels::ir::Function::{Add, And, Eq, Lt, Or};
 use cluda_kernels::ir::Type;
@@ -18,7 +18,7 @@ const MOST_AXES: usize = 4;
 /// Whether this is the quickest way to sort rows along the domain's one axis.
 pub(crate) fn suits_ranking(domain: Domain<'_>) -> bool {
     let len = domain.shape.iter().product();
-    let target = domain.queue.device().target();
+    let target = domain.builder.target();
     domain.shape.len() <= MOST_AXES && is_slower_than_ranking(len, domain.row_len(), target)
 }
 
@@ -28,13 +28,13 @@ pub(crate) fn suits_ranking(domain: Domain<'_>) -> bool {
 /// `keys` turns an item into unsigned integers that have the wanted order, from the most significant on.
 /// The terms fit in one kernel.
 pub(crate) fn sort_by_rank(
-    queue: &Queue,
+    builder: &Builder<'_>,
     (shape, axis): (&[usize], usize),
     item: &mut [Term],
     keys: impl Fn(&[Term]) -> Terms,
-    to: &[Option<&Storage>],
+    to: &[Option<&View>],
 ) -> Result<()> {
-    stage(queue, shape, item, to)?;
+    stage(builder, shape, item, to)?;
 
     // Each point is paired with the others of its row, which lie along a new last axis.
     let rank = shape.len();
@@ -57,9 +57,9 @@ pub(crate) fn sort_by_rank(
         writes.push((to, Term::position(row_start), value.cast(to.ty())));
     }
     let one = [precedes.cast(Type::U32)];
-    let domain = Domain { queue, shape: &pairs, axes: AxisSet::only(rank) };
+    let domain = Domain { builder, shape: &pairs, axes: AxisSet::only(rank) };
     reduce(domain, &one, &Operator::of(Add, &one[0]), |place| {
-        let write = |(to, row_start, value): (&Storage, Term, Term)| {
+        let write = |(to, row_start, value): (&View, Term, Term)| {
             let place = place[0].clone().into_index(to.layout().reach().max(shape[axis] as u64));
             let offset = row_start.stepped(&place, to.layout().strides()[axis]);
             // SAFETY: the order is total, so each item of a row has a place of its own within it.
@@ -70,15 +70,20 @@ pub(crate) fn sort_by_rank(
 }
 
 /// Computes into memory the fields that are costly to read for every pair, or that the sort overwrites.
-fn stage(queue: &Queue, shape: &[usize], item: &mut [Term], to: &[Option<&Storage>]) -> Result<()> {
+fn stage(
+    builder: &Builder<'_>,
+    shape: &[usize],
+    item: &mut [Term],
+    to: &[Option<&View>],
+) -> Result<()> {
     let mut copies = Vec::new();
     let mut values = Terms::new();
     for field in item {
         if field.weight() > 2 || to.iter().flatten().any(|to| field.reads(to.memory())) {
-            let copy = Storage::uninit(queue, field.ty(), shape)?;
+            let copy = builder.temporary(field.ty(), shape)?;
             values.push(std::mem::replace(field, Term::load(&copy)));
             copies.push(copy);
         }
     }
-    if copies.is_empty() { Ok(()) } else { assign(queue, &Vec::from_iter(&copies), &values) }
+    if copies.is_empty() { Ok(()) } else { assign(builder, &Vec::from_iter(&copies), &values) }
 }

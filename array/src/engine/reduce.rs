@@ -2,7 +2,6 @@
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
-use super::lower::launch;
 use crate::Result;
 use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::reduce::{Chunks, Reduce, TOTAL};
@@ -33,7 +32,7 @@ pub(super) fn reduce_into(
     let request =
         Reduce { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
     // SAFETY: terms stay within their memory, and each row stores to elements of its own.
-    let detour = unsafe { launch(domain.queue, domain.shape, request, &roots) }?;
+    let detour = unsafe { domain.builder.launch(domain.shape, request, &roots) };
     let Some(Detour::Split { chunk_len, grouping }) = detour else { return Ok(()) };
     let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
     reduce_into(states.domain(domain), &states.loads(), operator, output)

@@ -2,7 +2,6 @@
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
-use super::lower::launch;
 use crate::Result;
 use crate::layout::{Dims, Layout};
 use crate::term::{Operator, Term, Terms, view_all};
@@ -56,7 +55,7 @@ pub(crate) fn scan(
         (pass.input, pass.output) = (input.into(), output.into());
     }
     let shape: Dims = order.iter().map(|&axis| shape[axis]).collect();
-    let outcome = pass.run(Domain::whole(domain.queue, &shape))?;
+    let outcome = pass.run(Domain::whole(domain.builder, &shape))?;
     debug_assert!(outcome == Outcome::Done, "a single row is never declined");
     Ok(())
 }
@@ -110,9 +109,9 @@ impl Pass {
             let request =
                 Accumulate { axes: domain.axes, chunk_len, is_segmented: operator.is_segmented };
             // SAFETY: terms stay within their memory, and a point's input is read before its output runs.
-            unsafe { launch(domain.queue, domain.shape, request, &roots) }
+            unsafe { domain.builder.launch(domain.shape, request, &roots) }
         };
-        let (chunk_len, grouping) = match attempt(&[], None)? {
+        let (chunk_len, grouping) = match attempt(&[], None) {
             None => return Ok(Outcome::Done),
             Some(Detour::Split { chunk_len, grouping }) => (chunk_len, grouping),
             Some(_) => return Ok(Outcome::RowsTooShort),
@@ -122,7 +121,7 @@ impl Pass {
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
             Ok(states.stores(&running.total))
         })?;
-        let detour = attempt(&states.carry(), Some(chunk_len))?;
+        let detour = attempt(&states.carry(), Some(chunk_len));
         assert!(detour.is_none(), "a scan with a carry is always launched");
         Ok(Outcome::Done)
     }

@@ -1,11 +1,10 @@
 //! Sums the segments of a vector, or of each column of a matrix.
 
 use super::domain::Domain;
-use super::lower::launch;
 use super::scan::scan;
-use super::schedule::{assign, schedule};
-use crate::term::{Operator, Storage, Term};
-use crate::{Queue, Result};
+use crate::Result;
+use crate::scheduler::{assign, fit};
+use crate::term::{Builder, Operator, Storage, Term, View};
 use cluda_kernels::engines::Request;
 use cluda_kernels::engines::segments::{
     COLUMN, ENDS_BEFORE_TILE, FoldSegmentRows, FoldSegments, IS_PIECE, NEUTRAL, SEGMENT,
@@ -36,20 +35,19 @@ impl Segments {
     }
 
     /// Writes the sum of `value` over each segment, along the first axis, to a vector or a matrix with a row for each.
-    pub(crate) fn sum(&self, queue: &Queue, value: Term, out: &Storage) -> Result<()> {
+    pub(crate) fn sum(&self, builder: &Builder<'_>, value: Term, out: &View) -> Result<()> {
         let segments = self.offsets.len() - 1;
         let (rows, columns) = out.shape().split_at(1);
         assert!(rows == [segments] && columns.len() <= 1);
         if self.len == 0 || out.len() == 0 {
-            return assign(queue, &[out], &[Term::zero(out.ty())]);
+            return assign(builder, &[out], &[Term::zero(out.ty())]);
         }
         let shape = &[&[self.len], columns].concat()[..];
         let ty = value.ty();
-        let mut input = [value];
-        schedule(queue, shape, &mut input, 6)?;
+        let input = fit(builder, shape, &[value], 6)?;
         let add = Operator::of(Add, &input[0]);
         let tiles = self.ends_before_tile.len() - 1;
-        let pieces = Storage::uninit(queue, ty, &[columns, &[tiles, 2]].concat())?;
+        let pieces = builder.temporary(ty, &[columns, &[tiles, 2]].concat())?;
 
         let slot = Term::variable(&SLOT);
         let total = Term::state_field(&TOTAL, 0, ty);
@@ -65,11 +63,12 @@ impl Segments {
             ]
         };
         // SAFETY: the engine asks for segments that exist.
-        let start =
-            unsafe { Term::gather(self.offsets.memory(), Type::U32, Term::variable(&SEGMENT)) };
+        let start = unsafe {
+            Term::gather(self.offsets.view().memory(), Type::U32, Term::variable(&SEGMENT))
+        };
         // SAFETY: the engine only reads its tiles' entries.
         let table = unsafe {
-            Term::address(self.ends_before_tile.memory(), Type::U32, Term::index(0), false)
+            Term::address(self.ends_before_tile.view().memory(), Type::U32, Term::index(0), false)
         };
         let roots = [
             (&INPUT, &input[..]),
@@ -84,12 +83,18 @@ impl Segments {
             _ => FoldSegments { segments }.into(),
         };
         // SAFETY: the offsets and the table are those of this many segments and points.
-        unsafe { launch(queue, shape, request, &roots) }?;
-        if tiles == 1 { Ok(()) } else { self.join_pieces(&pieces, &add, out) }
+        unsafe { builder.launch(shape, request, &roots) };
+        if tiles == 1 { Ok(()) } else { self.join_pieces(builder, &pieces, &add, out) }
     }
 
     /// Writes the sums of the segments that the tiles have left in pieces.
-    fn join_pieces(&self, pieces: &Storage, add: &Operator, out: &Storage) -> Result<()> {
+    fn join_pieces(
+        &self,
+        builder: &Builder<'_>,
+        pieces: &View,
+        add: &Operator,
+        out: &View,
+    ) -> Result<()> {
         let (shape, axis) = (pieces.shape(), out.shape().len() - 1);
         let tiles = shape[axis];
         let ends_before = |first_tile| {
@@ -105,8 +110,7 @@ impl Segments {
         let closes = has_end.with(And, &is_last.not());
         let column =
             (0..axis).map(|axis| Term::coordinate(shape, axis)).collect::<Result<Vec<_>>>()?;
-        let domain =
-            Domain { queue: pieces.queue(), shape, axes: AxisSet::only(axis).with(axis + 1) };
+        let domain = Domain { builder, shape, axes: AxisSet::only(axis).with(axis + 1) };
         scan(domain, &[Term::load(pieces)], add, Some(&opens), &|running| {
             let segment = first_segment.clone().into_index(out.layout().reach());
             // SAFETY: a tile's first segment exists if any ends in the tile, and then it ends in no other.
@@ -120,7 +124,7 @@ impl Segments {
 /// # Safety
 /// Wherever the condition holds, `segment` and any column are an index into `out` that no other point writes.
 unsafe fn write_sum(
-    out: &Storage,
+    out: &View,
     segment: &Term,
     column: &[Term],
     sum: &Term,

@@ -5,6 +5,7 @@
 
 mod axes;
 mod compose;
+mod overlap;
 mod reshape;
 mod slice;
 

@@ -105,11 +105,9 @@ impl World {
         )?;
         let mut part = part?.map(Term::computed);
         if own.start > 0 && !own.is_empty() {
-            let earlier = Term::load(&reduction.eval(
-                Formula::load(&totals.narrowed(0, 0, own.start)),
-                &rows,
-                ty,
-            )?);
+            let earlier =
+                reduction.eval(Formula::load(&totals.narrowed(0, 0, own.start)), &rows, ty)?;
+            let earlier = Term::load(&earlier);
             let is_first = Term::coordinate(&part.shape, 0)?.compare(Function::Eq, &Term::index(0));
             part = part.map(|value| is_first.select(&earlier.with(function, &value), &value));
         }

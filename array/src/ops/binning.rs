@@ -8,7 +8,7 @@ use super::{gather, transfer};
 use crate::error::ensure;
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
-use crate::{Axes, Queue, Result, engine, floats, s};
+use crate::{Axes, Queue, Result, engine, floats, s, scheduler};
 use cluda_kernels::ir::Function::{
     self, Add, And, Div, Eq, Ge, InRange, Le, Lt, Minimum, Mul, MulAdd, RoundTiesEven, Sub,
 };
@@ -24,9 +24,9 @@ pub(crate) fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<S
     if len > 0 {
         let terms = [bins.term.into_index(len as u64), Term::scalar(1u32), counts];
         // SAFETY: a bin counts only if it is below `len`.
-        unsafe {
-            engine::scatter_add(totals.queue(), &bins.shape, (&totals, engine::Sums::Unset), terms)
-        }?;
+        scheduler::run(totals.queue(), |builder| unsafe {
+            engine::scatter_add(builder, &bins.shape, (&totals, engine::Sums::Unset), &terms)
+        })?;
     }
     Ok(totals)
 }

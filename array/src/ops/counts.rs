@@ -3,8 +3,8 @@
 use super::evaluate;
 use super::transfer::read;
 use crate::error::ensure;
-use crate::term::{Storage, Term};
-use crate::{Queue, Result, engine};
+use crate::term::{Storage, Term, View};
+use crate::{Queue, Result, scheduler};
 use cluda_kernels::ir::Function::{And, Lt, Sub};
 use cluda_kernels::ir::Type;
 
@@ -22,7 +22,7 @@ pub(super) fn before(count: &Term) -> Term {
 pub(super) fn new_count(queue: &Queue, len: usize) -> Result<Storage> {
     let count = Storage::uninit(queue, Type::U64, &[1])?;
     if len == 0 {
-        engine::assign(queue, &[&count], &[Term::zero(Type::U64)])?;
+        scheduler::run_assignment(queue, &[&count], &[Term::zero(Type::U64)])?;
     }
     Ok(count)
 }
@@ -38,7 +38,7 @@ pub(super) fn check_vector(out: &Storage) -> Result<()> {
 }
 
 /// Writes a vector's element at an unsigned index, if `condition` holds and there is one.
-pub(super) fn write_at(vector: &Storage, index: &Term, value: &Term, condition: &Term) -> Term {
+pub(super) fn write_at(vector: &View, index: &Term, value: &Term, condition: &Term) -> Term {
     let layout = vector.layout();
     let len = layout.shape()[0] as u64;
     let len = match index.ty() {

@@ -2,8 +2,10 @@
 
 use crate::error::ensure;
 use crate::layout::{Layout, check_broadcast};
-use crate::term::{Formula, Kind, Storage};
-use crate::{Explanation, Order, Queue, Result, Slice, engine};
+use crate::term::{Depth, Formula, Kind, Memory, Storage, Term, Terms, View, in_order};
+use crate::{Explanation, Order, Queue, Result, Slice, scheduler};
+use smallvec::SmallVec;
+use std::slice::from_ref;
 
 /// Computes a value into new memory, in row-major order.
 pub(crate) fn eval(value: Formula) -> Result<Storage> {
@@ -13,22 +15,28 @@ pub(crate) fn eval(value: Formula) -> Result<Storage> {
 pub(crate) fn eval_in(order: Order, value: Formula) -> Result<Storage> {
     let value = value.outside_closures()?;
     let result = Storage::uninit_with(value.own_queue()?, value.ty(), &value.shape, order, None)?;
-    engine::assign(result.queue(), &[&result], &[value.term])?;
+    scheduler::run_assignment(result.queue(), &[&result], from_ref(&value.term))?;
     Ok(result)
 }
 
-/// What [`eval`] would take.
-pub(crate) fn explain(value: Formula) -> Result<Explanation> {
-    let queue = value.own_queue()?.clone();
-    queue.rehearse(|queue| eval(Formula { queue: Some(queue), ..value }).map(drop))
-}
-
-/// Computes several values, broadcast together, in one kernel.
+/// Computes several values, broadcast together, in one kernel if they suit one.
 pub(crate) fn eval_all(values: &[Formula]) -> Result<Vec<Storage>> {
     let (all, terms) = Formula::together(values)?;
     let results = all.uninit_like(&terms, &all.shape)?;
-    engine::assign(all.own_queue()?, &Vec::from_iter(&results), &terms)?;
+    scheduler::run_assignment(all.own_queue()?, &views(&results), &terms)?;
     Ok(results)
+}
+
+/// What [`eval_all`] would take.
+pub(crate) fn explain(values: &[Formula]) -> Result<Explanation> {
+    let (all, terms) = Formula::together(values)?;
+    scheduler::explain(all.own_queue()?.device(), &all.shape, &terms)
+}
+
+/// Compiles the kernels that [`eval_all`] would launch.
+pub(crate) fn precompile(values: &[Formula]) -> Result<()> {
+    let (all, terms) = Formula::together(values)?;
+    scheduler::precompile(all.own_queue()?.device(), &all.shape, &terms)
 }
 
 /// A copy in row-major order.
@@ -39,24 +47,40 @@ pub(crate) fn copy(of: &Storage) -> Result<Storage> {
 /// A value in memory: the array itself if it is no more than one.
 pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
     match value.term.kind() {
-        Kind::Load(memory, layout) if value.closure.is_none() => Ok(Storage::new(
-            memory.clone(),
-            layout.broadcast(&value.shape)?,
-            value.ty(),
-            value.own_queue()?.clone(),
-        )),
+        Kind::Load(Memory::Allocated(memory), layout) if value.closure.is_none() => {
+            Ok(Storage::new(
+                memory.clone(),
+                layout.broadcast(&value.shape)?,
+                value.ty(),
+                value.own_queue()?.clone(),
+            ))
+        }
         _ => eval(value),
     }
 }
 
-/// Overwrites some elements with a value that broadcasts to their shape.
-pub(crate) fn assign(to: &Storage, value: Formula) -> Result<()> {
-    check_broadcast(&value.shape, to.shape())?;
-    engine::assign(&value.queue_to_write(to)?, &[to], &[value.term])
+/// What is known of how an assignment's values read its destinations.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aliasing {
+    /// They may read any element. If that could see a new one, they go through temporaries.
+    Unknown,
+    /// The borrow checker has seen to it that they read them only through the placeholders of an `update`.
+    Excluded,
 }
 
-/// Like [`assign`], for several destinations of one shape, in one kernel.
-pub(crate) fn assign_all(to: &[&Storage], values: &[Formula]) -> Result<()> {
+/// Overwrites some elements with a value that broadcasts to their shape, and that sees only the old ones.
+pub(crate) fn assign(to: &Storage, value: Formula) -> Result<()> {
+    assign_with(to, value, Aliasing::Unknown)
+}
+
+#[inline]
+pub(crate) fn assign_with(to: &Storage, value: Formula, aliasing: Aliasing) -> Result<()> {
+    check_broadcast(&value.shape, to.shape())?;
+    write(&value.queue_to_write(to)?, &[to], from_ref(&value.term), aliasing)
+}
+
+/// Like [`assign_with`], for several destinations of one shape, which share no elements.
+pub(crate) fn assign_all(to: &[&Storage], values: &[Formula], aliasing: Aliasing) -> Result<()> {
     let (all, terms) = Formula::together(values)?;
     let shape = to[0].shape();
     let mut queue = to[0].queue().clone();
@@ -70,22 +94,62 @@ pub(crate) fn assign_all(to: &[&Storage], values: &[Formula]) -> Result<()> {
         queue = queue.join(other.queue())?;
     }
     check_broadcast(&all.shape, shape)?;
-    engine::assign(&all.queue.iter().try_fold(queue, Queue::join)?, to, &terms)
+    write(
+        &all.queue.iter().try_fold(queue, Queue::join)?,
+        &views(to.iter().copied()),
+        &terms,
+        aliasing,
+    )
+}
+
+#[inline]
+fn write(queue: &Queue, to: &[&View], values: &[Term], aliasing: Aliasing) -> Result<()> {
+    if aliasing == Aliasing::Excluded || !to.iter().any(|to| reads_other_points(values, to)) {
+        return scheduler::run_assignment(queue, to, values);
+    }
+    scheduler::run(queue, |builder| {
+        let copies = to
+            .iter()
+            .map(|to| builder.temporary(to.ty(), to.shape()))
+            .collect::<Result<Vec<_>>>()?;
+        scheduler::assign(builder, &Vec::from_iter(&copies), values)?;
+        scheduler::assign(builder, to, &Terms::from_iter(copies.iter().map(Term::load)))
+    })
+}
+
+/// Whether values at the points of a destination might read any of its elements but each point's own.
+fn reads_other_points(values: &[Term], to: &View) -> bool {
+    in_order(values).any(|term| match (term.kind(), term.leaf()) {
+        (_, Some(leaf)) => may_read(&leaf.source, to),
+        (Kind::Load(_, layout), _) if term.ty().size() == to.ty().size() => {
+            may_meet(term, to)
+                && layout.broadcast(to.shape()).ok() != to.layout().broadcast(to.shape()).ok()
+        }
+        _ => may_meet(term, to),
+    })
+}
+
+/// Whether a value might read any of some elements.
+pub(super) fn may_read(value: &Term, elements: &View) -> bool {
+    Depth::Sources.in_order(from_ref(value)).any(|term| may_meet(term, elements))
+}
+
+/// The same for a term apart from its children.
+fn may_meet(term: &Term, elements: &View) -> bool {
+    let is_apart = |layout: &Layout| {
+        term.ty().size() == elements.ty().size() && layout.is_apart_from(elements.layout())
+    };
+    term.memory() == Some(elements.memory()) && !term.layout().is_some_and(is_apart)
 }
 
 /// Copies one slice of an array onto another, as if it were all read first.
 pub(crate) fn copy_within(array: &Storage, from: &[Slice], to: &[Slice]) -> Result<()> {
     let view = |slices| array.layout().sliced(slices).map(|layout| array.with_layout(layout));
-    let (source, destination) = (view(from)?, view(to)?);
-    check_broadcast(source.shape(), destination.shape())?;
-    // Slices share no element if their indices along some axis do not meet.
-    let is_apart = |axis| {
-        let indices =
-            Layout::counting(array.shape(), |other| other == axis, 0)?.broadcast(array.shape())?;
-        let (a, b) = (indices.sliced(from)?.span(), indices.sliced(to)?.span());
-        Ok(a.end <= b.start || b.end <= a.start)
-    };
-    let apart = (0..array.shape().len()).map(is_apart).collect::<Result<Vec<_>>>()?;
-    let source = if apart.contains(&true) { source } else { copy(&source)? };
-    assign(&destination, Formula::load(&source))
+    let source = view(from)?;
+    assign(&view(to)?, Formula::load(&source))
+}
+
+/// Some arrays as the scheduler takes its destinations.
+pub(super) fn views<'a>(all: impl IntoIterator<Item = &'a Storage>) -> SmallVec<[&'a View; 4]> {
+    all.into_iter().map(Storage::view).collect()
 }

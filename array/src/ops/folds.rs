@@ -1,11 +1,12 @@
 //! Reductions and scans whose operator is a Rust closure, traced into the kernel.
 
-use super::reductions::{defer_fold, with_kept_axes};
+use super::evaluate::views;
+use super::reductions::{defer_fold, fold_fields, with_kept_axes};
 use super::scans::scan_along;
 use crate::engine::{Domain, Running};
 use crate::error::ensure;
 use crate::term::{Closure, Formula, Operator, Storage, Term, Terms};
-use crate::{Along, Axes, Result, engine};
+use crate::{Along, Axes, Result, engine, scheduler};
 use smallvec::smallvec;
 
 /// Some values, and an operator on states made of them.
@@ -36,17 +37,16 @@ impl TracedFold {
                     "an operator can use only its placeholders and constants, not arrays"
                 );
                 let combined: Terms = results.into_iter().map(|result| result.term).collect();
-                engine::check_operator(&combined)?;
+                scheduler::check_operator(&combined)?;
                 Ok(combined)
             },
         )?;
         Ok(Self { values, operator })
     }
 
-    pub(crate) fn reduce(self, axes: &Axes, neutral: &mut [Term]) -> Result<Vec<Storage>> {
-        let (points, mut state) = Formula::together(&self.values)?;
-        engine::schedule(points.own_queue()?, &points.shape, &mut state, 2 * neutral.len())?;
-        reduce_ordered(&points, &state, axes, &self.operator, neutral)
+    pub(crate) fn reduce(self, axes: &Axes, neutral: &[Term]) -> Result<Vec<Storage>> {
+        let (points, state) = Formula::together(&self.values)?;
+        fold_fields(&points, axes, state, self.operator, neutral)
     }
 
     /// The fold of one value, with one point along each of the axes.
@@ -72,28 +72,35 @@ impl TracedFold {
     }
 }
 
-/// Folds a state at the points of a formula into new arrays, which are `neutral` if there are none.
-pub(crate) fn reduce_ordered(
+/// Folds a state of users' C at the points of a formula into new arrays, which are `neutral` if there are none. That may have
+/// effects, so it goes past the scheduler, and runs exactly once at each point.
+pub(crate) fn reduce_snippets(
     points: &Formula,
     state: &[Term],
     axes: &Axes,
     operator: &Operator,
-    neutral: &mut [Term],
+    neutral: &[Term],
 ) -> Result<Vec<Storage>> {
     let queue = points.own_queue()?;
     let (set, shape) = axes.resolve(&points.shape)?;
     let results = points.uninit_like(state, &shape)?;
     if points.shape.contains(&0) {
-        engine::assign(queue, &results.iter().collect::<Vec<_>>(), neutral)?;
+        scheduler::run_assignment(queue, &views(&results), neutral)?;
         return Ok(results);
     }
     let outs = results
         .iter()
         .map(|result| with_kept_axes(result, &points.shape, axes))
         .collect::<Result<Vec<_>>>()?;
-    let domain = Domain { queue, shape: &points.shape, axes: set };
-    engine::reduce(domain, state, operator, |total| {
-        outs.iter().zip(total).map(|(out, field)| Term::store(out, field.clone())).collect()
+    scheduler::run(queue, |builder| {
+        engine::reduce(
+            Domain { builder, shape: &points.shape, axes: set },
+            state,
+            operator,
+            |total| {
+                outs.iter().zip(total).map(|(out, field)| Term::store(out, field.clone())).collect()
+            },
+        )
     })?;
     Ok(results)
 }

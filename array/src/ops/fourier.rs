@@ -2,15 +2,14 @@
 
 use super::create::generate;
 use super::gather::{Beyond, shift};
+use crate::engine::{Fourier, Transform};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, check_shape};
-use crate::term::{Fold, Formula, Fourier, Method, Operator, Storage, Term};
+use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Queue, Result};
-use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::engines::transform::is_smooth;
-use cluda_kernels::ir::Function::{Add, And, Eq, Lt, Mul, Or, Re, Sub};
+use cluda_kernels::ir::Function::{And, Eq, Lt, Mul, Or, Re, Sub};
 use cluda_kernels::ir::Type;
-use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 use std::ops::Range;
 
@@ -182,16 +181,8 @@ fn along(values: Formula, step: Fourier) -> Result<Formula> {
         1 if ty == ty.real() => values.term.map(Re, ty),
         1 => values.term.cast(ty),
         _ => {
-            let result = Term::state_field(&TOTAL, 0, ty);
-            let fold = Fold {
-                shape: shape.clone(),
-                axes: AxisSet::default(),
-                operator: Operator::of(Add, &result),
-                result,
-                is_overwritten: false,
-                method: Method::Transform(step),
-            };
-            Term::folded(fold, smallvec![values.term])?
+            Term::results_of(Transform { step, shape: shape.clone(), ty }, smallvec![values.term])?
+                .remove(0)
         }
     };
     Ok(Formula { term, shape, ..values })

@@ -5,7 +5,7 @@ use crate::engine::Domain;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_axis, check_shape};
 use crate::term::{Formula, Operator, Storage, Term};
-use crate::{Result, engine};
+use crate::{Result, engine, scheduler};
 use cluda_kernels::ir::Function::{ClampIndex, InRange, Maximum, Minimum, Modulo, Sub, WrapOnce};
 use cluda_kernels::ir::{Family, Type};
 use cluda_kernels::plan::AxisSet;
@@ -119,10 +119,9 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
         return Ok(());
     }
     let is_signed = indices.term.ty().family() == Family::Signed;
-    let domain = Domain::whole(indices.own_queue()?, &indices.shape);
     let wide = if is_signed { Type::I64 } else { Type::U64 };
     let len = shape[axis] as i128;
-    for bits in extremes(domain, indices.term.clone(), wide)? {
+    for bits in extremes(&indices, wide)? {
         let index = if is_signed { i128::from(bits as i64) } else { bits.into() };
         ensure!(
             (-len..len).contains(&index),
@@ -134,19 +133,21 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
 }
 
 /// The bits of the least and the greatest value as a 64-bit type, found in one pass.
-fn extremes(domain: Domain<'_>, value: Term, wide: Type) -> Result<[u64; 2]> {
-    let mut value = [value];
-    engine::schedule(domain.queue, domain.shape, &mut value, 2)?;
-    let state = [value[0].clone(), value[0].clone()];
-    let operator = Operator::commutative(&state, |a, b| {
-        smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]
-    });
-    let both = Storage::uninit(domain.queue, Type::U64, &[2])?;
-    engine::reduce(domain, &state, &operator, |total| {
-        let slot = |at| both.with_layout(both.layout().clone().narrowed(0, at, 1, 1).squeezed());
-        (0..2)
-            .map(|at| Term::store(&slot(at), total[at].clone().cast(wide).cast(Type::U64)))
-            .collect()
+fn extremes(values: &Formula, wide: Type) -> Result<[u64; 2]> {
+    let both = Storage::uninit(values.own_queue()?, Type::U64, &[2])?;
+    scheduler::run(both.queue(), |builder| {
+        let value = scheduler::fit(builder, &values.shape, std::slice::from_ref(&values.term), 2)?;
+        let state = [value[0].clone(), value[0].clone()];
+        let operator = Operator::commutative(&state, |a, b| {
+            smallvec![a[0].with(Minimum, &b[0]), a[1].with(Maximum, &b[1])]
+        });
+        engine::reduce(Domain::whole(builder, &values.shape), &state, &operator, |total| {
+            let slot =
+                |at| both.with_layout(both.layout().clone().narrowed(0, at, 1, 1).squeezed());
+            (0..2)
+                .map(|at| Term::store(&slot(at), total[at].clone().cast(wide).cast(Type::U64)))
+                .collect()
+        })
     })?;
     read(&both)
 }

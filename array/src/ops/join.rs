@@ -1,73 +1,169 @@
 //! Joins arrays into a larger one.
 
+use super::evaluate::{assign, may_read};
 use crate::engine::Part;
 use crate::error::{ensure, error};
-use crate::layout::check_axis;
-use crate::term::{Formula, Storage, Terms};
-use crate::{Result, engine};
+use crate::layout::{Dims, Layout, check_axis};
+use crate::term::{Depth, Formula, Kind, Memory, Storage, Term, Terms};
+use crate::{Queue, Result, engine, scheduler};
+use cluda_kernels::ir::Type;
+use rustc_hash::FxHashSet;
+use std::slice::from_ref;
+use std::sync::Arc;
 
 /// A part whose rows are shorter than this would be written in pieces of cache lines, if it were written alone.
 const THIN_BYTES: usize = 128;
-/// The most expressions to compute in one kernel.
-const MOST_TOGETHER: usize = 8;
+/// The most expressions to hand to the scheduler at once: because they are small or thin, and because they share work.
+const MOST_SMALL: usize = 8;
+const MOST_SHARING: usize = 32;
 
-pub(crate) fn join(axis: usize, parts: Vec<Formula>) -> Result<Storage> {
-    let mut whole =
-        parts.first().cloned().ok_or_else(|| error!(Invalid, "there is nothing to join"))?;
-    check_axis(axis, &whole.shape)?;
-    for part in &parts[1..] {
-        let (first, own) = (&parts[0].shape, &part.shape);
-        let agree =
-            first.len() == own.len() && (0..own.len()).all(|a| a == axis || first[a] == own[a]);
-        ensure!(agree, Shape, "cannot join {first:?} and {own:?} along axis {axis}");
-        whole.depend_on(part)?;
-        whole.shape[axis] = whole.shape[axis].saturating_add(own[axis]);
-    }
-    let whole = whole.outside_closures()?;
-    let result = Storage::uninit(whole.own_queue()?, whole.term.ty(), &whole.shape)?;
-    if result.len() > 0 {
-        write(&result, axis, &parts)?;
-    }
-    Ok(result)
+/// The axis along which parts are joined, by its number in the result.
+#[derive(Clone, Copy)]
+pub(crate) enum JoinAxis {
+    /// The parts have it, and may differ along it.
+    Existing(usize),
+    /// Each part is one point along it.
+    New(usize),
 }
 
-/// Writes parts to new memory. Neighbours that are small or thin share launches.
-fn write(result: &Storage, axis: usize, parts: &[Formula]) -> Result<()> {
-    let queue = result.queue();
-    let rows: usize = result.shape()[..axis].iter().product();
-    let slice_len: usize = result.shape()[axis + 1..].iter().product();
-    let matrix = result.reshaped(&[rows, result.len() / rows])?;
-    let row_len = |part: &Formula| part.shape[axis] * slice_len;
-    let shares = |part: &Formula| {
-        part.len() < queue.device().target().launch_len()
-            || row_len(part) * result.ty().size() < THIN_BYTES
-    };
+/// Some parts that have been seen to fit together.
+pub(crate) struct Join {
+    /// The result's shape and queue.
+    whole: Formula,
+    axis: usize,
+    /// Each part, and its length along the axis.
+    parts: Vec<(Formula, usize)>,
+}
 
-    let parts: Vec<_> = parts.iter().filter(|part| part.len() > 0).collect();
-    let (mut rest, mut first) = (&parts[..], 0);
-    while let [next, ..] = rest {
-        let sharing = || rest.iter().take_while(|part| shares(part));
-        let arrays: Vec<_> =
-            sharing().map_while(|part| Part::of(&part.term, rows, row_len(part))).collect();
-        let count = if arrays.len() > 1 {
-            // SAFETY: the result is new, and the parts are not empty and have its type and its rows.
-            unsafe { engine::join(queue, &matrix, first * slice_len, &arrays) }?;
-            arrays.len()
-        } else {
-            let alike = sharing()
-                .take(MOST_TOGETHER)
-                .take_while(|part| part.shape == next.shape)
-                .count()
-                .max(1);
-            let len = next.shape[axis];
-            let to: Vec<_> =
-                (0..alike).map(|number| result.narrowed(axis, first + number * len, len)).collect();
-            let values: Terms = rest[..alike].iter().map(|part| part.term.clone()).collect();
-            engine::assign(queue, &Vec::from_iter(&to), &values)?;
-            alike
+impl Join {
+    pub(crate) fn new(along: JoinAxis, parts: Vec<Formula>) -> Result<Self> {
+        let mut whole =
+            parts.first().cloned().ok_or_else(|| error!(Invalid, "there is nothing to join"))?;
+        let (JoinAxis::Existing(axis) | JoinAxis::New(axis)) = along;
+        let shape_of = |part: &Formula| -> Result<Dims> {
+            Ok(match along {
+                JoinAxis::Existing(_) => part.shape.clone(),
+                JoinAxis::New(_) => {
+                    Layout::default().broadcast(&part.shape)?.with_new_axis(axis)?.shape().into()
+                }
+            })
         };
-        first += rest[..count].iter().map(|part| part.shape[axis]).sum::<usize>();
-        rest = &rest[count..];
+        let first = shape_of(&whole)?;
+        check_axis(axis, &first)?;
+        whole.shape = first.clone();
+        whole.shape[axis] = 0;
+        let mut measured = Vec::with_capacity(parts.len());
+        for part in parts {
+            let own = shape_of(&part)?;
+            let agree =
+                first.len() == own.len() && (0..own.len()).all(|a| a == axis || first[a] == own[a]);
+            ensure!(agree, Shape, "cannot join {first:?} and {own:?} along axis {axis}");
+            whole.depend_on(&part)?;
+            whole.shape[axis] = whole.shape[axis].saturating_add(own[axis]);
+            if part.len() > 0 {
+                measured.push((part, own[axis]));
+            }
+        }
+        Ok(Self { whole: whole.outside_closures()?, axis, parts: measured })
     }
-    Ok(())
+
+    pub(crate) fn eval(&self) -> Result<Storage> {
+        self.eval_on(self.whole.own_queue()?)
+    }
+
+    /// Overwrites some elements with the result. The parts see only the old ones.
+    pub(crate) fn assign(&self, out: &Storage) -> Result<()> {
+        let (shape, own) = (&self.whole.shape[..], out.shape());
+        ensure!(own == shape, Shape, "cannot write a result of the shape {shape:?} into {own:?}");
+        let queue = self.whole.queue_to_write(out)?;
+        if self.parts.iter().any(|(part, _)| may_read(&part.term, out)) {
+            return assign(out, Formula::load(&self.eval_on(&queue)?));
+        }
+        self.write(&queue, out)
+    }
+
+    fn eval_on(&self, queue: &Queue) -> Result<Storage> {
+        let result = Storage::uninit(queue, self.whole.ty(), &self.whole.shape)?;
+        self.write(queue, &result).map(|()| result)
+    }
+
+    /// Writes the parts to elements that they do not read. Neighbours share launches if they are small, thin or alike.
+    fn write(&self, queue: &Queue, out: &Storage) -> Result<()> {
+        if out.len() == 0 {
+            return Ok(());
+        }
+        let rows: usize = out.shape()[..self.axis].iter().product();
+        let slice_len: usize = out.shape()[self.axis + 1..].iter().product();
+        let matrix = out.view().reshaped(&[rows, out.len() / rows]).ok();
+        let is_small = |(part, len): &(Formula, usize)| {
+            part.len() < queue.device().target().launch_len()
+                || len * slice_len * out.ty().size() < THIN_BYTES
+        };
+
+        let (mut rest, mut first) = (&self.parts[..], 0);
+        while !rest.is_empty() {
+            let small = rest.iter().take_while(|part| is_small(part));
+            let arrays = Vec::from_iter(
+                small.map_while(|(part, len)| Part::of(&part.term, rows, len * slice_len)),
+            );
+            let count = match &matrix {
+                Some(matrix) if arrays.len() > 1 => {
+                    // SAFETY: the parts are not empty, have the result's type and rows, and read none of it.
+                    scheduler::run(queue, |builder| unsafe {
+                        engine::join(builder, matrix, first * slice_len, &arrays)
+                    })?;
+                    arrays.len()
+                }
+                _ => {
+                    let together = &rest[..written_together(rest, is_small(&rest[0]))];
+                    let place = |(number, (part, len)): (usize, &(Formula, usize))| {
+                        out.view()
+                            .narrowed(self.axis, first + number * len, *len)
+                            .reshaped(&part.shape)
+                    };
+                    let to = together.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
+                    let values =
+                        Terms::from_iter(together.iter().map(|(part, _)| part.term.clone()));
+                    scheduler::run_assignment(queue, &Vec::from_iter(&to), &values)
+                        .map(|()| together.len())?
+                }
+            };
+            first += rest[..count].iter().map(|(_, len)| len).sum::<usize>();
+            rest = &rest[count..];
+        }
+        Ok(())
+    }
+}
+
+/// How many parts, from the first on, to compute together. They have its shape.
+fn written_together(parts: &[(Formula, usize)], are_small: bool) -> usize {
+    let alike = parts
+        .iter()
+        .take(MOST_SHARING)
+        .take_while(|(part, _)| part.shape == parts[0].0.shape)
+        .count();
+    let least = if are_small { alike.min(MOST_SMALL) } else { 1 };
+    if least == alike {
+        return alike;
+    }
+    let mut done =
+        FxHashSet::from_iter(parts[..least].iter().flat_map(|(part, _)| work(&part.term)));
+    let shares_work = |(part, _): &&(Formula, usize)| {
+        let own = Vec::from_iter(work(&part.term));
+        let shares = own.iter().any(|item| done.contains(item));
+        done.extend(own);
+        shares
+    };
+    least + parts[least..alike].iter().take_while(shares_work).count()
+}
+
+/// What a value loads and computes: each load by its memory and origin, and each other term by its identity.
+fn work(value: &Term) -> impl Iterator<Item = (usize, isize)> {
+    Depth::Sources.in_order(from_ref(value)).filter_map(|term| match term.kind() {
+        Kind::Load(Memory::Allocated(memory), layout) => {
+            Some((Arc::as_ptr(memory).addr(), layout.offset()))
+        }
+        Kind::Scalar(_) => None,
+        _ => (term.ty() != Type::Index).then(|| (term.identity(), 0)),
+    })
 }

@@ -1,13 +1,13 @@
 //! Matrix products.
 
 use super::reductions::Aggregate;
+use crate::engine::Product;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_shape};
-use crate::term::{Fold, Formula, Method, Operator, Term};
+use crate::term::{Formula, Term};
 use crate::{Axes, Queue, Result};
 use cluda_kernels::engines::product::{Multiply, is_slower_than_reducing};
-use cluda_kernels::engines::reduce::TOTAL;
-use cluda_kernels::ir::Function::{Add, Mul};
+use cluda_kernels::ir::Function::Mul;
 use cluda_kernels::plan::AxisSet;
 
 /// The most that the depth and the shorter side of a product can be for it to be too small for tiles.
@@ -120,18 +120,8 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
         let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;
         return Aggregate::Sum.over(products, &axis.into(), ty);
     }
-    let total = Term::state_field(&TOTAL, 0, ty.computed());
-    let fold = Fold {
-        shape: points.shape.clone(),
-        axes: AxisSet::only(axis),
-        operator: Operator::of(Add, &total),
-        result: total.cast(ty),
-        is_overwritten: false,
-        method: Method::Product(Multiply {
-            axis,
-            allows_tf32: precision == Precision::Tf32,
-            chunk_len: None,
-        }),
-    };
-    Ok(Formula { shape: fold.kept_shape(), term: Term::folded(fold, factors)?, ..points })
+    let request = Multiply { axis, allows_tf32: precision == Precision::Tf32, chunk_len: None };
+    let term =
+        Term::results_of(Product { shape: points.shape.clone(), request, ty }, factors)?.remove(0);
+    Ok(Formula { shape: AxisSet::only(axis).collapsed(&points.shape), term, ..points })
 }

@@ -3,17 +3,16 @@
 //! Each is made of two neighbours in the sorted row, and is NaN if the row's last element is.
 
 use super::counts::counter;
-use super::evaluate::eval;
-use super::sorting::{key, sorted};
+use super::sorting::{key, sort_rows};
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::Dims;
-use crate::term::{Formula, Operator, Storage, Term, Terms};
-use crate::{Axes, Result, engine, floats};
+use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View};
+use crate::{Axes, Result, engine, floats, scheduler};
 use cluda_kernels::ir::Function::{Add, Gt, IsFinite, IsNan, Maximum, Minimum, Mul, Sub};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
-use std::slice::from_mut;
+use std::slice::from_ref;
 
 /// The most quantiles that one kernel writes.
 const MOST_AT_ONCE: usize = 8;
@@ -75,10 +74,10 @@ impl Between {
 }
 
 /// A value to compute, and its destination, which has one point along the rows.
-type Task = (Between, Storage);
+type Task = (Between, View);
 
 pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Result<Storage> {
-    let mut values = values.outside_closures()?;
+    let values = values.outside_closures()?;
     let (axes, mut shape) = axes.resolve(&values.shape)?;
     let fractions = match &wanted {
         Wanted::Median => &[0.5],
@@ -99,12 +98,12 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
     let out = Storage::uninit(queue, values.ty(), &shape)?;
     let len = axes.points(&values.shape);
     if len == 0 || out.len() == 0 {
-        engine::assign(queue, &[&out], &[Term::float(out.ty(), f64::NAN)])?;
+        scheduler::run_assignment(queue, &[&out], &[Term::float(out.ty(), f64::NAN)])?;
         return Ok(out);
     }
 
     let kept: Dims = axes.collapsed(&values.shape);
-    let by_fraction = out.reshaped(&[fractions.len(), out.len() / fractions.len()])?;
+    let by_fraction = out.view().reshaped(&[fractions.len(), out.len() / fractions.len()])?;
     let task = |(number, &fraction)| {
         let between = match wanted {
             Wanted::Median => Between::median(len),
@@ -116,12 +115,18 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
 
     // A task has a destination, and up to twice as many bytes of scalars.
     let outputs = 3 * tasks.len().min(MOST_AT_ONCE);
-    engine::schedule(queue, &values.shape, from_mut(&mut values.term), outputs)?;
-    if tasks.len() > MOST_AT_ONCE || counter(len) != Type::U32 {
-        by_sorting(values, axes, &tasks)?;
-    } else if len > LONGEST_MERGED || !try_on_chip(&mut values, axes, &tasks)? {
-        by_selection(values, axes, &tasks)?;
-    }
+    scheduler::run(queue, |builder| {
+        let term =
+            scheduler::fit(builder, &values.shape, from_ref(&values.term), outputs)?.remove(0);
+        let mut values = Formula { term, ..values.clone() };
+        if tasks.len() > MOST_AT_ONCE || counter(len) != Type::U32 {
+            by_sorting(builder, values, axes, &tasks)
+        } else if len <= LONGEST_MERGED && try_on_chip(builder, &mut values, axes, &tasks)? {
+            Ok(())
+        } else {
+            by_selection(builder, values, axes, &tasks)
+        }
+    })?;
     Ok(out)
 }
 
@@ -144,9 +149,14 @@ fn stores(tasks: &[Task], picked: &[Term]) -> Terms {
     tasks.iter().zip(results(tasks, picked)).map(store).collect()
 }
 
-fn try_on_chip(values: &mut Formula, axes: AxisSet, tasks: &[Task]) -> Result<bool> {
-    let domain = Domain { queue: tasks[0].1.queue(), shape: &values.shape, axes };
-    engine::settle_if_loose(domain.queue, &mut values.term)?;
+fn try_on_chip(
+    builder: &Builder<'_>,
+    values: &mut Formula,
+    axes: AxisSet,
+    tasks: &[Task],
+) -> Result<bool> {
+    let domain = Domain { builder, shape: &values.shape, axes };
+    values.term = scheduler::repeatable_if_fast(builder, &values.term)?;
     let value = values.term.clone().computed();
     let places = places(tasks, domain.row_len());
     engine::try_pick(domain, [&key(&value, false).whole(), &value], &places, |picked| {
@@ -155,19 +165,29 @@ fn try_on_chip(values: &mut Formula, axes: AxisSet, tasks: &[Task]) -> Result<bo
 }
 
 /// Finds each lower neighbour's key. One more pass then finds the values on each side of that, and any NaN.
-fn by_selection(mut values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()> {
-    let queue = tasks[0].1.queue();
+fn by_selection(
+    builder: &Builder<'_>,
+    mut values: Formula,
+    axes: AxisSet,
+    tasks: &[Task],
+) -> Result<()> {
     let order: Dims = axes.put_last(values.shape.len());
     if order.is_sorted() {
-        engine::settle(queue, &mut values.term)?;
+        values.term = scheduler::repeatable(builder, &values.term)?;
     } else {
         // Every pass would read a column a sliver at a time.
-        let turned = Formula::load(&eval(values.viewed(|layout| layout.permuted(&order))?)?);
+        let mut turned = values.viewed(|layout| layout.permuted(&order))?;
+        let copy = builder.temporary(turned.ty(), &turned.shape)?;
+        scheduler::assign(
+            builder,
+            &[&copy],
+            &[std::mem::replace(&mut turned.term, Term::load(&copy))],
+        )?;
         let mut back = Dims::from_iter(0..order.len());
         back.sort_by_key(|&place| order[place]);
         values = turned.viewed(|layout| layout.permuted(&back))?;
     }
-    let domain = Domain { queue, shape: &values.shape, axes };
+    let domain = Domain { builder, shape: &values.shape, axes };
     let value = values.term.clone().computed();
     let lower_places = Vec::from_iter(tasks.iter().map(|(between, _)| between.places[0]));
     let found = engine::find_nth(domain, key(&value, false), &lower_places)?;
@@ -200,19 +220,20 @@ fn by_selection(mut values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()
 }
 
 /// Many quantiles cost less from one sort.
-fn by_sorting(values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()> {
+fn by_sorting(builder: &Builder<'_>, values: Formula, axes: AxisSet, tasks: &[Task]) -> Result<()> {
     let len = axes.points(&values.shape);
     let matrix = [values.len() / len, len];
     let order: Dims = axes.put_last(values.shape.len());
-    let rows = values.viewed(|layout| layout.permuted(&order))?.reshaped(&matrix)?;
-    let rows = sorted(rows, 1.into())?;
+    let unsorted = values.viewed(|layout| layout.permuted(&order))?.reshaped(&matrix)?;
+    let rows = builder.temporary(unsorted.ty(), &matrix)?;
+    sort_rows(builder, &matrix, &[unsorted.term], 1, 1.into(), &[Some(&rows)])?;
     for tasks in tasks.chunks(MOST_AT_ONCE) {
         let column = |place| {
             Ok(Term::load(&rows.narrowed(1, place, 1).reshaped(tasks[0].1.shape())?).computed())
         };
         let picked = places(tasks, len).into_iter().map(column).collect::<Result<Terms>>()?;
         let outs = Vec::from_iter(tasks.iter().map(|(_, out)| out));
-        engine::assign(rows.queue(), &outs, &results(tasks, &picked))?;
+        scheduler::assign(builder, &outs, &results(tasks, &picked))?;
     }
     Ok(())
 }

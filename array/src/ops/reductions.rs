@@ -1,12 +1,13 @@
 //! The built-in reductions.
 
 use super::counts::counter;
+use super::evaluate::{Aliasing, assign_with, views};
 use super::{norm, variance};
-use crate::engine::Domain;
+use crate::engine::Reduction;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout};
-use crate::term::{Fold, Formula, Method, Operator, Storage, Term, Terms};
-use crate::{Axes, Result, engine};
+use crate::term::{Formula, Operator, Storage, Term, Terms};
+use crate::{Axes, Result, scheduler};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::{self, *};
 use cluda_kernels::ir::Type;
@@ -43,22 +44,11 @@ impl Aggregate {
         Ok(result)
     }
 
+    /// Overwrites some elements that the input does not read.
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
         let input = input.outside_closures()?;
         let out = with_kept_axes(out, &input.shape, axes)?;
-        let queue = input.queue_to_write(&out)?;
-        if input.term.defers() || input.shape.contains(&0) {
-            return engine::assign(&queue, &[&out], &[self.over(input, axes, out.ty())?.term]);
-        }
-        let domain =
-            Domain { queue: &queue, shape: &input.shape, axes: axes.resolve(&input.shape)?.0 };
-        let mut value = [input.term];
-        engine::schedule(&queue, domain.shape, &mut value, 2)?;
-        let [value] = value;
-        let (state, operator) = self.fold(value, domain.shape, domain.axes)?;
-        engine::reduce(domain, &state, &operator, |total| {
-            smallvec![Term::store(&out, self.finish(total, domain.row_len()).cast(out.ty()))]
-        })
+        assign_with(&out, self.over(input, axes, out.ty())?, Aliasing::Excluded)
     }
 
     /// The reduction as a value of the type `ty`, with one point along each of the axes.
@@ -186,27 +176,61 @@ pub(super) fn defer_fold(
     if_empty: impl FnOnce() -> Result<Term>,
 ) -> Result<Formula> {
     // The placeholders of `update` stand for arrays, and those of an operator have no queue.
-    let points =
-        if points.queue.is_none() { points.clone().outside_closures()? } else { points.clone() };
-    let result = finish(&Term::state(&TOTAL, &state));
+    if points.queue.is_none() {
+        points.clone().outside_closures()?;
+    }
+    let mut results = match axes.points(&points.shape) {
+        0 => smallvec![if_empty()?],
+        _ => folded(points, axes, state, operator, |total| smallvec![finish(total)])?,
+    };
+    let (term, shape) = (results.remove(0), axes.collapsed(&points.shape));
+    Ok(Formula { term, shape, queue: points.queue.clone(), closure: points.closure })
+}
+
+/// The same with any number of results, for rows that have some points.
+fn folded(
+    points: &Formula,
+    axes: AxisSet,
+    state: Terms,
+    operator: Operator,
+    finish: impl Fn(&[Term]) -> Terms,
+) -> Result<Terms> {
+    if axes.points(&points.shape) == 1 {
+        return Ok(finish(&state));
+    }
+    let finish = finish(&Term::state(&TOTAL, &state));
+    if points.shape.contains(&0) {
+        // There are no rows, so any values of these types will do.
+        return Ok(finish.iter().map(|result| Term::zero(result.ty())).collect());
+    }
     let is_overwritten = points.closure.is_some();
-    let fold = Fold {
-        shape: points.shape.clone(),
-        axes,
-        operator,
-        result,
-        is_overwritten,
-        method: Method::Operator,
+    Term::results_of(
+        Reduction { shape: points.shape.clone(), axes, operator, finish, is_overwritten },
+        state,
+    )
+}
+
+/// Folds a state along some axes of a formula, and gives a new array for each field. Those have the types of `if_empty`, which
+/// are their values if the rows have no points.
+pub(super) fn fold_fields(
+    points: &Formula,
+    axes: &Axes,
+    state: Terms,
+    operator: Operator,
+    if_empty: &[Term],
+) -> Result<Vec<Storage>> {
+    let (set, shape) = axes.resolve(&points.shape)?;
+    let results = points.uninit_like(if_empty, &shape)?;
+    let kept = results.iter().map(|result| with_kept_axes(result, &points.shape, axes));
+    let kept = kept.collect::<Result<Vec<_>>>()?;
+    let finish = |total: &[Term]| {
+        total.iter().zip(if_empty).map(|(field, like)| field.clone().cast(like.ty())).collect()
     };
-    let shape = fold.kept_shape();
-    let term = match axes.points(&points.shape) {
-        0 => if_empty()?,
-        1 => finish(&state),
-        // There are no rows, so any value of the type will do.
-        _ if shape.contains(&0) => Term::zero(fold.result.ty()),
-        _ => Term::folded(fold, state)?,
+    let values = match set.points(&points.shape) {
+        0 => if_empty.into(),
+        _ => folded(points, set, state, operator, finish)?,
     };
-    Ok(Formula { term, shape, ..points })
+    scheduler::run_assignment(points.own_queue()?, &views(&kept), &values).map(|()| results)
 }
 
 /// Of two states of a value and its index, the one whose value `beats` the other's. NaN beats every
@@ -237,25 +261,10 @@ pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {
 /// The sum of each of some values, in one pass.
 pub(crate) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
     let (points, terms) = Formula::together(values)?;
-    let (queue, shape) = (points.own_queue()?, &points.shape[..]);
-    let results = points.uninit_like(&terms, &[])?;
-    if shape.contains(&0) {
-        let zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
-        return engine::assign(queue, &results.iter().collect::<Vec<_>>(), &zeros)
-            .map(|()| results);
-    }
-    let mut state: Terms = terms.into_iter().map(Term::computed).collect();
-    engine::schedule(queue, shape, &mut state, 2 * values.len())?;
+    let zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
+    let state: Terms = terms.into_iter().map(Term::computed).collect();
     let add = Operator::fieldwise(Add, &state);
-    let stores = |totals: &[Term]| {
-        results
-            .iter()
-            .zip(totals)
-            .map(|(out, total)| Term::store(out, total.clone().cast(out.ty())))
-            .collect()
-    };
-    engine::reduce(Domain::whole(queue, shape), &state, &add, stores)?;
-    Ok(results)
+    fold_fields(&points, &Axes::from(..), state, add, &zeros)
 }
 
 /// The destination of a reduction of `shape`, with one point along each reduced axis.

@@ -4,7 +4,7 @@ use crate::engine::{Domain, Running};
 use crate::error::ensure;
 use crate::layout::{Layout, check_axis};
 use crate::term::{Formula, Operator, Storage, Term, Terms, view_all};
-use crate::{Along, Result, engine};
+use crate::{Along, Result, engine, scheduler};
 use cluda_kernels::ir::Function;
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
@@ -66,10 +66,12 @@ pub(super) fn scan_along(
             *out = out.with_layout(flip(out.layout())?);
         }
     }
-    engine::schedule(&queue, shape, &mut state, 2 * outs.len() + 1)?;
-    let domain = Domain { queue: &queue, shape, axes: AxisSet::only(along.axis) };
     let stores = |running: &Running| {
         Ok(outs.iter().zip(results(running)).map(|(out, value)| Term::store(out, value)).collect())
     };
-    engine::scan(domain, &state, operator, None, &stores)
+    scheduler::run(&queue, |builder| {
+        let state = scheduler::fit(builder, shape, &state, 2 * outs.len() + 1)?;
+        let domain = Domain { builder, shape, axes: AxisSet::only(along.axis) };
+        engine::scan(domain, &state, operator, None, &stores)
+    })
 }

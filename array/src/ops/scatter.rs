@@ -5,8 +5,8 @@ use super::views::complex_parts;
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Storage, Term};
-use crate::{Queue, Result, engine};
+use crate::term::{Builder, Formula, Storage, Term, View};
+use crate::{Queue, Result, engine, scheduler};
 use cluda_kernels::ir::{Family, Function, Type};
 
 /// What a write does with an index that is below zero or past the end.
@@ -62,7 +62,7 @@ impl<'a> Scatter<'a> {
 
     /// For each point: its offset in `to`, which has the destination's shape; `value`; and whether it
     /// counts. The offset is always that of an element, if there are any.
-    fn terms(&self, to: &Storage, value: Term) -> [Term; 3] {
+    fn terms(&self, to: &View, value: Term) -> [Term; 3] {
         let rest = to.layout().spliced(self.axis, 1, self.at.shape.len() + 1 - to.shape().len());
         let steps = self.at.index.clone().into_index(to.layout().reach());
         let offset = Term::position(rest).stepped(&steps, to.layout().strides()[self.axis]);
@@ -70,41 +70,45 @@ impl<'a> Scatter<'a> {
     }
 
     pub(crate) fn put(self) -> Result<()> {
-        if self.to.layout().len() == 0 {
-            return Ok(());
-        }
-        let mut terms = self.terms(self.to, self.values.clone());
-        engine::schedule(&self.queue, &self.at.shape, &mut terms, 1)?;
-        let [offset, value, counts] = terms;
-        // SAFETY: the offset is that of one of the destination's elements, which may hold any bytes.
-        let write = unsafe { Term::scatter(self.to.memory(), offset, value, Some(counts)) };
-        // SAFETY: repeated indices race, but only over which value is kept.
-        unsafe { engine::for_each(&self.queue, &self.at.shape, &[write]) }
+        self.run(|builder| {
+            let terms = scheduler::fit(
+                builder,
+                &self.at.shape,
+                &self.terms(self.to, self.values.clone()),
+                1,
+            )?;
+            let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
+            // SAFETY: the offset is that of one of the destination's elements, which may hold any bytes.
+            let write =
+                unsafe { Term::scatter(self.to.view().memory(), offset, value, Some(counts)) };
+            // SAFETY: repeated indices race, but only over which value is kept.
+            unsafe { builder.for_each(&self.at.shape, &[write]) };
+            Ok(())
+        })
     }
 
     pub(crate) fn add(self) -> Result<()> {
         let to = self.to;
-        let add_to = |to: &Storage, value| match to.layout().len() {
-            0 => Ok(()),
+        self.run(|builder| {
             // SAFETY: the offset is that of one of `to`'s elements.
-            _ => unsafe {
+            let add_to = |to: &View, value| unsafe {
                 engine::scatter_add(
-                    &self.queue,
+                    builder,
                     &self.at.shape,
                     (to, engine::Sums::Begun),
-                    self.terms(to, value),
+                    &self.terms(to, value),
                 )
-            },
-        };
-        match (to.ty().family(), to.ty().size()) {
-            (Family::Complex, _) => {
-                let [re, im] = complex_parts(to)?;
-                add_to(&re, self.values.map(Function::Re, re.ty()))?;
-                add_to(&im, self.values.map(Function::Im, im.ty()))
+            };
+            match (to.ty().family(), to.ty().size()) {
+                (Family::Complex, _) => {
+                    let [re, im] = complex_parts(to)?;
+                    add_to(&re, self.values.map(Function::Re, re.ty()))?;
+                    add_to(&im, self.values.map(Function::Im, im.ty()))
+                }
+                (_, 4..) => add_to(to, self.values.clone()),
+                _ => self.widened(builder, add_to),
             }
-            (_, 4..) => add_to(to, self.values.clone()),
-            _ => self.widened(add_to),
-        }
+        })
     }
 
     /// Makes each element the `Minimum` or the `Maximum` of itself and its values.
@@ -115,33 +119,43 @@ impl<'a> Scatter<'a> {
             Unsupported,
             "{device} has no 64-bit atomic operations: scatter into a type of 32 bits"
         );
-        let write = |to: &Storage, value| {
-            let mut terms = self.terms(to, value);
-            engine::schedule(&self.queue, &self.at.shape, &mut terms, 1)?;
-            let [offset, value, counts] = terms;
-            // SAFETY: the offset is that of one of `to`'s elements.
-            let write =
-                unsafe { Term::scatter_by(function, to.memory(), offset, value, Some(counts)) };
-            // SAFETY: the only writes are atomic.
-            unsafe { engine::for_each(&self.queue, &self.at.shape, &[write]) }
-        };
-        match self.to.ty().size() {
-            _ if self.to.len() == 0 => Ok(()),
-            4.. => write(self.to, self.values.clone()),
-            _ => self.widened(write),
-        }
+        self.run(|builder| {
+            let write = |to: &View, value| {
+                let terms = scheduler::fit(builder, &self.at.shape, &self.terms(to, value), 1)?;
+                let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
+                // SAFETY: the offset is that of one of `to`'s elements.
+                let write =
+                    unsafe { Term::scatter_by(function, to.memory(), offset, value, Some(counts)) };
+                // SAFETY: the only writes are atomic.
+                unsafe { builder.for_each(&self.at.shape, &[write]) };
+                Ok(())
+            };
+            match self.to.ty().size() {
+                4.. => write(self.to, self.values.clone()),
+                _ => self.widened(builder, write),
+            }
+        })
+    }
+
+    /// Runs some steps, unless the destination is empty.
+    fn run(&self, add_steps: impl Fn(&Builder<'_>) -> Result<()>) -> Result<()> {
+        if self.to.len() == 0 { Ok(()) } else { scheduler::run(&self.queue, add_steps) }
     }
 
     /// Writes the values to a copy of 32 bits, since devices have no atomic operations on narrow types.
-    fn widened(&self, write: impl FnOnce(&Storage, Term) -> Result<()>) -> Result<()> {
+    fn widened(
+        &self,
+        builder: &Builder<'_>,
+        write: impl FnOnce(&View, Term) -> Result<()>,
+    ) -> Result<()> {
         let ty = match self.to.ty().family() {
             Family::Half => Type::F32,
             Family::Signed => Type::I32,
             _ => Type::U32,
         };
-        let wide = Storage::uninit(&self.queue, ty, self.to.shape())?;
-        engine::assign(&self.queue, &[&wide], &[Term::load(self.to).cast(ty)])?;
+        let wide = builder.temporary(ty, self.to.shape())?;
+        scheduler::assign(builder, &[&wide], &[Term::load(self.to).cast(ty)])?;
         write(&wide, self.values.clone().cast(ty))?;
-        engine::assign(&self.queue, &[self.to], &[Term::load(&wide).cast(self.to.ty())])
+        scheduler::assign(builder, &[self.to], &[Term::load(&wide).cast(self.to.ty())])
     }
 }

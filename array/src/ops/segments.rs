@@ -14,7 +14,7 @@ use crate::engine::{Domain, Running, Segments};
 use crate::error::{ensure, error};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
-use crate::{Axes, Result, engine, s};
+use crate::{Axes, Result, engine, s, scheduler};
 use cluda_kernels::engines::segments::TILE;
 use cluda_kernels::ir::Function::{Add, And, Div, Eq, Gt, Maximum, Mul, Ne, Or, Sub};
 use cluda_kernels::ir::{Function, Type};
@@ -28,6 +28,9 @@ pub(crate) fn key_changes(keys: Formula) -> Result<Formula> {
     let earlier = gather::shift(keys.clone(), 0, 1, Beyond::EDGE);
     Ok(keys.apply(Ne, Type::Bool, [earlier])?.map(|differs| differs.with(Or, &is_first)))
 }
+
+/// The streams that a scan of segments has besides its values'.
+const OWN_STREAMS: usize = 6;
 
 /// How to fold a segment.
 pub(crate) enum SegmentOperator {
@@ -140,24 +143,31 @@ impl Segmentation {
     fn terms(&self, keys: Option<Formula>) -> Result<(Formula, Terms)> {
         let mut all = vec![self.values.clone(), self.starts.clone()];
         all.extend(keys);
-        let (points, mut terms) = Formula::together(&all)?;
+        let (points, terms) = Formula::together(&all)?;
         ensure!(
             points.shape.len() == 1,
             Shape,
             "segments need one axis, not the shape {:?}",
             points.shape
         );
-        engine::schedule(points.own_queue()?, &points.shape, &mut terms, 6)?;
         Ok((points, terms))
     }
 
     pub(crate) fn scan(&self, fold: &SegmentOperator) -> Result<Storage> {
         let (points, terms) = self.terms(None)?;
         let out = Storage::uninit(points.own_queue()?, fold.result_type(&points), &points.shape)?;
-        let (state, operator) = fold.fold(&terms[0], points.len())?;
-        let domain = Domain::whole(out.queue(), &points.shape);
-        engine::scan(domain, &state, &operator, Some(&terms[1]), &|running| {
-            Ok(smallvec![Term::store(&out, fold.finish(&running.total).cast(out.ty()))])
+        scheduler::run(out.queue(), |builder| {
+            let terms = scheduler::fit(builder, &points.shape, &terms, OWN_STREAMS)?;
+            let (state, operator) = fold.fold(&terms[0], points.len())?;
+            engine::scan(
+                Domain::whole(builder, &points.shape),
+                &state,
+                &operator,
+                Some(&terms[1]),
+                &|running| {
+                    Ok(smallvec![Term::store(&out, fold.finish(&running.total).cast(out.ty()))])
+                },
+            )
         })?;
         Ok(out)
     }
@@ -188,44 +198,46 @@ impl Segmentation {
         keys: Option<(Formula, &Storage)>,
     ) -> Result<Storage> {
         let (keys, runs) = keys.unzip();
-        let (points, mut terms) = self.terms(keys)?;
+        let (points, terms) = self.terms(keys)?;
         let mut queue = points.queue_to_write(totals)?;
         if let Some(runs) = runs {
             queue = queue.join(runs.queue())?;
             check_vector(runs)?;
         }
         check_vector(totals)?;
-        engine::settle(&queue, &mut terms[1])?;
         let len = points.len();
-        let is_last = Term::is_last(&points.shape)?;
-        let starts =
-            terms[1].with(Or, &Term::flat_index(&points.shape, 0)?.compare(Eq, &Term::index(0)));
-        let (mut state, operator) = fold.fold(&terms[0], len)?;
-        let fields = state.len();
-        state.push(starts.clone().cast(counter(len)));
         let count = new_count(&queue, len)?;
+        scheduler::run(&queue, |builder| {
+            let terms = scheduler::fit(builder, &points.shape, &terms, OWN_STREAMS)?;
+            let is_last = Term::is_last(&points.shape)?;
+            let is_first = Term::flat_index(&points.shape, 0)?.compare(Eq, &Term::index(0));
+            let starts = scheduler::repeatable(builder, &terms[1])?.with(Or, &is_first);
+            let (mut state, operator) = fold.fold(&terms[0], len)?;
+            let fields = state.len();
+            state.push(starts.clone().cast(counter(len)));
 
-        // A segment's total is known where the next one starts, and the last one's at the very end.
-        let output = |running: &Running| {
-            let number = before(&running.total[fields]);
-            let follows_one = starts.with(And, &running.has_previous);
-            let mut writes: Terms = smallvec![
-                write_at(
-                    totals,
-                    &before(&number),
-                    &fold.finish(&running.previous[..fields]),
-                    &follows_one
-                ),
-                write_at(totals, &number, &fold.finish(&running.total[..fields]), &is_last),
-                write_at(&count, &Term::zero(number.ty()), &running.total[fields], &is_last),
-            ];
-            if let Some(runs) = runs {
-                writes.push(write_at(runs, &number, &terms[2], &starts));
-            }
-            Ok(writes)
-        };
-        let operator = operator.counting_segments(counter(len));
-        engine::scan(Domain::whole(&queue, &points.shape), &state, &operator, None, &output)?;
+            // A segment's total is known where the next one starts, and the last one's at the very end.
+            let output = |running: &Running| {
+                let number = before(&running.total[fields]);
+                let follows_one = starts.with(And, &running.has_previous);
+                let mut writes: Terms = smallvec![
+                    write_at(
+                        totals,
+                        &before(&number),
+                        &fold.finish(&running.previous[..fields]),
+                        &follows_one
+                    ),
+                    write_at(totals, &number, &fold.finish(&running.total[..fields]), &is_last),
+                    write_at(&count, &Term::zero(number.ty()), &running.total[fields], &is_last),
+                ];
+                if let Some(runs) = runs {
+                    writes.push(write_at(runs, &number, &terms[2], &starts));
+                }
+                Ok(writes)
+            };
+            let operator = operator.counting_segments(counter(len));
+            engine::scan(Domain::whole(builder, &points.shape), &state, &operator, None, &output)
+        })?;
         count.reshaped(&[])
     }
 }

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
-use crate::{Axes, Queue, Result, engine};
+use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, Sub};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
@@ -44,14 +44,14 @@ impl Selection {
     }
 
     /// Writes as many of the chosen values as fit, and gives their number.
-    pub(crate) fn write(mut self, out: &Storage) -> Result<Storage> {
+    pub(crate) fn write(self, out: &Storage) -> Result<Storage> {
         let queue = self.points.queue_to_write(out)?;
         check_vector(out)?;
-        write_chosen(&queue, &self.points.shape, &mut self.terms, std::slice::from_ref(out))
+        write_chosen(&queue, &self.points.shape, &self.terms, std::slice::from_ref(out))
     }
 
     /// Writes the chosen values and then the rest, and gives the number of the former.
-    pub(crate) fn partition(mut self, out: &Storage) -> Result<Storage> {
+    pub(crate) fn partition(self, out: &Storage) -> Result<Storage> {
         let queue = self.points.queue_to_write(out)?;
         let (shape, len) = (&self.points.shape[..], self.points.len());
         ensure!(
@@ -60,36 +60,44 @@ impl Selection {
             "cannot write a result of the shape [{len}] into {:?}",
             out.shape()
         );
-        engine::schedule(&queue, shape, &mut self.terms, 4)?;
-        engine::settle(&queue, &mut self.terms[1])?;
-        let (value, keep) = (&self.terms[0], &self.terms[1]);
-        let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));
-        let count = Aggregate::Count.eval(mask, &Axes::from(..), Type::U64)?;
+        let count = Storage::uninit(&queue, Type::U64, &[])?;
+        scheduler::run(&queue, |builder| {
+            let terms = scheduler::fit(builder, shape, &self.terms, 4)?;
+            let (value, keep) = (&terms[0], &scheduler::repeatable(builder, &terms[1])?);
+            let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));
+            let counted = Aggregate::Count.over(mask, &Axes::from(..), Type::U64)?;
+            scheduler::assign(
+                builder,
+                &[&count.view().reshaped(&counted.shape)?],
+                &[counted.term],
+            )?;
 
-        // A value that is not chosen moves up by the number of chosen ones after it.
-        let ty = counter(len);
-        let one = [keep.clone().cast(ty)];
-        let past_all = Term::load(&count).cast(ty).with(Add, &Term::flat_index(shape, 0)?.cast(ty));
-        engine::scan(
-            Domain::whole(&queue, shape),
-            &one,
-            &Operator::of(Add, &one[0]),
-            None,
-            &|running| {
-                let so_far = &running.total[0];
-                let place = keep.select(&before(so_far), &past_all.with(Sub, so_far));
-                Ok(smallvec![write_at(out, &place, value, &Term::scalar(true))])
-            },
-        )?;
+            // A value that is not chosen moves up by the number of chosen ones after it.
+            let ty = counter(len);
+            let one = [keep.clone().cast(ty)];
+            let past_all =
+                Term::load(&count).cast(ty).with(Add, &Term::flat_index(shape, 0)?.cast(ty));
+            engine::scan(
+                Domain::whole(builder, shape),
+                &one,
+                &Operator::of(Add, &one[0]),
+                None,
+                &|running| {
+                    let so_far = &running.total[0];
+                    let place = keep.select(&before(so_far), &past_all.with(Sub, so_far));
+                    Ok(smallvec![write_at(out, &place, value, &Term::scalar(true))])
+                },
+            )
+        })?;
         Ok(count)
     }
 }
 
 /// Each of some values where `keep` holds, in one pass. This waits for their number.
 pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storage>> {
-    let (points, mut terms) = Formula::together(&[values, &[keep]].concat())?;
+    let (points, terms) = Formula::together(&[values, &[keep]].concat())?;
     let outs = points.uninit_like(&terms[..values.len()], &[points.len()])?;
-    let count = write_chosen(points.own_queue()?, &points.shape, &mut terms, &outs)?;
+    let count = write_chosen(points.own_queue()?, &points.shape, &terms, &outs)?;
     check_not_recording("`filter`")?;
     outs.iter().map(|out| shortened(out, &count)).collect()
 }
@@ -99,19 +107,26 @@ pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storag
 fn write_chosen(
     queue: &Queue,
     shape: &[usize],
-    terms: &mut [Term],
+    terms: &[Term],
     outs: &[Storage],
 ) -> Result<Storage> {
-    engine::schedule(queue, shape, terms, 2 * outs.len() + 2)?;
     let len = shape.iter().product();
     let count = new_count(queue, len)?;
-    let effects = |so_far: &Term, is_chosen: &Term, is_final: &Term| {
-        let place = before(so_far);
-        let writes =
-            outs.iter().zip(&*terms).map(|(out, value)| write_at(out, &place, value, is_chosen));
-        writes.chain([write_at(&count, &Term::zero(so_far.ty()), so_far, is_final)]).collect()
-    };
-    engine::count_chosen(Domain::whole(queue, shape), &terms[outs.len()], counter(len), &effects)?;
+    scheduler::run(queue, |builder| {
+        let terms = scheduler::fit(builder, shape, terms, 2 * outs.len() + 2)?;
+        let effects = |so_far: &Term, is_chosen: &Term, is_final: &Term| {
+            let place = before(so_far);
+            let writes =
+                outs.iter().zip(&terms).map(|(out, value)| write_at(out, &place, value, is_chosen));
+            writes.chain([write_at(&count, &Term::zero(so_far.ty()), so_far, is_final)]).collect()
+        };
+        engine::count_chosen(
+            Domain::whole(builder, shape),
+            &terms[outs.len()],
+            counter(len),
+            &effects,
+        )
+    })?;
     count.reshaped(&[])
 }
 

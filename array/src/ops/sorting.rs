@@ -4,8 +4,8 @@ use super::counts::counter;
 use crate::engine::{Domain, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
-use crate::term::{Formula, Storage, Term, Terms, view_all};
-use crate::{Queue, Result, engine};
+use crate::term::{Builder, Formula, Storage, Term, Terms, View, view_all};
+use crate::{Result, engine, scheduler};
 use cluda_kernels::engines::radix::ITEM;
 use cluda_kernels::ir::{Family, Function, Type};
 use cluda_kernels::plan::AxisSet;
@@ -42,38 +42,44 @@ const LARGEST_MOVED: usize = 16;
 
 /// Sorts in place.
 pub(crate) fn sort(keys: &Storage, sorting: Sorting) -> Result<()> {
-    sort_rows(keys.queue(), keys.shape(), &mut [Term::load(keys)], 1, sorting, &[Some(keys)])
+    scheduler::run(keys.queue(), |builder| {
+        sort_rows(builder, keys.shape(), &[Term::load(keys)], 1, sorting, &[Some(keys)])
+    })
 }
 
 /// Sorts keys in place, and moves values with them.
 pub(crate) fn sort_pairs(pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
-    let [shape, other] = pair.map(Storage::shape);
+    let [shape, other] = pair.map(|own| own.shape());
     ensure!(
         shape == other,
         Shape,
         "cannot sort values of the shape {other:?} by keys of {shape:?}"
     );
     let queue = &pair[0].queue().clone().join(pair[1].queue())?;
-    let len = pair[0].len();
-    if pair[1].ty().size() <= LARGEST_MOVED {
-        return sort_rows(queue, shape, &mut pair.map(Term::load), 1, sorting, &pair.map(Some));
-    }
-    let uninit = |ty| Storage::uninit(queue, ty, shape);
-    let order = uninit(counter(len))?;
-    let copies = [uninit(pair[0].ty())?, uninit(pair[1].ty())?];
-    let mut item = [Term::load(pair[0]), Term::flat_index(shape, 0)?.cast(order.ty())];
-    sort_rows(queue, shape, &mut item, 1, sorting, &[None, Some(&order)])?;
-    engine::assign(queue, &copies.each_ref(), &pair.map(Term::load))?;
-    let from = Term::load(&order).into_index(len as u64);
-    // SAFETY: the order holds the offsets of the copies' elements.
-    let taken = |copy: Storage| unsafe { Term::gather(copy.memory(), copy.ty(), from.clone()) };
-    engine::assign(queue, &pair, &copies.map(taken))
+    let (len, pair) = (pair[0].len(), pair.map(Storage::view));
+    scheduler::run(queue, |builder| {
+        if pair[1].ty().size() <= LARGEST_MOVED {
+            return sort_rows(builder, shape, &pair.map(Term::load), 1, sorting, &pair.map(Some));
+        }
+        let uninit = |ty| builder.temporary(ty, shape);
+        let order = uninit(counter(len))?;
+        let copies = [uninit(pair[0].ty())?, uninit(pair[1].ty())?];
+        let item = [Term::load(pair[0]), Term::flat_index(shape, 0)?.cast(order.ty())];
+        sort_rows(builder, shape, &item, 1, sorting, &[None, Some(&order)])?;
+        scheduler::assign(builder, &copies.each_ref(), &pair.map(Term::load))?;
+        let from = Term::load(&order).into_index(len as u64);
+        // SAFETY: the order holds the offsets of the copies' elements.
+        let taken = |copy: View| unsafe { Term::gather(copy.memory(), copy.ty(), from.clone()) };
+        scheduler::assign(builder, &pair, &copies.map(taken))
+    })
 }
 
 pub(crate) fn sorted(keys: Formula, sorting: Sorting) -> Result<Storage> {
-    let (all, mut item) = Formula::together(&[keys])?;
+    let (all, item) = Formula::together(&[keys])?;
     let out = all.uninit_like(&item, &all.shape)?.remove(0);
-    sort_rows(out.queue(), &all.shape, &mut item, 1, sorting, &[Some(&out)])?;
+    scheduler::run(out.queue(), |builder| {
+        sort_rows(builder, &all.shape, &item, 1, sorting, &[Some(&out)])
+    })?;
     Ok(out)
 }
 
@@ -104,19 +110,21 @@ pub(crate) fn argsort_into(
     );
     let narrow = if out.ty().size() > 4 { counter(len) } else { out.ty() };
     item.push(Term::coordinate(shape, sorting.axis)?.cast(narrow));
-    let outs: Vec<_> = keys.iter().map(|_| None).chain([Some(out)]).collect();
-    sort_rows(&all.queue_to_write(out)?, shape, &mut item, keys.len(), sorting, &outs)
+    let outs: Vec<_> = keys.iter().map(|_| None).chain([Some(out.view())]).collect();
+    scheduler::run(&all.queue_to_write(out)?, |builder| {
+        sort_rows(builder, shape, &item, keys.len(), sorting, &outs)
+    })
 }
 
 /// Sorts items along an axis by their first `key_count` fields, into the fields' destinations. If those are all
 /// shorter along the axis, they take the first items.
 pub(super) fn sort_rows(
-    queue: &Queue,
+    builder: &Builder<'_>,
     shape: &[usize],
-    item: &mut [Term],
+    item: &[Term],
     key_count: usize,
     sorting: Sorting,
-    outs: &[Option<&Storage>],
+    outs: &[Option<&View>],
 ) -> Result<()> {
     check_axis(sorting.axis, shape)?;
     for ty in item[..key_count].iter().map(Term::ty) {
@@ -130,67 +138,75 @@ pub(super) fn sort_rows(
     if shape.contains(&0) {
         return Ok(());
     }
-    engine::schedule(queue, shape, item, item.len() + 3)?;
+    let item = &mut scheduler::fit(builder, shape, item, item.len() + 3)?[..];
     let Sorting { axis, descending } = sorting;
     let whole_keys = |item: &[Term]| -> Terms {
         item[..key_count].iter().map(|field| key(field, descending).whole()).collect()
     };
-    let ranks = engine::suits_ranking(Domain { queue, shape, axes: AxisSet::only(axis) });
+    let ranks = engine::suits_ranking(Domain { builder, shape, axes: AxisSet::only(axis) });
     let is_cut = outs.iter().flatten().any(|out| out.shape() != shape);
     if is_cut || !ranks {
         for key in &mut item[..key_count] {
-            engine::settle_if_loose(queue, key)?;
+            *key = scheduler::repeatable_if_fast(builder, key)?;
         }
         let writes =
             outs.iter().zip(&*item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
-        if engine::try_sort_rows(queue, (shape, axis), &whole_keys(item), &Vec::from_iter(writes))?
-        {
+        if engine::try_sort_rows(
+            builder,
+            (shape, axis),
+            &whole_keys(item),
+            &Vec::from_iter(writes),
+        )? {
             return Ok(());
         }
     }
     if is_cut {
-        return sort_and_cut(queue, shape, item, key_count, sorting, outs);
+        return sort_and_cut(builder, shape, item, key_count, sorting, outs);
     }
     for key in &mut item[..key_count] {
-        engine::settle(queue, key)?;
+        *key = scheduler::repeatable(builder, key)?;
     }
     if ranks {
-        return engine::sort_by_rank(queue, (shape, axis), item, whole_keys, outs);
+        return engine::sort_by_rank(builder, (shape, axis), item, whole_keys, outs);
     }
     let keys = (0..key_count)
         .rev()
         .map(|field| key(&Term::state_field(&ITEM, field as u8, item[field].ty()), descending));
-    sort_by_digits(queue, (shape, axis), item, keys.collect(), outs)
+    sort_by_digits(builder, (shape, axis), item, keys.collect(), outs)
 }
 
 /// Sorts whole rows, and copies their first items.
 fn sort_and_cut(
-    queue: &Queue,
+    builder: &Builder<'_>,
     shape: &[usize],
-    item: &mut [Term],
+    item: &[Term],
     key_count: usize,
     sorting: Sorting,
-    outs: &[Option<&Storage>],
+    outs: &[Option<&View>],
 ) -> Result<()> {
     let room = |(out, field): (&Option<_>, &Term)| {
-        out.map(|_| Storage::uninit(queue, field.ty(), shape)).transpose()
+        out.map(|_| builder.temporary(field.ty(), shape)).transpose()
     };
     let wholes = outs.iter().zip(&*item).map(room).collect::<Result<Vec<_>>>()?;
     let to = Vec::from_iter(wholes.iter().map(Option::as_ref));
-    sort_rows(queue, shape, item, key_count, sorting, &to)?;
+    sort_rows(builder, shape, item, key_count, sorting, &to)?;
     let outs = Vec::from_iter(outs.iter().copied().flatten());
-    let first = |(whole, out): (&Storage, &&Storage)| {
+    let first = |(whole, out): (&View, &&View)| {
         Term::load(&whole.narrowed(sorting.axis, 0, out.shape()[sorting.axis])).cast(out.ty())
     };
-    engine::assign(queue, &outs, &Terms::from_iter(wholes.iter().flatten().zip(&outs).map(first)))
+    scheduler::assign(
+        builder,
+        &outs,
+        &Terms::from_iter(wholes.iter().flatten().zip(&outs).map(first)),
+    )
 }
 
 fn sort_by_digits(
-    queue: &Queue,
+    builder: &Builder<'_>,
     (shape, axis): (&[usize], usize),
     item: &[Term],
     mut keys: Vec<SortKey>,
-    outs: &[Option<&Storage>],
+    outs: &[Option<&View>],
 ) -> Result<()> {
     let len: usize = shape.iter().product();
 
@@ -219,18 +235,18 @@ fn sort_by_digits(
         to[field] = Some(match out.layout().reshaped(&[len]) {
             Ok(flat) => out.with_layout(flat),
             Err(_) => {
-                let copy = Storage::uninit(queue, out.ty(), turned.shape())?;
+                let copy = builder.temporary(out.ty(), turned.shape())?;
                 copies.push(Term::load(&copy));
                 copied.push(out);
                 copy.reshaped(&[len])?
             }
         });
     }
-    engine::sort(queue, turned.shape(), &item, &keys, &to)?;
+    engine::sort(builder, turned.shape(), &item, &keys, &to)?;
     if copied.is_empty() {
         Ok(())
     } else {
-        engine::assign(queue, &copied.iter().collect::<Vec<_>>(), &copies)
+        scheduler::assign(builder, &copied.iter().collect::<Vec<_>>(), &copies)
     }
 }
 

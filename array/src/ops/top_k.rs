@@ -5,15 +5,16 @@
 use super::counts::{before, counter};
 use super::gather::{self, Beyond};
 use super::reductions::Aggregate;
-use super::sorting::{Sorting, key, sort_rows, sorted};
+use super::sorting::{Sorting, key, sort_rows};
 use crate::engine::{Domain, Nth};
 use crate::error::ensure;
 use crate::layout::{Dims, MAX_RANK, check_axis};
-use crate::term::{Formula, Operator, Storage, Term, Terms};
-use crate::{Axes, Result, engine};
+use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View};
+use crate::{Axes, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, And, Eq, Le, Lt, Minimum, Mul, Or, Shr};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
+use std::slice::from_ref;
 
 /// A row this short is sorted on the chip in less time than narrowing it down would take to launch.
 const SHORT_ROW: usize = 4096;
@@ -26,14 +27,20 @@ pub(crate) fn top_k(values: Formula, axis: usize, k: usize) -> Result<[Storage; 
     let len = values.shape[axis];
     ensure!(k <= len, Index, "cannot take the top {k} of {len} elements along axis {axis}");
     let rows = Rows::numbered(values, Sorting::descending(axis))?;
-    let outs = [rows.room(rows.values.ty(), k)?, rows.room(Type::U64, k)?];
+    let (queue, shape) = (rows.values.own_queue()?, rows.shape_with(k));
+    let outs = [
+        Storage::uninit(queue, rows.values.ty(), &shape)?,
+        Storage::uninit(queue, Type::U64, &shape)?,
+    ];
     if outs[0].len() > 0 {
-        rows.write_first(k, outs.each_ref().map(Some))?;
+        let to = outs.each_ref().map(|out| Some(out.view()));
+        scheduler::run(queue, |builder| rows.clone().write_first(builder, k, to))?;
     }
     Ok(outs)
 }
 
 /// Rows of values, with a label for each.
+#[derive(Clone)]
 struct Rows {
     values: Formula,
     labels: Formula,
@@ -58,34 +65,38 @@ impl Rows {
         shape
     }
 
-    /// Memory for as many rows of another length.
-    fn room(&self, ty: Type, row_len: usize) -> Result<Storage> {
-        Storage::uninit(self.values.own_queue()?, ty, &self.shape_with(row_len))
+    /// A temporary as a formula, with the same queue as the values.
+    fn loaded(&self, temporary: &View) -> Formula {
+        Formula::new(Term::load(temporary), temporary.shape(), self.values.queue.clone())
     }
 
     /// Writes the values and the labels of the first `k`, of which there are some.
-    fn write_first(mut self, k: usize, outs: [Option<&Storage>; 2]) -> Result<()> {
-        let queue = self.values.own_queue()?.clone();
+    fn write_first(
+        mut self,
+        builder: &Builder<'_>,
+        k: usize,
+        outs: [Option<&View>; 2],
+    ) -> Result<()> {
         let len = self.row_len();
         let block = (len / k).isqrt().next_power_of_two();
-        let is_many = self.values.len() > 8 * queue.device().target().launch_len();
+        let is_many = self.values.len() > 8 * builder.target().launch_len();
         let has_blocks = block >= SHORTEST_BLOCK && self.values.shape.len() < MAX_RANK;
         if has_blocks && (len > SHORT_ROW || is_many) {
-            let value = std::slice::from_mut(&mut self.values.term);
-            engine::schedule(&queue, &self.values.shape, value, 4)?;
-            engine::settle_if_loose(&queue, &mut value[0])?;
-            return self.in_best_blocks(k, block)?.write_first(k, outs);
+            let value =
+                scheduler::fit(builder, &self.values.shape, from_ref(&self.values.term), 4)?;
+            self.values.term = scheduler::repeatable_if_fast(builder, &value[0])?;
+            return self.in_best_blocks(builder, k, block)?.write_first(builder, k, outs);
         }
         if len > SHORT_ROW && k < len / 2 && counter(len) == Type::U32 {
-            self = self.up_to_nth(k)?;
+            self = self.up_to_nth(builder, k)?;
         }
-        let mut item = [self.values.term, self.labels.term];
-        sort_rows(&queue, &self.values.shape, &mut item, 1, self.sorting, &outs)
+        let item = [self.values.term, self.labels.term];
+        sort_rows(builder, &self.values.shape, &item, 1, self.sorting, &outs)
     }
 
     /// Cuts each row into blocks, and keeps the `k` whose first elements would come first, and what is left over. An
     /// element of any other has `k` before it.
-    fn in_best_blocks(self, k: usize, block: usize) -> Result<Self> {
+    fn in_best_blocks(self, builder: &Builder<'_>, k: usize, block: usize) -> Result<Self> {
         let Sorting { axis, descending } = self.sorting;
         let (len, queue) = (self.row_len(), self.values.own_queue()?);
         let blocks = len / block;
@@ -95,13 +106,29 @@ impl Rows {
         let keys =
             keys.viewed(|all| all.clone().narrowed(axis, 0, blocks * block, 1).reshaped(&split))?;
         let ty = keys.ty();
-        let bests = Aggregate::Min.eval(keys, &Axes::from(axis + 1), ty)?;
+        let least = Aggregate::Min.over(keys, &Axes::from(axis + 1), ty)?;
+        let bests = builder.temporary(ty, &self.shape_with(blocks))?;
+        scheduler::assign(builder, &[&bests.reshaped(&least.shape)?], &[least.term])?;
 
         let ty = counter(len);
-        let chosen = self.room(ty, k)?;
-        Self::numbered(Formula::load(&bests), axis.into())?
-            .write_first(k, [None, Some(&chosen)])?;
-        let chosen = Formula::load(&sorted(Formula::load(&chosen), axis.into())?);
+        let [chosen, in_order] = [
+            builder.temporary(ty, &self.shape_with(k))?,
+            builder.temporary(ty, &self.shape_with(k))?,
+        ];
+        Self::numbered(self.loaded(&bests), axis.into())?.write_first(
+            builder,
+            k,
+            [None, Some(&chosen)],
+        )?;
+        sort_rows(
+            builder,
+            chosen.shape(),
+            &[Term::load(&chosen)],
+            1,
+            axis.into(),
+            &[Some(&in_order)],
+        )?;
+        let chosen = self.loaded(&in_order);
 
         let number = |n: usize| Term::whole(ty, n);
         let place =
@@ -115,13 +142,17 @@ impl Rows {
     }
 
     /// Finds the last of the first `k` by radix selection, and keeps just those.
-    fn up_to_nth(self, k: usize) -> Result<Self> {
+    fn up_to_nth(self, builder: &Builder<'_>, k: usize) -> Result<Self> {
         let Sorting { axis, descending } = self.sorting;
-        let (queue, shape) = (self.values.own_queue()?, &self.values.shape[..]);
-        let domain = Domain { queue, shape, axes: AxisSet::only(axis) };
-        let mut item = [self.values.term.clone(), self.labels.term.clone()];
-        engine::schedule(queue, shape, &mut item, 8)?;
-        engine::settle(queue, &mut item[0])?;
+        let shape = &self.values.shape[..];
+        let domain = Domain { builder, shape, axes: AxisSet::only(axis) };
+        let mut item = scheduler::fit(
+            builder,
+            shape,
+            &[self.values.term.clone(), self.labels.term.clone()],
+            8,
+        )?;
+        item[0] = scheduler::repeatable(builder, &item[0])?;
         let Nth { key: last, ties } =
             engine::find_nth(domain, key(&item[0], descending), &[k - 1])?.remove(0);
 
@@ -129,13 +160,16 @@ impl Rows {
         let (is_below, is_tied) = (own.compare(Lt, &last), own.compare(Eq, &last));
         let counts = [&is_below, &is_tied].map(|is| is.clone().cast(Type::U32));
         let tied_kept = ties.with(Add, &Term::scalar(1u32));
-        let kept = [self.room(item[0].ty(), k)?, self.room(item[1].ty(), k)?];
+        let kept = [
+            builder.temporary(item[0].ty(), &self.shape_with(k))?,
+            builder.temporary(item[1].ty(), &self.shape_with(k))?,
+        ];
         engine::scan(domain, &counts, &Operator::fieldwise(Add, &counts), None, &|running| {
             let (below, tied) = (&running.total[0], &running.total[1]);
             let place = before(&below.with(Add, &tied.with(Minimum, &tied_kept)));
             let is_kept = is_below.with(Or, &is_tied.with(And, &tied.compare(Le, &tied_kept)));
             let is_kept = is_kept.with(And, &place.compare(Lt, &Term::scalar(k as u32)));
-            let write = |(to, field): (&Storage, &Term)| {
+            let write = |(to, field): (&View, &Term)| {
                 let layout = to.layout();
                 let steps = place.clone().into_index(layout.reach());
                 let offset = Term::position(layout.spliced(axis, 1, 1))
@@ -145,7 +179,7 @@ impl Rows {
             };
             Ok(kept.iter().zip(&item).map(write).collect::<Terms>())
         })?;
-        let [values, labels] = kept.each_ref().map(Formula::load);
+        let [values, labels] = kept.each_ref().map(|kept| self.loaded(kept));
         Ok(Self { values, labels, ..self })
     }
 }

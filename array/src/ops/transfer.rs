@@ -5,7 +5,7 @@ use crate::element::Repairing;
 use crate::error::ensure;
 use crate::runtime::{Mapping, Use, check_not_recording};
 use crate::term::{Storage, Term};
-use crate::{Element, Order, Queue, Result, engine};
+use crate::{Element, Order, Queue, Result, scheduler};
 use cluda_kernels::ir::Type;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub(crate) fn write_packed(to: &Storage, fill: impl FnOnce(&Storage) -> Result<(
     }
     let staged = Storage::uninit(to.queue(), to.ty(), to.shape())?;
     fill(&staged)?;
-    engine::assign(to.queue(), &[to], &[Term::load(&staged)])
+    scheduler::run_assignment(to.queue(), &[to], &[Term::load(&staged)])
 }
 
 /// Checks that a slice has an element for each of the storage's.

@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 /// A block of memory, held until this is dropped. It starts with whatever was there before.
 pub(crate) struct Allocation {
-    /// Only `drop` takes it. A rehearsal's allocation has none.
+    /// Only `drop` takes it.
     block: Option<Block>,
     byte_len: usize,
     context: Arc<Context>,
@@ -93,28 +93,14 @@ impl Allocation {
         Ok(Self::of(context, context.check(attempt, block)?, byte_len, Tenure::Single))
     }
 
-    /// Memory that a rehearsal only pretends to have. Any use of it panics.
-    pub(super) fn pretended(context: &Arc<Context>, byte_len: usize) -> Self {
-        Self::holding(context, None, byte_len, Tenure::Borrowed)
-    }
-
     pub(super) fn of(
         context: &Arc<Context>,
         block: Block,
         byte_len: usize,
         tenure: Tenure,
     ) -> Self {
-        Self::holding(context, Some(block), byte_len, tenure)
-    }
-
-    fn holding(
-        context: &Arc<Context>,
-        block: Option<Block>,
-        byte_len: usize,
-        tenure: Tenure,
-    ) -> Self {
         Self {
-            block,
+            block: Some(block),
             byte_len,
             context: context.clone(),
             tenure: Mutex::new(tenure),

@@ -1,17 +1,17 @@
 //! Finds and opens devices.
 
-use super::compile::{Compiler, Loaded};
+use super::compile::{Compiler, Memo, Planner, Words};
 use super::context::Context;
 use super::memory::MemoryUsage;
 use super::recorder::check_not_recording;
-use super::tables::Tables;
+use super::schedule::{Schedule, Tables};
 use crate::backend;
 use crate::config::selector::Selector;
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::{Api, Config, DeviceId, DeviceInfo, Error, KernelShape, ProductForm, Result};
 use cluda_hal::FloatMode;
 use cluda_kernels::plan;
-use cluda_kernels::plan::{Key, Target};
+use cluda_kernels::plan::Target;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
@@ -37,7 +37,11 @@ struct Handle {
     context: Arc<Context>,
     compiler: Compiler,
     tables: Arc<Tables>,
+    schedules: Schedules,
 }
+
+/// The schedules of the latest expressions, by their structure.
+pub(crate) type Schedules = Memo<Words, Arc<Schedule>, 512>;
 
 impl Device {
     /// Opens the device that the environment variable `CLUDA_DEVICE` selects, or else the one in
@@ -194,7 +198,7 @@ impl Device {
         let compiler = Compiler::new(target, info, config);
         let tables = Arc::new(Tables::new());
         context.caches.add(tables.clone());
-        Ok(Self(Arc::new(Handle { context, compiler, tables })))
+        Ok(Self(Arc::new(Handle { context, compiler, tables, schedules: Memo::default() })))
     }
 
     /// What the device is and can do.
@@ -237,7 +241,15 @@ impl Device {
 
     /// What the planners know of it.
     pub(crate) fn target(&self) -> &Target {
-        &self.0.compiler.target
+        &self.planner().target
+    }
+
+    pub(crate) fn planner(&self) -> &Planner {
+        &self.0.compiler.planner
+    }
+
+    pub(crate) fn schedules(&self) -> &Schedules {
+        &self.0.schedules
     }
 
     /// Whether this handle has the setting `fast_math`.
@@ -251,20 +263,6 @@ impl Device {
 
     pub(super) fn tables(&self) -> &Tables {
         &self.0.tables
-    }
-
-    /// A generated kernel, which is compiled unless the device has it loaded.
-    pub(super) fn kernel(&self, key: &Key) -> Result<Arc<Loaded>> {
-        let context = self.context();
-        context.kernels.get(key, || {
-            ensure!(
-                self.info().fp64 || !key.graph().needs_fp64(),
-                Unsupported,
-                "{self} cannot compute with f64: use f32, or another device"
-            );
-            let kernel = self.compiler().generate(&context.driver, key);
-            context.check(format_args!("compile the kernel `{}`", key.name()), kernel).map(Arc::new)
-        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! What every operation needs, done in one place: memory, compiling, ordering and launching.
 //!
 //! A [`Context`] holds what [`memory`] and [`compile`] keep for one device, and [`submit`] puts commands on its
-//! queues.
+//! queues. Generated kernels reach it as a [`Schedule`]. It knows no engine.
 
 mod allocation;
 mod claim;
@@ -9,12 +9,13 @@ mod compile;
 mod context;
 mod device;
 mod event;
+mod kernels;
+mod label;
 mod memory;
 mod queue;
 pub(crate) mod recorder;
-mod rehearsal;
+mod schedule;
 mod submit;
-mod tables;
 mod throttle;
 mod tile_status;
 mod timeline;
@@ -23,7 +24,7 @@ mod watcher;
 pub(crate) use allocation::{Allocation, Owner};
 #[cfg(feature = "cli")]
 pub(crate) use compile::DiskCache;
-pub(crate) use compile::{Caching, Signature};
+pub(crate) use compile::{Caching, Planned, Planner, Signature, Words};
 pub(crate) use context::Context;
 #[cfg(feature = "mpi")]
 pub(crate) use device::list_devices;
@@ -31,10 +32,12 @@ pub(crate) use device::list_devices;
 pub(crate) use device::uuid_text;
 pub use device::{Device, devices};
 pub use event::Event;
+pub(crate) use kernels::Compiled;
 pub use memory::MemoryUsage;
 pub(crate) use memory::Use;
 pub use queue::Queue;
 pub(crate) use recorder::{Rights, check_not_recording};
-pub use rehearsal::Explanation;
-pub(crate) use submit::{Bindings, Bytes, Mapping, Player};
+pub use schedule::Explanation;
+pub(crate) use schedule::{Arguments, Buffer, Bytes, InPlace, Line, Scalar, Schedule, Step, Table};
+pub(crate) use submit::{Mapping, Player};
 pub(crate) use timeline::Timeline;

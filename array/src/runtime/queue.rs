@@ -1,17 +1,13 @@
 //! Queues.
 
-use super::allocation::Allocation;
 use super::context::Context;
 use super::device::Device;
 use super::event::Event;
-use super::recorder::{self, check_not_recording};
-use super::rehearsal::{Explanation, Rehearsal};
+use super::recorder::check_not_recording;
 use super::timeline::Timeline;
 use crate::Result;
 use crate::backend::Driver;
 use crate::error::ensure;
-use cluda_kernels::engines::transform::Table;
-use cluda_kernels::ir::Type;
 use std::fmt;
 use std::sync::Arc;
 
@@ -37,13 +33,11 @@ pub struct Queue {
     device: Device,
     /// None for the device's default.
     timeline: Option<Arc<Timeline>>,
-    /// If there is one, allocations and launches are written down there, and not made.
-    pub(super) rehearsal: Option<Arc<Rehearsal>>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device, timeline: Option<Arc<Timeline>>) -> Self {
-        Self { device, timeline, rehearsal: None }
+        Self { device, timeline }
     }
 
     /// The device that it feeds.
@@ -73,30 +67,6 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         check_not_recording("`finish`")?;
         self.context().finish_timeline(self.timeline())
-    }
-
-    /// Runs a call on a queue that only rehearses. The call first allocates its result, and does not copy or wait.
-    pub(crate) fn rehearse(&self, call: impl FnOnce(Self) -> Result<()>) -> Result<Explanation> {
-        let rehearsal = Arc::new(Rehearsal::default());
-        call(Self { rehearsal: Some(rehearsal.clone()), ..self.clone() })?;
-        Ok(rehearsal.explanation())
-    }
-
-    /// The memory of a table, which `make` is asked for unless it is kept. A rehearsal takes it to be.
-    pub(crate) fn table(
-        &self,
-        table: Table,
-        ty: Type,
-        make: impl FnOnce() -> Result<Arc<Allocation>>,
-    ) -> Result<Arc<Allocation>> {
-        if self.rehearsal.is_some() {
-            return Ok(Arc::new(Allocation::pretended(self.context(), table.count() * ty.size())));
-        }
-        let (tables, key) = (self.device.tables(), (table, ty));
-        match tables.get(key) {
-            Some(kept) => Ok(kept),
-            None => recorder::aside(make).inspect(|made| tables.keep(key, made.clone())),
-        }
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {

@@ -1,31 +1,40 @@
 //! The untyped values behind arrays and expressions. Nothing here launches anything.
 //!
-//! A [`Storage`] is some elements in memory. A [`Term`] is a value at each point, made of other terms, and a
-//! [`Formula`] is a term with its shape and queue.
+//! A [`View`] is some elements in memory, and a [`Storage`] is a view with a queue. A [`Term`] is a value at each point, made
+//! of other terms, and a [`Formula`] is a term with its shape and queue. A [`Builder`] lowers terms to a schedule's steps.
 //!
 //! Every term stays within its memory at every point of its shape. Loads and stores do because a storage's layout
 //! does, and the constructors of gathers and scatters are `unsafe`.
 
+mod builder;
+mod cost;
 mod deferred;
+mod describe;
 mod division;
 mod formula;
-mod fourier;
 mod operator;
+mod primitive;
 mod recycling;
 mod size;
 mod storage;
+mod view;
 mod walk;
 
-pub(crate) use deferred::{Access, Fold, Leaf, Memo, Method};
+pub(crate) use builder::Builder;
+pub(crate) use cost::{instructions, own_instructions};
+pub(crate) use deferred::{Access, Leaf};
 pub(crate) use formula::{Closure, Formula};
-pub(crate) use fourier::Fourier;
 pub(crate) use operator::Operator;
+pub(crate) use primitive::{
+    Claim, Consumer, Epilogue, Expansion, Points, Primitive, Prologue, Scheduling,
+};
 pub(crate) use size::Size;
 pub(crate) use storage::Storage;
+pub(crate) use view::{Memory, View};
 pub(crate) use walk::{Depth, in_order, rewrite, view_all};
 
 use crate::layout::Layout;
-use crate::runtime::{Allocation, Bytes};
+use crate::runtime::{Bytes, Line};
 use crate::{Element, Result, floats};
 use cluda_kernels::ir::{Family, Function, Routine, StateVariable, Type, Variable};
 use recycling::{Parts, SharedParts};
@@ -42,8 +51,8 @@ pub(crate) struct Term(SharedParts);
 /// Layouts broadcast to the shape of whatever uses them.
 #[derive(Clone)]
 pub(crate) enum Kind {
-    Load(Arc<Allocation>, Layout),
-    Store(Arc<Allocation>, Layout),
+    Load(Memory, Layout),
+    Store(Memory, Layout),
     /// The layout's own offset at each point.
     Position(Layout),
     Scalar(Bytes),
@@ -53,26 +62,31 @@ pub(crate) enum Kind {
     Cast,
     /// A conversion to an index, whose multiples in offsets stay within this magnitude.
     ToIndex(u64),
-    Gather(Arc<Allocation>),
-    Scatter(Arc<Allocation>),
-    ScatterBy(Arc<Allocation>, Function),
+    Gather(Memory),
+    Scatter(Memory),
+    ScatterBy(Memory, Function),
     Address {
-        memory: Arc<Allocation>,
+        memory: Memory,
         written: bool,
     },
     /// An address to read, which is a parameter of its own even if another is in the same memory.
-    OwnAddress(Arc<Allocation>),
+    OwnAddress(Memory),
     Call(Arc<Routine>),
     Cell(u16),
     Field(u16),
     Leaf(Box<Leaf>),
-    /// Only the scheduler's copy of a fold has a memo, so an expression that its user keeps holds no temporary.
-    Fold(Arc<Fold>, Option<Memo>),
+    /// Only a leaf's source is one. Its arguments are its inputs.
+    Primitive(Arc<dyn Primitive>),
 }
 
 impl Term {
     #[inline(always)]
     fn new(kind: Kind, ty: Type, args: Terms) -> Self {
+        Self::written_at(None, kind, ty, args)
+    }
+
+    #[inline(always)]
+    fn written_at(line: Option<Line>, kind: Kind, ty: Type, args: Terms) -> Self {
         let mut size = Size::of(&kind);
         let mut defers = matches!(kind, Kind::Leaf(_));
         let mut below = if let Kind::Leaf(leaf) = &kind { leaf.source.0.height } else { 0 };
@@ -88,7 +102,21 @@ impl Term {
             size,
             defers,
             height: below.saturating_add(1),
+            line,
         }))
+    }
+
+    /// The user's line that made it. Of the terms that one operation makes, only the result has that.
+    pub(crate) fn line(&self) -> Option<Line> {
+        self.0.line
+    }
+
+    /// Notes the line that has just made it. A term that is in use already was made by another.
+    #[inline]
+    pub(crate) fn mark(&mut self, line: Line) {
+        if let Some(parts) = self.0.get_mut() {
+            parts.line.get_or_insert(line);
+        }
     }
 
     pub(crate) fn kind(&self) -> &Kind {
@@ -127,14 +155,23 @@ impl Term {
         self.0.is_shared()
     }
 
-    /// Whether it reads some memory, apart from through its leaves.
-    pub(crate) fn reads(&self, memory: &Arc<Allocation>) -> bool {
-        in_order(std::slice::from_ref(self)).any(|term| match term.kind() {
-            Kind::Load(own, _) | Kind::Gather(own) | Kind::Address { memory: own, .. } => {
-                Arc::ptr_eq(own, memory)
-            }
-            _ => false,
-        })
+    /// The memory that the term itself reads or writes, if it does.
+    pub(crate) fn memory(&self) -> Option<&Memory> {
+        match self.kind() {
+            Kind::Load(memory, _)
+            | Kind::Store(memory, _)
+            | Kind::Gather(memory)
+            | Kind::Scatter(memory)
+            | Kind::ScatterBy(memory, _)
+            | Kind::Address { memory, .. }
+            | Kind::OwnAddress(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    /// Whether a value reads some memory, apart from through its leaves.
+    pub(crate) fn reads(&self, memory: &Memory) -> bool {
+        in_order(std::slice::from_ref(self)).any(|term| term.memory() == Some(memory))
     }
 
     /// The layout of a term that has one.
@@ -149,7 +186,10 @@ impl Term {
     /// The same operation on arguments that have the same values, or a selection of them.
     pub(crate) fn with_args(&self, args: Terms) -> Self {
         let is_same = args.iter().map(Self::identity).eq(self.args().iter().map(Self::identity));
-        if is_same { self.clone() } else { Self::new(self.kind().clone(), self.ty(), args) }
+        if is_same {
+            return self.clone();
+        }
+        Self::written_at(self.line(), self.kind().clone(), self.ty(), args)
     }
 
     /// The same operation, through a view of its layout that reaches no other elements.
@@ -161,23 +201,23 @@ impl Term {
             Kind::Leaf(leaf) => Kind::Leaf(Box::new(Leaf { layout, ..(**leaf).clone() })),
             _ => unreachable!("it has no layout"),
         };
-        Self::new(kind, self.ty(), args)
+        Self::written_at(self.line(), kind, self.ty(), args)
     }
 
-    pub(crate) fn load(from: &Storage) -> Self {
+    pub(crate) fn load(from: &View) -> Self {
         Self::new(Kind::Load(from.memory().clone(), from.layout().clone()), from.ty(), Terms::new())
     }
 
     /// # Panics
     /// Unless the types match, since a wider value would be written past the memory's end.
-    pub(crate) fn store(to: &Storage, value: Term) -> Self {
+    pub(crate) fn store(to: &View, value: Term) -> Self {
         assert_eq!(to.ty(), value.ty());
         Self::new(Kind::Store(to.memory().clone(), to.layout().clone()), to.ty(), smallvec![value])
     }
 
     /// # Safety
     /// At every point, `offset` is that of an element in `memory`.
-    pub(crate) unsafe fn gather(memory: &Arc<Allocation>, ty: Type, offset: Term) -> Self {
+    pub(crate) unsafe fn gather(memory: &Memory, ty: Type, offset: Term) -> Self {
         Self::new(Kind::Gather(memory.clone()), ty, smallvec![offset])
     }
 
@@ -186,7 +226,7 @@ impl Term {
     /// type in `memory` that may be written. Points that share an offset race, so any of their values, or a
     /// mixture of their bytes, must be acceptable.
     pub(crate) unsafe fn scatter(
-        memory: &Arc<Allocation>,
+        memory: &Memory,
         offset: Term,
         value: Term,
         condition: Option<Term>,
@@ -198,7 +238,7 @@ impl Term {
     /// As for [`scatter`](Self::scatter), except that points may share an offset: the function is applied atomically.
     pub(crate) unsafe fn scatter_by(
         function: Function,
-        memory: &Arc<Allocation>,
+        memory: &Memory,
         offset: Term,
         value: Term,
         condition: Option<Term>,
@@ -217,18 +257,13 @@ impl Term {
     ///
     /// # Safety
     /// What is given it stays within `memory`, writes only what it may, and has no data race.
-    pub(crate) unsafe fn address(
-        memory: &Arc<Allocation>,
-        ty: Type,
-        offset: Term,
-        written: bool,
-    ) -> Self {
+    pub(crate) unsafe fn address(memory: &Memory, ty: Type, offset: Term, written: bool) -> Self {
         Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
     }
 
     /// The start of some memory, for an engine that reads it. Kernels of as many such addresses are the same, whichever
     /// share their memory.
-    pub(crate) fn start_of(memory: &Arc<Allocation>, ty: Type, zero: &Term) -> Self {
+    pub(crate) fn start_of(memory: &Memory, ty: Type, zero: &Term) -> Self {
         Self::new(Kind::OwnAddress(memory.clone()), ty, smallvec![zero.clone()])
     }
 

@@ -1,6 +1,7 @@
 //! The memory of terms. Every call builds and drops a graph, so each thread keeps some of it for reuse.
 
 use super::{Kind, Size, Terms};
+use crate::runtime::Line;
 use cluda_kernels::ir::Type;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -17,6 +18,7 @@ pub(super) struct Parts {
     pub(super) defers: bool,
     /// The terms on the longest path down from it, through leaves' sources too.
     pub(super) height: u32,
+    pub(super) line: Option<Line>,
 }
 
 /// A counted reference to a term's parts.
@@ -47,6 +49,11 @@ impl SharedParts {
     pub(super) fn is_shared(&self) -> bool {
         !self.0.is_unique()
     }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self) -> Option<&mut Parts> {
+        Arc::get_mut(&mut self.0)
+    }
 }
 
 impl Parts {
@@ -68,6 +75,7 @@ fn blank() -> UniqueArc<Parts> {
             size: Size::default(),
             defers: false,
             height: 0,
+            line: None,
         })
     })
 }

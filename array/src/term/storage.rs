@@ -1,18 +1,17 @@
-//! The untyped core of arrays and views.
+//! The untyped core of arrays and their views.
 
-use crate::error::ensure;
+use super::view::{Memory, View};
 use crate::layout::Layout;
 use crate::runtime::Allocation;
 use crate::{Order, Queue, Result};
 use cluda_kernels::ir::Type;
+use std::ops::Deref;
 use std::sync::Arc;
 
-/// Some elements of an allocation, and the queue to use them on. Its layout always lies within the memory.
+/// A [`View`] of memory that has been allocated, and the queue to use it on.
 #[derive(Clone)]
 pub(crate) struct Storage {
-    memory: Arc<Allocation>,
-    layout: Layout,
-    ty: Type,
+    view: View,
     queue: Queue,
 }
 
@@ -20,18 +19,7 @@ impl Storage {
     /// # Panics
     /// If the layout reaches outside the memory.
     pub(crate) fn new(memory: Arc<Allocation>, layout: Layout, ty: Type, queue: Queue) -> Self {
-        Self { memory, layout, ty, queue }.checked()
-    }
-
-    fn checked(self) -> Self {
-        let span = self.layout.span();
-        let end = (span.end as usize).saturating_mul(self.ty.size());
-        assert!(
-            (span.start >= 0 && end <= self.memory.byte_len()) || self.len() == 0,
-            "{:?} reaches outside its memory",
-            self.layout
-        );
-        self
+        Self { view: View::new(Memory::Allocated(memory), layout, ty), queue }
     }
 
     /// New memory in row-major order, which must be written in full before a user sees it.
@@ -48,52 +36,32 @@ impl Storage {
         order: Order,
         flags: Option<u64>,
     ) -> Result<Self> {
-        let layout = Layout::contiguous(shape, order)?;
-        let byte_len = layout.len().saturating_mul(ty.size());
-        ensure!(
-            byte_len <= isize::MAX as usize,
-            Shape,
-            "the shape {shape:?} is too large: its size overflows"
-        );
-        let memory = queue.allocate(byte_len, flags)?;
-        Ok(Self { memory, layout, ty, queue: queue.clone() })
+        let allocate = |byte_len| queue.allocate(byte_len, flags).map(Memory::Allocated);
+        Ok(Self { view: View::filling(ty, shape, order, allocate)?, queue: queue.clone() })
+    }
+
+    pub(crate) fn view(&self) -> &View {
+        &self.view
     }
 
     pub(crate) fn memory(&self) -> &Arc<Allocation> {
-        &self.memory
-    }
-
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.layout
-    }
-
-    pub(crate) fn ty(&self) -> Type {
-        self.ty
+        match self.view.memory() {
+            Memory::Allocated(allocation) => allocation,
+            Memory::Planned { .. } => unreachable!("storage is only made of allocations"),
+        }
     }
 
     pub(crate) fn queue(&self) -> &Queue {
         &self.queue
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
-        self.layout.shape()
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.layout.len()
-    }
-
     pub(crate) fn byte_offset(&self) -> usize {
-        self.layout.offset().max(0) as usize * self.ty.size()
-    }
-
-    pub(crate) fn byte_len(&self) -> usize {
-        self.len() * self.ty.size()
+        self.layout().offset().max(0) as usize * self.ty().size()
     }
 
     /// Where its first element is.
     pub(crate) fn start(&self) -> (&Arc<Allocation>, usize) {
-        (&self.memory, self.byte_offset())
+        (self.memory(), self.byte_offset())
     }
 
     /// The same elements, to be used on another queue.
@@ -101,29 +69,31 @@ impl Storage {
         Self { queue: queue.clone(), ..self }
     }
 
-    /// A view of the same memory. To keep clear of other views, `layout` must be made from this one's.
-    ///
-    /// # Panics
-    /// If it reaches outside the memory.
+    /// As [`View::with_layout`].
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
-        self.with_type(self.ty, layout)
+        self.with_type(self.ty(), layout)
     }
 
     /// Like [`with_layout`](Self::with_layout), with offsets that count elements of another type.
     pub(crate) fn with_type(&self, ty: Type, layout: Layout) -> Self {
-        Self::new(self.memory.clone(), layout, ty, self.queue.clone())
+        Self::new(self.memory().clone(), layout, ty, self.queue.clone())
     }
 
-    /// A view of `len` points of an axis, from `first` on.
-    ///
-    /// # Panics
-    /// Unless they all exist.
+    /// As [`View::narrowed`].
     pub(crate) fn narrowed(&self, axis: usize, first: usize, len: usize) -> Self {
-        self.with_layout(self.layout.clone().narrowed(axis, first, len, 1))
+        Self { view: self.view.narrowed(axis, first, len), queue: self.queue.clone() }
     }
 
-    /// A view of the same elements, in row-major order, under another shape.
+    /// As [`View::reshaped`].
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        Ok(self.with_layout(self.layout.reshaped(shape)?))
+        Ok(Self { view: self.view.reshaped(shape)?, queue: self.queue.clone() })
+    }
+}
+
+impl Deref for Storage {
+    type Target = View;
+
+    fn deref(&self) -> &View {
+        &self.view
     }
 }

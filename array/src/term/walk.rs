@@ -56,8 +56,8 @@ impl Depth {
         })
     }
 
-    /// Whether a rewrite takes a term's children from the last to the first. The scheduler's makes temporaries as it goes,
-    /// so it starts with the higher end. Otherwise `term + total` would hold one for each term on the way down.
+    /// Whether a rewrite takes a term's children from the last to the first. The scheduler's adds steps as it goes,
+    /// so it starts with the higher end. Otherwise `term + total` would hold a temporary for each term on the way down.
     fn goes_backwards(self, term: &Term) -> bool {
         let height = |child: Option<&Term>| child.map(|child| child.0.height);
         self == Self::Sources
@@ -65,8 +65,6 @@ impl Depth {
     }
 
     /// Rebuilds the roots from the bottom up. `rebuild` is given each term with its new children.
-    ///
-    /// A new term is let go at its last use, so any memory that it alone holds is freed on the way.
     pub(crate) fn rewrite<E>(
         self,
         roots: &[Term],

@@ -58,3 +58,19 @@ requests! {
     segments::FoldSegments,
     transform::Transform,
 }
+
+impl Request {
+    /// Whether its kernels read all that they need of a point before they write there. A stream that is written may then
+    /// share its memory with one that is read through the same layout.
+    pub fn can_run_in_place(self) -> bool {
+        matches!(
+            self,
+            Self::ForEach(_) | Self::FoldRows(_) | Self::Multiply(_) | Self::Transform(_)
+        )
+    }
+
+    /// Whether a compiler's refusal of one of its plans is a reason to plan again for a [plainer](Target::plainer) target.
+    pub fn may_ask_less(self, plan: &Plan) -> bool {
+        matches!(self, Self::Multiply(_)) || plan.key.exact_architecture()
+    }
+}

@@ -78,7 +78,7 @@ impl From<usize> for Index {
 
 /// The most that 32-bit indices are trusted with. The rest of their range is for the last
 /// work-group, which works out places past the end before it skips them.
-const NARROW_REACH: u64 = 1 << 30;
+pub const NARROW_REACH: u64 = 1 << 30;
 
 impl Draft {
     pub(crate) fn finish(self, job: Job, space: &Space, target: &Target) -> Plan {

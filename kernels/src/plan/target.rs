@@ -1,6 +1,7 @@
 //! What the planners know of a device.
 
 use super::doubles::is_slow_at_f64;
+use super::rates::Rates;
 use cluda_hal::{Api, DeviceInfo, DeviceKind, FloatMode};
 
 /// The fewest work-items that can cooperate.
@@ -98,6 +99,8 @@ pub struct Target {
     pub floats: FloatMode,
     /// The most work-items to put in a work-group.
     pub max_group_size: usize,
+    /// How fast it is.
+    pub rates: Rates,
     pub(crate) api: Api,
     pub(crate) device_kind: DeviceKind,
     pub(crate) compute_units: usize,
@@ -133,6 +136,7 @@ impl Target {
             kernel_shape,
             floats,
             max_group_size: 1 << info.max_group_size.max(1).ilog2(),
+            rates: Rates::of(info),
             api: info.id.api,
             device_kind: info.kind,
             compute_units: info.compute_units.max(1),

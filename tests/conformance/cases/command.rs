@@ -139,7 +139,7 @@ fn a_setting_prints_each_kernels_time_and_bandwidth(device: &Device) -> Outcome 
         run(example("heat", device).arg("periodic").arg(picture.path()).env("CLUDA_PROFILE", "1"));
     // The first kernel writes 200 by 200 floats.
     let first: Vec<_> = said.err.lines().next().unwrap_or_default().split_whitespace().collect();
-    let [_, "elementwise", time, "µs", "160000", "bytes", rate, "GB/s"] = first[..] else {
+    let [_, "elementwise", time, "µs", "160000", "bytes", rate, "GB/s", line] = first[..] else {
         return Err(format!("{:.500}", said.err).into());
     };
     assert!(
@@ -148,6 +148,8 @@ fn a_setting_prints_each_kernels_time_and_bandwidth(device: &Device) -> Outcome 
         "{first:?}"
     );
     assert!(said.succeeded && said.err.lines().count() > 2500);
+    assert!(line.contains("heat.rs:"), "{line}");
+    assert!(said.err.lines().all(|launch| launch.contains("heat.rs:")), "{:.500}", said.err);
     assert_eq!(run(example("monte_carlo", device).env("CLUDA_PROFILE", "0")).err, "");
     Ok(())
 }

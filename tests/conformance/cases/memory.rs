@@ -126,23 +126,25 @@ fn a_temporary_is_released_at_its_last_use(device: &Device) -> Outcome {
     let products =
         (1..300).fold(left.matmul(factor(0)), |sum, number| sum + left.matmul(factor(number)));
     assert_eq!(products.max()?.item()?, 300.0 * 16.0);
-    assert!(held() <= 12, "a sum of products holds {} results", held());
+    assert!(held() <= 3, "a sum of products holds {} results", held());
     assert_eq!(
         device.memory_usage().in_use,
         before,
         "the expression, which is still alive, holds none"
     );
 
-    let transforms = (0..100).fold(Expr::from(&ones), |sum, _| sum + ones.fft(1).re());
-    assert_eq!(transforms.max()?.item()?, 100.0 * 256.0 + 1.0);
-    assert!(held() <= 24, "a sum of transforms holds {} results", held());
+    // Equal terms would be computed once.
+    let scaled = |number: u8| &ones * f32::from(number);
+    let transforms = (0..100).fold(Expr::from(&ones), |sum, k| sum + scaled(k).fft(1).re());
+    assert_eq!(transforms.max()?.item()?, 4950.0 * 256.0 + 1.0);
+    assert!(held() <= 6, "a sum of transforms holds {} results", held());
 
     // The pool would give these the spectra's idle blocks, which are twice their size.
     device.release_idle_memory();
     // Each factor is computed into a temporary, and each term comes before the rest of the sum.
-    let mixed = (0..100).fold(Expr::from(&ones), |sum, _| ones.softmax(1).matmul(&ones) + sum);
+    let mixed = (0..100).fold(Expr::from(&ones), |sum, k| scaled(k).softmax(1).matmul(&ones) + sum);
     assert_eq!(mixed.max()?.item()?, 101.0);
-    assert!(held() <= 24, "a sum that is nested to the right holds {} results", held());
+    assert!(held() <= 6, "a sum that is nested to the right holds {} results", held());
     Ok(())
 }
 

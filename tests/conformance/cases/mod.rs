@@ -17,6 +17,7 @@ mod examples;
 mod extremes;
 mod faults;
 mod files;
+mod first_calls;
 mod foreign;
 mod fusion;
 #[cfg(feature = "full")]
@@ -57,6 +58,7 @@ mod replays;
 mod scans;
 mod schedule;
 mod selection;
+mod shared_work;
 mod snippets;
 mod solver;
 mod sorting;
@@ -89,6 +91,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         extremes::cases(),
         faults::cases(),
         files::cases(),
+        first_calls::cases(),
         foreign::cases(),
         fusion::cases(),
         #[cfg(feature = "full")]
@@ -129,6 +132,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         scans::cases(),
         schedule::cases(),
         selection::cases(),
+        shared_work::cases(),
         snippets::cases(),
         solver::cases(),
         sorting::cases(),

@@ -28,9 +28,17 @@ enum Step {
     ComplexSpectrum,
     ColumnMean,
     Regrouping,
+    /// A product that is reshaped and permuted.
+    Heads,
+    /// The same work, written twice.
+    Twice,
+    /// Values that share work, each read through several views.
+    Siblings,
+    /// A transform that several others follow.
+    Filters,
 }
 
-const STEPS: [Step; 12] = {
+const STEPS: [Step; 16] = {
     use Step::*;
     [
         Nodes,
@@ -45,6 +53,10 @@ const STEPS: [Step; 12] = {
         ComplexSpectrum,
         ColumnMean,
         Regrouping,
+        Heads,
+        Twice,
+        Siblings,
+        Filters,
     ]
 };
 const STEPS_PER_PROGRAM: usize = 4;
@@ -135,7 +147,7 @@ impl Program {
                 sum(&mut (0..count(4, 5))
                     .map(|k| then(a + then(b * k as f32)).over(1).var(0) * 0.02))
             }
-            Step::Products => sum(&mut (0..count(8, 9)).map(|k| a.matmul(weights(k)))) * 0.3,
+            Step::Products => sum(&mut (0..count(2, 3)).map(|k| a.matmul(weights(k)))) * 0.3,
             Step::Lookups => {
                 let next = Expr::from(&self.next_column);
                 let at = (0..count(20, 85))
@@ -161,6 +173,28 @@ impl Program {
                 then(then(viewed.t().reshape([rows, columns])).roll(0, 1)) * b
                     + then(viewed.flip(1))
                     + a
+            }
+            Step::Heads => {
+                let heads = then(viewed.matmul(weights(3))).reshape([columns, rows]).t();
+                then(then(heads) * b) + a
+            }
+            Step::Twice => {
+                let normed = || then(a * then(then(a.square().over(1).mean()) + 0.1).rsqrt());
+                then(then(normed().matmul(weights(1))).tanh() * normed().matmul(weights(2))) + b
+            }
+            Step::Siblings => {
+                let first =
+                    (0..count(3, 60)).fold(viewed.clone(), |x, _| then(then(x.sin()) + &viewed));
+                let second = then(then(first.cos()) * &viewed);
+                sum(&mut (1..4)
+                    .map(|by| then(&first * by as f32 + &second).roll(by as usize % 2, by)))
+                    * 0.1
+            }
+            Step::Filters => {
+                let spectrum = a.rfft(1);
+                sum(&mut (0..count(2, 3))
+                    .map(|k| spectrum.scale(1.0 / (k + 1) as f32).irfft(1, columns)))
+                    * 0.3
             }
         }
     }

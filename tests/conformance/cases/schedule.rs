@@ -262,8 +262,10 @@ fn views_of_any_rank_are_scheduled(device: &Device) -> Outcome {
 }
 
 fn a_long_sum_of_products_is_scheduled_in_proportion(device: &Device) -> Outcome {
-    let x = Array::<f32>::ones(device, [16, 16])?;
-    let told = (1..20_000).fold(x.matmul(&x), |sum, _| sum + x.matmul(&x)).explain()?;
-    assert!(told.launches() <= 23_000, "{}", told.launches());
+    let x = Array::<f32>::ones(device, [20_000, 16, 16])?;
+    let square =
+        |number: usize| Expr::from(&x).slice(s![number]).matmul(Expr::from(&x).slice(s![number]));
+    let told = (1..20_000).fold(square(0), |sum, number| sum + square(number)).explain()?;
+    assert_eq!((told.launches(), told.temporaries()), (20_000, 2));
     Ok(())
 }

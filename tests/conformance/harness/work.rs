@@ -1,11 +1,12 @@
-//! Counts the launches and compiles of the calling thread, from the events that cluda logs.
+//! Counts the launches and compiles of some calls, from the events that cluda logs within their span.
 
-use std::cell::RefCell;
 use std::fmt::Debug;
 use std::sync::Once;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
+use tracing_subscriber::Registry;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
 /// What some calls have had the device do.
@@ -19,35 +20,34 @@ pub struct Work {
     pub graphs: usize,
 }
 
-thread_local! {
-    static WORK: RefCell<Option<Work>> = const { RefCell::new(None) };
-}
-
 /// Runs some calls, and gives their result and their work.
 pub fn work_of<R>(calls: impl FnOnce() -> cluda::Result<R>) -> cluda::Result<(R, Work)> {
     static LISTEN: Once = Once::new();
     LISTEN.call_once(|| tracing_subscriber::registry().with(Counter).init());
-    WORK.set(Some(Work::default()));
-    let result = calls();
-    let work = WORK.take().expect("counts do not nest");
-    Ok((result?, work))
+    let span = tracing::info_span!("work");
+    let result = span.in_scope(calls)?;
+    let work = span.with_subscriber(|(id, subscriber)| {
+        subscriber.downcast_ref::<Registry>()?.span(id)?.extensions_mut().remove::<Work>()
+    });
+    Ok((result, work.expect("the span is enabled").unwrap_or_default()))
 }
 
 struct Counter;
 
-impl<S: Subscriber> Layer<S> for Counter {
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let _ = WORK.try_with(|work| {
-            let Some(work) = &mut *work.borrow_mut() else { return };
-            let mut said = Said::default();
-            event.record(&mut said);
-            match said.message.as_str() {
-                "launch" => work.launches.push(said.kernel),
-                "graph" => work.graphs += 1,
-                "compiled a program" | "loaded a cached program" => work.compiles += 1,
-                _ => {}
-            }
-        });
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Counter {
+    fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        let Some(span) = context.event_span(event) else { return };
+        let mut said = Said::default();
+        event.record(&mut said);
+        let mut extensions = span.extensions_mut();
+        let mut work = extensions.remove::<Work>().unwrap_or_default();
+        match said.message.as_str() {
+            "launch" => work.launches.push(said.kernel),
+            "graph" => work.graphs += 1,
+            "compiled a program" | "loaded a cached program" => work.compiles += 1,
+            _ => {}
+        }
+        extensions.insert(work);
     }
 }
 

@@ -59,7 +59,13 @@ impl<'a, T: Element> Expr<'a, T> {
         Self::new(Ok(Formula::constant(Term::scalar(value))))
     }
 
-    pub(crate) fn into_formula(self) -> Result<Formula> {
+    /// Its formula, for an operation that a user has called. A bare array takes that call's line.
+    #[track_caller]
+    #[inline]
+    pub(crate) fn into_formula(mut self) -> Result<Formula> {
+        if let Ok(formula) = &mut self.formula {
+            formula.term.mark(Location::caller());
+        }
         self.formula
     }
 
@@ -79,7 +85,8 @@ impl<'a, T: Element> Expr<'a, T> {
         Expr::new(self.formula.and_then(f))
     }
 
-    /// Like [`then`](Self::then), for an operation that a user has called. An error names it and the user's line.
+    /// Like [`then`](Self::then), for an operation that a user has called. An error names it and the user's line, and
+    /// so does the step of a schedule that computes it.
     #[track_caller]
     pub(crate) fn step<U: Element>(
         self,
@@ -98,12 +105,13 @@ impl<'a, T: Element> Expr<'a, T> {
         others: [Result<Formula>; N],
         f: impl FnOnce(Formula, [Result<Formula>; N]) -> Result<Formula>,
     ) -> Expr<'a, U> {
-        let place = others.iter().all(Result::is_ok).then_some(Location::caller());
+        let (line, are_others_sound) = (Location::caller(), others.iter().all(Result::is_ok));
         self.then(|formula| {
-            f(formula, others).map_err(|error| match place {
-                Some(place) => error.placed(name, place),
-                None => error,
-            })
+            let mut result = f(formula, others);
+            if let Ok(formula) = &mut result {
+                formula.term.mark(line);
+            }
+            result.map_err(|error| if are_others_sound { error.placed(name, line) } else { error })
         })
     }
 
@@ -161,8 +169,8 @@ impl<'a, T: Element> Expr<'a, T> {
         self.formula.as_ref().map(|formula| &formula.shape[..]).map_err(Clone::clone)
     }
 
-    /// The launches, temporaries and bytes that [`eval`](crate::Expression::eval) would take. It compiles, allocates
-    /// and launches nothing.
+    /// The schedule that [`eval`](crate::Expression::eval) would run: its launches, with the line that each comes from, and the
+    /// memory that they would move and hold. It compiles, allocates and launches nothing.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -177,7 +185,28 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Errors
     /// If building it went wrong, or it is made of constants alone.
     pub fn explain(&self) -> Result<Explanation> {
-        ops::evaluate::explain(self.formula.clone()?)
+        ops::evaluate::explain(&[self.formula.clone()?])
+    }
+
+    /// Compiles the kernels that [`eval`](crate::Expression::eval) would launch, so that its first call need not wait for them.
+    /// It allocates and launches nothing, and can run on another thread while a program starts.
+    ///
+    /// Those kernels serve any arrays and scalars, and most other sizes. A reduction such as `sum_axis` has those of its
+    /// [`over`](crate::Expression::over).
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::<f32>::zeros(&device, [100, 500])?;
+    /// x.softmax(1).precompile()?;
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`explain`](Self::explain), or if the device cannot compile a kernel.
+    #[doc(alias("warm_up", "compile"))]
+    pub fn precompile(&self) -> Result<()> {
+        ops::evaluate::precompile(&[self.formula.clone()?])
     }
 
     fn evaluated(&self) -> Result<Array<T>> {

@@ -28,7 +28,7 @@ macro_rules! methods {
             operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
         ) -> Result<Array<T>> {
             let fold = trace_operator(self.into().into_formula()?, operator)?;
-            Ok(Array::new(fold.reduce(&axes.into(), &mut [Term::scalar(neutral)])?.remove(0)))
+            Ok(Array::new(fold.reduce(&axes.into(), &[Term::scalar(neutral)])?.remove(0)))
         }
 
         /// The running results of an operator [along](crate::Along) an axis, which is traced as for

@@ -2,18 +2,17 @@
 
 use super::complex;
 use crate::layout::{Dims, Layout};
-use crate::term::{Kind, Storage, Term, Terms, rewrite, view_all};
-use crate::{Error, Order, Queue, Result};
+use crate::term::{Builder, Kind, Term, Terms, View, rewrite, view_all};
+use crate::{Error, Order, Result};
 use cluda_kernels::engines::transform::IS_FIRST;
 use cluda_kernels::ir::Function::{ClampIndex, InRange};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
 use std::slice::from_ref;
-use std::sync::Arc;
 
 /// The points that the engine runs at.
 pub(super) struct Lines<'a> {
-    pub(super) queue: &'a Queue,
+    pub(super) builder: &'a Builder<'a>,
     pub(super) shape: Dims,
     pub(super) axis: usize,
     /// The complex type that it computes in.
@@ -110,16 +109,16 @@ impl Lines<'_> {
     }
 
     /// The memory of two loads or two stores as complex numbers, if they have the parts of those.
-    fn as_complex(&self, re: &Term, im: &Term) -> Option<Storage> {
+    fn as_complex(&self, re: &Term, im: &Term) -> Option<View> {
         let ((Kind::Load(memory, layout), Kind::Load(other, next))
         | (Kind::Store(memory, layout), Kind::Store(other, next))) = (re.kind(), im.kind())
         else {
             return None;
         };
-        let is_beside = Arc::ptr_eq(memory, other) && layout.clone().shifted(1) == *next;
+        let is_beside = memory == other && layout.clone().shifted(1) == *next;
         let parts = layout.followed_by(&Layout::contiguous(&[2], Order::C).ok()?);
         let pairs = parts.resized(1, 2).ok()?.spliced(layout.shape().len(), 1, 0);
         (is_beside && [re.ty(), im.ty()] == [self.ty.real(); 2])
-            .then(|| Storage::new(memory.clone(), pairs, self.ty, self.queue.clone()))
+            .then(|| View::new(memory.clone(), pairs, self.ty))
     }
 }

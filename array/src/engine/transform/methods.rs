@@ -3,10 +3,11 @@
 //! An inverse is the conjugate of the transform of the conjugate.
 
 use super::complex::{conjugate, made_real, over_i, parts, scaled};
+use super::fourier::Fourier;
 use super::lines::{Lines, Points};
 use super::passes::spectrum;
 use crate::Result;
-use crate::term::{Fourier, Term, Terms};
+use crate::term::{Term, Terms};
 use cluda_kernels::engines::transform::{
     Chirp, HERE, IS_FIRST, OPPOSITE, Table, is_smooth, next_fast_len,
 };

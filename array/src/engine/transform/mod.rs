@@ -1,23 +1,28 @@
-//! Runs Fourier transforms of any length, real or complex.
+//! Fourier transforms of any length, real or complex.
 //!
 //! The engine knows only complex transforms, forwards, of lengths with small factors. [`methods`] writes every other
 //! kind as a chain of those, and [`passes`] cuts up a chain whose lines are too long for the chip.
 
 mod complex;
+mod fourier;
 mod lines;
 mod methods;
 mod passes;
+mod primitive;
 mod tables;
 
+pub(crate) use fourier::Fourier;
+pub(crate) use primitive::Transform;
+
+use crate::Result;
 use crate::layout::Dims;
-use crate::term::{Fourier, Term, Terms, with_fields};
-use crate::{Queue, Result};
+use crate::term::{Builder, Term, Terms, with_fields};
 use lines::Lines;
 use methods::Method;
 use std::slice::from_ref;
 
 /// Some transforms, in the engine's terms.
-pub(super) struct Chain<'a> {
+struct Chain<'a> {
     lines: Lines<'a>,
     links: Vec<Term>,
     effects: Terms,
@@ -30,8 +35,8 @@ impl<'a> Chain<'a> {
     ///
     /// There are one or two steps, and a second [can follow](Fourier::can_follow) the first. The stores may overwrite
     /// what is read within their own lines.
-    pub(super) fn new(
-        queue: &'a Queue,
+    fn new(
+        builder: &'a Builder<'a>,
         shape: &[usize],
         steps: &[(&Fourier, &Term)],
         stores: &[Term],
@@ -39,7 +44,7 @@ impl<'a> Chain<'a> {
         let ((first, input), (last, _)) = (steps[0], steps[steps.len() - 1]);
         let mut shape = Dims::from_slice(shape);
         shape[first.axis] = Method::of(first).line_len();
-        let lines = Lines { queue, shape, axis: first.axis, ty: input.ty().complex() };
+        let lines = Lines { builder, shape, axis: first.axis, ty: input.ty().complex() };
 
         let (mut links, mut results) = (Vec::new(), Terms::new());
         for (step, input) in steps {
@@ -61,12 +66,12 @@ impl<'a> Chain<'a> {
     }
 
     /// What must fit in one kernel.
-    pub(super) fn terms(&self) -> Terms {
+    fn terms(&self) -> Terms {
         self.links.iter().chain(&self.effects).cloned().collect()
     }
 
-    pub(super) fn run(&self) -> Result<()> {
-        passes::run(&self.lines, &self.links, &self.effects)
+    fn add_steps(&self) -> Result<()> {
+        passes::add_steps(&self.lines, &self.links, &self.effects)
     }
 }
 

@@ -1,11 +1,9 @@
-//! Launches a chain of transforms, in several passes over memory if its lines do not fit on the chip.
+//! Adds the launches of a chain of transforms, in several passes over memory if its lines do not fit on the chip.
 
 use super::lines::Lines;
-use crate::engine::elementwise::for_each;
-use crate::engine::lower::launch;
 use crate::error::error;
 use crate::layout::{Dims, Layout};
-use crate::term::{Kind, Storage, Term, Terms, in_order, rewrite, view_all, with_fields};
+use crate::term::{Kind, Term, Terms, in_order, rewrite, view_all, with_fields};
 use crate::{Error, Result};
 use cluda_kernels::engines::transform::{
     CIRCLE, Circle, HERE, LINKS, OPPOSITE, Radices, SPECTRUM, TWIDDLES, TWIST, Table, Transform,
@@ -22,8 +20,8 @@ pub(super) fn spectrum(lines: &Lines<'_>, field: u8) -> Term {
 }
 
 /// Transforms each link's values in turn, and runs the stores.
-pub(super) fn run(lines: &Lines<'_>, links: &[Term], stores: &[Term]) -> Result<()> {
-    let [most, longest] = Transform::longest(lines.ty, lines.queue.device().target());
+pub(super) fn add_steps(lines: &Lines<'_>, links: &[Term], stores: &[Term]) -> Result<()> {
+    let [most, longest] = Transform::longest(lines.ty, lines.builder.target());
     if lines.len() <= longest && try_launch(lines, links, stores, None)? {
         return Ok(());
     }
@@ -38,24 +36,29 @@ pub(super) fn run(lines: &Lines<'_>, links: &[Term], stores: &[Term]) -> Result<
     let (links, stores) = (placed(links)?, placed(stores)?);
     if let Some(number) = links.iter().position(|link| reads_opposite(from_ref(link))) {
         let link = through_memory(lines, &links[..number], from_ref(&links[number]))?;
-        return run(lines, &[&link, &links[number + 1..]].concat(), &stores);
+        return add_steps(lines, &[&link, &links[number + 1..]].concat(), &stores);
     }
     if reads_opposite(&stores) {
+        let stores = through_memory(lines, &links, &stores)?;
         // SAFETY: the stores were made for these points, and what they read of the input is at their own.
-        return unsafe {
-            for_each(lines.queue, &lines.shape, &through_memory(lines, &links, &stores)?)
-        };
+        unsafe { lines.builder.for_each(&lines.shape, &stores) };
+        return Ok(());
     }
     // A compiler may turn out to give a kernel less room than the target said.
     for most in successors(Some(most.min(lines.len() / 2)), |most| Some(most / 2))
         .take_while(|&most| most > 1)
     {
-        let factors = factors(lines.len(), most);
+        let (factors, start) = (factors(lines.len(), most), lines.builder.checkpoint());
         if factors.len() > 1 && try_passes(lines, factors, &links, &stores)? {
             return Ok(());
         }
+        lines.builder.roll_back(start);
     }
-    Err(error!(Unsupported, "{} has too little local memory for transforms", lines.queue.device()))
+    Err(error!(
+        Unsupported,
+        "{} has too little local memory for transforms",
+        lines.builder.device()
+    ))
 }
 
 fn reads_opposite(terms: &[Term]) -> bool {
@@ -64,8 +67,8 @@ fn reads_opposite(terms: &[Term]) -> bool {
 
 /// Runs a chain into memory, and makes some terms read its last transform from there.
 fn through_memory(lines: &Lines<'_>, links: &[Term], readers: &[Term]) -> Result<Terms> {
-    let values = Storage::uninit(lines.queue, lines.ty, &lines.shape)?;
-    run(lines, links, &[Term::store(&values, spectrum(lines, HERE))])?;
+    let values = lines.builder.temporary(lines.ty, &lines.shape)?;
+    add_steps(lines, links, &[Term::store(&values, spectrum(lines, HERE))])?;
     let (here, layout, len) =
         (Term::load(&values), values.layout(), Term::index(lines.len() as isize));
     let index = len.with(Sub, &lines.coordinate()?).with(WrapOnce, &len);
@@ -78,7 +81,7 @@ fn through_memory(lines: &Lines<'_>, links: &[Term], readers: &[Term]) -> Result
 }
 
 /// Runs a pass for each factor of each transform, but one for the last of a transform and the first of the next. It
-/// says whether the engine took them all, and has stored nothing if not.
+/// says whether the engine took them all.
 fn try_passes(
     lines: &Lines<'_>,
     mut factors: Vec<usize>,
@@ -101,7 +104,7 @@ fn try_passes(
             factors.reverse();
             (order, done) = (AFTER_NEXT, 1);
         }
-        let values = Storage::uninit(lines.queue, lines.ty, &lines.shape)?;
+        let values = lines.builder.temporary(lines.ty, &lines.shape)?;
         let store = cut.view(&[Term::store(&values, spectrum(lines, HERE))], order)?;
         if !cut.try_launch(&chain, &store)? {
             return Ok(false);
@@ -152,7 +155,7 @@ fn try_launch(
     twist_axis: Option<usize>,
 ) -> Result<bool> {
     assert!(links.len() <= LINKS.len());
-    let radices = Radices::new(lines.len(), lines.ty, lines.queue.device().target());
+    let radices = Radices::new(lines.len(), lines.ty, lines.builder.target());
     let circle = twist_axis.map(|axis| Circle(lines.shape[axis] * lines.len()));
     let twiddles = lines.address(Table::Twiddles(radices))?;
     let twist = twist_axis.map(|axis| Term::coordinate(&lines.shape, axis)).transpose()?;
@@ -167,5 +170,5 @@ fn try_launch(
     let request = Transform { axis: lines.axis, radices, circle };
     // SAFETY: terms stay within their memory, the tables are those of the request, and a twist is below its span. A line
     // is read before any of it is written.
-    Ok(unsafe { launch(lines.queue, &lines.shape, request, &roots) }?.is_none())
+    Ok(unsafe { lines.builder.launch(&lines.shape, request, &roots) }.is_none())
 }

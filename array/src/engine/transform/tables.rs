@@ -3,12 +3,12 @@
 use super::lines::Lines;
 use super::passes::{self, spectrum};
 use crate::layout::Layout;
-use crate::runtime::Allocation;
-use crate::term::{Storage, Term};
+use crate::runtime::{self, Buffer, Schedule, Words};
+use crate::term::{Builder, Memory, Term, View};
 use crate::{Order, Result, floats};
 use cluda_kernels::engines::transform::{Circle, HERE, Table};
 use cluda_kernels::ir::Function::{Add, And, Mul, Shr};
-use std::sync::Arc;
+use std::any::TypeId;
 
 /// The longest line whose points each have a root of their own in a table.
 const LONGEST_LISTED: usize = 1 << 15;
@@ -26,7 +26,7 @@ impl Lines<'_> {
             0,
             self.shape.len() - 1 - self.axis,
         );
-        Ok(Term::load(&Storage::new(self.memory(table)?, layout, self.ty, self.queue.clone())))
+        Ok(Term::load(&View::new(self.memory(table)?, layout, self.ty)))
     }
 
     /// The roots of unity that go half way round along a line.
@@ -44,23 +44,30 @@ impl Lines<'_> {
         Ok(coarse.with(Add, &coarse.with(Mul, &fine)))
     }
 
-    fn memory(&self, table: Table) -> Result<Arc<Allocation>> {
-        self.queue.table(table, self.ty, || {
-            let real = self.ty.real();
-            let bytes = Vec::from_iter(
-                table.values().flatten().flat_map(|part| floats::to_bytes(real, part)),
-            );
-            let values = Storage::uninit(self.queue, self.ty, &[table.count()])?;
-            self.queue.write(values.start(), &bytes)?;
-            if let Table::Filter(_) = table {
-                let line = Lines { shape: values.shape().into(), axis: 0, ..*self };
-                passes::run(
-                    &line,
-                    &[Term::load(&values)],
-                    &[Term::store(&values, spectrum(self, HERE))],
-                )?;
-            }
-            Ok(values.memory().clone())
-        })
+    fn memory(&self, table: Table) -> Result<Memory> {
+        let mut key = Words::new();
+        key.push_fields(&(TypeId::of::<Table>(), table));
+        key.push_type(self.ty);
+        let real = self.ty.real();
+        let bytes = move || {
+            table.values().flatten().flat_map(|part| floats::to_bytes(real, part)).collect()
+        };
+        let then =
+            matches!(table, Table::Filter(_)).then(|| self.transforming(table)).transpose()?;
+        let made = runtime::Table { key, bytes: Box::new(bytes), then: then.map(Box::new) };
+        Ok(self.builder.table(made, table.count() * self.ty.size()))
+    }
+
+    /// The schedule that replaces a table with its transform.
+    fn transforming(&self, table: Table) -> Result<Schedule> {
+        let builder = Builder::new(self.builder.planner());
+        let values = View::planned(Buffer::Argument(0), self.ty, &[table.count()])?;
+        let line = Lines { builder: &builder, shape: values.shape().into(), axis: 0, ty: self.ty };
+        passes::add_steps(
+            &line,
+            &[Term::load(&values)],
+            &[Term::store(&values, spectrum(self, HERE))],
+        )?;
+        Ok(builder.finish().0)
     }
 }

@@ -1,7 +1,7 @@
 //! Turns source text into programs, through the cache on disk.
 
 use super::disk_cache::{Digest, DiskCache};
-use super::plans::{Loaded, Plans};
+use super::planner::{Loaded, Planner};
 use crate::Config;
 use crate::backend::{self, Driver, Program};
 use cluda_hal::{self as hal, Api, BuildOptions, DeviceInfo, ErrorKind};
@@ -23,8 +23,7 @@ pub(crate) enum Caching {
 
 /// How one handle of a device has its kernels written and built.
 pub(crate) struct Compiler {
-    pub(crate) target: Target,
-    pub(crate) plans: Plans,
+    pub(crate) planner: Planner,
     /// Whether to print the time of each launch.
     pub(crate) profiles: bool,
     cache: Option<DiskCache>,
@@ -36,8 +35,7 @@ impl Compiler {
         let wanted = config.cache_dir.is_some() || !device.caches_programs;
         let cache = DiskCache::new(config.cache_dir.as_deref()).filter(|_| wanted);
         Self {
-            target,
-            plans: Plans::default(),
+            planner: Planner::new(device.clone(), target),
             profiles: config.profile,
             cache,
             dump_dir: config.dump_dir.clone(),
@@ -46,7 +44,7 @@ impl Compiler {
 
     /// Writes a key's source, and compiles it.
     pub(crate) fn generate(&self, driver: &backend::Device, key: &Key) -> hal::Result<Loaded> {
-        let source = emit::prelude(&self.target) + "\n" + &emit::source(key);
+        let source = emit::prelude(&self.planner.target) + "\n" + &emit::source(key);
         let mut options = BuildOptions::new(key.floats());
         options.exact_architecture = key.exact_architecture();
         options.uses_few_built_ins = key.graph().prologue().is_none();

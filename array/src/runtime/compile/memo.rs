@@ -47,6 +47,18 @@ impl<K: Hash + Eq + Clone, V: Clone, const CAPACITY: usize> Memo<K, V, CAPACITY>
         let value = entry.value.get().cloned().map_or_else(make, Ok)?;
         Ok(entry.value.get_or_init(|| value).clone())
     }
+
+    /// A value that has been made, if it is still kept.
+    pub(crate) fn peek(&self, key: &K) -> Option<V> {
+        self.0.lock().get(key)?.value.get().cloned()
+    }
+
+    pub(crate) fn clear(&self) {
+        let mut entries = self.0.lock();
+        let dropped = Vec::from_iter(std::iter::from_fn(|| entries.pop_lru()));
+        drop(entries);
+        drop(dropped);
+    }
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
-//! What a launch is remembered by.
+//! What a plan is remembered by.
 
+use super::words::Words;
 use cluda_kernels::engines::Request;
 use cluda_kernels::ir::{Id, Op, Root, Routine, Type};
-use std::cell::Cell;
+use std::ptr;
 use std::sync::Arc;
-use std::{mem, ptr};
 
 /// A request and its job, in a form that is quick to write and to compare.
 ///
@@ -13,7 +13,7 @@ use std::{mem, ptr};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Signature {
     request: Request,
-    words: Vec<u64>,
+    words: Words,
     /// The routine of each call, in order.
     routines: Vec<Arc<Routine>>,
 }
@@ -39,10 +39,6 @@ enum Tag {
     EndOfGraph,
 }
 
-thread_local! {
-    static SPARE_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
-}
-
 /// Two values that differ never share an address.
 fn address<T>(of: &'static T) -> u64 {
     ptr::from_ref(of).addr() as u64
@@ -51,8 +47,7 @@ fn address<T>(of: &'static T) -> u64 {
 impl Signature {
     #[inline]
     pub(crate) fn new(request: Request) -> Self {
-        let words = SPARE_WORDS.try_with(Cell::take).unwrap_or_default();
-        Self { request, words, routines: Vec::new() }
+        Self { request, words: Words::new(), routines: Vec::new() }
     }
 
     pub(crate) fn request(&self) -> Request {
@@ -111,22 +106,11 @@ impl Signature {
         self.words.push(address(root));
     }
 
+    /// Gives the words, for the job's space to be added.
     #[inline]
-    pub(crate) fn end_graph(&mut self) {
+    pub(crate) fn end_graph(&mut self) -> &mut Words {
         self.start(Tag::EndOfGraph, 0, 0, 0);
-    }
-
-    /// Words after the graph. What comes before them must settle how many there are.
-    #[inline]
-    pub(crate) fn add(&mut self, words: impl IntoIterator<Item = u64>) {
-        self.words.extend(words);
-    }
-}
-
-impl Drop for Signature {
-    fn drop(&mut self) {
-        self.words.clear();
-        let _ = SPARE_WORDS.try_with(|spare| spare.set(mem::take(&mut self.words)));
+        &mut self.words
     }
 }
 
@@ -142,7 +126,7 @@ mod tests {
         let mut add = |write: &dyn Fn(&mut Signature)| {
             let mut signature = Signature::new(ForEach.into());
             write(&mut signature);
-            entries.push(signature.words.clone());
+            entries.push(signature.words.as_slice().to_vec());
         };
         let numbered = [0, 1, 255, 256, u16::MAX].into_iter().flat_map(|n| {
             [Op::Load, Op::Store, Op::Scalar, Op::Gather, Op::Scatter, Op::Field].map(|op| op(n))
@@ -164,7 +148,7 @@ mod tests {
         for root in [&INPUT, &OUTPUT] {
             add(&|signature| signature.end_root(root));
         }
-        add(&Signature::end_graph);
+        add(&|signature| _ = signature.end_graph());
 
         for entry in &entries {
             assert_eq!(

@@ -5,6 +5,7 @@ use crate::backend::{self, Argument, Buffer, Kernel};
 use crate::error::ensure;
 use crate::runtime::allocation::Allocation;
 use crate::runtime::context::Context;
+use crate::runtime::label::Label;
 use crate::runtime::memory::Use;
 use crate::{Error, Result};
 use cluda_hal::{Launch, Sampling};
@@ -27,8 +28,7 @@ pub(in crate::runtime) struct Recording {
 /// Memory is named by its slot in the recording.
 pub(in crate::runtime) enum Command {
     Launch {
-        name: String,
-        bytes: usize,
+        label: Label<String>,
         kernel: Arc<Kernel>,
         launch: Launch,
         operands: Vec<Operand>,
@@ -211,11 +211,11 @@ impl Recording {
         Ok(self.status.insert((memory, epoch + 1)).clone())
     }
 
-    /// Adds the launch of a kernel with this name, which moves about that many bytes. Its buffers are all among `uses`.
+    /// Adds a launch, whose buffers are all among `uses`.
     pub(in crate::runtime) fn launch(
         &mut self,
         context: &Arc<Context>,
-        (name, bytes): (&str, usize),
+        label: Label<&str>,
         kernel: &Arc<Kernel>,
         launch: Launch,
         arguments: &[Argument<'_>],
@@ -242,8 +242,7 @@ impl Recording {
         };
         let operands = arguments.iter().map(operand).collect();
         self.commands.push(Command::Launch {
-            name: name.into(),
-            bytes,
+            label: label.owned(),
             kernel: kernel.clone(),
             launch,
             operands,

@@ -6,9 +6,7 @@
 //! capture whole.
 
 use crate::backend::Driver;
-use crate::error::ensure;
 use crate::runtime::allocation::Allocation;
-use crate::runtime::compile::Prepared;
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::timeline::Timeline;
@@ -38,19 +36,6 @@ impl Context {
     ) -> Result<()> {
         let kept = Kept { watcher: self.watcher.clone(), contents: Some(Box::new(value)) };
         self.driver.keep_with_graph(&timeline.queue, Box::new(kept))
-    }
-
-    /// Readies a generated kernel for a launch on a captured timeline.
-    pub(super) fn capture_plan(&self, timeline: &Timeline, plan: &Prepared) -> crate::Result<()> {
-        // A generator's position is an argument of the kernel, which the graph would freeze.
-        ensure!(
-            !plan.draws_random_values,
-            Invalid,
-            "the queue is being captured into a CUDA graph, whose every launch would repeat a random expression's \
-             values: capture work that reads an array, and refill that before each launch, as in \
-             `noise.assign(random.normal(shape))`, or give the generator to `Replay::record`"
-        );
-        self.check("capture a kernel", self.keep_with_graph(timeline, plan.kernel.clone()))
     }
 
     /// Readies memory for a command on a captured timeline.

@@ -10,7 +10,8 @@ mod launch;
 mod loans;
 mod parts;
 mod player;
+mod runner;
+mod sinks;
 
 pub(crate) use copies::Mapping;
-pub(crate) use launch::{Bindings, Bytes};
 pub(crate) use player::Player;

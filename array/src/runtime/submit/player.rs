@@ -122,8 +122,8 @@ unsafe fn enqueue(queue: &Queue, recording: &Recording, command: &Command) -> ha
         }
     };
     match command {
-        Command::Launch { name, bytes, .. } if queue.device().compiler().profiles => {
-            queue.profile(name, *bytes, &enqueue)
+        Command::Launch { label, .. } if queue.device().compiler().profiles => {
+            queue.profile(label.borrowed(), &enqueue)
         }
         _ => enqueue(),
     }
@@ -136,8 +136,8 @@ fn log(recording: &Recording, graph: Option<usize>) {
         tracing::trace!(runs, "graph");
     }
     for command in (0..runs).flat_map(|_| recording.commands()) {
-        if let Command::Launch { name, bytes, launch, .. } = command {
-            super::launch::log((name, *bytes), launch);
+        if let Command::Launch { label, launch, .. } = command {
+            super::launch::log(label.borrowed(), launch);
         }
     }
 }

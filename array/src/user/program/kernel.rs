@@ -9,9 +9,10 @@ use crate::error::{ensure, error};
 use crate::runtime::{Use, check_not_recording};
 use crate::term::{Storage, Term};
 use crate::user::arguments::{Arg, Arguments, Passed};
-use crate::{Api, Element, Error, KernelInfo, Order, Queue, Result, engine};
+use crate::{Api, Element, Error, KernelInfo, Order, Queue, Result, scheduler};
 use cluda_hal::{ErrorKind, Launch, ParameterKind};
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 /// An entry point of a [`Program`]. Several threads may launch it at once, and clones share it.
@@ -127,6 +128,7 @@ impl Kernel {
     ///
     /// # Errors
     /// If the arguments do not match the parameters, or the device cannot take the grid.
+    #[track_caller]
     pub unsafe fn launch<'a>(&self, grid: Grid, arguments: impl Arguments<'a>) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { self.launch_args(&grid, &mut arguments.into_args()) }
@@ -134,6 +136,7 @@ impl Kernel {
 
     /// # Safety
     /// As for [`launch`](Self::launch).
+    #[track_caller]
     unsafe fn launch_args(&self, grid: &Grid, args: &mut [Arg<'_>]) -> Result<()> {
         let device = &self.program.device;
         self.declared.check(&self.name, args)?;
@@ -171,13 +174,20 @@ impl Kernel {
         }
         self.add_unlisted(&mut arguments, &local);
         // SAFETY: the arguments have been checked, and the caller vouches for the kernel.
-        let launched =
-            unsafe { queue.launch_kernel(&self.name, &self.kernel, &launch, &arguments, &uses) };
+        let launched = unsafe {
+            queue.launch_kernel(
+                (&self.name, Location::caller()),
+                &self.kernel,
+                &launch,
+                &arguments,
+                &uses,
+            )
+        };
         launched.map_err(|cause| self.blame_group(cause, &launch))?;
 
         for (arg, copy) in args.iter().zip(&copies) {
             if let (Some((array, Use::Write)), Some(copy)) = (arg.array(), copy) {
-                engine::assign(&queue, &[array], &[Term::load(copy)])?;
+                scheduler::run_assignment(&queue, &[array], &[Term::load(copy)])?;
             }
         }
         Ok(())
@@ -208,7 +218,7 @@ impl Kernel {
         }
         tracing::debug!(kernel = name, argument = number, offset, "copying a misaligned view");
         let copy = Storage::uninit(queue, array.ty(), shape)?;
-        engine::assign(queue, &[&copy], &[Term::load(array)])?;
+        scheduler::run_assignment(queue, &[&copy], &[Term::load(array)])?;
         Ok(Some(copy))
     }
 

@@ -75,7 +75,7 @@ impl<'a> Binding<'a> {
         let c_types = match_arguments(&parts.parameters, &prepared.preamble, api, args)?;
         let shape = match &indices {
             Some(indices) => [indices.len()?][..].into(),
-            None => first_array(args).map_or(&[][..], Storage::shape).into(),
+            None => first_array(args).map_or(&[][..], |array| array.shape()).into(),
         };
         Ok(Self { parts, prepared, args, c_types, queue, shape, indices, snippets })
     }
@@ -149,8 +149,9 @@ impl<'a> Binding<'a> {
         let usage = snippet.usage(name);
         let is_writable = writes != Writes::Nothing;
         // SAFETY: what the snippet does through the address is for the caller of `run` to vouch for.
-        let address =
-            |offset| unsafe { Term::address(array.memory(), array.ty(), offset, is_writable) };
+        let address = |offset| unsafe {
+            Term::address(array.view().memory(), array.ty(), offset, is_writable)
+        };
         let is_free = self.is_indexed_freely(name);
         match self.own_elements(array, is_writable).filter(|_| !is_free) {
             Some(own) if usage.is_conditional || writes == Writes::Directly => {

@@ -4,7 +4,7 @@ use super::binding::{Binding, Writes};
 use super::indices::Indices;
 use super::parts::{Parts, shared_builders};
 use crate::user::arguments::{Arg, Arguments};
-use crate::{Result, engine};
+use crate::{Result, scheduler};
 use cluda_kernels::ir::Type;
 use cluda_kernels::user::Snippet;
 use std::ops::Range;
@@ -91,7 +91,11 @@ impl Elementwise {
         let binding = Binding::new(&self.parts, &snippets, args, indices)?;
         let variables = [("i", binding.index(0)?.cast(Type::I64)), ("n", binding.end())];
         let call = binding.call(&self.operation, &variables, None, Writes::ThroughEngine)?;
-        // SAFETY: the caller vouches for the code, and the engine stores each point's own elements.
-        unsafe { engine::for_each(&binding.queue, &binding.shape, &call.effects()) }
+        let effects = call.effects();
+        scheduler::run(&binding.queue, |builder| {
+            // SAFETY: the caller vouches for the code, and the engine stores each point's own elements.
+            unsafe { builder.for_each(&binding.shape, &effects) };
+            Ok(())
+        })
     }
 }

@@ -4,7 +4,7 @@ use super::binding::{Binding, Writes};
 use super::fold::FoldSnippets;
 use super::indices::Indices;
 use super::parts::{Parts, shared_builders};
-use crate::ops::folds::reduce_ordered;
+use crate::ops::folds::reduce_snippets;
 use crate::term::{Formula, Storage};
 use crate::user::arguments::{Arg, Arguments};
 use crate::{Array, Axes, Element, Result};
@@ -107,5 +107,5 @@ fn run(
     let operator = fold.operator(&binding, &input)?;
     let neutral = binding.call_anywhere(&fold.neutral, &[], ty)?;
     let points = Formula::new(input.clone(), &binding.shape, Some(binding.queue.clone()));
-    Ok(reduce_ordered(&points, &[input], axes, &operator, &mut [neutral])?.remove(0))
+    Ok(reduce_snippets(&points, &[input], axes, &operator, &[neutral])?.remove(0))
 }

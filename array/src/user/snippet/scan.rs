@@ -7,10 +7,10 @@ use super::parts::{Parts, shared_builders};
 use crate::engine::{Domain, Running};
 use crate::error::{ensure, error};
 use crate::ops::evaluate::eval;
-use crate::ops::folds::reduce_ordered;
+use crate::ops::folds::reduce_snippets;
 use crate::term::{Formula, Term};
 use crate::user::arguments::{Arg, Arguments};
-use crate::{Axes, Element, Result, engine, ops};
+use crate::{Axes, Element, Result, engine, ops, scheduler};
 use cluda_kernels::ir::Type;
 use cluda_kernels::user::{Snippet, is_identifier};
 use std::marker::PhantomData;
@@ -172,12 +172,12 @@ impl ScanSnippets {
         let mut known = place.to_vec();
         if output.usage("last_item").is_used {
             ensure!(starts.is_none(), Invalid, "a scan with segments has no `last_item`");
-            let total = reduce_ordered(
+            let total = reduce_snippets(
                 &points(state[0].clone()),
                 &state,
                 &Axes::from(..),
                 &operator,
-                &mut [neutral.clone()],
+                std::slice::from_ref(&neutral),
             )?;
             known.push(("last_item", Term::load(&total[0])));
         }
@@ -188,8 +188,15 @@ impl ScanSnippets {
                     .concat();
             Ok(binding.call(output, &variables, None, Writes::ThroughEngine)?.effects())
         };
-        let domain = Domain::whole(&binding.queue, &binding.shape);
-        engine::scan(domain, &state, &operator, starts.as_ref(), &effects)
+        scheduler::run(&binding.queue, |builder| {
+            engine::scan(
+                Domain::whole(builder, &binding.shape),
+                &state,
+                &operator,
+                starts.as_ref(),
+                &effects,
+            )
+        })
     }
 
     /// Whether the output at one index might write what the input reads at another.

@@ -1,4 +1,4 @@
-//! A Fourier transform along one axis, as deferred work describes it.
+//! A Fourier transform along one axis.
 
 use crate::layout::Dims;
 use std::ops::Range;
@@ -20,14 +20,14 @@ pub(crate) struct Fourier {
 
 impl Fourier {
     /// The shape of its input, given that of its result.
-    pub(crate) fn input_shape(&self, shape: &[usize]) -> Dims {
+    pub(super) fn input_shape(&self, shape: &[usize]) -> Dims {
         let mut shape = Dims::from_slice(shape);
         shape[self.axis] = self.input_len;
         shape
     }
 
     /// Whether one kernel can take the result of another transform straight on to this one.
-    pub(crate) fn can_follow(&self, other: &Self) -> bool {
+    pub(super) fn can_follow(&self, other: &Self) -> bool {
         let kind = |step: &Self| (step.axis, step.len, step.is_real);
         kind(self) == kind(other)
             && other.output.start == 0

@@ -1,0 +1,62 @@
+//! Writes a reduction of short rows out, as a tree of its operator over each of a row's points.
+
+use super::Reduction;
+use crate::layout::Layout;
+use crate::term::{Expansion, Term, Terms, rewrite, view_all};
+use crate::{Error, Result};
+use cluda_kernels::plan::Target;
+
+/// The longest row that is written out. Each length is a kernel to compile.
+const LONGEST: usize = 32;
+
+pub(super) fn expansion(reduction: &Reduction, _state: &[Term], target: &Target) -> Expansion {
+    if reduction.row_len() > LONGEST || reduction.is_overwritten {
+        return Expansion::Impossible;
+    }
+    // With few points the launch is all that counts, and the engine's one kernel serves every length.
+    let is_large = reduction.shape.iter().product::<usize>() >= target.launch_len() / 4;
+    if is_large { Expansion::Preferred } else { Expansion::Possible }
+}
+
+pub(super) fn results(reduction: &Reduction, state: &[Term]) -> Result<Terms> {
+    // What does not change along the row is shared by all its points.
+    let state = view_all(state, |layout| Ok(layout.unbroadcast()))?;
+    let mut states = (0..reduction.row_len())
+        .map(|index| state_at(reduction, &state, index))
+        .collect::<Result<Vec<_>>>()?;
+    while states.len() > 1 {
+        let combine = |pair: &[Terms]| match pair {
+            [left, right] => reduction.operator.apply(left, right),
+            _ => pair[0].clone(),
+        };
+        states = states.chunks(2).map(combine).collect();
+    }
+    Ok(reduction.results_from(&states[0]))
+}
+
+/// The state of the point that has this index in each row.
+fn state_at(
+    Reduction { shape, axes, .. }: &Reduction,
+    state: &[Term],
+    index: usize,
+) -> Result<Terms> {
+    // Each operand is one stream for all the row's points, so that a kernel needs few parameters.
+    let displace = |layout: &Layout| {
+        let mut start = layout.broadcast(shape)?.unbroadcast();
+        let (mut rest, mut by, mut moves) = (index, 0, false);
+        for axis in (0..shape.len()).rev().filter(|&axis| axes.contains(axis)) {
+            by += (rest % shape[axis]) as isize * start.strides()[axis];
+            rest /= shape[axis];
+            moves |= start.shape()[axis] > 1;
+            start = start.narrowed(axis, 0, 1, 1);
+        }
+        Ok::<_, Error>(moves.then_some((start, by)))
+    };
+    rewrite(state, |term, args| {
+        Ok(match term.layout().map(displace).transpose()?.flatten() {
+            // SAFETY: that is the offset of one of the row's points.
+            Some((start, by)) => unsafe { term.displaced(start, by) },
+            None => term.with_args(args),
+        })
+    })
+}

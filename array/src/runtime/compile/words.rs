@@ -1,0 +1,90 @@
+//! The keys of the caches that every call looks in.
+
+use cluda_kernels::ir::Type;
+use std::cell::Cell;
+use std::hash::{Hash, Hasher};
+use std::{mem, ptr};
+
+/// A description of something, in a form that is quick to write and to compare. Whoever writes one must see that it can be
+/// read back in only one way, so that equal words stand for equal things.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Words(Vec<u64>);
+
+thread_local! {
+    static SPARE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+}
+
+impl Words {
+    /// No words, in memory that this thread has had before.
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self(SPARE.try_with(Cell::take).unwrap_or_default())
+    }
+
+    pub(crate) fn as_slice(&self) -> &[u64] {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, word: u64) {
+        self.0.push(word);
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, words: impl IntoIterator<Item = u64>) {
+        self.0.extend(words);
+    }
+
+    /// Adds something that lasts for ever, by its address. Two that differ never share one.
+    #[inline]
+    pub(crate) fn push_static<T>(&mut self, value: &'static T) {
+        self.push(ptr::from_ref(value).addr() as u64);
+    }
+
+    #[inline]
+    pub(crate) fn push_type(&mut self, ty: Type) {
+        self.push(ty.number().into());
+        if let Type::Record(record) = ty {
+            self.push_static(record);
+        }
+    }
+
+    /// Adds all that a value feeds to a hasher. With a derived [`Hash`], no value's words are the start of another's.
+    #[inline]
+    pub(crate) fn push_fields(&mut self, value: &impl Hash) {
+        value.hash(&mut Transcript(&mut self.0));
+    }
+}
+
+impl Drop for Words {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.clear();
+        let _ = SPARE.try_with(|spare| spare.set(mem::take(&mut self.0)));
+    }
+}
+
+/// A hasher that keeps what it is fed.
+struct Transcript<'a>(&'a mut Vec<u64>);
+
+impl Hasher for Transcript<'_> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+        self.0.extend(bytes.chunks(8).map(word));
+    }
+
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        self.0.push(word);
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.0.push(word as u64);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("`Hash::hash` only writes")
+    }
+}

@@ -1,0 +1,104 @@
+//! Compiles the kernels that a schedule lacks, all at once.
+
+use super::compile::{Loaded, Planned, Refusal, map_in_parallel};
+use super::device::Device;
+use super::schedule::Schedule;
+use crate::error::ensure;
+use crate::{Error, Result};
+use cluda_kernels::plan::Key;
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+/// What came of compiling a schedule.
+#[must_use]
+#[derive(PartialEq)]
+pub(crate) enum Compiled {
+    Ready,
+    /// A compiler has refused some kernel, so the work must be scheduled again. The planner now avoids that kernel.
+    Refused,
+}
+
+impl Device {
+    /// Gives each of a schedule's plans its kernel.
+    #[inline]
+    pub(crate) fn compile_schedule(&self, schedule: &Schedule) -> Result<Compiled> {
+        let mut missing = Vec::new();
+        add_missing(schedule, &mut missing);
+        if missing.is_empty() { Ok(Compiled::Ready) } else { self.compile_plans(missing) }
+    }
+
+    #[cold]
+    fn compile_plans(&self, plans: Vec<&Planned>) -> Result<Compiled> {
+        // Most new plans are of kernels that other sizes have already needed.
+        let mut to_compile = FxHashMap::<&Key, Vec<&Planned>>::default();
+        let mut outcomes = Vec::new();
+        for plan in plans {
+            match self.context().kernels.peek(&plan.key) {
+                Some(kernel) => outcomes.push((plan, Ok(kernel))),
+                None => to_compile.entry(&plan.key).or_default().push(plan),
+            }
+        }
+        // With more kernels than cores, the wait is shortest if the largest start first.
+        let mut jobs = Vec::from_iter(to_compile);
+        jobs.sort_by_key(|(key, _)| Reverse(key.graph().nodes.len()));
+        let kernels = map_in_parallel(&jobs, |(key, _)| self.kernel(key));
+        for ((_, plans), kernel) in jobs.into_iter().zip(kernels) {
+            outcomes.extend(plans.into_iter().map(|plan| (plan, kernel.clone())));
+        }
+
+        let mut refusals = Vec::new();
+        for (plan, kernel) in outcomes {
+            refusals.extend(adopt(plan, kernel)?.map(|refusal| (plan.key.clone(), refusal)));
+        }
+        if refusals.is_empty() {
+            return Ok(Compiled::Ready);
+        }
+        self.planner().avoid(refusals);
+        self.schedules().clear();
+        Ok(Compiled::Refused)
+    }
+
+    /// A generated kernel, which is compiled unless the device has it loaded.
+    fn kernel(&self, key: &Key) -> Result<Arc<Loaded>> {
+        let context = self.context();
+        context.kernels.get(key, || {
+            ensure!(
+                self.info().fp64 || !key.graph().needs_fp64(),
+                Unsupported,
+                "{self} cannot compute with f64: use f32, or another device"
+            );
+            let kernel = self.compiler().generate(&context.driver, key);
+            context.check(format_args!("compile the kernel `{}`", key.name()), kernel).map(Arc::new)
+        })
+    }
+}
+
+/// Lists the plans that have no kernel yet, with those that make a schedule's tables.
+#[inline]
+fn add_missing<'a>(schedule: &'a Schedule, missing: &mut Vec<&'a Planned>) {
+    let plans = schedule.steps.iter().map(|step| &*step.plan);
+    missing.extend(plans.filter(|plan| plan.kernel.get().is_none()));
+    for making in schedule.tables.iter().filter_map(|table| table.then.as_deref()) {
+        add_missing(making, missing);
+    }
+}
+
+/// Gives a plan what compiling its key has led to, unless that shows the plan cannot run.
+fn adopt(plan: &Planned, kernel: Result<Arc<Loaded>>) -> Result<Option<Refusal>> {
+    let kernel = match kernel {
+        Err(error @ (Error::Compile { .. } | Error::Unsupported { .. } | Error::Driver { .. }))
+            if plan.has_fallback =>
+        {
+            tracing::warn!(kernel = plan.key.name(), %error, "a kernel was refused");
+            return Ok(Some(Refusal::Rejected));
+        }
+        kernel => kernel?,
+    };
+    let most = kernel.info.max_group_size.max(1);
+    if plan.grid.group_shape[0] > most {
+        return Ok(Some(Refusal::GroupsOfAtMost(most)));
+    }
+    plan.kernel.get_or_init(|| kernel);
+    Ok(None)
+}

@@ -1,0 +1,131 @@
+//! Runs schedules and users' kernels, whichever [sink](super::sinks) their launches go to.
+
+use super::launch::{Dispatch, KernelArguments, Status};
+use crate::Result;
+use crate::backend::{Argument, Kernel};
+use crate::runtime::allocation::Allocation;
+use crate::runtime::label::Label;
+use crate::runtime::memory::Use;
+use crate::runtime::queue::Queue;
+use crate::runtime::recorder;
+use crate::runtime::schedule::{Arguments, Buffer, Line, Scalar, Schedule, Table};
+use cluda_hal::Launch;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+
+impl Queue {
+    /// Runs a schedule that has been [compiled](crate::Device::compile_schedule). Each temporary is allocated for its first step, and
+    /// released after its last.
+    ///
+    /// # Safety
+    /// The arguments are those that the schedule was made for, or have the same structure.
+    #[inline]
+    pub(crate) unsafe fn run(&self, schedule: &Schedule, arguments: &Arguments<'_>) -> Result<()> {
+        let sink = self.sink()?;
+        let tables =
+            schedule.tables.iter().map(|table| self.table(table)).collect::<Result<Vec<_>>>()?;
+        let mut temporaries = vec![None; schedule.temporaries.len()];
+        for step in &schedule.steps {
+            for &(buffer, _) in &step.buffers {
+                if let Buffer::Temporary(number) = buffer
+                    && temporaries[number].is_none()
+                {
+                    temporaries[number] = Some(self.allocate(schedule.temporaries[number], None)?);
+                }
+            }
+            let (mut uses, mut values) = (SmallVec::<[_; 8]>::new(), KernelArguments::new());
+            for &(buffer, usage) in &step.buffers {
+                let memory = match buffer {
+                    Buffer::Argument(number) => arguments.memory[number],
+                    Buffer::Temporary(number) => {
+                        temporaries[number].as_ref().expect("allocated above")
+                    }
+                    Buffer::Table(number) => &tables[number],
+                };
+                uses.push((memory, usage));
+                values.push(Argument::Buffer(memory.buffer()));
+            }
+            let plan = &*step.plan;
+            for (scalar, &len) in step.scalars.iter().zip(&plan.scalar_bytes) {
+                let bytes = match scalar {
+                    Scalar::Argument(number) => arguments.scalars[*number],
+                    Scalar::Constant(bytes) => bytes,
+                };
+                // An index is kept in 64 bits, and devices are little-endian.
+                values.push(Argument::Value(&bytes[..len]));
+            }
+            values.push(Argument::Value(&step.indices));
+
+            let dispatch = Dispatch {
+                label: Label { name: plan.key.name(), bytes: plan.traffic_bytes, line: step.line },
+                kernel: &plan.kernel.get().expect("the schedule has been compiled").kernel,
+                grid: &plan.grid,
+                arguments: &values,
+                uses: &uses,
+                status: plan.status_words.map(|words| Status {
+                    words,
+                    other_buffers: uses.len(),
+                    epoch_bytes: plan.key.index_bytes(),
+                }),
+                draws_random_values: plan.draws_random_values,
+            };
+            // SAFETY: the arguments follow the key's parameters, and whoever added the step vouched for its accesses.
+            unsafe { sink.launch(self, &dispatch) }?;
+            drop((uses, values));
+            for &number in &step.releases {
+                temporaries[number] = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// A table's memory, which is made at once if the device does not have it, even while a replay is being recorded.
+    fn table(&self, table: &Table) -> Result<Arc<Allocation>> {
+        let kept = self.device().tables();
+        if let Some(memory) = kept.get(&table.key) {
+            return Ok(memory);
+        }
+        recorder::aside(|| {
+            let bytes = (table.bytes)();
+            let memory = self.allocate(bytes.len(), None)?;
+            self.write((&memory, 0), &bytes)?;
+            if let Some(schedule) = &table.then {
+                let arguments = Arguments { memory: smallvec![&memory], ..Arguments::default() };
+                // SAFETY: the table is that schedule's only argument.
+                unsafe { self.run(schedule, &arguments) }?;
+            }
+            kept.keep(table.key.clone(), memory.clone());
+            Ok(memory)
+        })
+    }
+
+    /// Runs a user's kernel, for one of their lines.
+    ///
+    /// # Safety
+    /// The arguments match the kernel, which touches only the memory in `uses`, as they say.
+    pub(crate) unsafe fn launch_kernel(
+        &self,
+        (name, line): (&str, Line),
+        kernel: &Arc<Kernel>,
+        grid: &Launch,
+        arguments: &[Argument<'_>],
+        uses: &[(&Arc<Allocation>, Use)],
+    ) -> Result<()> {
+        let bytes = arguments
+            .iter()
+            .map(|argument| if let Argument::Region(_, _, len) = argument { *len } else { 0 })
+            .sum();
+        let label = Label { name, bytes, line: Some(line) };
+        let dispatch = Dispatch {
+            label,
+            kernel,
+            grid,
+            arguments,
+            uses,
+            status: None,
+            draws_random_values: false,
+        };
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.sink()?.launch(self, &dispatch) }
+    }
+}

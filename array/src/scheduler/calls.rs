@@ -1,0 +1,92 @@
+//! Takes work through the scheduler to a queue: to be run, to be compiled, or only to be explained.
+
+use super::structure::Structure;
+use super::{assign, is_one_kernel, store};
+use crate::runtime::{Arguments, Buffer, Compiled};
+use crate::term::{Builder, Term, View};
+use crate::{Device, Explanation, Queue, Result};
+use std::sync::Arc;
+
+/// Runs the steps that `add_steps` adds, once all their kernels have been compiled. If a compiler refuses one, nothing has run
+/// yet, and it is asked for them again.
+#[inline]
+pub(crate) fn run(queue: &Queue, add_steps: impl Fn(&Builder<'_>) -> Result<()>) -> Result<()> {
+    let device = queue.device();
+    loop {
+        let builder = builder_for(device);
+        add_steps(&builder)?;
+        let (schedule, operands) = builder.finish();
+        if device.compile_schedule(&schedule)? == Compiled::Ready {
+            let arguments = Arguments { memory: operands.iter().collect(), ..Arguments::default() };
+            // SAFETY: those are the arguments that the schedule was made for.
+            return unsafe { queue.run(&schedule, &arguments) };
+        }
+    }
+}
+
+/// Runs an [assignment](assign). Its schedule is kept for the next that has the same structure.
+#[inline]
+pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Result<()> {
+    let device = queue.device();
+    // One launch is found as quickly by its own signature, which serves operands wherever they start.
+    if is_one_kernel(device.info(), to, values) {
+        return run(queue, |builder| {
+            store(builder, to, values);
+            Ok(())
+        });
+    }
+    // A profile names the lines of this call, which a structure leaves out.
+    let structure = Structure::of(to, values).filter(|_| !device.compiler().profiles);
+    let Some(Structure { key, arguments, scalars }) = &structure else {
+        return run(queue, |builder| assign(builder, to, values));
+    };
+    loop {
+        let schedule = device.schedules().get(key, || {
+            let mut builder = Builder::new(device.planner());
+            builder.declare(&arguments.memory, scalars);
+            assign(&builder, to, values).map(|()| Arc::new(builder.finish().0))
+        })?;
+        if device.compile_schedule(&schedule)? == Compiled::Ready {
+            // SAFETY: the arguments have the structure that the schedule was made for.
+            return unsafe { queue.run(&schedule, arguments) };
+        }
+    }
+}
+
+/// What computing some values into new arrays of a shape would take.
+pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Result<Explanation> {
+    let mut builder = Builder::new(device.planner());
+    builder.keep_lines();
+    let result_bytes = evaluate(&builder, shape, values)?;
+    Ok(builder.finish().0.explain(result_bytes))
+}
+
+/// Compiles the kernels that this would launch.
+pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> Result<()> {
+    loop {
+        let builder = Builder::new(device.planner());
+        evaluate(&builder, shape, values)?;
+        if device.compile_schedule(&builder.finish().0)? == Compiled::Ready {
+            return Ok(());
+        }
+    }
+}
+
+/// Adds the steps that write values to arrays which are never allocated, and gives the size of those.
+pub(super) fn evaluate(builder: &Builder<'_>, shape: &[usize], values: &[Term]) -> Result<usize> {
+    let result = |(number, value): (usize, &Term)| {
+        View::planned(Buffer::Argument(number), value.ty(), shape)
+    };
+    let results = values.iter().enumerate().map(result).collect::<Result<Vec<_>>>()?;
+    assign(builder, &Vec::from_iter(&results), values)?;
+    Ok(results.iter().map(View::byte_len).fold(0, usize::saturating_add))
+}
+
+#[inline]
+fn builder_for(device: &Device) -> Builder<'_> {
+    let mut builder = Builder::new(device.planner());
+    if device.compiler().profiles {
+        builder.keep_lines();
+    }
+    builder
+}

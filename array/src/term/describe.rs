@@ -1,0 +1,75 @@
+//! Writes down what a term does, so that two can be compared.
+
+use super::{Kind, Term};
+use crate::layout::Layout;
+use crate::runtime::Words;
+use std::any::Any;
+use std::mem::discriminant;
+
+impl Term {
+    /// Adds all that the term is, apart from its [parts](Self::parts), its memory and a scalar's value. No description is the
+    /// start of another, and each says how many parts there are.
+    ///
+    /// It adds nothing, and says so, for a term that writes or calls a user's C. No two of those are known to be equal.
+    #[inline]
+    pub(crate) fn try_describe(&self, words: &mut Words) -> bool {
+        let kind = self.kind();
+        if let Kind::Store(..) | Kind::Scatter(_) | Kind::ScatterBy(..) | Kind::Call(_) = kind {
+            return false;
+        }
+        words.push_fields(&(discriminant(kind), self.args().len()));
+        words.push_type(self.ty());
+        match kind {
+            Kind::Load(_, layout) | Kind::Position(layout) => layout.describe(words),
+            Kind::Variable(variable) => words.push_static(*variable),
+            Kind::StateField(state, field) => {
+                words.push_static(*state);
+                words.push((*field).into());
+            }
+            Kind::Apply(function) => words.push(*function as u64),
+            Kind::ToIndex(reach) => words.push(*reach),
+            Kind::Address { written, .. } => words.push((*written).into()),
+            Kind::Cell(number) | Kind::Field(number) => words.push((*number).into()),
+            Kind::Leaf(leaf) => {
+                words.extend([leaf.result as u64, leaf.access as u64, leaf.shape.len() as u64]);
+                words.extend(leaf.shape.iter().map(|&extent| extent as u64));
+                leaf.layout.describe(words);
+                leaf.picked.describe(words);
+            }
+            Kind::Primitive(primitive) => {
+                words.push_fields(&(&**primitive as &dyn Any).type_id());
+                primitive.describe(words);
+            }
+            Kind::Scalar(_) | Kind::Cast | Kind::Gather(_) | Kind::OwnAddress(_) => {}
+            Kind::Store(..) | Kind::Scatter(_) | Kind::ScatterBy(..) | Kind::Call(_) => {}
+        }
+        true
+    }
+
+    /// Every term that it is made of: its arguments, and then a leaf's source or a primitive's own terms.
+    #[inline]
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Term> {
+        let others = match self.kind() {
+            Kind::Leaf(leaf) => [std::slice::from_ref(&leaf.source), &[]],
+            Kind::Primitive(primitive) => primitive.own_terms(),
+            _ => [&[][..]; 2],
+        };
+        self.args().iter().chain(others.into_iter().flatten())
+    }
+}
+
+impl Layout {
+    #[inline]
+    pub(crate) fn describe(&self, words: &mut Words) {
+        words.push(self.offset() as u64);
+        self.describe_axes(words);
+    }
+
+    #[inline]
+    pub(super) fn describe_axes(&self, words: &mut Words) {
+        words.push(self.shape().len() as u64);
+        for (&extent, &stride) in self.shape().iter().zip(self.strides()) {
+            words.extend([extent as u64, stride as u64]);
+        }
+    }
+}
