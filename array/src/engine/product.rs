@@ -7,8 +7,8 @@ use crate::Result;
 use crate::layout::{Dims, broadcast_shapes};
 use crate::runtime::Words;
 use crate::term::{
-    Consumer, Epilogue, Operator, Primitive, Prologue, Scheduling, Term, Terms, View, in_order,
-    view_all,
+    Consumer, Epilogue, Operator, Points, Primitive, Prologue, Scheduling, Term, Terms, View,
+    in_order, view_all,
 };
 use cluda_kernels::engines::product::{FACTORS, Multiply};
 use cluda_kernels::engines::reduce::TOTAL;
@@ -22,6 +22,7 @@ use std::slice::from_ref;
 const OWN_STREAMS: usize = 2;
 
 /// The sums of the products of its two inputs along one axis, which the result keeps with one point.
+#[derive(Clone)]
 pub(crate) struct Product {
     /// The shape that the factors broadcast to.
     pub(crate) shape: Dims,
@@ -48,7 +49,7 @@ impl Primitive for Product {
     }
 
     fn epilogue(&self) -> Epilogue {
-        Epilogue::Indexed
+        Epilogue::Split
     }
 
     fn describe(&self, words: &mut Words) {
@@ -63,21 +64,33 @@ impl Primitive for Product {
     fn try_fuse(
         &self,
         source: &Term,
-        consumer: Consumer<'_>,
+        consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        let stores = scheduler.resolve(&self.results()[0].1, consumer.stores, &mut |leaf| {
+        let (product, factors) = match &consumer.points {
+            Points::Split(pieces) => self.split(pieces, source.args())?,
+            _ => (self.clone(), source.args().into()),
+        };
+        let stores = scheduler.resolve(&product.results()[0].1, &consumer.stores, &mut |leaf| {
             Ok(leaf.is_of(source).then(|| self.result()))
         })?;
-        let all: Terms = source.args().iter().chain(&stores).cloned().collect();
-        if !scheduler.fits(&self.shape, &all, OWN_STREAMS) {
+        if !scheduler.fits(&product.shape, &[&factors[..], &stores].concat(), OWN_STREAMS) {
             return Ok(false);
         }
-        self.add_steps(source.args(), &stores, scheduler).map(|()| true)
+        product.add_steps(&factors, &stores, scheduler).map(|()| true)
     }
 }
 
 impl Product {
+    /// The same product and its factors, with each axis of the result split into pieces.
+    fn split(&self, pieces: &[Dims], factors: &[Term]) -> Result<(Self, Terms)> {
+        let axis = pieces[..self.request.axis].iter().map(Dims::len).sum();
+        let mut shape = Dims::from_iter(pieces.iter().flatten().copied());
+        shape[axis] = self.shape[self.request.axis];
+        let factors = view_all(factors, |layout| layout.broadcast(&self.shape)?.reshaped(&shape))?;
+        Ok((Self { shape, request: Multiply { axis, ..self.request }, ty: self.ty }, factors))
+    }
+
     /// Its value, as an epilogue reads it.
     fn result(&self) -> Term {
         Term::state_field(&TOTAL, 0, self.ty.computed()).cast(self.ty)

@@ -83,11 +83,11 @@ impl Primitive for SumAndMaximum {
     fn try_fuse(
         &self,
         source: &Term,
-        consumer: Consumer<'_>,
+        consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
         let claim = &mut |leaf: &Leaf| Ok(leaf.is_of(source).then(|| self.result(leaf.result)));
-        let stores = scheduler.resolve(&self.shape, consumer.stores, claim)?;
+        let stores = scheduler.resolve(&self.shape, &consumer.stores, claim)?;
         if !scheduler.fits(&self.shape, &[source.args(), &stores].concat(), 2) {
             return Ok(false);
         }

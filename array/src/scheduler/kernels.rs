@@ -18,9 +18,7 @@ use std::slice::from_ref;
 /// A primitive that could lead a kernel.
 struct Lead<'a> {
     source: &'a Term,
-    /// The kernel's stores, at the primitive's points.
-    stores: Terms,
-    points: Points,
+    consumer: Consumer,
     /// The traffic that fusing would avoid.
     saved_bytes: usize,
 }
@@ -31,12 +29,11 @@ impl Scheduler<'_> {
         self.flush_siblings();
         let shape = to[0].shape();
         if values.iter().any(Term::defers) {
-            for Lead { source, stores, points, .. } in self.leads(shape, &stores(to, values)) {
-                let consumer = Consumer { stores: &stores, points };
+            for Lead { source, consumer, .. } in self.leads(shape, &stores(to, values)) {
                 // A lead that has declined may have materialised this one.
                 if self.is_pending(source)
                     && self.for_line_of(source, || {
-                        primitive(source).try_fuse(source, consumer, self)
+                        primitive(source).try_fuse(source, &consumer, self)
                     })?
                 {
                     self.note_fused(source);
@@ -66,15 +63,15 @@ impl Scheduler<'_> {
             if is_needed_first || leads.iter().any(|lead| leaf.is_of(lead.source)) {
                 continue;
             }
-            let Some((stores, points)) = moved_to(leaf, shape, stores) else { continue };
-            let read_again = match points {
+            let Some(consumer) = moved_to(leaf, shape, stores) else { continue };
+            let read_again = match consumer.points {
                 Points::OfResults if self.prefers_expansion(source) => continue,
-                Points::OfResults => 0,
+                Points::OfResults | Points::Split(_) => 0,
                 Points::OfDomain => work.domain().iter().product(),
             };
             let saved_bytes =
                 (2 * leaf.source_len() + read_again).saturating_mul(source.ty().size());
-            leads.push(Lead { source, stores, points, saved_bytes });
+            leads.push(Lead { source, consumer, saved_bytes });
         }
         leads.sort_by_key(|lead| Reverse(lead.saved_bytes));
         leads

@@ -177,7 +177,7 @@ impl Term {
             offset.stepped(&indices[axis].clone().into_index(reach), picked.strides()[axis])
         });
         // SAFETY: the caller vouches that this is an offset of the old layout.
-        unsafe { self.at(offset, args) }
+        unsafe { self.at(offset) }
     }
 
     /// The same load or position, this many elements on from where `layout` has it.
@@ -187,22 +187,17 @@ impl Term {
     pub(crate) unsafe fn displaced(&self, layout: Layout, by: isize) -> Self {
         let offset = Self::position(layout).with(Function::Add, &Self::index(by));
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.at(offset, Terms::new()) }
+        unsafe { self.at(offset) }
     }
 
-    /// The same operation on new arguments, at a computed offset.
-    ///
     /// # Safety
-    /// At every point, `offset` is one of those of this term's layout. No two points of a store have the same.
-    pub(crate) unsafe fn at(&self, offset: Term, mut args: Terms) -> Self {
-        // SAFETY: a load's or a store's layout lies within its memory.
-        unsafe {
-            match self.kind() {
-                Kind::Load(memory, _) => Self::gather(memory, self.ty(), offset),
-                Kind::Store(memory, _) => Self::scatter(memory, offset, args.remove(0), None),
-                Kind::Position(_) => offset,
-                _ => unreachable!("only loads, stores and positions have offsets of their own"),
-            }
+    /// At every point, `offset` is one of those of this term's layout.
+    unsafe fn at(&self, offset: Term) -> Self {
+        match self.kind() {
+            // SAFETY: a load's layout lies within its memory.
+            Kind::Load(memory, _) => unsafe { Self::gather(memory, self.ty(), offset) },
+            Kind::Position(_) => offset,
+            _ => unreachable!("only loads and positions are read at computed offsets"),
         }
     }
 }

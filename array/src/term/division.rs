@@ -40,16 +40,6 @@ pub(super) fn by_scalar(function: Function, value: &Term, divisor: &Term) -> Opt
     })
 }
 
-impl Term {
-    /// This unsigned integer over a number that is not zero, and the remainder.
-    pub(crate) fn div_rem(&self, divisor: usize) -> [Self; 2] {
-        let divisor = Self::whole(self.ty(), divisor);
-        let quotient = by_scalar(Div, self, &divisor).expect("the divisor is not zero");
-        let remainder = self.with(Sub, &quotient.with(Mul, &divisor));
-        [quotient, remainder]
-    }
-}
-
 /// An integer's bytes, filled up to 64 bits.
 fn widened(bytes: &[u8], fill: u8) -> u64 {
     let mut all = [fill; 8];

@@ -44,7 +44,7 @@ pub(crate) trait Primitive: Any + Send + Sync {
     fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()>;
 
     /// Adds the steps that run a consumer as its epilogue, and says so. If it declines, the consumer has stored nothing.
-    fn try_fuse(&self, _source: &Term, _: Consumer<'_>, _: &dyn Scheduling) -> Result<bool> {
+    fn try_fuse(&self, _source: &Term, _: &Consumer, _: &dyn Scheduling) -> Result<bool> {
         Ok(false)
     }
 
@@ -73,8 +73,8 @@ pub(crate) enum Prologue {
 pub(crate) enum Epilogue {
     /// Elementwise work, whose operands and destinations all have strides at the points of a result.
     Strided,
-    /// The same, or with gathers and scatters where they have none. So any reshape and permutation can follow it.
-    Indexed,
+    /// The same, once the result's axes have been split. So a reshape that splits them can be followed by a permutation.
+    Split,
     /// Elementwise work at the points of its results, or at those of its domain, along which they are broadcast. Several
     /// such primitives can share a kernel.
     Broadcast,
@@ -91,15 +91,17 @@ pub(crate) enum Expansion {
 }
 
 /// Stores that read a primitive's results, moved to its points so that each of its leaves reads [in place](Leaf::is_in_place).
-#[derive(Clone, Copy)]
-pub(crate) struct Consumer<'a> {
-    pub(crate) stores: &'a [Term],
+#[derive(Clone)]
+pub(crate) struct Consumer {
+    pub(crate) stores: Terms,
     pub(crate) points: Points,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Points {
     OfResults,
+    /// Those of the results, with each axis split into these. Only for [`Epilogue::Split`].
+    Split(Vec<Dims>),
     /// Only for [`Epilogue::Broadcast`].
     OfDomain,
 }

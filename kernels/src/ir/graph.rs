@@ -181,8 +181,11 @@ impl Graph {
 
     /// Whether all that it does through pointers is a single gather.
     pub(crate) fn is_one_gather(&self) -> bool {
-        let gathers = self.nodes.iter().filter(|node| matches!(node.op, Op::Gather(_)));
-        self.pointers.len() == 1 && !self.scatters() && gathers.count() == 1
+        self.pointers.len() == 1 && !self.scatters() && self.gathers() == 1
+    }
+
+    pub(crate) fn gathers(&self) -> usize {
+        self.nodes.iter().filter(|node| matches!(node.op, Op::Gather(_))).count()
     }
 
     /// The most gathers that wait for one another, as the probes of a search do.

@@ -175,8 +175,14 @@ impl Program {
                     + a
             }
             Step::Heads => {
-                let heads = then(viewed.matmul(weights(3))).reshape([columns, rows]).t();
-                then(then(heads) * b) + a
+                let count =
+                    [4, 3, 2, 1].into_iter().find(|count| columns % count == 0).expect("1 divides");
+                let split = |value: Value<'a>| {
+                    value.reshape([rows, count, columns / count]).permute([1, 0, 2])
+                };
+                let heads =
+                    then(split(then(viewed.matmul(weights(3)))) * split((&self.captured).into()));
+                then(heads.tanh().reshape([rows, columns])) + a
             }
             Step::Twice => {
                 let normed = || then(a * then(then(a.square().over(1).mean()) + 0.1).rsqrt());

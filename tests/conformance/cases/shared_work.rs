@@ -13,7 +13,7 @@ cases! {
     ],
     Shapes: [splitting_heads_joins_the_product],
     Shapes(Full): [
-        any_reshape_and_permutation_joins_a_product,
+        any_split_and_permutation_joins_a_product,
         short_reductions_of_large_arrays_are_written_out,
     ],
 }
@@ -35,12 +35,19 @@ fn splitting_heads_joins_the_product(device: &Device) -> Outcome {
     Ok(())
 }
 
-fn any_reshape_and_permutation_joins_a_product(device: &Device) -> Outcome {
-    // The last is deep enough to be split, so that a reduction has the epilogue.
-    for (batch, rows, depth) in [(1, 42, 33), (3, 14, 70), (1, 42, 20_000)] {
-        let (x, w) = (noise(device, &[batch, rows, depth]), noise(device, &[depth, 30]));
+fn any_split_and_permutation_joins_a_product(device: &Device) -> Outcome {
+    // The last is deep enough for split-K, so that a reduction has the epilogue.
+    for (batch, rows, depth) in [(1, 150, 33), (3, 50, 70), (1, 150, 5000)] {
+        let (x, w) = (noise(device, &[batch, rows, depth]), noise(device, &[depth, 168]));
         let stored = x.matmul(&w).eval()?;
-        for (shape, order) in [([6, 7, 5, 6], [2, 0, 3, 1]), ([1, 4, 9, 35], [3, 0, 2, 1])] {
+        let views = [
+            ([3, 50, 7, 24], [0, 2, 1, 3]),
+            ([3, 50, 24, 7], [2, 0, 3, 1]),
+            ([3, 5, 10, 168], [2, 1, 0, 3]),
+            // This one cuts across the product's axes, so it cannot be joined.
+            ([1, 4, 9, 700], [3, 0, 2, 1]),
+        ];
+        for (shape, order) in views {
             let turned = order.map(|axis| shape[axis]);
             let (bias, means) = (noise(device, &turned), noise(device, &[turned[0], 1, 1, 40]));
             let moved = |product: Expr<'_, f32>| {
@@ -51,7 +58,9 @@ fn any_reshape_and_permutation_joins_a_product(device: &Device) -> Outcome {
             let ((fused_launches, fused), (_, expected)) =
                 (moved(x.matmul(&w)), moved((&stored).into()));
             assert_eq!(fused?, expected?, "{shape:?} of a depth of {depth}");
-            assert_eq!(fused_launches, launches(&x.matmul(&w)) + launches(&means.over(3).max()));
+            let apart = launches(&x.matmul(&w)) + launches(&means.over(3).max());
+            let most = apart + usize::from(shape[3] == 700);
+            assert!(fused_launches <= most, "{fused_launches} for {shape:?} of a depth of {depth}");
         }
     }
     Ok(())

@@ -96,9 +96,8 @@ impl Primitive for Reduction {
             results.iter().zip(values).map(|(to, value)| Term::store(to, value)).collect()
         };
         if source.args().iter().any(Term::defers) {
-            let consumer =
-                Consumer { stores: &stores(source.leaves()?), points: Points::OfResults };
-            if self.try_fuse(source, consumer, scheduler)? {
+            let consumer = Consumer { stores: stores(source.leaves()?), points: Points::OfResults };
+            if self.try_fuse(source, &consumer, scheduler)? {
                 return Ok(());
             }
         }
@@ -113,7 +112,7 @@ impl Primitive for Reduction {
     fn try_fuse(
         &self,
         source: &Term,
-        consumer: Consumer<'_>,
+        consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
         stages::try_fuse(self, source, consumer, scheduler)

@@ -20,7 +20,7 @@ pub(super) fn try_fold_rows(
     domain: Domain<'_>,
     stages: &[Stage],
     stores: &[Term],
-    points: Points,
+    points: &Points,
 ) -> bool {
     assert!(stages.len() <= STAGES.len());
     let mut roots = Vec::new();
@@ -32,7 +32,7 @@ pub(super) fn try_fold_rows(
     let request = FoldRows {
         axes: domain.axes,
         commutative: stages.iter().all(|stage| stage.operator.commutative),
-        once_a_row: points == Points::OfResults,
+        once_a_row: *points == Points::OfResults,
     };
     // SAFETY: terms stay within their memory, and a row is folded before any of it is written. What is read of
     // another work-item's points is thrown away.

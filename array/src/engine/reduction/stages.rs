@@ -33,14 +33,14 @@ struct Joined {
 pub(super) fn try_fuse(
     lead: &Reduction,
     source: &Term,
-    Consumer { stores, points }: Consumer<'_>,
+    Consumer { stores, points }: &Consumer,
     scheduler: &dyn Scheduling,
 ) -> Result<bool> {
     let mut stages = Stages { lead, scheduler, all: Vec::new(), joined: Vec::new() };
     if stages.join(source)?.is_none() {
         return Ok(false);
     }
-    let shape = if points == Points::OfResults { lead.kept_shape() } else { lead.shape.clone() };
+    let shape = if *points == Points::OfResults { lead.kept_shape() } else { lead.shape.clone() };
     let (stores, _) = stages.resolve(&shape, stores)?;
 
     let of_stages =

@@ -2,20 +2,43 @@
 
 use super::Reduction;
 use crate::layout::Layout;
-use crate::term::{Expansion, Term, Terms, rewrite, view_all};
+use crate::term::{Expansion, Kind, Term, Terms, in_order, rewrite, view_all};
 use crate::{Error, Result};
 use cluda_kernels::plan::Target;
 
 /// The longest row that is written out. Each length is a kernel to compile.
 const LONGEST: usize = 32;
+/// The engine reads rows of some multiple of this as whole vectors. Written out, their points would all fall in a few sets of
+/// a GPU's cache.
+const ALIGNED_ROW_BYTES: usize = 64;
 
-pub(super) fn expansion(reduction: &Reduction, _state: &[Term], target: &Target) -> Expansion {
+pub(super) fn expansion(reduction: &Reduction, state: &[Term], target: &Target) -> Expansion {
     if reduction.row_len() > LONGEST || reduction.is_overwritten {
         return Expansion::Impossible;
     }
     // With few points the launch is all that counts, and the engine's one kernel serves every length.
     let is_large = reduction.shape.iter().product::<usize>() >= target.launch_len() / 4;
-    if is_large { Expansion::Preferred } else { Expansion::Possible }
+    if is_large && !suits_engine(reduction, state) {
+        Expansion::Preferred
+    } else {
+        Expansion::Possible
+    }
+}
+
+/// Whether the engine is quicker, as it is at a simple operator along aligned rows. One of several fields takes rows twice as long.
+fn suits_engine(reduction: &Reduction, state: &[Term]) -> bool {
+    let row_len = reduction.row_len();
+    let is_aligned = |load: &Term| {
+        let layout = load.layout().expect("a load has a layout");
+        let stride = |axis| layout.broadcast_stride(axis, reduction.shape.len());
+        let has_neighbours = (0..reduction.shape.len()).any(|axis| {
+            reduction.shape[axis] == row_len && reduction.axes.contains(axis) && stride(axis) == 1
+        });
+        has_neighbours
+            && (row_len * load.ty().size()).is_multiple_of(ALIGNED_ROW_BYTES * state.len().min(2))
+    };
+    let mut loads = in_order(state).filter(|term| matches!(term.kind(), Kind::Load(..))).peekable();
+    loads.peek().is_some() && loads.all(is_aligned)
 }
 
 pub(super) fn results(reduction: &Reduction, state: &[Term]) -> Result<Terms> {

@@ -78,10 +78,10 @@ impl Primitive for Transform {
     fn try_fuse(
         &self,
         source: &Term,
-        consumer: Consumer<'_>,
+        consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        let stores = self.resolve(source, &self.shape, consumer.stores, scheduler)?;
+        let stores = self.resolve(source, &self.shape, &consumer.stores, scheduler)?;
         self.try_with_input(source, &stores, scheduler)
     }
 }

@@ -10,7 +10,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, Spacing, is_aligned};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, batch, copies_of};
+use crate::plan::tuning::{GROUP_SIZE, batch, copies_of, floor_power_of_two};
 use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
 
 static ELEMENTWISE: Template = Template {
@@ -26,6 +26,10 @@ static TRANSPOSE: Template = Template {
 const BYTES_IN_FLIGHT: usize = 32;
 /// With a longer chain of gathers, a GPU's cache serves best if each work-item follows only one.
 const SHORTEST_SEARCH: usize = 12;
+/// With this many gathers, the cache lines that a subgroup's loads touch limit a kernel more than its stores do.
+const MANY_GATHERS: usize = 8;
+/// The most gathers that a batch of single points has in all. More would only take registers.
+const GATHERS_IN_FLIGHT: usize = 40;
 /// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
 const BLOCK_VALUES: usize = 4;
 /// Both sides of a transposition must be this long for tiles to pay.
@@ -87,7 +91,7 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let is_search = graph.gather_depth() > SHORTEST_SEARCH;
-    let most = if target.is_cpu() { BLOCK_VALUES } else { usize::MAX };
+    let most = if target.is_cpu() { BLOCK_VALUES } else { longest_packet(job, &space.inner[0]) };
     let mut packet = if is_search { 1 } else { target.packet(graph).min(most) };
     if rows > 1 && length < 4 * packet && length % packet != 0 {
         // Most packets would be cut short by the end of a row.
@@ -113,7 +117,9 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let batch = if target.is_cpu() || is_search {
         1
     } else {
-        batch(graph, packet, BYTES_IN_FLIGHT).min(most)
+        batch(graph, packet, BYTES_IN_FLIGHT)
+            .min(most)
+            .min(floor_power_of_two(GATHERS_IN_FLIGHT / graph.gathers().max(1)))
     };
     Draft {
         template: &ELEMENTWISE,
@@ -123,6 +129,19 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
         groups: packets.div_ceil(group_size * batch),
         group_size,
         status_tiles: None,
+    }
+}
+
+/// The most points that a GPU's work-item should take side by side. Each gather of a packet is a load of its own, whose lanes
+/// are then a packet apart, so that it touches that many times the cache lines.
+fn longest_packet(job: &Job, last: &Axis) -> usize {
+    let mut streams = job.graph.streams.iter().zip(&last.strides);
+    let is_strided =
+        streams.any(|(stream, stride)| stream.role == Role::Position && stride.abs() > 1);
+    match job.graph.gathers() {
+        2.. if is_strided => 1,
+        MANY_GATHERS.. => 2,
+        _ => usize::MAX,
     }
 }
 

@@ -94,7 +94,7 @@ impl Problem {
         let [rows, columns] = self.extents;
         let (down, across) = (rows.div_ceil(tile[0]), columns.div_ceil(tile[1]));
         let chunks = self.depth.div_ceil(self.chunk_len());
-        named![
+        let mut indices: Named<Index> = named![
             rows,
             columns,
             depth = self.depth,
@@ -107,7 +107,14 @@ impl Problem {
             tiles_across = across,
             matrix_magic = Magic(down * across),
             band_magic = Magic(BAND * across)
-        ]
+        ];
+        if let Some(runs) = self.runs[0] {
+            indices.append(&mut named![row_run = runs.len, row_run_magic = Magic(runs.len)]);
+        }
+        if let Some(runs) = self.runs[1] {
+            indices.append(&mut named![column_run = runs.len, column_run_magic = Magic(runs.len)]);
+        }
+        indices
     }
 }
 

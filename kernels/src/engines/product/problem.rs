@@ -3,12 +3,14 @@
 use super::{BAND, FACTORS, Multiply, sum_type};
 use crate::ir::{Family, Op, Role, Type};
 use crate::plan::key::{Constant, Named, named};
-use crate::plan::space::{Space, Traversal, points};
+use crate::plan::space::{AxisList, PerStream, Space, Traversal, points};
 use crate::plan::{Axis, AxisSet, Job, VECTOR_BYTES};
 use smallvec::smallvec;
 
 /// More than the points along any side of a tile.
 const OVERHANG: u64 = 512;
+/// An axis this long fills tiles well enough alone.
+const LONG_SIDE: i64 = 1024;
 
 /// A batch of products, each of `rows` by `depth` times `depth` by `columns`.
 ///
@@ -20,6 +22,8 @@ pub(super) struct Problem {
     pub(super) space: Space,
     /// The rows and the columns.
     pub(super) extents: [usize; 2],
+    /// For each of those, if it is two of the job's axes.
+    pub(super) runs: [Option<Runs>; 2],
     pub(super) depth: usize,
     /// The type of the factors.
     pub(super) ty: Type,
@@ -27,6 +31,15 @@ pub(super) struct Problem {
     pub(super) ports: [Port; 2],
     /// The bytes that the output moves for each sum.
     pub(super) output_bytes: usize,
+}
+
+/// A side of the result that the factors walk as one axis, but the output as two, as when a product is split into heads. A point
+/// at `index` is that many steps along the side, and `index / len` along another axis, whose strides jump from run to run.
+#[derive(Clone, Copy)]
+pub(super) struct Runs {
+    pub(super) len: usize,
+    /// That axis, which is an outer one of a single point.
+    jump_axis: usize,
 }
 
 /// How a kernel reads one factor.
@@ -57,20 +70,29 @@ impl Problem {
         let mut space = job.space(AxisSet::only(request.axis), Traversal::RowMajor, written);
         let depth = space.inner.remove(0);
 
-        // A factor's own side is the longest axis along which the other stands still.
+        let mut runs = [None; 2];
         let mut sides = [0, 1].map(|factor| {
-            let is_own =
-                |axis: &Axis| streams[1 - factor].iter().all(|&stream| axis.strides[stream] == 0);
-            let own = (0..space.outer.len()).filter(|&number| is_own(&space.outer[number]));
-            let side = match own.max_by_key(|&number| space.outer[number].extent) {
-                Some(number) => space.outer.remove(number),
-                None => Axis { extent: 1, strides: smallvec![0; graph.streams.len()] },
-            };
-            (factor, side)
+            let (side, jump) =
+                take_side(&mut space.outer, [&streams[factor], &streams[1 - factor]]);
+            (
+                factor,
+                side.unwrap_or_else(|| Axis {
+                    extent: 1,
+                    strides: smallvec![0; graph.streams.len()],
+                }),
+                jump,
+            )
         });
         if written.is_some_and(|stream| sides[0].1.pace(stream) < sides[1].1.pace(stream)) {
             sides.reverse();
         }
+        for (runs, (.., jump)) in runs.iter_mut().zip(&mut sides) {
+            *runs = jump.take().map(|(len, axis)| {
+                space.outer.push(axis);
+                Runs { len, jump_axis: space.outer.len() - 1 }
+            });
+        }
+        let sides = sides.map(|(factor, side, _)| (factor, side));
         let ports = sides.each_ref().map(|(factor, side)| {
             Port::new(job, *factor, &streams[*factor], &space.outer, [side, &depth])
         });
@@ -84,7 +106,16 @@ impl Problem {
         let output_bytes = output.filter(is_whole).map(|(_, stream)| stream.ty.size()).sum();
         space.inner.extend(sides.map(|(_, side)| side));
         space.inner.push(Axis { extent: 1, ..depth.clone() });
-        Self { request, space, extents, depth: depth.extent as usize, ty, ports, output_bytes }
+        Self {
+            request,
+            space,
+            extents,
+            runs,
+            depth: depth.extent as usize,
+            ty,
+            ports,
+            output_bytes,
+        }
     }
 
     /// The same problem, once a factor has been [packed](crate::plan::Detour::Pack).
@@ -123,6 +154,12 @@ impl Problem {
         let written = self.results() * self.depth.div_ceil(self.chunk_len());
         job.reach =
             job.reach.max(longest.saturating_mul(OVERHANG)).max(self.depth.max(written) as u64);
+        for Runs { len, jump_axis } in self.runs.into_iter().flatten() {
+            let longest =
+                self.space.outer[jump_axis].strides.iter().map(|jump| jump.unsigned_abs()).max();
+            job.reach =
+                job.reach.max(longest.unwrap_or(0).saturating_mul(OVERHANG.div_ceil(len as u64)));
+        }
     }
 
     /// The constants of `roots.cl`. A form adds its own for each port.
@@ -138,6 +175,9 @@ impl Problem {
             fields.extend(own);
             (name, Constant::Fields(fields))
         });
+        let jump_axes = |side: usize| {
+            Constant::Numbers(Vec::from_iter(self.runs[side].map(|runs| runs.jump_axis)))
+        };
         let mut constants: Named<Constant> = named![
             scalar = self.ty.real().name(),
             scalar_type = self.ty.real().c_name(),
@@ -146,11 +186,43 @@ impl Problem {
             total_type = self.ty.computed().c_name(),
             is_integer = matches!(self.ty.family(), Family::Signed | Family::Unsigned),
             parts = self.parts(),
-            band = BAND
+            band = BAND,
+            row_jump = jump_axes(0),
+            column_jump = jump_axes(1)
         ];
         constants.extend(ports);
         constants
     }
+}
+
+/// Takes a factor's side of the result from some axes, given its streams and the other factor's. That is the longest axis along
+/// which the other stands still. If that is short, it is two such axes that the factor walks as one, and with it come the length of
+/// the faster and the [jump](Runs) from one of its runs to the next.
+fn take_side(
+    axes: &mut AxisList,
+    [own, other]: [&[usize]; 2],
+) -> (Option<Axis>, Option<(usize, Axis)>) {
+    let is_own = |&number: &usize| other.iter().all(|&stream| axes[number].strides[stream] == 0);
+    let candidates = Vec::from_iter((0..axes.len()).filter(is_own));
+    let Some(&longest) = candidates.iter().max_by_key(|&&number| axes[number].extent) else {
+        return (None, None);
+    };
+    let jump = |slow: usize, fast: usize| -> PerStream {
+        let strides = axes[slow].strides.iter().zip(&axes[fast].strides);
+        strides.map(|(slow, step)| slow - axes[fast].extent * step).collect()
+    };
+    let mut pairs = candidates.iter().flat_map(|&other| [(other, longest), (longest, other)]);
+    let pair = pairs.find(|&(slow, fast)| {
+        slow != fast
+            && axes[longest].extent < LONG_SIDE
+            && own.iter().all(|&stream| jump(slow, fast)[stream] == 0)
+    });
+    let Some((slow, fast)) = pair else { return (Some(axes.remove(longest)), None) };
+    let side = Axis { extent: axes[slow].extent * axes[fast].extent, ..axes[fast].clone() };
+    let runs = (axes[fast].extent as usize, Axis { extent: 1, strides: jump(slow, fast) });
+    axes.remove(slow.max(fast));
+    axes.remove(slow.min(fast));
+    (Some(side), Some(runs))
 }
 
 impl Port {

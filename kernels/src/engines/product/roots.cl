@@ -78,6 +78,12 @@ CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, inde
 }
 
 CLUDA_FUNCTION place_t result_at(PARAMETERS, place_t at, index_t row, index_t column) {
+% for axis in row_jump
+    at = along_axis${axis}(ARGUMENTS, at, quotient(row, row_run, row_run_magic));
+% endfor
+% for axis in column_jump
+    at = along_axis${axis}(ARGUMENTS, at, quotient(column, column_run, column_run_magic));
+% endfor
     return along_axis${columns_axis}(ARGUMENTS, along_axis${rows_axis}(ARGUMENTS, at, row), column);
 }
 

@@ -64,6 +64,13 @@ CLUDA_FUNCTION void read_row(row_t* row, LOCAL_MEM_ARG const part_t* from) {
 % endif
 }
 
+// The place of a packet so many rows below the first of a batch. Rows that come in runs are not evenly spaced.
+% if row_jump
+#define PACKET_BELOW(down) result_at(ARGUMENTS, at, row + first + (down), column + across)
+% else
+#define PACKET_BELOW(down) result_at(ARGUMENTS, start, down, 0)
+% endif
+
 // Runs the output on a piece whose first sum is at a row and a column.
 CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t column, LOCAL_MEM_ARG const part_t* piece, uint lane) {
     const int across = lane % LANES_ACROSS * PACKET;
@@ -73,7 +80,7 @@ CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t col
         const place_t start = result_at(ARGUMENTS, at, row + first, column + across);
         packet_t packets[BATCH];
         UNROLL for (int b = 0; b < BATCH; b++)
-            if (first + b * LANES_DOWN < height) load_packet(ARGUMENTS, result_at(ARGUMENTS, start, b * LANES_DOWN, 0), &packets[b]);
+            if (first + b * LANES_DOWN < height) load_packet(ARGUMENTS, PACKET_BELOW(b * LANES_DOWN), &packets[b]);
         UNROLL for (int b = 0; b < BATCH; b++) {
             if (first + b * LANES_DOWN >= height) continue;
             row_t sums[PARTS];
@@ -83,7 +90,7 @@ CLUDA_FUNCTION void write_piece(PARAMETERS, place_t at, index_t row, index_t col
                 const state_t total = total_at(sums[0].parts, sums[PARTS - 1].parts, j);
                 set_item(&packets[b], j, write_total(ARGUMENTS, get_item(&packets[b], j), total));
             }
-            store_packet(ARGUMENTS, result_at(ARGUMENTS, start, b * LANES_DOWN, 0), &packets[b]);
+            store_packet(ARGUMENTS, PACKET_BELOW(b * LANES_DOWN), &packets[b]);
         }
     }
 }

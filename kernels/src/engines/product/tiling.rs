@@ -182,8 +182,9 @@ impl Tiling {
     ) -> Plan {
         let (graph, space, tile) = (&job.graph, &problem.space, self.tile(problem));
         let piece_columns = self.piece_blocks(problem) * BLOCK / problem.parts();
+        let run_len = problem.runs[1].map_or(problem.extents[1], |runs| runs.len);
         let packet = Some(target.packet(graph).min(piece_columns))
-            .filter(|&len| problem.extents[1].is_multiple_of(len));
+            .filter(|&len| run_len.is_multiple_of(len));
         let packing = Packing::for_writing(
             graph,
             space,
