@@ -15,13 +15,10 @@ pub(crate) mod private {
     /// What cluda knows of an element type.
     ///
     /// # Safety
-    /// The type has the layout of `TYPE`, and any bytes are a value of it once `repair` has run.
+    /// The type has the layout of `TYPE`, and any bytes are a value of it once [`repair`] has run.
     pub(crate) unsafe trait Stored: bytemuck::NoUninit + bytemuck::Zeroable {
         /// The type on a device.
         const TYPE: Type;
-
-        /// Makes valid elements of bytes that came from a device.
-        fn repair(_bytes: &mut [u8]) {}
     }
 
     /// The values that reductions and constructors need.
@@ -43,6 +40,23 @@ pub(crate) mod private {
     }
 }
 
+/// Makes every `bool` within some elements valid, whatever bytes a device has left there.
+#[inline]
+pub(crate) fn repair(ty: Type, bytes: &mut [u8]) {
+    match ty {
+        Type::Bool => bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0)),
+        Type::Record(record) => {
+            for field in record.fields.iter().filter(|field| field.ty.holds_bool()) {
+                let len = field.ty.size() * field.shape.iter().product::<usize>();
+                for one in bytes.chunks_exact_mut(record.size) {
+                    repair(field.ty, &mut one[field.offset..][..len]);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Elements as bytes that a device may overwrite. They are made valid again however that ends.
 pub(crate) struct Repairing<'a, T: Element>(&'a mut [u8], PhantomData<T>);
 
@@ -60,7 +74,7 @@ impl<'a, T: Element> Repairing<'a, T> {
 
 impl<T: Element> Drop for Repairing<'_, T> {
     fn drop(&mut self) {
-        T::repair(self.0);
+        repair(T::TYPE, self.0);
     }
 }
 
@@ -195,10 +209,6 @@ complexes!(f32: C32, f64: C64);
 // SAFETY: a `bool` is one byte, and `repair` leaves only 0 and 1.
 unsafe impl private::Stored for bool {
     const TYPE: Type = Type::Bool;
-
-    fn repair(bytes: &mut [u8]) {
-        bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-    }
 }
 
 impl private::Constants for bool {

@@ -49,3 +49,13 @@ pub(crate) fn to_bytes(ty: Type, value: f64) -> SmallVec<[u8; 16]> {
         _ => value.to_le_bytes()[..].into(),
     }
 }
+
+/// The value in the bytes of a real float type.
+pub(crate) fn from_bytes(ty: Type, bytes: &[u8]) -> f64 {
+    match ty {
+        Type::F16 => bytemuck::pod_read_unaligned::<f16>(bytes).into(),
+        Type::Bf16 => bytemuck::pod_read_unaligned::<bf16>(bytes).into(),
+        Type::F32 => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
+        _ => bytemuck::pod_read_unaligned(bytes),
+    }
+}

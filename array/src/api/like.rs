@@ -18,7 +18,8 @@ impl<T: Element> Array<T> {
     where
         T: Scalar,
     {
-        Self::full_like(other, T::ONE)
+        let other = other.into().into_formula()?;
+        Self::ones(other.own_queue()?, &other.shape)
     }
 
     /// [`full`](Self::full), in the manner of [`zeros_like`](Self::zeros_like).

@@ -109,13 +109,9 @@ pub mod private {
         const RECORD: &'static Record;
     }
 
-    // SAFETY: the type describes the struct, and `repair` covers its fields.
+    // SAFETY: the type describes the struct, whose fields are all made of elements.
     unsafe impl<T: Declared> Stored for T {
         const TYPE: Type = Type::Record(T::RECORD);
-
-        fn repair(bytes: &mut [u8]) {
-            repair(Self::TYPE, bytes);
-        }
     }
 
     /// A type that a field can have.
@@ -143,20 +139,4 @@ pub mod private {
     }
 
     field_types! { T: []; [T; N]: [N]; [[T; M]; N]: [N, M]; }
-
-    /// Makes every `bool` within some elements valid.
-    fn repair(ty: Type, bytes: &mut [u8]) {
-        match ty {
-            Type::Bool => bool::repair(bytes),
-            Type::Record(record) => {
-                for field in record.fields.iter().filter(|field| field.ty.holds_bool()) {
-                    let len = field.ty.size() * field.shape.iter().product::<usize>();
-                    for one in bytes.chunks_exact_mut(record.size) {
-                        repair(field.ty, &mut one[field.offset..][..len]);
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
 }

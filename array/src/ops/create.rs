@@ -1,10 +1,14 @@
 //! Makes storage from a rule for its elements.
 
 use super::evaluate::eval;
+use super::types::Operation;
+use super::value::Value;
+use crate::error::error;
 use crate::term::{Formula, Storage, Term};
 use crate::{Queue, Result, floats};
 use cluda_kernels::ir::Function::{Add, Eq, Le, Minimum, Mul, Ne, Sub};
 use cluda_kernels::ir::{Family, Type};
+use std::ops::Range;
 
 /// The power of two that takes the least subnormal, over any number of steps, into the normal range.
 const SUBNORMAL_SCALE: f64 = (1u128 << 120) as f64;
@@ -14,10 +18,27 @@ pub(crate) fn generate(queue: Queue, shape: &[usize], value: Term) -> Result<Sto
     eval(Formula::new(value, shape, Some(queue)))
 }
 
-/// `len` numbers from `start` on, one apart. Floats are kept below `end`.
-pub(crate) fn arange(queue: Queue, start: Term, end: f64, len: usize) -> Result<Storage> {
-    let ty = start.ty();
-    let start = start.computed();
+pub(crate) fn ones(queue: Queue, ty: Type, shape: &[usize]) -> Result<Storage> {
+    Operation::Ones.check(&[ty])?;
+    generate(queue, shape, Value::one(ty).into_term())
+}
+
+/// Each point's index along one axis of a shape.
+pub(crate) fn coordinate(queue: &Queue, ty: Type, shape: &[usize], axis: usize) -> Result<Formula> {
+    Operation::Coordinate.check(&[ty])?;
+    Formula::coordinate(queue, shape, axis, ty)
+}
+
+/// The numbers from the start of a range, one apart, that are below its end.
+pub(crate) fn arange(queue: Queue, range: Range<Value>) -> Result<Storage> {
+    let ty = Operation::Arange.result(&[range.start.ty(), range.end.ty()])?;
+    let end = range.end.to_f64();
+    let len = match (range.start.to_i128(), range.end.to_i128()) {
+        (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
+        _ => count_floats(ty, range.start.to_f64(), end)
+            .ok_or_else(|| error!(Invalid, "cannot count the numbers in {range:?}"))?,
+    };
+    let start = range.start.into_term().computed();
     let mut value = start.with(Add, &Term::coordinate(&[len], 0)?.cast(start.ty()));
     if start.ty().family() == Family::Float {
         // Where floats are more than one apart, the last few would round up to the end.
@@ -27,7 +48,7 @@ pub(crate) fn arange(queue: Queue, start: Term, end: f64, len: usize) -> Result<
 }
 
 /// How many floats of a type there are from `start` on, one apart, below `end`. None if there is no end.
-pub(crate) fn count_floats(ty: Type, start: f64, end: f64) -> Option<usize> {
+fn count_floats(ty: Type, start: f64, end: f64) -> Option<usize> {
     let span = Some(end - start).filter(|span| span.is_finite())?;
     // Rounding the bounds can put a whole span just over, as it does 4.4 less 1.4.
     let whole = span.round();
@@ -42,6 +63,7 @@ pub(crate) fn linspace(
     [start, end]: [f64; 2],
     len: usize,
 ) -> Result<Storage> {
+    Operation::Linspace.check(&[ty])?;
     let index = Term::coordinate(&[len], 0)?;
     let gaps = len.saturating_sub(1).max(1);
     let [first, last] = [start, end].map(|bound| Term::float(ty, bound).computed());
@@ -67,6 +89,7 @@ pub(crate) fn linspace(
 
 /// The identity matrix.
 pub(crate) fn eye(queue: Queue, ty: Type, side: usize) -> Result<Storage> {
+    Operation::Eye.check(&[ty])?;
     let shape = [side, side];
     let is_diagonal = Term::coordinate(&shape, 0)?.compare(Eq, &Term::coordinate(&shape, 1)?);
     generate(queue, &shape, is_diagonal.cast(ty))

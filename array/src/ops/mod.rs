@@ -1,9 +1,12 @@
-//! The operations, on storage and formulas. They check shapes and devices, and choose what the engines run.
+//! The operations, on storage and formulas. They check types, shapes and devices, and choose what the engines run.
 
 pub(crate) mod binning;
+
 pub(crate) mod convolve;
 mod counts;
 pub(crate) mod create;
+pub(crate) mod display;
+pub(crate) mod elementwise;
 pub(crate) mod evaluate;
 pub(crate) mod folds;
 pub(crate) mod fourier;
@@ -13,7 +16,7 @@ pub(crate) mod indices;
 pub(crate) mod interpolate;
 pub(crate) mod join;
 mod norm;
-pub(crate) mod powers;
+mod powers;
 pub(crate) mod product;
 pub(crate) mod quantile;
 pub(crate) mod reductions;
@@ -25,7 +28,10 @@ pub(crate) mod select;
 pub(crate) mod sets;
 pub(crate) mod softmax;
 pub(crate) mod sorting;
+pub(crate) mod sparse;
 pub(crate) mod top_k;
 pub(crate) mod transfer;
+pub(crate) mod types;
+pub(crate) mod value;
 mod variance;
 pub(crate) mod views;

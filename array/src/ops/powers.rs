@@ -1,7 +1,7 @@
 //! Powers. Those by a small whole number are products.
 
-use crate::term::{Formula, Kind, Term};
-use crate::{Result, floats};
+use crate::floats;
+use crate::term::{Kind, Term};
 use cluda_kernels::ir::Family;
 use cluda_kernels::ir::Function::{Div, Mul, Pow};
 use std::ops::RangeInclusive;
@@ -9,14 +9,15 @@ use std::ops::RangeInclusive;
 /// Products for these err by under 8 ulps. Each is a kernel to compile.
 const MULTIPLIED: RangeInclusive<i32> = -4..=8;
 
-pub(crate) fn pow(mut base: Formula, exponent: Formula) -> Result<Formula> {
-    let Some(whole) = small_whole(&exponent.term) else { return base.with(Pow, exponent) };
-    base.broadcast_with(&exponent)?;
-    Ok(base.map(|base| powi(base, whole)))
+pub(super) fn pow(base: &Term, exponent: &Term) -> Term {
+    match small_whole(exponent) {
+        Some(whole) => powi(base.clone(), whole),
+        None => base.with(Pow, exponent),
+    }
 }
 
 /// A power by squaring. A negative one is that of the reciprocal.
-pub(crate) fn powi(base: Term, exponent: i32) -> Term {
+pub(super) fn powi(base: Term, exponent: i32) -> Term {
     let ty = base.ty();
     let one = || Term::scalar(1u8).cast(ty.computed());
     let base = if exponent < 0 { one().with(Div, &base.computed()) } else { base.computed() };

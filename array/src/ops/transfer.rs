@@ -1,8 +1,8 @@
 //! Copies between storage and the host, in row-major order whatever the layout.
 
 use super::evaluate;
-use crate::element::Repairing;
-use crate::error::ensure;
+use crate::element::{Repairing, repair};
+use crate::error::{ensure, error};
 use crate::runtime::{Mapping, Use, check_not_recording};
 use crate::term::{Storage, Term};
 use crate::{Element, Order, Queue, Result, scheduler};
@@ -52,6 +52,29 @@ pub(crate) fn check_single(shape: &[usize]) -> Result<()> {
 pub(crate) fn download(from: &Storage, to: &mut [u8]) -> Result<()> {
     assert_eq!(to.len(), from.byte_len());
     if to.is_empty() { Ok(()) } else { from.queue().read(packed(from)?.start(), to) }
+}
+
+/// Zeroed memory on the host for all the elements, in units of `T`.
+pub(crate) fn host_room<T: bytemuck::Zeroable>(storage: &Storage) -> Result<Vec<T>> {
+    let len = storage.len().checked_mul(storage.ty().size() / size_of::<T>());
+    len.and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| {
+        error!(OutOfMemory, "the host has no room for an array of the shape {:?}", storage.shape())
+    })
+}
+
+/// Like [`download`], for a user, whose bytes may have room for another number of elements.
+pub(crate) fn copy_to_host(from: &Storage, to: &mut [u8]) -> Result<()> {
+    check_not_recording("`to_vec`, `copy_to_slice` or printing")?;
+    check_len(from, to.len() / from.ty().size())?;
+    download(from, to)
+}
+
+/// Waits for the elements, and gives their bytes. Each `bool` among them is 0 or 1.
+pub(crate) fn to_bytes(from: &Storage) -> Result<Vec<u8>> {
+    let mut bytes = host_room(from)?;
+    copy_to_host(from, &mut bytes)?;
+    repair(from.ty(), &mut bytes);
+    Ok(bytes)
 }
 
 /// Waits for `N` elements, and gives them.

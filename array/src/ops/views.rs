@@ -75,6 +75,15 @@ pub(crate) fn field_value(records: Formula, name: &str, ty: Type) -> Result<Form
     Ok(records.map(|record| record.field(number, ty)))
 }
 
+/// Deals an axis out to `N` views, one index to each in turn.
+pub(crate) fn interleaved<const N: usize>(whole: &Storage, axis: usize) -> Result<[Storage; N]> {
+    check_axis(axis, whole.shape())?;
+    Ok(std::array::from_fn(|first| {
+        let count = whole.shape()[axis].saturating_sub(first).div_ceil(N);
+        whole.with_layout(whole.layout().clone().narrowed(axis, first, count, N as isize))
+    }))
+}
+
 /// Deals the first axis out to some queues, in parts that can be in use at once.
 pub(crate) fn split_across(whole: &Storage, queues: Vec<Queue>) -> Result<Vec<Storage>> {
     let (shape, strides) = (whole.shape(), whole.layout().strides());

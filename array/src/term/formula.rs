@@ -110,28 +110,30 @@ impl Formula {
         Ok(())
     }
 
-    /// A function of this and others, broadcast together.
+    /// Like [`broadcast_with`](Self::broadcast_with), for several others, whose terms it gives.
+    #[inline]
+    pub(crate) fn broadcast_with_all(
+        &mut self,
+        others: impl IntoIterator<Item = Result<Self>>,
+    ) -> Result<Terms> {
+        let mut terms = Terms::new();
+        for other in others {
+            let other = other?;
+            self.broadcast_with(&other)?;
+            terms.push(other.term);
+        }
+        Ok(terms)
+    }
+
+    /// A function of this and others, broadcast together. The caller has checked their types.
     pub(crate) fn apply(
         mut self,
         function: Function,
         ty: Type,
         others: impl IntoIterator<Item = Result<Self>>,
     ) -> Result<Self> {
-        let mut args = Terms::new();
-        for other in others {
-            let other = other?;
-            self.broadcast_with(&other)?;
-            args.push(other.term);
-        }
-        Ok(self.map(|first| {
-            if let Function::Div | Function::Rem | Function::FloorDiv | Function::Modulo = function
-                && let Some(product) = super::division::by_scalar(function, &first, &args[0])
-            {
-                return product;
-            }
-            args.insert(0, first);
-            Term::apply(function, ty, args)
-        }))
+        let others = self.broadcast_with_all(others)?;
+        Ok(self.map(|first| first.apply_to(function, ty, others)))
     }
 
     /// A function of this and another value, with the same type as this.
@@ -142,19 +144,8 @@ impl Formula {
 
     /// A function of each part of this, and a real value.
     pub(crate) fn with_real(mut self, function: Function, real: Self) -> Result<Self> {
-        let ty = self.ty();
-        if ty == real.ty() {
-            return self.with(function, real);
-        }
         self.broadcast_with(&real)?;
-        Ok(self.map(|value| {
-            let part = |part| value.map(part, real.ty()).with(function, &real.term);
-            Term::apply(
-                Function::Complex,
-                ty,
-                [Function::Re, Function::Im].into_iter().map(part).collect(),
-            )
-        }))
+        Ok(self.map(|value| value.with_real(function, &real.term)))
     }
 
     pub(crate) fn compare(self, function: Function, other: Self) -> Result<Self> {
@@ -237,5 +228,29 @@ impl Formula {
 
     pub(crate) fn sliced(&self, slices: &[Slice]) -> Result<Self> {
         self.clone().viewed(|layout| layout.sliced(slices))
+    }
+}
+
+impl Term {
+    /// A function of this and other values. An integer's division by a scalar becomes a multiplication.
+    #[inline]
+    pub(crate) fn apply_to(self, function: Function, ty: Type, mut others: Terms) -> Self {
+        if let Function::Div | Function::Rem | Function::FloorDiv | Function::Modulo = function
+            && let Some(product) = super::division::by_scalar(function, &self, &others[0])
+        {
+            return product;
+        }
+        others.insert(0, self);
+        Self::apply(function, ty, others)
+    }
+
+    /// A function of each part of this float or complex number, and a real value.
+    pub(crate) fn with_real(&self, function: Function, real: &Self) -> Self {
+        if self.ty() == real.ty() {
+            return self.with(function, real);
+        }
+        let part = |part| self.map(part, real.ty()).with(function, real);
+        let parts = [Function::Re, Function::Im].into_iter().map(part).collect();
+        Self::apply(Function::Complex, self.ty(), parts)
     }
 }

@@ -1,8 +1,8 @@
 //! Makes arrays. Each constructor takes a `&Device` or a `&Queue`.
 
 use super::Array;
-use crate::error::error;
 use crate::ops::fourier::Signal;
+use crate::ops::value::Value;
 use crate::term::{Storage, Term};
 use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
 
@@ -32,7 +32,7 @@ impl<T: Element> Array<T> {
     where
         T: Scalar,
     {
-        Self::full(on, shape, T::ONE)
+        ops::create::ones(on.into(), T::TYPE, shape.as_ref()).map(Self::new)
     }
 
     /// An array of one value.
@@ -88,13 +88,7 @@ impl<T: Element> Array<T> {
     where
         T: Real,
     {
-        let len = match (range.start.as_i128(), range.end.as_i128()) {
-            (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
-            _ => ops::create::count_floats(T::TYPE, range.start.as_f64(), range.end.as_f64())
-                .ok_or_else(|| error!(Invalid, "cannot count the numbers in {range:?}"))?,
-        };
-        ops::create::arange(on.into(), Term::scalar(range.start), range.end.as_f64(), len)
-            .map(Self::new)
+        ops::create::arange(on.into(), Value::of(range.start)..Value::of(range.end)).map(Self::new)
     }
 
     /// `len` evenly spaced numbers, of which the first is `start` and the last is `end`.

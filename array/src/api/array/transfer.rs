@@ -2,7 +2,7 @@
 
 use super::{Array, for_readers, for_writers};
 use crate::element::Repairing;
-use crate::error::error;
+
 use crate::runtime::check_not_recording;
 use crate::{Queue, Result, ops};
 
@@ -14,13 +14,7 @@ macro_rules! downloads {
         /// If the host's memory runs out, or earlier work has faulted.
         #[doc(alias("get", "asnumpy", "tolist"))]
         pub fn to_vec(&self) -> Result<Vec<T>> {
-            let mut values = bytemuck::try_zeroed_vec(self.len()).map_err(|()| {
-                error!(
-                    OutOfMemory,
-                    "the host has no room for an array of the shape {:?}",
-                    self.shape()
-                )
-            })?;
+            let mut values = ops::transfer::host_room(&self.storage)?;
             self.copy_to_slice(&mut values)?;
             Ok(values)
         }
@@ -30,9 +24,7 @@ macro_rules! downloads {
         /// # Errors
         /// If the lengths differ, or earlier work has faulted.
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
-            check_not_recording("`to_vec`, `copy_to_slice` or printing")?;
-            ops::transfer::check_len(&self.storage, out.len())?;
-            ops::transfer::download(&self.storage, Repairing::new(out).bytes())
+            ops::transfer::copy_to_host(&self.storage, Repairing::new(out).bytes())
         }
 
         /// Waits for the only element, and gives it.

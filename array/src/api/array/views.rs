@@ -1,7 +1,7 @@
 //! Views: other ways to index the same memory. None of them copies or launches anything.
 
 use super::{ArrayView, ArrayViewMut, for_readers, for_writers};
-use crate::layout::check_axis;
+
 use crate::{Element, Result, Slice, ops};
 
 /// The views that can fail, as they are named for sharing, for writing and for consuming.
@@ -208,12 +208,7 @@ macro_rules! exclusive_views {
             &mut self,
             axis: usize,
         ) -> Result<[ArrayViewMut<'_, T>; N]> {
-            check_axis(axis, self.shape())?;
-            Ok(std::array::from_fn(|first| {
-                let count = self.shape()[axis].saturating_sub(first).div_ceil(N);
-                let layout = self.storage.layout().clone().narrowed(axis, first, count, N as isize);
-                ArrayViewMut::new(self.storage.with_layout(layout))
-            }))
+            ops::views::interleaved(&self.storage, axis).map(|parts| parts.map(ArrayViewMut::new))
         }
 
         /// Like [`reinterpret`](Self::reinterpret), for writing.

@@ -3,8 +3,9 @@
 use super::traced::Traced;
 use super::{Expr, IntoExpr};
 use crate::api::array::{Array, ArrayView, ArrayViewMut};
-use crate::{Bits, Complex, Element, Integer, Number, Real, Scalar, bf16, f16};
-use cluda_kernels::ir::Function;
+use crate::ops::types::{Operation, same_class};
+use crate::term::Formula;
+use crate::{Bits, Complex, Element, Integer, Number, Real, Result, Scalar, bf16, f16};
 use std::ops;
 
 /// Calls a macro for each type that can be an operand with elements of `$T`.
@@ -29,7 +30,7 @@ pub trait RightOperand<T> {
     type Expr;
 
     #[track_caller]
-    fn after(self, left: Array<T>, symbol: &str, function: Function) -> Self::Expr;
+    fn after(self, left: Array<T>, operation: Operation) -> Self::Expr;
 }
 
 macro_rules! borrowing_right_operand {
@@ -38,8 +39,8 @@ macro_rules! borrowing_right_operand {
         impl<'a, T: Element> RightOperand<T> for $operand {
             type Expr = Expr<'a, T>;
 
-            fn after(self, left: Array<T>, symbol: &str, function: Function) -> Expr<'a, T> {
-                Expr::from(left).operate(symbol, function, [Expr::from(self).into_formula()])
+            fn after(self, left: Array<T>, operation: Operation) -> Expr<'a, T> {
+                Expr::from(left).elementwise(operation, [Expr::from(self).into_formula()])
             }
         }
     };
@@ -51,8 +52,8 @@ macro_rules! owned_right_operand {
         impl<T: $class> RightOperand<T> for $operand {
             type Expr = Expr<'static, T>;
 
-            fn after(self, left: Array<T>, symbol: &str, function: Function) -> Self::Expr {
-                Expr::from(self).after(left, symbol, function)
+            fn after(self, left: Array<T>, operation: Operation) -> Self::Expr {
+                Expr::from(self).after(left, operation)
             }
         }
     };
@@ -69,24 +70,21 @@ macro_rules! unary {
             type Output = Expr<$life, T>;
 
             fn $method(self) -> Self::Output {
-                Expr::from(self).apply(Function::$Trait, [])
+                same_class!($class, Operation::$Trait);
+                Expr::from(self).elementwise(Operation::$Trait, [])
             }
         }
     };
 }
 
 macro_rules! operand_first {
-    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident $symbol:literal $function:ident) => {
+    ($operand:ty, $T:ty; $class:ident $Trait:ident $method:ident $operation:ident) => {
         impl<'a, T: $class, R: IntoExpr<'a, T>> ops::$Trait<R> for $operand {
             type Output = Expr<'a, T>;
 
             #[track_caller]
             fn $method(self, right: R) -> Expr<'a, T> {
-                Expr::from(self).operate(
-                    $symbol,
-                    Function::$function,
-                    [right.into().into_formula()],
-                )
+                Expr::from(self).elementwise(Operation::$operation, [right.into().into_formula()])
             }
         }
     };
@@ -107,11 +105,12 @@ macro_rules! scalar_first {
 }
 
 macro_rules! binary {
-    ($class:ident $types:tt: $($Trait:ident $method:ident $symbol:literal $function:ident),*) => {
-        $(binary!(@one $class $types $Trait $method $symbol $function);)*
+    ($class:ident $types:tt: $($Trait:ident $method:ident $operation:ident),*) => {
+        $(binary!(@one $class $types $Trait $method $operation);)*
     };
-    (@one $class:ident [$($T:ty),*] $Trait:ident $method:ident $symbol:literal $function:ident) => {
-        each_operand!(operand_first!(T; $class $Trait $method $symbol $function));
+    (@one $class:ident [$($T:ty),*] $Trait:ident $method:ident $operation:ident) => {
+        same_class!($class, Operation::$operation);
+        each_operand!(operand_first!(T; $class $Trait $method $operation));
         $(each_operand!(scalar_first!($T; $Trait $method 'a));)*
         $(scalar_first!(Array<$T>, $T; $Trait $method 'static);)*
 
@@ -120,7 +119,7 @@ macro_rules! binary {
 
             #[track_caller]
             fn $method(self, right: R) -> R::Expr {
-                right.after(self, $symbol, Function::$function)
+                right.after(self, Operation::$operation)
             }
         }
     };
@@ -132,11 +131,37 @@ unary!(Array<T>, T; Number Neg neg 'static);
 unary!(Array<T>, T; Bits Not not 'static);
 binary! {
     Number [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>]:
-    Add add "+" Add, Sub sub "-" Sub, Mul mul "*" Mul, Div div "/" Div
+    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div
 }
-binary!(Real [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Rem rem "%" Rem);
+binary!(Real [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64]: Rem rem Rem);
 binary! {
     Bits [bool, u8, u16, u32, u64, i8, i16, i32, i64]:
-    BitAnd bitand "&" And, BitOr bitor "|" Or, BitXor bitxor "^" Xor
+    BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor
 }
-binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl "<<" Shl, Shr shr ">>" Shr);
+binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);
+
+impl<'a, T: Element> Expr<'a, T> {
+    /// An elementwise operation on this and others, as a [`step`](Self::step).
+    #[track_caller]
+    #[inline]
+    pub(crate) fn elementwise<U: Element, const N: usize>(
+        self,
+        operation: Operation,
+        others: [Result<Formula>; N],
+    ) -> Expr<'a, U> {
+        self.step_with(operation.name(), others, |first, others| {
+            crate::ops::elementwise::apply(operation, first, others)
+        })
+    }
+
+    /// Like [`then`](Self::then), for an operation with two results.
+    pub(crate) fn then_both<U: Element, V: Element>(
+        self,
+        f: impl FnOnce(Formula) -> Result<[Formula; 2]>,
+    ) -> (Expr<'a, U>, Expr<'a, V>) {
+        match self.into_formula().and_then(f) {
+            Ok([first, second]) => (Expr::new(Ok(first)), Expr::new(Ok(second))),
+            Err(error) => (Expr::new(Err(error.clone())), Expr::new(Err(error))),
+        }
+    }
+}

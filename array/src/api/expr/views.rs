@@ -1,8 +1,7 @@
 //! Expressions of indices, and views of expressions.
 
 use super::Expr;
-use crate::term::Formula;
-use crate::{Element, Queue, Real, Slice};
+use crate::{Element, Queue, Real, Slice, ops};
 use std::panic::Location;
 
 impl<T: Real> Expr<'_, T> {
@@ -19,7 +18,7 @@ impl<T: Real> Expr<'_, T> {
     #[track_caller]
     pub fn coordinate(on: impl Into<Queue>, shape: impl AsRef<[usize]>, axis: usize) -> Self {
         let place = Location::caller();
-        let indices = Formula::coordinate(&on.into(), shape.as_ref(), axis, T::TYPE);
+        let indices = ops::create::coordinate(&on.into(), T::TYPE, shape.as_ref(), axis);
         Self::new(indices.map_err(|error| error.placed("coordinate", place)))
     }
 }

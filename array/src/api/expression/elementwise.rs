@@ -1,15 +1,16 @@
 //! The elementwise methods of [`Expression`](super::Expression), as a table.
 
-/// Each row is a method, the class of types that has it, its result's type and its `Function`.
+/// Each row is a method, the class of types that has it, its result's type and its `Operation`.
 macro_rules! rows {
-    ($($class:ident { $($(#[$doc:meta])* $name:ident($($arg:ident: $ty:ty),*) -> $out:ty = $function:ident;)* })*) => {$($(
+    ($($class:ident { $($(#[$doc:meta])* $name:ident($($arg:ident: $ty:ty),*) -> $out:ty = $operation:ident;)* })*) => {$($(
         $(#[$doc])*
         #[track_caller]
         fn $name(self, $($arg: impl IntoExpr<'a, $ty>),*) -> Expr<'a, $out>
         where
             T: $class,
         {
-            self.into().operate(stringify!($name), Function::$function, [$($arg.into().into_formula()),*])
+            same_class!($class, Operation::$operation);
+            self.into().elementwise(Operation::$operation, [$($arg.into().into_formula()),*])
         }
     )*)*};
 }
@@ -23,7 +24,7 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            self.into().then(|formula| Ok(formula.map(|term| term.cast(U::TYPE))))
+            self.into().then(|formula| ops::elementwise::cast(formula, U::TYPE))
         }
 
         /// `yes` where this is true, and `no` elsewhere.
@@ -46,7 +47,7 @@ macro_rules! methods {
             T: Mask,
         {
             let branches = [yes.into().into_formula(), no.into().into_formula()];
-            self.into().operate("if_else", Function::Select, branches)
+            self.into().elementwise(Operation::IfElse, branches)
         }
 
         /// Each value times itself.
@@ -54,8 +55,7 @@ macro_rules! methods {
         where
             T: Number,
         {
-            let value = self.into();
-            &value * &value
+            self.into().elementwise(Operation::Square, [])
         }
 
         /// Each value, brought within bounds. NaN stays NaN, and `high` wins if it is below `low`.
@@ -65,12 +65,8 @@ macro_rules! methods {
         where
             T: Ordered,
         {
-            let raised = self.into().operate::<T, 1>(
-                "clamp",
-                Function::Maximum,
-                [low.into().into_formula()],
-            );
-            raised.operate("clamp", Function::Minimum, [high.into().into_formula()])
+            let bounds = [low.into().into_formula(), high.into().into_formula()];
+            self.into().elementwise(Operation::Clamp, bounds)
         }
 
         /// Powers. Those of integers are exact and wrap, and negative ones truncate. A real scalar that is a whole
@@ -81,9 +77,7 @@ macro_rules! methods {
         where
             T: Number,
         {
-            let exponent = [exponent.into().into_formula()];
-            self.into()
-                .step_with("pow", exponent, |base, [exponent]| ops::powers::pow(base, exponent?))
+            self.into().elementwise(Operation::Pow, [exponent.into().into_formula()])
         }
 
         /// Whole powers, by squaring. A float errs by up to an ulp for each factor, and twice that if the exponent is
@@ -92,7 +86,7 @@ macro_rules! methods {
         where
             T: Number,
         {
-            self.into().then(|base| Ok(base.map(|base| ops::powers::powi(base, exponent))))
+            self.into().then(|base| ops::elementwise::powi(base, exponent))
         }
 
         /// Each value times a real factor. Unlike `*` after a `cast`, it leaves the parts of a complex number apart.
@@ -110,10 +104,7 @@ macro_rules! methods {
         where
             T: Inexact,
         {
-            let factor = [factor.into().into_formula()];
-            self.into().step_with("scale", factor, |values, [factor]| {
-                values.with_real(Function::Mul, factor?)
-            })
+            self.into().elementwise(Operation::Scale, [factor.into().into_formula()])
         }
 
         /// Each value over a real divisor, in the manner of [`scale`](Self::scale).
@@ -122,10 +113,7 @@ macro_rules! methods {
         where
             T: Inexact,
         {
-            let divisor = [divisor.into().into_formula()];
-            self.into().step_with("unscale", divisor, |values, [divisor]| {
-                values.with_real(Function::Div, divisor?)
-            })
+            self.into().elementwise(Operation::Unscale, [divisor.into().into_formula()])
         }
 
         /// The complex numbers of magnitude 1 that have these angles.
@@ -134,8 +122,7 @@ macro_rules! methods {
             T: Float,
             Complex<T>: Element,
         {
-            let angle = self.into();
-            angle.cos().with_im(angle.sin())
+            self.into().elementwise(Operation::Cis, [])
         }
 
         /// Mantissas, of a size from ½ up to 1, and the powers of two that they are multiplied by.
@@ -143,9 +130,7 @@ macro_rules! methods {
         where
             T: Float,
         {
-            use Function::{Exponent, Mantissa};
-            let value = self.into();
-            (value.clone().apply(Mantissa, []), value.apply(Exponent, []))
+            self.into().then_both(ops::elementwise::frexp)
         }
 
         /// The fractional and the whole parts, both with the value's sign.
@@ -153,8 +138,7 @@ macro_rules! methods {
         where
             T: Float,
         {
-            let value = self.into();
-            (value.clone().apply(Function::Fract, []), value.trunc())
+            self.into().then_both(ops::elementwise::modf)
         }
 
         /// Complex numbers with these real parts.
@@ -163,7 +147,7 @@ macro_rules! methods {
         where
             Complex<T>: Element,
         {
-            self.into().operate("with_im", Function::Complex, [im.into().into_formula()])
+            self.into().elementwise(Operation::WithIm, [im.into().into_formula()])
         }
 
         elementwise::rows! {
@@ -218,7 +202,7 @@ macro_rules! methods {
                 #[doc(alias("remainder", "mod"))]
                 modulo(divisor: T) -> T = Modulo;
                 /// Remainders with the dividend's sign, as by C's `fmod` and Rust's `%`.
-                fmod(divisor: T) -> T = Rem;
+                fmod(divisor: T) -> T = Fmod;
                 /// `self * factor + term`, rounded once.
                 #[doc(alias = "fma")]
                 mul_add(factor: T, term: T) -> T = MulAdd;

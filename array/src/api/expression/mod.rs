@@ -31,6 +31,7 @@ use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::select::Selection;
+use crate::ops::types::{Operation, same_class};
 use crate::term::{Formula, Term};
 use crate::{
     Along, Axes, Complex, ConvolveMode, Element, FftNorm, Float, Inexact, Integer, Mask, Number,

@@ -164,11 +164,10 @@ macro_rules! methods {
         where
             T: Inexact,
         {
-            let (own, other) = (self.into(), other.into());
-            let tolerance = other.abs() * Expr::constant(relative) + Expr::constant(absolute);
-            let difference: Expr<'a, T> =
-                own.clone().operate("is_close", Function::Sub, [other.clone().into_formula()]);
-            difference.abs().le(tolerance) & other.is_finite() | own.eq(other)
+            let [relative, absolute] =
+                [relative, absolute].map(|bound| Expr::constant(bound).into_formula());
+            self.into()
+                .elementwise(Operation::IsClose, [other.into().into_formula(), relative, absolute])
         }
 
         /// Whether [`is_close`](Self::is_close) holds everywhere.

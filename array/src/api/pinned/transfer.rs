@@ -5,7 +5,7 @@ use crate::api::array::{for_readers, for_writers};
 use crate::error::ensure;
 use crate::runtime::Use;
 use crate::term::Storage;
-use crate::{Element, Event, Refused, Result, ops};
+use crate::{Element, Event, Refused, Result, element, ops};
 use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -136,7 +136,7 @@ impl<T: Element> Pinned<T> {
     fn repair(&mut self, range: &Range<usize>) {
         if let Ok(bytes) = self.bytes(range) {
             // SAFETY: the bytes are ours, and the device has finished with them.
-            T::repair(unsafe { &mut *bytes });
+            element::repair(T::TYPE, unsafe { &mut *bytes });
         }
     }
 }

@@ -1,0 +1,140 @@
+//! Prints arrays in NumPy's style.
+
+use super::transfer;
+use super::value::Value;
+use crate::Result;
+use crate::term::Storage;
+use cluda_kernels::ir::{Family, Type};
+use std::fmt;
+
+/// Arrays with more elements than this show only their edges.
+const THRESHOLD: usize = 1000;
+const EDGE: usize = 3;
+const LINE_WIDTH: usize = 75;
+const PRECISION: usize = 8;
+
+/// Waits for the elements, and prints them, or the reason why it cannot.
+pub(crate) fn print(storage: &Storage, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    // `fmt::Error` would make `to_string` panic, and has no room for the cause.
+    let text = render(storage, f).unwrap_or_else(|error| format!("<{error}>"));
+    f.write_str(&text)
+}
+
+fn render(storage: &Storage, f: &fmt::Formatter<'_>) -> Result<String> {
+    let layout = storage.layout();
+    if layout.len() == 0 {
+        return Ok("[]".into());
+    }
+    let elides = layout.len() > THRESHOLD && !f.alternate();
+    let shown = if elides { layout.edges(EDGE) } else { layout.clone() };
+    let (ty, bytes) = (storage.ty(), transfer::to_bytes(&storage.with_layout(shown))?);
+    let precision = f.precision().unwrap_or(PRECISION);
+    let debug = |element| format!("{:?}", Value::from_bytes(ty, element));
+    let mut words = match ty.family() {
+        Family::Half | Family::Float => floats(&widen(ty, &bytes), ty, precision, ""),
+        Family::Complex => complexes(&widen(ty.real(), &bytes), ty.real(), precision),
+        _ => bytes.chunks(ty.size()).map(debug).collect(),
+    };
+    pad_left(&mut words);
+    let mut text = String::new();
+    nest(&mut text, layout.shape(), 0, elides, &mut words.iter().map(String::as_str));
+    Ok(text)
+}
+
+/// Writes the brackets and lines of the axes from `depth` on.
+fn nest<'w>(
+    text: &mut String,
+    shape: &[usize],
+    depth: usize,
+    elides: bool,
+    words: &mut impl Iterator<Item = &'w str>,
+) {
+    let Some(&extent) = shape.get(depth) else { return text.extend(words.next()) };
+    let (inner, indent) = (shape.len() - depth - 1, " ".repeat(depth + 1));
+    let has_gap = elides && extent > 2 * EDGE;
+    text.push('[');
+    for place in 0..if has_gap { 2 * EDGE + 1 } else { extent } {
+        let is_gap = has_gap && place == EDGE;
+        if inner == 0 {
+            let word = if is_gap { "..." } else { words.next().unwrap_or_default() };
+            let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
+            if place > 0 && column + 1 + word.len() > LINE_WIDTH - shape.len().min(LINE_WIDTH) {
+                text.truncate(text.trim_end_matches(' ').len());
+                *text += &format!("\n{indent}");
+            } else if place > 0 {
+                text.push(' ');
+            }
+            text.push_str(word);
+            continue;
+        }
+        if place > 0 {
+            *text += &("\n".repeat(inner) + &indent);
+        }
+        if is_gap { text.push_str("...") } else { nest(text, shape, depth + 1, elides, words) }
+    }
+    text.push(']');
+}
+
+/// The values in the bytes of some real floats.
+fn widen(ty: Type, bytes: &[u8]) -> Vec<f64> {
+    bytes.chunks(ty.size()).map(|float| crate::floats::from_bytes(ty, float)).collect()
+}
+
+/// Floats in one notation, each with the fewest digits that identify it, padded to line up.
+fn floats(values: &[f64], ty: Type, precision: usize, plus: &str) -> Vec<String> {
+    let narrow = |value| crate::floats::nearest(ty, value);
+    let sizes =
+        values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size > 0.0);
+    let (least, most) =
+        sizes.fold((f64::INFINITY, 0.0f64), |(a, b), size| (a.min(size), b.max(size)));
+    let scientific = most >= 1e8 || least < narrow(1e-4) || most / least > 1000.0;
+
+    // The sign and whole part, the fraction, and the exponent.
+    let split = |value: f64| {
+        let write = |digits: usize| {
+            if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
+        };
+        let exact = |text: &String| text.parse().is_ok_and(|read| narrow(read) == value);
+        let text = (0..precision).map(write).find(exact).unwrap_or_else(|| write(precision));
+        let (number, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let sign = if value.is_sign_negative() { "" } else { plus };
+        (
+            format!("{sign}{whole}"),
+            fraction.trim_end_matches('0').to_owned(),
+            exponent.parse().unwrap_or(0i32),
+        )
+    };
+    let parts: Vec<_> =
+        values.iter().map(|&value| value.is_finite().then(|| split(value))).collect();
+    let digits = parts.iter().flatten().map(|part| part.1.len()).max().unwrap_or(0);
+    let powers = 3 + usize::from(parts.iter().flatten().any(|part| part.2.abs() >= 100));
+    let write = |(value, parts): (&f64, Option<(String, String, i32)>)| match parts {
+        Some((whole, fraction, power)) if scientific => {
+            format!("{whole}.{fraction:0<digits$}e{power:+0powers$}")
+        }
+        Some((whole, fraction, _)) => format!("{whole}.{fraction:<digits$}"),
+        None if value.is_nan() => format!("{plus}nan"),
+        None => format!("{}inf", if *value < 0.0 { "-" } else { plus }),
+    };
+    values.iter().zip(parts).map(write).collect()
+}
+
+fn complexes(parts: &[f64], ty: Type, precision: usize) -> Vec<String> {
+    let column = |first, plus| {
+        let values: Vec<_> = parts.iter().copied().skip(first).step_by(2).collect();
+        let mut words = floats(&values, ty, precision, plus);
+        pad_left(&mut words);
+        words
+    };
+    let join = |(re, im): (String, String)| {
+        let digits = im.trim_end();
+        format!("{re}{digits}j{}", &im[digits.len()..])
+    };
+    column(0, "").into_iter().zip(column(1, "+")).map(join).collect()
+}
+
+fn pad_left(words: &mut [String]) {
+    let width = words.iter().map(String::len).max().unwrap_or(0);
+    words.iter_mut().for_each(|word| *word = format!("{word:>width$}"));
+}

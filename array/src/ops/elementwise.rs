@@ -1,0 +1,92 @@
+//! Elementwise operations. Most are one function of their operands, and the rest are written here in terms of those.
+
+use super::powers;
+use super::types::Operation;
+use crate::Result;
+use crate::error::error;
+use crate::term::{Formula, Term};
+use cluda_kernels::ir::Function::{
+    Abs, Add, And, Complex, Cos, Div, Eq, Exponent, Fract, IsFinite, Le, Mantissa, Maximum,
+    Minimum, Mul, Or, Sin, Sub, Trunc,
+};
+use cluda_kernels::ir::Type;
+use smallvec::{SmallVec, smallvec};
+
+/// An elementwise operation with one result, of operands that broadcast together.
+pub(crate) fn apply(
+    operation: Operation,
+    mut first: Formula,
+    others: impl IntoIterator<Item = Result<Formula>>,
+) -> Result<Formula> {
+    let others = first.broadcast_with_all(others)?;
+    let ty = result_type(operation, &first.term, &others)?;
+    match operation.function() {
+        Some(function) => Ok(first.map(|first| first.apply_to(function, ty, others))),
+        None => Ok(Formula { term: composite(operation, ty, &first.term, &others)?, ..first }),
+    }
+}
+
+#[inline]
+fn result_type(operation: Operation, first: &Term, others: &[Term]) -> Result<Type> {
+    // Nearly every call has one or two operands, whose types need no list to be built.
+    match others {
+        [] => operation.result(&[first.ty()]),
+        [second] => operation.result(&[first.ty(), second.ty()]),
+        _ => {
+            let types = [first].into_iter().chain(others).map(Term::ty);
+            operation.result(&SmallVec::<[Type; 4]>::from_iter(types))
+        }
+    }
+}
+
+/// An operation that takes several functions, whose result has the type `ty`.
+fn composite(operation: Operation, ty: Type, value: &Term, others: &[Term]) -> Result<Term> {
+    Ok(match (operation, others) {
+        (Operation::Square, []) => value.with(Mul, value),
+        (Operation::Clamp, [low, high]) => value.with(Maximum, low).with(Minimum, high),
+        (Operation::Pow, [exponent]) => powers::pow(value, exponent),
+        (Operation::Scale, [factor]) => value.with_real(Mul, factor),
+        (Operation::Unscale, [divisor]) => value.with_real(Div, divisor),
+        (Operation::Cis, []) => Term::apply(
+            Complex,
+            ty,
+            smallvec![value.map(Cos, ty.real()), value.map(Sin, ty.real())],
+        ),
+        (Operation::IsClose, [other, relative, absolute]) => {
+            let magnitude = |value: &Term| value.map(Abs, value.ty().real());
+            let tolerance = magnitude(other).with(Mul, relative).with(Add, absolute);
+            let is_near = magnitude(&value.with(Sub, other)).compare(Le, &tolerance);
+            is_near.with(And, &other.map(IsFinite, ty)).with(Or, &value.compare(Eq, other))
+        }
+        _ => {
+            let name = operation.name();
+            return Err(error!(
+                Invalid,
+                "`{name}` is not a function of its operands' elements alone"
+            ));
+        }
+    })
+}
+
+pub(crate) fn cast(values: Formula, to: Type) -> Result<Formula> {
+    Operation::Cast.result(&[values.ty(), to]).map(|ty| values.cast(ty))
+}
+
+pub(crate) fn powi(base: Formula, exponent: i32) -> Result<Formula> {
+    Operation::Powi.check(&[base.ty()])?;
+    Ok(base.map(|base| powers::powi(base, exponent)))
+}
+
+/// The mantissas and the exponents.
+pub(crate) fn frexp(values: Formula) -> Result<[Formula; 2]> {
+    let [mantissa, exponent] = Operation::Frexp.results(&[values.ty()])?;
+    let mantissas = values.clone().map(|value| value.map(Mantissa, mantissa));
+    Ok([mantissas, values.map(|value| value.map(Exponent, exponent))])
+}
+
+/// The fractional and the whole parts.
+pub(crate) fn modf(values: Formula) -> Result<[Formula; 2]> {
+    let [fraction, whole] = Operation::Modf.results(&[values.ty()])?;
+    let fractions = values.clone().map(|value| value.map(Fract, fraction));
+    Ok([fractions, values.map(|value| value.map(Trunc, whole))])
+}

@@ -1,0 +1,256 @@
+//! Sparse matrices in compressed sparse row form.
+
+use super::create::generate;
+use super::evaluate::{assign, eval, eval_all};
+use super::gather::{Beyond, shift, take_clamped};
+use super::indices::Placement;
+use super::reductions::Aggregate;
+use super::scatter::{OutOfRange, Scatter};
+use super::search::{Side, search};
+use super::segments::{SegmentOperator, checked_offsets, reduce_by_key, tile};
+use super::sorting::sort_pairs;
+use super::transfer::read;
+use super::types::Operation;
+use super::value::Value;
+use crate::engine::Segments;
+use crate::error::{ensure, error};
+use crate::layout::{Layout, check_broadcast};
+use crate::runtime::check_not_recording;
+use crate::term::{Formula, Operator, Storage, Term};
+use crate::{Axes, Order, Result, s, scheduler};
+use cluda_kernels::ir::Function::{Add, And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
+use cluda_kernels::ir::Type;
+use smallvec::smallvec;
+
+const MOST: usize = u32::MAX as usize;
+/// What can be wrong with a triplet. One pass finds the worse.
+const OUT_OF_ORDER: u8 = 1;
+const OUT_OF_RANGE: u8 = 2;
+/// An entry's place is a `u64`, with its row in the high half and its column in the low one.
+const ROW_SHIFT: u64 = 32;
+
+/// The untyped core of a [`Csr`](crate::Csr).
+pub(crate) struct SparseMatrix {
+    shape: [usize; 2],
+    rows: Segments,
+    /// As `u32`.
+    columns: Storage,
+    values: Storage,
+}
+
+impl SparseMatrix {
+    /// The matrix with a value at each row and column of three vectors. This waits.
+    pub(crate) fn from_triplets(
+        shape: [usize; 2],
+        [rows, columns, values]: [Formula; 3],
+    ) -> Result<Self> {
+        Operation::FromTriplets.check(&[values.ty(), rows.ty(), columns.ty()])?;
+        ensure!(
+            shape[0] < MOST && shape[1] <= MOST,
+            Shape,
+            "a sparse matrix's indices are 32-bit, so its shape cannot be {shape:?}"
+        );
+        check_not_recording("the making of a `Csr`")?;
+        // An index that is negative or too large for its half becomes one that no shape allows.
+        let half = |indices: &Formula| {
+            indices
+                .clone()
+                .map(|index| index.cast(Type::U64).with(Minimum, &Term::scalar(MOST as u64)))
+        };
+        let stored = eval_all(&[half(&rows).map(row_start).with(Or, half(&columns))?, values])?;
+        let (mut places, mut values) = (stored[0].clone(), stored[1].clone());
+        drop(stored);
+        ensure!(
+            places.shape().len() == 1,
+            Shape,
+            "triplets are vectors, not of the shape {:?}",
+            places.shape()
+        );
+        if !check_places(&places, shape, [rows, columns])? {
+            sort_pairs([&places, &values], 0.into())?;
+            let entries = Formula::load(&values);
+            let add = Operator::ordered(std::slice::from_ref(&entries.term), |a, b| {
+                Ok(smallvec![a[0].with(Add, &b[0])])
+            })?;
+            [places, values] =
+                reduce_by_key(entries, Formula::load(&places), &SegmentOperator::Plain(add, None))?;
+        }
+        let len = places.len();
+        ensure!(
+            len + shape[0] < MOST,
+            Shape,
+            "a sparse matrix's indices are 32-bit, so it cannot have {len} entries in {} rows",
+            shape[0]
+        );
+        let row_starts =
+            Formula::coordinate(places.queue(), &[shape[0] + 1], 0, Type::U64)?.map(row_start);
+        let offsets = search(Formula::load(&places), row_starts, Side::Left)?.cast(Type::U32);
+        // SAFETY: the places are sorted, and all are before the start of the row after the last.
+        let rows = unsafe { tile(offsets, len) }?;
+        Ok(Self { shape, rows, columns: eval(Formula::load(&places).cast(Type::U32))?, values })
+    }
+
+    /// The matrix whose row `r` has the columns and values from `offsets[r]` up to `offsets[r + 1]`. This waits.
+    pub(crate) fn from_offsets(
+        shape: [usize; 2],
+        [offsets, columns, values]: [Formula; 3],
+    ) -> Result<Self> {
+        Operation::FromOffsets.check(&[values.ty(), offsets.ty(), columns.ty()])?;
+        check_not_recording("the making of a `Csr`")?;
+        let own = &offsets.shape[..];
+        ensure!(
+            own == [shape[0].saturating_add(1)],
+            Shape,
+            "offsets of the shape {own:?} do not fit a matrix of {shape:?}"
+        );
+        let offsets = checked_offsets(&columns.shape, offsets)?;
+        check_broadcast(&values.shape, &columns.shape)?;
+        let rows = row_of_each(offsets, columns.len())?;
+        Self::from_triplets(shape, [rows.cast(Type::I64), columns.cast(Type::I64), values])
+    }
+
+    pub(crate) fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    pub(crate) fn offsets(&self) -> &Storage {
+        self.rows.offsets()
+    }
+
+    pub(crate) fn columns(&self) -> &Storage {
+        &self.columns
+    }
+
+    pub(crate) fn values(&self) -> &Storage {
+        &self.values
+    }
+
+    /// The product with a vector.
+    pub(crate) fn dot(&self, x: Formula) -> Result<Storage> {
+        let ty = Operation::SparseDot.result(&[self.values.ty(), x.ty()])?;
+        let product = Storage::uninit(&x.queue_to_write(&self.values)?, ty, &self.shape[..1])?;
+        self.dot_into(x, &product).map(|()| product)
+    }
+
+    pub(crate) fn dot_into(&self, x: Formula, out: &Storage) -> Result<()> {
+        Operation::SparseDot.check_into(&[self.values.ty(), x.ty()], out.ty())?;
+        let shape = self.shape;
+        ensure!(
+            x.shape[..] == shape[1..] && out.shape() == &shape[..1],
+            Shape,
+            "cannot multiply a matrix of the shape {shape:?} by {:?} to give {:?}",
+            x.shape,
+            out.shape()
+        );
+        self.multiply(x, out)
+    }
+
+    /// The product with a matrix or a vector, in column-major order if that is an array in that order.
+    pub(crate) fn matmul(&self, dense: Formula) -> Result<Storage> {
+        let ty = Operation::SparseMatmul.result(&[self.values.ty(), dense.ty()])?;
+        ensure!(
+            dense.shape.len() <= 2 && dense.shape.first() == Some(&self.shape[1]),
+            Shape,
+            "cannot multiply a sparse matrix of the shape {:?} by {:?}",
+            self.shape,
+            dense.shape
+        );
+        let order = match dense.term.layout().map(Layout::strides) {
+            Some(&[down, across]) if down.abs() < across.abs() => Order::F,
+            _ => Order::C,
+        };
+        let queue = dense.queue_to_write(&self.values)?;
+        let shape = [&self.shape[..1], &dense.shape[1..]].concat();
+        let product = Storage::uninit_with(&queue, ty, &shape, order, None)?;
+        self.multiply(dense, &product).map(|()| product)
+    }
+
+    fn multiply(&self, dense: Formula, out: &Storage) -> Result<()> {
+        let per_entry = [self.values.len(), 1];
+        let values = Formula::load(&self.values.reshaped(&per_entry[..out.shape().len()])?);
+        let rows = take_clamped(dense, 0, Formula::load(&self.columns))?;
+        let products = rows.map(Term::computed).with(Mul, values.map(Term::computed))?;
+        scheduler::run(&products.queue_to_write(out)?, |builder| {
+            self.rows.sum(builder, products.term.clone(), out)
+        })
+    }
+
+    /// The transpose, as a new matrix. This waits.
+    pub(crate) fn transposed(&self) -> Result<Self> {
+        let triplets = [&self.columns, &self.row_of_each()?, &self.values].map(Formula::load);
+        Self::from_triplets([self.shape[1], self.shape[0]], triplets)
+    }
+
+    /// The main diagonal, with zeros where there is no entry.
+    pub(crate) fn diagonal(&self) -> Result<Storage> {
+        let (queue, len) = (self.values.queue().clone(), self.shape[0].min(self.shape[1]));
+        let diagonal = generate(queue, &[len], Term::zero(self.values.ty()))?;
+        let columns = || Formula::load(&self.columns);
+        let is_on_it = columns().compare(Eq, Formula::load(&self.row_of_each()?))?;
+        let places = is_on_it.select(columns(), Formula::constant(Term::scalar(u32::MAX)))?;
+        let (places, values) = ((places, Placement::Replacing), Formula::load(&self.values));
+        Scatter::new(&diagonal, 0, places, values, Some(OutOfRange::Skip))?.put()?;
+        Ok(diagonal)
+    }
+
+    fn row_of_each(&self) -> Result<Storage> {
+        eval(row_of_each(Formula::load(self.offsets()).cast(Type::U64), self.values.len())?)
+    }
+}
+
+/// The place at which a row starts.
+fn row_start(row: Term) -> Term {
+    row.with(Shl, &Term::scalar(ROW_SHIFT))
+}
+
+/// The row of each entry as `u32`, given the rows' offsets as `u64`.
+fn row_of_each(offsets: Formula, entries: usize) -> Result<Formula> {
+    let entries = Formula::coordinate(offsets.own_queue()?, &[entries], 0, Type::U64)?;
+    let after = search(offsets, entries, Side::Right)?;
+    Ok(after.map(|after| after.with(Sub, &Term::scalar(1u64)).cast(Type::U32)))
+}
+
+/// Waits to see that some places are within a shape, and gives whether they ascend with no repeats.
+///
+/// The stored places are checked, since computing an expression again need not round it alike. The rows and columns that
+/// were `given` serve only for an error to quote.
+fn check_places(places: &Storage, shape: [usize; 2], given: [Formula; 2]) -> Result<bool> {
+    if places.len() == 0 {
+        return Ok(true);
+    }
+    let all = Axes::from(..);
+    let is_outside = |axis: usize| {
+        Formula::load(places).map(|place| {
+            let index = place.with(Shr, &Term::scalar([ROW_SHIFT, 0][axis]));
+            index
+                .with(And, &Term::scalar(MOST as u64))
+                .compare(Ge, &Term::scalar(shape[axis] as u64))
+        })
+    };
+    let earlier = shift(Formula::load(places), 0, 1, Beyond::EDGE)?.term;
+    let has_earlier =
+        Term::coordinate(places.shape(), 0)?.cast(Type::U64).compare(Gt, &Term::scalar(0u64));
+    let is_late = earlier.compare(Ge, &Term::load(places)).with(And, &has_earlier);
+    let faults = is_outside(0).with(Or, is_outside(1))?.map(|is_outside| {
+        let lesser = is_late.select(&Term::scalar(OUT_OF_ORDER), &Term::scalar(0u8));
+        is_outside.select(&Term::scalar(OUT_OF_RANGE), &lesser)
+    });
+    let [worst] = read::<u8, 1>(&Aggregate::Max.eval(faults, &all, Type::U8)?)?;
+    for (axis, (given, name)) in given.into_iter().zip(["row", "column"]).enumerate() {
+        if worst == OUT_OF_RANGE
+            && read::<bool, 1>(&Aggregate::Any.eval(is_outside(axis), &all, Type::Bool)?)? == [true]
+        {
+            let [at] =
+                read::<u64, 1>(&Aggregate::ArgMax.eval(is_outside(axis), &all, Type::U64)?)?;
+            let index = Storage::uninit(places.queue(), given.ty(), &[])?;
+            let given = given.viewed(|layout| layout.broadcast(places.shape()))?;
+            assign(&index, given.sliced(s![at as usize])?)?;
+            let index = Value::read(&index)?;
+            return Err(error!(
+                Index,
+                "triplet {at} has the {name} {index:?}, which is out of range for the shape {shape:?}"
+            ));
+        }
+    }
+    Ok(worst != OUT_OF_ORDER)
+}
