@@ -1,20 +1,18 @@
 //! Random arrays, from a generator that is a function of each element's index.
 
+pub(crate) mod distributions;
 mod draws;
 
 pub(crate) use draws::Draws;
 
-use crate::error::{ensure, error};
-use crate::layout::check_shape;
+use crate::error::error;
+use crate::ops::value::Value;
 use crate::runtime::recorder;
 use crate::term::{Formula, Storage, Term};
-use crate::{
-    Array, ArrayView, Element, Elementwise, Expr, Expression, Float, Integer, Queue, Result,
-};
-use cluda_kernels::ir::Function::{self, RandomBelow, RandomPair, RandomWord};
-use cluda_kernels::ir::Type;
+use crate::{Array, Elementwise, Expr, Expression, Float, Integer, Queue, Result};
+use cluda_kernels::ir::Function::Add;
 use std::fmt;
-use std::ops::{Bound, RangeBounds};
+use std::ops::RangeBounds;
 
 /// One sort of so few keys takes less time than the launches that could halve it.
 const SHORT_PERMUTATION: usize = 1 << 12;
@@ -64,14 +62,6 @@ impl fmt::Debug for Random {
             .field("block", &self.block)
             .finish()
     }
-}
-
-/// Some of a generator's blocks, to be read at each point of a shape.
-struct Draw {
-    /// The seed, the stream and the first block. Every use has these same terms, so that a compiler sees which share a
-    /// block.
-    source: [Expr<'static, u64>; 3],
-    index: Expr<'static, u64>,
 }
 
 impl Random {
@@ -130,25 +120,18 @@ impl Random {
         first
     }
 
-    /// Like [`take_blocks`](Self::take_blocks), with the seed and the stream, for the device.
-    fn source(&mut self, blocks: u64) -> [Expr<'static, u64>; 3] {
-        let first = self.take_blocks(blocks);
-        let first = match &self.counter {
-            Some(counter) => ArrayView::<u64>::new(counter.clone()) + first,
-            None => first.into(),
-        };
-        [self.seed.into(), self.stream.into(), first]
+    /// Like [`take_blocks`](Self::take_blocks), as a formula, which moves on with each run of a replay.
+    fn take_blocks_on_device(&mut self, blocks: u64) -> Formula {
+        let first = Term::scalar(self.take_blocks(blocks));
+        match &self.counter {
+            Some(counter) => Formula::load(counter).map(|counter| counter.with(Add, &first)),
+            None => Formula::constant(first),
+        }
     }
 
     /// Values from 0 up to 1, evenly spaced as finely as the type allows near 1.
     pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
-        match T::TYPE {
-            Type::F64 => ((draw.pair(&draw.index) >> 11).cast::<f64>() * 0.5f64.powi(53)).cast(),
-            Type::F32 => fraction(draw.word(&draw.index), 24).cast(),
-            Type::F16 => fraction(draw.word(&draw.index), 11).cast(),
-            _ => fraction(draw.word(&draw.index), 8).cast(),
-        }
+        Expr::new(distributions::uniform(self, T::TYPE, shape.as_ref()))
     }
 
     /// Integers from a range, all exactly as likely. `..` is every value of the type. An empty range is an
@@ -158,58 +141,19 @@ impl Random {
         shape: impl AsRef<[usize]>,
         range: impl RangeBounds<T>,
     ) -> Expr<'static, T> {
-        let bound = |bound: Bound<&T>, inwards: i128, widest: T| match bound {
-            Bound::Included(value) => value.as_i128().unwrap_or_default(),
-            Bound::Excluded(value) => value.as_i128().unwrap_or_default() + inwards,
-            Bound::Unbounded => widest.as_i128().unwrap_or_default(),
-        };
-        let (least, most) =
-            (bound(range.start_bound(), 1, T::LOWEST), bound(range.end_bound(), -1, T::HIGHEST));
-        let draw = self.draw(shape.as_ref(), 8);
-        let above_least = match u64::try_from(most - least + 1) {
-            Ok(count) => draw.apply(RandomBelow, &draw.index, Some(count)),
-            Err(_) => draw.pair(&draw.index),
-        };
-        (above_least + least as u64).cast::<T>().then(|values| {
-            ensure!(
-                least <= most,
-                Invalid,
-                "there are no integers in the range {least}..{}",
-                most + 1
-            );
-            Ok(values)
-        })
+        let bounds =
+            [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(Value::of));
+        Expr::new(distributions::integers(self, T::TYPE, shape.as_ref(), bounds))
     }
 
     /// Normal values with a mean of 0 and a standard deviation of 1. They reach 6.7, or 9.5 for `f64`.
     pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        /// Box and Muller's method makes two neighbours of the same two draws.
-        fn from_pairs<F: Float>(
-            index: &Expr<'static, u64>,
-            unit: impl Fn(&Expr<'static, u64>) -> Expr<'static, F>,
-        ) -> Expr<'static, F> {
-            let [even, odd] = [Function::EvenOfPair, Function::OddOfPair]
-                .map(|side| index.clone().apply::<u64>(side, []));
-            let radius = unit(&even).apply::<F>(Function::NormalRadius, []);
-            let turn = unit(&odd) * F::from_f64(2.0);
-            radius * (&turn + even.eq(index).if_else(F::from_f64(0.5), F::zeroed())).sinpi()
-        }
-        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
-        match T::TYPE {
-            Type::F64 => from_pairs(&draw.index, |index| draw.positive_f64(index)).cast(),
-            _ => from_pairs(&draw.index, |index| draw.positive_f32(index)).cast(),
-        }
+        Expr::new(distributions::normal(self, T::TYPE, shape.as_ref()))
     }
 
     /// Exponential values with a mean of 1.
     pub fn exponential<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        let draw = self.draw(shape.as_ref(), size_of::<T>().max(4));
-        match T::TYPE {
-            Type::F64 => {
-                draw.positive_f64(&draw.index).apply::<f64>(Function::RandomLog, []).abs().cast()
-            }
-            _ => draw.positive_f32(&draw.index).apply::<f32>(Function::RandomLog, []).abs().cast(),
-        }
+        Expr::new(distributions::exponential(self, T::TYPE, shape.as_ref()))
     }
 
     /// Values that are true with a probability. One outside 0 to 1 is an error when they are evaluated.
@@ -218,15 +162,7 @@ impl Random {
         shape: impl AsRef<[usize]>,
         probability: f64,
     ) -> Expr<'static, bool> {
-        let draw = self.draw(shape.as_ref(), 8);
-        (draw.pair(&draw.index) >> 1).lt((probability * 2f64.powi(63)) as u64).then(|values| {
-            ensure!(
-                (0.0..=1.0).contains(&probability),
-                Invalid,
-                "a probability is from 0 to 1, not {probability}"
-            );
-            Ok(values)
-        })
+        Expr::new(distributions::bernoulli(self, shape.as_ref(), probability))
     }
 
     /// The numbers from 0 up to `len`, in a random order. It costs as much as a sort of 32-bit pairs.
@@ -236,7 +172,7 @@ impl Random {
     #[doc(alias("shuffle", "randperm"))]
     pub fn permutation(&mut self, len: usize) -> Result<Array<u64>> {
         // It is the order of 64-bit keys. Their high words settle nearly all of that, in half the passes.
-        let [.., first] = self.source(0);
+        let first = Expr::<u64>::new(Ok(self.take_blocks_on_device(0)));
         let keys = self.integers::<u64>([len], ..);
         let Some(narrow) = u32::try_from(len).ok().filter(|_| len > SHORT_PERMUTATION) else {
             return keys.argsort(0);
@@ -254,60 +190,5 @@ impl Random {
             settle_ties.run((&high, &order, &mut out, self.seed, self.stream, &block))?;
             Ok(out)
         }
-    }
-
-    /// Takes `bytes` for each element of a shape, in whole blocks.
-    fn draw(&mut self, shape: &[usize], bytes: usize) -> Draw {
-        let index = check_shape(shape).and_then(|()| Term::flat_index(shape, 0));
-        let len = if index.is_ok() { shape.iter().product::<usize>() } else { 0 };
-        let index = index.map(|index| {
-            Formula::new(
-                index.map(Function::UnsignedIndex, Type::U64),
-                shape,
-                Some(self.queue.clone()),
-            )
-        });
-        let source = self.source((len * bytes).div_ceil(16) as u64);
-        Draw { source, index: Expr::new(index) }
-    }
-}
-
-/// The top bits of a word, from 0 up to 1.
-fn fraction(word: Expr<'static, u32>, bits: u32) -> Expr<'static, f32> {
-    (word >> (32 - bits)).cast::<f32>() * 0.5f32.powi(bits as i32)
-}
-
-impl Draw {
-    fn apply<T: Element>(
-        &self,
-        function: Function,
-        index: &Expr<'static, u64>,
-        last: Option<u64>,
-    ) -> Expr<'static, T> {
-        let [seed, stream, block] = self.source.clone();
-        seed.apply(
-            function,
-            [stream, block, index.clone()]
-                .into_iter()
-                .chain(last.map(Expr::from))
-                .map(Expr::into_formula),
-        )
-    }
-
-    fn word(&self, index: &Expr<'static, u64>) -> Expr<'static, u32> {
-        self.apply(RandomWord, index, None)
-    }
-
-    fn pair(&self, index: &Expr<'static, u64>) -> Expr<'static, u64> {
-        self.apply(RandomPair, index, None)
-    }
-
-    /// Above 0, and at most 1. All the bits count near 0, which gives a logarithm its tail.
-    fn positive_f32(&self, index: &Expr<'static, u64>) -> Expr<'static, f32> {
-        (self.word(index).cast::<f32>() + 0.5) * 0.5f32.powi(32)
-    }
-
-    fn positive_f64(&self, index: &Expr<'static, u64>) -> Expr<'static, f64> {
-        (self.pair(index).cast::<f64>() + 0.5) * 0.5f64.powi(64)
     }
 }
