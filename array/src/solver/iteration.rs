@@ -1,9 +1,16 @@
 //! The steps of conjugate gradients, which never wait for the device.
 
-use super::{LinearOperator, Preconditioner};
-use crate::Result;
-use crate::prelude::*;
+use super::system::{Preconditioning, System};
+use crate::ops::create::generate;
+use crate::ops::evaluate::{Aliasing, assign, assign_all};
+use crate::ops::reductions::{Aggregate, sums};
+use crate::ops::transfer::read;
+use crate::ops::value::Value;
 use crate::runtime::{Player, Rights};
+use crate::term::{Formula, Storage, Term};
+use crate::{Axes, Result};
+use cluda_kernels::ir::Function::{Abs, Add, And, Div, Eq, Gt, IsFinite, Le, Mul, Sub};
+use cluda_kernels::ir::Type;
 
 /// Once a run has left `Running`, its steps change nothing.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,86 +28,76 @@ const STEP: u64 = 4;
 
 /// The usual names: `r` is the residual, `z` that preconditioned, `p` the direction and `q` its image.
 /// All four are divided by `scale`, so that their squares neither overflow nor vanish.
-pub(super) struct Iteration<'a, T: Float> {
-    operator: &'a dyn LinearOperator<T>,
-    matrix: Option<&'a Csr<T>>,
-    preconditioner: &'a Preconditioner<'a, T>,
-    b: Expr<'a, T>,
-    x: ArrayViewMut<'a, T>,
+pub(super) struct Iteration<'a> {
+    system: &'a System<'a>,
     tolerance: f64,
     /// The norm of `b`, as its largest magnitude and a factor.
     b_norm: [f64; 2],
     /// The largest magnitude in the residual that this run started from.
-    scale: T,
+    scale: f64,
     /// The `rr` that is small enough.
-    goal: T,
-    r: Array<T>,
-    p: Array<T>,
+    goal: f64,
+    r: Storage,
+    p: Storage,
     /// It holds `z` too, between two products, if that needs memory.
-    q: Array<T>,
-    rr: Array<T>,
-    rz: Array<T>,
-    pq: Array<T>,
-    alpha: Array<T>,
+    q: Storage,
+    rr: Storage,
+    rz: Storage,
+    pq: Storage,
+    alpha: Storage,
     /// Whether this step changes anything.
-    moves: Array<bool>,
-    beta: Array<T>,
+    moves: Storage,
+    beta: Storage,
     /// The steps and the state, so that a check is one transfer.
-    tally: Array<u64>,
+    tally: Storage,
     /// This run's replays: of a whole step, or else of what follows the operator and what follows the preconditioner.
     players: [Option<Player>; 2],
 }
 
-fn is_positive<'a, T: Float>(value: &Expr<'a, T>) -> Expr<'a, bool> {
-    value.gt(T::zeroed()) & value.is_finite()
+/// Waits, and gives the largest magnitude among some real floats.
+pub(super) fn largest_magnitude(values: Formula) -> Result<Value> {
+    let ty = values.ty();
+    Value::read(&Aggregate::Max.eval(
+        values.map(|value| value.map(Abs, ty)),
+        &Axes::from(..),
+        ty,
+    )?)
 }
 
-/// How far a step goes along its direction, and whether it goes at all.
-fn stride<'a, T: Float>(
-    rz: impl Into<Expr<'a, T>>,
-    pq: &'a Array<T>,
-    tally: impl Into<Expr<'a, u64>>,
-) -> (Expr<'a, T>, Expr<'a, bool>) {
-    let rz = rz.into();
-    let alpha = &rz / pq;
-    let moves = (tally.into() & (STEP - 1)).eq(RUNNING) & is_positive(&rz) & is_positive(&alpha);
-    (alpha, moves)
+fn is_positive(value: &Term) -> Term {
+    value.compare(Gt, &Term::zero(value.ty())).with(And, &value.map(IsFinite, Type::Bool))
 }
 
-impl<'a, T: Float> Iteration<'a, T> {
-    pub(super) fn new(
-        operator: &'a dyn LinearOperator<T>,
-        preconditioner: &'a Preconditioner<'a, T>,
-        b: Expr<'a, T>,
-        largest: T,
-        x: ArrayViewMut<'a, T>,
-        tolerance: f64,
-    ) -> Result<Self> {
-        let (queue, bb) = (x.queue(), (&b / largest).square().sum()?.item()?.as_f64());
-        let (vector, scalar) = (|| Array::zeros(queue, x.shape()), || Array::zeros(queue, []));
-        let (r, p, q) = (vector()?, vector()?, vector()?);
-        let (rr, rz, alpha, beta) = (scalar()?, scalar()?, scalar()?, scalar()?);
-        let (pq, moves, tally) = (scalar()?, Array::zeros(queue, [])?, Array::zeros(queue, [])?);
+fn is_running(tally: &Term) -> Term {
+    tally.with(And, &Term::scalar(STEP - 1)).compare(Eq, &Term::scalar(RUNNING))
+}
+
+impl<'a> Iteration<'a> {
+    /// `largest` is the largest magnitude in the right-hand side, and is not zero.
+    pub(super) fn new(system: &'a System<'a>, largest: f64, tolerance: f64) -> Result<Self> {
+        let (x, ty) = (system.x, system.x.ty());
+        let squares = system.b.clone().map(|b| {
+            let scaled = b.with(Div, &Term::float(ty, largest));
+            scaled.with(Mul, &scaled)
+        });
+        let bb = Value::read(&Aggregate::Sum.eval(squares, &Axes::from(..), ty)?)?.to_f64();
+        let zeros = |ty, shape| generate(x.queue().clone(), shape, Term::zero(ty));
         Ok(Self {
-            operator,
-            matrix: operator.as_csr(),
-            preconditioner,
-            b,
-            x,
+            system,
             tolerance,
-            b_norm: [largest.as_f64(), bb.sqrt()],
+            b_norm: [largest, bb.sqrt()],
             scale: largest,
-            goal: T::zeroed(),
-            r,
-            p,
-            q,
-            rr,
-            rz,
-            pq,
-            alpha,
-            moves,
-            beta,
-            tally,
+            goal: 0.0,
+            r: zeros(ty, x.shape())?,
+            p: zeros(ty, x.shape())?,
+            q: zeros(ty, x.shape())?,
+            rr: zeros(ty, &[])?,
+            rz: zeros(ty, &[])?,
+            pq: zeros(ty, &[])?,
+            alpha: zeros(ty, &[])?,
+            beta: zeros(ty, &[])?,
+            moves: zeros(Type::Bool, &[])?,
+            tally: zeros(Type::U64, &[])?,
             players: [None, None],
         })
     }
@@ -109,42 +106,48 @@ impl<'a, T: Float> Iteration<'a, T> {
     pub(super) fn restart(&mut self) -> Result<f64> {
         // They hold the last run's scale and goal.
         self.players = [None, None];
-        self.operator.apply(self.x.view(), self.q.view_mut())?;
-        self.scale = (&self.b - &self.q).abs().max()?.item()?;
-        if self.scale == T::zeroed() {
+        let System { operator, preconditioning, b, x, .. } = self.system;
+        operator(x, &self.q)?;
+        let residual = b.clone().with(Sub, Formula::load(&self.q))?;
+        self.scale = largest_magnitude(residual.clone())?.to_f64();
+        if self.scale == 0.0 {
             return Ok(0.0);
         }
         // No run truly gets this far, and well beyond it the squares would vanish.
-        let floor = if size_of::<T>() == 8 { 1e-20 } else { 1e-10 };
-        self.goal = T::from_f64((self.tolerance / self.unit()).max(floor).powi(2));
-        self.r.assign((&self.b - &self.q) / self.scale)?;
-        if let Preconditioner::Operator(inverse) = self.preconditioner {
-            inverse.apply(self.r.view(), self.q.view_mut())?;
+        let floor = if x.ty() == Type::F64 { 1e-20 } else { 1e-10 };
+        self.goal = (self.tolerance / self.unit()).max(floor).powi(2);
+        assign(&self.r, residual.map(|r| r.with(Div, &self.float(self.scale))))?;
+        if let Preconditioning::Operator(inverse) = preconditioning {
+            inverse(&self.r, &self.q)?;
         }
-        (self.rr, self.rz) = self.products()?;
-        self.p.assign(z(self.preconditioner, &self.r, &self.q))?;
-        self.tally.update(|tally| (tally & !(STEP - 1)) + RUNNING)?;
+        [self.rr, self.rz] = self.products()?;
+        assign(&self.p, self.z()?)?;
+        let restarted = |tally: Term| {
+            tally.with(And, &Term::scalar(!(STEP - 1))).with(Add, &Term::scalar(RUNNING))
+        };
+        assign(&self.tally, Formula::load(&self.tally).map(restarted))?;
         self.residual()
     }
 
     /// Enqueues some steps.
     pub(super) fn advance(&mut self, steps: usize) -> Result<()> {
-        let inverse = match self.preconditioner {
-            Preconditioner::Operator(inverse) => Some(inverse),
+        let System { operator, matrix, preconditioning, .. } = self.system;
+        let inverse = match preconditioning {
+            Preconditioning::Operator(inverse) => Some(inverse),
             _ => None,
         };
-        let after_product = |own: &mut Self| own.move_residual().and_then(|()| own.turn());
-        if let (Some(matrix), None) = (self.matrix, inverse) {
+        let after_product = |own: &Self| own.move_residual().and_then(|()| own.turn());
+        if let (Some(matrix), None) = (matrix, inverse) {
             return self.replay(0, steps, |own| {
-                matrix.dot_into(&own.p, &mut own.q)?;
+                matrix.dot_into(Formula::load(&own.p), &own.q)?;
                 after_product(own)
             });
         }
         for _ in 0..steps {
-            self.operator.apply(self.p.view(), self.q.view_mut())?;
+            operator(&self.p, &self.q)?;
             if let Some(inverse) = inverse {
                 self.replay(0, 1, Self::move_residual)?;
-                inverse.apply(self.r.view(), self.q.view_mut())?;
+                inverse(&self.r, &self.q)?;
                 self.replay(1, 1, Self::turn)?;
             } else {
                 self.replay(0, 1, after_product)?;
@@ -158,83 +161,99 @@ impl<'a, T: Float> Iteration<'a, T> {
         &mut self,
         number: usize,
         times: usize,
-        part: impl FnOnce(&mut Self) -> Result<()>,
+        part: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
         let player = match &mut self.players[number] {
             Some(player) => player,
             None => {
-                let player = Player::record(self.x.queue().clone(), Rights::All, || part(self))?;
+                let player = Player::record(self.r.queue().clone(), Rights::All, || part(self))?;
                 self.players[number].insert(player)
             }
         };
-        // SAFETY: a part writes only this iteration's arrays, and reads only those and what it borrows.
+        // SAFETY: a part writes only this iteration's arrays and the solution, and reads only those and the system.
         unsafe { player.run(times) }
     }
 
-    fn move_residual(&mut self) -> Result<()> {
-        (&self.p * &self.q).sum_into(.., &mut self.pq)?;
-        let (alpha, moves) = stride(&self.rz, &self.pq, &self.tally);
-        self.r.update(|r| moves.if_else(r - &alpha * &self.q, r))
+    /// How far a step goes along its direction, and whether it goes at all.
+    fn stride(&self, rz: &Term, tally: &Term) -> (Term, Term) {
+        let alpha = rz.with(Div, &Term::load(&self.pq));
+        let moves = is_running(tally).with(And, &is_positive(rz)).with(And, &is_positive(&alpha));
+        (alpha, moves)
+    }
+
+    fn move_residual(&self) -> Result<()> {
+        let products = Formula::load(&self.p).with(Mul, Formula::load(&self.q))?;
+        Aggregate::Sum.write(products, &Axes::from(..), &self.pq)?;
+        let (alpha, moves) = self.stride(&Term::load(&self.rz), &Term::load(&self.tally));
+        let moved =
+            |r: Term| moves.select(&r.with(Sub, &alpha.with(Mul, &Term::load(&self.q))), &r);
+        assign(&self.r, Formula::load(&self.r).map(moved))
     }
 
     /// Moves `x`, and finds the next direction. `z` is ready.
-    fn turn(&mut self) -> Result<()> {
-        let (rr, rz) = self.products()?;
-        (
-            &mut self.rr,
-            &mut self.rz,
-            &mut self.alpha,
-            &mut self.beta,
-            &mut self.moves,
-            &mut self.tally,
-        )
-            .update(|(_, before, _, _, _, tally)| {
-                let (alpha, moves) = stride(before, &self.pq, tally);
-                let moved = rr.le(self.goal).if_else(STEP + CONVERGED, STEP + RUNNING);
-                let change =
-                    (tally & (STEP - 1)).eq(RUNNING).if_else(moves.if_else(moved, BROKE_DOWN), 0);
-                (Expr::from(&rr), Expr::from(&rz), alpha, &rz / before, moves, tally + change)
-            })?;
-
-        let moves = &self.moves;
+    fn turn(&self) -> Result<()> {
+        self.update_scalars()?;
         // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
-        let (z, length) = (z(self.preconditioner, &self.r, &self.q), &self.alpha * self.scale);
-        (&mut self.x, &mut self.p).update(|(x, p)| {
-            (moves.if_else(x + &length * p, x), moves.if_else(&z + &self.beta * p, p))
-        })
+        let [p, moves, alpha, beta] =
+            [&self.p, &self.moves, &self.alpha, &self.beta].map(|array| Term::load(array));
+        let length = alpha.with(Mul, &self.float(self.scale));
+        let x = Formula::load(self.system.x)
+            .map(|x| moves.select(&x.with(Add, &length.with(Mul, &p)), &x));
+        let direction = self.z()?.map(|z| moves.select(&z.with(Add, &beta.with(Mul, &p)), &p));
+        assign_all(&[self.system.x, &self.p], &[x, direction], Aliasing::Unknown)
+    }
+
+    /// Finds the new residual's products, and from them and the old ones, the step's scalars and its tally.
+    fn update_scalars(&self) -> Result<()> {
+        let [rr, rz] = self.products()?.each_ref().map(Formula::load);
+        let (old_rz, tally) = (Term::load(&self.rz), Term::load(&self.tally));
+        let (alpha, moves) = self.stride(&old_rz, &tally);
+        let has_converged = rr.term.compare(Le, &self.float(self.goal));
+        let moved =
+            has_converged.select(&Term::scalar(STEP + CONVERGED), &Term::scalar(STEP + RUNNING));
+        let if_running = moves.select(&moved, &Term::scalar(BROKE_DOWN));
+        let change = is_running(&tally).select(&if_running, &Term::scalar(0u64));
+        let beta = rz.term.with(Div, &old_rz);
+        let [alpha, beta, moves, tally] = [alpha, beta, moves, tally.with(Add, &change)]
+            .map(|term| Formula::new(term, &[], Some(self.tally.queue().clone())));
+        let scalars = [&self.rr, &self.rz, &self.alpha, &self.beta, &self.moves, &self.tally];
+        assign_all(&scalars, &[rr, rz, alpha, beta, moves, tally], Aliasing::Unknown)
     }
 
     /// Waits, and gives the run's state and the steps that all runs have taken.
     pub(super) fn check(&self) -> Result<(State, usize)> {
-        let tally = self.tally.item()?;
+        let [tally] = read::<u64, 1>(&self.tally)?;
         let state = [State::Running, State::Converged, State::BrokeDown][(tally % STEP) as usize];
         Ok((state, (tally / STEP) as usize))
     }
 
     /// Waits, and gives the iteration's own estimate.
     pub(super) fn residual(&self) -> Result<f64> {
-        Ok(self.rr.item()?.as_f64().sqrt() * self.unit())
+        Ok(Value::read(&self.rr)?.to_f64().sqrt() * self.unit())
     }
 
     /// The relative residual that an `r` with a norm of one stands for.
     fn unit(&self) -> f64 {
-        self.scale.as_f64() / self.b_norm[0] / self.b_norm[1]
+        self.scale / self.b_norm[0] / self.b_norm[1]
+    }
+
+    /// A number in the system's type.
+    fn float(&self, value: f64) -> Term {
+        Term::float(self.r.ty(), value)
     }
 
     /// `r·r` and `r·z`.
-    fn products(&self) -> Result<(Array<T>, Array<T>)> {
-        (&self.r * &self.r, &self.r * z(self.preconditioner, &self.r, &self.q)).sum()
+    fn products(&self) -> Result<[Storage; 2]> {
+        let r = || Formula::load(&self.r);
+        let totals = sums(&[r().with(Mul, r())?, r().with(Mul, self.z()?)?])?;
+        Ok([totals[0].clone(), totals[1].clone()])
     }
-}
 
-fn z<'a, T: Float>(
-    preconditioner: &Preconditioner<'a, T>,
-    r: &'a Array<T>,
-    q: &'a Array<T>,
-) -> Expr<'a, T> {
-    match preconditioner {
-        Preconditioner::None => r.into(),
-        Preconditioner::Jacobi(diagonal) => r / diagonal,
-        Preconditioner::Operator(_) => q.into(),
+    fn z(&self) -> Result<Formula> {
+        match &self.system.preconditioning {
+            Preconditioning::None => Ok(Formula::load(&self.r)),
+            Preconditioning::Jacobi(diagonal) => Formula::load(&self.r).with(Div, diagonal.clone()),
+            Preconditioning::Operator(_) => Ok(Formula::load(&self.q)),
+        }
     }
 }

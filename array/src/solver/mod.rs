@@ -16,13 +16,13 @@
 //! ```
 
 mod iteration;
+pub(crate) mod restarts;
+pub(crate) mod system;
 
-use crate::error::ensure;
-use crate::layout::check_broadcast;
-use crate::runtime::check_not_recording;
-use crate::{Array, ArrayView, ArrayViewMut, Csr, Expr, Expression, Float, Number, Result};
-use iteration::{Iteration, State};
+use crate::{ArrayView, ArrayViewMut, Csr, Element, Expr, Float, Number, Result};
+use restarts::Limits;
 use std::fmt;
+use system::{LinearMap, Preconditioning, System};
 
 /// A linear map from arrays of one shape to others: a [`Csr`], or a closure like `apply`.
 pub trait LinearOperator<T> {
@@ -65,13 +65,10 @@ impl<T, O: LinearOperator<T> + ?Sized> LinearOperator<T> for Borrowed<'_, O> {
     fn apply(&self, x: ArrayView<'_, T>, y: ArrayViewMut<'_, T>) -> Result<()> {
         self.0.apply(x, y)
     }
+}
 
-    fn as_csr(&self) -> Option<&Csr<T>>
-    where
-        T: Number,
-    {
-        self.0.as_csr()
-    }
+fn untyped<T: Element>(operator: &(impl LinearOperator<T> + ?Sized)) -> LinearMap<'_> {
+    Box::new(|x, y| operator.apply(ArrayView::new(x.clone()), ArrayViewMut::new(y.clone())))
 }
 
 /// How a solve ended.
@@ -124,9 +121,7 @@ enum Preconditioner<'a, T> {
 /// [now and then](Self::check_every), to see whether it has.
 #[must_use]
 pub struct ConjugateGradients<'a, T> {
-    tolerance: f64,
-    max_iterations: Option<usize>,
-    check_every: usize,
+    limits: Limits,
     preconditioner: Preconditioner<'a, T>,
     on_progress: Option<Box<dyn FnMut(Progress) + 'a>>,
 }
@@ -135,9 +130,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
     /// A solver that stops once `‖b − A x‖ ≤ tolerance ‖b‖`.
     pub fn new(tolerance: f64) -> Self {
         Self {
-            tolerance,
-            max_iterations: None,
-            check_every: 10,
+            limits: Limits { tolerance, max_iterations: None, check_every: 10 },
             preconditioner: Preconditioner::None,
             on_progress: None,
         }
@@ -145,13 +138,13 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
 
     /// Limits the steps. The limit is otherwise ten for each unknown.
     pub fn max_iterations(self, most: usize) -> Self {
-        Self { max_iterations: Some(most), ..self }
+        Self { limits: Limits { max_iterations: Some(most), ..self.limits }, ..self }
     }
 
     /// Sets how many steps are enqueued between the host's checks: 10 otherwise, and at least 1. The
     /// result is the same for any number.
     pub fn check_every(self, steps: usize) -> Self {
-        Self { check_every: steps.max(1), ..self }
+        Self { limits: Limits { check_every: steps.max(1), ..self.limits }, ..self }
     }
 
     /// Preconditions by the operator's diagonal, which fuses into the solver's own kernels.
@@ -180,77 +173,28 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
         b: impl Into<Expr<'b, T>>,
         x: impl Into<ArrayViewMut<'x, T>>,
     ) -> Result<Report> {
-        check_not_recording("`solve`")?;
-        let (b, mut x, tolerance) = (b.into(), x.into(), self.tolerance);
-        ensure!(
-            size_of::<T>() >= 4,
-            Unsupported,
-            "the solver needs f32 or f64, not {}",
-            T::TYPE.name()
-        );
-        ensure!((0.0..).contains(&tolerance), Invalid, "a tolerance cannot be {tolerance}");
-        ensure!(
-            b.shape()? == x.shape(),
-            Shape,
-            "cannot solve for the shape {:?} from a right-hand side of {:?}",
-            x.shape(),
-            b.shape()?
-        );
-        if let Preconditioner::Jacobi(diagonal) = &self.preconditioner {
-            let own = diagonal.shape()?;
-            ensure!(
-                check_broadcast(own, x.shape()).is_ok(),
-                Shape,
-                "a diagonal of the shape {own:?} cannot precondition a system of {:?}",
-                x.shape()
-            );
-        }
-        let largest = if x.is_empty() { T::zeroed() } else { b.abs().max()?.item()? };
-        ensure!(largest.as_f64().is_finite(), Invalid, "the right-hand side holds {largest:?}");
-        if largest == T::zeroed() {
-            // The operator still gets its say on the shape.
-            operator.apply(x.view(), Array::zeros(x.queue(), x.shape())?.view_mut())?;
-            return x.fill(largest).map(|()| Report {
-                outcome: Outcome::Converged,
-                iterations: 0,
-                residual: 0.0,
-            });
-        }
-        let (operator, most) = (Borrowed(operator), self.max_iterations.unwrap_or(10 * x.len()));
-        let mut iteration =
-            Iteration::new(&operator, &self.preconditioner, b, largest, x.view_mut(), tolerance)?;
-
-        // The iteration's own residual drifts from the true one, so each run ends by measuring that.
-        let (mut iterations, mut state, mut before) = (0, State::Running, f64::INFINITY);
-        loop {
-            let residual = iteration.restart()?;
-            let outcome = match state {
-                _ if residual <= tolerance => Some(Outcome::Converged),
-                State::BrokeDown => Some(Outcome::BrokeDown),
-                _ if !residual.is_finite() => Some(Outcome::BrokeDown),
-                _ if iterations >= most => Some(Outcome::OutOfIterations),
-                _ if residual >= before => Some(Outcome::Stagnated),
-                _ => None,
-            };
-            if let Some(outcome) = outcome {
-                return Ok(Report { outcome, iterations, residual });
+        let preconditioning = match &self.preconditioner {
+            Preconditioner::None => Preconditioning::None,
+            Preconditioner::Jacobi(diagonal) => {
+                Preconditioning::Jacobi(diagonal.clone().into_formula()?)
             }
-            (state, before) = (State::Running, residual);
-            while state == State::Running && iterations < most {
-                iteration.advance(self.check_every.min(most - iterations))?;
-                (state, iterations) = iteration.check()?;
-                if let Some(on_progress) = &mut self.on_progress {
-                    on_progress(Progress { iterations, residual: iteration.residual()? });
-                }
-            }
-        }
+            Preconditioner::Operator(inverse) => Preconditioning::Operator(untyped(&**inverse)),
+        };
+        let system = System {
+            operator: untyped(operator),
+            matrix: operator.as_csr().map(|csr| &csr.matrix),
+            preconditioning,
+            b: b.into().into_formula()?,
+            x: &x.into().storage,
+        };
+        restarts::solve(&system, self.limits, self.on_progress.as_deref_mut())
     }
 }
 
 impl<T> fmt::Debug for ConjugateGradients<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("ConjugateGradients").field("tolerance", &self.tolerance))
-            .field("max_iterations", &self.max_iterations)
+        (f.debug_struct("ConjugateGradients").field("tolerance", &self.limits.tolerance))
+            .field("max_iterations", &self.limits.max_iterations)
             .finish_non_exhaustive()
     }
 }
