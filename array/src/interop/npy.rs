@@ -4,7 +4,7 @@ use crate::api::for_readers;
 use crate::error::error;
 use crate::layout::Layout;
 use crate::term::Storage;
-use crate::{Array, Element, Order, Queue, Result};
+use crate::{Array, Element, Order, Queue, Result, ops};
 use cluda_kernels::ir::{Family, Type};
 use ndarray_npy::npy::header::{self, Header};
 use std::fs::File;
@@ -35,14 +35,7 @@ macro_rules! save_npy {
         /// # Errors
         /// If the file cannot be written.
         pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
-            let fortran = self.is_contiguous(Order::F) && !self.is_contiguous(Order::C);
-            let (layout, values) = match fortran {
-                true => (header::Layout::Fortran, self.t().to_vec()?),
-                false => (header::Layout::Standard, self.to_vec()?),
-            };
-            let path = path.as_ref();
-            save(path, T::TYPE, layout, self.shape(), bytemuck::cast_slice(&values))
-                .map_err(|cause| error!(File, "cannot save {}: {cause}", path.display()))
+            save(&self.storage, path.as_ref())
         }
     };
 }
@@ -160,7 +153,19 @@ fn parse_header(text: &[u8]) -> Result<Header, String> {
     Header::from_reader(&mut &text[..]).map_err(|cause| format!("its header is malformed: {cause}"))
 }
 
-fn save(
+fn save(storage: &Storage, path: &Path) -> Result<()> {
+    let own = storage.layout();
+    let (layout, in_order) = if own.is_contiguous(Order::F) && !own.is_contiguous(Order::C) {
+        (header::Layout::Fortran, own.transposed())
+    } else {
+        (header::Layout::Standard, own.clone())
+    };
+    let data = ops::transfer::to_bytes(&storage.with_layout(in_order))?;
+    write_file(path, storage.ty(), layout, storage.shape(), &data)
+        .map_err(|cause| error!(File, "cannot save {}: {cause}", path.display()))
+}
+
+fn write_file(
     path: &Path,
     ty: Type,
     layout: header::Layout,

@@ -16,11 +16,7 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// If the elements are records, or earlier work has faulted.
     pub fn into_dlpack(self) -> Result<DlPack, Refused<Self>> {
-        let export = |array: &Self| {
-            let tensor = to_tensor(array.storage.clone())?;
-            array.queue().finish().map(|()| tensor)
-        };
-        Refused::unless(self, export).map(|(_, tensor)| tensor)
+        Refused::unless(self, |array| DlPack::export(&array.storage)).map(|(_, tensor)| tensor)
     }
 
     /// Like [`into_dlpack`](Self::into_dlpack), but on a GPU only the consumer's stream waits, not the
@@ -30,8 +26,21 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// As for `into_dlpack`, or if the queue is of another device.
     pub fn into_dlpack_for(self, consumer: &Queue) -> Result<DlPack, Refused<Self>> {
-        let export = |array: &Self| to_tensor(array.storage.clone().on(consumer));
-        let (_, mut tensor) = Refused::unless(self, export)?;
+        let export = |array: &Self| DlPack::export_for(&array.storage, consumer);
+        Refused::unless(self, export).map(|(_, tensor)| tensor)
+    }
+}
+
+impl DlPack {
+    /// Waits for some storage, and gives a tensor over its memory.
+    pub(crate) fn export(storage: &Storage) -> Result<Self> {
+        let tensor = to_tensor(storage.clone())?;
+        storage.queue().finish().map(|()| tensor)
+    }
+
+    /// A tensor over some storage's memory, which is ready for whatever comes next on the consumer's queue.
+    pub(crate) fn export_for(storage: &Storage, consumer: &Queue) -> Result<Self> {
+        let mut tensor = to_tensor(storage.clone().on(consumer))?;
         tensor.ready_on = Some(consumer.clone());
         Ok(tensor)
     }

@@ -4,8 +4,10 @@ use super::DlPack;
 use super::abi::{self, Tensor};
 use crate::error::{ensure, error};
 use crate::layout::{Layout, MAX_RANK};
+use crate::runtime::Use;
 use crate::term::Storage;
 use crate::{Array, ArrayView, Element, Foreign, Order, Queue, Refused, Result};
+use cluda_kernels::ir::Type;
 
 impl<T: Element> Array<T> {
     /// An array over a DLPack tensor's memory, with its shape and strides. Nothing is copied. The tensor
@@ -17,7 +19,7 @@ impl<T: Element> Array<T> {
     /// If the type is not `T`, or the device cannot reach the memory. If the tensor is read-only or its
     /// elements overlap, it can only be an [`ArrayView`](ArrayView::from_dlpack).
     pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self, Refused<DlPack>> {
-        tensor.import::<T>(on.into(), DlPack::writable_layout).map(Self::new)
+        tensor.import(on.into(), T::TYPE, Use::Write).map(Self::new)
     }
 }
 
@@ -27,7 +29,7 @@ impl<T: Element> ArrayView<'static, T> {
     /// # Errors
     /// If the type is not `T`, or the device cannot reach the memory.
     pub fn from_dlpack(on: impl Into<Queue>, tensor: DlPack) -> Result<Self, Refused<DlPack>> {
-        tensor.import::<T>(on.into(), DlPack::layout).map(Self::new)
+        tensor.import(on.into(), T::TYPE, Use::Read).map(Self::new)
     }
 }
 
@@ -63,13 +65,16 @@ impl DlPack {
         Ok(layout)
     }
 
-    fn import<T: Element>(
+    /// Its memory as elements of the type `ty`, which it must hold, for reading alone or for writing too.
+    pub(crate) fn import(
         self,
         queue: Queue,
-        layout: fn(&Self) -> Result<Layout>,
+        ty: Type,
+        usage: Use,
     ) -> Result<Storage, Refused<Self>> {
+        let layout = if usage == Use::Write { Self::writable_layout } else { Self::layout };
         // SAFETY: the memory is given the tensor to keep.
-        let wrap = |tensor: &Self| unsafe { tensor.wrap::<T>(queue, layout(tensor)?) };
+        let wrap = |tensor: &Self| unsafe { tensor.wrap(queue, ty, layout(tensor)?) };
         let (tensor, storage) = Refused::unless(self, wrap)?;
         storage.memory().keep_until_returned(tensor);
         Ok(storage)
@@ -77,15 +82,15 @@ impl DlPack {
 
     /// # Safety
     /// The tensor outlives the result's use of its memory, and has no other use.
-    unsafe fn wrap<T: Element>(&self, queue: Queue, layout: Layout) -> Result<Storage> {
+    unsafe fn wrap(&self, queue: Queue, ty: Type, layout: Layout) -> Result<Storage> {
         let (Tensor { data, device_type, dtype, byte_offset, .. }, size) =
-            (self.managed().tensor, size_of::<T>());
+            (self.managed().tensor, ty.size());
         ensure!(
-            self.holds::<T>(),
+            self.has_type(ty),
             Invalid,
             "the DLPack tensor holds {}, not {}",
             dtype.name(),
-            T::TYPE.name()
+            ty.name()
         );
         let bytes = if layout.len() == 0 { 0 } else { layout.span().len() * size };
         let lowest = (byte_offset as isize).wrapping_sub(layout.offset() * size as isize);
@@ -117,6 +122,6 @@ impl DlPack {
             other.finish()?;
         }
         // SAFETY: whoever made the tensor vouches for its memory until it is deleted.
-        unsafe { memory.wrap(queue, T::TYPE, layout.shifted(first)) }
+        unsafe { memory.wrap(queue, ty, layout.shifted(first)) }
     }
 }

@@ -8,6 +8,7 @@ mod import;
 use crate::error::{ensure, error};
 use crate::{Element, Queue, Refused, Result};
 use abi::{DataType, Tensor, Unversioned, Versioned};
+use cluda_kernels::ir::Type;
 use std::{ffi::c_void, fmt, mem::ManuallyDrop, ptr::NonNull};
 
 /// A DLPack tensor: an array on its way to or from CuPy, PyTorch, JAX, NumPy or the like.
@@ -157,7 +158,11 @@ impl DlPack {
 
     /// Whether its elements are of the type `T`.
     pub fn holds<T: Element>(&self) -> bool {
-        DataType::of(T::TYPE) == Some(self.managed().tensor.dtype)
+        self.has_type(T::TYPE)
+    }
+
+    pub(crate) fn has_type(&self, ty: Type) -> bool {
+        DataType::of(ty) == Some(self.managed().tensor.dtype)
     }
 }
 
