@@ -1,5 +1,6 @@
 //! The types that arrays hold, and the classes of them that operations ask for.
 
+use crate::floats;
 use cluda_kernels::ir::Type;
 use half::{bf16, f16};
 use num_complex::Complex;
@@ -19,24 +20,6 @@ pub(crate) mod private {
     pub(crate) unsafe trait Stored: bytemuck::NoUninit + bytemuck::Zeroable {
         /// The type on a device.
         const TYPE: Type;
-    }
-
-    /// The values that reductions and constructors need.
-    pub(crate) trait Constants {
-        /// One, or true.
-        const ONE: Self;
-        /// What no value is below.
-        const LOWEST: Self;
-        /// What no value is above.
-        const HIGHEST: Self;
-
-        /// The real part, rounded if need be.
-        fn as_f64(&self) -> f64;
-
-        /// The value, if the type is an integer.
-        fn as_i128(&self) -> Option<i128> {
-            None
-        }
     }
 }
 
@@ -83,8 +66,7 @@ impl<T: Element> Drop for Repairing<'_, T> {
 pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
 
 /// `bool` and the numbers. They can be compared for equality, and cast to each other.
-#[expect(private_bounds)]
-pub trait Scalar: Element + private::Constants + PartialEq {}
+pub trait Scalar: Element + PartialEq {}
 
 /// `bool`, integers and real floats, which have an order.
 pub trait Ordered: Scalar + PartialOrd {}
@@ -129,7 +111,7 @@ pub trait Float: Real + Inexact {
 pub trait HostFloat: Float + num_traits::Float + NumAssignOps + Sum + Display + LowerExp {
     /// The same value as an `f64`.
     fn widen(self) -> f64 {
-        self.as_f64()
+        floats::from_bytes(Self::TYPE, bytemuck::bytes_of(&self))
     }
 }
 
@@ -137,16 +119,10 @@ pub trait HostFloat: Float + num_traits::Float + NumAssignOps + Sum + Display + 
 pub trait Mask: Bits {}
 
 macro_rules! scalar {
-    ($t:ty: $variant:ident, $one:expr, $lowest:expr, $highest:expr; $($class:ident)*; $($methods:item)*) => {
-        // SAFETY: `Type` has a row of the same size, and any bytes are a number.
+    ($t:ty: $variant:ident; $($class:ident)*) => {
+        // SAFETY: `Type` has a row of the same size. Any bytes are a number, and `repair` makes a `bool` 0 or 1.
         unsafe impl private::Stored for $t {
             const TYPE: Type = Type::$variant;
-        }
-        impl private::Constants for $t {
-            const ONE: Self = $one;
-            const LOWEST: Self = $lowest;
-            const HIGHEST: Self = $highest;
-            $($methods)*
         }
         impl Element for $t {}
         impl Scalar for $t {}
@@ -156,11 +132,7 @@ macro_rules! scalar {
 
 macro_rules! integers {
     ($($t:ident: $variant:ident),*) => {$(
-        scalar! {
-            $t: $variant, 1, $t::MIN, $t::MAX; Ordered Real Bits Integer;
-            fn as_f64(&self) -> f64 { *self as f64 }
-            fn as_i128(&self) -> Option<i128> { Some((*self).into()) }
-        }
+        scalar!($t: $variant; Ordered Real Bits Integer);
         impl Number for $t {
             type Real = Self;
         }
@@ -168,15 +140,11 @@ macro_rules! integers {
 }
 
 macro_rules! floats {
-    ($($t:ident: $variant:ident, $one:expr, $from_f64:expr;)*) => {$(
-        scalar! {
-            $t: $variant, $one, $t::NEG_INFINITY, $t::INFINITY; Ordered Real Inexact;
-            fn as_f64(&self) -> f64 { (*self).into() }
-        }
+    ($($t:ident: $variant:ident, $from_f64:expr;)*) => {$(
+        scalar!($t: $variant; Ordered Real Inexact HostFloat);
         impl Number for $t {
             type Real = Self;
         }
-        impl HostFloat for $t {}
         impl Float for $t {
             fn from_f64(value: f64) -> Self {
                 $from_f64(value)
@@ -187,42 +155,19 @@ macro_rules! floats {
 
 macro_rules! complexes {
     ($($t:ident: $variant:ident),*) => {$(
-        scalar! {
-            Complex<$t>: $variant, Self::new(1.0, 0.0), Self::new($t::NEG_INFINITY, 0.0), Self::new($t::INFINITY, 0.0); Inexact;
-            fn as_f64(&self) -> f64 { self.re.into() }
-        }
+        scalar!(Complex<$t>: $variant; Inexact);
         impl Number for Complex<$t> {
             type Real = $t;
         }
     )*};
 }
 
+scalar!(bool: Bool; Ordered Bits Mask);
 integers!(u8: U8, u16: U16, u32: U32, u64: U64, i8: I8, i16: I16, i32: I32, i64: I64);
 floats! {
-    f16: F16, f16::ONE, f16::from_f64;
-    bf16: Bf16, bf16::ONE, bf16::from_f64;
-    f32: F32, 1.0, |value| value as f32;
-    f64: F64, 1.0, |value| value;
+    f16: F16, f16::from_f64;
+    bf16: Bf16, bf16::from_f64;
+    f32: F32, |value| value as f32;
+    f64: F64, |value| value;
 }
 complexes!(f32: C32, f64: C64);
-
-// SAFETY: a `bool` is one byte, and `repair` leaves only 0 and 1.
-unsafe impl private::Stored for bool {
-    const TYPE: Type = Type::Bool;
-}
-
-impl private::Constants for bool {
-    const ONE: Self = true;
-    const LOWEST: Self = false;
-    const HIGHEST: Self = true;
-
-    fn as_f64(&self) -> f64 {
-        f64::from(*self)
-    }
-}
-
-impl Element for bool {}
-impl Scalar for bool {}
-impl Ordered for bool {}
-impl Bits for bool {}
-impl Mask for bool {}

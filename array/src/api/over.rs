@@ -1,8 +1,8 @@
 //! Reductions that are expressions.
 
 use super::expr::{Expr, Traced, trace_operator};
-use crate::element::private::Stored;
 use crate::ops::reductions::Aggregate;
+use crate::ops::types::{Operation, same_class};
 use crate::term::Term;
 use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};
 
@@ -26,8 +26,8 @@ macro_rules! reductions {
         where
             T: $class,
         {
-            let ty = <$out as Stored>::TYPE;
-            self.values.clone().step(stringify!($name), |values| Aggregate::$kind $({ $field })?.over(values, &self.axes, ty))
+            same_class!($class, Operation::$kind);
+            self.values.clone().step(stringify!($name), |values| Aggregate::$kind $({ $field })?.over(values, &self.axes))
         }
     )*};
 }

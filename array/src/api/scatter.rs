@@ -3,13 +3,13 @@
 use super::array::for_writers;
 use super::expr::{Expr, IntoExpr};
 use crate::ops::indices::Placement;
-use crate::ops::scatter::Scatter;
+use crate::ops::scatter::Combine;
+use crate::ops::types::same_class;
 use crate::term::Storage;
 use crate::{Element, Integer, Number, Ordered, OutOfRange, Result};
-use cluda_kernels::ir::Function;
 
 macro_rules! extremes {
-    ($checked:ident $with_rule:ident $function:ident $which:literal) => {
+    ($checked:ident $with_rule:ident $combine:ident $which:literal) => {
         #[doc = concat!("Like [`put`](Self::put), but each element becomes the ", $which, " of itself and its values, or NaN if one is.")]
         ///
         /// Types of 8 and 16 bits need a temporary of 32 bits for each element. This **waits** while the indices are
@@ -26,7 +26,8 @@ macro_rules! extremes {
         where
             T: Ordered,
         {
-            checked(&self.storage, axis, indices.into(), values.into(), None)?.keep_extremes(Function::$function)
+            same_class!(Ordered, Combine::$combine.operation());
+            scatter(Combine::$combine, &self.storage, axis, indices.into(), values.into(), None)
         }
 
         #[doc = concat!("Like [`", stringify!($checked), "`](Self::", stringify!($checked), "), with a rule for indices out of range instead of a check.")]
@@ -40,7 +41,7 @@ macro_rules! extremes {
         where
             T: Ordered,
         {
-            checked(&self.storage, axis, indices.into(), values.into(), Some(rule))?.keep_extremes(Function::$function)
+            scatter(Combine::$combine, &self.storage, axis, indices.into(), values.into(), Some(rule))
         }
     };
 }
@@ -61,7 +62,7 @@ macro_rules! scatters {
             indices: impl IntoExpr<'e, I>,
             values: impl IntoExpr<'e, T>,
         ) -> Result<()> {
-            checked(&self.storage, axis, indices.into(), values.into(), None)?.put()
+            scatter(Combine::Replace, &self.storage, axis, indices.into(), values.into(), None)
         }
 
         /// Like [`put`](Self::put), with a rule for indices out of range instead of a check.
@@ -72,7 +73,7 @@ macro_rules! scatters {
             values: impl IntoExpr<'e, T>,
             rule: OutOfRange,
         ) -> Result<()> {
-            checked(&self.storage, axis, indices.into(), values.into(), Some(rule))?.put()
+            scatter(Combine::Replace, &self.storage, axis, indices.into(), values.into(), Some(rule))
         }
 
         /// The reverse of [`take_along`](crate::Expression::take_along), in the manner of [`put`](Self::put).
@@ -84,7 +85,7 @@ macro_rules! scatters {
             values: impl IntoExpr<'e, T>,
         ) -> Result<()> {
             let indices = (indices.into().into_formula()?, Placement::Along);
-            Scatter::new(&self.storage, axis, indices, values.into().into_formula()?, None)?.put()
+            Combine::Replace.scatter(&self.storage, axis, indices, values.into().into_formula()?, None)
         }
 
         extremes!(scatter_min scatter_min_with Minimum "smallest");
@@ -116,7 +117,7 @@ macro_rules! scatters {
         where
             T: Number,
         {
-            checked(&self.storage, axis, indices.into(), values.into(), None)?.add()
+            scatter(Combine::Add, &self.storage, axis, indices.into(), values.into(), None)
         }
 
         /// Like [`scatter_add`](Self::scatter_add), with a rule for indices out of range instead of a
@@ -131,25 +132,21 @@ macro_rules! scatters {
         where
             T: Number,
         {
-            checked(&self.storage, axis, indices.into(), values.into(), Some(rule))?.add()
+            scatter(Combine::Add, &self.storage, axis, indices.into(), values.into(), Some(rule))
         }
     };
 }
 
 for_writers!(scatters);
 
-fn checked<'a, I: Integer, T: Element>(
-    to: &'a Storage,
+fn scatter<I: Integer, T: Element>(
+    combine: Combine,
+    to: &Storage,
     axis: usize,
     indices: Expr<'_, I>,
     values: Expr<'_, T>,
     rule: Option<OutOfRange>,
-) -> Result<Scatter<'a>> {
-    Scatter::new(
-        to,
-        axis,
-        (indices.into_formula()?, Placement::Replacing),
-        values.into_formula()?,
-        rule,
-    )
+) -> Result<()> {
+    let indices = (indices.into_formula()?, Placement::Replacing);
+    combine.scatter(to, axis, indices, values.into_formula()?, rule)
 }

@@ -3,10 +3,11 @@
 use super::array::Array;
 use super::expr::{Expr, Traced, trace_operator};
 use crate::ops::reductions::Aggregate;
+use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
+use crate::ops::types::same_class;
 use crate::term::{Formula, Term};
 use crate::{Element, Inexact, Number, Ordered, Result};
-use cluda_kernels::ir::Function::{Add, Maximum, Minimum, Mul};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -24,15 +25,16 @@ pub struct Segmented<'a, T: Element> {
 }
 
 macro_rules! built_in {
-    ($($scan:ident $reduction:ident $what:literal: $class:ident = $function:ident, $neutral:expr;)*) => {$(
+    ($($scan:ident $reduction:ident $what:literal: $class:ident = $kind:ident;)*) => {$(
         #[doc = concat!("The running ", $what, " within each segment.")]
         pub fn $scan(&self) -> Result<Array<T>> where T: $class {
-            self.segments()?.scan(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+            same_class!($class, Cumulative::$kind.operation());
+            self.segments()?.scan(&SegmentOperator::cumulative(Cumulative::$kind, T::TYPE)?).map(Array::new)
         }
 
         #[doc = concat!("The ", $what, " of each segment, or the neutral value for an empty one.")]
         pub fn $reduction(&self) -> Result<Array<T>> where T: $class {
-            self.segments()?.reduce(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+            self.aggregate(Aggregate::$kind)
         }
     )*};
 }
@@ -59,10 +61,10 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     built_in! {
-        cumsum sum "sum": Number = Add, T::zeroed();
-        cumprod prod "product": Number = Mul, T::ONE;
-        cummin min "minimum": Ordered = Minimum, T::HIGHEST;
-        cummax max "maximum": Ordered = Maximum, T::LOWEST;
+        cumsum sum "sum": Number = Sum;
+        cumprod prod "product": Number = Product;
+        cummin min "minimum": Ordered = Min;
+        cummax max "maximum": Ordered = Max;
     }
 
     /// The number of elements in each segment.
@@ -103,7 +105,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     fn aggregate<U: Element>(&self, aggregate: Aggregate) -> Result<Array<U>> {
-        self.segments()?.reduce(&SegmentOperator::BuiltIn(aggregate, U::TYPE)).map(Array::new)
+        self.segments()?.reduce(&SegmentOperator::reduction(aggregate, T::TYPE)?).map(Array::new)
     }
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.
@@ -113,7 +115,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     ) -> Result<Array<T>> {
         let segments = self.segments()?;
         let fold = trace_operator(segments.values().clone(), operator)?;
-        segments.scan(&SegmentOperator::traced(fold, None)).map(Array::new)
+        segments.scan(&SegmentOperator::traced(fold, None)?).map(Array::new)
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), for each segment.
@@ -124,7 +126,9 @@ impl<'a, T: Element> Segmented<'a, T> {
     ) -> Result<Array<T>> {
         let segments = self.segments()?;
         let fold = trace_operator(segments.values().clone(), operator)?;
-        segments.reduce(&SegmentOperator::traced(fold, Some(Term::scalar(neutral)))).map(Array::new)
+        segments
+            .reduce(&SegmentOperator::traced(fold, Some(Term::scalar(neutral)))?)
+            .map(Array::new)
     }
 }
 

@@ -105,8 +105,7 @@ macro_rules! writes {
             value: impl IntoExpr<'e, T>,
         ) -> Result<()> {
             let (mask, value) = (mask.into().into_formula()?, value.into().into_formula()?);
-            let new = mask.select(value, Formula::load(&self.storage))?;
-            assign_with(&self.storage, new.outside_closures()?, Aliasing::Excluded)
+            ops::scatter::assign_where(&self.storage, mask, value, Aliasing::Excluded)
         }
 
         /// Copies one slice onto another, to whose shape it broadcasts. If they might share elements, it goes through a

@@ -6,13 +6,14 @@ use crate::error::error;
 use crate::layout::check_axis;
 use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
+use crate::ops::types::{Operation, same_class};
 use crate::term::{Formula, Storage, Term};
-use crate::{Array, Axes, Expr, Number, Ordered, Result, Scalar, ops};
-use cluda_kernels::ir::Function;
+use crate::{Array, Axes, Expr, Number, Ordered, Result, ops};
+use cluda_kernels::ir::{Function, Type};
 
-/// Each row is a reduction and its scan, the class of types that has them, and their operator.
+/// Each row is a reduction and its scan, the class of types that has them, and their kind.
 macro_rules! folds {
-    ($($what:literal $reduce:ident $scan:ident: $class:ident = $reduction:ident, $function:ident;)*) => {
+    ($($what:literal $reduce:ident $scan:ident: $class:ident = $kind:ident;)*) => {
         impl World {$(
             #[doc = concat!("Collective: the ", $what, " of every rank's elements, as an array with no axes.")]
             /// The parts may have any shapes, and all ranks get the same bits.
@@ -20,7 +21,8 @@ macro_rules! folds {
             /// # Errors
             #[doc = concat!("If the ranks' types differ, or as for [`", stringify!($reduce), "`](crate::Expression::", stringify!($reduce), ").")]
             pub fn $reduce<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
-                self.reduce::<T>(part.into().into_formula(), Aggregate::$reduction, Function::$function).map(Array::new)
+                same_class!($class, Operation::$kind);
+                self.reduce(T::TYPE, part.into().into_formula(), Cumulative::$kind).map(Array::new)
             }
 
             #[doc = concat!("Collective: this rank's part of the running ", $what, " along the first axis,")]
@@ -29,39 +31,35 @@ macro_rules! folds {
             /// # Errors
             /// If the ranks' types or other axes differ.
             pub fn $scan<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
-                self.scan::<T>(part.into().into_formula(), Aggregate::$reduction, Function::$function).map(Array::new)
+                self.scan(T::TYPE, part.into().into_formula(), Cumulative::$kind).map(Array::new)
             }
         )*}
     };
 }
 
 folds! {
-    "sum" sum cumsum: Number = Sum, Add;
-    "product" prod cumprod: Number = Product, Mul;
-    "minimum" min cummin: Ordered = Min, Minimum;
-    "maximum" max cummax: Ordered = Max, Maximum;
+    "sum" sum cumsum: Number = Sum;
+    "product" prod cumprod: Number = Product;
+    "minimum" min cummin: Ordered = Min;
+    "maximum" max cummax: Ordered = Max;
 }
 
 impl World {
-    fn reduce<T: Scalar>(
-        &self,
-        part: Result<Formula>,
-        reduction: Aggregate,
-        function: Function,
-    ) -> Result<Storage> {
-        let ty = T::TYPE.computed();
+    fn reduce(&self, stored: Type, part: Result<Formula>, kind: Cumulative) -> Result<Storage> {
+        let (reduction, function) = (Aggregate::from(kind), kind.function());
+        let ty = stored.computed();
         let local = |part: Formula| {
             let (queue, mut words) = (part.own_queue()?.clone(), [0u64; 3]);
             if !part.shape.contains(&0) || matches!(reduction, Aggregate::Sum | Aggregate::Product)
             {
                 words[0] = 1;
-                let total = reduction.eval(part, &Axes::from(..), ty)?;
+                let total = reduction.eval(part.map(Term::computed), &Axes::from(..))?;
                 ops::transfer::download(
                     &total,
                     &mut bytemuck::cast_slice_mut(&mut words[1..])[..ty.size()],
                 )?;
             }
-            Ok((queue, (Elements(T::TYPE), reduction), words))
+            Ok((queue, (Elements(stored), reduction), words))
         };
         let (queue, all) = self.agree("a reduction", part.and_then(local))?;
         let total = |words: &[u64; 3]| {
@@ -84,36 +82,29 @@ impl World {
                 format!("{reduction:?}").to_lowercase()
             )
         })?;
-        ops::create::generate(queue, &[], total.cast(T::TYPE))
+        ops::create::generate(queue, &[], total.cast(stored))
     }
 
-    fn scan<T: Scalar>(
-        &self,
-        part: Result<Formula>,
-        reduction: Aggregate,
-        function: Function,
-    ) -> Result<Storage> {
-        let (ty, rows) = (T::TYPE.computed(), Axes::keep(0));
+    fn scan(&self, stored: Type, part: Result<Formula>, kind: Cumulative) -> Result<Storage> {
+        let (reduction, function) = (Aggregate::from(kind), kind.function());
+        let (ty, rows) = (stored.computed(), Axes::keep(0));
         // An empty part adds no row to the table of totals.
         let total = |part: Formula| match check_axis(0, &part.shape).map(|()| part.shape[0])? {
             0 => Storage::uninit(part.own_queue()?, ty, &part.shape),
-            _ => reduction.eval(part, &rows, ty),
+            _ => reduction.eval(part.map(Term::computed), &rows),
         };
         let (totals, own) = self.join_everywhere(
-            ("a scan", (Elements(T::TYPE), reduction)),
+            ("a scan", (Elements(stored), reduction)),
             part.clone().and_then(total),
         )?;
         let mut part = part?.map(Term::computed);
         if own.start > 0 && !own.is_empty() {
             let earlier =
-                reduction.eval(Formula::load(&totals.narrowed(0, 0, own.start)), &rows, ty)?;
+                reduction.eval(Formula::load(&totals.narrowed(0, 0, own.start)), &rows)?;
             let earlier = Term::load(&earlier);
             let is_first = Term::coordinate(&part.shape, 0)?.compare(Function::Eq, &Term::index(0));
             part = part.map(|value| is_first.select(&earlier.with(function, &value), &value));
         }
-        let result = Storage::uninit(part.own_queue()?, T::TYPE, &part.shape)?;
-        Cumulative::new(function, Term::zero(T::TYPE), 0.into())
-            .write(part, &result)
-            .map(|()| result)
+        kind.eval_rounded(part, 0.into(), stored)
     }
 }

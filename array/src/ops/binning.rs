@@ -1,9 +1,14 @@
 //! Counts values in bins.
 
+use super::create::generate;
 use super::evaluate::eval;
+use super::indices::Placement;
 use super::reductions::Aggregate;
+use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::transfer::read;
+use super::types::Operation;
+use super::value::{Value, integer_range};
 use super::{gather, transfer};
 use crate::error::ensure;
 use crate::runtime::check_not_recording;
@@ -15,8 +20,28 @@ use cluda_kernels::ir::Function::{
 use cluda_kernels::ir::{Family, Type};
 use std::ops::RangeInclusive;
 
+/// How often each number from 0 up to `len` occurs.
+pub(crate) fn bincount(values: Formula, len: usize) -> Result<Storage> {
+    Operation::Bincount.check(&[values.ty()])?;
+    count(values.cast(Type::U64), None, len)
+}
+
+/// The sum of the weights of each number from 0 up to `len`.
+pub(crate) fn bincount_weighted(values: Formula, len: usize, weights: Formula) -> Result<Storage> {
+    let ty = Operation::BincountWeighted.result(&[values.ty(), weights.ty()])?;
+    let sums = generate(values.own_queue()?.clone(), &[len], Term::zero(ty))?;
+    Combine::Add.scatter(
+        &sums,
+        0,
+        (values, Placement::Replacing),
+        weights,
+        Some(OutOfRange::Skip),
+    )?;
+    Ok(sums)
+}
+
 /// Counts the unsigned bin numbers that are below `len`, where `counts` holds.
-pub(crate) fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
+fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
     let bins = bins.outside_closures()?;
     let totals = Storage::uninit(bins.own_queue()?, Type::U64, &[len])?;
     let in_range = bins.term.compare(InRange, &Term::scalar(len as u64).cast(bins.term.ty()));
@@ -37,6 +62,7 @@ pub(crate) fn histogram(
     bins: usize,
     range: RangeInclusive<f64>,
 ) -> Result<Storage> {
+    Operation::Histogram.check(&[values.ty()])?;
     const MOST_BINS: usize = 1 << 20;
     ensure!(
         (1..=MOST_BINS).contains(&bins),
@@ -127,22 +153,19 @@ fn count_equal(values: Formula, number: f64) -> Result<Storage> {
 /// Counts integers between edges that ascend. Each edge is first moved inwards to a whole number, which is exact.
 fn histogram_of_integers(values: Formula, edges: &[f64]) -> Result<Storage> {
     let (ty, bins) = (values.ty(), edges.len() - 1);
-    let count_of_type = 1i128 << (8 * ty.size());
-    let lowest = if ty.family() == Family::Signed { -count_of_type / 2 } else { 0 };
-    let highest = lowest + count_of_type - 1;
+    let (lowest, highest) = integer_range(ty).into_inner();
     let starts = Vec::from_iter(edges[..bins].iter().map(|edge| edge.ceil() as i128));
     let (first, last) = (starts[0].max(lowest), (edges[bins].floor() as i128).min(highest));
     if first > last {
         return count(values.map(|_| Term::scalar(0u32)), Some(Term::scalar(false)), bins);
     }
-    let number =
-        |ty: Type, value: i128| Term::from_bytes(ty, value.to_le_bytes()[..ty.size()].into());
+    let number = |ty: Type, value: i128| Value::integer(ty, value).into_term();
     let x = &values.term;
     let inside = x.compare(Ge, &number(ty, first)).with(And, &x.compare(Le, &number(ty, last)));
 
     let width = starts.get(1).map_or(1, |second| second.saturating_sub(starts[0]));
     let is_even = starts[0] == first
-        && (1..count_of_type).contains(&width)
+        && (1..=highest - lowest).contains(&width)
         && starts.windows(2).all(|pair| pair[1].saturating_sub(pair[0]) == width);
     let bin = if is_even {
         let wide = if ty.size() > 4 { Type::U64 } else { Type::U32 };
@@ -179,6 +202,7 @@ fn edges_on(queue: &Queue, ty: Type, edges: &[f64], [low, step]: [f64; 2]) -> Re
 
 /// Counts values between a vector of edges. This waits to check that they are in order.
 pub(crate) fn histogram_by_edges(values: Formula, edges: Formula) -> Result<Storage> {
+    Operation::HistogramByEdges.check(&[values.ty(), edges.ty()])?;
     check_not_recording("`histogram_by_edges`")?;
     let shape = &edges.shape;
     ensure!(
@@ -188,7 +212,7 @@ pub(crate) fn histogram_by_edges(values: Formula, edges: Formula) -> Result<Stor
     );
     let bins = shape[0] - 1;
     let ascends = edges.sliced(s![..-1])?.compare(Le, edges.sliced(s![1..])?)?;
-    let all_ascend = Aggregate::All.eval(ascends, &Axes::from(..), Type::Bool)?;
+    let all_ascend = Aggregate::All.eval(ascends, &Axes::from(..))?;
     ensure!(
         read::<bool, 1>(&all_ascend)? == [true],
         Invalid,

@@ -10,7 +10,7 @@ use cluda_kernels::ir::Function::{
     Minimum, Mul, Or, Sin, Sub, Trunc,
 };
 use cluda_kernels::ir::Type;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// An elementwise operation with one result, of operands that broadcast together.
 pub(crate) fn apply(
@@ -19,44 +19,40 @@ pub(crate) fn apply(
     others: impl IntoIterator<Item = Result<Formula>>,
 ) -> Result<Formula> {
     let others = first.broadcast_with_all(others)?;
-    let ty = result_type(operation, &first.term, &others)?;
-    match operation.function() {
-        Some(function) => Ok(first.map(|first| first.apply_to(function, ty, others))),
-        None => Ok(Formula { term: composite(operation, ty, &first.term, &others)?, ..first }),
-    }
-}
-
-#[inline]
-fn result_type(operation: Operation, first: &Term, others: &[Term]) -> Result<Type> {
-    // Nearly every call has one or two operands, whose types need no list to be built.
-    match others {
+    let Some(function) = operation.function() else {
+        return Ok(Formula { term: composite(operation, &first.term, &others)?, ..first });
+    };
+    // Nearly every call has one or two operands, whose check is then straight-line code.
+    let ty = match &others[..] {
         [] => operation.result(&[first.ty()]),
         [second] => operation.result(&[first.ty(), second.ty()]),
-        _ => {
-            let types = [first].into_iter().chain(others).map(Term::ty);
-            operation.result(&SmallVec::<[Type; 4]>::from_iter(types))
-        }
-    }
+        _ => operation.result(&types(&first.term, &others)),
+    }?;
+    Ok(first.map(|first| first.apply_to(function, ty, others)))
 }
 
-/// An operation that takes several functions, whose result has the type `ty`.
-fn composite(operation: Operation, ty: Type, value: &Term, others: &[Term]) -> Result<Term> {
+fn types(first: &Term, others: &[Term]) -> SmallVec<[Type; 4]> {
+    [first].into_iter().chain(others).map(Term::ty).collect()
+}
+
+/// An operation that takes several functions.
+fn composite(operation: Operation, value: &Term, others: &[Term]) -> Result<Term> {
+    operation.check(&types(value, others))?;
     Ok(match (operation, others) {
         (Operation::Square, []) => value.with(Mul, value),
         (Operation::Clamp, [low, high]) => value.with(Maximum, low).with(Minimum, high),
         (Operation::Pow, [exponent]) => powers::pow(value, exponent),
         (Operation::Scale, [factor]) => value.with_real(Mul, factor),
         (Operation::Unscale, [divisor]) => value.with_real(Div, divisor),
-        (Operation::Cis, []) => Term::apply(
-            Complex,
-            ty,
-            smallvec![value.map(Cos, ty.real()), value.map(Sin, ty.real())],
-        ),
+        (Operation::Cis, []) => {
+            let parts = [Cos, Sin].into_iter().map(|part| value.map(part, value.ty()));
+            Term::apply(Complex, value.ty().complex(), parts.collect())
+        }
         (Operation::IsClose, [other, relative, absolute]) => {
             let magnitude = |value: &Term| value.map(Abs, value.ty().real());
             let tolerance = magnitude(other).with(Mul, relative).with(Add, absolute);
             let is_near = magnitude(&value.with(Sub, other)).compare(Le, &tolerance);
-            is_near.with(And, &other.map(IsFinite, ty)).with(Or, &value.compare(Eq, other))
+            is_near.with(And, &other.map(IsFinite, Type::Bool)).with(Or, &value.compare(Eq, other))
         }
         _ => {
             let name = operation.name();

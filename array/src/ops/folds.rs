@@ -3,6 +3,7 @@
 use super::evaluate::views;
 use super::reductions::{defer_fold, fold_fields, with_kept_axes};
 use super::scans::scan_along;
+use super::types::Operation;
 use crate::engine::{Domain, Running};
 use crate::error::ensure;
 use crate::term::{Closure, Formula, Operator, Storage, Term, Terms};
@@ -28,6 +29,9 @@ impl TracedFold {
                     fields.iter().map(|field| Formula::constant(field.clone())).collect()
                 };
                 let results = trace(Closure::new(), [side(a), side(b)])?;
+                for (value, result) in values.iter().zip(&results) {
+                    Operation::Fold.check(&[value.ty(), result.ty()])?;
+                }
                 let is_plain = results.iter().all(|result| {
                     result.queue.is_none() && result.shape.is_empty() && !result.term.defers()
                 });
@@ -45,12 +49,20 @@ impl TracedFold {
     }
 
     pub(crate) fn reduce(self, axes: &Axes, neutral: &[Term]) -> Result<Vec<Storage>> {
+        self.check_neutral(neutral)?;
         let (points, state) = Formula::together(&self.values)?;
         fold_fields(&points, axes, state, self.operator, neutral)
     }
 
+    /// Checks that each neutral value has the type of its field.
+    pub(super) fn check_neutral(&self, neutral: &[Term]) -> Result<()> {
+        let mut pairs = self.values.iter().zip(neutral);
+        pairs.try_for_each(|(value, neutral)| Operation::Fold.check(&[value.ty(), neutral.ty()]))
+    }
+
     /// The fold of one value, with one point along each of the axes.
     pub(crate) fn over(self, axes: &Axes, neutral: Term) -> Result<Formula> {
+        self.check_neutral(std::slice::from_ref(&neutral))?;
         let points = &self.values[0];
         let (set, _) = axes.resolve(&points.shape)?;
         let state = smallvec![points.term.clone()];

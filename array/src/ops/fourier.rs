@@ -2,6 +2,7 @@
 
 use super::create::generate;
 use super::gather::{Beyond, shift};
+use super::types::Operation;
 use crate::engine::{Fourier, Transform};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, check_shape};
@@ -54,6 +55,8 @@ pub(crate) enum Signal {
 }
 
 pub(crate) fn fft(values: Formula, axes: &Axes, signal: Signal, norm: FftNorm) -> Result<Formula> {
+    let operation = if signal == Signal::Real { Operation::Rfft } else { Operation::Fft };
+    operation.check(&[values.ty()])?;
     let periods = periods(&values.shape, axes, signal)?;
     let is_real = values.ty() == values.ty().real();
     let spectrum = forwards(values, &periods, signal, norm)?;
@@ -83,11 +86,13 @@ fn with_real_ends(spectrum: Formula, periods: &[Period], signal: Signal) -> Resu
 }
 
 pub(crate) fn ifft(values: Formula, axes: &Axes, norm: FftNorm) -> Result<Formula> {
+    Operation::Ifft.check(&[values.ty()])?;
     let periods = periods(&values.shape, axes, Signal::Complex)?;
     backwards(values, &periods, Signal::Complex, norm)
 }
 
 pub(crate) fn irfft(values: Formula, axes: &Axes, len: usize, norm: FftNorm) -> Result<Formula> {
+    Operation::Irfft.check(&[values.ty()])?;
     let mut periods = periods(&values.shape, axes, Signal::Real)?;
     let last = periods.last_mut().expect("a real signal has an axis");
     let (axis, has) = (last.axis, last.len);
@@ -204,6 +209,7 @@ pub(crate) fn frequencies(
     spacing: f64,
     signal: Signal,
 ) -> Result<Storage> {
+    Operation::Frequencies.check(&[ty])?;
     ensure!(len > 0, Shape, "a signal needs at least one point, not a length of 0");
     ensure!(spacing != 0.0 && spacing.is_finite(), Invalid, "samples cannot be {spacing} apart");
     let shape = [if signal == Signal::Real { len / 2 + 1 } else { len }];

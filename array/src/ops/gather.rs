@@ -1,12 +1,13 @@
 //! Reads values at other indices. These all fuse: the result is a formula whose loads have become gathers.
 
 use super::indices::{Placement, Resolved, Rule, check_range};
+use super::types::Operation;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, check_axis, check_shape};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Kind, Term, rewrite};
 use crate::{Error, Result};
-use cluda_kernels::ir::Function;
+use cluda_kernels::ir::{Function, Type};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use std::cell::RefCell;
@@ -30,6 +31,11 @@ impl Beyond {
         Self { rule: Rule::Skip, fill: Some(value) }
     }
 
+    /// The type of what lies beyond some values.
+    fn ty(&self, values: &Formula) -> Type {
+        self.fill.as_ref().unwrap_or(&values.term).ty()
+    }
+
     /// A value that has been taken, or the fill where its index was not in range.
     fn filled(&self, taken: Term, in_range: Option<&Term>) -> Term {
         match (in_range, &self.fill) {
@@ -44,6 +50,9 @@ pub(crate) fn take_checked(
     axis: usize,
     (mut indices, placement): (Formula, Placement),
 ) -> Result<Formula> {
+    let operation =
+        if placement == Placement::Along { Operation::TakeAlong } else { Operation::Take };
+    operation.check(&[values.ty(), indices.ty(), values.ty()])?;
     indices.depend_on(&values)?;
     check_not_recording("`take` or `take_along` without `_with`")?;
     check_range(&indices, axis, &values.shape)?;
@@ -60,6 +69,7 @@ pub(crate) fn take(
     indices: Formula,
     beyond: Beyond,
 ) -> Result<Formula> {
+    Operation::Take.check(&[values.ty(), indices.ty(), beyond.ty(&values)])?;
     take_placed(values, axis, (&indices, Placement::Replacing), beyond)
 }
 
@@ -69,6 +79,7 @@ pub(crate) fn take_along(
     indices: Formula,
     beyond: Beyond,
 ) -> Result<Formula> {
+    Operation::TakeAlong.check(&[values.ty(), indices.ty(), beyond.ty(&values)])?;
     take_placed(values, axis, (&indices, Placement::Along), beyond)
 }
 
@@ -191,6 +202,7 @@ pub(super) fn window(
 }
 
 pub(crate) fn shift(values: Formula, axis: usize, by: isize, beyond: Beyond) -> Result<Formula> {
+    Operation::Shift.check(&[values.ty(), beyond.ty(&values)])?;
     check_axis(axis, &values.shape)?;
     let len = values.shape[axis];
     let most = len.max(1) as isize;
@@ -208,6 +220,7 @@ pub(crate) fn pad(
     widths: &[(usize, usize)],
     beyond: Beyond,
 ) -> Result<Formula> {
+    Operation::Pad.check(&[values.ty(), beyond.ty(&values)])?;
     let shape = &values.shape;
     ensure!(
         widths.len() == shape.len(),
@@ -249,6 +262,7 @@ pub(crate) fn triangle(values: Formula, keeps: Function, offset: isize) -> Resul
 }
 
 pub(crate) fn diff(values: Formula, axis: usize) -> Result<Formula> {
+    Operation::Diff.check(&[values.ty()])?;
     check_axis(axis, &values.shape)?;
     let len = values.shape[axis].saturating_sub(1);
     let from =

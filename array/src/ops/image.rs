@@ -1,6 +1,7 @@
 //! The untyped core of images.
 
 use super::evaluate;
+use super::types::Operation;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, check_broadcast};
 use crate::runtime::{Allocation, Use};
@@ -105,6 +106,7 @@ impl Pixels {
 
     /// Overwrites the pixels with a value that broadcasts to their shape.
     pub(crate) fn assign(&self, value: Formula) -> Result<()> {
+        Operation::Assign.check(&[self.ty, value.ty()])?;
         check_broadcast(&value.shape, &self.shape)?;
         let queue = value.queue.iter().try_fold(self.queue.clone(), Queue::join)?;
         if matches!(value.term.kind(), Kind::Load(..)) && value.shape == self.shape {
@@ -127,6 +129,7 @@ impl Pixels {
     }
 
     pub(crate) fn copy_to(&self, to: &Storage) -> Result<()> {
+        Operation::Assign.check(&[to.ty(), self.ty])?;
         let (own, other) = (&self.shape[..], to.shape());
         ensure!(own == other, Shape, "cannot copy an image of the shape {own:?} to {other:?}");
         let queue = to.queue().clone().join(&self.queue)?;

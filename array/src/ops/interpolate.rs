@@ -2,6 +2,7 @@
 
 use super::gather;
 use super::search::{Side, search};
+use super::types::Operation;
 use crate::error::ensure;
 use crate::term::{Formula, Term};
 use crate::{Error, Result, floats};
@@ -12,6 +13,7 @@ use cluda_kernels::ir::Type;
 
 /// The line through some points, whose `x` ascend, at some values. It is level beyond the ends.
 pub(crate) fn interpolate(values: Formula, [xs, ys]: [Formula; 2]) -> Result<Formula> {
+    Operation::Interp.check(&[values.ty(), xs.ty(), ys.ty()])?;
     ensure!(
         xs.shape.len() == 1 && xs.shape == ys.shape && xs.len() > 0,
         Shape,

@@ -1,6 +1,7 @@
 //! Matrix products.
 
 use super::reductions::Aggregate;
+use super::types::Operation;
 use crate::engine::Product;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_shape};
@@ -27,6 +28,7 @@ pub enum Precision {
 
 /// NumPy's `a @ b`.
 pub(crate) fn matmul(a: Formula, b: Formula, precision: Precision) -> Result<Formula> {
+    Operation::Matmul.check(&[a.ty(), b.ty()])?;
     let mismatch =
         |why| error!(Shape, "cannot multiply the shapes {:?} and {:?}: {why}", a.shape, b.shape);
     let (Some((&depth, outer)), false) = (a.shape.split_last(), b.shape.is_empty()) else {
@@ -56,6 +58,7 @@ pub(crate) fn matmul(a: Formula, b: Formula, precision: Precision) -> Result<For
 
 /// NumPy's `tensordot`, along pairs of axes.
 pub(crate) fn tensordot(a: Formula, b: Formula, axes: [&[usize]; 2]) -> Result<Formula> {
+    Operation::Tensordot.check(&[a.ty(), b.ty()])?;
     let (_, rows) = Axes::from(axes[0]).resolve(&a.shape)?;
     let (_, columns) = Axes::from(axes[1]).resolve(&b.shape)?;
     let extents =
@@ -118,7 +121,7 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
         || points.queue.as_ref().is_none_or(pads_too_much)
     {
         let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;
-        return Aggregate::Sum.over(products, &axis.into(), ty);
+        return Aggregate::Sum.over_rounded(products, &axis.into(), ty);
     }
     let request = Multiply { axis, allows_tf32: precision == Precision::Tf32, chunk_len: None };
     let term =

@@ -4,6 +4,7 @@
 
 use super::counts::counter;
 use super::sorting::{key, sort_rows};
+use super::types::Operation;
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::Dims;
@@ -77,6 +78,9 @@ impl Between {
 type Task = (Between, View);
 
 pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Result<Storage> {
+    let operation =
+        if matches!(wanted, Wanted::Median) { Operation::Median } else { Operation::Quantile };
+    let ty = operation.result(&[values.ty()])?;
     let values = values.outside_closures()?;
     let (axes, mut shape) = axes.resolve(&values.shape)?;
     let fractions = match &wanted {
@@ -95,7 +99,7 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
         );
     }
     let queue = &values.own_queue()?.clone();
-    let out = Storage::uninit(queue, values.ty(), &shape)?;
+    let out = Storage::uninit(queue, ty, &shape)?;
     let len = axes.points(&values.shape);
     if len == 0 || out.len() == 0 {
         scheduler::run_assignment(queue, &[&out], &[Term::float(out.ty(), f64::NAN)])?;

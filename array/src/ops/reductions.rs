@@ -2,6 +2,7 @@
 
 use super::counts::counter;
 use super::evaluate::{Aliasing, assign_with, views};
+use super::types::Operation;
 use super::{norm, variance};
 use crate::engine::Reduction;
 use crate::error::{ensure, error};
@@ -37,22 +38,61 @@ pub(crate) enum Aggregate {
 }
 
 impl Aggregate {
-    pub(crate) fn eval(self, input: Formula, axes: &Axes, ty: Type) -> Result<Storage> {
-        let (_, shape) = axes.resolve(&input.shape)?;
-        let result = Storage::uninit(input.own_queue()?, ty, &shape)?;
-        self.write(input, axes, &result)?;
-        Ok(result)
+    pub(crate) const fn operation(self) -> Operation {
+        match self {
+            Self::Sum => Operation::Sum,
+            Self::Product => Operation::Product,
+            Self::Min => Operation::Min,
+            Self::Max => Operation::Max,
+            Self::ArgMin => Operation::ArgMin,
+            Self::ArgMax => Operation::ArgMax,
+            Self::Any => Operation::Any,
+            Self::All => Operation::All,
+            Self::Count => Operation::Count,
+            Self::Mean => Operation::Mean,
+            Self::Variance { .. } => Operation::Variance,
+            Self::Deviation { .. } => Operation::Deviation,
+            Self::Norm => Operation::Norm,
+            Self::NanSum => Operation::NanSum,
+            Self::NanMean => Operation::NanMean,
+            Self::NanMin => Operation::NanMin,
+            Self::NanMax => Operation::NanMax,
+        }
+    }
+
+    pub(crate) fn eval(self, input: Formula, axes: &Axes) -> Result<Storage> {
+        let ty = self.operation().result(&[input.ty()])?;
+        self.eval_rounded(input, axes, ty)
     }
 
     /// Overwrites some elements that the input does not read.
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
-        let input = input.outside_closures()?;
-        let out = with_kept_axes(out, &input.shape, axes)?;
-        assign_with(&out, self.over(input, axes, out.ty())?, Aliasing::Excluded)
+        self.operation().check_into(&[input.ty()], out.ty())?;
+        self.write_rounded(input, axes, out)
     }
 
-    /// The reduction as a value of the type `ty`, with one point along each of the axes.
-    pub(crate) fn over(self, input: Formula, axes: &Axes, ty: Type) -> Result<Formula> {
+    /// The reduction as a value, with one point along each of the axes.
+    pub(crate) fn over(self, input: Formula, axes: &Axes) -> Result<Formula> {
+        let ty = self.operation().result(&[input.ty()])?;
+        self.over_rounded(input, axes, ty)
+    }
+
+    fn eval_rounded(self, input: Formula, axes: &Axes, ty: Type) -> Result<Storage> {
+        let (_, shape) = axes.resolve(&input.shape)?;
+        let result = Storage::uninit(input.own_queue()?, ty, &shape)?;
+        self.write_rounded(input, axes, &result)?;
+        Ok(result)
+    }
+
+    fn write_rounded(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
+        let input = input.outside_closures()?;
+        let out = with_kept_axes(out, &input.shape, axes)?;
+        assign_with(&out, self.over_rounded(input, axes, out.ty())?, Aliasing::Excluded)
+    }
+
+    /// Like [`over`](Self::over), for values that have been checked, with the result rounded to the type `ty`. Products of
+    /// 16-bit floats are summed as `f32`, and so have another type than their sum.
+    pub(super) fn over_rounded(self, input: Formula, axes: &Axes, ty: Type) -> Result<Formula> {
         let (set, _) = axes.resolve(&input.shape)?;
         let (state, operator) = self.fold(input.term.clone(), &input.shape, set)?;
         let count = set.points(&input.shape);
@@ -246,6 +286,7 @@ fn first_best(a: &[Term], b: &[Term], beats: Function) -> Terms {
 }
 
 pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {
+    let ty = Operation::Dot.result(&[a.ty(), b.ty()])?;
     ensure!(
         a.shape.len() == 1 && a.shape == b.shape,
         Shape,
@@ -253,13 +294,14 @@ pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {
         a.shape,
         b.shape
     );
-    let ty = a.term.ty();
+
     let products = a.map(Term::computed).with(Mul, b.map(Term::computed))?;
-    Aggregate::Sum.eval(products, &Axes::from(..), ty)
+    Aggregate::Sum.eval_rounded(products, &Axes::from(..), ty)
 }
 
 /// The sum of each of some values, in one pass.
 pub(crate) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
+    values.iter().try_for_each(|values| Operation::Sum.check(&[values.ty()]))?;
     let (points, terms) = Formula::together(values)?;
     let zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
     let state: Terms = terms.into_iter().map(Term::computed).collect();

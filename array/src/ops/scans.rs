@@ -1,47 +1,100 @@
 //! Scans along an axis.
 
+use super::reductions::Aggregate;
+use super::types::Operation;
+use super::value::Value;
 use crate::engine::{Domain, Running};
 use crate::error::ensure;
 use crate::layout::{Layout, check_axis};
 use crate::term::{Formula, Operator, Storage, Term, Terms, view_all};
 use crate::{Along, Result, engine, scheduler};
-use cluda_kernels::ir::Function;
+use cluda_kernels::ir::{Function, Type};
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 use std::borrow::Cow;
 
 /// A built-in scan.
-pub(crate) struct Cumulative {
-    function: Function,
-    neutral: Term,
-    along: Along,
+#[derive(Clone, Copy)]
+pub(crate) enum Cumulative {
+    Sum,
+    Product,
+    Min,
+    Max,
 }
 
 impl Cumulative {
-    pub(crate) fn new(function: Function, neutral: Term, along: Along) -> Self {
-        Self { function, neutral, along }
+    pub(crate) const fn operation(self) -> Operation {
+        match self {
+            Self::Sum => Operation::CumSum,
+            Self::Product => Operation::CumProd,
+            Self::Min => Operation::CumMin,
+            Self::Max => Operation::CumMax,
+        }
     }
 
-    pub(crate) fn eval(&self, input: Formula) -> Result<Storage> {
-        let result = Storage::uninit(input.own_queue()?, input.term.ty(), &input.shape)?;
-        self.write(input, &result)?;
-        Ok(result)
+    /// Its operator.
+    pub(crate) fn function(self) -> Function {
+        match self {
+            Self::Sum => Function::Add,
+            Self::Product => Function::Mul,
+            Self::Min => Function::Minimum,
+            Self::Max => Function::Maximum,
+        }
     }
 
-    pub(crate) fn write(&self, input: Formula, out: &Storage) -> Result<()> {
+    /// Its operator's neutral element, in a type that it takes.
+    pub(super) fn neutral(self, ty: Type) -> Term {
+        match self {
+            Self::Sum => Term::zero(ty),
+            Self::Product => Value::one(ty).into_term(),
+            Self::Min => Value::highest(ty).into_term(),
+            Self::Max => Value::lowest(ty).into_term(),
+        }
+    }
+
+    pub(crate) fn eval(self, input: Formula, along: Along) -> Result<Storage> {
+        let ty = self.operation().result(&[input.ty()])?;
+        self.eval_rounded(input, along, ty)
+    }
+
+    /// Like [`eval`](Self::eval), for values of the type `ty` that may have been widened for their arithmetic already.
+    pub(crate) fn eval_rounded(self, input: Formula, along: Along, ty: Type) -> Result<Storage> {
+        self.operation().check_into(&[input.ty().computed()], ty.computed())?;
+        let result = Storage::uninit(input.own_queue()?, ty, &input.shape)?;
+        self.run(input, along, &result).map(|()| result)
+    }
+
+    pub(crate) fn write(self, input: Formula, along: Along, out: &Storage) -> Result<()> {
+        self.operation().check_into(&[input.ty()], out.ty())?;
+        self.run(input, along, out)
+    }
+
+    fn run(self, input: Formula, along: Along, out: &Storage) -> Result<()> {
         let input = input.outside_closures()?;
         let state: Terms = smallvec![input.term.clone().computed()];
         let result = |running: &Running| {
             let [total, previous] =
                 [&running.total, &running.previous].map(|state| state[0].clone().cast(out.ty()));
-            smallvec![if self.along.exclusive {
-                running.has_previous.select(&previous, &self.neutral)
+            smallvec![if along.exclusive {
+                running.has_previous.select(&previous, &self.neutral(out.ty()))
             } else {
                 total
             }]
         };
-        let operator = Operator::of(self.function, &state[0]);
-        scan_along(&input, state, self.along, &operator, std::slice::from_ref(out), &result)
+        let operator = Operator::of(self.function(), &state[0]);
+        scan_along(&input, state, along, &operator, std::slice::from_ref(out), &result)
+    }
+}
+
+/// The reduction that gives a scan's last result.
+impl From<Cumulative> for Aggregate {
+    fn from(kind: Cumulative) -> Self {
+        match kind {
+            Cumulative::Sum => Self::Sum,
+            Cumulative::Product => Self::Product,
+            Cumulative::Min => Self::Min,
+            Cumulative::Max => Self::Max,
+        }
     }
 }
 

@@ -1,6 +1,8 @@
-//! Writes at computed indices.
+//! Writes at computed indices, or where a mask holds.
 
+use super::evaluate::{Aliasing, assign_with};
 use super::indices::{Placement, Resolved, Rule, check_range};
+use super::types::Operation;
 use super::views::complex_parts;
 use crate::error::ensure;
 use crate::layout::check_broadcast;
@@ -21,8 +23,58 @@ pub enum OutOfRange {
     Wrap,
 }
 
+/// What a scatter makes of an element and a value for it.
+#[derive(Clone, Copy)]
+pub(crate) enum Combine {
+    Replace,
+    Add,
+    Minimum,
+    Maximum,
+}
+
+impl Combine {
+    pub(crate) const fn operation(self) -> Operation {
+        match self {
+            Self::Replace => Operation::Put,
+            Self::Add => Operation::ScatterAdd,
+            Self::Minimum => Operation::ScatterMin,
+            Self::Maximum => Operation::ScatterMax,
+        }
+    }
+
+    /// Writes values at indices along an axis. Without a rule, this waits while the indices are checked.
+    pub(crate) fn scatter(
+        self,
+        to: &Storage,
+        axis: usize,
+        indices: (Formula, Placement),
+        values: Formula,
+        rule: Option<OutOfRange>,
+    ) -> Result<()> {
+        self.operation().check(&[to.ty(), indices.0.ty(), values.ty()])?;
+        let scatter = Scatter::new(to, axis, indices, values, rule)?;
+        match self {
+            Self::Replace => scatter.put(),
+            Self::Add => scatter.add(),
+            Self::Minimum => scatter.keep_extremes(Function::Minimum),
+            Self::Maximum => scatter.keep_extremes(Function::Maximum),
+        }
+    }
+}
+
+/// Overwrites some elements with a value where a mask holds. Both broadcast to their shape.
+pub(crate) fn assign_where(
+    to: &Storage,
+    mask: Formula,
+    value: Formula,
+    aliasing: Aliasing,
+) -> Result<()> {
+    Operation::AssignWhere.check(&[to.ty(), mask.ty(), value.ty()])?;
+    assign_with(to, mask.select(value, Formula::load(to))?.outside_closures()?, aliasing)
+}
+
 /// A checked request to write values along an axis.
-pub(crate) struct Scatter<'a> {
+struct Scatter<'a> {
     to: &'a Storage,
     axis: usize,
     queue: Queue,
@@ -31,8 +83,7 @@ pub(crate) struct Scatter<'a> {
 }
 
 impl<'a> Scatter<'a> {
-    /// Without a rule, this waits while the indices are checked.
-    pub(crate) fn new(
+    fn new(
         to: &'a Storage,
         axis: usize,
         (mut indices, placement): (Formula, Placement),
@@ -69,7 +120,7 @@ impl<'a> Scatter<'a> {
         [offset, value, self.at.in_range.clone().unwrap_or_else(|| Term::scalar(true))]
     }
 
-    pub(crate) fn put(self) -> Result<()> {
+    fn put(self) -> Result<()> {
         self.run(|builder| {
             let terms = scheduler::fit(
                 builder,
@@ -87,7 +138,7 @@ impl<'a> Scatter<'a> {
         })
     }
 
-    pub(crate) fn add(self) -> Result<()> {
+    fn add(self) -> Result<()> {
         let to = self.to;
         self.run(|builder| {
             // SAFETY: the offset is that of one of `to`'s elements.
@@ -112,7 +163,7 @@ impl<'a> Scatter<'a> {
     }
 
     /// Makes each element the `Minimum` or the `Maximum` of itself and its values.
-    pub(crate) fn keep_extremes(self, function: Function) -> Result<()> {
+    fn keep_extremes(self, function: Function) -> Result<()> {
         let device = self.queue.device();
         ensure!(
             self.to.ty().size() < 8 || device.info().atomics64,

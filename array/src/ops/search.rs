@@ -5,6 +5,7 @@ use super::gather;
 use super::reductions::Aggregate;
 use super::scans::Cumulative;
 use super::transfer::read;
+use super::types::Operation;
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
@@ -33,6 +34,7 @@ const SHORTEST_SAMPLED: usize = 1 << 14;
 /// Its first probes are far apart, so each would take a cache line of its own. If there are enough values to pay for
 /// it, they go to tables of samples instead.
 pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<Formula> {
+    Operation::Search.check(&[sorted.ty(), values.ty()])?;
     ensure!(
         sorted.shape.len() == 1,
         Shape,
@@ -89,6 +91,7 @@ fn samples(vector: &Formula, block: usize) -> Result<Formula> {
 
 /// Each element along an axis, as many times as its count says. This waits for their total.
 pub(crate) fn repeat(values: Formula, axis: usize, counts: Formula) -> Result<Formula> {
+    Operation::Repeat.check(&[values.ty(), counts.ty()])?;
     let (shape, own) = (&values.shape, &counts.shape[..]);
     check_axis(axis, shape)?;
     ensure!(
@@ -102,8 +105,8 @@ pub(crate) fn repeat(values: Formula, axis: usize, counts: Formula) -> Result<Fo
     }
     // A negative count becomes a huge one.
     let counts = counts.cast(Type::U64);
-    let most = Aggregate::Max.eval(counts.clone(), &Axes::from(..), Type::U64)?;
-    let ends = Cumulative::new(Add, Term::scalar(0u64), Along::axis(0)).eval(counts)?;
+    let most = Aggregate::Max.eval(counts.clone(), &Axes::from(..))?;
+    let ends = Cumulative::Sum.eval(counts, Along::axis(0))?;
     check_not_recording("`repeat`")?;
     let [most] = read::<u64, 1>(&most)?;
     let total_fits = most <= i64::MAX as u64 / len as u64;

@@ -6,9 +6,11 @@ use super::folds::TracedFold;
 use super::gather::Beyond;
 use super::indices::Placement;
 use super::reductions::Aggregate;
-use super::scatter::{OutOfRange, Scatter};
+use super::scans::Cumulative;
+use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::transfer::read;
+use super::types::Operation;
 use super::{create, gather};
 use crate::engine::{Domain, Running, Segments};
 use crate::error::{ensure, error};
@@ -17,12 +19,12 @@ use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, engine, s, scheduler};
 use cluda_kernels::engines::segments::TILE;
 use cluda_kernels::ir::Function::{Add, And, Div, Eq, Gt, Maximum, Mul, Ne, Or, Sub};
-use cluda_kernels::ir::{Function, Type};
+use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// True for the first element of a vector, and for each that differs from the one before.
-pub(crate) fn key_changes(keys: Formula) -> Result<Formula> {
+pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
     ensure!(keys.shape.len() == 1, Shape, "keys need one axis, not the shape {:?}", keys.shape);
     let is_first = Term::flat_index(&keys.shape, 0)?.compare(Eq, &Term::index(0));
     let earlier = gather::shift(keys.clone(), 0, 1, Beyond::EDGE);
@@ -41,19 +43,48 @@ pub(crate) enum SegmentOperator {
 }
 
 impl SegmentOperator {
-    pub(crate) fn of(function: Function, neutral: Term) -> Self {
-        Self::Plain(Operator::of(function, &Term::zero(neutral.ty().computed())), Some(neutral))
+    /// The operator of a built-in scan, for values of the type `ty`.
+    pub(crate) fn cumulative(kind: Cumulative, ty: Type) -> Result<Self> {
+        kind.operation().check(&[ty])?;
+        let operator = Operator::of(kind.function(), &Term::zero(ty.computed()));
+        Ok(Self::Plain(operator, Some(kind.neutral(ty))))
+    }
+
+    /// A built-in reduction of values of the type `ty`, if segments have it.
+    pub(crate) fn reduction(aggregate: Aggregate, ty: Type) -> Result<Self> {
+        use Aggregate::*;
+        let result = aggregate.operation().result(&[ty])?;
+        match aggregate {
+            Sum => Self::cumulative(Cumulative::Sum, ty),
+            Product => Self::cumulative(Cumulative::Product, ty),
+            Min => Self::cumulative(Cumulative::Min, ty),
+            Max => Self::cumulative(Cumulative::Max, ty),
+            ArgMin | ArgMax | Count | Mean | Variance { .. } => {
+                Ok(Self::BuiltIn(aggregate, result))
+            }
+            _ => Err(error!(Invalid, "segments have no `{}`", aggregate.operation().name())),
+        }
     }
 
     /// The operator of a fold of one value.
-    pub(crate) fn traced(fold: TracedFold, neutral: Option<Term>) -> Self {
-        Self::Plain(fold.operator, neutral)
+    pub(crate) fn traced(fold: TracedFold, neutral: Option<Term>) -> Result<Self> {
+        fold.check_neutral(neutral.as_slice())?;
+        Ok(Self::Plain(fold.operator, neutral))
+    }
+
+    /// Adds numbers of the type `ty` in their order, and rounds each sum to that type.
+    pub(super) fn ordered_sum(ty: Type) -> Result<Self> {
+        let add =
+            Operator::ordered(&[Term::zero(ty)], |a, b| Ok(smallvec![a[0].with(Add, &b[0])]))?;
+        Ok(Self::Plain(add, None))
     }
 
     /// The state of each of `len` values, and how to combine two.
     fn fold(&self, value: &Term, len: usize) -> Result<(Terms, Operator)> {
         match self {
             Self::Plain(operator, _) => {
+                Operation::Fold
+                    .check(&[value.ty().computed(), operator.combined[0].ty().computed()])?;
                 Ok((smallvec![value.clone().cast(operator.combined[0].ty())], operator.clone()))
             }
             Self::BuiltIn(aggregate, _) => {
@@ -107,10 +138,12 @@ pub(crate) struct Segmentation {
 
 impl Segmentation {
     pub(crate) fn by_starts(values: Formula, starts: Formula) -> Result<Self> {
+        Operation::Segmented.check(&[values.ty(), starts.ty()])?;
         Ok(Self { values, starts, offsets: None })
     }
 
     pub(crate) fn by_key(values: Formula, mut keys: Formula) -> Result<Self> {
+        Operation::SegmentedByKey.check(&[values.ty(), keys.ty()])?;
         // Keys are compared after broadcasting, so that one key for all values makes one run.
         if values.shape.len() == 1 {
             keys.broadcast_with(&values)?;
@@ -120,12 +153,13 @@ impl Segmentation {
 
     /// This waits while the offsets are checked.
     pub(crate) fn by_offsets(values: Formula, offsets: Formula) -> Result<Self> {
+        Operation::SegmentedByOffsets.check(&[values.ty(), offsets.ty()])?;
         let offsets = checked_offsets(&values.shape, offsets)?;
         let starts =
             create::generate(offsets.own_queue()?.clone(), &values.shape, Term::scalar(false))?;
         let mark = Formula::constant(Term::scalar(true));
         let indices = (offsets.clone(), Placement::Replacing);
-        Scatter::new(&starts, 0, indices, mark, Some(OutOfRange::Skip))?.put()?;
+        Combine::Replace.scatter(&starts, 0, indices, mark, Some(OutOfRange::Skip))?;
         Ok(Self { values, starts: Formula::load(&starts), offsets: Some(offsets) })
     }
 
@@ -136,7 +170,7 @@ impl Segmentation {
     /// The number of elements in each segment.
     pub(crate) fn counts(&self) -> Result<Storage> {
         let ones = Self { values: self.values.clone().map(|_| Term::scalar(true)), ..self.clone() };
-        ones.reduce(&SegmentOperator::BuiltIn(Aggregate::Count, Type::U64))
+        ones.reduce(&SegmentOperator::reduction(Aggregate::Count, Type::Bool)?)
     }
 
     /// The points, and at each its value, whether it starts a segment, and any key.
@@ -243,7 +277,7 @@ impl Segmentation {
 }
 
 /// Offsets as `u64`, once they are seen to cut a vector of some shape into segments. This waits.
-pub(crate) fn checked_offsets(shape: &[usize], offsets: Formula) -> Result<Formula> {
+pub(super) fn checked_offsets(shape: &[usize], offsets: Formula) -> Result<Formula> {
     let own = &offsets.shape;
     ensure!(
         shape.len() == 1 && own.len() == 1 && own[0] > 0,
@@ -265,7 +299,7 @@ pub(crate) fn checked_offsets(shape: &[usize], offsets: Formula) -> Result<Formu
             .with(Or, &misses(&is_first, 0))
             .with(Or, &misses(&is_last, len))
     });
-    let is_wrong = Aggregate::Any.eval(is_wrong, &Axes::from(..), Type::Bool)?;
+    let is_wrong = Aggregate::Any.eval(is_wrong, &Axes::from(..))?;
     check_not_recording("`segmented_by_offsets`")?;
     if read::<bool, 1>(&is_wrong)? == [false] {
         return Ok(offsets);
@@ -286,10 +320,11 @@ pub(crate) fn reduce_by_key(
     keys: Formula,
     fold: &SegmentOperator,
 ) -> Result<[Storage; 2]> {
+    let [key, total] = Operation::ReduceByKey.results(&[values.ty(), keys.ty()])?;
     let mut points = keys.clone();
     points.broadcast_with(&values)?;
     let room = |ty| Storage::uninit(points.own_queue()?, ty, &[points.len()]);
-    let (runs, totals) = (room(keys.ty())?, room(values.ty())?);
+    let (runs, totals) = (room(key)?, room(total)?);
     let count = reduce_by_key_into(values, keys, fold, [&runs, &totals])?;
     check_not_recording("`reduce_by_key` or `run_lengths` without `_into`")?;
     Ok([shortened(&runs, &count)?, shortened(&totals, &count)?])
@@ -302,7 +337,25 @@ pub(crate) fn reduce_by_key_into(
     fold: &SegmentOperator,
     [runs, totals]: [&Storage; 2],
 ) -> Result<Storage> {
+    let [key, total] = Operation::ReduceByKey.results(&[values.ty(), keys.ty()])?;
+    Operation::ReduceByKey.check_destination(key, runs.ty())?;
+    Operation::ReduceByKey.check_destination(total, totals.ty())?;
     Segmentation::by_key(values, keys.clone())?.write_totals(fold, totals, Some((keys, runs)))
+}
+
+/// The value and the length of each run of equal elements. This waits for their number.
+pub(crate) fn run_lengths(keys: Formula) -> Result<[Storage; 2]> {
+    let [_, ty] = Operation::RunLengths.results(&[keys.ty()])?;
+    reduce_by_key(Formula::constant(Term::whole(ty, 1)), keys, &SegmentOperator::ordered_sum(ty)?)
+}
+
+/// Writes as many values and lengths as fit, and gives the number of runs.
+pub(crate) fn run_lengths_into(keys: Formula, outs: [&Storage; 2]) -> Result<Storage> {
+    let [key, ty] = Operation::RunLengths.results(&[keys.ty()])?;
+    Operation::RunLengths.check_destination(key, outs[0].ty())?;
+    Operation::RunLengths.check_destination(ty, outs[1].ty())?;
+    let ones = Formula::constant(Term::whole(ty, 1));
+    reduce_by_key_into(ones, keys, &SegmentOperator::ordered_sum(ty)?, outs)
 }
 
 /// Cuts the segments of `len` points into tiles of equal work.
@@ -310,7 +363,7 @@ pub(crate) fn reduce_by_key_into(
 /// # Safety
 /// The offsets are a vector of `u32` that runs from 0 to `len` and never decreases. They and the points together
 /// number fewer than 2^32.
-pub(crate) unsafe fn tile(offsets: Formula, len: usize) -> Result<Segments> {
+pub(super) unsafe fn tile(offsets: Formula, len: usize) -> Result<Segments> {
     let offsets = eval(offsets)?;
     let count = offsets.len() - 1;
     let numbers = |len| Formula::coordinate(offsets.queue(), &[len], 0, Type::U64);

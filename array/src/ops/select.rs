@@ -3,6 +3,8 @@
 use super::counts::{before, check_vector, counter, new_count, shortened, write_at};
 use super::gather::take_clamped;
 use super::reductions::Aggregate;
+use super::segments::key_changes;
+use super::types::Operation;
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::check_axis;
@@ -15,23 +17,38 @@ use smallvec::smallvec;
 
 /// Values, and which of them are chosen.
 pub(crate) struct Selection {
+    operation: Operation,
     points: Formula,
     /// The value, then the condition.
     terms: Terms,
 }
 
 impl Selection {
-    pub(crate) fn new(values: Formula, keep: Formula) -> Result<Self> {
-        Formula::together(&[values, keep]).map(|(points, terms)| Self { points, terms })
+    fn new(operation: Operation, values: Formula, keep: Formula) -> Result<Self> {
+        Formula::together(&[values, keep]).map(|(points, terms)| Self { operation, points, terms })
     }
 
-    pub(crate) fn of_indices(keep: Formula) -> Result<Self> {
-        let indices = Term::flat_index(&keep.shape, 0)?.cast(Type::U64);
-        Self::new(keep.clone().map(|_| indices), keep)
+    /// The values where a mask holds.
+    pub(crate) fn filter(values: Formula, keep: Formula) -> Result<Self> {
+        Operation::Filter.check(&[values.ty(), keep.ty()])?;
+        Self::new(Operation::Filter, values, keep)
+    }
+
+    /// The row-major indices of the values that are not zero or false.
+    pub(crate) fn nonzero(values: Formula) -> Result<Self> {
+        let ty = Operation::Nonzero.result(&[values.ty()])?;
+        let indices = Term::flat_index(&values.shape, 0)?.cast(ty);
+        Self::new(Operation::Nonzero, values.clone().map(|_| indices), values.cast(Type::Bool))
+    }
+
+    /// The elements of a vector that differ from the one before.
+    pub(crate) fn unique(values: Formula) -> Result<Self> {
+        Operation::Unique.check(&[values.ty()])?;
+        Self::new(Operation::Unique, values.clone(), key_changes(values)?)
     }
 
     /// Memory for all the values.
-    pub(crate) fn room(&self) -> Result<Storage> {
+    fn room(&self) -> Result<Storage> {
         Ok(self.points.uninit_like(&self.terms[..1], &[self.points.len()])?.remove(0))
     }
 
@@ -45,13 +62,14 @@ impl Selection {
 
     /// Writes as many of the chosen values as fit, and gives their number.
     pub(crate) fn write(self, out: &Storage) -> Result<Storage> {
+        self.operation.check_destination(self.terms[0].ty(), out.ty())?;
         let queue = self.points.queue_to_write(out)?;
         check_vector(out)?;
         write_chosen(&queue, &self.points.shape, &self.terms, std::slice::from_ref(out))
     }
 
     /// Writes the chosen values and then the rest, and gives the number of the former.
-    pub(crate) fn partition(self, out: &Storage) -> Result<Storage> {
+    fn partition(self, out: &Storage) -> Result<Storage> {
         let queue = self.points.queue_to_write(out)?;
         let (shape, len) = (&self.points.shape[..], self.points.len());
         ensure!(
@@ -65,7 +83,7 @@ impl Selection {
             let terms = scheduler::fit(builder, shape, &self.terms, 4)?;
             let (value, keep) = (&terms[0], &scheduler::repeatable(builder, &terms[1])?);
             let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));
-            let counted = Aggregate::Count.over(mask, &Axes::from(..), Type::U64)?;
+            let counted = Aggregate::Count.over(mask, &Axes::from(..))?;
             scheduler::assign(
                 builder,
                 &[&count.view().reshaped(&counted.shape)?],
@@ -93,8 +111,23 @@ impl Selection {
     }
 }
 
+/// The values where a mask holds and then the rest, and the number of the former.
+pub(crate) fn partition(values: Formula, first: Formula) -> Result<[Storage; 2]> {
+    Operation::Partition.check(&[values.ty(), first.ty()])?;
+    let selection = Selection::new(Operation::Partition, values, first)?;
+    let out = selection.room()?;
+    selection.partition(&out).map(|count| [out, count])
+}
+
+/// Like [`partition`], into a vector. It gives the number.
+pub(crate) fn partition_into(values: Formula, first: Formula, out: &Storage) -> Result<Storage> {
+    Operation::Partition.check_into(&[values.ty(), first.ty()], out.ty())?;
+    Selection::new(Operation::Partition, values, first)?.partition(out)
+}
+
 /// Each of some values where `keep` holds, in one pass. This waits for their number.
 pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storage>> {
+    values.iter().try_for_each(|values| Operation::Filter.check(&[values.ty(), keep.ty()]))?;
     let (points, terms) = Formula::together(&[values, &[keep]].concat())?;
     let outs = points.uninit_like(&terms[..values.len()], &[points.len()])?;
     let count = write_chosen(points.own_queue()?, &points.shape, &terms, &outs)?;
@@ -132,6 +165,7 @@ fn write_chosen(
 
 /// The slices along an axis for which a mask holds. This waits for their number.
 pub(crate) fn compress(values: Formula, axis: usize, mut keep: Formula) -> Result<Formula> {
+    Operation::Compress.check(&[values.ty(), keep.ty()])?;
     check_axis(axis, &values.shape)?;
     ensure!(
         keep.shape[..] == [values.shape[axis]],
@@ -141,5 +175,5 @@ pub(crate) fn compress(values: Formula, axis: usize, mut keep: Formula) -> Resul
         keep.shape
     );
     keep.depend_on(&values)?;
-    take_clamped(values, axis, Formula::load(&Selection::of_indices(keep)?.eval()?))
+    take_clamped(values, axis, Formula::load(&Selection::nonzero(keep)?.eval()?))
 }

@@ -6,6 +6,7 @@ use super::search::{Side, search};
 use super::segments::key_changes;
 use super::select::Selection;
 use super::sorting::{key, sorted};
+use super::types::Operation;
 use crate::Result;
 use crate::term::{Formula, Storage, Term};
 use cluda_kernels::ir::Function::{Eq, Sub};
@@ -21,20 +22,23 @@ fn run_starts(ordered: &Formula) -> Result<Formula> {
 }
 
 pub(crate) fn distinct(values: Formula) -> Result<Storage> {
+    Operation::Distinct.check(&[values.ty()])?;
     let ordered = in_order(values)?;
-    Selection::new(ordered.clone(), run_starts(&ordered)?)?.eval()
+    Selection::filter(ordered.clone(), run_starts(&ordered)?)?.eval()
 }
 
 /// The distinct values, and how often each occurs.
 pub(crate) fn distinct_counts(values: Formula) -> Result<[Storage; 2]> {
+    Operation::DistinctCounts.check(&[values.ty()])?;
     let ordered = in_order(values)?;
-    let starts = Formula::load(&Selection::of_indices(run_starts(&ordered)?)?.eval()?);
+    let starts = Formula::load(&Selection::nonzero(run_starts(&ordered)?)?.eval()?);
     let ends = shift(starts.clone(), 0, -1, Beyond::fill(Term::scalar(ordered.len() as u64)))?;
     Ok([eval(take_clamped(ordered, 0, starts.clone())?)?, eval(ends.with(Sub, starts)?)?])
 }
 
 /// The distinct values, and each value's index among them.
 pub(crate) fn distinct_inverse(values: Formula) -> Result<[Storage; 2]> {
+    Operation::DistinctInverse.check(&[values.ty()])?;
     // Both passes must see the same values.
     let values = Formula::load(&in_memory(values)?);
     let table = distinct(values.clone())?;
@@ -43,6 +47,7 @@ pub(crate) fn distinct_inverse(values: Formula) -> Result<[Storage; 2]> {
 }
 
 pub(crate) fn is_in(mut values: Formula, mut members: Formula) -> Result<Formula> {
+    Operation::IsIn.check(&[values.ty(), members.ty()])?;
     if members.len() == 0 {
         values.depend_on(&members)?;
         return Ok(values.map(|_| Term::scalar(false)));

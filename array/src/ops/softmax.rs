@@ -2,6 +2,7 @@
 
 use super::counts::counter;
 use super::reductions::{Aggregate, defer_fold};
+use super::types::Operation;
 use crate::term::{Formula, Operator, Term, Terms};
 use crate::{Axes, Result};
 use cluda_kernels::ir::Function::{Add, Div, Eq, Exp, IsFinite, Log1p, Mul, Sub};
@@ -11,7 +12,7 @@ use smallvec::smallvec;
 /// Each row's largest value, or zero if it has none.
 fn largest(values: &Formula, axes: &Axes) -> Result<Formula> {
     let aggregate = if values.len() == 0 { Aggregate::Sum } else { Aggregate::Max };
-    aggregate.over(values.clone(), axes, values.ty())
+    aggregate.over(values.clone(), axes)
 }
 
 /// The logarithm of each row's sum of exponentials, for values less their largest.
@@ -32,16 +33,18 @@ fn log_of_sum(shifted: &Formula, axes: &Axes) -> Result<Formula> {
 }
 
 pub(crate) fn softmax(values: Formula, axes: &Axes) -> Result<Formula> {
-    let (ty, values) = (values.ty(), values.map(Term::computed));
+    let ty = Operation::Softmax.result(&[values.ty()])?;
+    let values = values.map(Term::computed);
     let largest = largest(&values, axes)?;
     let exponentials = values.with(Sub, largest)?.map(|shifted| shifted.map(Exp, shifted.ty()));
-    let sum = Aggregate::Sum.over(exponentials.clone(), axes, exponentials.ty())?;
+    let sum = Aggregate::Sum.over(exponentials.clone(), axes)?;
     let reciprocal = sum.map(|sum| Term::float(sum.ty(), 1.0).with(Div, &sum));
     Ok(exponentials.with(Mul, reciprocal)?.cast(ty))
 }
 
 pub(crate) fn log_softmax(values: Formula, axes: &Axes) -> Result<Formula> {
-    let (ty, values) = (values.ty(), values.map(Term::computed));
+    let ty = Operation::LogSoftmax.result(&[values.ty()])?;
+    let values = values.map(Term::computed);
     let largest = largest(&values, axes)?;
     let shifted = values.with(Sub, largest)?;
     let log_of_sum = log_of_sum(&shifted, axes)?;
@@ -49,7 +52,8 @@ pub(crate) fn log_softmax(values: Formula, axes: &Axes) -> Result<Formula> {
 }
 
 pub(crate) fn logsumexp(values: Formula, axes: &Axes) -> Result<Formula> {
-    let (ty, values) = (values.ty(), values.map(Term::computed));
+    let ty = Operation::LogSumExp.result(&[values.ty()])?;
+    let values = values.map(Term::computed);
     let (_, shape) = axes.resolve(&values.shape)?;
     // An infinity less itself would be NaN.
     let offset = largest(&values, axes)?.map(|largest| {

@@ -1,6 +1,8 @@
 //! Stable sorts along an axis.
 
 use super::counts::counter;
+use super::types::Operation;
+use super::value::integer_range;
 use crate::engine::{Domain, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
@@ -42,6 +44,7 @@ const LARGEST_MOVED: usize = 16;
 
 /// Sorts in place.
 pub(crate) fn sort(keys: &Storage, sorting: Sorting) -> Result<()> {
+    Operation::Sort.check(&[keys.ty()])?;
     scheduler::run(keys.queue(), |builder| {
         sort_rows(builder, keys.shape(), &[Term::load(keys)], 1, sorting, &[Some(keys)])
     })
@@ -49,6 +52,7 @@ pub(crate) fn sort(keys: &Storage, sorting: Sorting) -> Result<()> {
 
 /// Sorts keys in place, and moves values with them.
 pub(crate) fn sort_pairs(pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
+    Operation::SortPairs.check(&pair.map(|array| array.ty()))?;
     let [shape, other] = pair.map(|own| own.shape());
     ensure!(
         shape == other,
@@ -75,6 +79,7 @@ pub(crate) fn sort_pairs(pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
 }
 
 pub(crate) fn sorted(keys: Formula, sorting: Sorting) -> Result<Storage> {
+    Operation::Sort.check(&[keys.ty()])?;
     let (all, item) = Formula::together(&[keys])?;
     let out = all.uninit_like(&item, &all.shape)?.remove(0);
     scheduler::run(out.queue(), |builder| {
@@ -85,25 +90,32 @@ pub(crate) fn sorted(keys: Formula, sorting: Sorting) -> Result<Storage> {
 
 /// Sorts by several keys, of which the first matters most.
 pub(crate) fn argsort(keys: &[Formula], sorting: Sorting) -> Result<Storage> {
+    let ty = match keys {
+        [key] => Operation::ArgSort.result(&[key.ty()])?,
+        _ => keys.iter().try_for_each(check_order).map(|()| Type::U64)?,
+    };
     let (all, _) = Formula::together(keys)?;
-    let out = Storage::uninit(all.own_queue()?, Type::U64, &all.shape)?;
-    argsort_into(keys, sorting, &out, u64::MAX.into())?;
+    let out = Storage::uninit(all.own_queue()?, ty, &all.shape)?;
+    argsort_into(keys, sorting, &out)?;
     Ok(out)
 }
 
-pub(crate) fn argsort_into(
-    keys: &[Formula],
-    sorting: Sorting,
-    out: &Storage,
-    most: i128,
-) -> Result<()> {
+/// Checks one of several keys, which no trait bound does for a tuple.
+fn check_order(key: &Formula) -> Result<()> {
+    let has_order = Operation::ArgSort.class().contains(key.ty());
+    ensure!(has_order, Invalid, "cannot sort by {}: it has no order", key.ty().name());
+    Ok(())
+}
+
+pub(crate) fn argsort_into(keys: &[Formula], sorting: Sorting, out: &Storage) -> Result<()> {
+    keys.iter().try_for_each(|key| Operation::ArgSortInto.check(&[key.ty(), out.ty()]))?;
     let (all, mut item) = Formula::together(keys)?;
     let (shape, own) = (&all.shape[..], out.shape());
     check_axis(sorting.axis, shape)?;
     ensure!(shape == own, Shape, "cannot write a result of the shape {shape:?} into {own:?}");
     let len = shape[sorting.axis];
     ensure!(
-        len as i128 - 1 <= most,
+        len as i128 - 1 <= *integer_range(out.ty()).end(),
         Invalid,
         "{} cannot hold the indices of {len} elements",
         out.ty().name()
@@ -127,14 +139,6 @@ pub(super) fn sort_rows(
     outs: &[Option<&View>],
 ) -> Result<()> {
     check_axis(sorting.axis, shape)?;
-    for ty in item[..key_count].iter().map(Term::ty) {
-        ensure!(
-            !matches!(ty.family(), Family::Complex | Family::Record),
-            Invalid,
-            "cannot sort by {}: it has no order",
-            ty.name()
-        );
-    }
     if shape.contains(&0) {
         return Ok(());
     }

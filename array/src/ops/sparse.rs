@@ -5,7 +5,7 @@ use super::evaluate::{assign, eval, eval_all};
 use super::gather::{Beyond, shift, take_clamped};
 use super::indices::Placement;
 use super::reductions::Aggregate;
-use super::scatter::{OutOfRange, Scatter};
+use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::segments::{SegmentOperator, checked_offsets, reduce_by_key, tile};
 use super::sorting::sort_pairs;
@@ -16,11 +16,10 @@ use crate::engine::Segments;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, check_broadcast};
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Operator, Storage, Term};
+use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Order, Result, s, scheduler};
-use cluda_kernels::ir::Function::{Add, And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
+use cluda_kernels::ir::Function::{And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
 use cluda_kernels::ir::Type;
-use smallvec::smallvec;
 
 const MOST: usize = u32::MAX as usize;
 /// What can be wrong with a triplet. One pass finds the worse.
@@ -68,12 +67,8 @@ impl SparseMatrix {
         );
         if !check_places(&places, shape, [rows, columns])? {
             sort_pairs([&places, &values], 0.into())?;
-            let entries = Formula::load(&values);
-            let add = Operator::ordered(std::slice::from_ref(&entries.term), |a, b| {
-                Ok(smallvec![a[0].with(Add, &b[0])])
-            })?;
-            [places, values] =
-                reduce_by_key(entries, Formula::load(&places), &SegmentOperator::Plain(add, None))?;
+            let add = SegmentOperator::ordered_sum(values.ty())?;
+            [places, values] = reduce_by_key(Formula::load(&values), Formula::load(&places), &add)?;
         }
         let len = places.len();
         ensure!(
@@ -189,7 +184,7 @@ impl SparseMatrix {
         let is_on_it = columns().compare(Eq, Formula::load(&self.row_of_each()?))?;
         let places = is_on_it.select(columns(), Formula::constant(Term::scalar(u32::MAX)))?;
         let (places, values) = ((places, Placement::Replacing), Formula::load(&self.values));
-        Scatter::new(&diagonal, 0, places, values, Some(OutOfRange::Skip))?.put()?;
+        Combine::Replace.scatter(&diagonal, 0, places, values, Some(OutOfRange::Skip))?;
         Ok(diagonal)
     }
 
@@ -235,13 +230,12 @@ fn check_places(places: &Storage, shape: [usize; 2], given: [Formula; 2]) -> Res
         let lesser = is_late.select(&Term::scalar(OUT_OF_ORDER), &Term::scalar(0u8));
         is_outside.select(&Term::scalar(OUT_OF_RANGE), &lesser)
     });
-    let [worst] = read::<u8, 1>(&Aggregate::Max.eval(faults, &all, Type::U8)?)?;
+    let [worst] = read::<u8, 1>(&Aggregate::Max.eval(faults, &all)?)?;
     for (axis, (given, name)) in given.into_iter().zip(["row", "column"]).enumerate() {
         if worst == OUT_OF_RANGE
-            && read::<bool, 1>(&Aggregate::Any.eval(is_outside(axis), &all, Type::Bool)?)? == [true]
+            && read::<bool, 1>(&Aggregate::Any.eval(is_outside(axis), &all)?)? == [true]
         {
-            let [at] =
-                read::<u64, 1>(&Aggregate::ArgMax.eval(is_outside(axis), &all, Type::U64)?)?;
+            let [at] = read::<u64, 1>(&Aggregate::ArgMax.eval(is_outside(axis), &all)?)?;
             let index = Storage::uninit(places.queue(), given.ty(), &[])?;
             let given = given.viewed(|layout| layout.broadcast(places.shape()))?;
             assign(&index, given.sliced(s![at as usize])?)?;

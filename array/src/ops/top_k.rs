@@ -6,6 +6,7 @@ use super::counts::{before, counter};
 use super::gather::{self, Beyond};
 use super::reductions::Aggregate;
 use super::sorting::{Sorting, key, sort_rows};
+use super::types::Operation;
 use crate::engine::{Domain, Nth};
 use crate::error::ensure;
 use crate::layout::{Dims, MAX_RANK, check_axis};
@@ -22,16 +23,14 @@ const SHORT_ROW: usize = 4096;
 const SHORTEST_BLOCK: usize = 8;
 
 pub(crate) fn top_k(values: Formula, axis: usize, k: usize) -> Result<[Storage; 2]> {
+    let [ty, index] = Operation::TopK.results(&[values.ty()])?;
     let values = values.outside_closures()?;
     check_axis(axis, &values.shape)?;
     let len = values.shape[axis];
     ensure!(k <= len, Index, "cannot take the top {k} of {len} elements along axis {axis}");
     let rows = Rows::numbered(values, Sorting::descending(axis))?;
     let (queue, shape) = (rows.values.own_queue()?, rows.shape_with(k));
-    let outs = [
-        Storage::uninit(queue, rows.values.ty(), &shape)?,
-        Storage::uninit(queue, Type::U64, &shape)?,
-    ];
+    let outs = [Storage::uninit(queue, ty, &shape)?, Storage::uninit(queue, index, &shape)?];
     if outs[0].len() > 0 {
         let to = outs.each_ref().map(|out| Some(out.view()));
         scheduler::run(queue, |builder| rows.clone().write_first(builder, k, to))?;
@@ -105,9 +104,8 @@ impl Rows {
         split.insert(axis + 1, block);
         let keys =
             keys.viewed(|all| all.clone().narrowed(axis, 0, blocks * block, 1).reshaped(&split))?;
-        let ty = keys.ty();
-        let least = Aggregate::Min.over(keys, &Axes::from(axis + 1), ty)?;
-        let bests = builder.temporary(ty, &self.shape_with(blocks))?;
+        let least = Aggregate::Min.over(keys, &Axes::from(axis + 1))?;
+        let bests = builder.temporary(least.ty(), &self.shape_with(blocks))?;
         scheduler::assign(builder, &[&bests.reshaped(&least.shape)?], &[least.term])?;
 
         let ty = counter(len);

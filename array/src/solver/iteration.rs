@@ -57,11 +57,7 @@ pub(super) struct Iteration<'a> {
 /// Waits, and gives the largest magnitude among some real floats.
 pub(super) fn largest_magnitude(values: Formula) -> Result<Value> {
     let ty = values.ty();
-    Value::read(&Aggregate::Max.eval(
-        values.map(|value| value.map(Abs, ty)),
-        &Axes::from(..),
-        ty,
-    )?)
+    Value::read(&Aggregate::Max.eval(values.map(|value| value.map(Abs, ty)), &Axes::from(..))?)
 }
 
 fn is_positive(value: &Term) -> Term {
@@ -80,7 +76,7 @@ impl<'a> Iteration<'a> {
             let scaled = b.with(Div, &Term::float(ty, largest));
             scaled.with(Mul, &scaled)
         });
-        let bb = Value::read(&Aggregate::Sum.eval(squares, &Axes::from(..), ty)?)?.to_f64();
+        let bb = Value::read(&Aggregate::Sum.eval(squares, &Axes::from(..))?)?.to_f64();
         let zeros = |ty, shape| generate(x.queue().clone(), shape, Term::zero(ty));
         Ok(Self {
             system,

@@ -99,8 +99,13 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
-        ops::create::linspace(on.into(), T::TYPE, [start.as_f64(), end.as_f64()], len)
-            .map(Self::new)
+        ops::create::linspace(
+            on.into(),
+            T::TYPE,
+            [start, end].map(|bound| Value::of(bound).to_f64()),
+            len,
+        )
+        .map(Self::new)
     }
 
     /// The frequency at each point of the [`fft`](crate::Expression::fft) of `len` samples that are `spacing` apart, in
@@ -119,8 +124,14 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
-        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Complex)
-            .map(Self::new)
+        ops::fourier::frequencies(
+            on.into(),
+            T::TYPE,
+            len,
+            Value::of(spacing).to_f64(),
+            Signal::Complex,
+        )
+        .map(Self::new)
     }
 
     /// Like [`fftfreq`](Self::fftfreq), for the `len / 2 + 1` points of an [`rfft`](crate::Expression::rfft).
@@ -131,8 +142,14 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
-        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Real)
-            .map(Self::new)
+        ops::fourier::frequencies(
+            on.into(),
+            T::TYPE,
+            len,
+            Value::of(spacing).to_f64(),
+            Signal::Real,
+        )
+        .map(Self::new)
     }
 
     /// The identity matrix of `side` rows and columns.

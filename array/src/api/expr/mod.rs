@@ -8,9 +8,9 @@ pub use traced::Traced;
 pub(super) use traced::trace_operator;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
+use crate::ops::types::Operation;
 use crate::term::{Formula, Term};
 use crate::{Device, Element, Explanation, Result, Scalar, ops};
-use cluda_kernels::ir::Function;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -69,15 +69,6 @@ impl<'a, T: Element> Expr<'a, T> {
         self.formula
     }
 
-    /// A function of this and others, broadcast together.
-    pub(crate) fn apply<U: Element>(
-        self,
-        function: Function,
-        others: impl IntoIterator<Item = Result<Formula>>,
-    ) -> Expr<'a, U> {
-        self.then(|formula| formula.apply(function, U::TYPE, others))
-    }
-
     pub(crate) fn then<U: Element>(
         self,
         f: impl FnOnce(Formula) -> Result<Formula>,
@@ -115,16 +106,28 @@ impl<'a, T: Element> Expr<'a, T> {
         })
     }
 
-    /// Like [`apply`](Self::apply), as a [`step`](Self::step).
+    /// An elementwise operation on this and others, as a [`step`](Self::step).
     #[track_caller]
     #[inline]
-    pub(crate) fn operate<U: Element, const N: usize>(
+    pub(crate) fn elementwise<U: Element, const N: usize>(
         self,
-        name: &str,
-        function: Function,
+        operation: Operation,
         others: [Result<Formula>; N],
     ) -> Expr<'a, U> {
-        self.step_with(name, others, |formula, others| formula.apply(function, U::TYPE, others))
+        self.step_with(operation.name(), others, |first, others| {
+            ops::elementwise::apply(operation, first, others)
+        })
+    }
+
+    /// Like [`then`](Self::then), for an operation with two results.
+    pub(crate) fn then_both<U: Element, V: Element>(
+        self,
+        f: impl FnOnce(Formula) -> Result<[Formula; 2]>,
+    ) -> (Expr<'a, U>, Expr<'a, V>) {
+        match self.into_formula().and_then(f) {
+            Ok([first, second]) => (Expr::new(Ok(first)), Expr::new(Ok(second))),
+            Err(error) => (Expr::new(Err(error.clone())), Expr::new(Err(error))),
+        }
     }
 
     /// Computes it, waits, and gives its only element.

@@ -4,8 +4,8 @@ use super::traced::Traced;
 use super::{Expr, IntoExpr};
 use crate::api::array::{Array, ArrayView, ArrayViewMut};
 use crate::ops::types::{Operation, same_class};
-use crate::term::Formula;
-use crate::{Bits, Complex, Element, Integer, Number, Real, Result, Scalar, bf16, f16};
+
+use crate::{Bits, Complex, Element, Integer, Number, Real, Scalar, bf16, f16};
 use std::ops;
 
 /// Calls a macro for each type that can be an operand with elements of `$T`.
@@ -139,29 +139,3 @@ binary! {
     BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor
 }
 binary!(Integer [u8, u16, u32, u64, i8, i16, i32, i64]: Shl shl Shl, Shr shr Shr);
-
-impl<'a, T: Element> Expr<'a, T> {
-    /// An elementwise operation on this and others, as a [`step`](Self::step).
-    #[track_caller]
-    #[inline]
-    pub(crate) fn elementwise<U: Element, const N: usize>(
-        self,
-        operation: Operation,
-        others: [Result<Formula>; N],
-    ) -> Expr<'a, U> {
-        self.step_with(operation.name(), others, |first, others| {
-            crate::ops::elementwise::apply(operation, first, others)
-        })
-    }
-
-    /// Like [`then`](Self::then), for an operation with two results.
-    pub(crate) fn then_both<U: Element, V: Element>(
-        self,
-        f: impl FnOnce(Formula) -> Result<[Formula; 2]>,
-    ) -> (Expr<'a, U>, Expr<'a, V>) {
-        match self.into_formula().and_then(f) {
-            Ok([first, second]) => (Expr::new(Ok(first)), Expr::new(Ok(second))),
-            Err(error) => (Expr::new(Err(error.clone())), Expr::new(Err(error))),
-        }
-    }
-}

@@ -77,7 +77,7 @@ macro_rules! methods {
         where
             T: Integer,
         {
-            ops::binning::count(self.cast::<u64>().into_formula()?, None, len).map(Array::new)
+            ops::binning::bincount(self.into().into_formula()?, len).map(Array::new)
         }
 
         /// Like [`bincount`](Self::bincount), but sums weights, as [`Array::scatter_add`] does.
@@ -89,10 +89,9 @@ macro_rules! methods {
         where
             T: Integer,
         {
-            let indices = self.into();
-            let mut sums = Array::zeros(indices.clone().into_formula()?.own_queue()?, [len])?;
-            sums.scatter_add_with(0, indices, weights, OutOfRange::Skip)?;
-            Ok(sums)
+            let values = self.into().into_formula()?;
+            ops::binning::bincount_weighted(values, len, weights.into().into_formula()?)
+                .map(Array::new)
         }
 
         /// Each element along an axis, as many times as its count says. This **waits** for their total,

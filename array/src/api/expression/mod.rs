@@ -23,7 +23,7 @@ use super::array::{Array, ArrayView, ArrayViewMut};
 use super::expr::{Expr, IntoExpr, Traced, trace_operator};
 use super::over::Over;
 use super::segmented::Segmented;
-use crate::element::private::Stored;
+
 use crate::ops::fourier::Signal;
 use crate::ops::indices::Placement;
 use crate::ops::quantile::{Wanted, quantiles};
@@ -35,7 +35,7 @@ use crate::ops::types::{Operation, same_class};
 use crate::term::{Formula, Term};
 use crate::{
     Along, Axes, Complex, ConvolveMode, Element, FftNorm, Float, Inexact, Integer, Mask, Number,
-    Order, Ordered, OutOfRange, Precision, Real, Result, Scalar, Side, Sorting, ops,
+    Order, Ordered, Precision, Real, Result, Scalar, Side, Sorting, ops,
 };
 use cluda_kernels::ir::Function;
 

@@ -16,8 +16,8 @@ macro_rules! rows {
         where
             T: $class,
         {
-            let ty = <$out as Stored>::TYPE;
-            Aggregate::$kind $({ $field })?.eval(self.into().into_formula()?, &axes.into(), ty).map(Array::new)
+            same_class!($class, Operation::$kind);
+            Aggregate::$kind $({ $field })?.eval(self.into().into_formula()?, &axes.into()).map(Array::new)
         }
 
         #[doc = concat!("[`", stringify!($along), "`](Self::", stringify!($along), ") into an existing array.")]

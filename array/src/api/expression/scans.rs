@@ -2,12 +2,10 @@
 
 use crate::api::array::for_writers;
 use crate::ops::scans::Cumulative;
-use crate::term::{Formula, Term};
+use crate::term::Formula;
 use crate::{Along, Number, Ordered, Result};
-use cluda_kernels::ir::Function;
 
-/// Each row is a scan's three methods, the class of types that has it, its operator and that
-/// operator's neutral element.
+/// Each row is a scan's three methods, the class of types that has it, and its kind.
 macro_rules! with_rows {
     ($define:path) => {
         $define! {
@@ -15,26 +13,26 @@ macro_rules! with_rows {
             ///
             /// Integers wrap. Floats err no more than a sum from left to right, and give the same bits
             /// on every run.
-            cumsum cumsum_into cumsum_in_place: Number = Add, T::zeroed();
+            cumsum cumsum_into cumsum_in_place: Number = Sum;
             /// Running products [along](crate::Along) an axis.
-            cumprod cumprod_into cumprod_in_place: Number = Mul, T::ONE;
+            cumprod cumprod_into cumprod_in_place: Number = Product;
             /// Running minima [along](crate::Along) an axis. From a NaN on, they are NaN.
-            cummin cummin_into cummin_in_place: Ordered = Minimum, T::HIGHEST;
+            cummin cummin_into cummin_in_place: Ordered = Min;
             /// Running maxima [along](crate::Along) an axis. From a NaN on, they are NaN.
-            cummax cummax_into cummax_in_place: Ordered = Maximum, T::LOWEST;
+            cummax cummax_into cummax_in_place: Ordered = Max;
         }
     };
 }
 
 macro_rules! define_methods {
-    ($($(#[$doc:meta])* $new:ident $into:ident $_in_place:ident: $class:ident = $function:ident, $neutral:expr;)*) => {$(
+    ($($(#[$doc:meta])* $new:ident $into:ident $_in_place:ident: $class:ident = $kind:ident;)*) => {$(
         $(#[$doc])*
         fn $new(self, along: impl Into<Along>) -> Result<Array<T>>
         where
             T: $class,
         {
-            let scan = Cumulative::new(Function::$function, Term::scalar($neutral), along.into());
-            scan.eval(self.into().into_formula()?).map(Array::new)
+            same_class!($class, Cumulative::$kind.operation());
+            Cumulative::$kind.eval(self.into().into_formula()?, along.into()).map(Array::new)
         }
 
         #[doc = concat!("[`", stringify!($new), "`](Self::", stringify!($new), ") into an existing array of the same shape.")]
@@ -42,14 +40,13 @@ macro_rules! define_methods {
         where
             T: $class,
         {
-            let scan = Cumulative::new(Function::$function, Term::scalar($neutral), along.into());
-            scan.write(self.into().into_formula()?, &out.into().storage)
+            Cumulative::$kind.write(self.into().into_formula()?, along.into(), &out.into().storage)
         }
     )*};
 }
 
 macro_rules! define_in_place {
-    ($($(#[$doc:meta])* $new:ident $_into:ident $in_place:ident: $class:ident = $function:ident, $neutral:expr;)*) => {$(
+    ($($(#[$doc:meta])* $new:ident $_into:ident $in_place:ident: $class:ident = $kind:ident;)*) => {$(
         #[doc = concat!("Replaces the elements with their [`", stringify!($new), "`](crate::Expression::", stringify!($new), ").")]
         ///
         /// # Errors
@@ -58,7 +55,7 @@ macro_rules! define_in_place {
         where
             T: $class,
         {
-            Cumulative::new(Function::$function, Term::scalar($neutral), along.into()).write(Formula::load(&self.storage), &self.storage)
+            Cumulative::$kind.write(Formula::load(&self.storage), along.into(), &self.storage)
         }
     )*};
 }

@@ -39,8 +39,8 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            let keys = self.into();
-            Expr::from(1u64).reduce_by_key(keys, |a, b| a + b)
+            let [values, lengths] = ops::segments::run_lengths(self.into().into_formula()?)?;
+            Ok((Array::new(values), Array::new(lengths)))
         }
 
         /// [`run_lengths`](Self::run_lengths) in the manner of [`filter_into`](Self::filter_into).
@@ -48,7 +48,8 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            Expr::from(1u64).reduce_by_key_into(self.into(), |a, b| a + b, values, lengths)
+            let outs = [&values.into().storage, &lengths.into().storage];
+            ops::segments::run_lengths_into(self.into().into_formula()?, outs).map(Array::new)
         }
 
         /// The key of each run of equal keys, and its elements folded by an operator, which is traced as
@@ -60,7 +61,7 @@ macro_rules! methods {
         ) -> Result<(Array<K>, Array<T>)> {
             let keys = keys.into().into_formula()?;
             let values = self.into().into_formula()?;
-            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None);
+            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None)?;
             let [runs, totals] = ops::segments::reduce_by_key(values, keys, &operator)?;
             Ok((Array::new(runs), Array::new(totals)))
         }
@@ -74,7 +75,7 @@ macro_rules! methods {
             totals: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
             let values = self.into().into_formula()?;
-            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None);
+            let operator = SegmentOperator::traced(trace_operator(values.clone(), operator)?, None)?;
             let outs = [&runs.into().storage, &totals.into().storage];
             ops::segments::reduce_by_key_into(values, keys.into().into_formula()?, &operator, outs).map(Array::new)
         }

@@ -16,7 +16,7 @@ macro_rules! methods {
         /// ```
         #[doc(alias("extract", "masked_select"))]
         fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
-            Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?
+            Selection::filter(self.into().into_formula()?, keep.into().into_formula()?)?
                 .eval()
                 .map(Array::new)
         }
@@ -29,7 +29,7 @@ macro_rules! methods {
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
             let selection =
-                Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?;
+                Selection::filter(self.into().into_formula()?, keep.into().into_formula()?)?;
             selection.write(&out.into().storage).map(Array::new)
         }
 
@@ -60,7 +60,7 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            Selection::of_indices(self.cast::<bool>().into_formula()?)?.eval().map(Array::new)
+            Selection::nonzero(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
         /// [`nonzero`](Self::nonzero) in the manner of [`filter_into`](Self::filter_into).
@@ -68,7 +68,7 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            Selection::of_indices(self.cast::<bool>().into_formula()?)?
+            Selection::nonzero(self.into().into_formula()?)?
                 .write(&out.into().storage)
                 .map(Array::new)
         }
@@ -81,8 +81,7 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            let values = self.into();
-            values.filter(values.clone().then(ops::segments::key_changes))
+            Selection::unique(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
         /// [`unique`](Self::unique) in the manner of [`filter_into`](Self::filter_into).
@@ -90,17 +89,16 @@ macro_rules! methods {
         where
             T: Scalar,
         {
-            let values = self.into();
-            values.filter_into(values.clone().then(ops::segments::key_changes), out)
+            Selection::unique(self.into().into_formula()?)?
+                .write(&out.into().storage)
+                .map(Array::new)
         }
 
         /// The elements where `first` is true and then the rest, each in row-major order, and the number
         /// of the former. It reads `first` twice, and does not wait.
         fn partition(self, first: impl IntoExpr<'a, bool>) -> Result<(Array<T>, Array<u64>)> {
-            let selection =
-                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
-            let out = selection.room()?;
-            let count = selection.partition(&out)?;
+            let [out, count] =
+                ops::select::partition(self.into().into_formula()?, first.into().into_formula()?)?;
             Ok((Array::new(out), Array::new(count)))
         }
 
@@ -110,9 +108,8 @@ macro_rules! methods {
             first: impl IntoExpr<'a, bool>,
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
-            let selection =
-                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
-            selection.partition(&out.into().storage).map(Array::new)
+            let (values, first) = (self.into().into_formula()?, first.into().into_formula()?);
+            ops::select::partition_into(values, first, &out.into().storage).map(Array::new)
         }
     };
 }

@@ -42,13 +42,8 @@ macro_rules! methods {
         where
             T: Ordered,
         {
-            let most = I::HIGHEST.as_i128().unwrap_or_default();
-            ops::sorting::argsort_into(
-                &[self.into().into_formula()?],
-                sorting.into(),
-                &out.into().storage,
-                most,
-            )
+            let keys = [self.into().into_formula()?];
+            ops::sorting::argsort_into(&keys, sorting.into(), &out.into().storage)
         }
 
         /// The `k` largest elements along an axis, from the largest down, and their indices. They are the start of a

@@ -32,7 +32,7 @@ pub(super) fn of_integers(
     let [values, filter] =
         [values, filter].map(|operand| operand.viewed(|layout| layout.windows(&sizes)));
     let within = Vec::from_iter(rank..2 * rank);
-    Aggregate::Sum.over(values?.with(Mul, filter?)?, &within[..].into(), ty)
+    Aggregate::Sum.over(values?.with(Mul, filter?)?, &within[..].into())
 }
 
 /// A loop at each point of the result, whose shape this is, over just the pairs of elements that meet there. Padding would

@@ -5,6 +5,7 @@ mod spectral;
 
 use super::fourier::Period;
 use super::product::with_placeholders;
+use super::types::Operation;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_shape};
 use crate::term::{Formula, Term};
@@ -30,6 +31,7 @@ pub enum ConvolveMode {
 }
 
 pub(crate) fn convolve(a: Formula, b: Formula, axes: &Axes, mode: ConvolveMode) -> Result<Formula> {
+    Operation::Convolve.check(&[a.ty(), b.ty()])?;
     let axes = axes.listed(&a.shape)?;
     with_placeholders(a, b, |a, b| {
         let b = aligned(b, &a.shape, &axes)?;
@@ -43,6 +45,7 @@ pub(crate) fn correlate(
     axes: &Axes,
     mode: ConvolveMode,
 ) -> Result<Formula> {
+    Operation::Correlate.check(&[a.ty(), b.ty()])?;
     let axes = axes.listed(&a.shape)?;
     with_placeholders(a, b, |a, b| {
         let b = flipped(aligned(b, &a.shape, &axes)?, &axes)?;

@@ -92,7 +92,7 @@ impl Operand {
         let blocks = peaks.len() / lines.iter().product::<usize>();
         let peaks = peaks.reshaped(&[&lines[..], &[blocks]].concat())?.tabulated()?;
         let are_finite = peaks.clone().map(|peak| is_finite(&peak));
-        let is_finite = Aggregate::All.over(are_finite, &lines.len().into(), Type::Bool)?;
+        let is_finite = Aggregate::All.over(are_finite, &lines.len().into())?;
         Ok(Self {
             is_finite: is_finite.reshaped(&lines)?.tabulated()?.term,
             scale: scale(&peaks)?.reshaped(&lines)?.tabulated()?,
@@ -125,7 +125,7 @@ fn block_peaks(values: &Formula, axes: &[usize], block_len: usize) -> Result<For
         let [re, im] = [Re, Im].map(|part| value.map(part, real).map(Abs, real));
         re.with(Maximum, &im)
     });
-    Aggregate::Max.over(magnitudes, &2.into(), real)
+    Aggregate::Max.over(magnitudes, &2.into())
 }
 
 /// The scale of each line, given its peaks along the last axis. A block that is not finite has no say in it, since the

@@ -5,6 +5,8 @@
 
 mod classes;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use classes::Class;
 pub use table::Operation;
