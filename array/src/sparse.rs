@@ -37,6 +37,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If an index is negative or out of range, or the matrix is too large.
+    #[track_caller]
     pub fn from_triplets<'a, I: Integer>(
         shape: [usize; 2],
         rows: impl Into<Expr<'a, I>>,
@@ -54,6 +55,7 @@ impl<T: Number> Csr<T> {
     /// # Errors
     /// As for [`from_triplets`](Self::from_triplets), or unless there is an offset for each row and one
     /// more, which run from 0 to the number of entries and never decrease.
+    #[track_caller]
     pub fn from_offsets<'a, I: Integer>(
         shape: [usize; 2],
         offsets: impl Into<Expr<'a, I>>,
@@ -97,11 +99,13 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If the vector has another length or device.
+    #[track_caller]
     pub fn dot<'a>(&self, x: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         self.matrix.dot(x.into().into_formula()?).map(Array::new)
     }
 
     /// [`dot`](Self::dot) into an existing vector.
+    #[track_caller]
     pub fn dot_into<'a, 'o>(
         &self,
         x: impl Into<Expr<'a, T>>,
@@ -116,6 +120,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If `dense` has another number of rows, more than two axes, or another device.
+    #[track_caller]
     pub fn matmul<'a>(&self, dense: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         self.matrix.matmul(dense.into().into_formula()?).map(Array::new)
     }
@@ -124,6 +129,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If memory runs out.
+    #[track_caller]
     pub fn to_transposed(&self) -> Result<Self> {
         self.matrix.transposed().map(Self::new)
     }
@@ -132,6 +138,7 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     /// If memory runs out.
+    #[track_caller]
     pub fn to_diagonal(&self) -> Result<Array<T>> {
         self.matrix.diagonal().map(Array::new)
     }

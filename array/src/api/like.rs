@@ -9,11 +9,13 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If building the expression went wrong, or it is made of constants alone.
+    #[track_caller]
     pub fn zeros_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self> {
         Self::full_like(other, T::zeroed())
     }
 
     /// [`ones`](Self::ones), in the manner of [`zeros_like`](Self::zeros_like).
+    #[track_caller]
     pub fn ones_like<'a>(other: impl IntoExpr<'a, T>) -> Result<Self>
     where
         T: Scalar,
@@ -23,6 +25,7 @@ impl<T: Element> Array<T> {
     }
 
     /// [`full`](Self::full), in the manner of [`zeros_like`](Self::zeros_like).
+    #[track_caller]
     pub fn full_like<'a>(other: impl IntoExpr<'a, T>, value: T) -> Result<Self> {
         let other = other.into().into_formula()?;
         Self::full(other.own_queue()?, &other.shape, value)

@@ -17,6 +17,7 @@ macro_rules! extremes {
         ///
         /// # Errors
         /// As for `put`, or for a type of 64 bits on a device without such atomic operations.
+        #[track_caller]
         pub fn $checked<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -31,6 +32,7 @@ macro_rules! extremes {
         }
 
         #[doc = concat!("Like [`", stringify!($checked), "`](Self::", stringify!($checked), "), with a rule for indices out of range instead of a check.")]
+        #[track_caller]
         pub fn $with_rule<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -56,6 +58,7 @@ macro_rules! scatters {
         ///
         /// # Errors
         /// If an index is out of range, or the shapes or devices do not match. Nothing is then written.
+        #[track_caller]
         pub fn put<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -66,6 +69,7 @@ macro_rules! scatters {
         }
 
         /// Like [`put`](Self::put), with a rule for indices out of range instead of a check.
+        #[track_caller]
         pub fn put_with<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -78,6 +82,7 @@ macro_rules! scatters {
 
         /// The reverse of [`take_along`](crate::Expression::take_along), in the manner of [`put`](Self::put).
         #[doc(alias = "put_along_axis")]
+        #[track_caller]
         pub fn put_along<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -108,6 +113,7 @@ macro_rules! scatters {
         ///
         /// # Errors
         /// As for `put`, or for `f64` parts on a device without 64-bit atomic operations.
+        #[track_caller]
         pub fn scatter_add<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -122,6 +128,7 @@ macro_rules! scatters {
 
         /// Like [`scatter_add`](Self::scatter_add), with a rule for indices out of range instead of a
         /// check.
+        #[track_caller]
         pub fn scatter_add_with<'e, I: Integer>(
             &mut self,
             axis: usize,
@@ -139,6 +146,7 @@ macro_rules! scatters {
 
 for_writers!(scatters);
 
+#[track_caller]
 fn scatter<I: Integer, T: Element>(
     combine: Combine,
     to: &Storage,

@@ -27,12 +27,14 @@ pub struct Segmented<'a, T: Element> {
 macro_rules! built_in {
     ($($scan:ident $reduction:ident $what:literal: $class:ident = $kind:ident;)*) => {$(
         #[doc = concat!("The running ", $what, " within each segment.")]
+        #[track_caller]
         pub fn $scan(&self) -> Result<Array<T>> where T: $class {
             same_class!($class, Cumulative::$kind.operation());
             self.segments()?.scan(&SegmentOperator::cumulative(Cumulative::$kind, T::TYPE)?).map(Array::new)
         }
 
         #[doc = concat!("The ", $what, " of each segment, or the neutral value for an empty one.")]
+        #[track_caller]
         pub fn $reduction(&self) -> Result<Array<T>> where T: $class {
             self.aggregate(Aggregate::$kind)
         }
@@ -41,12 +43,14 @@ macro_rules! built_in {
 
 impl<'a, T: Element> Segmented<'a, T> {
     /// The values, cut where `marks` say. Any error is kept for the first use.
+    #[track_caller]
     pub(super) fn new<M: Element>(
         values: Expr<'a, T>,
         marks: Expr<'a, M>,
         cut: fn(Formula, Formula) -> Result<Segmentation>,
     ) -> Self {
-        let segments = values.into_formula().and_then(|values| cut(values, marks.into_formula()?));
+        let (values, marks) = (values.into_formula(), marks.into_formula());
+        let segments = values.and_then(|values| cut(values, marks?));
         Self { segments, marker: PhantomData }
     }
 
@@ -68,11 +72,13 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// The number of elements in each segment.
+    #[track_caller]
     pub fn counts(&self) -> Result<Array<u64>> {
         self.segments()?.counts().map(Array::new)
     }
 
     /// The mean of each segment, or NaN for an empty one.
+    #[track_caller]
     pub fn mean(&self) -> Result<Array<T>>
     where
         T: Inexact,
@@ -81,6 +87,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`Expression::var`](crate::Expression::var), for each segment.
+    #[track_caller]
     pub fn var(&self, ddof: usize) -> Result<Array<T::Real>>
     where
         T: Inexact,
@@ -89,6 +96,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// The index in the vector of each segment's first smallest element or first NaN. An empty one's is the vector's length.
+    #[track_caller]
     pub fn argmin(&self) -> Result<Array<u64>>
     where
         T: Ordered,
@@ -97,6 +105,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`argmin`](Self::argmin), for the largest.
+    #[track_caller]
     pub fn argmax(&self) -> Result<Array<u64>>
     where
         T: Ordered,
@@ -109,6 +118,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.
+    #[track_caller]
     pub fn scan_with(
         &self,
         operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
@@ -119,6 +129,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), for each segment.
+    #[track_caller]
     pub fn reduce_with(
         &self,
         neutral: T,

@@ -39,6 +39,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     ///
     /// # Errors
     /// As for [`Expression::eval`](crate::Expression::eval).
+    #[track_caller]
     fn eval(self) -> Result<E::Arrays>;
 
     /// Like [`Expr::explain`], for what [`eval`](Self::eval) would take.
@@ -50,9 +51,11 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// assert_eq!((x.over(1).min(), x.over(1).max()).explain()?.launches(), 1);
     /// # Ok::<(), cluda::Error>(())
     /// ```
+    #[track_caller]
     fn explain(self) -> Result<Explanation>;
 
     /// Like [`Expr::precompile`], for the kernels that [`eval`](Self::eval) would launch.
+    #[track_caller]
     fn precompile(self) -> Result<()>;
 
     /// The [`sum`](crate::Expression::sum) of each, in one pass. They are broadcast to one shape.
@@ -65,6 +68,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// assert_eq!((total.item()?, squares.item()?), (6, 14));
     /// # Ok::<(), cluda::Error>(())
     /// ```
+    #[track_caller]
     fn sum(self) -> Result<E::Arrays>
     where
         E: Numbers;
@@ -79,6 +83,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// assert_eq!((ids.to_vec()?, prices.to_vec()?), (vec![0, 2], vec![9.5, 7.0]));
     /// # Ok::<(), cluda::Error>(())
     /// ```
+    #[track_caller]
     fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<E::Arrays>;
 
     /// Like [`Expression::argsort`](crate::Expression::argsort), by several keys. The first matters most.
@@ -86,6 +91,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// # Errors
     /// Also if a key is a complex number or a record.
     #[doc(alias = "lexsort")]
+    #[track_caller]
     fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>;
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), with a state of one value of each.
@@ -100,6 +106,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// assert_eq!(h.to_vec()?, [1, 7, 41]);
     /// # Ok::<(), cluda::Error>(())
     /// ```
+    #[track_caller]
     fn scan_with(
         self,
         along: impl Into<Along>,
@@ -110,6 +117,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     ) -> Result<E::Arrays>;
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), with a state of one value of each.
+    #[track_caller]
     fn reduce_with(
         self,
         neutral: E,
@@ -122,6 +130,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     }
 
     /// [`reduce_with`](Self::reduce_with) along some [axes](Axes).
+    #[track_caller]
     fn reduce_axis_with(
         self,
         axes: impl Into<Axes>,
@@ -136,6 +145,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
 /// A tuple of mutable arrays or views of one shape, with the element types `E`.
 pub trait Destinations<E: Elements>: private::Sealed {
     /// Like [`Array::assign`], for all of them in one kernel.
+    #[track_caller]
     fn assign<'e>(self, values: impl Expressions<'e, E>) -> Result<()>;
 
     /// Like [`Array::update`], for all of them in one kernel. Each new element may use all the old.
@@ -148,12 +158,14 @@ pub trait Destinations<E: Elements>: private::Sealed {
     /// assert_eq!((a.item()?, b.item()?), (5, 8));
     /// # Ok::<(), cluda::Error>(())
     /// ```
+    #[track_caller]
     fn update<'env>(
         self,
         f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> E::Exprs<'t>,
     ) -> Result<()>;
 
     /// Like [`update`](Self::update), for a closure that uses `?`.
+    #[track_caller]
     fn try_update<'env>(
         self,
         f: impl for<'t> FnOnce(&'t E::Placeholders<'env>) -> Result<E::Exprs<'t>>,

@@ -12,6 +12,7 @@ macro_rules! writes {
         ///
         /// # Errors
         /// If the device fails.
+        #[track_caller]
         pub fn fill(&mut self, value: T) -> Result<()> {
             self.assign(Expr::constant(value))
         }
@@ -29,6 +30,7 @@ macro_rules! writes {
         ///
         /// # Errors
         /// If the shapes or the devices do not match. The elements are then unchanged.
+        #[track_caller]
         pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
             assign_with(
                 &self.storage,
@@ -53,6 +55,7 @@ macro_rules! writes {
         /// # Errors
         /// If the shapes or the devices do not match, or the placeholder is used other than
         /// elementwise. The elements are then unchanged.
+        #[track_caller]
         pub fn update<'env>(
             &mut self,
             f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Expr<'t, T>,
@@ -73,6 +76,7 @@ macro_rules! writes {
         ///
         /// # Errors
         /// As for `update`, or the closure's own. The elements are then unchanged.
+        #[track_caller]
         pub fn try_update<'env>(
             &mut self,
             f: impl for<'t> FnOnce(&'t Traced<'env, T>) -> Result<Expr<'t, T>>,
@@ -99,6 +103,7 @@ macro_rules! writes {
         /// # Errors
         /// As for `assign`.
         #[doc(alias("copyto", "putmask", "masked_fill"))]
+        #[track_caller]
         pub fn assign_where<'e>(
             &mut self,
             mask: impl IntoExpr<'e, bool>,
@@ -122,6 +127,7 @@ macro_rules! writes {
         ///
         /// # Errors
         /// If a slice is out of range, or the shapes do not match. The elements are then unchanged.
+        #[track_caller]
         pub fn copy_within(&mut self, from: &[Slice], to: &[Slice]) -> Result<()> {
             ops::evaluate::copy_within(&self.storage, from, to)
         }

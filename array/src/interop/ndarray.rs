@@ -19,6 +19,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If memory runs out, or it has over 32 axes.
+    #[track_caller]
     pub fn from_ndarray<D: Dimension>(on: impl Into<Queue>, host: &ArrayRef<T, D>) -> Result<Self> {
         let reversed = host.t();
         if let (None, Some(values)) = (host.as_slice(), reversed.as_slice()) {
@@ -46,6 +47,7 @@ macro_rules! to_ndarray {
         ///
         /// # Errors
         /// As for [`to_vec`](Self::to_vec).
+        #[track_caller]
         pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
             Ok(ArrayD::from_shape_vec(self.shape(), self.to_vec()?).expect("the lengths agree"))
         }

@@ -34,6 +34,7 @@ macro_rules! save_npy {
         ///
         /// # Errors
         /// If the file cannot be written.
+        #[track_caller]
         pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
             save(&self.storage, path.as_ref())
         }

@@ -25,6 +25,7 @@ impl World {
     ///
     /// # Errors
     /// If the ranks' shapes, types or roots differ.
+    #[track_caller]
     pub fn broadcast<'a, T: Element>(
         &self,
         array: impl Into<ArrayViewMut<'a, T>>,
@@ -49,16 +50,19 @@ impl World {
     ///
     /// # Errors
     /// If the ranks' types, roots or other axes differ.
+    #[track_caller]
     pub fn gather<'a, T: Element>(
         &self,
         part: impl Into<Expr<'a, T>>,
         root: usize,
     ) -> Result<Option<Array<T>>> {
-        let part = self.check_rank(root).and_then(|_| in_memory(part.into().into_formula()?));
+        let part = part.into().into_formula();
+        let part = self.check_rank(root).and_then(|_| in_memory(part?));
         Ok(self.join(("gather", root), part, root..root.saturating_add(1))?.0.map(Array::new))
     }
 
     /// Like [`gather`](Self::gather), but every rank gets the result.
+    #[track_caller]
     pub fn all_gather<'a, T: Element>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         Ok(Array::new(
             self.join_everywhere(
@@ -74,6 +78,7 @@ impl World {
     ///
     /// # Errors
     /// If the root has no `whole`, or the parts do not add up to it.
+    #[track_caller]
     pub fn scatter<'a, 'b, T: Element>(
         &self,
         whole: Option<impl Into<Expr<'a, T>>>,
@@ -83,12 +88,17 @@ impl World {
         let (part, rows) =
             self.deal("scatter", self.check_rank(root).map(|_| part.into().storage), root)?;
         let mut routes = Routes { into: vec![(part.clone(), root)], ..Routes::default() };
+        // A closure would hide the user's line.
+        #[expect(clippy::manual_map)]
+        let whole = match whole {
+            Some(whole) => Some(whole.into().into_formula()),
+            None => None,
+        };
         let plan = || {
             if root == self.rank {
                 let whole =
                     whole.ok_or_else(|| error!(Invalid, "the root has nothing to scatter"))?;
-                let (whole, shape) =
-                    (in_memory(whole.into().into_formula()?)?, joined_shape(&part, &rows));
+                let (whole, shape) = (in_memory(whole?)?, joined_shape(&part, &rows));
                 ensure!(
                     whole.shape() == &shape[..],
                     Shape,
@@ -109,6 +119,7 @@ impl World {
     ///
     /// # Errors
     /// If the ranks' shapes or types differ.
+    #[track_caller]
     pub fn all_reduce<'a, T: Element>(
         &self,
         array: impl Into<ArrayViewMut<'a, T>>,

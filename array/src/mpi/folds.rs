@@ -20,6 +20,7 @@ macro_rules! folds {
             ///
             /// # Errors
             #[doc = concat!("If the ranks' types differ, or as for [`", stringify!($reduce), "`](crate::Expression::", stringify!($reduce), ").")]
+            #[track_caller]
             pub fn $reduce<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
                 same_class!($class, Operation::$kind);
                 self.reduce(T::TYPE, part.into().into_formula(), Cumulative::$kind).map(Array::new)
@@ -30,6 +31,7 @@ macro_rules! folds {
             ///
             /// # Errors
             /// If the ranks' types or other axes differ.
+            #[track_caller]
             pub fn $scan<'a, T: $class>(&self, part: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
                 self.scan(T::TYPE, part.into().into_formula(), Cumulative::$kind).map(Array::new)
             }

@@ -50,6 +50,7 @@ impl World {
     ///
     /// # Errors
     /// If there is no such rank or tag, or the expression is wrong.
+    #[track_caller]
     pub fn send<'a, T: Element>(
         &self,
         values: impl Into<Expr<'a, T>>,
@@ -61,6 +62,7 @@ impl World {
 
     /// Like [`send`](Self::send), but returns without waiting for the other rank. It sends the values as
     /// they are now.
+    #[track_caller]
     pub fn start_send<'a, T: Element>(
         &self,
         values: impl Into<Expr<'a, T>>,
@@ -76,6 +78,7 @@ impl World {
     /// # Errors
     /// If there is no such rank or tag, or the message has another size. The message has then been used up,
     /// and the elements are unchanged.
+    #[track_caller]
     pub fn receive_into<'a, T: Element>(
         &self,
         out: impl Into<ArrayViewMut<'a, T>>,
@@ -88,6 +91,7 @@ impl World {
     /// Like [`receive_into`](Self::receive_into), but returns at once, and owns the array meanwhile.
     ///
     /// The message is taken up during this world's calls, not during other calls to MPI.
+    #[track_caller]
     pub fn start_receive<T: Element>(
         &self,
         array: Array<T>,
@@ -101,6 +105,7 @@ impl World {
     ///
     /// # Errors
     /// As for [`send`](Self::send) and [`receive_into`](Self::receive_into).
+    #[track_caller]
     pub fn exchange<'a, 'b, T: Element>(
         &self,
         values: impl Into<Expr<'a, T>>,

@@ -130,12 +130,14 @@ impl Random {
     }
 
     /// Values from 0 up to 1, evenly spaced as finely as the type allows near 1.
+    #[track_caller]
     pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        Expr::new(distributions::uniform(self, T::TYPE, shape.as_ref()))
+        Expr::marked(distributions::uniform(self, T::TYPE, shape.as_ref()))
     }
 
     /// Integers from a range, all exactly as likely. `..` is every value of the type. An empty range is an
     /// error when they are evaluated.
+    #[track_caller]
     pub fn integers<T: Integer>(
         &mut self,
         shape: impl AsRef<[usize]>,
@@ -143,26 +145,29 @@ impl Random {
     ) -> Expr<'static, T> {
         let bounds =
             [range.start_bound(), range.end_bound()].map(|bound| bound.cloned().map(Value::of));
-        Expr::new(distributions::integers(self, T::TYPE, shape.as_ref(), bounds))
+        Expr::marked(distributions::integers(self, T::TYPE, shape.as_ref(), bounds))
     }
 
     /// Normal values with a mean of 0 and a standard deviation of 1. They reach 6.7, or 9.5 for `f64`.
+    #[track_caller]
     pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        Expr::new(distributions::normal(self, T::TYPE, shape.as_ref()))
+        Expr::marked(distributions::normal(self, T::TYPE, shape.as_ref()))
     }
 
     /// Exponential values with a mean of 1.
+    #[track_caller]
     pub fn exponential<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        Expr::new(distributions::exponential(self, T::TYPE, shape.as_ref()))
+        Expr::marked(distributions::exponential(self, T::TYPE, shape.as_ref()))
     }
 
     /// Values that are true with a probability. One outside 0 to 1 is an error when they are evaluated.
+    #[track_caller]
     pub fn bernoulli(
         &mut self,
         shape: impl AsRef<[usize]>,
         probability: f64,
     ) -> Expr<'static, bool> {
-        Expr::new(distributions::bernoulli(self, shape.as_ref(), probability))
+        Expr::marked(distributions::bernoulli(self, shape.as_ref(), probability))
     }
 
     /// The numbers from 0 up to `len`, in a random order. It costs as much as a sort of 32-bit pairs.
@@ -170,6 +175,7 @@ impl Random {
     /// # Errors
     /// If memory runs out.
     #[doc(alias("shuffle", "randperm"))]
+    #[track_caller]
     pub fn permutation(&mut self, len: usize) -> Result<Array<u64>> {
         // It is the order of 64-bit keys. Their high words settle nearly all of that, in half the passes.
         let first = Expr::<u64>::new(Ok(self.take_blocks_on_device(0)));

@@ -167,6 +167,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
     /// # Errors
     /// If the shapes differ, the tolerance is negative, `b` is not finite, or `T` has only 16 bits.
     /// Failing to converge is an [`Outcome`], not an error.
+    #[track_caller]
     pub fn solve<'b, 'x>(
         &mut self,
         operator: &(impl LinearOperator<T> + ?Sized),

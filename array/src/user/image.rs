@@ -41,15 +41,18 @@ impl<T: Element> Image<T> {
     ///
     /// # Errors
     /// If the shape is not an image's, or the device has no images of that size or type.
+    #[track_caller]
     pub fn new<'e>(values: impl Into<Expr<'e, T>>, channels: usize) -> Result<Self> {
         Self::of(values.into(), channels, ReadAs::Floats)
     }
 
     /// Like [`new`](Self::new), for integers of up to 32 bits that kernels read as they are, and cannot blend.
+    #[track_caller]
     pub fn new_integer<'e>(values: impl Into<Expr<'e, T>>, channels: usize) -> Result<Self> {
         Self::of(values.into(), channels, ReadAs::Integers)
     }
 
+    #[track_caller]
     fn of(values: Expr<'_, T>, channels: usize, read_as: ReadAs) -> Result<Self> {
         let pixels = Pixels::new(values.into_formula()?, channels, read_as)?;
         Ok(Self { pixels, marker: PhantomData })
@@ -64,6 +67,7 @@ impl<T: Element> Image<T> {
     ///
     /// # Errors
     /// If the shapes or the devices do not match. The pixels are then unchanged.
+    #[track_caller]
     pub fn assign<'e>(&mut self, values: impl IntoExpr<'e, T>) -> Result<()> {
         self.pixels.assign(values.into().into_formula()?.outside_closures()?)
     }
@@ -72,6 +76,7 @@ impl<T: Element> Image<T> {
     ///
     /// # Errors
     /// If the shapes or the devices do not match.
+    #[track_caller]
     pub fn copy_to<'v>(&self, out: impl Into<ArrayViewMut<'v, T>>) -> Result<()> {
         self.pixels.copy_to(&out.into().storage)
     }
@@ -80,6 +85,7 @@ impl<T: Element> Image<T> {
     ///
     /// # Errors
     /// If memory runs out.
+    #[track_caller]
     pub fn to_array(&self) -> Result<Array<T>> {
         self.pixels.to_array().map(Array::new)
     }

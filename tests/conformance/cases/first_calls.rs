@@ -5,6 +5,7 @@ use super::prelude::*;
 cases! {
     Device: [
         an_explanation_names_the_line_of_each_step_and_the_peak_memory,
+        each_way_to_make_an_expression_names_its_line,
         a_precompiled_expression_runs_without_compiling,
     ],
 }
@@ -27,6 +28,30 @@ fn an_explanation_names_the_line_of_each_step_and_the_peak_memory(device: &Devic
     let told = (x.over(1).min(), x.over(1).argmax()).explain()?;
     assert_eq!((told.launches(), told.temporaries(), told.peak_bytes()), (1, 0, 64 * (4 + 8)));
     assert_error!((&x, x.over(7).min()).explain(), Index, "there is no axis 7");
+    Ok(())
+}
+
+fn each_way_to_make_an_expression_names_its_line(device: &Device) -> Outcome {
+    let (x, indices) = (Array::<f32>::zeros(device, [4])?, Array::<i32>::zeros(device, [2])?);
+    macro_rules! assert_names_line {
+        ($made:expr) => {
+            let told = $made.explain()?.to_string();
+            assert!(told.contains(&format!("{}:{})", file!(), line!())), "{told}");
+        };
+    }
+    assert_names_line!(2.0 * &x);
+    assert_names_line!(-&x);
+    assert_names_line!(x.cast::<i32>());
+    assert_names_line!(x.square());
+    assert_names_line!(x.powi(3));
+    assert_names_line!(x.cis());
+    assert_names_line!(x.frexp().1);
+    assert_names_line!(x.modf());
+    assert_names_line!(x.is_close(&x, 0.1, 0.0));
+    assert_names_line!(x.take(0, &indices)?);
+    assert_names_line!((&x, &x));
+    assert_names_line!(Expr::<u8>::coordinate(device, [4], 0));
+    assert_names_line!(Random::new(device, 1).normal::<f32>([4]));
     Ok(())
 }
 

@@ -3,8 +3,8 @@
 use super::Array;
 use crate::ops::fourier::Signal;
 use crate::ops::value::Value;
-use crate::term::{Storage, Term};
-use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
+use crate::term::Storage;
+use crate::{Element, Expr, Float, Order, Queue, Real, Result, Scalar, ops};
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -20,6 +20,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn zeros(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::full(on, shape, T::zeroed())
     }
@@ -28,6 +29,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn ones(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self>
     where
         T: Scalar,
@@ -39,8 +41,10 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
-        ops::create::generate(on.into(), shape.as_ref(), Term::scalar(value)).map(Self::new)
+        let value = Expr::constant(value).into_formula()?.term;
+        ops::create::generate(on.into(), shape.as_ref(), value).map(Self::new)
     }
 
     /// An array that holds whatever its memory held before, for a kernel to fill.
@@ -84,6 +88,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If a bound is not finite, or the range is too long.
+    #[track_caller]
     pub fn arange(on: impl Into<Queue>, range: std::ops::Range<T>) -> Result<Self>
     where
         T: Real,
@@ -95,6 +100,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If `len` is too large.
+    #[track_caller]
     pub fn linspace(on: impl Into<Queue>, start: T, end: T, len: usize) -> Result<Self>
     where
         T: Float,
@@ -120,6 +126,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If `len` is zero or too large, or `spacing` is zero or not finite.
+    #[track_caller]
     pub fn fftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
     where
         T: Float,
@@ -138,6 +145,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// As for `fftfreq`.
+    #[track_caller]
     pub fn rfftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
     where
         T: Float,
@@ -156,6 +164,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If its size overflows.
+    #[track_caller]
     pub fn eye(on: impl Into<Queue>, side: usize) -> Result<Self>
     where
         T: Scalar,

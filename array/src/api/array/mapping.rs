@@ -15,6 +15,7 @@ macro_rules! reading {
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
+        #[track_caller]
         pub fn with_mapped<R>(&self, f: impl FnOnce(&[T]) -> R) -> Result<R> {
             let Some(mut mapping) = ops::transfer::map(&self.storage, Use::Read, align_of::<T>())?
             else {
@@ -39,6 +40,7 @@ macro_rules! writing {
         /// assert_eq!(x.cumsum(0)?.to_vec()?, [3, 5, 6, 6]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         pub fn with_mapped_mut<R>(&mut self, f: impl FnOnce(&mut [T]) -> R) -> Result<R> {
             let Some(mut mapping) = ops::transfer::map(&self.storage, Use::Write, align_of::<T>())?
             else {

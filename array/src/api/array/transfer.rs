@@ -13,6 +13,7 @@ macro_rules! downloads {
         /// # Errors
         /// If the host's memory runs out, or earlier work has faulted.
         #[doc(alias("get", "asnumpy", "tolist"))]
+        #[track_caller]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             let mut values = ops::transfer::host_room(&self.storage)?;
             self.copy_to_slice(&mut values)?;
@@ -23,6 +24,7 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If the lengths differ, or earlier work has faulted.
+        #[track_caller]
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
             ops::transfer::copy_to_host(&self.storage, Repairing::new(out).bytes())
         }
@@ -31,6 +33,7 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If there is not exactly one, or earlier work has faulted.
+        #[track_caller]
         pub fn item(&self) -> Result<T> {
             check_not_recording("`item`")?;
             ops::transfer::check_single(self.shape())?;
@@ -42,6 +45,7 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
+        #[track_caller]
         pub fn to_device(&self, to: impl Into<Queue>) -> Result<Array<T>> {
             ops::transfer::to_device(&self.storage, &to.into()).map(Array::new)
         }
@@ -54,6 +58,7 @@ macro_rules! uploads {
         ///
         /// # Errors
         /// If the lengths differ.
+        #[track_caller]
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
             ops::transfer::check_len(&self.storage, values.len())?;
             ops::transfer::upload(&self.storage, bytemuck::cast_slice(values))

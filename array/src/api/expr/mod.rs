@@ -55,6 +55,12 @@ impl<'a, T: Element> Expr<'a, T> {
         Self { formula, marker: PhantomData }
     }
 
+    /// Like [`new`](Self::new), for the result of an operation that a user has called, which takes that call's line.
+    #[track_caller]
+    pub(crate) fn marked(formula: Result<Formula>) -> Self {
+        Self::new(Self::new(formula).into_formula())
+    }
+
     pub(crate) fn constant(value: T) -> Self {
         Self::new(Ok(Formula::constant(Term::scalar(value))))
     }
@@ -119,13 +125,14 @@ impl<'a, T: Element> Expr<'a, T> {
         })
     }
 
-    /// Like [`then`](Self::then), for an operation with two results.
+    /// An operation with two results, which take the line of the user's call.
+    #[track_caller]
     pub(crate) fn then_both<U: Element, V: Element>(
         self,
         f: impl FnOnce(Formula) -> Result<[Formula; 2]>,
     ) -> (Expr<'a, U>, Expr<'a, V>) {
         match self.into_formula().and_then(f) {
-            Ok([first, second]) => (Expr::new(Ok(first)), Expr::new(Ok(second))),
+            Ok([first, second]) => (Expr::marked(Ok(first)), Expr::marked(Ok(second))),
             Err(error) => (Expr::new(Err(error.clone())), Expr::new(Err(error))),
         }
     }
@@ -142,6 +149,7 @@ impl<'a, T: Element> Expr<'a, T> {
     ///
     /// # Errors
     /// As for [`eval`](crate::Expression::eval), or if there is not exactly one.
+    #[track_caller]
     pub fn item(&self) -> Result<T> {
         ops::transfer::check_single(self.shape()?)?;
         self.evaluated()?.item()
@@ -152,6 +160,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Errors
     /// As for [`eval`](crate::Expression::eval).
     #[doc(alias("get", "asnumpy", "tolist"))]
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.evaluated()?.to_vec()
     }
@@ -187,6 +196,7 @@ impl<'a, T: Element> Expr<'a, T> {
     ///
     /// # Errors
     /// If building it went wrong, or it is made of constants alone.
+    #[track_caller]
     pub fn explain(&self) -> Result<Explanation> {
         ops::evaluate::explain(&[self.formula.clone()?])
     }
@@ -208,10 +218,12 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Errors
     /// As for [`explain`](Self::explain), or if the device cannot compile a kernel.
     #[doc(alias("warm_up", "compile"))]
+    #[track_caller]
     pub fn precompile(&self) -> Result<()> {
         ops::evaluate::precompile(&[self.formula.clone()?])
     }
 
+    #[track_caller]
     fn evaluated(&self) -> Result<Array<T>> {
         ops::evaluate::eval(self.formula.clone()?).map(Array::new)
     }

@@ -69,6 +69,7 @@ macro_rules! unary {
         impl<'a, T: $class> ops::$Trait for $operand {
             type Output = Expr<$life, T>;
 
+            #[track_caller]
             fn $method(self) -> Self::Output {
                 same_class!($class, Operation::$Trait);
                 Expr::from(self).elementwise(Operation::$Trait, [])
@@ -97,6 +98,7 @@ macro_rules! scalar_first {
             type Output = Expr<$life, $T>;
 
             #[inline]
+            #[track_caller]
             fn $method(self, right: $operand) -> Self::Output {
                 ops::$Trait::$method(Expr::constant(self), right)
             }

@@ -41,6 +41,7 @@ impl Closure {
     }
 
     /// The closure's result, which may use its placeholders and no others.
+    #[track_caller]
     pub(crate) fn accept<T: Element>(self, result: Expr<'_, T>) -> Result<Formula> {
         let mut formula = result.into_formula()?;
         formula.closure.take_if(|closure| *closure == self);

@@ -19,7 +19,7 @@ impl<T: Real> Expr<'_, T> {
     pub fn coordinate(on: impl Into<Queue>, shape: impl AsRef<[usize]>, axis: usize) -> Self {
         let place = Location::caller();
         let indices = ops::create::coordinate(&on.into(), T::TYPE, shape.as_ref(), axis);
-        Self::new(indices.map_err(|error| error.placed("coordinate", place)))
+        Self::marked(indices.map_err(|error| error.placed("coordinate", place)))
     }
 }
 

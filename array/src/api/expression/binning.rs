@@ -55,6 +55,7 @@ macro_rules! methods {
         ///
         /// # Errors
         /// If there are no bins or over 2^20, or the range is not finite and wide enough to tell them apart.
+        #[track_caller]
         fn histogram(self, bins: usize, range: std::ops::RangeInclusive<f64>) -> Result<Array<u64>>
         where
             T: Real,
@@ -64,6 +65,7 @@ macro_rules! methods {
 
         /// Like [`histogram`](Self::histogram), between a vector of edges. It **waits** to check that
         /// they are in order.
+        #[track_caller]
         fn histogram_by_edges(self, edges: impl IntoExpr<'a, T>) -> Result<Array<u64>>
         where
             T: Ordered,
@@ -73,6 +75,7 @@ macro_rules! methods {
         }
 
         /// How often each number from 0 up to `len` occurs. Others are not counted.
+        #[track_caller]
         fn bincount(self, len: usize) -> Result<Array<u64>>
         where
             T: Integer,
@@ -81,6 +84,7 @@ macro_rules! methods {
         }
 
         /// Like [`bincount`](Self::bincount), but sums weights, as [`Array::scatter_add`] does.
+        #[track_caller]
         fn bincount_weighted<W: Number>(
             self,
             len: usize,
@@ -99,13 +103,14 @@ macro_rules! methods {
         ///
         /// # Errors
         /// Unless there is a count for each element, and none is negative.
+        #[track_caller]
         fn repeat<I: Integer>(
             self,
             axis: usize,
             counts: impl IntoExpr<'a, I>,
         ) -> Result<Expr<'a, T>> {
             let values = self.into().into_formula()?;
-            Ok(Expr::new(Ok(ops::search::repeat(values, axis, counts.into().into_formula()?)?)))
+            Ok(Expr::marked(Ok(ops::search::repeat(values, axis, counts.into().into_formula()?)?)))
         }
     };
 }

@@ -20,11 +20,12 @@ macro_rules! methods {
         /// Converts as Rust's `as` does: floats saturate and NaN gives 0. To `bool` is "not zero", and
         /// from a complex number to a real one takes the real part.
         #[doc(alias("astype", "as"))]
+        #[track_caller]
         fn cast<U: Scalar>(self) -> Expr<'a, U>
         where
             T: Scalar,
         {
-            self.into().then(|formula| ops::elementwise::cast(formula, U::TYPE))
+            self.into().step("cast", |values| ops::elementwise::cast(values, U::TYPE))
         }
 
         /// `yes` where this is true, and `no` elsewhere.
@@ -51,6 +52,7 @@ macro_rules! methods {
         }
 
         /// Each value times itself.
+        #[track_caller]
         fn square(self) -> Expr<'a, T>
         where
             T: Number,
@@ -82,11 +84,12 @@ macro_rules! methods {
 
         /// Whole powers, by squaring. A float errs by up to an ulp for each factor, and twice that if the exponent is
         /// negative. Each exponent is a kernel to compile.
+        #[track_caller]
         fn powi(self, exponent: i32) -> Expr<'a, T>
         where
             T: Number,
         {
-            self.into().then(|base| ops::elementwise::powi(base, exponent))
+            self.into().step("powi", |base| ops::elementwise::powi(base, exponent))
         }
 
         /// Each value times a real factor. Unlike `*` after a `cast`, it leaves the parts of a complex number apart.
@@ -117,6 +120,7 @@ macro_rules! methods {
         }
 
         /// The complex numbers of magnitude 1 that have these angles.
+        #[track_caller]
         fn cis(self) -> Expr<'a, Complex<T>>
         where
             T: Float,
@@ -126,6 +130,7 @@ macro_rules! methods {
         }
 
         /// Mantissas, of a size from ½ up to 1, and the powers of two that they are multiplied by.
+        #[track_caller]
         fn frexp(self) -> (Expr<'a, T>, Expr<'a, i32>)
         where
             T: Float,
@@ -134,6 +139,7 @@ macro_rules! methods {
         }
 
         /// The fractional and the whole parts, both with the value's sign.
+        #[track_caller]
         fn modf(self) -> (Expr<'a, T>, Expr<'a, T>)
         where
             T: Float,

@@ -16,11 +16,13 @@ macro_rules! methods {
         /// ```
         ///
         /// As with `Iterator::reduce`, a single element is its own result.
+        #[track_caller]
         fn reduce_with(self, neutral: T, operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>) -> Result<Array<T>> {
             self.reduce_axis_with(.., neutral, operator)
         }
 
         /// [`reduce_with`](Self::reduce_with) along some [axes](crate::Axes).
+        #[track_caller]
         fn reduce_axis_with(
             self,
             axes: impl Into<Axes>,
@@ -34,6 +36,7 @@ macro_rules! methods {
         /// The running results of an operator [along](crate::Along) an axis, which is traced as for
         /// [`reduce_with`](Self::reduce_with). Its first operand is the one that the scan came to first.
         /// The scan cannot be exclusive, since it has no neutral value.
+        #[track_caller]
         fn scan_with(
             self,
             along: impl Into<Along>,

@@ -51,6 +51,7 @@ macro_rules! methods {
         ///
         /// # Errors
         /// If an index is out of range.
+        #[track_caller]
         fn take<I: Integer>(
             self,
             axis: usize,
@@ -61,7 +62,7 @@ macro_rules! methods {
                 axis,
                 (indices.into().into_formula()?, Placement::Replacing),
             )?;
-            Ok(Expr::new(Ok(taken)))
+            Ok(Expr::marked(Ok(taken)))
         }
 
         /// Like [`take`](Self::take), but any index below zero or past the end reads the boundary.
@@ -96,6 +97,7 @@ macro_rules! methods {
         /// # Errors
         /// If an index is out of range, or the numbers of axes differ.
         #[doc(alias("take_along_axis", "gather"))]
+        #[track_caller]
         fn take_along<I: Integer>(
             self,
             axis: usize,

@@ -55,11 +55,13 @@ use cluda_kernels::ir::Function;
 pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
     #[doc(alias("copy", "ascontiguousarray"))]
+    #[track_caller]
     fn eval(self) -> Result<Array<T>> {
         self.to_order(Order::C)
     }
 
     /// Computes it into a new array in the given order.
+    #[track_caller]
     fn to_order(self, order: Order) -> Result<Array<T>> {
         ops::evaluate::eval_in(order, self.into().into_formula()?).map(Array::new)
     }

@@ -15,6 +15,7 @@ macro_rules! methods {
         /// assert_eq!(x.quantiles([0.0, 0.25, 1.0])?.to_vec()?, [1.0, 2.5, 7.0]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn median(self) -> Result<Array<T>>
         where
             T: Float,
@@ -23,6 +24,7 @@ macro_rules! methods {
         }
 
         /// [`median`](Self::median) along some [axes](crate::Axes).
+        #[track_caller]
         fn median_axis(self, axes: impl Into<Axes>) -> Result<Array<T>>
         where
             T: Float,
@@ -37,6 +39,7 @@ macro_rules! methods {
         /// # Errors
         /// Unless the fraction is from 0 to 1.
         #[doc(alias = "percentile")]
+        #[track_caller]
         fn quantile(self, fraction: f64) -> Result<Array<T>>
         where
             T: Float,
@@ -45,6 +48,7 @@ macro_rules! methods {
         }
 
         /// [`quantile`](Self::quantile) along some [axes](crate::Axes).
+        #[track_caller]
         fn quantile_axis(self, axes: impl Into<Axes>, fraction: f64) -> Result<Array<T>>
         where
             T: Float,
@@ -54,6 +58,7 @@ macro_rules! methods {
         }
 
         /// A [`quantile`](Self::quantile) for each fraction. A few share their passes, and over eight share a sort.
+        #[track_caller]
         fn quantiles(self, fractions: impl AsRef<[f64]>) -> Result<Array<T>>
         where
             T: Float,
@@ -62,6 +67,7 @@ macro_rules! methods {
         }
 
         /// [`quantiles`](Self::quantiles) along some [axes](crate::Axes). The fractions are the result's first axis.
+        #[track_caller]
         fn quantiles_axis(
             self,
             axes: impl Into<Axes>,

@@ -4,6 +4,7 @@
 macro_rules! rows {
     ($($(#[$doc:meta])* $all:ident $along:ident $into:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {$(
         $(#[$doc])*
+        #[track_caller]
         fn $all(self $(, $arg: $ty)?) -> Result<Array<$out>>
         where
             T: $class,
@@ -12,6 +13,7 @@ macro_rules! rows {
         }
 
         #[doc = concat!("[`", stringify!($all), "`](Self::", stringify!($all), ") along some [axes](crate::Axes).")]
+        #[track_caller]
         fn $along(self, axes: impl Into<Axes> $(, $arg: $ty)?) -> Result<Array<$out>>
         where
             T: $class,
@@ -21,6 +23,7 @@ macro_rules! rows {
         }
 
         #[doc = concat!("[`", stringify!($along), "`](Self::", stringify!($along), ") into an existing array.")]
+        #[track_caller]
         fn $into<'o>(self, axes: impl Into<Axes>, $($arg: $ty,)? out: impl Into<ArrayViewMut<'o, $out>>) -> Result<()>
         where
             T: $class,
@@ -143,6 +146,7 @@ macro_rules! methods {
         /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.
         ///
         /// Both must have one axis, of the same length. For more axes, use [`matmul`](Self::matmul).
+        #[track_caller]
         fn dot(self, other: impl IntoExpr<'a, T>) -> Result<Array<T>>
         where
             T: Number,
@@ -165,7 +169,7 @@ macro_rules! methods {
             T: Inexact,
         {
             let [relative, absolute] =
-                [relative, absolute].map(|bound| Expr::constant(bound).into_formula());
+                [relative, absolute].map(|bound| Ok(Formula::constant(Term::scalar(bound))));
             self.into()
                 .elementwise(Operation::IsClose, [other.into().into_formula(), relative, absolute])
         }

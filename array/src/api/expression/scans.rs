@@ -2,8 +2,8 @@
 
 use crate::api::array::for_writers;
 use crate::ops::scans::Cumulative;
-use crate::term::Formula;
-use crate::{Along, Number, Ordered, Result};
+
+use crate::{Along, Expr, Number, Ordered, Result};
 
 /// Each row is a scan's three methods, the class of types that has it, and its kind.
 macro_rules! with_rows {
@@ -27,6 +27,7 @@ macro_rules! with_rows {
 macro_rules! define_methods {
     ($($(#[$doc:meta])* $new:ident $into:ident $_in_place:ident: $class:ident = $kind:ident;)*) => {$(
         $(#[$doc])*
+        #[track_caller]
         fn $new(self, along: impl Into<Along>) -> Result<Array<T>>
         where
             T: $class,
@@ -36,6 +37,7 @@ macro_rules! define_methods {
         }
 
         #[doc = concat!("[`", stringify!($new), "`](Self::", stringify!($new), ") into an existing array of the same shape.")]
+        #[track_caller]
         fn $into<'o>(self, along: impl Into<Along>, out: impl Into<ArrayViewMut<'o, T>>) -> Result<()>
         where
             T: $class,
@@ -51,11 +53,12 @@ macro_rules! define_in_place {
         ///
         /// # Errors
         /// If there is no such axis.
+        #[track_caller]
         pub fn $in_place(&mut self, along: impl Into<Along>) -> Result<()>
         where
             T: $class,
         {
-            Cumulative::$kind.write(Formula::load(&self.storage), along.into(), &self.storage)
+            Cumulative::$kind.write(Expr::from(&*self).into_formula()?, along.into(), &self.storage)
         }
     )*};
 }

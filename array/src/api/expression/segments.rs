@@ -13,11 +13,13 @@ macro_rules! methods {
         /// assert_eq!(x.segmented(&starts).sum()?.to_vec()?, [3, 7]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn segmented(self, starts: impl IntoExpr<'a, bool>) -> Segmented<'a, T> {
             Segmented::new(self.into(), starts.into(), Segmentation::by_starts)
         }
 
         /// A vector in segments, each of which is a run of equal keys.
+        #[track_caller]
         fn segmented_by_key<K: Scalar>(self, keys: impl IntoExpr<'a, K>) -> Segmented<'a, T> {
             Segmented::new(self.into(), keys.into(), Segmentation::by_key)
         }
@@ -30,11 +32,13 @@ macro_rules! methods {
         ///
         /// # Errors
         /// Unless the offsets run from 0 to the vector's length and never decrease.
+        #[track_caller]
         fn segmented_by_offsets<I: Integer>(self, offsets: impl IntoExpr<'a, I>) -> Result<Segmented<'a, T>> {
             Segmented::new(self.into(), offsets.into(), Segmentation::by_offsets).checked()
         }
 
         /// The value and the length of each run of equal elements of a vector. This **waits**.
+        #[track_caller]
         fn run_lengths(self) -> Result<(Array<T>, Array<u64>)>
         where
             T: Scalar,
@@ -44,6 +48,7 @@ macro_rules! methods {
         }
 
         /// [`run_lengths`](Self::run_lengths) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn run_lengths_into<'o>(self, values: impl Into<ArrayViewMut<'o, T>>, lengths: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
         where
             T: Scalar,
@@ -54,6 +59,7 @@ macro_rules! methods {
 
         /// The key of each run of equal keys, and its elements folded by an operator, which is traced as
         /// for [`reduce_with`](Self::reduce_with). This **waits**.
+        #[track_caller]
         fn reduce_by_key<K: Scalar>(
             self,
             keys: impl IntoExpr<'a, K>,
@@ -67,6 +73,7 @@ macro_rules! methods {
         }
 
         /// [`reduce_by_key`](Self::reduce_by_key) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn reduce_by_key_into<'o, K: Scalar>(
             self,
             keys: impl IntoExpr<'a, K>,

@@ -15,6 +15,7 @@ macro_rules! methods {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         #[doc(alias("extract", "masked_select"))]
+        #[track_caller]
         fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
             Selection::filter(self.into().into_formula()?, keep.into().into_formula()?)?
                 .eval()
@@ -23,6 +24,7 @@ macro_rules! methods {
 
         /// [`filter`](Self::filter) into the start of an array of one axis, without waiting. It gives the
         /// number that were selected. Any that do not fit are left out, but counted.
+        #[track_caller]
         fn filter_into<'o>(
             self,
             keep: impl IntoExpr<'a, bool>,
@@ -45,17 +47,19 @@ macro_rules! methods {
         /// assert_eq!(rows.to_vec()?, [2, 3, 4, 5]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn compress<'k>(self, axis: usize, keep: impl IntoExpr<'k, bool>) -> Result<Expr<'a, T>> {
             let kept = ops::select::compress(
                 self.into().into_formula()?,
                 axis,
                 keep.into().into_formula()?,
             )?;
-            Ok(Expr::new(Ok(kept)))
+            Ok(Expr::marked(Ok(kept)))
         }
 
         /// The row-major indices of the elements that are not zero or false. This **waits**.
         #[doc(alias = "flatnonzero")]
+        #[track_caller]
         fn nonzero(self) -> Result<Array<u64>>
         where
             T: Scalar,
@@ -64,6 +68,7 @@ macro_rules! methods {
         }
 
         /// [`nonzero`](Self::nonzero) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn nonzero_into<'o>(self, out: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
         where
             T: Scalar,
@@ -77,6 +82,7 @@ macro_rules! methods {
         ///
         /// It drops only neighbours. NumPy's `unique` is [`distinct`](Self::distinct).
         #[doc(alias("dedup", "unique_consecutive"))]
+        #[track_caller]
         fn unique(self) -> Result<Array<T>>
         where
             T: Scalar,
@@ -85,6 +91,7 @@ macro_rules! methods {
         }
 
         /// [`unique`](Self::unique) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn unique_into<'o>(self, out: impl Into<ArrayViewMut<'o, T>>) -> Result<Array<u64>>
         where
             T: Scalar,
@@ -96,6 +103,7 @@ macro_rules! methods {
 
         /// The elements where `first` is true and then the rest, each in row-major order, and the number
         /// of the former. It reads `first` twice, and does not wait.
+        #[track_caller]
         fn partition(self, first: impl IntoExpr<'a, bool>) -> Result<(Array<T>, Array<u64>)> {
             let [out, count] =
                 ops::select::partition(self.into().into_formula()?, first.into().into_formula()?)?;
@@ -103,6 +111,7 @@ macro_rules! methods {
         }
 
         /// [`partition`](Self::partition) into an array of one axis and as many elements.
+        #[track_caller]
         fn partition_into<'o>(
             self,
             first: impl IntoExpr<'a, bool>,

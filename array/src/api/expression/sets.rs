@@ -16,6 +16,7 @@ macro_rules! methods {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         #[doc(alias = "unique_values")]
+        #[track_caller]
         fn distinct(self) -> Result<Array<T>>
         where
             T: Ordered,
@@ -25,6 +26,7 @@ macro_rules! methods {
 
         /// The [`distinct`](Self::distinct) values, and how often each occurs.
         #[doc(alias("unique_counts", "value_counts"))]
+        #[track_caller]
         fn distinct_counts(self) -> Result<(Array<T>, Array<u64>)>
         where
             T: Ordered,
@@ -35,6 +37,7 @@ macro_rules! methods {
 
         /// The [`distinct`](Self::distinct) values, and in this shape, each element's index among them.
         #[doc(alias("unique_inverse", "factorize"))]
+        #[track_caller]
         fn distinct_inverse(self) -> Result<(Array<T>, Array<u64>)>
         where
             T: Ordered,
@@ -45,13 +48,14 @@ macro_rules! methods {
 
         /// Whether each element equals one of `members`, which NaN never does. This sorts a copy of those at once. The
         /// rest fuses.
+        #[track_caller]
         fn isin<'m>(self, members: impl IntoExpr<'m, T>) -> Result<Expr<'a, bool>>
         where
             T: Ordered,
         {
             let found =
                 ops::sets::is_in(self.into().into_formula()?, members.into().into_formula()?)?;
-            Ok(Expr::new(Ok(found)))
+            Ok(Expr::marked(Ok(found)))
         }
     };
 }

@@ -10,6 +10,7 @@ macro_rules! methods {
         /// Rows of up to about 2000 elements are sorted on the chip, in one launch. A long row needs room for two copies of
         /// its keys and values, and up to half a byte for each byte. Several long rows need a third, and 8 bytes for
         /// each element. Their keys are computed first if they have float arithmetic.
+        #[track_caller]
         fn sorted(self, sorting: impl Into<Sorting>) -> Result<Array<T>>
         where
             T: Ordered,
@@ -26,6 +27,7 @@ macro_rules! methods {
         /// assert_eq!(x.argsort(0)?.to_vec()?, [2, 0, 3, 1]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>
         where
             T: Ordered,
@@ -34,6 +36,7 @@ macro_rules! methods {
         }
 
         /// [`argsort`](Self::argsort) into an existing array of any integers that can hold the indices.
+        #[track_caller]
         fn argsort_into<'o, I: Integer>(
             self,
             sorting: impl Into<Sorting>,
@@ -49,6 +52,7 @@ macro_rules! methods {
         /// The `k` largest elements along an axis, from the largest down, and their indices. They are the start of a
         /// descending sort, so equal ones keep their order and NaN comes last. A small `k` costs about one read.
         #[doc(alias("topk", "argpartition"))]
+        #[track_caller]
         fn top_k(self, axis: usize, k: usize) -> Result<(Array<T>, Array<u64>)>
         where
             T: Ordered,
@@ -68,6 +72,7 @@ macro_rules! in_place {
         ///
         /// # Errors
         /// If there is no such axis, or memory runs out. The elements are then unchanged.
+        #[track_caller]
         pub fn sort(&mut self, sorting: impl Into<Sorting>) -> Result<()>
         where
             T: Ordered,
@@ -76,6 +81,7 @@ macro_rules! in_place {
         }
 
         /// Like [`sort`](Self::sort), and moves the values of the same shape with their keys.
+        #[track_caller]
         pub fn sort_pairs<'v, V: Element>(
             &mut self,
             sorting: impl Into<Sorting>,

@@ -31,12 +31,14 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If the lengths differ. The error gives `host` back.
+        #[track_caller]
         pub fn download(&self, host: Pinned<T>) -> Result<Transfer<T>, Refused<Pinned<T>>> {
             let all = 0..host.len();
             self.download_part(host, all)
         }
 
         /// Like [`download`](Self::download), to a range of `host`.
+        #[track_caller]
         pub fn download_part(
             &self,
             host: Pinned<T>,
@@ -53,12 +55,14 @@ macro_rules! uploads {
         ///
         /// # Errors
         /// If the lengths differ. The error gives `host` back.
+        #[track_caller]
         pub fn upload(&mut self, host: Pinned<T>) -> Result<Transfer<T>, Refused<Pinned<T>>> {
             let all = 0..host.len();
             self.upload_part(host, all)
         }
 
         /// Like [`upload`](Self::upload), from a range of `host`.
+        #[track_caller]
         pub fn upload_part(
             &mut self,
             host: Pinned<T>,

@@ -53,6 +53,7 @@ impl Elementwise {
     ///
     /// # Errors
     /// If the arguments do not match the list, or the code does not compile.
+    #[track_caller]
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
         unsafe { self.run_args(&mut arguments.into_args(), None) }
@@ -62,6 +63,7 @@ impl Elementwise {
     ///
     /// # Safety
     /// As for `run`.
+    #[track_caller]
     pub unsafe fn run_over<'a>(
         &self,
         range: Range<usize>,
@@ -75,6 +77,7 @@ impl Elementwise {
     ///
     /// # Safety
     /// As for `run`.
+    #[track_caller]
     pub unsafe fn run_at<'a>(
         &self,
         indices: impl Into<Indices>,

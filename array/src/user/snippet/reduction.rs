@@ -61,6 +61,7 @@ impl<T: Element> Reduction<T> {
     ///
     /// # Errors
     /// If the arguments do not match the list, or the code does not compile.
+    #[track_caller]
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<Array<T>> {
         // SAFETY: the caller keeps the same contract.
         unsafe { self.run_axis(.., arguments) }
@@ -70,6 +71,7 @@ impl<T: Element> Reduction<T> {
     ///
     /// # Safety
     /// As for `run`.
+    #[track_caller]
     pub unsafe fn run_axis<'a>(
         &self,
         axes: impl Into<Axes>,
@@ -83,6 +85,7 @@ impl<T: Element> Reduction<T> {
     ///
     /// # Safety
     /// As for `run`.
+    #[track_caller]
     pub unsafe fn run_at<'a>(
         &self,
         indices: impl Into<Indices>,

@@ -114,6 +114,7 @@ impl<T: Element> Scan<T> {
     ///
     /// # Errors
     /// If there is no output, the arguments do not match the list, or the code does not compile.
+    #[track_caller]
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<()> {
         self.own.run(&self.parts, T::TYPE, None, &mut arguments.into_args())
     }
@@ -122,6 +123,7 @@ impl<T: Element> Scan<T> {
     ///
     /// # Safety
     /// As for `run`.
+    #[track_caller]
     pub unsafe fn run_at<'a>(
         &self,
         indices: impl Into<Indices>,
