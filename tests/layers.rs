@@ -79,8 +79,8 @@ impl Crate {
     }
 
     fn add_module(&mut self, module: &Name, tokens: TokenStream) {
-        // Tests may use anything.
-        if module.last().is_none_or(|name| name != "tests") {
+        // Tests, and the modules within them, may use anything.
+        if module.iter().all(|name| name != "tests") {
             self.modules.insert(module.clone());
             self.add_tokens(module, tokens);
         }

@@ -191,7 +191,7 @@ fn sort_and_cut(
     let room = |(out, field): (&Option<_>, &Term)| {
         out.map(|_| builder.temporary(field.ty(), shape)).transpose()
     };
-    let wholes = outs.iter().zip(&*item).map(room).collect::<Result<Vec<_>>>()?;
+    let wholes = outs.iter().zip(item).map(room).collect::<Result<Vec<_>>>()?;
     let to = Vec::from_iter(wholes.iter().map(Option::as_ref));
     sort_rows(builder, shape, item, key_count, sorting, &to)?;
     let outs = Vec::from_iter(outs.iter().copied().flatten());

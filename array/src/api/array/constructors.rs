@@ -3,8 +3,9 @@
 use super::Array;
 use crate::ops::fourier::Signal;
 use crate::ops::value::Value;
-use crate::term::Storage;
-use crate::{Element, Expr, Float, Order, Queue, Real, Result, Scalar, ops};
+use crate::term::{Storage, Term};
+use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
+use std::panic::Location;
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -43,7 +44,8 @@ impl<T: Element> Array<T> {
     /// If the shape has over 32 axes, or its size overflows.
     #[track_caller]
     pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
-        let value = Expr::constant(value).into_formula()?.term;
+        let mut value = Term::scalar(value);
+        value.mark(Location::caller());
         ops::create::generate(on.into(), shape.as_ref(), value).map(Self::new)
     }
 

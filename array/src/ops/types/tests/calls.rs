@@ -191,7 +191,7 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
             let in_segments = SegmentOperator::traced(fold(), Some(of.scalar(1)));
             return vec![
                 all_stored(of.fold(of.types[1]).and_then(|fold| fold.scan(1.into()))),
-                all_stored(fold().reduce(&1.into(), &mut [of.scalar(1)])),
+                all_stored(fold().reduce(&1.into(), &[of.scalar(1)])),
                 lazy(fold().over(&1.into(), of.scalar(1))),
                 stored(in_segments.and_then(|fold| of.no_segments().reduce(&fold))),
             ];
