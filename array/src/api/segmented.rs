@@ -3,10 +3,11 @@
 use super::array::Array;
 use super::expr::{Expr, Traced, trace_operator};
 use crate::ops::reductions::Aggregate;
+use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
+use crate::ops::types::same_class;
 use crate::term::{Formula, Term};
 use crate::{Element, Inexact, Number, Ordered, Result};
-use cluda_kernels::ir::Function::{Add, Maximum, Minimum, Mul};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -24,27 +25,32 @@ pub struct Segmented<'a, T: Element> {
 }
 
 macro_rules! built_in {
-    ($($scan:ident $reduction:ident $what:literal: $class:ident = $function:ident, $neutral:expr;)*) => {$(
+    ($($scan:ident $reduction:ident $what:literal: $class:ident = $kind:ident;)*) => {$(
         #[doc = concat!("The running ", $what, " within each segment.")]
+        #[track_caller]
         pub fn $scan(&self) -> Result<Array<T>> where T: $class {
-            self.segments()?.scan(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+            same_class!($class, Cumulative::$kind.operation());
+            self.segments()?.scan(&SegmentOperator::cumulative(Cumulative::$kind, T::TYPE)?).map(Array::new)
         }
 
         #[doc = concat!("The ", $what, " of each segment, or the neutral value for an empty one.")]
+        #[track_caller]
         pub fn $reduction(&self) -> Result<Array<T>> where T: $class {
-            self.segments()?.reduce(&SegmentOperator::of($function, Term::scalar($neutral))).map(Array::new)
+            self.aggregate(Aggregate::$kind)
         }
     )*};
 }
 
 impl<'a, T: Element> Segmented<'a, T> {
     /// The values, cut where `marks` say. Any error is kept for the first use.
+    #[track_caller]
     pub(super) fn new<M: Element>(
         values: Expr<'a, T>,
         marks: Expr<'a, M>,
         cut: fn(Formula, Formula) -> Result<Segmentation>,
     ) -> Self {
-        let segments = values.into_formula().and_then(|values| cut(values, marks.into_formula()?));
+        let (values, marks) = (values.into_formula(), marks.into_formula());
+        let segments = values.and_then(|values| cut(values, marks?));
         Self { segments, marker: PhantomData }
     }
 
@@ -59,18 +65,20 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     built_in! {
-        cumsum sum "sum": Number = Add, T::zeroed();
-        cumprod prod "product": Number = Mul, T::ONE;
-        cummin min "minimum": Ordered = Minimum, T::HIGHEST;
-        cummax max "maximum": Ordered = Maximum, T::LOWEST;
+        cumsum sum "sum": Number = Sum;
+        cumprod prod "product": Number = Product;
+        cummin min "minimum": Ordered = Min;
+        cummax max "maximum": Ordered = Max;
     }
 
     /// The number of elements in each segment.
+    #[track_caller]
     pub fn counts(&self) -> Result<Array<u64>> {
         self.segments()?.counts().map(Array::new)
     }
 
     /// The mean of each segment, or NaN for an empty one.
+    #[track_caller]
     pub fn mean(&self) -> Result<Array<T>>
     where
         T: Inexact,
@@ -79,6 +87,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`Expression::var`](crate::Expression::var), for each segment.
+    #[track_caller]
     pub fn var(&self, ddof: usize) -> Result<Array<T::Real>>
     where
         T: Inexact,
@@ -87,6 +96,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// The index in the vector of each segment's first smallest element or first NaN. An empty one's is the vector's length.
+    #[track_caller]
     pub fn argmin(&self) -> Result<Array<u64>>
     where
         T: Ordered,
@@ -95,6 +105,7 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     /// Like [`argmin`](Self::argmin), for the largest.
+    #[track_caller]
     pub fn argmax(&self) -> Result<Array<u64>>
     where
         T: Ordered,
@@ -103,20 +114,22 @@ impl<'a, T: Element> Segmented<'a, T> {
     }
 
     fn aggregate<U: Element>(&self, aggregate: Aggregate) -> Result<Array<U>> {
-        self.segments()?.reduce(&SegmentOperator::BuiltIn(aggregate, U::TYPE)).map(Array::new)
+        self.segments()?.reduce(&SegmentOperator::reduction(aggregate, T::TYPE)?).map(Array::new)
     }
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.
+    #[track_caller]
     pub fn scan_with(
         &self,
         operator: impl for<'t> FnOnce(&'t Traced<'static, T>, &'t Traced<'static, T>) -> Expr<'t, T>,
     ) -> Result<Array<T>> {
         let segments = self.segments()?;
         let fold = trace_operator(segments.values().clone(), operator)?;
-        segments.scan(&SegmentOperator::traced(fold, None)).map(Array::new)
+        segments.scan(&SegmentOperator::traced(fold, None)?).map(Array::new)
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), for each segment.
+    #[track_caller]
     pub fn reduce_with(
         &self,
         neutral: T,
@@ -124,7 +137,9 @@ impl<'a, T: Element> Segmented<'a, T> {
     ) -> Result<Array<T>> {
         let segments = self.segments()?;
         let fold = trace_operator(segments.values().clone(), operator)?;
-        segments.reduce(&SegmentOperator::traced(fold, Some(Term::scalar(neutral)))).map(Array::new)
+        segments
+            .reduce(&SegmentOperator::traced(fold, Some(Term::scalar(neutral)))?)
+            .map(Array::new)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Makes arrays. Each constructor takes a `&Device` or a `&Queue`.
 
 use super::Array;
-use crate::error::error;
 use crate::ops::fourier::Signal;
+use crate::ops::value::Value;
 use crate::term::{Storage, Term};
 use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
+use std::panic::Location;
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -20,6 +21,7 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn zeros(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::full(on, shape, T::zeroed())
     }
@@ -28,19 +30,23 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn ones(on: impl Into<Queue>, shape: impl AsRef<[usize]>) -> Result<Self>
     where
         T: Scalar,
     {
-        Self::full(on, shape, T::ONE)
+        ops::create::ones(on.into(), T::TYPE, shape.as_ref()).map(Self::new)
     }
 
     /// An array of one value.
     ///
     /// # Errors
     /// If the shape has over 32 axes, or its size overflows.
+    #[track_caller]
     pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
-        ops::create::generate(on.into(), shape.as_ref(), Term::scalar(value)).map(Self::new)
+        let mut value = Term::scalar(value);
+        value.mark(Location::caller());
+        ops::create::generate(on.into(), shape.as_ref(), value).map(Self::new)
     }
 
     /// An array that holds whatever its memory held before, for a kernel to fill.
@@ -84,29 +90,30 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If a bound is not finite, or the range is too long.
+    #[track_caller]
     pub fn arange(on: impl Into<Queue>, range: std::ops::Range<T>) -> Result<Self>
     where
         T: Real,
     {
-        let len = match (range.start.as_i128(), range.end.as_i128()) {
-            (Some(start), Some(end)) => usize::try_from((end - start).max(0)).unwrap_or(usize::MAX),
-            _ => ops::create::count_floats(T::TYPE, range.start.as_f64(), range.end.as_f64())
-                .ok_or_else(|| error!(Invalid, "cannot count the numbers in {range:?}"))?,
-        };
-        ops::create::arange(on.into(), Term::scalar(range.start), range.end.as_f64(), len)
-            .map(Self::new)
+        ops::create::arange(on.into(), Value::of(range.start)..Value::of(range.end)).map(Self::new)
     }
 
     /// `len` evenly spaced numbers, of which the first is `start` and the last is `end`.
     ///
     /// # Errors
     /// If `len` is too large.
+    #[track_caller]
     pub fn linspace(on: impl Into<Queue>, start: T, end: T, len: usize) -> Result<Self>
     where
         T: Float,
     {
-        ops::create::linspace(on.into(), T::TYPE, [start.as_f64(), end.as_f64()], len)
-            .map(Self::new)
+        ops::create::linspace(
+            on.into(),
+            T::TYPE,
+            [start, end].map(|bound| Value::of(bound).to_f64()),
+            len,
+        )
+        .map(Self::new)
     }
 
     /// The frequency at each point of the [`fft`](crate::Expression::fft) of `len` samples that are `spacing` apart, in
@@ -121,30 +128,45 @@ impl<T: Element> Array<T> {
     ///
     /// # Errors
     /// If `len` is zero or too large, or `spacing` is zero or not finite.
+    #[track_caller]
     pub fn fftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
     where
         T: Float,
     {
-        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Complex)
-            .map(Self::new)
+        ops::fourier::frequencies(
+            on.into(),
+            T::TYPE,
+            len,
+            Value::of(spacing).to_f64(),
+            Signal::Complex,
+        )
+        .map(Self::new)
     }
 
     /// Like [`fftfreq`](Self::fftfreq), for the `len / 2 + 1` points of an [`rfft`](crate::Expression::rfft).
     ///
     /// # Errors
     /// As for `fftfreq`.
+    #[track_caller]
     pub fn rfftfreq(on: impl Into<Queue>, len: usize, spacing: T) -> Result<Self>
     where
         T: Float,
     {
-        ops::fourier::frequencies(on.into(), T::TYPE, len, spacing.as_f64(), Signal::Real)
-            .map(Self::new)
+        ops::fourier::frequencies(
+            on.into(),
+            T::TYPE,
+            len,
+            Value::of(spacing).to_f64(),
+            Signal::Real,
+        )
+        .map(Self::new)
     }
 
     /// The identity matrix of `side` rows and columns.
     ///
     /// # Errors
     /// If its size overflows.
+    #[track_caller]
     pub fn eye(on: impl Into<Queue>, side: usize) -> Result<Self>
     where
         T: Scalar,

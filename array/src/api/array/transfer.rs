@@ -2,7 +2,7 @@
 
 use super::{Array, for_readers, for_writers};
 use crate::element::Repairing;
-use crate::error::error;
+
 use crate::runtime::check_not_recording;
 use crate::{Queue, Result, ops};
 
@@ -13,14 +13,9 @@ macro_rules! downloads {
         /// # Errors
         /// If the host's memory runs out, or earlier work has faulted.
         #[doc(alias("get", "asnumpy", "tolist"))]
+        #[track_caller]
         pub fn to_vec(&self) -> Result<Vec<T>> {
-            let mut values = bytemuck::try_zeroed_vec(self.len()).map_err(|()| {
-                error!(
-                    OutOfMemory,
-                    "the host has no room for an array of the shape {:?}",
-                    self.shape()
-                )
-            })?;
+            let mut values = ops::transfer::host_room(&self.storage)?;
             self.copy_to_slice(&mut values)?;
             Ok(values)
         }
@@ -29,16 +24,16 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If the lengths differ, or earlier work has faulted.
+        #[track_caller]
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
-            check_not_recording("`to_vec`, `copy_to_slice` or printing")?;
-            ops::transfer::check_len(&self.storage, out.len())?;
-            ops::transfer::download(&self.storage, Repairing::new(out).bytes())
+            ops::transfer::copy_to_host(&self.storage, Repairing::new(out).bytes())
         }
 
         /// Waits for the only element, and gives it.
         ///
         /// # Errors
         /// If there is not exactly one, or earlier work has faulted.
+        #[track_caller]
         pub fn item(&self) -> Result<T> {
             check_not_recording("`item`")?;
             ops::transfer::check_single(self.shape())?;
@@ -50,6 +45,7 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.
+        #[track_caller]
         pub fn to_device(&self, to: impl Into<Queue>) -> Result<Array<T>> {
             ops::transfer::to_device(&self.storage, &to.into()).map(Array::new)
         }
@@ -62,6 +58,7 @@ macro_rules! uploads {
         ///
         /// # Errors
         /// If the lengths differ.
+        #[track_caller]
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
             ops::transfer::check_len(&self.storage, values.len())?;
             ops::transfer::upload(&self.storage, bytemuck::cast_slice(values))

@@ -8,9 +8,9 @@ pub use traced::Traced;
 pub(super) use traced::trace_operator;
 
 use super::array::{Array, ArrayView, ArrayViewMut};
+use crate::ops::types::Operation;
 use crate::term::{Formula, Term};
 use crate::{Device, Element, Explanation, Result, Scalar, ops};
-use cluda_kernels::ir::Function;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -55,6 +55,12 @@ impl<'a, T: Element> Expr<'a, T> {
         Self { formula, marker: PhantomData }
     }
 
+    /// Like [`new`](Self::new), for the result of an operation that a user has called, which takes that call's line.
+    #[track_caller]
+    pub(crate) fn marked(formula: Result<Formula>) -> Self {
+        Self::new(Self::new(formula).into_formula())
+    }
+
     pub(crate) fn constant(value: T) -> Self {
         Self::new(Ok(Formula::constant(Term::scalar(value))))
     }
@@ -67,15 +73,6 @@ impl<'a, T: Element> Expr<'a, T> {
             formula.term.mark(Location::caller());
         }
         self.formula
-    }
-
-    /// A function of this and others, broadcast together.
-    pub(crate) fn apply<U: Element>(
-        self,
-        function: Function,
-        others: impl IntoIterator<Item = Result<Formula>>,
-    ) -> Expr<'a, U> {
-        self.then(|formula| formula.apply(function, U::TYPE, others))
     }
 
     pub(crate) fn then<U: Element>(
@@ -115,16 +112,29 @@ impl<'a, T: Element> Expr<'a, T> {
         })
     }
 
-    /// Like [`apply`](Self::apply), as a [`step`](Self::step).
+    /// An elementwise operation on this and others, as a [`step`](Self::step).
     #[track_caller]
     #[inline]
-    pub(crate) fn operate<U: Element, const N: usize>(
+    pub(crate) fn elementwise<U: Element, const N: usize>(
         self,
-        name: &str,
-        function: Function,
+        operation: Operation,
         others: [Result<Formula>; N],
     ) -> Expr<'a, U> {
-        self.step_with(name, others, |formula, others| formula.apply(function, U::TYPE, others))
+        self.step_with(operation.name(), others, |first, others| {
+            ops::elementwise::apply(operation, first, others)
+        })
+    }
+
+    /// An operation with two results, which take the line of the user's call.
+    #[track_caller]
+    pub(crate) fn then_both<U: Element, V: Element>(
+        self,
+        f: impl FnOnce(Formula) -> Result<[Formula; 2]>,
+    ) -> (Expr<'a, U>, Expr<'a, V>) {
+        match self.into_formula().and_then(f) {
+            Ok([first, second]) => (Expr::marked(Ok(first)), Expr::marked(Ok(second))),
+            Err(error) => (Expr::new(Err(error.clone())), Expr::new(Err(error))),
+        }
     }
 
     /// Computes it, waits, and gives its only element.
@@ -139,6 +149,7 @@ impl<'a, T: Element> Expr<'a, T> {
     ///
     /// # Errors
     /// As for [`eval`](crate::Expression::eval), or if there is not exactly one.
+    #[track_caller]
     pub fn item(&self) -> Result<T> {
         ops::transfer::check_single(self.shape()?)?;
         self.evaluated()?.item()
@@ -149,6 +160,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Errors
     /// As for [`eval`](crate::Expression::eval).
     #[doc(alias("get", "asnumpy", "tolist"))]
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.evaluated()?.to_vec()
     }
@@ -184,6 +196,7 @@ impl<'a, T: Element> Expr<'a, T> {
     ///
     /// # Errors
     /// If building it went wrong, or it is made of constants alone.
+    #[track_caller]
     pub fn explain(&self) -> Result<Explanation> {
         ops::evaluate::explain(&[self.formula.clone()?])
     }
@@ -205,10 +218,12 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Errors
     /// As for [`explain`](Self::explain), or if the device cannot compile a kernel.
     #[doc(alias("warm_up", "compile"))]
+    #[track_caller]
     pub fn precompile(&self) -> Result<()> {
         ops::evaluate::precompile(&[self.formula.clone()?])
     }
 
+    #[track_caller]
     fn evaluated(&self) -> Result<Array<T>> {
         ops::evaluate::eval(self.formula.clone()?).map(Array::new)
     }

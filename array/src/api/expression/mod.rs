@@ -23,7 +23,7 @@ use super::array::{Array, ArrayView, ArrayViewMut};
 use super::expr::{Expr, IntoExpr, Traced, trace_operator};
 use super::over::Over;
 use super::segmented::Segmented;
-use crate::element::private::Stored;
+
 use crate::ops::fourier::Signal;
 use crate::ops::indices::Placement;
 use crate::ops::quantile::{Wanted, quantiles};
@@ -31,10 +31,11 @@ use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::select::Selection;
+use crate::ops::types::{Operation, same_class};
 use crate::term::{Formula, Term};
 use crate::{
     Along, Axes, Complex, ConvolveMode, Element, FftNorm, Float, Inexact, Integer, Mask, Number,
-    Order, Ordered, OutOfRange, Precision, Real, Result, Scalar, Side, Sorting, ops,
+    Order, Ordered, Precision, Real, Result, Scalar, Side, Sorting, ops,
 };
 use cluda_kernels::ir::Function;
 
@@ -54,11 +55,13 @@ use cluda_kernels::ir::Function;
 pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     /// Computes it into a new array in row-major order. For an array or a view, that is a copy.
     #[doc(alias("copy", "ascontiguousarray"))]
+    #[track_caller]
     fn eval(self) -> Result<Array<T>> {
         self.to_order(Order::C)
     }
 
     /// Computes it into a new array in the given order.
+    #[track_caller]
     fn to_order(self, order: Order) -> Result<Array<T>> {
         ops::evaluate::eval_in(order, self.into().into_formula()?).map(Array::new)
     }

@@ -4,6 +4,7 @@
 macro_rules! rows {
     ($($(#[$doc:meta])* $all:ident $along:ident $into:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {$(
         $(#[$doc])*
+        #[track_caller]
         fn $all(self $(, $arg: $ty)?) -> Result<Array<$out>>
         where
             T: $class,
@@ -12,15 +13,17 @@ macro_rules! rows {
         }
 
         #[doc = concat!("[`", stringify!($all), "`](Self::", stringify!($all), ") along some [axes](crate::Axes).")]
+        #[track_caller]
         fn $along(self, axes: impl Into<Axes> $(, $arg: $ty)?) -> Result<Array<$out>>
         where
             T: $class,
         {
-            let ty = <$out as Stored>::TYPE;
-            Aggregate::$kind $({ $field })?.eval(self.into().into_formula()?, &axes.into(), ty).map(Array::new)
+            same_class!($class, Operation::$kind);
+            Aggregate::$kind $({ $field })?.eval(self.into().into_formula()?, &axes.into()).map(Array::new)
         }
 
         #[doc = concat!("[`", stringify!($along), "`](Self::", stringify!($along), ") into an existing array.")]
+        #[track_caller]
         fn $into<'o>(self, axes: impl Into<Axes>, $($arg: $ty,)? out: impl Into<ArrayViewMut<'o, $out>>) -> Result<()>
         where
             T: $class,
@@ -143,6 +146,7 @@ macro_rules! methods {
         /// The sum of the products of two vectors' elements. Complex numbers are not conjugated.
         ///
         /// Both must have one axis, of the same length. For more axes, use [`matmul`](Self::matmul).
+        #[track_caller]
         fn dot(self, other: impl IntoExpr<'a, T>) -> Result<Array<T>>
         where
             T: Number,
@@ -164,11 +168,10 @@ macro_rules! methods {
         where
             T: Inexact,
         {
-            let (own, other) = (self.into(), other.into());
-            let tolerance = other.abs() * Expr::constant(relative) + Expr::constant(absolute);
-            let difference: Expr<'a, T> =
-                own.clone().operate("is_close", Function::Sub, [other.clone().into_formula()]);
-            difference.abs().le(tolerance) & other.is_finite() | own.eq(other)
+            let [relative, absolute] =
+                [relative, absolute].map(|bound| Ok(Formula::constant(Term::scalar(bound))));
+            self.into()
+                .elementwise(Operation::IsClose, [other.into().into_formula(), relative, absolute])
         }
 
         /// Whether [`is_close`](Self::is_close) holds everywhere.

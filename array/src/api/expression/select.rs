@@ -15,21 +15,23 @@ macro_rules! methods {
         /// # Ok::<(), cluda::Error>(())
         /// ```
         #[doc(alias("extract", "masked_select"))]
+        #[track_caller]
         fn filter(self, keep: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
-            Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?
+            Selection::filter(self.into().into_formula()?, keep.into().into_formula()?)?
                 .eval()
                 .map(Array::new)
         }
 
         /// [`filter`](Self::filter) into the start of an array of one axis, without waiting. It gives the
         /// number that were selected. Any that do not fit are left out, but counted.
+        #[track_caller]
         fn filter_into<'o>(
             self,
             keep: impl IntoExpr<'a, bool>,
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
             let selection =
-                Selection::new(self.into().into_formula()?, keep.into().into_formula()?)?;
+                Selection::filter(self.into().into_formula()?, keep.into().into_formula()?)?;
             selection.write(&out.into().storage).map(Array::new)
         }
 
@@ -45,30 +47,33 @@ macro_rules! methods {
         /// assert_eq!(rows.to_vec()?, [2, 3, 4, 5]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
+        #[track_caller]
         fn compress<'k>(self, axis: usize, keep: impl IntoExpr<'k, bool>) -> Result<Expr<'a, T>> {
             let kept = ops::select::compress(
                 self.into().into_formula()?,
                 axis,
                 keep.into().into_formula()?,
             )?;
-            Ok(Expr::new(Ok(kept)))
+            Ok(Expr::marked(Ok(kept)))
         }
 
         /// The row-major indices of the elements that are not zero or false. This **waits**.
         #[doc(alias = "flatnonzero")]
+        #[track_caller]
         fn nonzero(self) -> Result<Array<u64>>
         where
             T: Scalar,
         {
-            Selection::of_indices(self.cast::<bool>().into_formula()?)?.eval().map(Array::new)
+            Selection::nonzero(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
         /// [`nonzero`](Self::nonzero) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn nonzero_into<'o>(self, out: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
         where
             T: Scalar,
         {
-            Selection::of_indices(self.cast::<bool>().into_formula()?)?
+            Selection::nonzero(self.into().into_formula()?)?
                 .write(&out.into().storage)
                 .map(Array::new)
         }
@@ -77,42 +82,43 @@ macro_rules! methods {
         ///
         /// It drops only neighbours. NumPy's `unique` is [`distinct`](Self::distinct).
         #[doc(alias("dedup", "unique_consecutive"))]
+        #[track_caller]
         fn unique(self) -> Result<Array<T>>
         where
             T: Scalar,
         {
-            let values = self.into();
-            values.filter(values.clone().then(ops::segments::key_changes))
+            Selection::unique(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
         /// [`unique`](Self::unique) in the manner of [`filter_into`](Self::filter_into).
+        #[track_caller]
         fn unique_into<'o>(self, out: impl Into<ArrayViewMut<'o, T>>) -> Result<Array<u64>>
         where
             T: Scalar,
         {
-            let values = self.into();
-            values.filter_into(values.clone().then(ops::segments::key_changes), out)
+            Selection::unique(self.into().into_formula()?)?
+                .write(&out.into().storage)
+                .map(Array::new)
         }
 
         /// The elements where `first` is true and then the rest, each in row-major order, and the number
         /// of the former. It reads `first` twice, and does not wait.
+        #[track_caller]
         fn partition(self, first: impl IntoExpr<'a, bool>) -> Result<(Array<T>, Array<u64>)> {
-            let selection =
-                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
-            let out = selection.room()?;
-            let count = selection.partition(&out)?;
+            let [out, count] =
+                ops::select::partition(self.into().into_formula()?, first.into().into_formula()?)?;
             Ok((Array::new(out), Array::new(count)))
         }
 
         /// [`partition`](Self::partition) into an array of one axis and as many elements.
+        #[track_caller]
         fn partition_into<'o>(
             self,
             first: impl IntoExpr<'a, bool>,
             out: impl Into<ArrayViewMut<'o, T>>,
         ) -> Result<Array<u64>> {
-            let selection =
-                Selection::new(self.into().into_formula()?, first.into().into_formula()?)?;
-            selection.partition(&out.into().storage).map(Array::new)
+            let (values, first) = (self.into().into_formula()?, first.into().into_formula()?);
+            ops::select::partition_into(values, first, &out.into().storage).map(Array::new)
         }
     };
 }

@@ -5,7 +5,7 @@ use crate::api::array::{for_readers, for_writers};
 use crate::error::ensure;
 use crate::runtime::Use;
 use crate::term::Storage;
-use crate::{Element, Event, Refused, Result, ops};
+use crate::{Element, Event, Refused, Result, element, ops};
 use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -31,12 +31,14 @@ macro_rules! downloads {
         ///
         /// # Errors
         /// If the lengths differ. The error gives `host` back.
+        #[track_caller]
         pub fn download(&self, host: Pinned<T>) -> Result<Transfer<T>, Refused<Pinned<T>>> {
             let all = 0..host.len();
             self.download_part(host, all)
         }
 
         /// Like [`download`](Self::download), to a range of `host`.
+        #[track_caller]
         pub fn download_part(
             &self,
             host: Pinned<T>,
@@ -53,12 +55,14 @@ macro_rules! uploads {
         ///
         /// # Errors
         /// If the lengths differ. The error gives `host` back.
+        #[track_caller]
         pub fn upload(&mut self, host: Pinned<T>) -> Result<Transfer<T>, Refused<Pinned<T>>> {
             let all = 0..host.len();
             self.upload_part(host, all)
         }
 
         /// Like [`upload`](Self::upload), from a range of `host`.
+        #[track_caller]
         pub fn upload_part(
             &mut self,
             host: Pinned<T>,
@@ -136,7 +140,7 @@ impl<T: Element> Pinned<T> {
     fn repair(&mut self, range: &Range<usize>) {
         if let Ok(bytes) = self.bytes(range) {
             // SAFETY: the bytes are ours, and the device has finished with them.
-            T::repair(unsafe { &mut *bytes });
+            element::repair(T::TYPE, unsafe { &mut *bytes });
         }
     }
 }
