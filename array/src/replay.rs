@@ -99,7 +99,7 @@ fn record<S: Recordable>(
         .map(|generator| Draws::new(generator))
         .collect::<Result<Vec<_>>>()?;
     let lent = parts.arrays.into_iter().chain(draws.iter().map(Draws::counter));
-    let lent = Vec::from_iter(lent.map(|storage| storage.memory().clone()));
+    let lent = Vec::from_iter(lent.map(|storage| storage.allocation().clone()));
 
     let player = Player::record(queue, Rights::Over(&lent), || {
         for (draws, generator) in draws.iter().zip(Parts::of(state).generators) {

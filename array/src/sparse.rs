@@ -1,6 +1,7 @@
 //! Sparse matrices.
 
 use crate::ops::sparse::SparseMatrix;
+use crate::runtime::Call;
 use crate::{Array, ArrayView, ArrayViewMut, Expr, Integer, Number, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -44,6 +45,7 @@ impl<T: Number> Csr<T> {
         columns: impl Into<Expr<'a, I>>,
         values: impl Into<Expr<'a, T>>,
     ) -> Result<Self> {
+        let _call = Call::enter();
         let (rows, columns) = (rows.into().into_formula()?, columns.into().into_formula()?);
         SparseMatrix::from_triplets(shape, [rows, columns, values.into().into_formula()?])
             .map(Self::new)
@@ -62,6 +64,7 @@ impl<T: Number> Csr<T> {
         columns: impl Into<Expr<'a, I>>,
         values: impl Into<Expr<'a, T>>,
     ) -> Result<Self> {
+        let _call = Call::enter();
         let (offsets, columns) = (offsets.into().into_formula()?, columns.into().into_formula()?);
         SparseMatrix::from_offsets(shape, [offsets, columns, values.into().into_formula()?])
             .map(Self::new)
@@ -101,6 +104,7 @@ impl<T: Number> Csr<T> {
     /// If the vector has another length or device.
     #[track_caller]
     pub fn dot<'a>(&self, x: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+        let _call = Call::enter();
         self.matrix.dot(x.into().into_formula()?).map(Array::new)
     }
 
@@ -111,6 +115,7 @@ impl<T: Number> Csr<T> {
         x: impl Into<Expr<'a, T>>,
         out: impl Into<ArrayViewMut<'o, T>>,
     ) -> Result<()> {
+        let _call = Call::enter();
         self.matrix.dot_into(x.into().into_formula()?, &out.into().storage)
     }
 
@@ -122,6 +127,7 @@ impl<T: Number> Csr<T> {
     /// If `dense` has another number of rows, more than two axes, or another device.
     #[track_caller]
     pub fn matmul<'a>(&self, dense: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
+        let _call = Call::enter();
         self.matrix.matmul(dense.into().into_formula()?).map(Array::new)
     }
 
@@ -131,6 +137,7 @@ impl<T: Number> Csr<T> {
     /// If memory runs out.
     #[track_caller]
     pub fn to_transposed(&self) -> Result<Self> {
+        let _call = Call::enter();
         self.matrix.transposed().map(Self::new)
     }
 
@@ -140,6 +147,7 @@ impl<T: Number> Csr<T> {
     /// If memory runs out.
     #[track_caller]
     pub fn to_diagonal(&self) -> Result<Array<T>> {
+        let _call = Call::enter();
         self.matrix.diagonal().map(Array::new)
     }
 }

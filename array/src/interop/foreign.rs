@@ -149,7 +149,7 @@ impl<T: Element> Array<T> {
     ) -> Result<R> {
         // SAFETY: the caller keeps the same contract.
         let lent = unsafe { Self::from_foreign(on, memory, shape) }?.storage;
-        finally(|| f(ArrayViewMut::new(lent.clone())), || lent.queue().give_back(lent.memory()))
+        finally(|| f(ArrayViewMut::new(lent.clone())), || lent.queue().give_back(lent.allocation()))
     }
 
     /// Lends a slice to a closure, as [host memory](Foreign::host) that the device uses in place.
@@ -175,6 +175,6 @@ impl<T: Element> Array<T> {
     /// # Errors
     /// If earlier work has faulted. The owner is still told.
     pub fn release(self) -> Result<()> {
-        self.storage.queue().give_back(self.storage.memory())
+        self.storage.queue().give_back(self.storage.allocation())
     }
 }

@@ -105,7 +105,7 @@ fn load(queue: Queue, ty: Type, path: &Path) -> Result<Storage> {
         if descriptor.starts_with('>') {
             piece.chunks_exact_mut(ty.real().size()).for_each(<[u8]>::reverse);
         }
-        storage.queue().write((storage.memory(), offset), piece)?;
+        storage.queue().write((storage.allocation(), offset), piece)?;
     }
     Ok(storage)
 }

@@ -81,17 +81,17 @@ fn with_raw<R>(storage: &Storage, usage: Use, f: impl FnOnce(&Raw) -> R) -> Resu
     impl Drop for Turn<'_> {
         fn drop(&mut self) {
             let Self(storage, usage) = *self;
-            if storage.queue().take_turn(storage.memory(), usage).is_err() {
+            if storage.queue().take_turn(storage.allocation(), usage).is_err() {
                 let _ = storage.queue().finish();
             }
         }
     }
 
     let queue = storage.queue();
-    queue.take_turn(storage.memory(), usage)?;
+    queue.take_turn(storage.allocation(), usage)?;
     let _turn = Turn(storage, usage);
     let raw = Raw {
-        memory: storage.memory().buffer().raw(),
+        memory: storage.allocation().buffer().raw(),
         byte_offset: storage.byte_offset(),
         queue: queue.clone(),
     };

@@ -52,7 +52,7 @@ impl World {
         if self.is_direct && byte_len > 0 {
             // MPI knows nothing of our queues.
             let array = parcel.device.insert(on_device()?);
-            array.queue().take_turn(array.memory(), usage)?;
+            array.queue().take_turn(array.allocation(), usage)?;
             array.queue().finish()?;
         } else {
             let mut spare = self.spare.borrow_mut();
@@ -71,7 +71,7 @@ impl Parcel<'_> {
     pub(super) fn address(&mut self) -> *mut c_void {
         match (&self.device, &mut self.host) {
             (Some(array), _) => {
-                array.memory().buffer().raw().wrapping_byte_add(array.byte_offset())
+                array.allocation().buffer().raw().wrapping_byte_add(array.byte_offset())
             }
             (_, host) => host.as_mut().map_or(ptr::null_mut(), |host| host.as_mut_ptr().cast()),
         }

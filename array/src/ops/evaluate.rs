@@ -1,5 +1,6 @@
 //! Computes formulas into memory.
 
+use super::types::Operation;
 use crate::error::ensure;
 use crate::layout::{Layout, check_broadcast};
 use crate::term::{Depth, Formula, Kind, Memory, Storage, Term, Terms, View, in_order};
@@ -75,12 +76,16 @@ pub(crate) fn assign(to: &Storage, value: Formula) -> Result<()> {
 
 #[inline]
 pub(crate) fn assign_with(to: &Storage, value: Formula, aliasing: Aliasing) -> Result<()> {
+    Operation::Assign.check(&[to.ty(), value.ty()])?;
     check_broadcast(&value.shape, to.shape())?;
     write(&value.queue_to_write(to)?, &[to], from_ref(&value.term), aliasing)
 }
 
 /// Like [`assign_with`], for several destinations of one shape, which share no elements.
 pub(crate) fn assign_all(to: &[&Storage], values: &[Formula], aliasing: Aliasing) -> Result<()> {
+    for (to, value) in to.iter().zip(values) {
+        Operation::Assign.check(&[to.ty(), value.ty()])?;
+    }
     let (all, terms) = Formula::together(values)?;
     let shape = to[0].shape();
     let mut queue = to[0].queue().clone();
@@ -129,6 +134,11 @@ fn reads_other_points(values: &[Term], to: &View) -> bool {
     })
 }
 
+/// The same values, from a copy if they might read some elements that are about to be written in any order.
+pub(super) fn apart_from(elements: &View, value: Formula) -> Result<Formula> {
+    if may_read(&value.term, elements) { eval(value).map(|copy| Formula::load(&copy)) } else { Ok(value) }
+}
+
 /// Whether a value might read any of some elements.
 pub(super) fn may_read(value: &Term, elements: &View) -> bool {
     Depth::Sources.in_order(from_ref(value)).any(|term| may_meet(term, elements))
@@ -152,4 +162,62 @@ pub(crate) fn copy_within(array: &Storage, from: &[Slice], to: &[Slice]) -> Resu
 /// Some arrays as the scheduler takes its destinations.
 pub(super) fn views<'a>(all: impl IntoIterator<Item = &'a Storage>) -> SmallVec<[&'a View; 4]> {
     all.into_iter().map(Storage::view).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::gather::{Beyond, shift};
+    use crate::ops::indices::Placement;
+    use crate::ops::join::{Join, JoinAxis};
+    use crate::ops::reductions::Aggregate;
+    use crate::ops::scans::Cumulative;
+    use crate::ops::scatter::Combine;
+    use crate::{Array, Device, s};
+
+    /// Long enough that a kernel has written some points before it reads others.
+    const LEN: i32 = 100_000;
+
+    /// What `0..LEN` holds after a write that is given those same elements, which the borrow checker would not allow.
+    fn after(write: impl Fn(&Storage, Formula) -> Result<()>) -> Vec<i32> {
+        let x = Array::arange(&Device::from_config().unwrap(), 0..LEN).unwrap();
+        write(&x.storage, Formula::load(&x.storage)).unwrap();
+        x.to_vec().unwrap()
+    }
+
+    fn flipped(x: Formula) -> Result<Formula> {
+        x.viewed(|layout| layout.flipped(0))
+    }
+
+    #[test]
+    fn a_write_whose_operands_overlap_its_destination_reads_the_old_values() {
+        let reversed = Vec::from_iter((0..LEN).rev());
+        assert_eq!(after(|to, x| assign(to, flipped(x)?)), reversed);
+        let rolled = Vec::from_iter((0..LEN).map(|at| (at + LEN - 1) % LEN));
+        assert_eq!(after(|to, x| assign(to, shift(x, 0, 1, Beyond::WRAP)?)), rolled);
+        let ends = |x: Formula| Ok::<_, crate::Error>(vec![x.sliced(s![-1..])?, x.sliced(s![..-1])?]);
+        assert_eq!(after(|to, x| Join::new(JoinAxis::Existing(0), ends(x)?)?.assign(to)), rolled);
+
+        let put = |to: &Storage, x: Formula| {
+            Combine::Replace.scatter(to, 0, (flipped(x.clone())?, Placement::Replacing), x, None)
+        };
+        assert_eq!(after(put), reversed);
+        let largest = after(|to, x| Cumulative::Max.write(flipped(x)?, 0.into(), to));
+        assert_eq!(largest, vec![LEN - 1; LEN as usize]);
+        let of_pairs = after(|to, x| {
+            let pairs = flipped(x)?.reshaped(&[LEN as usize / 2, 2])?;
+            Aggregate::Max.write(pairs, &1.into(), &to.narrowed(0, 0, LEN as usize / 2))
+        });
+        assert!(of_pairs.into_iter().take(LEN as usize / 2).eq((1..LEN).rev().step_by(2)));
+    }
+
+    #[test]
+    fn only_a_read_of_other_points_takes_a_temporary() -> Result<()> {
+        let x = Array::<i32>::zeros(&Device::from_config()?, [6, 6])?;
+        let part = |slices| x.storage.layout().sliced(slices).map(|layout| x.storage.with_layout(layout));
+        let (left, right, middle) = (part(s![.., ..3])?, part(s![.., 3..])?, part(s![.., 2..5])?);
+        let reads = |from: &Storage| reads_other_points(&[Term::load(from)], &left);
+        assert_eq!([&left, &right, &middle].map(reads), [false, false, true]);
+        Ok(())
+    }
 }

@@ -1,6 +1,7 @@
 //! Joins arrays into a larger one.
 
 use super::evaluate::{assign, may_read};
+use super::types::Operation;
 use crate::engine::Part;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout, check_axis};
@@ -54,6 +55,7 @@ impl Join {
         whole.shape[axis] = 0;
         let mut measured = Vec::with_capacity(parts.len());
         for part in parts {
+            Operation::Concatenate.check(&[whole.ty(), part.ty()])?;
             let own = shape_of(&part)?;
             let agree =
                 first.len() == own.len() && (0..own.len()).all(|a| a == axis || first[a] == own[a]);
@@ -73,6 +75,7 @@ impl Join {
 
     /// Overwrites some elements with the result. The parts see only the old ones.
     pub(crate) fn assign(&self, out: &Storage) -> Result<()> {
+        Operation::Concatenate.check_destination(self.whole.ty(), out.ty())?;
         let (shape, own) = (&self.whole.shape[..], out.shape());
         ensure!(own == shape, Shape, "cannot write a result of the shape {shape:?} into {own:?}");
         let queue = self.whole.queue_to_write(out)?;

@@ -1,7 +1,7 @@
 //! The built-in reductions.
 
 use super::counts::counter;
-use super::evaluate::{Aliasing, assign_with, views};
+use super::evaluate::{Aliasing, apart_from, assign_with, views};
 use super::types::Operation;
 use super::{norm, variance};
 use crate::engine::Reduction;
@@ -65,10 +65,9 @@ impl Aggregate {
         self.eval_rounded(input, axes, ty)
     }
 
-    /// Overwrites some elements that the input does not read.
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
         self.operation().check_into(&[input.ty()], out.ty())?;
-        self.write_rounded(input, axes, out)
+        self.write_rounded(apart_from(out, input)?, axes, out)
     }
 
     /// The reduction as a value, with one point along each of the axes.

@@ -1,5 +1,6 @@
 //! Scans along an axis.
 
+use super::evaluate::apart_from;
 use super::reductions::Aggregate;
 use super::types::Operation;
 use super::value::Value;
@@ -66,7 +67,7 @@ impl Cumulative {
 
     pub(crate) fn write(self, input: Formula, along: Along, out: &Storage) -> Result<()> {
         self.operation().check_into(&[input.ty()], out.ty())?;
-        self.run(input, along, out)
+        self.run(apart_from(out, input)?, along, out)
     }
 
     fn run(self, input: Formula, along: Along, out: &Storage) -> Result<()> {

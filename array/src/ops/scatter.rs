@@ -1,6 +1,6 @@
 //! Writes at computed indices, or where a mask holds.
 
-use super::evaluate::{Aliasing, assign_with};
+use super::evaluate::{Aliasing, apart_from, assign_with};
 use super::indices::{Placement, Resolved, Rule, check_range};
 use super::types::Operation;
 use super::views::complex_parts;
@@ -52,6 +52,7 @@ impl Combine {
         rule: Option<OutOfRange>,
     ) -> Result<()> {
         self.operation().check(&[to.ty(), indices.0.ty(), values.ty()])?;
+        let (indices, values) = ((apart_from(to, indices.0)?, indices.1), apart_from(to, values)?);
         let scatter = Scatter::new(to, axis, indices, values, rule)?;
         match self {
             Self::Replace => scatter.put(),
@@ -131,7 +132,7 @@ impl<'a> Scatter<'a> {
             let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
             // SAFETY: the offset is that of one of the destination's elements, which may hold any bytes.
             let write =
-                unsafe { Term::scatter(self.to.view().memory(), offset, value, Some(counts)) };
+                unsafe { Term::scatter(self.to.memory(), offset, value, Some(counts)) };
             // SAFETY: repeated indices race, but only over which value is kept.
             unsafe { builder.for_each(&self.at.shape, &[write]) };
             Ok(())

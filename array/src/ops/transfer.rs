@@ -111,7 +111,7 @@ pub(crate) fn to_device(from: &Storage, queue: &Queue) -> Result<Storage> {
 /// Maps the elements, if they then make a valid slice of that alignment at no cost.
 pub(crate) fn map(storage: &Storage, usage: Use, alignment: usize) -> Result<Option<Mapping>> {
     check_not_recording("`with_mapped`")?;
-    let (memory, queue) = (storage.memory(), storage.queue());
+    let (memory, queue) = (storage.allocation(), storage.queue());
     let is_slice =
         storage.layout().is_contiguous(Order::C) && storage.len() > 0 && !storage.ty().holds_bool();
     // While a buffer is mapped, OpenCL forbids kernels to use any part of it, as another view could.

@@ -106,7 +106,7 @@ pub(crate) fn split_across(whole: &Storage, queues: Vec<Queue>) -> Result<Vec<St
 
     let mut parts = Vec::new();
     for (part, (memory, lead)) in
-        whole.queue().split(whole.memory(), &shares, size)?.into_iter().enumerate()
+        whole.queue().split(whole.allocation(), &shares, size)?.into_iter().enumerate()
     {
         let mut shape = Dims::from_slice(shape);
         shape[0] = first_row(part + 1) - first_row(part);

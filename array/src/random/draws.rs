@@ -42,7 +42,7 @@ impl Draws {
         let used = replace(generator, Random { recording: 0, ..self.given.clone() });
         ensure!(
             used.counter
-                .is_some_and(|counter| Arc::ptr_eq(counter.memory(), self.counter.memory())),
+                .is_some_and(|counter| Arc::ptr_eq(counter.allocation(), self.counter.allocation())),
             Invalid,
             "the closure of `Replay::record` has replaced a generator, which its runs would not do"
         );

@@ -4,6 +4,7 @@
 //! queues. Generated kernels reach it as a [`Schedule`]. It knows no engine.
 
 mod allocation;
+mod call;
 mod claim;
 mod compile;
 mod context;
@@ -22,6 +23,7 @@ mod timeline;
 mod watcher;
 
 pub(crate) use allocation::{Allocation, Owner};
+pub(crate) use call::Call;
 #[cfg(feature = "cli")]
 pub(crate) use compile::DiskCache;
 pub(crate) use compile::{Caching, Planned, Planner, Signature, Words};

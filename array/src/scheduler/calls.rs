@@ -2,7 +2,7 @@
 
 use super::structure::Structure;
 use super::{assign, is_one_kernel, store};
-use crate::runtime::{Arguments, Buffer, Compiled};
+use crate::runtime::{Arguments, Buffer, Call, Compiled};
 use crate::term::{Builder, Term, View};
 use crate::{Device, Explanation, Queue, Result};
 use std::sync::Arc;
@@ -56,7 +56,7 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
 /// What computing some values into new arrays of a shape would take.
 pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Result<Explanation> {
     let mut builder = Builder::new(device.planner());
-    builder.keep_lines();
+    builder.keep_lines(None);
     let result_bytes = evaluate(&builder, shape, values)?;
     Ok(builder.finish().0.explain(result_bytes))
 }
@@ -86,7 +86,7 @@ pub(super) fn evaluate(builder: &Builder<'_>, shape: &[usize], values: &[Term]) 
 fn builder_for(device: &Device) -> Builder<'_> {
     let mut builder = Builder::new(device.planner());
     if device.compiler().profiles {
-        builder.keep_lines();
+        builder.keep_lines(Call::current());
     }
     builder
 }

@@ -19,6 +19,7 @@ mod iteration;
 pub(crate) mod restarts;
 pub(crate) mod system;
 
+use crate::runtime::Call;
 use crate::{ArrayView, ArrayViewMut, Csr, Element, Expr, Float, Number, Result};
 use restarts::Limits;
 use std::fmt;
@@ -174,6 +175,7 @@ impl<'a, T: Float> ConjugateGradients<'a, T> {
         b: impl Into<Expr<'b, T>>,
         x: impl Into<ArrayViewMut<'x, T>>,
     ) -> Result<Report> {
+        let _call = Call::enter();
         let preconditioning = match &self.preconditioner {
             Preconditioner::None => Preconditioning::None,
             Preconditioner::Jacobi(diagonal) => {

@@ -44,7 +44,7 @@ impl Storage {
         &self.view
     }
 
-    pub(crate) fn memory(&self) -> &Arc<Allocation> {
+    pub(crate) fn allocation(&self) -> &Arc<Allocation> {
         match self.view.memory() {
             Memory::Allocated(allocation) => allocation,
             Memory::Planned { .. } => unreachable!("storage is only made of allocations"),
@@ -61,7 +61,7 @@ impl Storage {
 
     /// Where its first element is.
     pub(crate) fn start(&self) -> (&Arc<Allocation>, usize) {
-        (self.memory(), self.byte_offset())
+        (self.allocation(), self.byte_offset())
     }
 
     /// The same elements, to be used on another queue.
@@ -76,7 +76,7 @@ impl Storage {
 
     /// Like [`with_layout`](Self::with_layout), with offsets that count elements of another type.
     pub(crate) fn with_type(&self, ty: Type, layout: Layout) -> Self {
-        Self::new(self.memory().clone(), layout, ty, self.queue.clone())
+        Self::new(self.allocation().clone(), layout, ty, self.queue.clone())
     }
 
     /// As [`View::narrowed`].

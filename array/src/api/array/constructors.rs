@@ -4,8 +4,8 @@ use super::Array;
 use crate::ops::fourier::Signal;
 use crate::ops::value::Value;
 use crate::term::{Storage, Term};
+use crate::runtime::Call;
 use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
-use std::panic::Location;
 
 impl<T: Element> Array<T> {
     /// A copy of a slice, with one axis. It returns once `values` has been read.
@@ -35,6 +35,7 @@ impl<T: Element> Array<T> {
     where
         T: Scalar,
     {
+        let _call = Call::enter();
         ops::create::ones(on.into(), T::TYPE, shape.as_ref()).map(Self::new)
     }
 
@@ -44,9 +45,8 @@ impl<T: Element> Array<T> {
     /// If the shape has over 32 axes, or its size overflows.
     #[track_caller]
     pub fn full(on: impl Into<Queue>, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
-        let mut value = Term::scalar(value);
-        value.mark(Location::caller());
-        ops::create::generate(on.into(), shape.as_ref(), value).map(Self::new)
+        let _call = Call::enter();
+        ops::create::generate(on.into(), shape.as_ref(), Term::scalar(value)).map(Self::new)
     }
 
     /// An array that holds whatever its memory held before, for a kernel to fill.
@@ -95,6 +95,7 @@ impl<T: Element> Array<T> {
     where
         T: Real,
     {
+        let _call = Call::enter();
         ops::create::arange(on.into(), Value::of(range.start)..Value::of(range.end)).map(Self::new)
     }
 
@@ -107,6 +108,7 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
+        let _call = Call::enter();
         ops::create::linspace(
             on.into(),
             T::TYPE,
@@ -133,6 +135,7 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
+        let _call = Call::enter();
         ops::fourier::frequencies(
             on.into(),
             T::TYPE,
@@ -152,6 +155,7 @@ impl<T: Element> Array<T> {
     where
         T: Float,
     {
+        let _call = Call::enter();
         ops::fourier::frequencies(
             on.into(),
             T::TYPE,
@@ -171,6 +175,7 @@ impl<T: Element> Array<T> {
     where
         T: Scalar,
     {
+        let _call = Call::enter();
         ops::create::eye(on.into(), T::TYPE, side).map(Self::new)
     }
 }

@@ -15,6 +15,7 @@ macro_rules! downloads {
         #[doc(alias("get", "asnumpy", "tolist"))]
         #[track_caller]
         pub fn to_vec(&self) -> Result<Vec<T>> {
+            let _call = crate::runtime::Call::enter();
             let mut values = ops::transfer::host_room(&self.storage)?;
             self.copy_to_slice(&mut values)?;
             Ok(values)
@@ -26,6 +27,7 @@ macro_rules! downloads {
         /// If the lengths differ, or earlier work has faulted.
         #[track_caller]
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
+            let _call = crate::runtime::Call::enter();
             ops::transfer::copy_to_host(&self.storage, Repairing::new(out).bytes())
         }
 
@@ -47,6 +49,7 @@ macro_rules! downloads {
         /// If memory runs out, or earlier work has faulted.
         #[track_caller]
         pub fn to_device(&self, to: impl Into<Queue>) -> Result<Array<T>> {
+            let _call = crate::runtime::Call::enter();
             ops::transfer::to_device(&self.storage, &to.into()).map(Array::new)
         }
     };
@@ -60,6 +63,7 @@ macro_rules! uploads {
         /// If the lengths differ.
         #[track_caller]
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+            let _call = crate::runtime::Call::enter();
             ops::transfer::check_len(&self.storage, values.len())?;
             ops::transfer::upload(&self.storage, bytemuck::cast_slice(values))
         }

@@ -77,6 +77,7 @@ macro_rules! in_place {
         where
             T: Ordered,
         {
+            let _call = crate::runtime::Call::enter();
             ops::sorting::sort(&self.storage, sorting.into())
         }
 
@@ -90,6 +91,7 @@ macro_rules! in_place {
         where
             T: Ordered,
         {
+            let _call = crate::runtime::Call::enter();
             ops::sorting::sort_pairs([&self.storage, &values.into().storage], sorting.into())
         }
     };

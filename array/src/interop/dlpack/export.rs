@@ -50,16 +50,16 @@ impl DlPack {
 fn to_tensor(storage: Storage) -> Result<DlPack> {
     let dtype = DataType::of(storage.ty())
         .ok_or_else(|| error!(Invalid, "DLPack has no type for {}", storage.ty().name()))?;
-    storage.queue().take_turn(storage.memory(), Use::Write)?;
+    storage.queue().take_turn(storage.allocation(), Use::Write)?;
     // Consumers call the deleter without waiting for their own kernels.
-    storage.memory().escape();
+    storage.allocation().escape();
 
     let info = storage.queue().device().info();
-    let (handle, offset) = (storage.memory().buffer().raw(), storage.byte_offset());
+    let (handle, offset) = (storage.allocation().buffer().raw(), storage.byte_offset());
     let is_empty = storage.layout().len() == 0;
     let is_mappable = info.kind == DeviceKind::Cpu && !is_empty;
     let mapping = is_mappable
-        .then(|| storage.queue().map(storage.memory(), 0, storage.memory().byte_len(), Use::Write))
+        .then(|| storage.queue().map(storage.allocation(), 0, storage.allocation().byte_len(), Use::Write))
         .transpose()?
         .flatten();
     // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.

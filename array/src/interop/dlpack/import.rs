@@ -76,7 +76,7 @@ impl DlPack {
         // SAFETY: the memory is given the tensor to keep.
         let wrap = |tensor: &Self| unsafe { tensor.wrap(queue, ty, layout(tensor)?) };
         let (tensor, storage) = Refused::unless(self, wrap)?;
-        storage.memory().keep_until_returned(tensor);
+        storage.allocation().keep_until_returned(tensor);
         Ok(storage)
     }
 

@@ -30,6 +30,7 @@ pub(crate) struct Builder<'a> {
     /// The numbers of the arguments that were [declared](Self::declare), by the addresses of allocations and scalar terms.
     declared: FxHashMap<usize, usize>,
     keeps_lines: bool,
+    call: Option<Line>,
     /// The line that steps are being added for, if that is known.
     line: Cell<Option<Line>>,
 }
@@ -51,13 +52,14 @@ impl<'a> Builder<'a> {
             operands: RefCell::default(),
             declared: FxHashMap::default(),
             keeps_lines: false,
+            call: None,
             line: Cell::new(None),
         }
     }
 
-    /// Has each step name the user's line, which takes a walk over its terms.
-    pub(crate) fn keep_lines(&mut self) {
-        self.keeps_lines = true;
+    /// Has each step name the user's line, which takes a walk over its terms. If none has one, it is that of the whole call.
+    pub(crate) fn keep_lines(&mut self, call: Option<Line>) {
+        (self.keeps_lines, self.call) = (true, call);
     }
 
     /// Makes these the schedule's arguments, so that it can be run on others. They are all the allocations that its steps use.
@@ -213,6 +215,6 @@ impl<'a> Builder<'a> {
     fn line_of(&self, roots: &Roots<'_>) -> Option<Line> {
         let own =
             || roots.iter().flat_map(|(_, terms)| in_order(terms)).filter_map(Term::line).last();
-        self.line.get().or_else(own).or_else(|| self.schedule.borrow().steps.last()?.line)
+        self.line.get().or_else(own).or_else(|| self.schedule.borrow().steps.last()?.line).or(self.call)
     }
 }

@@ -162,8 +162,8 @@ impl Kernel {
                 Passed::Value(_, bytes) | Passed::Size(_, bytes) => Argument::Value(bytes),
                 Passed::Array(array, usage) => {
                     let array = copy.as_ref().unwrap_or(array);
-                    uses.push((array.memory(), *usage));
-                    array.memory().region(array.byte_offset(), array.byte_len())
+                    uses.push((array.allocation(), *usage));
+                    array.allocation().region(array.byte_offset(), array.byte_len())
                 }
                 Passed::Image(pixels, sampling) => {
                     pixels.check(*sampling)?;

@@ -150,7 +150,7 @@ impl<'a> Binding<'a> {
         let is_writable = writes != Writes::Nothing;
         // SAFETY: what the snippet does through the address is for the caller of `run` to vouch for.
         let address = |offset| unsafe {
-            Term::address(array.view().memory(), array.ty(), offset, is_writable)
+            Term::address(array.memory(), array.ty(), offset, is_writable)
         };
         let is_free = self.is_indexed_freely(name);
         match self.own_elements(array, is_writable).filter(|_| !is_free) {

@@ -378,6 +378,11 @@ pub(super) fn every_write_of_f32(of: Operands<'_>) -> Vec<(&'static str, Type, O
             written(segments::reduce_by_key_into(values(), keys(), by_key, [floats, out])),
         ),
         ("run_lengths", U64, written(segments::run_lengths_into(keys(), [floats, out]))),
+        (
+            "concatenate",
+            F32,
+            written(Join::new(JoinAxis::Existing(0), vec![values()]).unwrap().assign(out)),
+        ),
         ("Csr::dot", F32, written(of.sparse().unwrap().dot_into(values(), out))),
     ]
 }

@@ -67,9 +67,7 @@ fn assert_has_c(terms: &[Term], call: &str) {
 #[test]
 fn every_operation_gives_the_tables_types_or_the_tables_error() {
     let queue = queue();
-    // `ops/evaluate.rs` and `ops/join.rs` do not check their rows yet.
-    let unchecked = [Operation::Assign, Operation::Concatenate];
-    for &operation in Operation::ALL.iter().filter(|operation| !unchecked.contains(operation)) {
+    for &operation in Operation::ALL {
         let (mut accepted, mut refused) = (0, 0);
         for types in operand_lists(operation) {
             let call =
