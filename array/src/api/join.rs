@@ -83,7 +83,8 @@ fn join<'a, T: Element>(
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
 ) -> Result<Join> {
     // A closure would hide the user's line.
-    let mut formulas = Vec::new();
+    let parts = parts.into_iter();
+    let mut formulas = Vec::with_capacity(parts.size_hint().0);
     for part in parts {
         formulas.push(part.into().into_formula()?);
     }

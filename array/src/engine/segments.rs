@@ -63,9 +63,8 @@ impl Segments {
             ]
         };
         // SAFETY: the engine asks for segments that exist.
-        let start = unsafe {
-            Term::gather(self.offsets.memory(), Type::U32, Term::variable(&SEGMENT))
-        };
+        let start =
+            unsafe { Term::gather(self.offsets.memory(), Type::U32, Term::variable(&SEGMENT)) };
         // SAFETY: the engine only reads its tiles' entries.
         let table = unsafe {
             Term::address(self.ends_before_tile.memory(), Type::U32, Term::index(0), false)

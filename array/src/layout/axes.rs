@@ -1,6 +1,6 @@
 //! How reductions and scans name their axes.
 
-use super::{Dims, check_axis};
+use super::{Dims, check_axis, few};
 use crate::Result;
 use crate::error::ensure;
 use cluda_kernels::plan::AxisSet;
@@ -47,7 +47,7 @@ impl Axes {
         let left = |(axis, &extent)| {
             if set.contains(axis) { self.kept.then_some(1) } else { Some(extent) }
         };
-        Ok((set, shape.iter().enumerate().filter_map(left).collect()))
+        Ok((set, few(shape.iter().enumerate().filter_map(left))))
     }
 }
 

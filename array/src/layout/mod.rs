@@ -15,6 +15,7 @@ pub use slice::{NewAxis, Slice};
 use crate::Result;
 use crate::error::{ensure, error};
 use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
 
 /// The most axes that an array can have.
 pub(crate) const MAX_RANK: usize = 32;
@@ -35,7 +36,7 @@ pub enum Order {
 }
 
 /// A map from indices to offsets, in elements.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, Eq)]
 pub(crate) struct Layout {
     shape: Dims,
     strides: SmallVec<[isize; 4]>,
@@ -45,7 +46,33 @@ pub(crate) struct Layout {
 impl Clone for Layout {
     #[inline]
     fn clone(&self) -> Self {
-        Self { shape: copied(&self.shape), strides: copied(&self.strides), offset: self.offset }
+        if self.shape.spilled() || self.strides.spilled() {
+            return Self {
+                shape: self.shape.clone(),
+                strides: self.strides.clone(),
+                offset: self.offset,
+            };
+        }
+        // SAFETY: it holds only numbers, and owns no memory while they are inline.
+        unsafe { std::ptr::read(self) }
+    }
+}
+
+/// Every launch compares its operands' layouts, and for a few numbers a loop is quicker than a call of `memcmp`.
+impl PartialEq for Layout {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.offset == other.offset
+            && self.shape.len() == other.shape.len()
+            && self.axes().zip(other.axes()).all(|(own, theirs)| own == theirs)
+    }
+}
+
+impl Hash for Layout {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.offset.hash(state);
+        self.axes().for_each(|axis| axis.hash(state));
     }
 }
 
@@ -57,6 +84,14 @@ pub(crate) fn copied<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
     }
     let padded = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or_default());
     SmallVec::from_buf_and_len(padded, numbers.len())
+}
+
+/// A few items. `SmallVec`'s own `collect` is several times slower, which counts on the path of every call.
+#[inline(always)]
+pub(crate) fn few<A: smallvec::Array>(items: impl IntoIterator<Item = A::Item>) -> SmallVec<A> {
+    let mut few = SmallVec::new();
+    items.into_iter().for_each(|item| few.push(item));
+    few
 }
 
 /// Checks that a shape is possible.
@@ -80,7 +115,7 @@ pub(crate) fn check_axis(axis: usize, shape: &[usize]) -> Result<()> {
 /// The shape that two shapes broadcast to, by NumPy's rule.
 pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Dims::from_slice(long);
+    let mut shape = copied(long);
     for (axis, &other) in (long.len() - short.len()..).zip(short) {
         match (shape[axis], other) {
             (1, _) => shape[axis] = other,
@@ -275,6 +310,12 @@ impl Layout {
     /// # Panics
     /// Unless they all exist, since a layout that reached further would leave its memory.
     pub(crate) fn narrowed(mut self, axis: usize, first: usize, count: usize, step: isize) -> Self {
+        self.narrow(axis, first, count, step);
+        self
+    }
+
+    #[inline]
+    fn narrow(&mut self, axis: usize, first: usize, count: usize, step: isize) {
         if count > 0 {
             let last = first as i128 + (count as i128 - 1) * step as i128;
             let extent = self.shape[axis];
@@ -288,7 +329,6 @@ impl Layout {
             self.strides[axis] *= step;
         }
         self.shape[axis] = count;
-        self
     }
 
     pub(crate) fn split_at(&self, axis: usize, index: usize) -> Result<(Self, Self)> {

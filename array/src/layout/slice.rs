@@ -119,10 +119,12 @@ impl Layout {
                 );
                 Ok((from_start + past) as usize)
             };
-            layout = match pick {
-                Pick::NewAxis => layout.spliced(at, 0, 1),
+            match pick {
+                Pick::NewAxis => layout = layout.spliced(at, 0, 1),
                 Pick::Index(index) => {
-                    layout.narrowed(at, place(index, 1)? - 1, 1, 1).spliced(at, 1, 0)
+                    layout.narrow(at, place(index, 1)? - 1, 1, 1);
+                    layout.shape.remove(at);
+                    layout.strides.remove(at);
                 }
                 Pick::Range { start, end } => {
                     let start = place(start, 0)?;
@@ -142,14 +144,14 @@ impl Layout {
                         extent.min(start + 1)
                     );
                     let count = end.saturating_sub(start).div_ceil(step.unsigned_abs());
-                    layout.narrowed(
+                    layout.narrow(
                         at,
                         if step > 0 { start } else { end.saturating_sub(1) },
                         count,
                         step,
-                    )
+                    );
                 }
-            };
+            }
             axis += usize::from(pick != Pick::NewAxis);
             at += usize::from(!matches!(pick, Pick::Index(_)));
         }

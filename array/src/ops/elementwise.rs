@@ -13,6 +13,7 @@ use cluda_kernels::ir::Type;
 use smallvec::SmallVec;
 
 /// An elementwise operation with one result, of operands that broadcast together.
+#[inline]
 pub(crate) fn apply(
     operation: Operation,
     mut first: Formula,

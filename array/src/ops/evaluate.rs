@@ -136,7 +136,11 @@ fn reads_other_points(values: &[Term], to: &View) -> bool {
 
 /// The same values, from a copy if they might read some elements that are about to be written in any order.
 pub(super) fn apart_from(elements: &View, value: Formula) -> Result<Formula> {
-    if may_read(&value.term, elements) { eval(value).map(|copy| Formula::load(&copy)) } else { Ok(value) }
+    if may_read(&value.term, elements) {
+        eval(value).map(|copy| Formula::load(&copy))
+    } else {
+        Ok(value)
+    }
 }
 
 /// Whether a value might read any of some elements.
@@ -195,7 +199,8 @@ mod tests {
         assert_eq!(after(|to, x| assign(to, flipped(x)?)), reversed);
         let rolled = Vec::from_iter((0..LEN).map(|at| (at + LEN - 1) % LEN));
         assert_eq!(after(|to, x| assign(to, shift(x, 0, 1, Beyond::WRAP)?)), rolled);
-        let ends = |x: Formula| Ok::<_, crate::Error>(vec![x.sliced(s![-1..])?, x.sliced(s![..-1])?]);
+        let ends =
+            |x: Formula| Ok::<_, crate::Error>(vec![x.sliced(s![-1..])?, x.sliced(s![..-1])?]);
         assert_eq!(after(|to, x| Join::new(JoinAxis::Existing(0), ends(x)?)?.assign(to)), rolled);
 
         let put = |to: &Storage, x: Formula| {
@@ -214,7 +219,8 @@ mod tests {
     #[test]
     fn only_a_read_of_other_points_takes_a_temporary() -> Result<()> {
         let x = Array::<i32>::zeros(&Device::from_config()?, [6, 6])?;
-        let part = |slices| x.storage.layout().sliced(slices).map(|layout| x.storage.with_layout(layout));
+        let part =
+            |slices| x.storage.layout().sliced(slices).map(|layout| x.storage.with_layout(layout));
         let (left, right, middle) = (part(s![.., ..3])?, part(s![.., 3..])?, part(s![.., 2..5])?);
         let reads = |from: &Storage| reads_other_points(&[Term::load(from)], &left);
         assert_eq!([&left, &right, &middle].map(reads), [false, false, true]);

@@ -4,7 +4,7 @@ use super::evaluate::{assign, may_read};
 use super::types::Operation;
 use crate::engine::Part;
 use crate::error::{ensure, error};
-use crate::layout::{Dims, Layout, check_axis};
+use crate::layout::{Layout, check_axis};
 use crate::term::{Depth, Formula, Kind, Memory, Storage, Term, Terms};
 use crate::{Queue, Result, engine, scheduler};
 use cluda_kernels::ir::Type;
@@ -31,42 +31,51 @@ pub(crate) enum JoinAxis {
 pub(crate) struct Join {
     /// The result's shape and queue.
     whole: Formula,
-    axis: usize,
-    /// Each part, and its length along the axis.
-    parts: Vec<(Formula, usize)>,
+    along: JoinAxis,
+    /// Those that have some points.
+    parts: Vec<Formula>,
+}
+
+impl JoinAxis {
+    fn number(self) -> usize {
+        let (Self::Existing(axis) | Self::New(axis)) = self;
+        axis
+    }
+
+    /// The points that a part has along it.
+    fn len_of(self, part: &Formula) -> usize {
+        if let Self::Existing(axis) = self { part.shape[axis] } else { 1 }
+    }
 }
 
 impl Join {
-    pub(crate) fn new(along: JoinAxis, parts: Vec<Formula>) -> Result<Self> {
+    pub(crate) fn new(along: JoinAxis, mut parts: Vec<Formula>) -> Result<Self> {
         let mut whole =
             parts.first().cloned().ok_or_else(|| error!(Invalid, "there is nothing to join"))?;
-        let (JoinAxis::Existing(axis) | JoinAxis::New(axis)) = along;
-        let shape_of = |part: &Formula| -> Result<Dims> {
-            Ok(match along {
-                JoinAxis::Existing(_) => part.shape.clone(),
-                JoinAxis::New(_) => {
-                    Layout::default().broadcast(&part.shape)?.with_new_axis(axis)?.shape().into()
-                }
-            })
-        };
-        let first = shape_of(&whole)?;
-        check_axis(axis, &first)?;
-        whole.shape = first.clone();
-        whole.shape[axis] = 0;
-        let mut measured = Vec::with_capacity(parts.len());
-        for part in parts {
-            Operation::Concatenate.check(&[whole.ty(), part.ty()])?;
-            let own = shape_of(&part)?;
-            let agree =
-                first.len() == own.len() && (0..own.len()).all(|a| a == axis || first[a] == own[a]);
-            ensure!(agree, Shape, "cannot join {first:?} and {own:?} along axis {axis}");
-            whole.depend_on(&part)?;
-            whole.shape[axis] = whole.shape[axis].saturating_add(own[axis]);
-            if part.len() > 0 {
-                measured.push((part, own[axis]));
-            }
+        let axis = along.number();
+        if let JoinAxis::New(_) = along {
+            whole.shape =
+                Layout::default().broadcast(&whole.shape)?.with_new_axis(axis)?.shape().into();
         }
-        Ok(Self { whole: whole.outside_closures()?, axis, parts: measured })
+        check_axis(axis, &whole.shape)?;
+        for part in &parts[1..] {
+            if part.ty() != whole.ty() {
+                Operation::Concatenate.check(&[whole.ty(), part.ty()])?;
+            }
+            let (first, own) = (&parts[0].shape[..], &part.shape[..]);
+            let agree = match along {
+                JoinAxis::Existing(_) => {
+                    first.len() == own.len()
+                        && (0..own.len()).all(|a| a == axis || first[a] == own[a])
+                }
+                JoinAxis::New(_) => first == own,
+            };
+            ensure!(agree, Shape, "cannot join {first:?} and {own:?} along axis {axis}");
+            whole.depend_on(part)?;
+            whole.shape[axis] = whole.shape[axis].saturating_add(along.len_of(part));
+        }
+        parts.retain(|part| part.len() > 0);
+        Ok(Self { whole: whole.outside_closures()?, along, parts })
     }
 
     pub(crate) fn eval(&self) -> Result<Storage> {
@@ -79,7 +88,7 @@ impl Join {
         let (shape, own) = (&self.whole.shape[..], out.shape());
         ensure!(own == shape, Shape, "cannot write a result of the shape {shape:?} into {own:?}");
         let queue = self.whole.queue_to_write(out)?;
-        if self.parts.iter().any(|(part, _)| may_read(&part.term, out)) {
+        if self.parts.iter().any(|part| may_read(&part.term, out)) {
             return assign(out, Formula::load(&self.eval_on(&queue)?));
         }
         self.write(&queue, out)
@@ -95,19 +104,20 @@ impl Join {
         if out.len() == 0 {
             return Ok(());
         }
-        let rows: usize = out.shape()[..self.axis].iter().product();
-        let slice_len: usize = out.shape()[self.axis + 1..].iter().product();
+        let (axis, len_of) = (self.along.number(), |part| self.along.len_of(part));
+        let rows: usize = out.shape()[..axis].iter().product();
+        let slice_len: usize = out.shape()[axis + 1..].iter().product();
         let matrix = out.view().reshaped(&[rows, out.len() / rows]).ok();
-        let is_small = |(part, len): &(Formula, usize)| {
+        let is_small = |part: &Formula| {
             part.len() < queue.device().target().launch_len()
-                || len * slice_len * out.ty().size() < THIN_BYTES
+                || self.along.len_of(part) * slice_len * out.ty().size() < THIN_BYTES
         };
 
         let (mut rest, mut first) = (&self.parts[..], 0);
         while !rest.is_empty() {
             let small = rest.iter().take_while(|part| is_small(part));
             let arrays = Vec::from_iter(
-                small.map_while(|(part, len)| Part::of(&part.term, rows, len * slice_len)),
+                small.map_while(|part| Part::of(&part.term, rows, len_of(part) * slice_len)),
             );
             let count = match &matrix {
                 Some(matrix) if arrays.len() > 1 => {
@@ -119,19 +129,17 @@ impl Join {
                 }
                 _ => {
                     let together = &rest[..written_together(rest, is_small(&rest[0]))];
-                    let place = |(number, (part, len)): (usize, &(Formula, usize))| {
-                        out.view()
-                            .narrowed(self.axis, first + number * len, *len)
-                            .reshaped(&part.shape)
+                    let place = |(number, part): (usize, &Formula)| {
+                        let len = self.along.len_of(part);
+                        out.view().narrowed(axis, first + number * len, len).reshaped(&part.shape)
                     };
                     let to = together.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
-                    let values =
-                        Terms::from_iter(together.iter().map(|(part, _)| part.term.clone()));
+                    let values = Terms::from_iter(together.iter().map(|part| part.term.clone()));
                     scheduler::run_assignment(queue, &Vec::from_iter(&to), &values)
                         .map(|()| together.len())?
                 }
             };
-            first += rest[..count].iter().map(|(_, len)| len).sum::<usize>();
+            first += rest[..count].iter().map(len_of).sum::<usize>();
             rest = &rest[count..];
         }
         Ok(())
@@ -139,19 +147,15 @@ impl Join {
 }
 
 /// How many parts, from the first on, to compute together. They have its shape.
-fn written_together(parts: &[(Formula, usize)], are_small: bool) -> usize {
-    let alike = parts
-        .iter()
-        .take(MOST_SHARING)
-        .take_while(|(part, _)| part.shape == parts[0].0.shape)
-        .count();
+fn written_together(parts: &[Formula], are_small: bool) -> usize {
+    let alike =
+        parts.iter().take(MOST_SHARING).take_while(|part| part.shape == parts[0].shape).count();
     let least = if are_small { alike.min(MOST_SMALL) } else { 1 };
     if least == alike {
         return alike;
     }
-    let mut done =
-        FxHashSet::from_iter(parts[..least].iter().flat_map(|(part, _)| work(&part.term)));
-    let shares_work = |(part, _): &&(Formula, usize)| {
+    let mut done = FxHashSet::from_iter(parts[..least].iter().flat_map(|part| work(&part.term)));
+    let shares_work = |part: &&Formula| {
         let own = Vec::from_iter(work(&part.term));
         let shares = own.iter().any(|item| done.contains(item));
         done.extend(own);

@@ -1,12 +1,12 @@
 //! The built-in reductions.
 
 use super::counts::counter;
-use super::evaluate::{Aliasing, apart_from, assign_with, views};
+use super::evaluate::{assign, views};
 use super::types::Operation;
 use super::{norm, variance};
 use crate::engine::Reduction;
 use crate::error::{ensure, error};
-use crate::layout::{Dims, Layout};
+use crate::layout::{Layout, copied};
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, scheduler};
 use cluda_kernels::engines::reduce::TOTAL;
@@ -67,7 +67,8 @@ impl Aggregate {
 
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
         self.operation().check_into(&[input.ty()], out.ty())?;
-        self.write_rounded(apart_from(out, input)?, axes, out)
+        let kept = with_kept_axes(out, &input.shape, axes)?;
+        assign(&kept, self.over_rounded(input.outside_closures()?, axes, out.ty())?)
     }
 
     /// The reduction as a value, with one point along each of the axes.
@@ -77,26 +78,28 @@ impl Aggregate {
     }
 
     fn eval_rounded(self, input: Formula, axes: &Axes, ty: Type) -> Result<Storage> {
-        let (_, shape) = axes.resolve(&input.shape)?;
-        let result = Storage::uninit(input.own_queue()?, ty, &shape)?;
-        self.write_rounded(input, axes, &result)?;
-        Ok(result)
-    }
-
-    fn write_rounded(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {
         let input = input.outside_closures()?;
-        let out = with_kept_axes(out, &input.shape, axes)?;
-        assign_with(&out, self.over_rounded(input, axes, out.ty())?, Aliasing::Excluded)
+        let (set, shape) = axes.resolve(&input.shape)?;
+        let result = Storage::uninit(input.own_queue()?, ty, &shape)?;
+        let kept = result.view().reshaped(&set.collapsed(&input.shape))?;
+        scheduler::run_assignment(result.queue(), &[&kept], &[self.term(&input, set, ty)?])?;
+        Ok(result)
     }
 
     /// Like [`over`](Self::over), for values that have been checked, with the result rounded to the type `ty`. Products of
     /// 16-bit floats are summed as `f32`, and so have another type than their sum.
     pub(super) fn over_rounded(self, input: Formula, axes: &Axes, ty: Type) -> Result<Formula> {
         let (set, _) = axes.resolve(&input.shape)?;
+        let term = self.term(&input, set, ty)?;
+        Ok(Formula { term, shape: set.collapsed(&input.shape), ..input })
+    }
+
+    /// That formula's term.
+    fn term(self, input: &Formula, set: AxisSet, ty: Type) -> Result<Term> {
         let (state, operator) = self.fold(input.term.clone(), &input.shape, set)?;
         let count = set.points(&input.shape);
         let finish = |total: &[Term]| self.finish(total, count).cast(ty);
-        let if_empty = || {
+        if count == 0 {
             let neutral = self.neutral().ok_or_else(|| {
                 let name = format!("{self:?}").to_lowercase();
                 error!(
@@ -104,11 +107,11 @@ impl Aggregate {
                     "cannot take the {name} of no elements: the shape is {:?}", input.shape
                 )
             })?;
-            Ok(finish(&Terms::from_iter(
-                state.iter().map(|field| Term::scalar(neutral).cast(field.ty())),
-            )))
-        };
-        defer_fold(&input, set, state.clone(), operator, finish, if_empty)
+            let total =
+                Terms::from_iter(state.iter().map(|field| Term::scalar(neutral).cast(field.ty())));
+            return Ok(finish(&total));
+        }
+        Ok(folded(input, set, state, operator, |total| smallvec![finish(total)])?.remove(0))
     }
 
     /// The state at each point, and how to combine two.
@@ -214,10 +217,6 @@ pub(super) fn defer_fold(
     finish: impl Fn(&[Term]) -> Term,
     if_empty: impl FnOnce() -> Result<Term>,
 ) -> Result<Formula> {
-    // The placeholders of `update` stand for arrays, and those of an operator have no queue.
-    if points.queue.is_none() {
-        points.clone().outside_closures()?;
-    }
     let mut results = match axes.points(&points.shape) {
         0 => smallvec![if_empty()?],
         _ => folded(points, axes, state, operator, |total| smallvec![finish(total)])?,
@@ -234,6 +233,10 @@ fn folded(
     operator: Operator,
     finish: impl Fn(&[Term]) -> Terms,
 ) -> Result<Terms> {
+    // The placeholders of `update` stand for arrays, and those of an operator have no queue.
+    if points.queue.is_none() {
+        points.clone().outside_closures()?;
+    }
     if axes.points(&points.shape) == 1 {
         return Ok(finish(&state));
     }
@@ -244,7 +247,7 @@ fn folded(
     }
     let is_overwritten = points.closure.is_some();
     Term::results_of(
-        Reduction { shape: points.shape.clone(), axes, operator, finish, is_overwritten },
+        Reduction { shape: copied(&points.shape), axes, operator, finish, is_overwritten },
         state,
     )
 }
@@ -317,5 +320,5 @@ pub(super) fn with_kept_axes(out: &Storage, shape: &[usize], axes: &Axes) -> Res
         "cannot write a result of the shape {expected:?} into {:?}",
         out.shape()
     );
-    out.reshaped(&set.collapsed::<Dims>(shape))
+    out.reshaped(&set.collapsed(shape))
 }

@@ -131,8 +131,7 @@ impl<'a> Scatter<'a> {
             )?;
             let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
             // SAFETY: the offset is that of one of the destination's elements, which may hold any bytes.
-            let write =
-                unsafe { Term::scatter(self.to.memory(), offset, value, Some(counts)) };
+            let write = unsafe { Term::scatter(self.to.memory(), offset, value, Some(counts)) };
             // SAFETY: repeated indices race, but only over which value is kept.
             unsafe { builder.for_each(&self.at.shape, &[write]) };
             Ok(())

@@ -41,8 +41,10 @@ impl Draws {
     pub(crate) fn end_recording(&mut self, generator: &mut Random) -> Result<()> {
         let used = replace(generator, Random { recording: 0, ..self.given.clone() });
         ensure!(
-            used.counter
-                .is_some_and(|counter| Arc::ptr_eq(counter.allocation(), self.counter.allocation())),
+            used.counter.is_some_and(|counter| Arc::ptr_eq(
+                counter.allocation(),
+                self.counter.allocation()
+            )),
             Invalid,
             "the closure of `Replay::record` has replaced a generator, which its runs would not do"
         );

@@ -77,6 +77,12 @@ impl Queue {
         self.timeline.as_deref().unwrap_or(&self.context().default_timeline)
     }
 
+    /// Whether another is the same queue through the same handle, so that [joining](Self::join) them would change nothing.
+    #[inline]
+    pub(crate) fn is_same_handle(&self, other: &Self) -> bool {
+        std::ptr::eq(self.device.compiler(), other.device.compiler()) && self == other
+    }
+
     /// The queue for an operation on two operands, of which the first has this queue and the second `other`.
     pub(crate) fn join(self, other: &Self) -> Result<Self> {
         ensure!(

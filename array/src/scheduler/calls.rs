@@ -2,6 +2,7 @@
 
 use super::structure::Structure;
 use super::{assign, is_one_kernel, store};
+use crate::layout::few;
 use crate::runtime::{Arguments, Buffer, Call, Compiled};
 use crate::term::{Builder, Term, View};
 use crate::{Device, Explanation, Queue, Result};
@@ -13,13 +14,16 @@ use std::sync::Arc;
 pub(crate) fn run(queue: &Queue, add_steps: impl Fn(&Builder<'_>) -> Result<()>) -> Result<()> {
     let device = queue.device();
     loop {
-        let builder = builder_for(device);
+        let mut builder = Builder::new(device.planner());
+        if device.compiler().profiles {
+            builder.keep_lines(Call::current());
+        }
         add_steps(&builder)?;
         let (schedule, operands) = builder.finish();
-        if device.compile_schedule(&schedule)? == Compiled::Ready {
-            let arguments = Arguments { memory: operands.iter().collect(), ..Arguments::default() };
+        if device.compile_schedule(schedule)? == Compiled::Ready {
+            let arguments = Arguments { memory: few(operands), ..Arguments::default() };
             // SAFETY: those are the arguments that the schedule was made for.
-            return unsafe { queue.run(&schedule, &arguments) };
+            return unsafe { queue.run(schedule, &arguments) };
         }
     }
 }
@@ -36,15 +40,16 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
         });
     }
     // A profile names the lines of this call, which a structure leaves out.
-    let structure = Structure::of(to, values).filter(|_| !device.compiler().profiles);
-    let Some(Structure { key, arguments, scalars }) = &structure else {
+    let mut structure = Structure::empty();
+    let structure = structure.describe(to, values).filter(|_| !device.compiler().profiles);
+    let Some(Structure { key, arguments, scalars }) = structure else {
         return run(queue, |builder| assign(builder, to, values));
     };
     loop {
         let schedule = device.schedules().get(key, || {
             let mut builder = Builder::new(device.planner());
             builder.declare(&arguments.memory, scalars);
-            assign(&builder, to, values).map(|()| Arc::new(builder.finish().0))
+            assign(&builder, to, values).map(|()| Arc::new(builder.into_schedule()))
         })?;
         if device.compile_schedule(&schedule)? == Compiled::Ready {
             // SAFETY: the arguments have the structure that the schedule was made for.
@@ -58,7 +63,7 @@ pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Resu
     let mut builder = Builder::new(device.planner());
     builder.keep_lines(None);
     let result_bytes = evaluate(&builder, shape, values)?;
-    Ok(builder.finish().0.explain(result_bytes))
+    Ok(builder.into_schedule().explain(result_bytes))
 }
 
 /// Compiles the kernels that this would launch.
@@ -66,7 +71,7 @@ pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> R
     loop {
         let builder = Builder::new(device.planner());
         evaluate(&builder, shape, values)?;
-        if device.compile_schedule(&builder.finish().0)? == Compiled::Ready {
+        if device.compile_schedule(&builder.into_schedule())? == Compiled::Ready {
             return Ok(());
         }
     }
@@ -80,13 +85,4 @@ pub(super) fn evaluate(builder: &Builder<'_>, shape: &[usize], values: &[Term]) 
     let results = values.iter().enumerate().map(result).collect::<Result<Vec<_>>>()?;
     assign(builder, &Vec::from_iter(&results), values)?;
     Ok(results.iter().map(View::byte_len).fold(0, usize::saturating_add))
-}
-
-#[inline]
-fn builder_for(device: &Device) -> Builder<'_> {
-    let mut builder = Builder::new(device.planner());
-    if device.compiler().profiles {
-        builder.keep_lines(Call::current());
-    }
-    builder
 }

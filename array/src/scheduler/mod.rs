@@ -29,7 +29,7 @@ mod uses;
 pub(crate) use calls::{explain, precompile, run, run_assignment};
 
 use crate::error::ensure;
-use crate::layout::Dims;
+use crate::layout::{Dims, few};
 use crate::term::{Builder, Depth, Kind, Term, Terms, View, in_order};
 use crate::{DeviceInfo, Order, Result};
 use budget::{Budget, MOST_NODES};
@@ -73,7 +73,7 @@ pub(crate) fn fit(
 ) -> Result<Terms> {
     let budget = Budget::new(builder.device(), shape, own_streams);
     if budget.is_ready(values) {
-        return Ok(values.iter().cloned().collect());
+        return Ok(few(values.iter().cloned()));
     }
     if shape.contains(&0) {
         // There are no points, so any values of these types will do.
@@ -154,7 +154,7 @@ fn stores(to: &[&View], values: &[Term]) -> Terms {
         Type::Index => Term::store(to, value.clone().cast(to.ty())),
         _ => Term::store(to, value.clone()),
     };
-    to.iter().zip(values).map(store).collect()
+    few(to.iter().zip(values).map(store))
 }
 
 fn stored_type(value: &Term) -> Type {

@@ -103,7 +103,7 @@ impl<'a> Numbering<'a> {
                 words.push(Arc::as_ptr(allocation).addr() as u64)
             }
             // That is two words, so it is not an allocation's one.
-            (_, Some(Memory::Planned { buffer, .. })) => words.push_fields(buffer),
+            (_, Some(Memory::Planned(planned))) => words.push_fields(&planned.buffer),
             _ => {}
         }
         Some(words)

@@ -3,6 +3,7 @@
 //! That leaves out which arrays are used and what the scalars are, apart from indices. Those become the schedule's
 //! arguments. It does say which of them are the same as each other, since equal work is merged.
 
+use crate::layout::few;
 use crate::runtime::{Arguments, Words};
 use crate::term::{Kind, Memory, Term, View};
 use cluda_kernels::ir::Type;
@@ -24,27 +25,30 @@ pub(super) struct Structure<'a> {
 }
 
 impl<'a> Structure<'a> {
-    /// The structure of an assignment, unless its schedule is not to be kept.
     #[inline]
-    pub(super) fn of(to: &[&'a View], values: &'a [Term]) -> Option<Self> {
-        let mut structure =
-            Self { key: Words::new(), arguments: Arguments::default(), scalars: SmallVec::new() };
-        structure.key.push(to.len() as u64);
+    pub(super) fn empty() -> Self {
+        Self { key: Words::new(), arguments: Arguments::default(), scalars: SmallVec::new() }
+    }
+
+    /// Makes it the structure of an assignment. It gives nothing if that one's schedule is not to be kept.
+    #[inline]
+    pub(super) fn describe(&mut self, to: &[&'a View], values: &'a [Term]) -> Option<&Self> {
+        self.key.push(to.len() as u64);
         for to in to {
-            structure.key.push_type(to.ty());
-            to.layout().describe(&mut structure.key);
-            structure.add_memory(to.memory())?;
+            self.key.push_type(to.ty());
+            to.layout().describe(&mut self.key);
+            self.add_memory(to.memory())?;
         }
-        structure.add_terms(values)?;
-        structure.add_scalars();
-        Some(structure)
+        self.add_terms(values)?;
+        self.add_scalars();
+        Some(self)
     }
 
     /// Describes each term before its parts.
     #[inline]
     fn add_terms(&mut self, values: &'a [Term]) -> Option<()> {
         let mut shared = SharedTerms::default();
-        let mut stack = SmallVec::<[_; 32]>::from_iter(values);
+        let mut stack = few::<[_; 16]>(values);
         while let Some(term) = stack.pop() {
             let start = self.key.as_slice().len();
             if start > MOST_WORDS {
@@ -68,7 +72,9 @@ impl<'a> Structure<'a> {
                 }
                 _ => {}
             }
-            stack.extend(term.parts());
+            for parts in term.parts() {
+                parts.iter().for_each(|part| stack.push(part));
+            }
         }
         Some(())
     }

@@ -32,7 +32,7 @@ fn schedule_on(planner: &Planner, values: &[Formula]) -> Schedule {
     let builder = Builder::new(planner);
     let terms = Vec::from_iter(values.iter().map(|value| value.term.clone()));
     evaluate(&builder, &values[0].shape, &terms).unwrap();
-    builder.finish().0
+    builder.into_schedule()
 }
 
 fn schedule(values: &[Formula]) -> Schedule {

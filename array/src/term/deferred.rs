@@ -4,7 +4,7 @@
 //! slicing a reduction does not slice its input, and a term that many views share is not copied for each.
 
 use super::{Kind, Term, Terms, in_order, rewrite};
-use crate::layout::{Dims, Layout};
+use crate::layout::{Dims, Layout, copied};
 use crate::{Order, Result};
 use cluda_kernels::ir::Function;
 
@@ -40,7 +40,7 @@ impl Leaf {
         Ok(Self {
             source,
             result: 0,
-            shape: shape.into(),
+            shape: copied(shape),
             layout,
             picked: Layout::default(),
             access: Access::Any,

@@ -31,8 +31,10 @@ impl Term {
             Kind::Address { written, .. } => words.push((*written).into()),
             Kind::Cell(number) | Kind::Field(number) => words.push((*number).into()),
             Kind::Leaf(leaf) => {
-                words.extend([leaf.result as u64, leaf.access as u64, leaf.shape.len() as u64]);
-                words.extend(leaf.shape.iter().map(|&extent| extent as u64));
+                words.push(
+                    (leaf.result << 16 | leaf.shape.len() << 8 | leaf.access as usize) as u64,
+                );
+                words.extend_from_slice(&leaf.shape);
                 leaf.layout.describe(words);
                 leaf.picked.describe(words);
             }
@@ -48,13 +50,13 @@ impl Term {
 
     /// Every term that it is made of: its arguments, and then a leaf's source or a primitive's own terms.
     #[inline]
-    pub(crate) fn parts(&self) -> impl Iterator<Item = &Term> {
-        let others = match self.kind() {
+    pub(crate) fn parts(&self) -> [&[Term]; 3] {
+        let [first, second] = match self.kind() {
             Kind::Leaf(leaf) => [std::slice::from_ref(&leaf.source), &[]],
             Kind::Primitive(primitive) => primitive.own_terms(),
             _ => [&[][..]; 2],
         };
-        self.args().iter().chain(others.into_iter().flatten())
+        [self.args(), first, second]
     }
 }
 
@@ -69,7 +71,8 @@ impl Layout {
     pub(super) fn describe_axes(&self, words: &mut Words) {
         words.push(self.shape().len() as u64);
         for (&extent, &stride) in self.shape().iter().zip(self.strides()) {
-            words.extend([extent as u64, stride as u64]);
+            words.push(extent as u64);
+            words.push(stride as u64);
         }
     }
 }

@@ -80,6 +80,7 @@ impl Formula {
     }
 
     /// Another value at the same points.
+    #[inline]
     pub(crate) fn map(self, f: impl FnOnce(Term) -> Term) -> Self {
         Self { term: f(self.term), ..self }
     }
@@ -90,19 +91,20 @@ impl Formula {
 
     /// Gets ready to use `other` at the same points: widens the shape, and [depends on](Self::depend_on) it.
     pub(crate) fn broadcast_with(&mut self, other: &Self) -> Result<()> {
-        if self.shape != other.shape {
+        if !self.shape.iter().eq(&other.shape) {
             self.shape = broadcast_shapes(&self.shape, &other.shape)?;
         }
         self.depend_on(other)
     }
 
     /// Gets ready to use `other` in any way: picks a queue for both, and notes whose placeholders it has.
+    #[inline]
     pub(crate) fn depend_on(&mut self, other: &Self) -> Result<()> {
-        if let Some(theirs) = &other.queue {
-            self.queue = Some(match self.queue.take() {
-                Some(own) => own.join(theirs)?,
-                None => theirs.clone(),
-            });
+        match (&self.queue, &other.queue) {
+            (Some(own), Some(theirs)) if own.is_same_handle(theirs) => {}
+            (Some(own), Some(theirs)) => self.queue = Some(own.clone().join(theirs)?),
+            (None, theirs) => self.queue = theirs.clone(),
+            (_, None) => {}
         }
         let mixed = self.closure.zip(other.closure).is_some_and(|(own, theirs)| own != theirs);
         ensure!(!mixed, Invalid, "cannot combine the placeholders of two closures");
@@ -158,6 +160,7 @@ impl Formula {
     }
 
     /// Checks that it may be used other than elementwise.
+    #[inline]
     pub(crate) fn outside_closures(self) -> Result<Self> {
         ensure!(
             self.closure.is_none(),

@@ -33,7 +33,7 @@ pub(crate) use storage::Storage;
 pub(crate) use view::{Memory, View};
 pub(crate) use walk::{Depth, in_order, rewrite, view_all};
 
-use crate::layout::Layout;
+use crate::layout::{Layout, few};
 use crate::runtime::{Bytes, Line};
 use crate::{Element, Result, floats};
 use cluda_kernels::ir::{Family, Function, Routine, StateVariable, Type, Variable};
@@ -338,7 +338,7 @@ impl Term {
 
     /// Every field of a state that an engine supplies, with the types of `like`.
     pub(crate) fn state(state: &'static StateVariable, like: &[Term]) -> Terms {
-        (0..).zip(like).map(|(field, term)| Self::state_field(state, field, term.ty())).collect()
+        few((0..).zip(like).map(|(field, term)| Self::state_field(state, field, term.ty())))
     }
 
     pub(crate) fn cast(self, to: Type) -> Self {

@@ -2,6 +2,7 @@
 
 use super::{Term, Terms, with_fields};
 use crate::Result;
+use crate::layout::few;
 use cluda_kernels::ir::{Function, LEFT, RIGHT, Type};
 
 /// A way to combine two states, each of one or more fields.
@@ -40,7 +41,7 @@ impl Operator {
 
     /// A built-in function that commutes, on each field of states like `state`.
     pub(crate) fn fieldwise(function: Function, state: &[Term]) -> Self {
-        Self::commutative(state, |a, b| a.iter().zip(b).map(|(a, b)| a.with(function, b)).collect())
+        Self::commutative(state, |a, b| few(a.iter().zip(b).map(|(a, b)| a.with(function, b))))
     }
 
     /// Two states, combined.

@@ -137,20 +137,23 @@ impl Term {
     /// A leaf for each result of a primitive.
     pub(crate) fn results_of(primitive: impl Primitive, inputs: Terms) -> Result<Terms> {
         let results = primitive.results();
-        Self::new(Kind::Primitive(Arc::new(primitive)), results[0].0, inputs).leaves_for(results)
+        Self::new(Kind::Primitive(Arc::new(primitive)), results[0].0, inputs).leaves_for(&results)
     }
 
     /// The same, for the term that holds a primitive.
     pub(crate) fn leaves(&self) -> Result<Terms> {
-        self.leaves_for(self.primitive().expect("only a primitive has results").results())
+        self.leaves_for(&self.primitive().expect("only a primitive has results").results())
     }
 
-    fn leaves_for(&self, results: SmallVec<[(Type, Dims); 1]>) -> Result<Terms> {
-        let leaf = |(result, (ty, shape)): (usize, (Type, Dims))| {
-            let leaf = Leaf { result, ..Leaf::whole(self.clone(), &shape)? };
-            Ok(Self::new(Kind::Leaf(Box::new(leaf)), ty, Terms::new()))
-        };
-        results.into_iter().enumerate().map(leaf).collect()
+    #[inline]
+    fn leaves_for(&self, results: &[(Type, Dims)]) -> Result<Terms> {
+        let mut leaves = Terms::new();
+        for (result, (ty, shape)) in results.iter().enumerate() {
+            let mut leaf = Box::new(Leaf::whole(self.clone(), shape)?);
+            leaf.result = result;
+            leaves.push(Self::new(Kind::Leaf(leaf), *ty, Terms::new()));
+        }
+        Ok(leaves)
     }
 
     pub(crate) fn primitive(&self) -> Option<&dyn Primitive> {

@@ -28,7 +28,7 @@ pub(super) struct SharedParts(ManuallyDrop<Arc<Parts>>);
 /// Enough for some dozens of lazy steps of a stencil, in under a megabyte.
 const MOST_SPARES: usize = 4096;
 /// Terms no deeper than this are dropped by recursion, which is quicker than a loop.
-const SAFE_DEPTH: u32 = 128;
+const SAFE_DEPTH: u32 = 64;
 /// The kind of a spare, which keeps no array alive.
 const BLANK: Kind = Kind::Cast;
 
@@ -41,8 +41,12 @@ impl SharedParts {
     #[inline(always)]
     pub(super) fn new(new: Parts) -> Self {
         let mut parts = blank();
-        // A blank owns nothing, so it need not be dropped.
-        std::mem::forget(std::mem::replace(&mut *parts, new));
+        // A blank owns nothing, so it need not be dropped. Its fields are set one by one, which spares a call of `memcpy`.
+        let Parts { kind, ty, args, size, defers, height, line } = new;
+        std::mem::forget(std::mem::replace(&mut parts.kind, kind));
+        std::mem::forget(std::mem::replace(&mut parts.args, args));
+        (parts.ty, parts.size, parts.defers, parts.height, parts.line) =
+            (ty, size, defers, height, line);
         Self(ManuallyDrop::new(parts.shareable()))
     }
 
@@ -59,12 +63,15 @@ impl SharedParts {
 impl Parts {
     /// Moves a leaf's source to its arguments, to be dropped as they are.
     fn take_source(&mut self) {
-        if let Kind::Leaf(leaf) = std::mem::replace(&mut self.kind, BLANK) {
+        if matches!(self.kind, Kind::Leaf(_))
+            && let Kind::Leaf(leaf) = std::mem::replace(&mut self.kind, BLANK)
+        {
             self.args.push(leaf.source);
         }
     }
 }
 
+#[inline]
 fn blank() -> UniqueArc<Parts> {
     let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
     spare.unwrap_or_else(|| {
@@ -81,7 +88,7 @@ fn blank() -> UniqueArc<Parts> {
 }
 
 fn recycle(mut parts: UniqueArc<Parts>) {
-    let is_deep = parts.size.nodes >= SAFE_DEPTH || parts.defers;
+    let is_deep = parts.height >= SAFE_DEPTH;
     if is_deep {
         parts.take_source();
     }

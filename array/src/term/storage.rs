@@ -47,7 +47,7 @@ impl Storage {
     pub(crate) fn allocation(&self) -> &Arc<Allocation> {
         match self.view.memory() {
             Memory::Allocated(allocation) => allocation,
-            Memory::Planned { .. } => unreachable!("storage is only made of allocations"),
+            Memory::Planned(_) => unreachable!("storage is only made of allocations"),
         }
     }
 

@@ -12,17 +12,24 @@ use std::sync::Arc;
 pub(crate) enum Memory {
     Allocated(Arc<Allocation>),
     /// A buffer of the schedule that is being built. A term that has one means nothing outside that schedule.
-    Planned {
-        buffer: Buffer,
-        byte_len: usize,
-    },
+    Planned(Arc<PlannedMemory>),
+}
+
+pub(crate) struct PlannedMemory {
+    pub(crate) buffer: Buffer,
+    byte_len: usize,
 }
 
 impl Memory {
+    pub(super) fn planned(buffer: Buffer, byte_len: usize) -> Self {
+        Self::Planned(Arc::new(PlannedMemory { buffer, byte_len }))
+    }
+
+    #[inline]
     pub(crate) fn byte_len(&self) -> usize {
         match self {
             Self::Allocated(allocation) => allocation.byte_len(),
-            Self::Planned { byte_len, .. } => *byte_len,
+            Self::Planned(planned) => planned.byte_len,
         }
     }
 }
@@ -32,9 +39,7 @@ impl PartialEq for Memory {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Allocated(own), Self::Allocated(other)) => Arc::ptr_eq(own, other),
-            (Self::Planned { buffer: own, .. }, Self::Planned { buffer: other, .. }) => {
-                own == other
-            }
+            (Self::Planned(own), Self::Planned(other)) => own.buffer == other.buffer,
             _ => false,
         }
     }
@@ -81,7 +86,7 @@ impl View {
 
     /// All of a schedule's buffer, in row-major order.
     pub(crate) fn planned(buffer: Buffer, ty: Type, shape: &[usize]) -> Result<Self> {
-        Self::filling(ty, shape, Order::C, |byte_len| Ok(Memory::Planned { buffer, byte_len }))
+        Self::filling(ty, shape, Order::C, |byte_len| Ok(Memory::planned(buffer, byte_len)))
     }
 
     pub(crate) fn memory(&self) -> &Memory {

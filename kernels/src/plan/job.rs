@@ -39,9 +39,13 @@ impl AxisSet {
     }
 
     /// A shape with one point along each of these axes.
-    pub fn collapsed<S: FromIterator<usize>>(self, shape: &[usize]) -> S {
-        let kept = |(axis, &extent)| if self.contains(axis) { 1 } else { extent };
-        shape.iter().enumerate().map(kept).collect()
+    #[inline]
+    pub fn collapsed(self, shape: &[usize]) -> SmallVec<[usize; 4]> {
+        let mut kept = SmallVec::new();
+        for (axis, &extent) in shape.iter().enumerate() {
+            kept.push(if self.contains(axis) { 1 } else { extent });
+        }
+        kept
     }
 
     /// The order of all the axes that puts these after the rest.

@@ -3,8 +3,8 @@
 use super::Array;
 use crate::ops::fourier::Signal;
 use crate::ops::value::Value;
-use crate::term::{Storage, Term};
 use crate::runtime::Call;
+use crate::term::{Storage, Term};
 use crate::{Element, Float, Order, Queue, Real, Result, Scalar, ops};
 
 impl<T: Element> Array<T> {

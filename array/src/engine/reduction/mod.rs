@@ -10,7 +10,7 @@ mod unrolled;
 use super::domain::Domain;
 use super::reduce::reduce;
 use crate::Result;
-use crate::layout::Dims;
+use crate::layout::{Dims, few};
 use crate::runtime::Words;
 use crate::term::{
     Consumer, Epilogue, Expansion, Operator, Points, Primitive, Prologue, Scheduling, Term, Terms,
@@ -53,7 +53,7 @@ impl Reduction {
 
 impl Primitive for Reduction {
     fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
-        self.finish.iter().map(|result| (result.ty(), self.kept_shape())).collect()
+        few(self.finish.iter().map(|result| (result.ty(), self.kept_shape())))
     }
 
     fn domain(&self) -> Dims {

@@ -68,6 +68,6 @@ impl Lines<'_> {
             &[Term::load(&values)],
             &[Term::store(&values, spectrum(self, HERE))],
         )?;
-        Ok(builder.finish().0)
+        Ok(builder.into_schedule())
     }
 }

@@ -59,7 +59,14 @@ fn to_tensor(storage: Storage) -> Result<DlPack> {
     let is_empty = storage.layout().len() == 0;
     let is_mappable = info.kind == DeviceKind::Cpu && !is_empty;
     let mapping = is_mappable
-        .then(|| storage.queue().map(storage.allocation(), 0, storage.allocation().byte_len(), Use::Write))
+        .then(|| {
+            storage.queue().map(
+                storage.allocation(),
+                0,
+                storage.allocation().byte_len(),
+                Use::Write,
+            )
+        })
         .transpose()?
         .flatten();
     // Most consumers ignore `byte_offset`, so it is used only where the data is a handle.

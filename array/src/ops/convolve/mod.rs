@@ -88,9 +88,8 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
         )
     };
     let (set, _) = Axes::from(axes).resolve(&a.shape)?;
-    let mut shape =
-        broadcast_shapes(&set.collapsed::<Dims>(&a.shape), &set.collapsed::<Dims>(&b.shape))
-            .map_err(|_| mismatch("their other axes do not broadcast together"))?;
+    let mut shape = broadcast_shapes(&set.collapsed(&a.shape), &set.collapsed(&b.shape))
+        .map_err(|_| mismatch("their other axes do not broadcast together"))?;
     let covers = |a: &Formula, b: &Formula| axes.iter().all(|&axis| a.shape[axis] >= b.shape[axis]);
     let taps = [&a, &b].map(|operand| set.points(&operand.shape));
     if taps.contains(&0) {

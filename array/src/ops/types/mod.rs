@@ -38,7 +38,7 @@ impl Operation {
     }
 
     /// Checks the types of its operands, which are in the order of its row.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(self, operands: &[Type]) -> Result<()> {
         let row = self.row();
         if operands.len() != 1 + row.others.len() {
@@ -56,14 +56,14 @@ impl Operation {
     }
 
     /// [Checks](Self::check) its operands, and gives the types of its first `N` results.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn results<const N: usize>(self, operands: &[Type]) -> Result<[Type; N]> {
         self.check(operands)?;
         Ok(std::array::from_fn(|number| self.row().results[number].of(operands)))
     }
 
     /// [Checks](Self::check) its operands, and gives the type of its first result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn result(self, operands: &[Type]) -> Result<Type> {
         self.results(operands).map(|[ty]| ty)
     }

@@ -32,7 +32,12 @@ impl Words {
 
     #[inline]
     pub(crate) fn extend(&mut self, words: impl IntoIterator<Item = u64>) {
-        self.0.extend(words);
+        words.into_iter().for_each(|word| self.push(word));
+    }
+
+    #[inline]
+    pub(crate) fn extend_from_slice(&mut self, words: &[usize]) {
+        words.iter().for_each(|&word| self.push(word as u64));
     }
 
     /// Adds something that lasts for ever, by its address. Two that differ never share one.
@@ -70,8 +75,11 @@ struct Transcript<'a>(&'a mut Vec<u64>);
 impl Hasher for Transcript<'_> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-        self.0.extend(bytes.chunks(8).map(word));
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|&word| self.0.push(u64::from_le_bytes(word)));
+        if !rest.is_empty() {
+            self.0.push(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+        }
     }
 
     #[inline]

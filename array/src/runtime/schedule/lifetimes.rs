@@ -7,10 +7,15 @@ impl Schedule {
     /// else from one that died in the step before. Then notes where each is released.
     ///
     /// A temporary that has been dead for longer is not kept waiting, since that could raise the peak.
+    #[inline]
     pub(crate) fn share_temporaries(&mut self) {
-        if self.temporaries.is_empty() {
-            return;
+        if !self.temporaries.is_empty() {
+            self.renumber_temporaries();
+            self.note_releases();
         }
+    }
+
+    fn renumber_temporaries(&mut self) {
         let sizes = std::mem::take(&mut self.temporaries);
         let last_uses = last_uses(&self.steps, sizes.len());
         let mut renumbered: Vec<Option<usize>> = vec![None; sizes.len()];
@@ -50,7 +55,6 @@ impl Schedule {
             }
             step.in_place.clear();
         }
-        self.note_releases();
     }
 
     fn note_releases(&mut self) {

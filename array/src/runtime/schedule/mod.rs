@@ -21,6 +21,9 @@ use std::sync::Arc;
 /// The bytes of one value.
 pub(crate) type Bytes = SmallVec<[u8; 16]>;
 
+/// A kernel's last argument.
+pub(crate) type Indices = SmallVec<[u8; 96]>;
+
 /// A place in the user's source.
 pub(crate) type Line = &'static Location<'static>;
 
@@ -55,7 +58,7 @@ pub(crate) struct Step {
     /// The kernel's arguments, in order.
     pub(crate) buffers: SmallVec<[(Buffer, Use); 4]>,
     pub(crate) scalars: SmallVec<[Scalar; 2]>,
-    pub(crate) indices: SmallVec<[u8; 96]>,
+    pub(crate) indices: Indices,
     /// The temporaries that it may write over others, should it be the last to read those.
     pub(crate) in_place: Vec<InPlace>,
     /// The temporaries that no later step uses.
@@ -80,6 +83,13 @@ pub(crate) struct Arguments<'a> {
 }
 
 impl Step {
+    /// A launch whose arguments are still to be added.
+    #[inline(always)]
+    pub(crate) fn new(plan: Arc<Planned>, line: Option<Line>) -> Self {
+        let (buffers, scalars, indices) = Default::default();
+        Self { plan, buffers, scalars, indices, in_place: Vec::new(), releases: Vec::new(), line }
+    }
+
     /// The temporaries that it uses, perhaps with repeats.
     fn temporaries(&self) -> impl Iterator<Item = usize> {
         self.buffers.iter().filter_map(|&(buffer, _)| match buffer {

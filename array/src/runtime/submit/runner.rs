@@ -3,6 +3,7 @@
 use super::launch::{Dispatch, KernelArguments, Status};
 use crate::Result;
 use crate::backend::{Argument, Kernel};
+use crate::layout::few;
 use crate::runtime::allocation::Allocation;
 use crate::runtime::label::Label;
 use crate::runtime::memory::Use;
@@ -22,9 +23,11 @@ impl Queue {
     #[inline]
     pub(crate) unsafe fn run(&self, schedule: &Schedule, arguments: &Arguments<'_>) -> Result<()> {
         let sink = self.sink()?;
-        let tables =
-            schedule.tables.iter().map(|table| self.table(table)).collect::<Result<Vec<_>>>()?;
-        let mut temporaries = vec![None; schedule.temporaries.len()];
+        let mut tables = Vec::new();
+        for table in &schedule.tables {
+            tables.push(self.table(table)?);
+        }
+        let mut temporaries: SmallVec<[_; 8]> = few(schedule.temporaries.iter().map(|_| None));
         for step in &schedule.steps {
             for &(buffer, _) in &step.buffers {
                 if let Buffer::Temporary(number) = buffer
@@ -71,7 +74,8 @@ impl Queue {
             };
             // SAFETY: the arguments follow the key's parameters, and whoever added the step vouched for its accesses.
             unsafe { sink.launch(self, &dispatch) }?;
-            drop((uses, values));
+            drop(uses);
+            drop(values);
             for &number in &step.releases {
                 temporaries[number] = None;
             }

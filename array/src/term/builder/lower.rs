@@ -5,10 +5,10 @@
 
 use super::Roots;
 use crate::layout::{Layout, check_broadcast};
-use crate::runtime::{Buffer, InPlace, Planned, Signature, Use};
+use crate::runtime::{Buffer, InPlace, Indices, Planned, Signature, Use};
 use crate::term::view::Memory;
 use crate::term::{Kind, Term};
-use cluda_kernels::engines::Request;
+
 use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
 use cluda_kernels::plan::{Axis, Job, NARROW_REACH, ORIGIN_ALIGNMENT};
 use smallvec::SmallVec;
@@ -19,25 +19,23 @@ pub(super) struct Lowered<'a> {
     streams: SmallVec<[Walked<'a>; 6]>,
     pointers: SmallVec<[(&'a Memory, Pointer); 2]>,
     scalars: SmallVec<[(&'a Term, &'a [u8]); 6]>,
-    /// A bound on every offset and index.
+    /// A bound on every offset and index, should any be beyond [`NARROW_REACH`].
     reach: u64,
 }
 
 impl<'a> Lowered<'a> {
     /// Lowers a launch's terms, and writes a signature that covers all that its [`job`] is made of.
     #[inline]
-    pub(super) fn new(request: Request, shape: &[usize], roots: &Roots<'a>) -> (Signature, Self) {
-        let mut signature = Signature::new(request);
-        let lowered = Walk::over(roots, &mut signature);
+    pub(super) fn sign(&mut self, signature: &mut Signature, shape: &[usize], roots: &Roots<'a>) {
+        Walk::over(roots, signature, self);
         let words = signature.end_graph();
-        words.extend([(lowered.reach > NARROW_REACH).into(), shape.len() as u64]);
-        words.extend(shape.iter().map(|&extent| extent as u64));
-        for walked in &lowered.streams {
+        words.extend([(self.reach > NARROW_REACH).into(), shape.len() as u64]);
+        words.extend_from_slice(shape);
+        for walked in &self.streams {
             words.push(walked.planned_origin() as u64);
             walked.layout.describe_axes(words);
         }
-        words.extend(lowered.pointers.iter().map(|(_, pointer)| pointer.written.into()));
-        (signature, lowered)
+        words.extend(self.pointers.iter().map(|(_, pointer)| pointer.written.into()));
     }
 
     #[inline]
@@ -51,6 +49,12 @@ impl<'a> Lowered<'a> {
         self.streams.iter().filter_map(of_stream).chain(pointers)
     }
 
+    /// No less than the number of those.
+    #[inline]
+    pub(super) fn memory_len(&self) -> usize {
+        self.streams.len() + self.pointers.len()
+    }
+
     #[inline]
     pub(super) fn scalars(&self) -> impl Iterator<Item = (&'a Term, &'a [u8])> {
         self.scalars.iter().copied()
@@ -58,8 +62,8 @@ impl<'a> Lowered<'a> {
 
     /// The kernel's last argument: a plan's indices, with each origin moved to where its stream really starts.
     #[inline]
-    pub(super) fn indices(&self, plan: &Planned) -> SmallVec<[u8; 96]> {
-        let mut bytes = SmallVec::from_slice(&plan.indices);
+    pub(super) fn write_indices(&self, plan: &Planned, bytes: &mut Indices) {
+        bytes.extend_from_slice(&plan.indices);
         let width = plan.key.index_bytes();
         for (walked, &(field, planned)) in self.streams.iter().zip(&plan.origins) {
             let moved = walked.layout.offset() as i64 - walked.planned_origin();
@@ -68,7 +72,6 @@ impl<'a> Lowered<'a> {
                 bytes[field * width..][..width].copy_from_slice(&origin[..width]);
             }
         }
-        bytes
     }
 
     /// The pairs of temporaries of which one is only read and the other only written, as streams with the same layout.
@@ -76,11 +79,8 @@ impl<'a> Lowered<'a> {
     pub(super) fn in_place(&self) -> Vec<InPlace> {
         let sole_uses = |role| {
             self.streams.iter().filter_map(move |walked| {
-                let memory @ &Memory::Planned { buffer: Buffer::Temporary(number), .. } =
-                    walked.memory?
-                else {
-                    return None;
-                };
+                let memory @ Memory::Planned(planned) = walked.memory? else { return None };
+                let Buffer::Temporary(number) = planned.buffer else { return None };
                 let is_sole = || self.memory().filter(|&(other, _)| other == memory).count() == 1;
                 (walked.stream.role == role && is_sole()).then_some((number, walked))
             })
@@ -99,8 +99,9 @@ impl<'a> Lowered<'a> {
 /// The job, and the bytes that it moves if each point's pointers reach new elements.
 #[cold]
 pub(super) fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
-    let mut graph = GraphWriter::default();
-    let Lowered { streams, pointers, reach, .. } = Walk::over(roots, &mut graph);
+    let (mut graph, mut lowered) = (GraphWriter::default(), Lowered::default());
+    Walk::over(roots, &mut graph, &mut lowered);
+    let Lowered { streams, pointers, reach, .. } = lowered;
 
     let mut job = graph.job;
     job.reach = reach;
@@ -206,23 +207,21 @@ impl Walked<'_> {
 struct Walk<'a, 's, S> {
     sink: &'s mut S,
     nodes: Id,
-    lowered: Lowered<'a>,
+    lowered: &'s mut Lowered<'a>,
     /// Terms that have several uses, by identity. There are too few for a map to pay.
     shared: SmallVec<[(usize, Id); 16]>,
 }
 
 impl<'a, 's, S: Sink> Walk<'a, 's, S> {
     #[inline]
-    fn over(roots: &Roots<'a>, sink: &'s mut S) -> Lowered<'a> {
-        let mut walk =
-            Self { sink, nodes: 0, lowered: Lowered::default(), shared: SmallVec::new() };
+    fn over(roots: &Roots<'a>, sink: &'s mut S, lowered: &'s mut Lowered<'a>) {
+        let mut walk = Self { sink, nodes: 0, lowered, shared: SmallVec::new() };
         for &(root, terms) in roots.iter().filter(|(_, terms)| !terms.is_empty()) {
             for term in terms {
                 walk.add(term);
             }
             walk.sink.root(root);
         }
-        walk.lowered
     }
 
     #[inline]
@@ -306,14 +305,17 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         stream: Stream,
     ) -> Result<u16, Id> {
         let is_same = |other: &&Walked<'_>| {
-            other.memory == memory && other.stream == stream && other.layout == layout
+            other.memory == memory && other.layout == layout && other.stream == stream
         };
         if stream.role != Role::Write
             && let Some(equal) = self.lowered.streams.iter().find(is_same)
         {
             return Err(equal.node);
         }
-        self.reach(layout.reach());
+        // No offset in a small allocation needs working out.
+        if memory.is_none_or(|memory| memory.byte_len() as u64 > NARROW_REACH) {
+            self.reach(layout.reach());
+        }
         self.lowered.streams.push(Walked { memory, layout, stream, node: self.nodes });
         Ok(self.lowered.streams.len() as u16 - 1)
     }
@@ -325,7 +327,9 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
     }
 
     fn new_pointer(&mut self, memory: &'a Memory, pointer: Pointer) -> u16 {
-        self.reach((memory.byte_len() / pointer.ty.size()) as u64);
+        if memory.byte_len() as u64 > NARROW_REACH {
+            self.reach((memory.byte_len() / pointer.ty.size()) as u64);
+        }
         self.lowered.pointers.push((memory, pointer));
         self.lowered.pointers.len() as u16 - 1
     }

@@ -4,7 +4,7 @@ mod lower;
 
 use super::view::{Memory, View};
 use super::{Term, in_order};
-use crate::runtime::{Allocation, Buffer, Line, Planner, Scalar, Schedule, Step, Table};
+use crate::runtime::{Allocation, Buffer, Line, Planner, Scalar, Schedule, Signature, Step, Table};
 use crate::{DeviceInfo, Result};
 use cluda_kernels::engines::Request;
 use cluda_kernels::engines::elementwise::ForEach;
@@ -20,13 +20,11 @@ use std::sync::Arc;
 /// A root with no terms is left out.
 type Roots<'a> = [(&'static Root, &'a [Term])];
 
-/// The memory that a schedule's steps have been given, in the order of its arguments.
-pub(crate) type Operands = SmallVec<[Arc<Allocation>; 4]>;
-
 pub(crate) struct Builder<'a> {
     planner: &'a Planner,
     schedule: RefCell<Schedule>,
-    operands: RefCell<Operands>,
+    /// The memory that its steps have been given, in the order of its arguments.
+    operands: RefCell<SmallVec<[Arc<Allocation>; 4]>>,
     /// The numbers of the arguments that were [declared](Self::declare), by the addresses of allocations and scalar terms.
     declared: FxHashMap<usize, usize>,
     keeps_lines: bool,
@@ -100,7 +98,7 @@ impl<'a> Builder<'a> {
             tables.push(table);
             tables.len() - 1
         });
-        Memory::Planned { buffer: Buffer::Table(number), byte_len }
+        Memory::planned(Buffer::Table(number), byte_len)
     }
 
     /// Adds the launch that a request asks for at the points of a shape, unless its planner asks for a detour.
@@ -118,21 +116,28 @@ impl<'a> Builder<'a> {
         roots: &Roots<'_>,
     ) -> Option<Detour> {
         let request = request.into();
-        let (signature, lowered) = Lowered::new(request, shape, roots);
+        let (mut signature, mut lowered) = (Signature::new(request), Lowered::default());
+        lowered.sign(&mut signature, shape, roots);
         let plan = match self.planner.plan(&signature, || lower::job(shape, roots)) {
             Ok(plan) => plan,
             Err(detour) => return Some(detour),
         };
         let line = self.keeps_lines.then(|| self.line_of(roots)).flatten();
-        self.schedule.borrow_mut().steps.push(Step {
-            buffers: lowered.memory().map(|(memory, usage)| (self.buffer(memory), usage)).collect(),
-            scalars: lowered.scalars().map(|(term, bytes)| self.scalar(term, bytes)).collect(),
-            indices: lowered.indices(&plan),
-            in_place: if request.can_run_in_place() { lowered.in_place() } else { Vec::new() },
-            releases: Vec::new(),
-            line,
-            plan,
-        });
+        let schedule = &mut *self.schedule.borrow_mut();
+        // A step is large, so it is filled in where it stays.
+        schedule.steps.push(Step::new(plan, line));
+        let step = schedule.steps.last_mut().expect("it has just been added");
+        // A join has dozens, and growing to that many would take several allocations.
+        step.buffers.reserve(lowered.memory_len());
+        self.operands.borrow_mut().reserve(lowered.memory_len());
+        lowered
+            .memory()
+            .for_each(|(memory, usage)| step.buffers.push((self.buffer(memory), usage)));
+        lowered.scalars().for_each(|(term, bytes)| step.scalars.push(self.scalar(term, bytes)));
+        lowered.write_indices(&step.plan, &mut step.indices);
+        if request.can_run_in_place() && schedule.temporaries.len() > 1 {
+            step.in_place = lowered.in_place();
+        }
         None
     }
 
@@ -179,18 +184,22 @@ impl<'a> Builder<'a> {
         self.schedule.borrow().steps[start.steps..].iter().map(seconds).sum()
     }
 
-    /// The schedule, and its arguments unless those were declared.
+    /// The schedule, to which nothing more may be added, and the memory of its arguments unless those were declared.
     #[inline]
-    pub(crate) fn finish(self) -> (Schedule, Operands) {
-        let mut schedule = self.schedule.into_inner();
-        schedule.share_temporaries();
-        (schedule, self.operands.into_inner())
+    pub(crate) fn finish(&mut self) -> (&Schedule, &[Arc<Allocation>]) {
+        self.schedule.get_mut().share_temporaries();
+        (self.schedule.get_mut(), self.operands.get_mut())
+    }
+
+    pub(crate) fn into_schedule(mut self) -> Schedule {
+        self.finish();
+        self.schedule.into_inner()
     }
 
     #[inline]
     fn buffer(&self, memory: &Memory) -> Buffer {
         match memory {
-            Memory::Planned { buffer, .. } => *buffer,
+            Memory::Planned(planned) => planned.buffer,
             Memory::Allocated(allocation) if self.declared.is_empty() => {
                 let mut operands = self.operands.borrow_mut();
                 operands.push(allocation.clone());
@@ -215,6 +224,10 @@ impl<'a> Builder<'a> {
     fn line_of(&self, roots: &Roots<'_>) -> Option<Line> {
         let own =
             || roots.iter().flat_map(|(_, terms)| in_order(terms)).filter_map(Term::line).last();
-        self.line.get().or_else(own).or_else(|| self.schedule.borrow().steps.last()?.line).or(self.call)
+        self.line
+            .get()
+            .or_else(own)
+            .or_else(|| self.schedule.borrow().steps.last()?.line)
+            .or(self.call)
     }
 }

@@ -149,9 +149,8 @@ impl<'a> Binding<'a> {
         let usage = snippet.usage(name);
         let is_writable = writes != Writes::Nothing;
         // SAFETY: what the snippet does through the address is for the caller of `run` to vouch for.
-        let address = |offset| unsafe {
-            Term::address(array.memory(), array.ty(), offset, is_writable)
-        };
+        let address =
+            |offset| unsafe { Term::address(array.memory(), array.ty(), offset, is_writable) };
         let is_free = self.is_indexed_freely(name);
         match self.own_elements(array, is_writable).filter(|_| !is_free) {
             Some(own) if usage.is_conditional || writes == Writes::Directly => {
