@@ -22,8 +22,8 @@ macro_rules! parts {
 parts! {
     "entry.cl" "operands.cl" "vectors.cl"
     "blocks/columns.cl" "blocks/cooperation.cl" "blocks/each_point.cl"
-    "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/look_back.cl" "blocks/runs.cl" "blocks/state.cl"
-    "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"
+    "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/lone_entry.cl" "blocks/look_back.cl"
+    "blocks/runs.cl" "blocks/state.cl" "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"
     "blocks/tiles.cl" "blocks/wide_sums.cl"
     "functions/bessel.cl" "functions/complex.cl" "functions/convolution.cl"
     "functions/extremes.cl" "functions/float.cl"

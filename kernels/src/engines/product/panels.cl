@@ -1,10 +1,13 @@
+% from "blocks/lone_entry.cl" import lone_entry
 // A work-item computes a tile alone. It packs a slab of the right factor into panels, and then multiplies each by one
 // strip of the left factor after another, with the sums of a strip and a panel in vector registers.
 
 #define LANES ${lanes}
 #define SLAB_DEPTH ${slab_depth}
 #define STRIP_ROWS ${strip_rows}
-#define PANEL_WIDTH (${panel_vectors} * LANES)
+#define MOST_ROWS ${most_rows}
+#define PANEL_VECTORS ${panel_vectors}
+#define PANEL_WIDTH (PANEL_VECTORS * LANES)
 #define PANELS (${most_columns} * PARTS / PANEL_WIDTH)
 
 // For a loop whose body is a vector already. Made into vectors again, it would gather and scatter.
@@ -102,12 +105,12 @@ CLUDA_FUNCTION void multiply(numbers_t strip, LOCAL_MEM_ARG const vector_t* pane
 % endfor
 }
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void product_panels(KERNEL_PARAMETERS) {
+${lone_entry([
+    ["vector_t", "panels", "PANELS * SLAB_DEPTH * PANEL_VECTORS"],
+    ["vector_t", "sums", "MOST_ROWS * PARTS * PANELS * PANEL_VECTORS"],
+    ["sum_t", "strips", "PACKED_ROWS * SLAB_DEPTH"],
+])}
     UNPACK_INDICES;
-    const index_t launched = GID_0;
-    LOCAL_MEM vector_t panels[PANELS * SLAB_DEPTH * ${panel_vectors}];
-    LOCAL_MEM vector_t sums[${most_rows} * PARTS * PANELS * ${panel_vectors}];
-    LOCAL_MEM sum_t strips[PACKED_ROWS * SLAB_DEPTH];
     FOR_EACH_GROUP(number) {
         const tile_t tile = find_tile(ARGUMENTS, number, tile_rows, tile_columns);
         const int height = least(rows - tile.row, tile_rows), width = least(columns - tile.column, tile_columns);

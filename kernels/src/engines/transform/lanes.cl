@@ -1,3 +1,4 @@
+% from "blocks/lone_entry.cl" import lone_entry
 // A work-item transforms LANES lines at once, and each pass moves them from one half of its room to the other.
 
 typedef LOCAL_MEM_ARG complex_t* lines_t;
@@ -23,10 +24,10 @@ ${indent}${to} = pair(<%% for part in "xy" %%>(real_t)(<%% for lane in range(lan
 #define AS_IT_IS ROLLED
 #endif
 
-KERNEL REQD_WG_SIZE(1, 1, 1) void transform(KERNEL_PARAMETERS) {
+typedef complex_t half_room_t[LEN];
+
+${lone_entry([["half_room_t", "room", 2]])}
     UNPACK_INDICES;
-    const index_t launched = GID_0;
-    LOCAL_MEM complex_t room[2][LEN];
     FOR_EACH_GROUP(group) {
         // Spare lanes repeat the last line.
         const int width = least(lines - group * LANES, LANES);
