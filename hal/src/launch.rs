@@ -34,6 +34,8 @@ pub struct BuildOptions {
     /// For OpenCL, each line of inline PTX that needs this starts with the comment `//exact `.
     pub exact_architecture: bool,
     /// A hint that the source names only the commonest built-in functions, which some drivers can compile sooner.
+    ///
+    /// On CUDA it is a promise: textures, surfaces and the device's runtime API may then be left undeclared.
     pub uses_few_built_ins: bool,
 }
 

@@ -14,6 +14,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::{mem, path::Path, ptr, sync::Arc};
 use target::{Target, Version};
 
+/// The first version with `--minimal`, which leaves textures, surfaces and the device's runtime API undeclared.
+const FIRST_WITH_MINIMAL: Version = (12, 4);
+
 type Handle = *mut c_void;
 type Names = *const *const c_char;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
@@ -151,7 +154,8 @@ impl Nvrtc {
             FloatMode::Fast => Some("--use_fast_math"),
             _ => None,
         };
-        let flags = [arch.as_str()].into_iter().chain(floats);
+        let minimal = options.uses_few_built_ins && self.version >= FIRST_WITH_MINIMAL;
+        let flags = [arch.as_str()].into_iter().chain(floats).chain(minimal.then_some("--minimal"));
         let flags = flags.chain(options.flags.iter().map(String::as_str));
         let flags = flags.map(c_string).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
