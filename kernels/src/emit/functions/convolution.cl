@@ -30,8 +30,10 @@ CLUDA_FUNCTION overlap_${t} overlap_at_${t}(index_t at, index_t x_len, index_t x
 typedef struct { GLOBAL_MEM const ${R}* of_blocks; uint bits; } peaks_${t};
 
 % set operands = "GLOBAL_MEM const " ~ T ~ "* x, GLOBAL_MEM const " ~ T ~ "* y"
-CLUDA_FUNCTION ${T} all_terms0_${t}(${operands}, const overlap_${t}* axis, ${R} scale) {
-    return product_${t}(scaled_${t}(*x, scale), scaled_${t}(*y, scale));
+CLUDA_FUNCTION ${T} plain_terms0_${t}(${operands}, const overlap_${t}* axis) { return product_${t}(*x, *y); }
+
+CLUDA_FUNCTION ${T} shrunk_terms0_${t}(${operands}, const overlap_${t}* axis) {
+    return product_${t}(scaled_${t}(*x, ${shrink}), scaled_${t}(*y, ${shrink}));
 }
 
 CLUDA_FUNCTION ${T} non_finite_terms0_${t}(${operands}, const overlap_${t}* axis, peaks_${t} peaks, ga_long index) {
@@ -39,16 +41,18 @@ CLUDA_FUNCTION ${T} non_finite_terms0_${t}(${operands}, const overlap_${t}* axis
 }
 
 % for rank in range(1, most_convolved_axes + 1)
-// The sum of the products, with each factor scaled.
-CLUDA_FUNCTION ${T} all_terms${rank}_${t}(${operands}, const overlap_${t}* axis, ${R} scale) {
+// The sum of the products, and the same with each factor scaled down. That is seldom needed, so it is not unrolled.
+%   for kind, pragma in [("plain", ""), ("shrunk", "ROLLED ")]
+CLUDA_FUNCTION ${T} ${kind}_terms${rank}_${t}(${operands}, const overlap_${t}* axis) {
     ${T} total = no_terms_${t}();
-    for (index_t i = axis->first; i <= axis->last; i++) {
-        total = plus_${t}(total, all_terms${rank - 1}_${t}(
-            x + i * axis->x_stride, y + (axis->at - i) * axis->y_stride, axis + 1, scale));
+    ${pragma}for (index_t i = axis->first; i <= axis->last; i++) {
+        total = plus_${t}(total, ${kind}_terms${rank - 1}_${t}(
+            x + i * axis->x_stride, y + (axis->at - i) * axis->y_stride, axis + 1));
     }
     return total;
 }
 
+%   endfor
 // The sum of the products that have a factor which is not finite, apart from those in blocks whose peak is.
 // `row` is the place of `x` along the earlier axes, in row-major order.
 CLUDA_FUNCTION ${T} non_finite_terms${rank}_${t}(${operands}, const overlap_${t}* axis, peaks_${t} peaks, ga_long row) {
@@ -87,12 +91,12 @@ CLUDA_FUNCTION ${T} direct_sum${rank}_${t}(
 ${parameters(rank)}) {
     if (!is_needed) return no_terms_${t}();
 ${overlaps(rank)}
-    const ${T} plain = all_terms${rank}_${t}(x + x_start, y + y_start, axes, 1);
+    const ${T} plain = plain_terms${rank}_${t}(x + x_start, y + y_start, axes);
     if (is_finite_${t}(plain)) return plain;
     const peaks_${t} no_peaks = {0, 0};
     const ${T} non_finite = non_finite_terms${rank}_${t}(x + x_start, y + y_start, axes, no_peaks, 0);
     if (!is_finite_${t}(non_finite)) return non_finite;
-    return scaled_${t}(scaled_${t}(all_terms${rank}_${t}(x + x_start, y + y_start, axes, ${shrink}), ${grow}), ${grow});
+    return scaled_${t}(scaled_${t}(shrunk_terms${rank}_${t}(x + x_start, y + y_start, axes), ${grow}), ${grow});
 }
 
 CLUDA_FUNCTION ${T} non_finite_sum${rank}_${t}(
