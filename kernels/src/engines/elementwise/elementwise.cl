@@ -46,7 +46,17 @@
 % if packet > 1
             else {
                 ROLLED for (int j = begin[b]; j < end[b]; j++) {
+%   if hides_tail_index
+                    int steps = j;
+#if CLUDA_PTX
+                    // NVIDIA's compiler takes as long over a loop with many addresses that step evenly as over all
+                    // the rest of the kernel. This hides that they do.
+                    asm("" : "+r"(steps));
+#endif
+                    const place_t here = along_packet(ARGUMENTS, at[b], steps);
+%   else
                     const place_t here = along_packet(ARGUMENTS, at[b], j);
+%   endif
                     store_item(ARGUMENTS, here, compute_item(ARGUMENTS, load_item(ARGUMENTS, here)));
                 }
             }

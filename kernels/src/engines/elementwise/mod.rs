@@ -26,6 +26,8 @@ static TRANSPOSE: Template = Template {
 const BYTES_IN_FLIGHT: usize = 32;
 /// With a longer chain of gathers, a GPU's cache serves best if each work-item follows only one.
 const SHORTEST_SEARCH: usize = 12;
+/// With this many positions, the loop over a partial packet is slow to compile unless its index is hidden.
+const MANY_POSITIONS: usize = 8;
 /// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
 const BLOCK_VALUES: usize = 4;
 /// Both sides of a transposition must be this long for tiles to pay.
@@ -115,9 +117,10 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     } else {
         batch(graph, packet, BYTES_IN_FLIGHT).min(most)
     };
+    let positions = graph.streams.iter().filter(|stream| stream.role == Role::Position).count();
     Draft {
         template: &ELEMENTWISE,
-        constants: named![batch],
+        constants: named![batch, hides_tail_index = positions >= MANY_POSITIONS],
         indices: named![length, packets, row_packets, row_magic = Magic(row_packets)],
         packing,
         groups: packets.div_ceil(group_size * batch),
