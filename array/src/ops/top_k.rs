@@ -136,7 +136,17 @@ impl Rows {
         let within = place.map(|place| place.with(And, &number(block - 1)));
         let index = start.map(|start| start.with(Mul, &number(block))).with(Add, within)?;
         let keep = |all| gather::take_along(all, axis, index.clone(), Beyond::EDGE);
-        Ok(Self { values: keep(self.values)?, labels: keep(self.labels)?, ..self })
+        let mut kept = [keep(self.values.clone())?, keep(self.labels.clone())?];
+        // So many candidates take several more kernels, each of which would be slow to compile with the gathers in it.
+        if index.shape[axis] > SHORT_ROW {
+            let [values, labels] =
+                kept.each_ref().map(|all| builder.temporary(all.ty(), &index.shape));
+            let stored = [values?, labels?];
+            scheduler::assign(builder, &stored.each_ref(), &kept.map(|all| all.term))?;
+            kept = stored.each_ref().map(|all| self.loaded(all));
+        }
+        let [values, labels] = kept;
+        Ok(Self { values, labels, ..self })
     }
 
     /// Finds the last of the first `k` by radix selection, and keeps just those.

@@ -75,7 +75,8 @@ fn compile(nvrtc: &Nvrtc, kernel: &str) -> Result<(), String> {
         // The code is never run, and optimising it fully would take three times as long.
         options.flags.push("--Ofast-compile=mid".into());
     }
-    if kernel.contains("cluda_user_") {
+    options.uses_few_built_ins = !kernel.contains("cluda_user_");
+    if !options.uses_few_built_ins {
         options.flags.push("-default-device".into());
     }
     for &capability in capabilities(nvrtc) {

@@ -30,6 +30,8 @@ const SHORTEST_SEARCH: usize = 12;
 const MANY_GATHERS: usize = 8;
 /// The most gathers that a batch of single points has in all. More would only take registers.
 const GATHERS_IN_FLIGHT: usize = 40;
+/// With this many positions, the loop over a partial packet is slow to compile unless its index is hidden.
+const MANY_POSITIONS: usize = 8;
 /// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
 const BLOCK_VALUES: usize = 4;
 /// Both sides of a transposition must be this long for tiles to pay.
@@ -121,9 +123,10 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
             .min(most)
             .min(floor_power_of_two(GATHERS_IN_FLIGHT / graph.gathers().max(1)))
     };
+    let positions = graph.streams.iter().filter(|stream| stream.role == Role::Position).count();
     Draft {
         template: &ELEMENTWISE,
-        constants: named![batch],
+        constants: named![batch, hides_tail_index = positions >= MANY_POSITIONS],
         indices: named![length, packets, row_packets, row_magic = Magic(row_packets)],
         packing,
         groups: packets.div_ceil(group_size * batch),
