@@ -213,7 +213,7 @@ fn the_runtime_and_the_scheduler_name_no_engine() {
     assert_eq!(named("runtime"), [""; 0]);
     assert_eq!(named("scheduler"), [""; 0]);
     // A kernel of plain terms is the elementwise engine's.
-    assert_eq!(named("term"), ["engines::elementwise::ForEach"]);
+    assert_eq!(named("term"), ["engines::elementwise::ForEach"; 2]);
 
     let source =
         "use cluda_kernels::engines::{Request, scan::Accumulate}; fn f() { Request::Multiply(x) }";

@@ -1,7 +1,7 @@
 //! Reductions that are expressions.
 
 use super::expr::{Expr, Traced, trace_operator};
-use crate::ops::reductions::Aggregate;
+use crate::engine::Aggregate;
 use crate::ops::types::{Operation, same_class};
 use crate::term::Term;
 use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};

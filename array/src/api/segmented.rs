@@ -2,7 +2,7 @@
 
 use super::array::Array;
 use super::expr::{Expr, Traced, trace_operator};
-use crate::ops::reductions::Aggregate;
+use crate::engine::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::types::same_class;

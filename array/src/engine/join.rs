@@ -1,6 +1,6 @@
 //! Copies many arrays into one, in few launches.
 
-use crate::runtime::Bytes;
+use crate::term::Bytes;
 use crate::term::{Builder, Kind, Memory, Term, View};
 use crate::{Order, Result};
 use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};

@@ -32,7 +32,7 @@ pub(crate) use product::Product;
 pub(crate) use radix::{SortKey, sort};
 pub(crate) use rank::{sort_by_rank, suits_ranking};
 pub(crate) use reduce::reduce;
-pub(crate) use reduction::Reduction;
+pub(crate) use reduction::{Aggregate, Fold, Reduction};
 pub(crate) use scan::{Running, scan};
 pub(crate) use segments::Segments;
 pub(crate) use transform::{Fourier, Transform};

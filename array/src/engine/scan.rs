@@ -9,6 +9,7 @@ use cluda_kernels::engines::reduce::Chunks;
 use cluda_kernels::engines::scan::{Accumulate, CARRY, HAS_PREVIOUS, PREVIOUS, TOTAL};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
 use cluda_kernels::plan::Detour;
+use std::borrow::Cow;
 
 /// What a scan's output is told at each point.
 pub(crate) struct Running {
@@ -52,7 +53,7 @@ pub(crate) fn scan(
         let permute = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
         let roots = view_all(&roots, permute)?;
         let (input, output) = roots.split_at(pass.input.len());
-        (pass.input, pass.output) = (input.into(), output.into());
+        (pass.input, pass.output) = (input.to_vec().into(), output.into());
     }
     let shape: Dims = order.iter().map(|&axis| shape[axis]).collect();
     let outcome = pass.run(Domain::whole(domain.builder, &shape))?;
@@ -61,9 +62,9 @@ pub(crate) fn scan(
 }
 
 /// A scan with any segments folded into its operator.
-struct Pass {
-    input: Terms,
-    operator: Operator,
+struct Pass<'a> {
+    input: Cow<'a, [Term]>,
+    operator: Cow<'a, Operator>,
     output: Terms,
 }
 
@@ -73,10 +74,10 @@ enum Outcome {
     RowsTooShort,
 }
 
-impl Pass {
+impl<'a> Pass<'a> {
     fn new(
-        input: &[Term],
-        operator: &Operator,
+        input: &'a [Term],
+        operator: &'a Operator,
         starts: Option<&Term>,
         output: &dyn Fn(&Running) -> Result<Terms>,
     ) -> Result<Self> {
@@ -88,13 +89,13 @@ impl Pass {
         let Some(starts) = starts else {
             return Ok(Self {
                 input: input.into(),
-                operator: operator.clone(),
+                operator: Cow::Borrowed(operator),
                 output: output(&running)?,
             });
         };
         running.has_previous = running.has_previous.with(Function::And, &starts.not());
         let input = [input, &[starts.clone().cast(Type::U32)]].concat().into();
-        Ok(Self { input, operator: operator.segmented(), output: output(&running)? })
+        Ok(Self { input, operator: Cow::Owned(operator.segmented()), output: output(&running)? })
     }
 
     fn run(&self, domain: Domain<'_>) -> Result<Outcome> {

@@ -2,9 +2,9 @@
 
 use super::World;
 use super::agreement::Elements;
+use crate::engine::Aggregate;
 use crate::error::error;
 use crate::layout::check_axis;
-use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::types::{Operation, same_class};
 use crate::term::{Formula, Storage, Term};

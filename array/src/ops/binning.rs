@@ -3,13 +3,13 @@
 use super::create::generate;
 use super::evaluate::eval;
 use super::indices::Placement;
-use super::reductions::Aggregate;
 use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::transfer::read;
 use super::types::Operation;
 use super::value::{Value, integer_range};
 use super::{gather, transfer};
+use crate::engine::Aggregate;
 use crate::error::ensure;
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};

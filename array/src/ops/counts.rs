@@ -8,11 +8,6 @@ use crate::{Queue, Result, scheduler};
 use cluda_kernels::ir::Function::{And, Lt, Sub};
 use cluda_kernels::ir::Type;
 
-/// The narrower of `u32` and `u64` that can count this far.
-pub(super) fn counter(most: usize) -> Type {
-    if u32::try_from(most).is_ok() { Type::U32 } else { Type::U64 }
-}
-
 /// One less than a count.
 pub(super) fn before(count: &Term) -> Term {
     count.with(Sub, &Term::scalar(1u8).cast(count.ty()))

@@ -143,6 +143,11 @@ pub(super) fn apart_from(elements: &View, value: Formula) -> Result<Formula> {
     }
 }
 
+/// The same for a kernel that reads each point before it writes that point, so that only a read of other points takes a copy.
+pub(super) fn readable_in_place(to: &View, value: Formula) -> Result<Formula> {
+    if reads_other_points(from_ref(&value.term), to) { apart_from(to, value) } else { Ok(value) }
+}
+
 /// Whether a value might read any of some elements.
 pub(super) fn may_read(value: &Term, elements: &View) -> bool {
     Depth::Sources.in_order(from_ref(value)).any(|term| may_meet(term, elements))
@@ -171,10 +176,10 @@ pub(super) fn views<'a>(all: impl IntoIterator<Item = &'a Storage>) -> SmallVec<
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Aggregate;
     use crate::ops::gather::{Beyond, shift};
     use crate::ops::indices::Placement;
     use crate::ops::join::{Join, JoinAxis};
-    use crate::ops::reductions::Aggregate;
     use crate::ops::scans::Cumulative;
     use crate::ops::scatter::Combine;
     use crate::{Array, Device, s};

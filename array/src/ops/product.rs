@@ -1,7 +1,7 @@
 //! Matrix products.
 
-use super::reductions::Aggregate;
 use super::types::Operation;
+use crate::engine::Aggregate;
 use crate::engine::Product;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_shape};

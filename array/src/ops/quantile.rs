@@ -2,13 +2,12 @@
 //!
 //! Each is made of two neighbours in the sorted row, and is NaN if the row's last element is.
 
-use super::counts::counter;
 use super::sorting::{key, sort_rows};
 use super::types::Operation;
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::Dims;
-use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View};
+use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View, counter};
 use crate::{Axes, Result, engine, floats, scheduler};
 use cluda_kernels::ir::Function::{Add, Gt, IsFinite, IsNan, Maximum, Minimum, Mul, Sub};
 use cluda_kernels::ir::Type;

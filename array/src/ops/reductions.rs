@@ -1,41 +1,17 @@
-//! The built-in reductions.
+//! Reductions: into arrays, or as formulas.
 
-use super::counts::counter;
 use super::evaluate::{assign, views};
 use super::types::Operation;
-use super::{norm, variance};
-use crate::engine::Reduction;
+use crate::engine::{Aggregate, Fold, Reduction};
 use crate::error::{ensure, error};
-use crate::layout::{Layout, copied};
+use crate::layout::copied;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, scheduler};
 use cluda_kernels::engines::reduce::TOTAL;
-use cluda_kernels::ir::Function::{self, *};
+use cluda_kernels::ir::Function::{Add, Mul};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
-
-/// A built-in reduction.
-#[derive(Clone, Copy, Debug, Hash)]
-pub(crate) enum Aggregate {
-    Sum,
-    Product,
-    Min,
-    Max,
-    ArgMin,
-    ArgMax,
-    Any,
-    All,
-    Count,
-    Mean,
-    Variance { ddof: usize },
-    Deviation { ddof: usize },
-    Norm,
-    NanSum,
-    NanMean,
-    NanMin,
-    NanMax,
-}
 
 impl Aggregate {
     pub(crate) const fn operation(self) -> Operation {
@@ -96,9 +72,9 @@ impl Aggregate {
 
     /// That formula's term.
     fn term(self, input: &Formula, set: AxisSet, ty: Type) -> Result<Term> {
-        let (state, operator) = self.fold(input.term.clone(), &input.shape, set)?;
+        let state = self.state(input.term.clone(), &input.shape, set)?;
         let count = set.points(&input.shape);
-        let finish = |total: &[Term]| self.finish(total, count).cast(ty);
+
         if count == 0 {
             let neutral = self.neutral().ok_or_else(|| {
                 let name = format!("{self:?}").to_lowercase();
@@ -109,103 +85,10 @@ impl Aggregate {
             })?;
             let total =
                 Terms::from_iter(state.iter().map(|field| Term::scalar(neutral).cast(field.ty())));
-            return Ok(finish(&total));
+            return Ok(self.finish(&total, count).cast(ty));
         }
-        Ok(folded(input, set, state, operator, |total| smallvec![finish(total)])?.remove(0))
+        Ok(folded(input, set, state, Fold::BuiltIn(self, ty))?.remove(0))
     }
-
-    /// The state at each point, and how to combine two.
-    pub(super) fn fold(
-        self,
-        value: Term,
-        shape: &[usize],
-        axes: AxisSet,
-    ) -> Result<(Terms, Operator)> {
-        let value = value.computed();
-        // Counting in 32 bits, where that is enough, is quicker.
-        let counter = counter(axes.points(shape));
-        let (function, field) = match self {
-            Self::Sum | Self::Mean => (Add, value),
-            Self::Product => (Mul, value),
-            Self::Min => (Minimum, value),
-            Self::Max => (Maximum, value),
-            Self::Any => (Or, value),
-            Self::All => (And, value),
-            Self::Count => (Add, value.cast(Type::Bool).cast(counter)),
-            Self::NanSum => (Add, or_zero(&value)),
-            Self::NanMean => {
-                let state: Terms =
-                    smallvec![value.map(IsNan, Type::Bool).not().cast(counter), or_zero(&value)];
-                return Ok((state.clone(), Operator::fieldwise(Add, &state)));
-            }
-            Self::NanMin | Self::NanMax => {
-                let beats = if matches!(self, Self::NanMin) { Lt } else { Gt };
-                let best = |a: &[Term], b: &[Term]| {
-                    let takes_b = b[0].compare(beats, &a[0]).with(Or, &a[0].map(IsNan, Type::Bool));
-                    smallvec![takes_b.select(&b[0], &a[0])]
-                };
-                let state: Terms = smallvec![value];
-                return Ok((state.clone(), Operator::commutative(&state, best)));
-            }
-            Self::Norm => {
-                let state = norm::squares(&value);
-                return Ok((state.clone(), Operator::fieldwise(Add, &state)));
-            }
-            Self::Variance { .. } | Self::Deviation { .. } => {
-                let state = variance::of_one(&value);
-                return Ok((state.clone(), Operator::commutative(&state, variance::combine)));
-            }
-            Self::ArgMin | Self::ArgMax => {
-                let indices = Layout::counting(shape, |axis| axes.contains(axis), 0)?;
-                let state: Terms = smallvec![value, Term::position(indices).cast(counter)];
-                let beats = if matches!(self, Self::ArgMin) { Lt } else { Gt };
-                let operator = Operator::commutative(&state, |a, b| first_best(a, b, beats));
-                return Ok((state, operator));
-            }
-        };
-        let operator = Operator::of(function, &field);
-        Ok((smallvec![field], operator))
-    }
-
-    /// Whether its result depends on the number of elements, beside their total.
-    pub(super) fn needs_count(self) -> bool {
-        matches!(self, Self::Mean | Self::Variance { .. } | Self::Deviation { .. })
-    }
-
-    /// The total of no elements, if there is one.
-    fn neutral(self) -> Option<u8> {
-        match self {
-            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax | Self::NanMin | Self::NanMax => {
-                None
-            }
-            Self::Product | Self::All => Some(1),
-            _ => Some(0),
-        }
-    }
-
-    /// The result, from the total of `count` elements.
-    fn finish(self, state: &[Term], count: usize) -> Term {
-        self.finish_with(state, |less| Term::scalar(count.saturating_sub(less) as u64))
-    }
-
-    /// The same, where `count_less` gives the number of elements less another, or zero.
-    pub(super) fn finish_with(self, state: &[Term], count_less: impl Fn(usize) -> Term) -> Term {
-        let total = &state[state.len() - 1];
-        let over = |count: Term| total.with(Div, &count.cast(total.ty()));
-        match self {
-            Self::Mean => over(count_less(0)),
-            Self::NanMean => over(state[0].clone()),
-            Self::Variance { ddof } => over(count_less(ddof)),
-            Self::Deviation { ddof } => over(count_less(ddof)).map(Sqrt, total.ty()),
-            Self::Norm => norm::root(state),
-            _ => total.clone(),
-        }
-    }
-}
-
-/// A value, or zero in place of NaN.
-fn or_zero(value: &Term) -> Term {
-    value.map(IsNan, Type::Bool).select(&Term::zero(value.ty()), value)
 }
 
 /// What `finish` makes of the fold of a state along some axes of a formula, as a formula that keeps those axes.
@@ -219,37 +102,30 @@ pub(super) fn defer_fold(
 ) -> Result<Formula> {
     let mut results = match axes.points(&points.shape) {
         0 => smallvec![if_empty()?],
-        _ => folded(points, axes, state, operator, |total| smallvec![finish(total)])?,
+        _ => {
+            let finish = smallvec![finish(&Term::state(&TOTAL, &state))];
+            folded(points, axes, state, Fold::Written { operator, finish })?
+        }
     };
     let (term, shape) = (results.remove(0), axes.collapsed(&points.shape));
     Ok(Formula { term, shape, queue: points.queue.clone(), closure: points.closure })
 }
 
 /// The same with any number of results, for rows that have some points.
-fn folded(
-    points: &Formula,
-    axes: AxisSet,
-    state: Terms,
-    operator: Operator,
-    finish: impl Fn(&[Term]) -> Terms,
-) -> Result<Terms> {
+fn folded(points: &Formula, axes: AxisSet, state: Terms, fold: Fold) -> Result<Terms> {
     // The placeholders of `update` stand for arrays, and those of an operator have no queue.
     if points.queue.is_none() {
         points.clone().outside_closures()?;
     }
     if axes.points(&points.shape) == 1 {
-        return Ok(finish(&state));
+        return Ok(fold.finish(&state, 1));
     }
-    let finish = finish(&Term::state(&TOTAL, &state));
     if points.shape.contains(&0) {
         // There are no rows, so any values of these types will do.
-        return Ok(finish.iter().map(|result| Term::zero(result.ty())).collect());
+        return Ok(fold.types().map(Term::zero).collect());
     }
     let is_overwritten = points.closure.is_some();
-    Term::results_of(
-        Reduction { shape: copied(&points.shape), axes, operator, finish, is_overwritten },
-        state,
-    )
+    Term::results_of(Reduction { shape: copied(&points.shape), axes, fold, is_overwritten }, state)
 }
 
 /// Folds a state along some axes of a formula, and gives a new array for each field. Those have the types of `if_empty`, which
@@ -265,26 +141,13 @@ pub(super) fn fold_fields(
     let results = points.uninit_like(if_empty, &shape)?;
     let kept = results.iter().map(|result| with_kept_axes(result, &points.shape, axes));
     let kept = kept.collect::<Result<Vec<_>>>()?;
-    let finish = |total: &[Term]| {
-        total.iter().zip(if_empty).map(|(field, like)| field.clone().cast(like.ty())).collect()
-    };
+    let total = Term::state(&TOTAL, &state).into_iter().zip(if_empty);
+    let finish = total.map(|(field, like)| field.cast(like.ty())).collect();
     let values = match set.points(&points.shape) {
         0 => if_empty.into(),
-        _ => folded(points, set, state, operator, finish)?,
+        _ => folded(points, set, state, Fold::Written { operator, finish })?,
     };
     scheduler::run_assignment(points.own_queue()?, &views(&kept), &values).map(|()| results)
-}
-
-/// Of two states of a value and its index, the one whose value `beats` the other's. NaN beats every
-/// number, and the lower index settles a tie.
-fn first_best(a: &[Term], b: &[Term], beats: Function) -> Terms {
-    let wins = |x: &Term, y: &Term| {
-        let only_nan = x.map(IsNan, Type::Bool).with(And, &y.map(IsNan, Type::Bool).not());
-        x.compare(beats, y).with(Or, &only_nan)
-    };
-    let holds_tie = wins(&a[0], &b[0]).not().with(And, &b[1].compare(Lt, &a[1]));
-    let takes_b = wins(&b[0], &a[0]).with(Or, &holds_tie);
-    b.iter().zip(a).map(|(b, a)| takes_b.select(b, a)).collect()
 }
 
 pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {

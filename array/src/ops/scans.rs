@@ -1,12 +1,12 @@
 //! Scans along an axis.
 
-use super::evaluate::apart_from;
-use super::reductions::Aggregate;
+use super::evaluate::readable_in_place;
 use super::types::Operation;
 use super::value::Value;
+use crate::engine::Aggregate;
 use crate::engine::{Domain, Running};
 use crate::error::ensure;
-use crate::layout::{Layout, check_axis};
+use crate::layout::{Layout, check_axis, few};
 use crate::term::{Formula, Operator, Storage, Term, Terms, view_all};
 use crate::{Along, Result, engine, scheduler};
 use cluda_kernels::ir::{Function, Type};
@@ -67,7 +67,7 @@ impl Cumulative {
 
     pub(crate) fn write(self, input: Formula, along: Along, out: &Storage) -> Result<()> {
         self.operation().check_into(&[input.ty()], out.ty())?;
-        self.run(apart_from(out, input)?, along, out)
+        self.run(readable_in_place(out, input)?, along, out)
     }
 
     fn run(self, input: Formula, along: Along, out: &Storage) -> Result<()> {
@@ -121,7 +121,7 @@ pub(super) fn scan_along(
         }
     }
     let stores = |running: &Running| {
-        Ok(outs.iter().zip(results(running)).map(|(out, value)| Term::store(out, value)).collect())
+        Ok(few(outs.iter().zip(results(running)).map(|(out, value)| Term::store(out, value))))
     };
     scheduler::run(&queue, |builder| {
         let state = scheduler::fit(builder, shape, &state, 2 * outs.len() + 1)?;

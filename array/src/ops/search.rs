@@ -1,15 +1,14 @@
 //! Finds where values fall among sorted ones.
 
-use super::counts::counter;
 use super::gather;
-use super::reductions::Aggregate;
 use super::scans::Cumulative;
 use super::transfer::read;
 use super::types::Operation;
+use crate::engine::Aggregate;
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Term};
+use crate::term::{Formula, Term, counter};
 use crate::{Along, Axes, Result};
 use cluda_kernels::ir::Function::{Add, Minimum, MulAdd, Precedes, PrecedesOrTies};
 use cluda_kernels::ir::Type;

@@ -1,21 +1,21 @@
 //! Scans and reductions that start afresh in each segment of a vector.
 
-use super::counts::{before, check_vector, counter, new_count, shortened, write_at};
+use super::counts::{before, check_vector, new_count, shortened, write_at};
 use super::evaluate::eval;
 use super::folds::TracedFold;
 use super::gather::Beyond;
 use super::indices::Placement;
-use super::reductions::Aggregate;
 use super::scans::Cumulative;
 use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::transfer::read;
 use super::types::Operation;
 use super::{create, gather};
+use crate::engine::Aggregate;
 use crate::engine::{Domain, Running, Segments};
 use crate::error::{ensure, error};
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Operator, Storage, Term, Terms};
+use crate::term::{Formula, Operator, Storage, Term, Terms, counter};
 use crate::{Axes, Result, engine, s, scheduler};
 use cluda_kernels::engines::segments::TILE;
 use cluda_kernels::ir::Function::{Add, And, Div, Eq, Gt, Maximum, Mul, Ne, Or, Sub};
@@ -88,8 +88,8 @@ impl SegmentOperator {
                 Ok((smallvec![value.clone().cast(operator.combined[0].ty())], operator.clone()))
             }
             Self::BuiltIn(aggregate, _) => {
-                let (mut state, operator) =
-                    aggregate.fold(value.clone(), &[len], AxisSet::only(0))?;
+                let mut state = aggregate.state(value.clone(), &[len], AxisSet::only(0))?;
+                let operator = aggregate.operator(&state);
                 if !aggregate.needs_count() {
                     return Ok((state, operator));
                 }

@@ -1,15 +1,15 @@
 //! Keeps some elements. Each of these is a scan that counts, with an output that scatters.
 
-use super::counts::{before, check_vector, counter, new_count, shortened, write_at};
+use super::counts::{before, check_vector, new_count, shortened, write_at};
 use super::gather::take_clamped;
-use super::reductions::Aggregate;
 use super::segments::key_changes;
 use super::types::Operation;
+use crate::engine::Aggregate;
 use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Operator, Storage, Term, Terms};
+use crate::term::{Formula, Operator, Storage, Term, Terms, counter};
 use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, Sub};
 use cluda_kernels::ir::Type;

@@ -1,9 +1,9 @@
 //! Softmax and its kin. Each subtracts the largest value first, so that no exponential overflows.
 
-use super::counts::counter;
-use super::reductions::{Aggregate, defer_fold};
+use super::reductions::defer_fold;
 use super::types::Operation;
-use crate::term::{Formula, Operator, Term, Terms};
+use crate::engine::Aggregate;
+use crate::term::{Formula, Operator, Term, Terms, counter};
 use crate::{Axes, Result};
 use cluda_kernels::ir::Function::{Add, Div, Eq, Exp, IsFinite, Log1p, Mul, Sub};
 use cluda_kernels::ir::Type;

@@ -1,12 +1,11 @@
 //! Stable sorts along an axis.
 
-use super::counts::counter;
 use super::types::Operation;
 use super::value::integer_range;
 use crate::engine::{Domain, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
-use crate::term::{Builder, Formula, Storage, Term, Terms, View, view_all};
+use crate::term::{Builder, Formula, Storage, Term, Terms, View, counter, view_all};
 use crate::{Result, engine, scheduler};
 use cluda_kernels::engines::radix::ITEM;
 use cluda_kernels::ir::{Family, Function, Type};

@@ -2,15 +2,15 @@
 //!
 //! Each way narrows a row down to some candidates, which stay in their order so that ties are settled as in a sort.
 
-use super::counts::{before, counter};
+use super::counts::before;
 use super::gather::{self, Beyond};
-use super::reductions::Aggregate;
 use super::sorting::{Sorting, key, sort_rows};
 use super::types::Operation;
+use crate::engine::Aggregate;
 use crate::engine::{Domain, Nth};
 use crate::error::ensure;
 use crate::layout::{Dims, MAX_RANK, check_axis};
-use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View};
+use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View, counter};
 use crate::{Axes, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, And, Eq, Le, Lt, Minimum, Mul, Or, Shr};
 use cluda_kernels::ir::Type;

@@ -1,7 +1,7 @@
 //! One element on the host, of a type that is known only at run time.
 
 use super::transfer::download;
-use crate::runtime::Bytes;
+use crate::term::Bytes;
 use crate::term::{Storage, Term};
 use crate::{Element, Result, floats};
 use cluda_kernels::ir::{Family, Type};

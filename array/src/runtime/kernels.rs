@@ -77,7 +77,7 @@ impl Device {
 /// Lists the plans that have no kernel yet, with those that make a schedule's tables.
 #[inline]
 fn add_missing<'a>(schedule: &'a Schedule, missing: &mut Vec<&'a Planned>) {
-    for step in schedule.steps.iter().filter(|step| step.plan.kernel.get().is_none()) {
+    for step in schedule.steps.iter().filter(|step| !step.plan.is_compiled()) {
         missing.push(&step.plan);
     }
     for making in schedule.tables.iter().filter_map(|table| table.then.as_deref()) {

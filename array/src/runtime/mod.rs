@@ -40,8 +40,6 @@ pub(crate) use memory::Use;
 pub use queue::Queue;
 pub(crate) use recorder::{Rights, check_not_recording};
 pub use schedule::Explanation;
-pub(crate) use schedule::{
-    Arguments, Buffer, Bytes, InPlace, Indices, Line, Scalar, Schedule, Step, Table,
-};
+pub(crate) use schedule::{Arguments, Buffer, InPlace, Line, Schedule, Step, Table, Value};
 pub(crate) use submit::{Mapping, Player};
 pub(crate) use timeline::Timeline;

@@ -1,10 +1,10 @@
 //! Takes work through the scheduler to a queue: to be run, to be compiled, or only to be explained.
 
 use super::structure::Structure;
-use super::{assign, is_one_kernel, store};
-use crate::layout::few;
+use super::{assign, is_one_kernel, stores};
+
 use crate::runtime::{Arguments, Buffer, Call, Compiled};
-use crate::term::{Builder, Term, View};
+use crate::term::{Builder, Term, View, try_launch_at_once};
 use crate::{Device, Explanation, Queue, Result};
 use std::sync::Arc;
 
@@ -21,7 +21,9 @@ pub(crate) fn run(queue: &Queue, add_steps: impl Fn(&Builder<'_>) -> Result<()>)
         add_steps(&builder)?;
         let (schedule, operands) = builder.finish();
         if device.compile_schedule(schedule)? == Compiled::Ready {
-            let arguments = Arguments { memory: few(operands), ..Arguments::default() };
+            let mut arguments = Arguments::default();
+            arguments.memory.reserve(operands.len());
+            operands.iter().for_each(|operand| arguments.memory.push(operand));
             // SAFETY: those are the arguments that the schedule was made for.
             return unsafe { queue.run(schedule, &arguments) };
         }
@@ -34,10 +36,12 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
     let device = queue.device();
     // One launch is found as quickly by its own signature, which serves operands wherever they start.
     if is_one_kernel(device.info(), to, values) {
-        return run(queue, |builder| {
-            store(builder, to, values);
-            Ok(())
-        });
+        let may_skip = !to[0].shape().contains(&0) && !device.compiler().profiles;
+        // SAFETY: as in `store`.
+        if may_skip && unsafe { try_launch_at_once(queue, to[0].shape(), &stores(to, values)) }? {
+            return Ok(());
+        }
+        return run(queue, |builder| assign(builder, to, values));
     }
     // A profile names the lines of this call, which a structure leaves out.
     let mut structure = Structure::empty();

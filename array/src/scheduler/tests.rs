@@ -1,14 +1,14 @@
 //! Schedules for an H100 that is not there.
 
 use super::calls::evaluate;
-use crate::engine::{Fourier, Product, Reduction, Transform};
+use crate::engine::{Aggregate, Fold, Fourier, Product, Reduction, Transform};
 use crate::layout::Dims;
 use crate::runtime::{Buffer, Planner, Schedule};
-use crate::term::{Builder, Formula, Operator, Term, View};
+use crate::term::{Builder, Formula, Term, View};
 use cluda_hal::{Api, DeviceId, DeviceInfo, DeviceKind, FloatMode};
 use cluda_kernels::engines::product::Multiply;
-use cluda_kernels::engines::reduce::TOTAL;
-use cluda_kernels::ir::Function::{self, Add, Exp, Maximum, Mul, Sub};
+
+use cluda_kernels::ir::Function::{self, Add, Exp, Mul, Sub};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::{AxisSet, KernelShape, Target};
 use smallvec::smallvec;
@@ -74,12 +74,11 @@ fn product(a: &Formula, b: &Formula) -> Formula {
 }
 
 /// A fold of each row, which keeps its axis.
-fn over_rows(function: Function, value: &Formula) -> Formula {
+fn over_rows(aggregate: Aggregate, value: &Formula) -> Formula {
     let reduction = Reduction {
         shape: value.shape.clone(),
         axes: AxisSet::only(1),
-        operator: Operator::of(function, &value.term),
-        finish: smallvec![Term::state_field(&TOTAL, 0, value.ty())],
+        fold: Fold::BuiltIn(aggregate, value.ty()),
         is_overwritten: false,
     };
     let total = Term::results_of(reduction, smallvec![value.term.clone()]).unwrap().remove(0);
@@ -101,8 +100,8 @@ fn transform(value: &Formula, is_inverse: bool) -> Formula {
 }
 
 fn softmax(x: &Formula) -> Formula {
-    let exponentials = exp(&with(x, Sub, &over_rows(Maximum, x)));
-    with(&exponentials, Function::Div, &over_rows(Add, &exponentials))
+    let exponentials = exp(&with(x, Sub, &over_rows(Aggregate::Max, x)));
+    with(&exponentials, Function::Div, &over_rows(Aggregate::Sum, &exponentials))
 }
 
 #[test]
@@ -168,7 +167,8 @@ fn a_primitive_that_several_kernels_need_is_materialised() {
 
 #[test]
 fn the_primitive_that_saves_the_most_traffic_leads_its_kernel() {
-    let normed = with(&product(&matrix(0), &matrix(1)), Mul, &over_rows(Add, &matrix(0)));
+    let normed =
+        with(&product(&matrix(0), &matrix(1)), Mul, &over_rows(Aggregate::Sum, &matrix(0)));
     let schedule = schedule(&[normed]);
     assert_eq!(
         (engines(&schedule), &schedule.temporaries[..]),

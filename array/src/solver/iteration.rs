@@ -1,9 +1,10 @@
 //! The steps of conjugate gradients, which never wait for the device.
 
 use super::system::{Preconditioning, System};
+use crate::engine::Aggregate;
 use crate::ops::create::generate;
 use crate::ops::evaluate::{Aliasing, assign, assign_all};
-use crate::ops::reductions::{Aggregate, sums};
+use crate::ops::reductions::sums;
 use crate::ops::transfer::read;
 use crate::ops::value::Value;
 use crate::runtime::{Player, Rights};

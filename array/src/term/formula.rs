@@ -257,3 +257,17 @@ impl Term {
         Self::apply(Function::Complex, self.ty(), parts)
     }
 }
+
+/// Like [`Formula::load`], with nothing to copy.
+impl From<Storage> for Formula {
+    #[inline]
+    fn from(storage: Storage) -> Self {
+        let (view, queue) = storage.into_parts();
+        Self {
+            shape: copied(view.shape()),
+            term: Term::from(view),
+            queue: Some(queue),
+            closure: None,
+        }
+    }
+}

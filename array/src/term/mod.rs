@@ -1,4 +1,4 @@
-//! The untyped values behind arrays and expressions. Nothing here launches anything.
+//! The untyped values behind arrays and expressions.
 //!
 //! A [`View`] is some elements in memory, and a [`Storage`] is a view with a queue. A [`Term`] is a value at each point, made
 //! of other terms, and a [`Formula`] is a term with its shape and queue. A [`Builder`] lowers terms to a schedule's steps.
@@ -20,7 +20,7 @@ mod storage;
 mod view;
 mod walk;
 
-pub(crate) use builder::Builder;
+pub(crate) use builder::{Builder, try_launch_at_once};
 pub(crate) use cost::{instructions, own_instructions};
 pub(crate) use deferred::{Access, Leaf};
 pub(crate) use formula::{Closure, Formula};
@@ -34,13 +34,16 @@ pub(crate) use view::{Memory, View};
 pub(crate) use walk::{Depth, in_order, rewrite, view_all};
 
 use crate::layout::{Layout, few};
-use crate::runtime::{Bytes, Line};
+use crate::runtime::Line;
 use crate::{Element, Result, floats};
 use cluda_kernels::ir::{Family, Function, Routine, StateVariable, Type, Variable};
 use recycling::{Parts, SharedParts};
 use smallvec::{SmallVec, smallvec};
 use std::convert::Infallible;
 use std::sync::Arc;
+
+/// The bytes of one value.
+pub(crate) type Bytes = SmallVec<[u8; 16]>;
 
 pub(crate) type Terms = SmallVec<[Term; 3]>;
 
@@ -406,4 +409,9 @@ pub(crate) fn with_fields(
         _ => Ok(term.with_args(args)),
     });
     terms
+}
+
+/// The narrower of `u32` and `u64` that can count this far.
+pub(crate) fn counter(most: usize) -> Type {
+    if u32::try_from(most).is_ok() { Type::U32 } else { Type::U64 }
 }

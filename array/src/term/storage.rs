@@ -40,6 +40,11 @@ impl Storage {
         Ok(Self { view: View::filling(ty, shape, order, allocate)?, queue: queue.clone() })
     }
 
+    #[inline]
+    pub(super) fn into_parts(self) -> (View, Queue) {
+        (self.view, self.queue)
+    }
+
     pub(crate) fn view(&self) -> &View {
         &self.view
     }

@@ -1,5 +1,6 @@
 //! Elements in memory, whether that exists or a schedule will allocate it.
 
+use super::{Kind, Term, Terms};
 use crate::error::ensure;
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Buffer};
@@ -132,5 +133,13 @@ impl View {
     /// The same elements, in row-major order, under another shape.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
         Ok(self.with_layout(self.layout.reshaped(shape)?))
+    }
+}
+
+/// A load.
+impl From<View> for Term {
+    #[inline]
+    fn from(View { memory, layout, ty }: View) -> Self {
+        Self::new(Kind::Load(memory, layout), ty, Terms::new())
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::error::ensure;
 use crate::ops::image::Pixels;
-use crate::runtime::{Bytes, Use};
-use crate::term::Storage;
+use crate::runtime::Use;
+use crate::term::{Bytes, Storage};
 use crate::{Array, ArrayView, ArrayViewMut, Element, Queue, Result, Sampling};
 use cluda_kernels::ir::{CType, Family, Type};
 use std::fmt;

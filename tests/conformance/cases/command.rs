@@ -149,7 +149,7 @@ fn a_setting_prints_each_kernels_time_and_bandwidth(device: &Device) -> Outcome 
     );
     assert!(said.succeeded && said.err.lines().count() > 2500);
     assert!(line.contains("heat.rs:"), "{line}");
-    assert!(said.err.lines().all(|launch| launch.contains("heat.rs:")), "{:.500}", said.err);
+    assert_eq!(said.err.lines().find(|launch| !launch.contains(" array/examples/")), None);
     assert_eq!(run(example("monte_carlo", device).env("CLUDA_PROFILE", "0")).err, "");
     Ok(())
 }

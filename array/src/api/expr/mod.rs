@@ -275,9 +275,9 @@ macro_rules! operands {
 }
 
 operands! {
-    Array<T>: |array| Ok(Formula::load(&array.storage));
+    Array<T>: |array| Ok(Formula::from(array.storage));
     &'a Array<T>: |array| Ok(Formula::load(&array.storage));
-    ArrayView<'a, T>: |view| Ok(Formula::load(&view.storage));
+    ArrayView<'a, T>: |view| Ok(Formula::from(view.storage));
     &ArrayView<'a, T>: |view| Ok(Formula::load(&view.storage));
     &'a ArrayViewMut<'_, T>: |view| Ok(Formula::load(&view.storage));
     &Expr<'a, T>: |expr| expr.formula.clone();

@@ -24,10 +24,10 @@ use super::expr::{Expr, IntoExpr, Traced, trace_operator};
 use super::over::Over;
 use super::segmented::Segmented;
 
+use crate::engine::Aggregate;
 use crate::ops::fourier::Signal;
 use crate::ops::indices::Placement;
 use crate::ops::quantile::{Wanted, quantiles};
-use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::segments::{SegmentOperator, Segmentation};
 use crate::ops::select::Selection;

@@ -3,9 +3,14 @@
 //! One runs alone on the `reduce` engine. Several along the same rows share a kernel of the `rows` engine, as its [`stages`]. A
 //! short one can be [`unrolled`] into elementwise terms.
 
+mod aggregate;
+mod norm;
 mod rows;
 mod stages;
 mod unrolled;
+mod variance;
+
+pub(crate) use aggregate::Aggregate;
 
 use super::domain::Domain;
 use super::reduce::reduce;
@@ -18,18 +23,52 @@ use crate::term::{
 };
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::{AxisSet, Rates, Target};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
+use std::mem::discriminant;
 
 /// The fold of a state along some axes, which the results keep with one point each. Its inputs are the state's fields.
 pub(crate) struct Reduction {
     /// The shape of its input, which has some points.
     pub(crate) shape: Dims,
     pub(crate) axes: AxisSet,
-    pub(crate) operator: Operator,
-    /// Its results, in terms of the fields of [`TOTAL`](cluda_kernels::engines::reduce::TOTAL).
-    pub(crate) finish: Terms,
+    pub(crate) fold: Fold,
     /// Whether it reads what its consumer overwrites, so that a row must be folded before any of it is written.
     pub(crate) is_overwritten: bool,
+}
+
+/// How a reduction combines states, and what it makes of their total.
+pub(crate) enum Fold {
+    /// It has one result, of this type. Its terms are made only if it has to be scheduled, which spares most calls their cost.
+    BuiltIn(Aggregate, Type),
+    /// The results are in terms of the fields of [`TOTAL`](cluda_kernels::engines::reduce::TOTAL).
+    Written { operator: Operator, finish: Terms },
+}
+
+impl Fold {
+    /// The types of the results.
+    pub(crate) fn types(&self) -> impl Iterator<Item = Type> {
+        let (one, written) = match self {
+            Self::BuiltIn(_, ty) => (Some(*ty), &[][..]),
+            Self::Written { finish, .. } => (None, &finish[..]),
+        };
+        one.into_iter().chain(written.iter().map(Term::ty))
+    }
+
+    /// The results, given the total of so many points.
+    pub(crate) fn finish(&self, total: &[Term], count: usize) -> Terms {
+        match self {
+            Self::BuiltIn(aggregate, ty) => smallvec![aggregate.finish(total, count).cast(*ty)],
+            Self::Written { finish, .. } => with_fields(finish, |_, field| total[field].clone()),
+        }
+    }
+
+    /// The operator on states like this one.
+    fn operator(&self, state: &[Term]) -> Operator {
+        match self {
+            Self::BuiltIn(aggregate, _) => aggregate.operator(state),
+            Self::Written { operator, .. } => operator.clone(),
+        }
+    }
 }
 
 impl Reduction {
@@ -43,7 +82,7 @@ impl Reduction {
 
     /// Its results, given the total of a row.
     fn results_from(&self, total: &[Term]) -> Terms {
-        with_fields(&self.finish, |_, field| total[field].clone())
+        self.fold.finish(total, self.row_len())
     }
 
     fn domain_in<'a>(&'a self, scheduler: &'a dyn Scheduling) -> Domain<'a> {
@@ -53,7 +92,7 @@ impl Reduction {
 
 impl Primitive for Reduction {
     fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
-        few(self.finish.iter().map(|result| (result.ty(), self.kept_shape())))
+        few(self.fold.types().map(|ty| (ty, self.kept_shape())))
     }
 
     fn domain(&self) -> Dims {
@@ -62,7 +101,7 @@ impl Primitive for Reduction {
 
     fn instructions(&self, state: &[Term], rates: &Rates) -> f64 {
         let at_each_point =
-            instructions(state, rates) + instructions(&self.operator.combined, rates);
+            instructions(state, rates) + instructions(&self.fold.operator(state).combined, rates);
         self.shape.iter().product::<usize>() as f64 * at_each_point as f64
     }
 
@@ -75,20 +114,24 @@ impl Primitive for Reduction {
     }
 
     fn describe(&self, words: &mut Words) {
-        let Operator { combined, commutative, is_segmented } = &self.operator;
-        let counts = (combined.len(), self.finish.len());
-        words.push_fields(&(
-            &self.shape,
-            self.axes,
-            commutative,
-            is_segmented,
-            self.is_overwritten,
-            counts,
-        ));
+        words.push_fields(&(&self.shape, self.axes, self.is_overwritten, discriminant(&self.fold)));
+        match &self.fold {
+            // The type is that of the term that holds it.
+            Fold::BuiltIn(aggregate, _) => words.push_fields(aggregate),
+            Fold::Written {
+                operator: Operator { combined, commutative, is_segmented },
+                finish,
+            } => {
+                words.push_fields(&(combined.len(), commutative, is_segmented, finish.len()));
+            }
+        }
     }
 
     fn own_terms(&self) -> [&[Term]; 2] {
-        [&self.operator.combined, &self.finish]
+        match &self.fold {
+            Fold::BuiltIn(..) => [&[], &[]],
+            Fold::Written { operator, finish } => [&operator.combined, finish],
+        }
     }
 
     fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()> {
@@ -104,7 +147,7 @@ impl Primitive for Reduction {
         // A reduction in several passes has a stream of its own for each field.
         let state =
             scheduler.fit(&self.shape, source.args(), results.len() + source.args().len())?;
-        reduce(self.domain_in(scheduler), &state, &self.operator, |total| {
+        reduce(self.domain_in(scheduler), &state, &self.fold.operator(&state), |total| {
             stores(self.results_from(total))
         })
     }

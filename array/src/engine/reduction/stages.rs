@@ -101,12 +101,13 @@ impl Stages<'_> {
             Term::state_field(&names.total, number as u8, field.ty())
         };
         let results = reduction.results_from(&Terms::from_iter((first..).zip(&state).map(field)));
+        let operator = reduction.fold.operator(&state);
         match self.all.get_mut(number) {
             Some(stage) => {
                 stage.state.extend(state);
-                stage.operator = stage.operator.beside(&reduction.operator);
+                stage.operator = stage.operator.beside(&operator);
             }
-            None => self.all.push(Stage { state, operator: reduction.operator.clone() }),
+            None => self.all.push(Stage { state, operator }),
         }
         self.joined.push(Joined { source: source.clone(), results, needs: number + 1 });
         Ok(self.joined.last().cloned())

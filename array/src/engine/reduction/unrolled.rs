@@ -47,9 +47,10 @@ pub(super) fn results(reduction: &Reduction, state: &[Term]) -> Result<Terms> {
     let mut states = (0..reduction.row_len())
         .map(|index| state_at(reduction, &state, index))
         .collect::<Result<Vec<_>>>()?;
+    let operator = reduction.fold.operator(&state);
     while states.len() > 1 {
         let combine = |pair: &[Terms]| match pair {
-            [left, right] => reduction.operator.apply(left, right),
+            [left, right] => operator.apply(left, right),
             _ => pair[0].clone(),
         };
         states = states.chunks(2).map(combine).collect();

@@ -1,10 +1,10 @@
 //! Convolutions as sums of products.
 
 use super::flipped;
+use crate::engine::Aggregate;
 use crate::layout::Layout;
 use crate::ops::fourier::Period;
 use crate::ops::gather::{Beyond, window};
-use crate::ops::reductions::Aggregate;
 use crate::term::{Formula, Kind, Term, Terms};
 use crate::{Order, Result};
 use cluda_kernels::ir::Function::{DirectSum, Mul, NonFiniteSum};

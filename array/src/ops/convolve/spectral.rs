@@ -5,10 +5,11 @@
 //! touch, and any that have overflowed all the same.
 
 use super::direct::{InMemory, Overlap};
+use crate::engine::Aggregate;
 use crate::layout::Dims;
 use crate::ops::fourier::{FftNorm, Period, Signal, backwards, forwards};
 use crate::ops::gather::{Beyond, window};
-use crate::ops::reductions::{Aggregate, defer_fold};
+use crate::ops::reductions::defer_fold;
 use crate::term::{Formula, Kind, Operator, Term, Terms};
 use crate::{Axes, Result};
 use cluda_kernels::ir::Function::{

@@ -129,3 +129,10 @@ impl From<Plan> for Planned {
         }
     }
 }
+
+impl Planned {
+    #[inline]
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.kernel.get().is_some()
+    }
+}

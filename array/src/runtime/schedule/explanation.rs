@@ -30,7 +30,7 @@ impl Schedule {
         let mut held_bytes = 0usize;
         let mut launches = Vec::new();
         for step in &self.steps {
-            for temporary in step.temporaries() {
+            for temporary in step.temporaries(&self.buffers) {
                 if !std::mem::replace(&mut is_allocated[temporary], true) {
                     held_bytes = held_bytes.saturating_add(self.temporaries[temporary]);
                 }

@@ -1,6 +1,6 @@
 //! Lets temporaries whose lifetimes do not overlap share their memory, by a linear scan over the steps.
 
-use super::{Buffer, Schedule, Step};
+use super::{Buffer, Schedule};
 
 impl Schedule {
     /// Renumbers the temporaries, so that a new one takes over from one of its size that its first step may overwrite, or
@@ -17,16 +17,17 @@ impl Schedule {
 
     fn renumber_temporaries(&mut self) {
         let sizes = std::mem::take(&mut self.temporaries);
-        let last_uses = last_uses(&self.steps, sizes.len());
+        let last_uses = self.last_uses(sizes.len());
         let mut renumbered: Vec<Option<usize>> = vec![None; sizes.len()];
         // The new numbers of those that died in the step before.
         let mut just_dead = Vec::new();
         for (now, step) in self.steps.iter_mut().enumerate() {
-            let mut dying =
-                Vec::from_iter(step.temporaries().filter(|&old| last_uses[old] == Some(now)));
+            let mut dying = Vec::from_iter(
+                step.temporaries(&self.buffers).filter(|&old| last_uses[old] == Some(now)),
+            );
             dying.sort_unstable();
             dying.dedup();
-            for old in step.temporaries() {
+            for old in step.temporaries(&self.buffers) {
                 if renumbered[old].is_some() {
                     continue;
                 }
@@ -48,7 +49,7 @@ impl Schedule {
                 }));
             }
             just_dead = dying.iter().filter_map(|&old| renumbered[old]).collect();
-            for (buffer, _) in &mut step.buffers {
+            for (buffer, _) in &mut self.buffers[step.buffers.clone()] {
                 if let Buffer::Temporary(number) = buffer {
                     *number = renumbered[*number].expect("it was numbered at its first use");
                 }
@@ -58,22 +59,22 @@ impl Schedule {
     }
 
     fn note_releases(&mut self) {
-        let last_uses = last_uses(&self.steps, self.temporaries.len());
+        let last_uses = self.last_uses(self.temporaries.len());
         for (temporary, last_use) in last_uses.into_iter().enumerate() {
             self.steps[last_use.expect("only temporaries in use are kept")]
                 .releases
                 .push(temporary);
         }
     }
-}
 
-/// The last step that uses each of so many temporaries.
-fn last_uses(steps: &[Step], count: usize) -> Vec<Option<usize>> {
-    let mut last_uses = vec![None; count];
-    for (now, step) in steps.iter().enumerate() {
-        for temporary in step.temporaries() {
-            last_uses[temporary] = Some(now);
+    /// The last step that uses each of so many temporaries.
+    fn last_uses(&self, count: usize) -> Vec<Option<usize>> {
+        let mut last_uses = vec![None; count];
+        for (now, step) in self.steps.iter().enumerate() {
+            for temporary in step.temporaries(&self.buffers) {
+                last_uses[temporary] = Some(now);
+            }
         }
+        last_uses
     }
-    last_uses
 }

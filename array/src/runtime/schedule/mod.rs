@@ -15,21 +15,20 @@ use super::allocation::Allocation;
 use super::compile::Planned;
 use super::memory::Use;
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
-
-/// The bytes of one value.
-pub(crate) type Bytes = SmallVec<[u8; 16]>;
-
-/// A kernel's last argument.
-pub(crate) type Indices = SmallVec<[u8; 96]>;
 
 /// A place in the user's source.
 pub(crate) type Line = &'static Location<'static>;
 
+/// Every call makes one or finds one, so the steps' arguments are in a few flat lists, whose memory can be reused.
 #[derive(Default)]
 pub(crate) struct Schedule {
-    pub(crate) steps: SmallVec<[Step; 1]>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) buffers: Vec<(Buffer, Use)>,
+    pub(crate) values: Vec<Value>,
+    pub(crate) constants: Vec<u8>,
     /// The size of each temporary, in bytes.
     pub(crate) temporaries: Vec<usize>,
     pub(crate) tables: Vec<Table>,
@@ -45,20 +44,20 @@ pub(crate) enum Buffer {
     Table(usize),
 }
 
-/// The value of a kernel's scalar parameter.
-pub(crate) enum Scalar {
-    /// The caller's, by its number.
-    Argument(usize),
-    Constant(Bytes),
+/// An argument that a kernel takes by value: a scalar, or its indices.
+pub(crate) enum Value {
+    /// The first bytes of one of the caller's scalars.
+    Argument { number: usize, len: usize },
+    /// Some of the schedule's constants.
+    Constant(Range<usize>),
 }
 
 /// One launch.
 pub(crate) struct Step {
     pub(crate) plan: Arc<Planned>,
-    /// The kernel's arguments, in order.
-    pub(crate) buffers: SmallVec<[(Buffer, Use); 4]>,
-    pub(crate) scalars: SmallVec<[Scalar; 2]>,
-    pub(crate) indices: Indices,
+    /// The kernel's arguments in order, by their places in the schedule's lists.
+    pub(crate) buffers: Range<usize>,
+    pub(crate) values: Range<usize>,
     /// The temporaries that it may write over others, should it be the last to read those.
     pub(crate) in_place: Vec<InPlace>,
     /// The temporaries that no later step uses.
@@ -78,21 +77,30 @@ pub(crate) struct InPlace {
 /// What a schedule is run on.
 #[derive(Default)]
 pub(crate) struct Arguments<'a> {
-    pub(crate) memory: SmallVec<[&'a Arc<Allocation>; 6]>,
-    pub(crate) scalars: SmallVec<[&'a [u8]; 6]>,
+    pub(crate) memory: SmallVec<[&'a Arc<Allocation>; 12]>,
+    pub(crate) scalars: SmallVec<[&'a [u8]; 12]>,
+}
+
+impl Schedule {
+    /// Empties it, and keeps its memory.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.steps.clear();
+        self.buffers.clear();
+        self.values.clear();
+        self.constants.clear();
+        self.temporaries.clear();
+        self.tables.clear();
+    }
 }
 
 impl Step {
-    /// A launch whose arguments are still to be added.
-    #[inline(always)]
-    pub(crate) fn new(plan: Arc<Planned>, line: Option<Line>) -> Self {
-        let (buffers, scalars, indices) = Default::default();
-        Self { plan, buffers, scalars, indices, in_place: Vec::new(), releases: Vec::new(), line }
-    }
-
-    /// The temporaries that it uses, perhaps with repeats.
-    fn temporaries(&self) -> impl Iterator<Item = usize> {
-        self.buffers.iter().filter_map(|&(buffer, _)| match buffer {
+    /// The temporaries that it uses, perhaps with repeats, given its schedule's buffers.
+    fn temporaries<'a>(
+        &self,
+        buffers: &'a [(Buffer, Use)],
+    ) -> impl Iterator<Item = usize> + use<'a> {
+        buffers[self.buffers.clone()].iter().filter_map(|&(buffer, _)| match buffer {
             Buffer::Temporary(number) => Some(number),
             _ => None,
         })

@@ -13,7 +13,10 @@ use std::sync::Arc;
 
 pub(super) const STATUS_WORD_BYTES: usize = 8;
 
-pub(super) type KernelArguments<'a> = SmallVec<[Argument<'a>; 16]>;
+/// The arguments that a launch can have without allocating.
+pub(super) const INLINE_ARGUMENTS: usize = 48;
+
+pub(super) type KernelArguments<'a> = SmallVec<[Argument<'a>; INLINE_ARGUMENTS]>;
 
 /// A launch of a compiled kernel on real memory.
 pub(super) struct Dispatch<'a> {
@@ -37,19 +40,24 @@ pub(super) struct Status {
 }
 
 impl Status {
-    /// A kernel's other arguments, with these two in their places.
-    pub(super) fn inserted<'a>(
+    /// Makes a call with a kernel's other arguments, and these two in their places.
+    #[inline]
+    pub(super) fn with_arguments<R>(
         self,
-        others: &[Argument<'a>],
-        words: &'a Buffer,
-        epoch: &'a i64,
-    ) -> KernelArguments<'a> {
-        let mut arguments = KernelArguments::from_slice(others);
-        // Devices are little-endian.
-        let epoch = Argument::Value(&bytemuck::bytes_of(epoch)[..self.epoch_bytes]);
-        arguments.insert(others.len() - 1, epoch);
-        arguments.insert(self.other_buffers, Argument::Buffer(words));
-        arguments
+        others: &[Argument<'_>],
+        (words, epoch): (&Buffer, i64),
+        call: impl FnOnce(&[Argument<'_>]) -> R,
+    ) -> R {
+        let (buffers, values) = others.split_at(self.other_buffers);
+        let (indices, scalars) = values.split_last().expect("a generated kernel takes indices");
+        let epoch = epoch.to_le_bytes();
+        let mut arguments = KernelArguments::new();
+        arguments.extend_from_slice(buffers);
+        arguments.push(Argument::Buffer(words));
+        arguments.extend_from_slice(scalars);
+        arguments.push(Argument::Value(&epoch[..self.epoch_bytes]));
+        arguments.push(*indices);
+        call(&arguments)
     }
 }
 

@@ -1,15 +1,16 @@
 //! Runs schedules and users' kernels, whichever [sink](super::sinks) their launches go to.
 
-use super::launch::{Dispatch, KernelArguments, Status};
+use super::launch::{Dispatch, INLINE_ARGUMENTS, KernelArguments, Status};
 use crate::Result;
 use crate::backend::{Argument, Kernel};
 use crate::layout::few;
 use crate::runtime::allocation::Allocation;
+use crate::runtime::compile::Planned;
 use crate::runtime::label::Label;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
 use crate::runtime::recorder;
-use crate::runtime::schedule::{Arguments, Buffer, Line, Scalar, Schedule, Table};
+use crate::runtime::schedule::{Arguments, Buffer, Line, Schedule, Table, Value};
 use cluda_hal::Launch;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -22,22 +23,23 @@ impl Queue {
     /// The arguments are those that the schedule was made for, or have the same structure.
     #[inline]
     pub(crate) unsafe fn run(&self, schedule: &Schedule, arguments: &Arguments<'_>) -> Result<()> {
-        let sink = self.sink()?;
         let mut tables = Vec::new();
         for table in &schedule.tables {
             tables.push(self.table(table)?);
         }
         let mut temporaries: SmallVec<[_; 8]> = few(schedule.temporaries.iter().map(|_| None));
         for step in &schedule.steps {
-            for &(buffer, _) in &step.buffers {
+            let buffers = &schedule.buffers[step.buffers.clone()];
+            for &(buffer, _) in buffers {
                 if let Buffer::Temporary(number) = buffer
                     && temporaries[number].is_none()
                 {
                     temporaries[number] = Some(self.allocate(schedule.temporaries[number], None)?);
                 }
             }
-            let (mut uses, mut values) = (SmallVec::<[_; 8]>::new(), KernelArguments::new());
-            for &(buffer, usage) in &step.buffers {
+            let (mut uses, mut values) =
+                (SmallVec::<[_; INLINE_ARGUMENTS]>::new(), KernelArguments::new());
+            for &(buffer, usage) in buffers {
                 let memory = match buffer {
                     Buffer::Argument(number) => arguments.memory[number],
                     Buffer::Temporary(number) => {
@@ -48,32 +50,16 @@ impl Queue {
                 uses.push((memory, usage));
                 values.push(Argument::Buffer(memory.buffer()));
             }
-            let plan = &*step.plan;
-            for (scalar, &len) in step.scalars.iter().zip(&plan.scalar_bytes) {
-                let bytes = match scalar {
-                    Scalar::Argument(number) => arguments.scalars[*number],
-                    Scalar::Constant(bytes) => bytes,
-                };
-                // An index is kept in 64 bits, and devices are little-endian.
-                values.push(Argument::Value(&bytes[..len]));
+            for value in &schedule.values[step.values.clone()] {
+                values.push(Argument::Value(match *value {
+                    // An index is kept in 64 bits, and devices are little-endian.
+                    Value::Argument { number, len } => &arguments.scalars[number][..len],
+                    Value::Constant(ref bytes) => &schedule.constants[bytes.clone()],
+                }));
             }
-            values.push(Argument::Value(&step.indices));
 
-            let dispatch = Dispatch {
-                label: Label { name: plan.key.name(), bytes: plan.traffic_bytes, line: step.line },
-                kernel: &plan.kernel.get().expect("the schedule has been compiled").kernel,
-                grid: &plan.grid,
-                arguments: &values,
-                uses: &uses,
-                status: plan.status_words.map(|words| Status {
-                    words,
-                    other_buffers: uses.len(),
-                    epoch_bytes: plan.key.index_bytes(),
-                }),
-                draws_random_values: plan.draws_random_values,
-            };
             // SAFETY: the arguments follow the key's parameters, and whoever added the step vouched for its accesses.
-            unsafe { sink.launch(self, &dispatch) }?;
+            unsafe { self.launch_plan(&step.plan, &uses, &values, step.line) }?;
             drop(uses);
             drop(values);
             for &number in &step.releases {
@@ -81,6 +67,36 @@ impl Queue {
             }
         }
         Ok(())
+    }
+
+    /// Launches the kernel of a plan that [has one](Planned::is_compiled).
+    ///
+    /// # Safety
+    /// The arguments are those of the plan's graph, and then its indices. The graph stays within them, and has no harmful race.
+    #[inline]
+    pub(crate) unsafe fn launch_plan(
+        &self,
+        plan: &Planned,
+        uses: &[(&Arc<Allocation>, Use)],
+        arguments: &[Argument<'_>],
+        line: Option<Line>,
+    ) -> Result<()> {
+        let status = |words| Status {
+            words,
+            other_buffers: uses.len(),
+            epoch_bytes: plan.key.index_bytes(),
+        };
+        let dispatch = Dispatch {
+            label: Label { name: plan.key.name(), bytes: plan.traffic_bytes, line },
+            kernel: &plan.kernel.get().expect("the plan has been compiled").kernel,
+            grid: &plan.grid,
+            arguments,
+            uses,
+            status: plan.status_words.map(status),
+            draws_random_values: plan.draws_random_values,
+        };
+        // SAFETY: the caller keeps the same contract.
+        unsafe { self.sink()?.launch(self, &dispatch) }
     }
 
     /// A table's memory, which is made at once if the device does not have it, even while a replay is being recorded.

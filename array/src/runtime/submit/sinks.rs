@@ -52,8 +52,8 @@ impl Sink for Live {
                 return dispatch.enqueue(queue, dispatch.arguments);
             };
             let mut shared = timeline.backlog.tile_status.lock();
-            let (words, epoch) = shared.next(driver, &timeline.queue, status.words)?;
-            dispatch.enqueue(queue, &status.inserted(dispatch.arguments, words, &epoch))
+            let words = shared.next(driver, &timeline.queue, status.words)?;
+            status.with_arguments(dispatch.arguments, words, |all| dispatch.enqueue(queue, all))
         })
     }
 }
@@ -69,9 +69,11 @@ impl Sink for Recorded {
                 return recording.launch(queue.context(), label, kernel, *grid, arguments, uses);
             };
             let (words, epoch) = recording.status(status.words)?;
-            let arguments = status.inserted(arguments, words.buffer(), &epoch);
+
             let uses = [uses, &[(&words, Use::Write)]].concat();
-            recording.launch(queue.context(), label, kernel, *grid, &arguments, &uses)
+            status.with_arguments(arguments, (words.buffer(), epoch), |all| {
+                recording.launch(queue.context(), label, kernel, *grid, all, &uses)
+            })
         })
     }
 }
@@ -103,7 +105,9 @@ impl Sink for Captured {
         // SAFETY: the caller vouches for the arguments, and `submit` orders both commands.
         queue.submit(dispatch, &uses, || unsafe {
             context.driver.clear(&timeline.queue, words.buffer())?;
-            dispatch.enqueue(queue, &status.inserted(dispatch.arguments, words.buffer(), &1))
+            status.with_arguments(dispatch.arguments, (words.buffer(), 1), |all| {
+                dispatch.enqueue(queue, all)
+            })
         })
     }
 }

@@ -5,29 +5,38 @@
 
 use super::Roots;
 use crate::layout::{Layout, check_broadcast};
-use crate::runtime::{Buffer, InPlace, Indices, Planned, Signature, Use};
+use crate::runtime::{Buffer, InPlace, Planned, Planner, Signature, Use};
 use crate::term::view::Memory;
 use crate::term::{Kind, Term};
 
+use cluda_kernels::engines::Request;
 use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
-use cluda_kernels::plan::{Axis, Job, NARROW_REACH, ORIGIN_ALIGNMENT};
+use cluda_kernels::plan::{Axis, Detour, Job, NARROW_REACH, ORIGIN_ALIGNMENT};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// What a launch's terms give its kernel, in the order of the parameters.
 #[derive(Default)]
 pub(super) struct Lowered<'a> {
-    streams: SmallVec<[Walked<'a>; 6]>,
-    pointers: SmallVec<[(&'a Memory, Pointer); 2]>,
-    scalars: SmallVec<[(&'a Term, &'a [u8]); 6]>,
+    streams: SmallVec<[Walked<'a>; 16]>,
+    pointers: SmallVec<[(&'a Memory, Pointer); 8]>,
+    scalars: SmallVec<[(&'a Term, &'a [u8]); 32]>,
     /// A bound on every offset and index, should any be beyond [`NARROW_REACH`].
     reach: u64,
 }
 
 impl<'a> Lowered<'a> {
-    /// Lowers a launch's terms, and writes a signature that covers all that its [`job`] is made of.
+    /// Lowers a launch's terms, and finds its plan by a signature that covers all that its [`job`] is made of.
     #[inline]
-    pub(super) fn sign(&mut self, signature: &mut Signature, shape: &[usize], roots: &Roots<'a>) {
-        Walk::over(roots, signature, self);
+    pub(super) fn plan(
+        &mut self,
+        planner: &Planner,
+        request: Request,
+        shape: &[usize],
+        roots: &Roots<'a>,
+    ) -> Result<Arc<Planned>, Detour> {
+        let mut signature = Signature::new(request);
+        Walk::over(roots, &mut signature, self);
         let words = signature.end_graph();
         words.extend([(self.reach > NARROW_REACH).into(), shape.len() as u64]);
         words.extend_from_slice(shape);
@@ -36,6 +45,7 @@ impl<'a> Lowered<'a> {
             walked.layout.describe_axes(words);
         }
         words.extend(self.pointers.iter().map(|(_, pointer)| pointer.written.into()));
+        planner.plan(&signature, || job(shape, roots))
     }
 
     #[inline]
@@ -49,21 +59,14 @@ impl<'a> Lowered<'a> {
         self.streams.iter().filter_map(of_stream).chain(pointers)
     }
 
-    /// No less than the number of those.
-    #[inline]
-    pub(super) fn memory_len(&self) -> usize {
-        self.streams.len() + self.pointers.len()
-    }
-
     #[inline]
     pub(super) fn scalars(&self) -> impl Iterator<Item = (&'a Term, &'a [u8])> {
         self.scalars.iter().copied()
     }
 
-    /// The kernel's last argument: a plan's indices, with each origin moved to where its stream really starts.
+    /// Moves each origin in a copy of a plan's indices to where its stream really starts.
     #[inline]
-    pub(super) fn write_indices(&self, plan: &Planned, bytes: &mut Indices) {
-        bytes.extend_from_slice(&plan.indices);
+    pub(super) fn move_origins(&self, plan: &Planned, bytes: &mut [u8]) {
         let width = plan.key.index_bytes();
         for (walked, &(field, planned)) in self.streams.iter().zip(&plan.origins) {
             let moved = walked.layout.offset() as i64 - walked.planned_origin();
@@ -98,7 +101,7 @@ impl<'a> Lowered<'a> {
 
 /// The job, and the bytes that it moves if each point's pointers reach new elements.
 #[cold]
-pub(super) fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
+fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
     let (mut graph, mut lowered) = (GraphWriter::default(), Lowered::default());
     Walk::over(roots, &mut graph, &mut lowered);
     let Lowered { streams, pointers, reach, .. } = lowered;
@@ -209,7 +212,7 @@ struct Walk<'a, 's, S> {
     nodes: Id,
     lowered: &'s mut Lowered<'a>,
     /// Terms that have several uses, by identity. There are too few for a map to pay.
-    shared: SmallVec<[(usize, Id); 16]>,
+    shared: SmallVec<[(usize, Id); 32]>,
 }
 
 impl<'a, 's, S: Sink> Walk<'a, 's, S> {

@@ -1,10 +1,13 @@
 //! Writes a schedule, one launch at a time. It needs no device, only a planner.
 
 mod lower;
+mod shortcut;
+
+pub(crate) use shortcut::try_launch_at_once;
 
 use super::view::{Memory, View};
 use super::{Term, in_order};
-use crate::runtime::{Allocation, Buffer, Line, Planner, Scalar, Schedule, Signature, Step, Table};
+use crate::runtime::{Allocation, Buffer, Line, Planner, Schedule, Step, Table, Value};
 use crate::{DeviceInfo, Result};
 use cluda_kernels::engines::Request;
 use cluda_kernels::engines::elementwise::ForEach;
@@ -12,8 +15,9 @@ use cluda_kernels::ir::{OUTPUT, Root, Type};
 use cluda_kernels::plan::{Detour, Target};
 use lower::Lowered;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The terms for each of a graph's roots. They fit in one kernel, so they are shallow enough to recurse into.
@@ -22,15 +26,27 @@ type Roots<'a> = [(&'static Root, &'a [Term])];
 
 pub(crate) struct Builder<'a> {
     planner: &'a Planner,
-    schedule: RefCell<Schedule>,
-    /// The memory that its steps have been given, in the order of its arguments.
-    operands: RefCell<SmallVec<[Arc<Allocation>; 4]>>,
+    draft: RefCell<Draft>,
     /// The numbers of the arguments that were [declared](Self::declare), by the addresses of allocations and scalar terms.
     declared: FxHashMap<usize, usize>,
     keeps_lines: bool,
     call: Option<Line>,
     /// The line that steps are being added for, if that is known.
     line: Cell<Option<Line>>,
+}
+
+#[derive(Default)]
+struct Draft {
+    schedule: Schedule,
+    /// The memory that its steps have been given, in the order of its arguments.
+    operands: Vec<Arc<Allocation>>,
+}
+
+/// The memory of a longer draft is not kept for the next.
+const MOST_SPARE_STEPS: usize = 256;
+
+thread_local! {
+    static SPARE: Cell<Draft> = Cell::default();
 }
 
 /// How far a schedule had come.
@@ -46,8 +62,7 @@ impl<'a> Builder<'a> {
     pub(crate) fn new(planner: &'a Planner) -> Self {
         Self {
             planner,
-            schedule: RefCell::default(),
-            operands: RefCell::default(),
+            draft: RefCell::new(SPARE.try_with(Cell::take).unwrap_or_default()),
             declared: FxHashMap::default(),
             keeps_lines: false,
             call: None,
@@ -85,7 +100,7 @@ impl<'a> Builder<'a> {
 
     /// Memory in row-major order, which lasts from the first step that uses it to the last.
     pub(crate) fn temporary(&self, ty: Type, shape: &[usize]) -> Result<View> {
-        let temporaries = &mut self.schedule.borrow_mut().temporaries;
+        let temporaries = &mut self.draft.borrow_mut().schedule.temporaries;
         let view = View::planned(Buffer::Temporary(temporaries.len()), ty, shape)?;
         temporaries.push(view.byte_len());
         Ok(view)
@@ -93,7 +108,7 @@ impl<'a> Builder<'a> {
 
     /// The memory of a table of so many bytes.
     pub(crate) fn table(&self, table: Table, byte_len: usize) -> Memory {
-        let tables = &mut self.schedule.borrow_mut().tables;
+        let tables = &mut self.draft.borrow_mut().schedule.tables;
         let number = tables.iter().position(|known| known.key == table.key).unwrap_or_else(|| {
             tables.push(table);
             tables.len() - 1
@@ -116,28 +131,37 @@ impl<'a> Builder<'a> {
         roots: &Roots<'_>,
     ) -> Option<Detour> {
         let request = request.into();
-        let (mut signature, mut lowered) = (Signature::new(request), Lowered::default());
-        lowered.sign(&mut signature, shape, roots);
-        let plan = match self.planner.plan(&signature, || lower::job(shape, roots)) {
+        let mut lowered = Lowered::default();
+        let plan = match lowered.plan(self.planner, request, shape, roots) {
             Ok(plan) => plan,
             Err(detour) => return Some(detour),
         };
         let line = self.keeps_lines.then(|| self.line_of(roots)).flatten();
-        let schedule = &mut *self.schedule.borrow_mut();
-        // A step is large, so it is filled in where it stays.
-        schedule.steps.push(Step::new(plan, line));
-        let step = schedule.steps.last_mut().expect("it has just been added");
-        // A join has dozens, and growing to that many would take several allocations.
-        step.buffers.reserve(lowered.memory_len());
-        self.operands.borrow_mut().reserve(lowered.memory_len());
-        lowered
-            .memory()
-            .for_each(|(memory, usage)| step.buffers.push((self.buffer(memory), usage)));
-        lowered.scalars().for_each(|(term, bytes)| step.scalars.push(self.scalar(term, bytes)));
-        lowered.write_indices(&step.plan, &mut step.indices);
-        if request.can_run_in_place() && schedule.temporaries.len() > 1 {
-            step.in_place = lowered.in_place();
+        let Draft { schedule, operands } = &mut *self.draft.borrow_mut();
+        let (first_buffer, first_value) = (schedule.buffers.len(), schedule.values.len());
+        lowered.memory().for_each(|(memory, usage)| {
+            schedule.buffers.push((self.buffer(memory, operands), usage))
+        });
+        for ((term, bytes), &len) in lowered.scalars().zip(&plan.scalar_bytes) {
+            let value = match self.declared.get(&term.identity()) {
+                Some(&number) => Value::Argument { number, len },
+                None => Value::Constant(add_constant(&mut schedule.constants, &bytes[..len])),
+            };
+            schedule.values.push(value);
         }
+        let indices = add_constant(&mut schedule.constants, &plan.indices);
+        lowered.move_origins(&plan, &mut schedule.constants[indices.clone()]);
+        schedule.values.push(Value::Constant(indices));
+
+        let may_overwrite = request.can_run_in_place() && schedule.temporaries.len() > 1;
+        schedule.steps.push(Step {
+            plan,
+            buffers: first_buffer..schedule.buffers.len(),
+            values: first_value..schedule.values.len(),
+            in_place: if may_overwrite { lowered.in_place() } else { Vec::new() },
+            releases: Vec::new(),
+            line,
+        });
         None
     }
 
@@ -163,13 +187,13 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn checkpoint(&self) -> Checkpoint {
-        let Schedule { steps, temporaries, tables } = &*self.schedule.borrow();
+        let Schedule { steps, temporaries, tables, .. } = &self.draft.borrow().schedule;
         Checkpoint { steps: steps.len(), temporaries: temporaries.len(), tables: tables.len() }
     }
 
     /// Takes back all that has been added since a checkpoint. No term that was made since then may be used again.
     pub(crate) fn roll_back(&self, to: Checkpoint) {
-        let Schedule { steps, temporaries, tables } = &mut *self.schedule.borrow_mut();
+        let Schedule { steps, temporaries, tables, .. } = &mut self.draft.borrow_mut().schedule;
         steps.truncate(to.steps);
         temporaries.truncate(to.temporaries);
         tables.truncate(to.tables);
@@ -181,41 +205,33 @@ impl<'a> Builder<'a> {
         let seconds = |step: &Step| {
             rates.launch_seconds + step.plan.traffic_bytes as f64 / rates.bytes_per_second
         };
-        self.schedule.borrow().steps[start.steps..].iter().map(seconds).sum()
+        self.draft.borrow().schedule.steps[start.steps..].iter().map(seconds).sum()
     }
 
     /// The schedule, to which nothing more may be added, and the memory of its arguments unless those were declared.
     #[inline]
     pub(crate) fn finish(&mut self) -> (&Schedule, &[Arc<Allocation>]) {
-        self.schedule.get_mut().share_temporaries();
-        (self.schedule.get_mut(), self.operands.get_mut())
+        let Draft { schedule, operands } = self.draft.get_mut();
+        schedule.share_temporaries();
+        (schedule, operands)
     }
 
     pub(crate) fn into_schedule(mut self) -> Schedule {
         self.finish();
-        self.schedule.into_inner()
+        std::mem::take(&mut self.draft.get_mut().schedule)
     }
 
     #[inline]
-    fn buffer(&self, memory: &Memory) -> Buffer {
+    fn buffer(&self, memory: &Memory, operands: &mut Vec<Arc<Allocation>>) -> Buffer {
         match memory {
             Memory::Planned(planned) => planned.buffer,
             Memory::Allocated(allocation) if self.declared.is_empty() => {
-                let mut operands = self.operands.borrow_mut();
                 operands.push(allocation.clone());
                 Buffer::Argument(operands.len() - 1)
             }
             Memory::Allocated(allocation) => {
                 Buffer::Argument(self.declared[&Arc::as_ptr(allocation).addr()])
             }
-        }
-    }
-
-    #[inline]
-    fn scalar(&self, term: &Term, bytes: &[u8]) -> Scalar {
-        match self.declared.get(&term.identity()) {
-            Some(&number) => Scalar::Argument(number),
-            None => Scalar::Constant(SmallVec::from_slice(bytes)),
         }
     }
 
@@ -227,7 +243,25 @@ impl<'a> Builder<'a> {
         self.line
             .get()
             .or_else(own)
-            .or_else(|| self.schedule.borrow().steps.last()?.line)
+            .or_else(|| self.draft.borrow().schedule.steps.last()?.line)
             .or(self.call)
     }
+}
+
+impl Drop for Builder<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let draft = self.draft.get_mut();
+        draft.schedule.clear();
+        draft.operands.clear();
+        if draft.schedule.steps.capacity() <= MOST_SPARE_STEPS {
+            let _ = SPARE.try_with(|spare| spare.swap(Cell::from_mut(draft)));
+        }
+    }
+}
+
+#[inline]
+fn add_constant(constants: &mut Vec<u8>, bytes: &[u8]) -> Range<usize> {
+    constants.extend_from_slice(bytes);
+    constants.len() - bytes.len()..constants.len()
 }

@@ -2,6 +2,7 @@
 //!
 //! To compile next to nothing, an operation that launches at once is given no elements.
 
+use crate::engine::Aggregate;
 use crate::ops::evaluate::Aliasing;
 use crate::ops::folds::TracedFold;
 use crate::ops::fourier::Signal;
@@ -9,7 +10,6 @@ use crate::ops::gather::Beyond;
 use crate::ops::indices::Placement;
 use crate::ops::join::{Join, JoinAxis};
 use crate::ops::quantile::{Wanted, quantiles};
-use crate::ops::reductions::Aggregate;
 use crate::ops::scans::Cumulative;
 use crate::ops::scatter::Combine;
 use crate::ops::segments::{SegmentOperator, Segmentation};

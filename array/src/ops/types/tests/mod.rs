@@ -4,8 +4,8 @@ mod bounds;
 mod calls;
 
 use super::Operation;
+use crate::engine::Aggregate;
 use crate::ops::elementwise;
-use crate::ops::reductions::Aggregate;
 use crate::term::{Depth, Formula, Kind, Term};
 use crate::{Device, Element, Error, Queue, Vector};
 use calls::{AGGREGATES, Operands};
@@ -120,7 +120,8 @@ fn every_operation_gives_the_tables_types_or_the_tables_error() {
 fn every_reduction_has_c_for_the_types_that_it_takes() {
     for aggregate in AGGREGATES {
         for ty in all_types().into_iter().filter(|&ty| aggregate.operation().check(&[ty]).is_ok()) {
-            let (state, operator) = aggregate.fold(Term::zero(ty), &[3], AxisSet::only(0)).unwrap();
+            let state = aggregate.state(Term::zero(ty), &[3], AxisSet::only(0)).unwrap();
+            let operator = aggregate.operator(&state);
             let result = aggregate.finish_with(&state, |_| Term::scalar(3u64));
             let terms = [&state[..], &operator.combined, &[result]].concat();
             assert_has_c(&terms, &format!("{aggregate:?} of {}", ty.name()));
