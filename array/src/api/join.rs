@@ -3,6 +3,7 @@
 use super::array::{Array, ArrayViewMut};
 use super::expr::Expr;
 use crate::ops::join::{Join, JoinAxis};
+use crate::runtime::Call;
 use crate::{Element, Result};
 
 /// Joins arrays, views or expressions along one of their axes. Small parts share their launches, and parts that share
@@ -25,6 +26,7 @@ pub fn concatenate<'a, T: Element>(
     axis: usize,
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
 ) -> Result<Array<T>> {
+    let _call = Call::enter();
     join(JoinAxis::Existing(axis), parts)?.eval().map(Array::new)
 }
 
@@ -38,6 +40,7 @@ pub fn concatenate_into<'a, 'o, T: Element>(
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
     out: impl Into<ArrayViewMut<'o, T>>,
 ) -> Result<()> {
+    let _call = Call::enter();
     join(JoinAxis::Existing(axis), parts)?.assign(&out.into().storage)
 }
 
@@ -51,6 +54,7 @@ pub fn stack<'a, T: Element>(
     axis: usize,
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
 ) -> Result<Array<T>> {
+    let _call = Call::enter();
     join(JoinAxis::New(axis), parts)?.eval().map(Array::new)
 }
 
@@ -74,6 +78,7 @@ pub fn stack_into<'a, 'o, T: Element>(
     parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
     out: impl Into<ArrayViewMut<'o, T>>,
 ) -> Result<()> {
+    let _call = Call::enter();
     join(JoinAxis::New(axis), parts)?.assign(&out.into().storage)
 }
 
