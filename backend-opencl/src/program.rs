@@ -2,11 +2,12 @@
 
 use crate::Device;
 use crate::driver::{Owned, call, create, describe};
+use crate::quirks::Quirks;
 use cl3::{kernel as cl_kernel, program as cl_program};
 use cluda_hal::{self as hal, BuildOptions, Error, ErrorKind, FloatMode};
 use cluda_hal::{KernelInfo, Parameter, ParameterKind, Result};
 use opencl3::device::Device as ClDevice;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use std::{ffi::CString, ptr};
 
 /// A program built for one OpenCL device.
@@ -15,10 +16,18 @@ pub struct Program {
     program: Owned,
     device: ClDevice,
     describes_parameters: bool,
+    quirks: Quirks,
+}
+
+/// Keeps other threads out of the driver's compiler, if the driver does not do that itself.
+fn lock_compiler(quirks: &Quirks) -> Option<ReentrantMutexGuard<'static, ()>> {
+    static COMPILER: ReentrantMutex<()> = ReentrantMutex::new(());
+    quirks.has_unguarded_compiler.then(|| COMPILER.lock())
 }
 
 impl Program {
     pub(crate) fn from_source(device: &Device, text: &str, options: &BuildOptions) -> Result<Self> {
+        let _lock = lock_compiler(&device.quirks);
         if options.uses_few_built_ins && device.quirks.parses_header {
             let mut short = options.clone();
             short.uses_few_built_ins = false;
@@ -44,6 +53,7 @@ impl Program {
         code: &[u8],
         options: &BuildOptions,
     ) -> Result<Self> {
+        let _lock = lock_compiler(&device.quirks);
         let (context, id, status) = (device.context.raw(), device.device.id(), ptr::null_mut());
         let (len, code) = (code.len(), code.as_ptr());
         let raw = create!(clCreateProgramWithBinary(context, 1, &id, &len, &code, status))?;
@@ -73,6 +83,7 @@ impl Program {
             program,
             device: device.device,
             describes_parameters: options.describe_parameters,
+            quirks: device.quirks,
         })
     }
 }
@@ -81,6 +92,7 @@ impl hal::Program for Program {
     type Kernel = Kernel;
 
     fn kernel(&self, name: &str) -> Result<Kernel> {
+        let _lock = lock_compiler(&self.quirks);
         let name = c_string(name)?;
         let kernel = Owned::kernel(create!(clCreateKernel(self.program.raw(), name.as_ptr()))?);
         let get = |what| {
@@ -104,6 +116,7 @@ impl hal::Program for Program {
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
+        let _lock = lock_compiler(&self.quirks);
         let binaries =
             cl_program::get_program_info(self.program.raw(), cl_program::CL_PROGRAM_BINARIES)
                 .map_err(|status| describe("clGetProgramInfo", status))?;

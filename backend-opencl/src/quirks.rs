@@ -19,6 +19,8 @@ pub(crate) struct Quirks {
     pub(crate) compiles_late: bool,
     /// Whether it parses Clang's whole header for each program, which takes longer than a small kernel does.
     pub(crate) parses_header: bool,
+    /// Whether two threads that make programs or kernels at once can crash it, though OpenCL allows that.
+    pub(crate) has_unguarded_compiler: bool,
     /// Whether kernels misread an image with one channel of `f16`, though it lists that format.
     pub(crate) misreads_lone_halves: bool,
 }
@@ -32,6 +34,7 @@ impl Quirks {
             needs_flush: !is_nvidia && info.platform != POCL,
             compiles_late: [POCL, MESA].contains(&info.platform.as_str()),
             parses_header: pocl_version(info).is_some_and(|major| (3..=5).contains(&major)),
+            has_unguarded_compiler: info.platform == "Oclgrind",
             misreads_lone_halves: pocl_version(info).is_some_and(|major| major < 7),
         }
     }

@@ -225,7 +225,7 @@ impl<'a, T: Element> Expr<'a, T> {
 
     #[track_caller]
     fn evaluated(&self) -> Result<Array<T>> {
-        ops::evaluate::eval(self.formula.clone()?).map(Array::new)
+        ops::evaluate::eval(self.clone().into_formula()?).map(Array::new)
     }
 }
 
