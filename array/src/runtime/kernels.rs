@@ -6,7 +6,7 @@ use super::schedule::Schedule;
 use crate::error::ensure;
 use crate::{Error, Result};
 use cluda_kernels::plan::Key;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -31,25 +31,28 @@ impl Device {
     #[cold]
     fn compile_plans(&self, plans: Vec<&Planned>) -> Result<Compiled> {
         // Most new plans are of kernels that other sizes have already needed.
-        let mut to_compile = FxHashMap::<&Key, Vec<&Planned>>::default();
-        let mut outcomes = Vec::new();
-        for plan in plans {
-            match self.context().kernels.peek(&plan.key) {
-                Some(kernel) => outcomes.push((plan, Ok(kernel))),
-                None => to_compile.entry(&plan.key).or_default().push(plan),
+        let (mut kernels, mut to_compile) = (FxHashMap::default(), FxHashSet::default());
+        for key in plans.iter().map(|plan| &plan.key) {
+            if let Some(kernel) = self.context().kernels.peek(key) {
+                kernels.insert(key, Ok(kernel));
+            } else {
+                to_compile.insert(key);
             }
         }
         // With more kernels than cores, the wait is shortest if the largest start first.
         let mut jobs = Vec::from_iter(to_compile);
-        jobs.sort_by_key(|(key, _)| Reverse(key.graph().nodes.len()));
-        let kernels = map_in_parallel(&jobs, |(key, _)| self.kernel(key));
-        for ((_, plans), kernel) in jobs.into_iter().zip(kernels) {
-            outcomes.extend(plans.into_iter().map(|plan| (plan, kernel.clone())));
-        }
+        jobs.sort_by_key(|key| Reverse(key.graph().nodes.len()));
+        let compiled = map_in_parallel(&jobs, |key| self.kernel(key));
+        kernels.extend(jobs.into_iter().zip(compiled));
 
         let mut refusals = Vec::new();
-        for (plan, kernel) in outcomes {
-            refusals.extend(adopt(plan, kernel)?.map(|refusal| (plan.key.clone(), refusal)));
+        for plan in plans {
+            match adopt(plan, kernels[&plan.key].clone()) {
+                Ok(refusal) => refusals.extend(refusal.map(|refusal| (plan.key.clone(), refusal))),
+                Err(error) if refusals.is_empty() => return Err(error),
+                // An earlier step will be planned again, and may then have no need of this one.
+                Err(_) => {}
+            }
         }
         if refusals.is_empty() {
             return Ok(Compiled::Ready);
