@@ -55,6 +55,10 @@ impl<'a, T: Element> Over<'a, T> {
         nanmean(): Inexact -> T = NanMean;
         nanmin(): Float -> T = NanMin;
         nanmax(): Float -> T = NanMax;
+        nanargmin(): Float -> u64 = NanArgMin;
+        nanargmax(): Float -> u64 = NanArgMax;
+        nanvar(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
+        nanstd(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with).

@@ -15,6 +15,8 @@ pub(crate) mod image;
 pub(crate) mod indices;
 pub(crate) mod interpolate;
 pub(crate) mod join;
+pub(crate) mod matches;
+pub(crate) mod nanmedian;
 mod powers;
 pub(crate) mod product;
 pub(crate) mod quantile;

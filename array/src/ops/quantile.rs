@@ -73,6 +73,11 @@ impl Between {
     }
 }
 
+/// The median of two values, which is right for huge and infinite ones too.
+pub(super) fn midpoint(lower: &Term, upper: &Term) -> Term {
+    Between::median(2).value([lower, upper, upper])
+}
+
 /// A value to compute, and its destination, which has one point along the rows.
 type Task = (Between, View);
 

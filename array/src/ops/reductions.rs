@@ -1,10 +1,12 @@
 //! Reductions: into arrays, or as formulas.
 
 use super::evaluate::{assign, views};
+use super::transfer::read;
 use super::types::Operation;
 use crate::engine::{Aggregate, Fold, Reduction};
 use crate::error::{ensure, error};
 use crate::layout::copied;
+use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms};
 use crate::{Axes, Result, scheduler};
 use cluda_kernels::engines::reduce::TOTAL;
@@ -33,12 +35,39 @@ impl Aggregate {
             Self::NanMean => Operation::NanMean,
             Self::NanMin => Operation::NanMin,
             Self::NanMax => Operation::NanMax,
+            Self::NanArgMin => Operation::NanArgMin,
+            Self::NanArgMax => Operation::NanArgMax,
+            Self::NanVariance { .. } => Operation::NanVariance,
+            Self::NanDeviation { .. } => Operation::NanDeviation,
         }
     }
 
     pub(crate) fn eval(self, input: Formula, axes: &Axes) -> Result<Storage> {
         let ty = self.operation().result(&[input.ty()])?;
-        self.eval_rounded(input, axes, ty)
+        match self {
+            Self::NanArgMin | Self::NanArgMax => self.eval_checked_indices(input, axes, ty),
+            _ => self.eval_rounded(input, axes, ty),
+        }
+    }
+
+    /// The indices of the best numbers, once every row is seen to have a number. This waits.
+    fn eval_checked_indices(self, input: Formula, axes: &Axes, ty: Type) -> Result<Storage> {
+        let (name, shape) = (self.operation().name(), input.shape.clone());
+        check_not_recording("`nanargmin` or `nanargmax` without `_into` or `over`")?;
+        let indices = self.eval_rounded(input, axes, ty)?;
+        if indices.len() == 0 {
+            return Ok(indices);
+        }
+        // A row of only NaN has its length for an index.
+        let of_all = |aggregate: Self| read::<u64, 1>(&aggregate.eval(Formula::load(&indices), &Axes::from(..))?);
+        if of_all(Self::Max)? != [axes.resolve(&shape)?.0.points(&shape) as u64] {
+            return Ok(indices);
+        }
+        let [row] = of_all(Self::ArgMax)?;
+        Err(error!(
+            Invalid,
+            "cannot take the {name} of only NaN, which is all that result {row} has: the shape is {shape:?}"
+        ))
     }
 
     pub(crate) fn write(self, input: Formula, axes: &Axes, out: &Storage) -> Result<()> {

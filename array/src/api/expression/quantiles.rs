@@ -32,6 +32,35 @@ macro_rules! methods {
             quantiles(self.into().into_formula()?, &axes.into(), Wanted::Median).map(Array::new)
         }
 
+        /// The [`median`](Self::median) of the elements that are not NaN, or NaN if there are none.
+        ///
+        /// Rows of up to 1024 elements are sorted into a copy. A longer one is not sorted, and is copied only if it is an
+        /// expression or its elements are not neighbours in memory.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let x = Array::from_slice(&device, &[7.0, f32::NAN, 1.0, 3.0])?;
+        /// assert_eq!(x.nanmedian()?.item()?, 3.0);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[track_caller]
+        fn nanmedian(self) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            self.nanmedian_axis(..)
+        }
+
+        /// [`nanmedian`](Self::nanmedian) along some [axes](crate::Axes).
+        #[track_caller]
+        fn nanmedian_axis(self, axes: impl Into<Axes>) -> Result<Array<T>>
+        where
+            T: Float,
+        {
+            ops::nanmedian::nanmedian(self.into().into_formula()?, &axes.into()).map(Array::new)
+        }
+
         /// The value that is a fraction of the way through the sorted elements, on the line between the two nearest, as by
         /// NumPy's default rule. It is found as [`median`](Self::median) is, and is NaN where that is. Between
         /// an infinity and a number it is that infinity.

@@ -88,6 +88,38 @@ macro_rules! methods {
             nanmin nanmin_axis nanmin_into(): Float -> T = NanMin;
             /// The largest element that is not NaN, or NaN if all are. It is an error if there are no elements.
             nanmax nanmax_axis nanmax_into(): Float -> T = NanMax;
+            /// The row-major index of the first smallest element that is not NaN.
+            ///
+            /// This and the `_axis` form **wait** to see that every row has such an element. The `_into` form and
+            /// [`over`](Self::over) do not. For a row of only NaN they give the row's length, which is out of range.
+            ///
+            /// ```
+            /// # use cluda::prelude::*;
+            /// # let device = Device::from_config()?;
+            /// let x = Array::from_slice(&device, &[f32::NAN, 4.0, f32::NAN, f32::NAN])?.into_shape([2, 2])?;
+            /// assert_eq!(x.nanargmin()?.item()?, 1);
+            /// assert!(x.nanargmin_axis(1).is_err());
+            /// assert_eq!(x.over(1).nanargmin().to_vec()?, [1, 2]);
+            /// # Ok::<(), cluda::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// If there are no elements, or all are NaN.
+            nanargmin nanargmin_axis nanargmin_into(): Float -> u64 = NanArgMin;
+            /// Like [`nanargmin`](Self::nanargmin), for the largest. It **waits** and errs as that does.
+            nanargmax nanargmax_axis nanargmax_into(): Float -> u64 = NanArgMax;
+            /// The [`var`](Self::var) of the elements that are not NaN, or NaN unless they number more than `ddof`.
+            ///
+            /// ```
+            /// # use cluda::prelude::*;
+            /// # let device = Device::from_config()?;
+            /// let x = Array::from_slice(&device, &[1.0, f32::NAN, 5.0])?;
+            /// assert_eq!((x.nanvar(0)?.item()?, x.nanvar(1)?.item()?), (4.0, 8.0));
+            /// # Ok::<(), cluda::Error>(())
+            /// ```
+            nanvar nanvar_axis nanvar_into(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
+            /// The root of [`nanvar`](Self::nanvar).
+            nanstd nanstd_axis nanstd_into(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
         }
 
         /// Some [axes](crate::Axes) to reduce along within an expression. The result keeps them, so it broadcasts back.

@@ -1,6 +1,6 @@
 //! The built-in reductions, each as a state, an operator on states, and a result from the total.
 
-use super::{norm, variance};
+use super::{norm, variance, without_nan};
 use crate::Result;
 use crate::layout::Layout;
 use crate::term::{Operator, Term, Terms, counter};
@@ -10,7 +10,7 @@ use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
 /// A built-in reduction.
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Aggregate {
     Sum,
     Product,
@@ -29,6 +29,10 @@ pub(crate) enum Aggregate {
     NanMean,
     NanMin,
     NanMax,
+    NanArgMin,
+    NanArgMax,
+    NanVariance { ddof: usize },
+    NanDeviation { ddof: usize },
 }
 
 impl Aggregate {
@@ -37,18 +41,21 @@ impl Aggregate {
         let value = value.computed();
         // Counting in 32 bits, where that is enough, is quicker.
         let counter = counter(axes.points(shape));
+        let index = || {
+            let indices = Layout::counting(shape, |axis| axes.contains(axis), 0);
+            indices.map(|indices| Term::position(indices).cast(counter))
+        };
         Ok(match self {
             Self::Count => smallvec![value.cast(Type::Bool).cast(counter)],
-            Self::NanSum => smallvec![or_zero(&value)],
+            Self::NanSum => smallvec![without_nan::or_zero(&value)],
             Self::NanMean => {
-                smallvec![value.map(IsNan, Type::Bool).not().cast(counter), or_zero(&value)]
+                smallvec![without_nan::count(&value, counter), without_nan::or_zero(&value)]
             }
             Self::Norm => norm::squares(&value),
             Self::Variance { .. } | Self::Deviation { .. } => variance::of_one(&value),
-            Self::ArgMin | Self::ArgMax => {
-                let indices = Layout::counting(shape, |axis| axes.contains(axis), 0)?;
-                smallvec![value, Term::position(indices).cast(counter)]
-            }
+            Self::NanVariance { .. } | Self::NanDeviation { .. } => without_nan::variance_of_one(&value, counter),
+            Self::ArgMin | Self::ArgMax => smallvec![value, index()?],
+            Self::NanArgMin | Self::NanArgMax => without_nan::with_index(value, index()?, axes.points(shape)),
             _ => smallvec![value],
         })
     }
@@ -64,13 +71,16 @@ impl Aggregate {
             Self::Max => Operator::fieldwise(Maximum, state),
             Self::Any => Operator::fieldwise(Or, state),
             Self::All => Operator::fieldwise(And, state),
-            Self::NanMin => Operator::commutative(state, |a, b| best_number(&a[0], &b[0], Lt)),
-            Self::NanMax => Operator::commutative(state, |a, b| best_number(&a[0], &b[0], Gt)),
+            Self::NanMin => Operator::commutative(state, |a, b| without_nan::best(a, b, Lt)),
+            Self::NanMax => Operator::commutative(state, |a, b| without_nan::best(a, b, Gt)),
             Self::Variance { .. } | Self::Deviation { .. } => {
                 Operator::commutative(state, variance::combine)
             }
             Self::ArgMin => Operator::commutative(state, |a, b| first_best(a, b, Lt)),
             Self::ArgMax => Operator::commutative(state, |a, b| first_best(a, b, Gt)),
+            Self::NanArgMin => Operator::commutative(state, |a, b| without_nan::first_best(a, b, Lt)),
+            Self::NanArgMax => Operator::commutative(state, |a, b| without_nan::first_best(a, b, Gt)),
+            Self::NanVariance { .. } | Self::NanDeviation { .. } => Operator::commutative(state, without_nan::combine_variances),
         }
     }
 
@@ -82,9 +92,8 @@ impl Aggregate {
     /// The total of no elements, if there is one.
     pub(crate) fn neutral(self) -> Option<u8> {
         match self {
-            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax | Self::NanMin | Self::NanMax => {
-                None
-            }
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
+            Self::NanMin | Self::NanMax | Self::NanArgMin | Self::NanArgMax => None,
             Self::Product | Self::All => Some(1),
             _ => Some(0),
         }
@@ -104,20 +113,12 @@ impl Aggregate {
             Self::NanMean => over(state[0].clone()),
             Self::Variance { ddof } => over(count_less(ddof)),
             Self::Deviation { ddof } => over(count_less(ddof)).map(Sqrt, total.ty()),
+            Self::NanVariance { ddof } => without_nan::variance(state, ddof),
+            Self::NanDeviation { ddof } => without_nan::variance(state, ddof).map(Sqrt, total.ty()),
             Self::Norm => norm::root(state),
             _ => total.clone(),
         }
     }
-}
-
-/// A value, or zero in place of NaN.
-fn or_zero(value: &Term) -> Term {
-    value.map(IsNan, Type::Bool).select(&Term::zero(value.ty()), value)
-}
-
-/// Of two values, the one that `beats` the other. Every number beats NaN.
-fn best_number(a: &Term, b: &Term, beats: Function) -> Terms {
-    smallvec![b.compare(beats, a).with(Or, &a.map(IsNan, Type::Bool)).select(b, a)]
 }
 
 /// Of two states of a value and its index, the one whose value `beats` the other's. NaN beats every

@@ -9,6 +9,7 @@ mod rows;
 mod stages;
 mod unrolled;
 mod variance;
+mod without_nan;
 
 pub(crate) use aggregate::Aggregate;
 

@@ -205,10 +205,15 @@ operations! {
     NanMean "nanmean" (Inexact) -> [Same];
     NanMin "nanmin" (Float) -> [Same];
     NanMax "nanmax" (Float) -> [Same];
+    NanArgMin "nanargmin" (Float) -> [Only(U64)];
+    NanArgMax "nanargmax" (Float) -> [Only(U64)];
+    NanVariance "nanvar" (Inexact) -> [Parts];
+    NanDeviation "nanstd" (Inexact) -> [Parts];
     Softmax "softmax" (Float) -> [Same];
     LogSoftmax "log_softmax" (Float) -> [Same];
     LogSumExp "logsumexp" (Float) -> [Same];
     Median "median" (Float) -> [Same];
+    NanMedian "nanmedian" (Float) -> [Same];
     Quantile "quantile" (Float) -> [Same];
 
     // Scans.
@@ -276,6 +281,7 @@ operations! {
     DistinctCounts "distinct_counts" (Ordered) -> [Same, Only(U64)];
     DistinctInverse "distinct_inverse" (Ordered) -> [Same, Only(U64)];
     IsIn "isin" (Ordered, members: Same) -> [Only(Bool)];
+    Matches "matches" (Ordered, right: Same) -> [Only(U64), Only(U64)];
 
     // Bins.
     Histogram "histogram" (Real) -> [Only(U64)];
