@@ -263,6 +263,8 @@ TABLES = [
             Row("searchsorted_f32"),
             Row("take_rows_f32"),
             Row("take_rows_unchecked_f32"),
+            *(Row(f"group_sums_of_{width}_columns_f32") for width in (2, 32, 1000)),
+            Row("matches_i32"),
             Row("normal_values_f32"),
             Row("normal_values_f64"),
             Row("permutation"),

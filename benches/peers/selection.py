@@ -47,6 +47,55 @@ def tasks(library: Library, bits: int) -> Tasks:
             eager=[lambda x, indices: x.index_select(0, indices)],
         )
 
+    def group_sums(width: int) -> Task:
+        """Only the forms that find the starts of the runs have to count them. The others are told their number."""
+        x = matrix(width)
+        groups = -(-len(x) // 100)
+
+        def by_starts(x: Any, keys: Any) -> Any:
+            return xp.add.reduceat(x, xp.flatnonzero(xp.diff(keys, prepend=-1)))
+
+        def by_lengths(x: Any, keys: Any) -> Any:
+            lengths = keys.unique_consecutive(return_counts=True)[1]
+            return xp.segment_reduce(x, "sum", lengths=lengths, unsafe=True)
+
+        def segment_sum(x: Any, keys: Any) -> Any:
+            return library.jax.ops.segment_sum(x, keys, groups, indices_are_sorted=True)
+
+        return Task(
+            [x, library.cast(library.arange(len(x)) // 100, "int32")],
+            cupy=[by_starts],
+            eager=[by_lengths, lambda x, keys: x.new_zeros(groups, width).index_add_(0, keys, x)],
+            jax=[segment_sum],
+        )
+
+    def matches() -> Task:
+        customers = xp.argsort(library.uniform(2, count // 50))
+        orders = library.noise(1, count) % len(customers)
+
+        def join(repeat: Any, orders: Any, customers: Any) -> Any:
+            order = xp.argsort(customers)
+            keys = customers[order]
+            ends = xp.searchsorted(keys, orders, side="right")
+            lengths = ends - xp.searchsorted(keys, orders)
+            left = repeat(lengths)
+            return left, order[(ends - lengths.cumsum(0))[left] + library.arange(len(left))]
+
+        def by_search(lengths: Any) -> Any:
+            ends = lengths.cumsum(0)
+            return xp.searchsorted(ends, library.arange(int(ends[-1])), side="right")
+
+        # JAX has to be told the number of pairs.
+        def of_known_length(lengths: Any) -> Any:
+            return xp.repeat(library.arange(count), lengths, total_repeat_length=count)
+
+        return Task(
+            [library.cast(keys, "int32") for keys in (orders, customers)],
+            cupy=[partial(join, by_search)],
+            eager=[partial(join, lambda lengths: xp.repeat_interleave(lengths))],
+            jax=[partial(join, of_known_length)],
+        )
+
     def permutation() -> Task:
         if isinstance(library, Jax):
             random = library.jax.random
@@ -73,6 +122,11 @@ def tasks(library: Library, bits: int) -> Tasks:
         ),
         "take_rows_f32": take_rows,
         "take_rows_unchecked_f32": take_rows,
+        **{
+            f"group_sums_of_{width}_columns_f32": partial(group_sums, width)
+            for width in (2, 32, 1000)
+        },
+        "matches_i32": matches,
         "normal_values_f32": partial(arrays.random, library, "normal", count, "float32"),
         "permutation": permutation,
     }

@@ -1,4 +1,4 @@
-//! Selecting, sorting rows, searching and shuffling.
+//! Selecting, sorting rows, searching, grouping and shuffling.
 
 use crate::bench::{Bench, noise, unit};
 use cluda::Result;
@@ -14,6 +14,8 @@ pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     whole(bench)?;
     rows(bench)?;
     lookups(bench)?;
+    groups(bench)?;
+    joins(bench)?;
     random(bench);
     Ok(())
 }
@@ -108,6 +110,36 @@ fn lookups(b: &mut Bench<'_>) -> Result<()> {
         || x.take_with(0, &indices, Boundary::Edge).eval(),
         taken,
     );
+    Ok(())
+}
+
+/// Sums of each 100 rows of a table. Each call finds the segments from their keys again.
+fn groups(b: &mut Bench<'_>) -> Result<()> {
+    for width in [2, 32, 1000] {
+        let x = b.matrix::<f32>(LEN, width)?;
+        let rows = x.shape()[0];
+        let keys = (Expr::<i32>::coordinate(b.device, [rows], 0) / 100).eval()?;
+        let sum = |at: usize| {
+            let first = at / width * 100;
+            (first..rows.min(first + 100)).map(|row| unit(1, row * width + at % width)).sum()
+        };
+        let call = || x.segmented_by_key(&keys).sum();
+        b.time(&format!("group_sums_of_{width}_columns_f32"), 1e-5, call, sum);
+    }
+    Ok(())
+}
+
+/// Each order has one customer, and the customers are in no order.
+fn joins(b: &mut Bench<'_>) -> Result<()> {
+    let count = b.scaled(1_000_000);
+    let customers = b.unit::<f32>(2, count)?.argsort(0)?.cast::<i32>().eval()?;
+    let orders = (b.noise(1, b.scaled(LEN)) % count as u32).cast::<i32>().eval()?;
+    let keys = customers.to_vec()?;
+    let customer_of = |order| {
+        let wanted = noise(1, order) % count as u32;
+        keys.iter().position(|&key| key as u32 == wanted).expect("every key") as f64
+    };
+    b.time("matches_i32", 0.0, || Ok(cluda::matches(&orders, &customers)?.1), customer_of);
     Ok(())
 }
 

@@ -26,6 +26,6 @@ pub use matches::matches;
 pub use over::Over;
 pub use pinned::{Pinned, Transfer};
 pub use record::private;
-pub use segmented::Segmented;
+pub use segmented::{Segment, Segmented};
 pub use tuples::{Destinations, Elements, Expressions, Numbers};
 pub use vector::Vector;

@@ -1,22 +1,41 @@
-//! Scans and reductions that start afresh in each segment of a vector.
+//! Scans and reductions that start afresh in each segment of a vector, or of a matrix's rows.
 
 use super::array::Array;
 use super::expr::{Expr, Traced, trace_operator};
+use super::tuples::{Elements, Expressions, private::Untyped};
 use crate::engine::Aggregate;
 use crate::ops::scans::Cumulative;
-use crate::ops::segments::{SegmentOperator, Segmentation};
-use crate::ops::types::same_class;
-use crate::term::{Formula, Term};
-use crate::{Element, Inexact, Number, Ordered, Result};
+use crate::ops::segments::{SegmentOperator, SegmentResults, Segmentation};
+use crate::ops::types::{Operation, same_class};
+use crate::term::{Closure, Formula, Term};
+use crate::{Element, Float, Inexact, Number, Ordered, Result};
+use std::cell::RefCell;
 use std::fmt;
 use std::marker::PhantomData;
 
-/// A vector in segments, from [`segmented`](crate::Expression::segmented) and its kin.
+/// A vector or the rows of a matrix in segments, from [`segmented`](crate::Expression::segmented) and its kin.
 ///
-/// Scans give an element for each element, and reductions one for each segment. Unless the segments
-/// came from offsets, reductions **wait** for the number of segments. Either way they need room for as
-/// many elements as the vector has. They err as scans do, and their time depends little on
-/// the segments' lengths.
+/// Segments lie along the first axis, and each column is taken apart, for any number of axes. Scans give an element for each
+/// element, and reductions an element or a row for each segment. They err as scans do, and their time depends little on the
+/// segments' lengths.
+///
+/// Unless the segments came from offsets, reductions **wait** for the number of segments. A matrix's segments are found once,
+/// so only its first reduction waits. A vector's reduction needs room for as many elements as the vector has.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let table = Array::from_slice(&device, &[1.0, 10.0, 3.0, f32::NAN, 5.0, 50.0])?.into_shape([3, 2])?;
+/// let keys = Array::from_slice(&device, &[7, 7, 9])?;
+/// let groups = table.segmented_by_key(&keys);
+/// assert_eq!(groups.nanmean()?.to_vec()?, [2.0, 10.0, 5.0, 50.0]);
+/// assert_eq!(groups.counts()?.to_vec()?, [2, 1]);
+/// # Ok::<(), cluda::Error>(())
+/// ```
+///
+/// # Errors
+/// Each method gives any error in the values or in what cuts them. A matrix's reductions and all medians need the rows and the
+/// segments together to number under 2^32, and so does [`aggregate`](Self::aggregate) of segments from offsets.
 #[derive(Clone)]
 #[must_use]
 pub struct Segmented<'a, T: Element> {
@@ -24,21 +43,84 @@ pub struct Segmented<'a, T: Element> {
     marker: PhantomData<&'a T>,
 }
 
-macro_rules! built_in {
-    ($($scan:ident $reduction:ident $what:literal: $class:ident = $kind:ident;)*) => {$(
+/// The placeholder for one segment of one column, in [`Segmented::aggregate`]. Its aggregates are expressions, which can be
+/// used elementwise in that closure's result, and are an error anywhere else.
+pub struct Segment<T> {
+    closure: Closure,
+    results: RefCell<SegmentResults>,
+    marker: PhantomData<T>,
+}
+
+/// Each row is a scan, and the class of types that has it.
+macro_rules! scans {
+    ($($name:ident $what:literal: $class:ident = $kind:ident;)*) => {$(
         #[doc = concat!("The running ", $what, " within each segment.")]
         #[track_caller]
-        pub fn $scan(&self) -> Result<Array<T>> where T: $class {
+        pub fn $name(&self) -> Result<Array<T>> where T: $class {
             same_class!($class, Cumulative::$kind.operation());
             self.segments()?.scan(&SegmentOperator::cumulative(Cumulative::$kind, T::TYPE)?).map(Array::new)
         }
-
-        #[doc = concat!("The ", $what, " of each segment, or the neutral value for an empty one.")]
-        #[track_caller]
-        pub fn $reduction(&self) -> Result<Array<T>> where T: $class {
-            self.aggregate(Aggregate::$kind)
-        }
     )*};
+}
+
+/// Each row is a method of both types, the class of types that has it, and its result's type.
+macro_rules! reductions {
+    ($($(#[$doc:meta])* $name:ident($($arg:ident: $ty:ty)?): $class:ident -> $out:ty = $kind:ident $({ $field:ident })?;)*) => {
+        impl<T: Element> Segmented<'_, T> {$(
+            $(#[$doc])*
+            #[track_caller]
+            pub fn $name(&self $(, $arg: $ty)?) -> Result<Array<$out>> where T: $class {
+                same_class!($class, Operation::$kind);
+                let fold = SegmentOperator::reduction(Aggregate::$kind $({ $field })?, T::TYPE)?;
+                self.segments()?.reduce(&fold).map(Array::new)
+            }
+        )*}
+
+        impl<T: Element> Segment<T> {$(
+            #[doc = concat!("Like [`Segmented::", stringify!($name), "`].")]
+            pub fn $name(&self $(, $arg: $ty)?) -> Expr<'static, $out> where T: $class {
+                self.placeholder(Aggregate::$kind $({ $field })?)
+            }
+        )*}
+    };
+}
+
+reductions! {
+    /// The sum of each segment, or 0 for an empty one.
+    sum(): Number -> T = Sum;
+    /// The product of each segment, or 1 for an empty one.
+    prod(): Number -> T = Product;
+    /// The minimum of each segment, or the highest value for an empty one.
+    min(): Ordered -> T = Min;
+    /// The maximum of each segment, or the lowest value for an empty one.
+    max(): Ordered -> T = Max;
+    /// The index along the first axis of each segment's first smallest element or first NaN. An empty one's is that axis's length.
+    argmin(): Ordered -> u64 = ArgMin;
+    /// Like [`argmin`](Self::argmin), for the largest.
+    argmax(): Ordered -> u64 = ArgMax;
+    /// The mean of each segment, or NaN for an empty one.
+    mean(): Inexact -> T = Mean;
+    /// Like [`Expression::var`](crate::Expression::var), for each segment.
+    var(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
+    /// The root of [`var`](Self::var).
+    std(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
+    /// The sum of each segment's elements that are not NaN, or 0 if it has none.
+    nansum(): Inexact -> T = NanSum;
+    /// The mean of each segment's elements that are not NaN, or NaN if it has none.
+    nanmean(): Inexact -> T = NanMean;
+    /// The smallest of each segment's elements that are not NaN, or NaN if it has none.
+    nanmin(): Float -> T = NanMin;
+    /// The largest of each segment's elements that are not NaN, or NaN if it has none.
+    nanmax(): Float -> T = NanMax;
+    /// Like [`argmin`](Self::argmin), of the elements that are not NaN. A segment that has none gives the first axis's length,
+    /// which is out of range.
+    nanargmin(): Float -> u64 = NanArgMin;
+    /// Like [`nanargmin`](Self::nanargmin), for the largest.
+    nanargmax(): Float -> u64 = NanArgMax;
+    /// Like [`Expression::nanvar`](crate::Expression::nanvar), for each segment.
+    nanvar(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
+    /// The root of [`nanvar`](Self::nanvar).
+    nanstd(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
 }
 
 impl<'a, T: Element> Segmented<'a, T> {
@@ -64,57 +146,81 @@ impl<'a, T: Element> Segmented<'a, T> {
         self.segments.as_ref().map_err(Clone::clone)
     }
 
-    built_in! {
-        cumsum sum "sum": Number = Sum;
-        cumprod prod "product": Number = Product;
-        cummin min "minimum": Ordered = Min;
-        cummax max "maximum": Ordered = Max;
+    scans! {
+        cumsum "sum": Number = Sum;
+        cumprod "product": Number = Product;
+        cummin "minimum": Ordered = Min;
+        cummax "maximum": Ordered = Max;
     }
 
-    /// The number of elements in each segment.
+    /// The number of elements or rows in each segment, as a vector.
     #[track_caller]
     pub fn counts(&self) -> Result<Array<u64>> {
         self.segments()?.counts().map(Array::new)
     }
 
-    /// The mean of each segment, or NaN for an empty one.
+    /// The median of each segment, or NaN for one that has NaN or is empty.
+    ///
+    /// This always **waits**, and takes room for up to eight copies of the values. It is quickest if no segment is over four
+    /// times as long as their mean.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let x = Array::from_slice(&device, &[9.0, 1.0, 2.0, 4.0, f32::NAN, 5.0])?;
+    /// let segments = x.segmented_by_offsets(Array::from_slice(&device, &[0, 3, 6])?)?;
+    /// assert_eq!(segments.median()?.to_vec()?[0], 2.0);
+    /// assert_eq!(segments.nanmedian()?.to_vec()?, [2.0, 4.5]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
     #[track_caller]
-    pub fn mean(&self) -> Result<Array<T>>
+    pub fn median(&self) -> Result<Array<T>>
     where
-        T: Inexact,
+        T: Float,
     {
-        self.aggregate(Aggregate::Mean)
+        self.segments()?.median().map(Array::new)
     }
 
-    /// Like [`Expression::var`](crate::Expression::var), for each segment.
+    /// The [`median`](Self::median) of each segment's elements that are not NaN, or NaN if it has none.
     #[track_caller]
-    pub fn var(&self, ddof: usize) -> Result<Array<T::Real>>
+    pub fn nanmedian(&self) -> Result<Array<T>>
     where
-        T: Inexact,
+        T: Float,
     {
-        self.aggregate(Aggregate::Variance { ddof })
+        self.segments()?.nanmedian().map(Array::new)
     }
 
-    /// The index in the vector of each segment's first smallest element or first NaN. An empty one's is the vector's length.
+    /// Several results of each segment, from one pass over the values. The closure runs once, on the host, with a placeholder
+    /// for a [`Segment`]. It gives a tuple of that segment's aggregates, or of expressions of them.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// let prices = Array::from_slice(&device, &[1.0f32, 5.0, 4.0])?;
+    /// let shops = Array::from_slice(&device, &[7, 7, 9])?;
+    /// let groups = prices.segmented_by_key(&shops);
+    /// let (means, ranges, counts) = groups.aggregate(|g| (g.mean(), g.max() - g.min(), g.count()))?;
+    /// assert_eq!((means.to_vec()?, ranges.to_vec()?), (vec![3.0, 4.0], vec![4.0, 0.0]));
+    /// assert_eq!(counts.to_vec()?, [2, 1]);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Also if a result uses an array, or an aggregate other than elementwise, or there are over 32 different aggregates.
+    #[doc(alias = "agg")]
     #[track_caller]
-    pub fn argmin(&self) -> Result<Array<u64>>
-    where
-        T: Ordered,
-    {
-        self.aggregate(Aggregate::ArgMin)
-    }
-
-    /// Like [`argmin`](Self::argmin), for the largest.
-    #[track_caller]
-    pub fn argmax(&self) -> Result<Array<u64>>
-    where
-        T: Ordered,
-    {
-        self.aggregate(Aggregate::ArgMax)
-    }
-
-    fn aggregate<U: Element>(&self, aggregate: Aggregate) -> Result<Array<U>> {
-        self.segments()?.reduce(&SegmentOperator::reduction(aggregate, T::TYPE)?).map(Array::new)
+    pub fn aggregate<'e, E: Elements, X: Expressions<'e, E>>(
+        &self,
+        results: impl FnOnce(&Segment<T>) -> X,
+    ) -> Result<E::Arrays> {
+        let segments = self.segments()?;
+        let segment =
+            Segment { closure: Closure::new(), results: RefCell::default(), marker: PhantomData };
+        let reduce = |results: Vec<Formula>| {
+            let results = results.into_iter().map(|result| segment.closure.release(result));
+            segments.reduce_all(&segment.results.take().giving(results.collect::<Result<_>>()?)?)
+        };
+        E::compute(results(&segment).into_exprs(), Untyped(&reduce))
     }
 
     /// Like [`Expression::scan_with`](crate::Expression::scan_with), within each segment.
@@ -147,5 +253,29 @@ impl<T: Element> fmt::Debug for Segmented<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shape = self.segments().map(|segments| &segments.values().shape);
         f.debug_struct(&format!("Segmented<{}>", T::TYPE.name())).field("shape", &shape).finish()
+    }
+}
+
+impl<T: Element> Segment<T> {
+    /// The number of its elements, NaN or not.
+    pub fn count(&self) -> Expr<'static, u64> {
+        self.expression(Ok(self.results.borrow_mut().count()))
+    }
+
+    fn placeholder<U: Element>(&self, aggregate: Aggregate) -> Expr<'static, U> {
+        self.expression(self.results.borrow_mut().placeholder(aggregate, T::TYPE))
+    }
+
+    fn expression<U: Element>(&self, placeholder: Result<Term>) -> Expr<'static, U> {
+        Expr::new(
+            placeholder
+                .map(|term| Formula { closure: Some(self.closure), ..Formula::constant(term) }),
+        )
+    }
+}
+
+impl<T: Element> fmt::Debug for Segment<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Segment<{}>", T::TYPE.name())
     }
 }

@@ -4,7 +4,7 @@ use super::array::{Array, ArrayViewMut};
 use super::expr::{Expr, IntoExpr, Traced};
 use crate::ops::evaluate::Aliasing;
 use crate::ops::folds::TracedFold;
-use crate::term::{Closure, Formula, Term};
+use crate::term::{Closure, Formula, Storage, Term};
 use crate::{Along, Axes, Element, Explanation, Number, Result, Sorting, ops};
 
 /// A tuple of 2 to 6 element types, and the tuples of things that have them.
@@ -15,6 +15,11 @@ pub trait Elements: private::Sealed {
     type Exprs<'a>;
     /// A [`Traced`] placeholder of each.
     type Placeholders<'env>;
+
+    /// The arrays that an untyped operation makes of some expressions.
+    #[doc(hidden)]
+    #[track_caller]
+    fn compute(values: Self::Exprs<'_>, operation: private::Untyped<'_>) -> Result<Self::Arrays>;
 }
 
 /// A tuple of [`Number`] types.
@@ -172,8 +177,14 @@ pub trait Destinations<E: Elements>: private::Sealed {
     ) -> Result<()>;
 }
 
-mod private {
+pub(super) mod private {
+    use super::{Formula, Result, Storage};
+
     pub trait Sealed {}
+
+    /// An operation that gives an array of each formula's type.
+    #[allow(missing_debug_implementations, reason = "users cannot name it")]
+    pub struct Untyped<'a>(pub(in crate::api) &'a dyn Fn(Vec<Formula>) -> Result<Vec<Storage>>);
 }
 
 /// The type of a closure that combines two states.
@@ -205,6 +216,11 @@ macro_rules! tuple {
             type Arrays = ($(Array<$T>,)*);
             type Exprs<'a> = ($(Expr<'a, $T>,)*);
             type Placeholders<'env> = ($(Traced<'env, $T>,)*);
+
+            fn compute(values: Self::Exprs<'_>, operation: private::Untyped<'_>) -> Result<Self::Arrays> {
+                let results = operation.0(vec![$(values.$at.into_formula()?),*])?;
+                Ok(($(Array::new(results[$at].clone()),)*))
+            }
         }
 
         impl<$($T: Number),*> Numbers for ($($T,)*) {}

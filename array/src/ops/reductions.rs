@@ -59,7 +59,9 @@ impl Aggregate {
             return Ok(indices);
         }
         // A row of only NaN has its length for an index.
-        let of_all = |aggregate: Self| read::<u64, 1>(&aggregate.eval(Formula::load(&indices), &Axes::from(..))?);
+        let of_all = |aggregate: Self| {
+            read::<u64, 1>(&aggregate.eval(Formula::load(&indices), &Axes::from(..))?)
+        };
         if of_all(Self::Max)? != [axes.resolve(&shape)?.0.points(&shape) as u64] {
             return Ok(indices);
         }

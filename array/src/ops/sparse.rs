@@ -18,6 +18,7 @@ use crate::layout::{Layout, check_broadcast};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Order, Result, s, scheduler};
+use cluda_kernels::engines::segments::Tiling;
 use cluda_kernels::ir::Function::{And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
 use cluda_kernels::ir::Type;
 
@@ -81,7 +82,7 @@ impl SparseMatrix {
             Formula::coordinate(places.queue(), &[shape[0] + 1], 0, Type::U64)?.map(row_start);
         let offsets = search(Formula::load(&places), row_starts, Side::Left)?.cast(Type::U32);
         // SAFETY: the places are sorted, and all are before the start of the row after the last.
-        let rows = unsafe { tile(offsets, len) }?;
+        let rows = unsafe { tile(offsets, len, Tiling::Sparse) }?;
         Ok(Self { shape, rows, columns: eval(Formula::load(&places).cast(Type::U32))?, values })
     }
 

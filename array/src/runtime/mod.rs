@@ -38,7 +38,7 @@ pub(crate) use kernels::Compiled;
 pub use memory::MemoryUsage;
 pub(crate) use memory::Use;
 pub use queue::Queue;
-pub(crate) use recorder::{Rights, check_not_recording};
+pub(crate) use recorder::{Rights, check_not_recording, is_active as is_recording};
 pub use schedule::Explanation;
 pub(crate) use schedule::{Arguments, Buffer, InPlace, Line, Schedule, Step, Table, Value};
 pub(crate) use submit::{Mapping, Player};

@@ -128,6 +128,17 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
     );
     let by_hand = (a.dot(m.flatten())?.into_shape([3, 1])? * columns.slice(s![..5])?).to_vec()?;
     assert_holds(&a.matmul(x.insert_axis(1)? * columns.slice(s![..5])?)?, by_hand, "by a matrix");
+    // The first segment spans tiles, and a row's width is no multiple of a team's.
+    for (rows, width) in [(1900, 3), (260, 35)] {
+        let table = x.slice(s![..rows * width])?.reshape([rows, width])?;
+        let offsets =
+            Array::from_slice(device, &[0, rows - 4, rows - 4, rows].map(|at| at as u32))?;
+        let (sums, highest) =
+            table.segmented_by_offsets(&offsets)?.aggregate(|g| (g.sum(), g.max()))?;
+        let first = table.slice(s![..rows - 4])?;
+        assert_gives(sums.slice(s![0])?, first.sum_axis(0)?.to_vec()?, "sums of segments");
+        assert_gives(highest.slice(s![1])?, vec![i32::MIN; width], "an empty segment");
+    }
     products::<i32>(&m)?;
     if device.info().kind == DeviceKind::Gpu {
         products::<f16>(&m)?;

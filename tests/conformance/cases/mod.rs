@@ -33,6 +33,7 @@ mod joining;
 mod kernels;
 mod local_memory;
 mod manual;
+mod matches;
 mod math;
 mod matrix_market;
 mod memory;
@@ -57,8 +58,10 @@ mod reductions;
 mod replays;
 mod scans;
 mod schedule;
+mod segment_rows;
 mod selection;
 mod shared_work;
+mod skipping_nan;
 mod snippets;
 mod solver;
 mod sorting;
@@ -107,6 +110,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         kernels::cases(),
         local_memory::cases(),
         manual::cases(),
+        matches::cases(),
         math::cases(),
         matrix_market::cases(),
         memory::cases(),
@@ -131,8 +135,10 @@ pub fn all() -> Vec<crate::harness::Case> {
         replays::cases(),
         scans::cases(),
         schedule::cases(),
+        segment_rows::cases(),
         selection::cases(),
         shared_work::cases(),
+        skipping_nan::cases(),
         snippets::cases(),
         solver::cases(),
         sorting::cases(),

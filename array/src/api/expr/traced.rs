@@ -43,7 +43,11 @@ impl Closure {
     /// The closure's result, which may use its placeholders and no others.
     #[track_caller]
     pub(crate) fn accept<T: Element>(self, result: Expr<'_, T>) -> Result<Formula> {
-        let mut formula = result.into_formula()?;
+        self.release(result.into_formula()?)
+    }
+
+    /// Like [`accept`](Self::accept), for a result's formula.
+    pub(crate) fn release(self, mut formula: Formula) -> Result<Formula> {
         formula.closure.take_if(|closure| *closure == self);
         formula.outside_closures()
     }

@@ -1,8 +1,9 @@
-//! The methods of [`Expression`](super::Expression) that work on the segments of a vector.
+//! The methods of [`Expression`](super::Expression) that work on segments.
 
 macro_rules! methods {
     () => {
-        /// A vector in segments, each of which begins where `starts` is true. The first begins at 0.
+        /// A vector or the rows of a matrix in segments, each of which begins where the vector `starts` is true. The first
+        /// begins at 0.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -18,20 +19,21 @@ macro_rules! methods {
             Segmented::new(self.into(), starts.into(), Segmentation::by_starts)
         }
 
-        /// A vector in segments, each of which is a run of equal keys.
+        /// A vector or the rows of a matrix in segments, each of which is a run of equal keys in a vector. To group equal keys
+        /// that are apart, sort by them first.
         #[track_caller]
         fn segmented_by_key<K: Scalar>(self, keys: impl IntoExpr<'a, K>) -> Segmented<'a, T> {
             Segmented::new(self.into(), keys.into(), Segmentation::by_key)
         }
 
-        /// A vector in segments, of which number `s` is from `offsets[s]` up to `offsets[s + 1]`.
+        /// A vector or the rows of a matrix in segments, of which number `s` is from `offsets[s]` up to `offsets[s + 1]`.
         /// Segments may be empty.
         ///
-        /// This **waits** while the offsets are checked, and keeps a byte for each element. The result
+        /// This **waits** while the offsets are checked, and keeps a copy of them and a byte for each row. The result
         /// can be used many times.
         ///
         /// # Errors
-        /// Unless the offsets run from 0 to the vector's length and never decrease.
+        /// Unless the offsets run from 0 to the first axis's length and never decrease.
         #[track_caller]
         fn segmented_by_offsets<I: Integer>(self, offsets: impl IntoExpr<'a, I>) -> Result<Segmented<'a, T>> {
             Segmented::new(self.into(), offsets.into(), Segmentation::by_offsets).checked()

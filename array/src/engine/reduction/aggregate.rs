@@ -53,9 +53,13 @@ impl Aggregate {
             }
             Self::Norm => norm::squares(&value),
             Self::Variance { .. } | Self::Deviation { .. } => variance::of_one(&value),
-            Self::NanVariance { .. } | Self::NanDeviation { .. } => without_nan::variance_of_one(&value, counter),
+            Self::NanVariance { .. } | Self::NanDeviation { .. } => {
+                without_nan::variance_of_one(&value, counter)
+            }
             Self::ArgMin | Self::ArgMax => smallvec![value, index()?],
-            Self::NanArgMin | Self::NanArgMax => without_nan::with_index(value, index()?, axes.points(shape)),
+            Self::NanArgMin | Self::NanArgMax => {
+                without_nan::with_index(value, index()?, axes.points(shape))
+            }
             _ => smallvec![value],
         })
     }
@@ -78,9 +82,15 @@ impl Aggregate {
             }
             Self::ArgMin => Operator::commutative(state, |a, b| first_best(a, b, Lt)),
             Self::ArgMax => Operator::commutative(state, |a, b| first_best(a, b, Gt)),
-            Self::NanArgMin => Operator::commutative(state, |a, b| without_nan::first_best(a, b, Lt)),
-            Self::NanArgMax => Operator::commutative(state, |a, b| without_nan::first_best(a, b, Gt)),
-            Self::NanVariance { .. } | Self::NanDeviation { .. } => Operator::commutative(state, without_nan::combine_variances),
+            Self::NanArgMin => {
+                Operator::commutative(state, |a, b| without_nan::first_best(a, b, Lt))
+            }
+            Self::NanArgMax => {
+                Operator::commutative(state, |a, b| without_nan::first_best(a, b, Gt))
+            }
+            Self::NanVariance { .. } | Self::NanDeviation { .. } => {
+                Operator::commutative(state, without_nan::combine_variances)
+            }
         }
     }
 

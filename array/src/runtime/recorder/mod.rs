@@ -35,7 +35,7 @@ pub(crate) fn number() -> u64 {
 }
 
 #[inline]
-pub(super) fn is_active() -> bool {
+pub(crate) fn is_active() -> bool {
     number() != 0
 }
 

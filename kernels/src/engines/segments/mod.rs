@@ -1,19 +1,24 @@
 //! Folds of the segments of a vector, or of each column of a matrix, in tiles of equal work however long the segments are.
 //!
-//! A walk along the vector takes a step for each point, and one for each segment's end. A tile is
-//! [`TILE`] of those steps.
+//! A walk along the vector takes a step for each point, and one for each segment's end. A tile is as
+//! many of those steps as the [`Tiling`] says.
 //!
 //! The graph's output runs once for each segment. If there are several tiles, it runs instead for the first
 //! and last piece of each tile, which may be part of a longer segment. A tile in which no segment ends has
 //! only a last piece, and a neutral first one.
+
+mod tiling;
+
+pub use tiling::{DenseTiling, Tiling};
 
 use crate::ir::{Root, StateVariable, Type, Variable, Yield};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::tuning::GROUP_SIZE;
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use tiling::{TILE, Teams, WIDEST_TEAM};
 
 /// The state of an empty segment.
 pub static NEUTRAL: Root = Root { name: "neutral", yields: Yield::State };
@@ -42,15 +47,7 @@ static SEGMENT_ROWS: Template = Template {
     text: concat!(include_str!("roots.cl"), include_str!("segment_rows.cl")),
 };
 
-/// An odd number for each work-item spreads their runs over the banks of local memory.
-pub const TILE: usize = 7 * GROUP_SIZE;
-
-/// The most columns that a work-item takes, on a GPU and on a CPU, and the most work-items that share a row.
-const GPU_SHARE: usize = 4;
-const CPU_SHARE: usize = 16;
-const WIDEST_TEAM: usize = 32;
-
-/// The request, for a job of one axis. It is always one launch.
+/// The request, for a job of one axis, under the sparse tiling. It is always one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FoldSegments {
     /// The number of segments.
@@ -83,7 +80,9 @@ impl FoldSegments {
 pub struct FoldSegmentRows {
     /// The number of segments.
     pub segments: usize,
-    /// Whether what it reads and writes has its neighbours in memory along the rows.
+    /// The tiling that [`ENDS_BEFORE_TILE`] was made for.
+    pub tiling: Tiling,
+    /// For the sparse tiling: whether what it reads and writes has its neighbours in memory along the rows.
     pub is_row_major: bool,
 }
 
@@ -92,18 +91,22 @@ impl FoldSegmentRows {
         let (outer, inner) = (job.axes[..1].into(), job.axes[1..].into());
         let space = Space { outer, inner, origins: job.origins.clone() };
         let (total_steps, width) = (points(&space.outer) + self.segments, points(&space.inner));
-        let most = if target.is_cpu() { CPU_SHARE } else { GPU_SHARE };
-        let share = width.next_power_of_two().min(most).min(copies_of(&job.graph));
-        let group_size = target.group_size(GROUP_SIZE, share * job.graph.state_bytes());
-        let widest = if self.is_row_major { WIDEST_TEAM.min(group_size) } else { 1 };
-        let team_size = width.div_ceil(share).next_power_of_two().min(widest);
+        let Teams { group_size, team_size, share, batch } = match self.tiling {
+            Tiling::Sparse => Teams::sparse(
+                &job.graph,
+                width,
+                if self.is_row_major { WIDEST_TEAM } else { 1 },
+                target,
+            ),
+            Tiling::Dense(tiling) => tiling.teams(&job.graph, target),
+        };
+        let tile = self.tiling.tile();
         let strips = width.div_ceil(share * team_size);
-        let batch = if target.is_cpu() { 1 } else { (copies_of(&job.graph) / share).min(3) };
-        let groups = total_steps.div_ceil(TILE) * strips;
+        let groups = total_steps.div_ceil(tile) * strips;
         job.reach = job.reach.max(total_steps.max(groups) as u64);
         let draft = Draft {
             template: &SEGMENT_ROWS,
-            constants: named![tile = TILE, team_size, share, batch],
+            constants: named![tile, team_size, share, batch],
             indices: named![total_steps, width, strips, strips_magic = Magic(strips)],
             packing: Packing::new(&job.graph, &space, target, (1, 1), None),
             groups,
@@ -134,5 +137,17 @@ mod tests {
             plan.unwrap().key.group_size
         };
         assert_eq!([group_size(16 << 10), group_size(4 << 10)], [GROUP_SIZE, 1]);
+    }
+
+    #[test]
+    fn a_dense_matrix_has_work_items_side_by_side_along_its_rows_and_fills_a_gpu() {
+        for (width, side_by_side) in [(2, 2), (5, 8), (32, 32), (100, 32), (5000, 32)] {
+            let (rows, target) = ((1 << 25) / width, target(Gpu));
+            let tiling = Tiling::along_rows(width as usize, &target);
+            let request = FoldSegmentRows { segments: 9, tiling, is_row_major: true };
+            let plan = request.plan(job(&[(rows, [width, 0]), (width, [1, 0])]), &target).unwrap();
+            assert_eq!(plan.constant("team_size"), (side_by_side as usize).into());
+            assert!(plan.groups() >= 8 * target.compute_units, "{width}: {}", plan.groups());
+        }
     }
 }

@@ -26,12 +26,31 @@ use crate::{ConvolveMode, FftNorm, OutOfRange, Precision, Queue, Random, Result,
 use cluda_kernels::ir::Type;
 use std::ops::Bound;
 
-pub(super) const AGGREGATES: [Aggregate; 17] = {
+pub(super) const AGGREGATES: [Aggregate; 21] = {
     use Aggregate::*;
     let (variance, deviation) = (Variance { ddof: 1 }, Deviation { ddof: 0 });
     [
-        Sum, Product, Min, Max, ArgMin, ArgMax, Any, All, Count, Mean, variance, deviation, Norm,
-        NanSum, NanMean, NanMin, NanMax,
+        Sum,
+        Product,
+        Min,
+        Max,
+        ArgMin,
+        ArgMax,
+        Any,
+        All,
+        Count,
+        Mean,
+        variance,
+        deviation,
+        Norm,
+        NanSum,
+        NanMean,
+        NanMin,
+        NanMax,
+        NanArgMin,
+        NanArgMax,
+        NanVariance { ddof: 1 },
+        NanDeviation { ddof: 0 },
     ]
 };
 const SCANS: [Cumulative; 4] =
@@ -184,7 +203,14 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
         Softmax => lazy(softmax::softmax(of.vector(0), axis)),
         LogSoftmax => lazy(softmax::log_softmax(of.vector(0), axis)),
         LogSumExp => lazy(softmax::logsumexp(of.vector(0), axis)),
-        Median => stored(quantiles(of.array(0, &[3, 0]), axis, Wanted::Median)),
+        Median => {
+            let of_rows = quantiles(of.array(0, &[3, 0]), axis, Wanted::Median);
+            return vec![stored(of_rows), stored(of.no_segments().median())];
+        }
+        NanMedian => {
+            let of_rows = nanmedian::nanmedian(of.array(0, &[3, 0]), axis);
+            return vec![stored(of_rows), stored(of.no_segments().nanmedian())];
+        }
         Quantile => stored(quantiles(of.array(0, &[3, 0]), axis, Wanted::Quantile(0.1))),
         Fold => {
             let fold = || of.fold(ty).unwrap();
@@ -280,6 +306,7 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
         DistinctCounts => all_stored(sets::distinct_counts(of.empty(0))),
         DistinctInverse => all_stored(sets::distinct_inverse(of.empty(0))),
         IsIn => lazy(sets::is_in(of.vector(0), of.empty(1))),
+        Matches => all_stored(matches::matches(of.empty(0), of.empty(1))),
 
         Histogram => stored(binning::histogram(of.empty(0), 1, 0.0..=8.0)),
         HistogramByEdges => stored(binning::histogram_by_edges(of.empty(0), of.constants(1, 2))),
@@ -337,10 +364,7 @@ fn reduction_forms(aggregate: Aggregate, of: Operands<'_>) -> Vec<Outcome> {
         lazy(aggregate.over(of.vector(0), &0.into())),
         stored(aggregate.eval(of.array(0, &[3, 0]), &0.into())),
     ];
-    if matches!(
-        aggregate,
-        Sum | Product | Min | Max | ArgMin | ArgMax | Count | Mean | Variance { .. }
-    ) {
+    if !matches!(aggregate, Any | All | Norm) {
         let fold = SegmentOperator::reduction(aggregate, of.types[0]);
         forms.push(stored(fold.and_then(|fold| of.no_segments().reduce(&fold))));
     }
