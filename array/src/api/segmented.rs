@@ -161,7 +161,7 @@ impl<'a, T: Element> Segmented<'a, T> {
 
     /// The median of each segment, or NaN for one that has NaN or is empty.
     ///
-    /// This always **waits**, and takes room for up to eight copies of the values. It is quickest if no segment is over four
+    /// This always **waits**, and takes room for several copies of the values. It is quickest if no segment is over four
     /// times as long as their mean.
     ///
     /// ```

@@ -53,7 +53,7 @@ impl Segments {
     pub(crate) fn sum(&self, builder: &Builder<'_>, value: Term, out: &View) -> Result<()> {
         let input = fit(builder, &[&[self.len], &out.shape()[1..]].concat(), &[value], 6)?;
         let add = Operator::of(Add, &input[0]);
-        self.fold(builder, &input, &add, &[out], &|total| {
+        self.fold(builder, &input, [&add, &add], &[out], &|total| {
             smallvec![total[0].clone().cast(out.ty())]
         })
     }
@@ -61,12 +61,13 @@ impl Segments {
     /// Folds `input` over each segment, along the first axis, and writes what `finish` makes of each total. The destinations
     /// have one shape, with a row for each segment. Only the sparse tiling takes vectors.
     ///
-    /// The terms fit in one kernel, and a state of zeros is neutral to the operator.
+    /// The terms fit in one kernel, and a state of zeros stands for no points. The first operator meets that only on its left.
+    /// The second joins the tiles' pieces, and meets it on either side.
     pub(crate) fn fold(
         &self,
         builder: &Builder<'_>,
         input: &[Term],
-        operator: &Operator,
+        [operator, joining]: [&Operator; 2],
         outs: &[&View],
         finish: &Finish<'_>,
     ) -> Result<()> {
@@ -120,7 +121,7 @@ impl Segments {
         ];
         // SAFETY: the offsets and the table are those of this many segments and points, under this tiling.
         unsafe { builder.launch(&[&[self.len], columns].concat(), request, &roots) };
-        if tiles == 1 { Ok(()) } else { self.join_pieces(builder, &pieces, operator, outs, finish) }
+        if tiles == 1 { Ok(()) } else { self.join_pieces(builder, &pieces, joining, outs, finish) }
     }
 
     /// Writes the results of the segments that the tiles have left in pieces, of which there is an array for each field.

@@ -1,7 +1,7 @@
 //! Segments of a matrix's rows, several aggregates in one pass, and medians of segments.
 
 use super::prelude::*;
-use cluda::{Complex, Segmented, f16};
+use cluda::{Complex, Order, Segmented, f16};
 
 cases! {
     EveryShape: [rows_are_folded_in_order_on_each_side_of_a_tile],
@@ -58,43 +58,43 @@ fn twins_of(x: &Array<f32>, offsets: &Array<u32>) -> Twins {
     Twins::new(NumPy::new().with("x", x).with("cuts", offsets).defining(EACH))
 }
 
+/// Composes maps `x -> m * x + c` of 16 bits, with `m` in the upper half and `c` in the lower. While each `m` is odd, a lost,
+/// repeated or misplaced map changes the result.
+macro_rules! compose {
+    ($a:ident, $b:ident) => {
+        ((($a >> 16) * ($b >> 16)) << 16) | ((($a & 0xffff) * ($b >> 16) + ($b & 0xffff)) & 0xffff)
+    };
+}
+
 fn rows_are_folded_in_order_on_each_side_of_a_tile(device: &Device) -> Outcome {
-    // The tiles of these widths, on a GPU and on a CPU. A tile has a step for each row and for each segment.
-    for (width, tiles) in [(3, [992, 1792]), (130, [248, 32])] {
-        let (host, x) = random_array(device, &[5400, width], |rng| rng.u32(..));
-        for steps in tiles.into_iter().flat_map(|tile| [tile - 1, tile, tile + 1, 3 * tile + 1]) {
+    // The tiles of each matrix, on a GPU and on a CPU. A tile has a step for each row and for each segment. The widest matrix
+    // has several strips of columns on both.
+    for (width, order, tiles) in [
+        (3, Order::C, &[992, 1792][..]),
+        (2, Order::F, &[960, 1792]),
+        (130, Order::C, &[248, 256]),
+        (4099, Order::C, &[9]),
+    ] {
+        let most_rows = 3 * tiles[tiles.len() - 1];
+        let (host, x) = random_array(device, &[most_rows, width], |rng| rng.u32(..) | 1 << 16);
+        let x = x.to_order(order)?;
+        for steps in tiles.iter().flat_map(|&tile| [tile - 1, tile, tile + 1, 3 * tile + 1]) {
             for segments in [1, 7, steps / 2] {
                 let rows = steps - segments;
                 let mut cuts = random(segments - 1, |rng| rng.usize(..=rows) as u64);
                 cuts.extend([0, rows as u64]);
                 cuts.sort_unstable();
-                let offsets = Array::from_slice(device, &cuts)?;
-                let part = x.slice(s![..rows])?;
-                // The upper half is the first row's and the lower the last's, and 7 is not neutral.
-                let ends = part
-                    .segmented_by_offsets(&offsets)?
-                    .reduce_with(7, |a, b| a & 0xffff_0000 | b & 0xffff)?;
-                let expected = cuts.windows(2).flat_map(|ends| {
-                    let (first, end, host) = (ends[0] as usize, ends[1] as usize, &host);
-                    (0..width).map(move |column| match first < end {
-                        true => {
-                            host[[first, column]] & 0xffff_0000 | host[[end - 1, column]] & 0xffff
-                        }
-                        false => 7,
-                    })
-                });
-                assert_holds(&ends, expected, (width, rows, segments));
-                let sums = cuts.windows(2).flat_map(|ends| {
-                    let (rows, host) = (ends[0] as usize..ends[1] as usize, &host);
-                    (0..width).map(move |column| {
-                        rows.clone().map(|row| host[[row, column]]).fold(0, u32::wrapping_add)
-                    })
-                });
-                assert_holds(
-                    &part.segmented_by_offsets(&offsets)?.sum()?,
-                    sums,
-                    (width, rows, segments),
-                );
+                let groups =
+                    x.slice(s![..rows])?.segmented_by_offsets(Array::from_slice(device, &cuts)?)?;
+                // An empty segment gives 7, which is not neutral.
+                let fold = |ends: &[u64], column| {
+                    let maps = (ends[0]..ends[1]).map(|row| host[[row as usize, column]]);
+                    maps.reduce(|a, b| compose!(a, b)).unwrap_or(7)
+                };
+                let expected =
+                    cuts.windows(2).flat_map(|ends| (0..width).map(|column| fold(ends, column)));
+                let got = groups.reduce_with(7, |a, b| compose!(a, b))?;
+                assert_holds(&got, expected, (width, rows, segments));
             }
         }
     }
@@ -208,7 +208,7 @@ fn rows_of_any_view_are_scanned_and_summed(device: &Device) -> Outcome {
     let (_, x) = random_array(device, &[2100, 6], |rng| rng.i32(-99..99));
     let offsets = uneven_offsets(device, 2100)?;
     let starts = keys_of(&offsets, 2100)?.pad([(1, 0)], Boundary::Edge).diff(0).ne(0).eval()?;
-    let by_columns = x.to_order(cluda::Order::F)?;
+    let by_columns = x.to_order(Order::F)?;
     let numpy =
         NumPy::new().with("x", &x).with("cuts", &offsets).defining("firsts = unique(cuts)[:-1]");
     let mut twins = Twins::new(numpy);

@@ -54,7 +54,7 @@ impl Aggregate {
             Self::Norm => norm::squares(&value),
             Self::Variance { .. } | Self::Deviation { .. } => variance::of_one(&value),
             Self::NanVariance { .. } | Self::NanDeviation { .. } => {
-                without_nan::variance_of_one(&value, counter)
+                without_nan::variance_of_one(&value)
             }
             Self::ArgMin | Self::ArgMax => smallvec![value, index()?],
             Self::NanArgMin | Self::NanArgMax => {

@@ -1,8 +1,9 @@
 //! The states of the reductions that skip NaN.
 
-use super::variance;
 use crate::term::{Term, Terms};
-use cluda_kernels::ir::Function::{self, Add, And, Div, Eq, Gt, IsNan, Lt, Or, Sub};
+use cluda_kernels::ir::Function::{
+    self, AbsSquared, Add, And, Div, Eq, Gt, IsNan, Lt, Mul, Or, Sub,
+};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
 
@@ -43,25 +44,36 @@ pub(super) fn first_best(a: &[Term], b: &[Term], beats: Function) -> Terms {
     b.iter().zip(a).map(|(b, a)| takes_b.select(b, a)).collect()
 }
 
-/// The state of a variance of one value: how many numbers it has, and then their [`variance`]'s fields. Those mean nothing
-/// while the count is zero.
-pub(super) fn variance_of_one(value: &Term, counter: Type) -> Terms {
-    [count(value, counter)].into_iter().chain(variance::of_one(value)).collect()
+/// The state of a variance of one value. Its fields are as in [`variance`](super::variance), and all zero for NaN.
+pub(super) fn variance_of_one(value: &Term) -> Terms {
+    let (real, number) = (value.ty().real(), or_zero(value));
+    // This is NaN if the number is infinite.
+    let zero = number.with(Sub, &number);
+    smallvec![number, count(value, real), zero.clone(), zero.map(AbsSquared, real)]
 }
 
+/// Chan, Golub and LeVeque's update, for states that may be empty. An empty one takes the other's pivot, and has no weight.
 pub(super) fn combine_variances(a: &[Term], b: &[Term]) -> Terms {
-    let zero = Term::zero(a[0].ty());
-    let [a_is_empty, b_is_empty] = [a, b].map(|state| state[0].compare(Eq, &zero));
-    let both = variance::combine(&a[1..], &b[1..]);
-    let field = |((a, b), both)| a_is_empty.select(b, &b_is_empty.select(a, both));
-    let fields = a[1..].iter().zip(&b[1..]).zip(&both).map(field);
-    [a[0].with(Add, &b[0])].into_iter().chain(fields).collect()
+    let ([a_pivot, a_count, a_to_mean, a_squares], [b_pivot, b_count, b_to_mean, b_squares]) =
+        (a, b)
+    else {
+        unreachable!("a state has four fields")
+    };
+    let real = a_count.ty();
+    let is_zero = |count: &Term| count.compare(Eq, &Term::zero(real));
+    let pivot = is_zero(a_count).select(b_pivot, a_pivot);
+    let other_pivot = is_zero(b_count).select(&pivot, b_pivot);
+    let count = a_count.with(Add, b_count);
+    let share = b_count.with(Div, &is_zero(&count).select(&Term::float(real, 1.0), &count));
+    let between = other_pivot.with(Sub, &pivot).with(Add, &b_to_mean.with(Sub, a_to_mean));
+    let added = between.map(AbsSquared, real).with(Mul, &a_count.with(Mul, &share));
+    let to_mean = a_to_mean.with(Add, &between.with(Mul, &share.cast(pivot.ty())));
+    smallvec![pivot, count, to_mean, a_squares.with(Add, b_squares).with(Add, &added)]
 }
 
 /// The variance of a total. As in NumPy, it is NaN unless there are more numbers than `ddof`.
 pub(super) fn variance(total: &[Term], ddof: usize) -> Term {
-    let (count, squares) = (total[0].clone().cast(Type::U64), &total[total.len() - 1]);
-    let ddof = Term::scalar(ddof as u64);
-    let variance = squares.with(Div, &count.with(Sub, &ddof).cast(squares.ty()));
-    count.compare(Gt, &ddof).select(&variance, &Term::float(squares.ty(), f64::NAN))
+    let (count, squares) = (&total[1], &total[3]);
+    let [ddof, nan] = [ddof as f64, f64::NAN].map(|value| Term::float(count.ty(), value));
+    count.compare(Gt, &ddof).select(&squares.with(Div, &count.with(Sub, &ddof)), &nan)
 }

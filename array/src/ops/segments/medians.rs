@@ -19,7 +19,7 @@ use crate::{Axes, NewAxis, Result, s, scheduler};
 use cluda_kernels::ir::Function::{Add, IsNan, Lt};
 use cluda_kernels::ir::Type;
 
-/// Padding may make the values this many times as large. Beyond that, a sort by two keys takes less memory.
+/// Padding may make the values this many times as large. Beyond that they are sorted by two keys.
 const MOST_PADDING: usize = 4;
 
 impl Segmentation {

@@ -1,7 +1,7 @@
 //! Scans and reductions that start afresh in each segment of a vector, or of a matrix's rows.
 //!
-//! A scan is one of the `scan` engine, and so is most often a vector's reduction, which keeps each segment's last total. A
-//! matrix's reduction runs on the `segments` engine, which needs the segments' offsets first.
+//! Scans run on the `scan` engine. So does a vector's reduction, which keeps the total at each segment's end. A matrix's
+//! reductions run on the `segments` engine, which needs the offsets first, and so do several of a vector that has offsets.
 
 mod medians;
 mod offsets;
@@ -121,9 +121,32 @@ impl Segmentation {
 
     /// The number of elements or rows in each segment.
     pub(crate) fn counts(&self) -> Result<Storage> {
-        let values = self.starts.clone().map(|_| Term::scalar(true));
-        let ones = Self { values, tiled: Arc::default(), ..self.clone() };
-        ones.reduce(&SegmentOperator::reduction(Aggregate::Count, Type::Bool)?)
+        let offsets = match &self.offsets {
+            Some(offsets) => Formula::load(offsets),
+            None if self.is_vector() => {
+                let ones = Self {
+                    values: self.starts.clone().map(|_| Term::scalar(true)),
+                    ..self.clone()
+                };
+                return ones.reduce(&SegmentOperator::reduction(Aggregate::Count, Type::Bool)?);
+            }
+            None => {
+                self.check_may_count()?;
+                Formula::load(self.tiled(&self.matrix()?)?.offsets()).cast(Type::U64)
+            }
+        };
+        let mut counts = gather::diff(offsets, 0)?;
+        counts.depend_on(&self.values)?;
+        eval(counts)
+    }
+
+    /// Checks that the segments are known, or that their number can be waited for. A replay may not use what an earlier call
+    /// found, since the keys could change between its runs.
+    fn check_may_count(&self) -> Result<()> {
+        match self.offsets {
+            Some(_) => Ok(()),
+            None => check_not_recording("a reduction of segments that it has to count"),
+        }
     }
 
     pub(crate) fn scan(&self, fold: &SegmentOperator) -> Result<Storage> {
@@ -167,9 +190,7 @@ impl Segmentation {
 
     /// Several results of each segment, from one pass over the values.
     pub(crate) fn reduce_all(&self, results: &SegmentResults) -> Result<Vec<Storage>> {
-        if self.offsets.is_none() {
-            check_not_recording("a reduction of segments that it has to count")?;
-        }
+        self.check_may_count()?;
         if self.offsets.is_some() || !self.is_vector() {
             return self.reduce_rows(results);
         }

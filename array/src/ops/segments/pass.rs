@@ -83,6 +83,7 @@ pub(super) struct Pass<'a> {
     results: &'a SegmentResults,
     /// At each point. If any fold needs a count, that is its first field.
     pub(super) state: Terms,
+    /// Its right state always has some elements.
     pub(super) operator: Operator,
     /// Each fold's fields. Folds that accumulate the same share theirs.
     fields: Vec<Range<usize>>,
@@ -140,11 +141,25 @@ impl<'a> Pass<'a> {
             state.extend(own_state);
             operator = operator.beside(&own_operator);
             if empties.need_a_test_in(fold) {
-                operator = passing_over_empties(&operator, &state, own.clone())?;
+                operator = skipping_empty_left(&operator, &state, own.clone())?;
             }
             fields.push(own);
         }
         Ok(Self { results, state, operator, fields, empties, len })
+    }
+
+    /// The operator for the pieces of segments, either of which may have no elements.
+    pub(super) fn joining(&self) -> Result<Operator> {
+        if !self.results.folds.iter().any(|fold| self.empties.need_a_test_in(fold)) {
+            return Ok(self.operator.clone());
+        }
+        Operator::ordered(&self.state, |a, b| {
+            let is_empty = is_zero(&b[0]);
+            Ok(a.iter()
+                .zip(&self.operator.combined)
+                .map(|(a, both)| is_empty.select(a, both))
+                .collect())
+        })
     }
 
     /// The results, from a segment's total.
@@ -177,18 +192,16 @@ fn is_zero(count: &Term) -> Term {
     count.compare(Eq, &Term::zero(count.ty()))
 }
 
-/// The same operator on states like `state`, except that some fields ignore a state whose count is zero.
-fn passing_over_empties(
+/// The same operator on states like `state`, except that some fields ignore a left state whose count is zero.
+fn skipping_empty_left(
     operator: &Operator,
     state: &[Term],
     fields: Range<usize>,
 ) -> Result<Operator> {
     Operator::ordered(state, |a, b| {
-        let (a_is_empty, b_is_empty) = (is_zero(&a[0]), is_zero(&b[0]));
-        let mut combined = operator.combined.clone();
+        let (is_empty, mut combined) = (is_zero(&a[0]), operator.combined.clone());
         for field in fields {
-            combined[field] =
-                a_is_empty.select(&b[field], &b_is_empty.select(&a[field], &combined[field]));
+            combined[field] = is_empty.select(&b[field], &combined[field]);
         }
         Ok(combined)
     })

@@ -50,7 +50,7 @@ impl Segmentation {
             ensure!(
                 u32::try_from(steps).is_ok(),
                 Shape,
-                "cannot take this of the segments of {len} rows: the rows and the segments together must number under 2^32"
+                "this reduction needs the rows and their segments together to number under 2^32, but there are {len} rows"
             );
             Ok(())
         };
@@ -104,7 +104,8 @@ pub(super) fn reduce_matrix(
         let own_streams = super::OWN_STREAMS * outs.len();
         let value: Terms = scheduler::fit(builder, shape, from_ref(&matrix.term), own_streams)?;
         let pass = Pass::from_zeros(results, &value[0], shape)?;
-        segments.fold(builder, &pass.state, &pass.operator, &views, &|total| pass.finish(total))
+        let operators = [&pass.operator, &pass.joining()?];
+        segments.fold(builder, &pass.state, operators, &views, &|total| pass.finish(total))
     })?;
     Ok(outs)
 }

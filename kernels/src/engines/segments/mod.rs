@@ -46,6 +46,10 @@ static SEGMENT_ROWS: Template = Template {
     name: "segment_rows",
     text: concat!(include_str!("roots.cl"), include_str!("segment_rows.cl")),
 };
+static SERIAL_ROWS: Template = Template {
+    name: "segment_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("serial_rows.cl")),
+};
 
 /// The request, for a job of one axis, under the sparse tiling. It is always one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,16 +103,19 @@ impl FoldSegmentRows {
                 target,
             ),
             Tiling::Dense(tiling) => tiling.teams(&job.graph, target),
+            Tiling::Lanes => Teams::alone(target.long_run(&job.graph)),
         };
+        let (template, packet) =
+            if self.tiling == Tiling::Lanes { (&SERIAL_ROWS, share) } else { (&SEGMENT_ROWS, 1) };
         let tile = self.tiling.tile();
         let strips = width.div_ceil(share * team_size);
         let groups = total_steps.div_ceil(tile) * strips;
         job.reach = job.reach.max(total_steps.max(groups) as u64);
         let draft = Draft {
-            template: &SEGMENT_ROWS,
+            template,
             constants: named![tile, team_size, share, batch],
-            indices: named![total_steps, width, strips, strips_magic = Magic(strips)],
-            packing: Packing::new(&job.graph, &space, target, (1, 1), None),
+            indices: named![total_steps, columns = width, strips, strips_magic = Magic(strips)],
+            packing: Packing::new(&job.graph, &space, target, (1, packet), None),
             groups,
             group_size,
             status_tiles: None,

@@ -17,7 +17,7 @@ CLUDA_FUNCTION void fold_points(PARAMETERS, totals_t* totals, index_t column, in
         UNROLL for (int b = 0; b < BATCH; b++)
             UNROLL for (int j = 0; j < SHARE; j++) {
                 const place_t row = along_axis0(ARGUMENTS, origin(ARGUMENTS), least(from + b, to - 1));
-                const place_t at = along_axis1(ARGUMENTS, row, least(column + j * TEAM_SIZE, width - 1));
+                const place_t at = along_axis1(ARGUMENTS, row, least(column + j * TEAM_SIZE, columns - 1));
                 states[b][j] = read_state(ARGUMENTS, load_item(ARGUMENTS, at));
             }
         UNROLL for (int b = 0; b < BATCH; b++)
@@ -77,7 +77,7 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
 % endif
             fold_points(ARGUMENTS, &totals, column, from, to);
             UNROLL for (int j = 0; j < SHARE; j++)
-                if (column + j * TEAM_SIZE < width) write_total(ARGUMENTS, tile, segment, column + j * TEAM_SIZE, totals.columns[j]);
+                if (column + j * TEAM_SIZE < columns) write_total(ARGUMENTS, tile, segment, column + j * TEAM_SIZE, totals.columns[j]);
         }
     }
 }

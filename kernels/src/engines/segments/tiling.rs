@@ -23,8 +23,10 @@ const SMALLEST_GROUP: usize = 64;
 /// The registers for a work-item's totals, and the elements that it has in flight.
 const TOTALS_BYTES: usize = 64;
 const LOADS_IN_FLIGHT: usize = 8;
-/// The rows of a CPU's tile if a strip is only part of each. Their pages are then still at hand for the next strip.
-const CPU_STRIP_ROWS: usize = 32;
+/// A CPU folds fewer columns one by one, since they would not fill a vector. It has shorter tiles for more, so that its
+/// threads share even a few long rows.
+const FEWEST_LANES: usize = 8;
+const TILE_OF_LANES: usize = 256;
 
 /// How segments are cut into tiles. It is chosen before any job, since the tiles' table serves many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +35,8 @@ pub enum Tiling {
     Sparse,
     /// For the rows of one dense matrix.
     Dense(DenseTiling),
+    /// For a dense matrix whose rows a CPU folds as vectors.
+    Lanes,
 }
 
 /// A tile that suits the width and the order of a dense matrix.
@@ -49,13 +53,11 @@ pub struct DenseTiling {
 impl Tiling {
     /// For a matrix whose rows have `width` neighbours in memory.
     pub fn along_rows(width: usize, target: &Target) -> Self {
-        if target.is_cpu() {
-            let run = if width > CPU_SHARE { CPU_STRIP_ROWS } else { TILE };
-            let share = width.next_power_of_two().min(CPU_SHARE);
-            return Self::Dense(DenseTiling { team_size: 1, share, teams: 1, run });
-        }
-        if width <= 1 {
+        if width < if target.is_cpu() { FEWEST_LANES } else { 2 } {
             return Self::down_columns(target);
+        }
+        if target.is_cpu() {
+            return Self::Lanes;
         }
         let team_size = width.next_power_of_two().min(WIDEST_TEAM);
         let share = width.div_ceil(team_size).next_power_of_two().min(GPU_SHARE);
@@ -75,6 +77,7 @@ impl Tiling {
         match self {
             Self::Sparse => TILE,
             Self::Dense(DenseTiling { teams, run, .. }) => teams * run,
+            Self::Lanes => TILE_OF_LANES,
         }
     }
 }
@@ -98,17 +101,22 @@ impl Teams {
         let batch = if target.is_cpu() { 1 } else { (copies_of(graph) / share).min(3) };
         Self { group_size, team_size, share, batch }
     }
+
+    /// A lone work-item, which takes so many columns.
+    pub(super) fn alone(share: usize) -> Self {
+        Self { group_size: 1, team_size: 1, share, batch: 1 }
+    }
 }
 
 impl DenseTiling {
     /// Its teams, which are fewer or take fewer columns if a graph's state is large.
     pub(super) fn teams(self, graph: &Graph, target: &Target) -> Teams {
-        let (team_size, state_bytes) = (self.team_size, graph.state_bytes());
-        let share = self.share.min(copies_of(graph));
         if target.is_cpu() {
-            return Teams { group_size: 1, team_size, share, batch: 1 };
+            return Teams::alone(1);
         }
-        let share = share.min(floor_power_of_two(TOTALS_BYTES / state_bytes));
+        let (team_size, state_bytes) = (self.team_size, graph.state_bytes());
+        let share =
+            self.share.min(copies_of(graph)).min(floor_power_of_two(TOTALS_BYTES / state_bytes));
         let group_size = target.group_size(team_size * self.teams, share * state_bytes);
         let batch = (LOADS_IN_FLIGHT / share).max(4).min(copies_of(graph) / share);
         Teams { group_size: floor_power_of_two(group_size), team_size, share, batch }
