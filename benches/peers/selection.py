@@ -48,7 +48,7 @@ def tasks(library: Library, bits: int) -> Tasks:
         )
 
     def group_sums(width: int) -> Task:
-        """Only the forms that find the starts of the runs have to count them. The others are told their number."""
+        """The forms that scatter are told the number of runs. The others count them."""
         x = matrix(width)
         groups = -(-len(x) // 100)
 
@@ -60,7 +60,8 @@ def tasks(library: Library, bits: int) -> Tasks:
             return xp.segment_reduce(x, "sum", lengths=lengths, unsafe=True)
 
         def segment_sum(x: Any, keys: Any) -> Any:
-            return library.jax.ops.segment_sum(x, keys, groups, indices_are_sorted=True)
+            ops = import_module("jax.ops")
+            return ops.segment_sum(x, keys, groups, indices_are_sorted=True)
 
         return Task(
             [x, library.cast(library.arange(len(x)) // 100, "int32")],

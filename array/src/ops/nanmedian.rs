@@ -50,10 +50,10 @@ pub(super) fn is_number(values: Formula) -> Formula {
     values.map(|value| value.map(IsNan, Type::Bool).not())
 }
 
-/// The places of the two middles of `count` sorted values, which are the same if that is odd. With no values they are 0.
+/// The places of the two middles of `count` sorted values, which are the same if that is odd. With no values the lower wraps.
 fn middle_places(count: &Term) -> [Term; 2] {
     let one = Term::whole(count.ty(), 1);
-    [count.with(Maximum, &one).with(Sub, &one).with(Shr, &one), count.with(Shr, &one)]
+    [count.with(Sub, &one).with(Shr, &one), count.with(Shr, &one)]
 }
 
 /// The median of the `counts` sorted values from `firsts` on along an axis, or NaN for none. Those two are of `u64`, and
@@ -92,7 +92,7 @@ fn by_selection(matrix: Formula) -> Result<Storage> {
     let [lower_place, upper_place] = middle_places(&Term::load(&counts).cast(Type::U32));
 
     // The padding is only computed. It starts with as many of minus infinity as move the lower middle up to the place
-    // that is sought, and the rest of it is NaN.
+    // that is sought, and the rest of it is NaN. A row of only NaN has NaN at that place however it is padded.
     let [height, len] = [0, 1].map(|axis| rows.shape()[axis]);
     let sought = (len - 1) / 2;
     let end_of_lowest = Term::whole(Type::U32, len + sought).with(Sub, &lower_place);

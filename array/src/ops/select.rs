@@ -1,8 +1,7 @@
 //! Keeps some elements. Each of these is a scan that counts, with an output that scatters.
 
 use super::counts::{before, check_vector, new_count, shortened, write_at};
-use super::gather::take_clamped;
-use super::segments::key_changes;
+use super::gather::{Beyond, shift, take_clamped};
 use super::types::Operation;
 use crate::engine::Aggregate;
 use crate::engine::Domain;
@@ -11,9 +10,17 @@ use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Operator, Storage, Term, Terms, counter};
 use crate::{Axes, Queue, Result, engine, scheduler};
-use cluda_kernels::ir::Function::{Add, Sub};
+use cluda_kernels::ir::Function::{Add, Eq, Ne, Or, Sub};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
+
+/// True for the first element of a vector, and for each that differs from the one before.
+pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
+    ensure!(keys.shape.len() == 1, Shape, "keys need one axis, not the shape {:?}", keys.shape);
+    let is_first = Term::flat_index(&keys.shape, 0)?.compare(Eq, &Term::index(0));
+    let earlier = shift(keys.clone(), 0, 1, Beyond::EDGE);
+    Ok(keys.apply(Ne, Type::Bool, [earlier])?.map(|differs| differs.with(Or, &is_first)))
+}
 
 /// Values, and which of them are chosen.
 pub(crate) struct Selection {

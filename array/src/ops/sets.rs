@@ -3,8 +3,7 @@
 use super::evaluate::{eval, in_memory};
 use super::gather::{Beyond, shift, take_clamped};
 use super::search::{Side, search};
-use super::segments::key_changes;
-use super::select::Selection;
+use super::select::{Selection, key_changes};
 use super::sorting::{key, sorted};
 use super::types::Operation;
 use crate::Result;

@@ -17,7 +17,7 @@ cases! {
         wrong_segments_and_aggregates_are_errors,
         segments_from_offsets_are_replayed,
     ],
-    Shapes(Full): [every_aggregate_agrees_with_numpy_alone_and_together, other_types_are_aggregated],
+    Device(Full): [every_aggregate_agrees_with_numpy_alone_and_together, other_types_are_aggregated],
 }
 
 /// `each` gives a function of every segment of `x`'s rows, and `empty` for one that has none. `best` does so for an index.

@@ -20,15 +20,16 @@ use super::evaluate::eval;
 use super::gather::Beyond;
 use super::indices::Placement;
 use super::scatter::{Combine, OutOfRange};
+use super::select::key_changes;
 use super::types::Operation;
 use super::{create, gather};
 use crate::engine::{Aggregate, Domain, Segments};
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::layout::{broadcast_shapes, check_shape};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
 use crate::{Result, engine, s, scheduler};
-use cluda_kernels::ir::Function::{Eq, Ne, Or, Sub};
+use cluda_kernels::ir::Function::{Eq, Sub};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
 use pass::Pass;
@@ -37,14 +38,6 @@ use std::sync::{Arc, OnceLock};
 
 /// The streams that a scan of segments has besides its values', for each of its results.
 const OWN_STREAMS: usize = 6;
-
-/// True for the first element of a vector, and for each that differs from the one before.
-pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
-    ensure!(keys.shape.len() == 1, Shape, "keys need one axis, not the shape {:?}", keys.shape);
-    let is_first = Term::flat_index(&keys.shape, 0)?.compare(Eq, &Term::index(0));
-    let earlier = gather::shift(keys.clone(), 0, 1, Beyond::EDGE);
-    Ok(keys.apply(Ne, Type::Bool, [earlier])?.map(|differs| differs.with(Or, &is_first)))
-}
 
 /// Some values, in segments along their first axis.
 #[derive(Clone)]

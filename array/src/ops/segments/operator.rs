@@ -93,8 +93,9 @@ impl SegmentOperator {
     pub(super) fn finish(&self, total: &[Term], count: &Term) -> Term {
         let Self::BuiltIn(aggregate, _) = self else { return total[0].clone() };
         aggregate.finish_with(total, |less| {
-            let (count, less) = (count.clone().cast(Type::U64), Term::scalar(less as u64));
-            count.with(Maximum, &less).with(Sub, &less)
+            // Oclgrind cannot run the saturating subtraction that a compiler would make of unsigned counts.
+            let less = Term::scalar(i64::try_from(less).unwrap_or(i64::MAX));
+            count.clone().cast(Type::I64).with(Sub, &less).with(Maximum, &Term::zero(Type::I64))
         })
     }
 
