@@ -1,13 +1,25 @@
-//! Reductions that are expressions.
+//! Reductions and scans that are expressions.
 
 use super::expr::{Expr, Traced, trace_operator};
 use crate::engine::Aggregate;
+use crate::ops::scans::Cumulative;
 use crate::ops::types::{Operation, same_class};
 use crate::term::Term;
 use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};
 
 /// Some axes of an expression, from [`over`](crate::Expression::over). Each method gives a reduction along them, as an
-/// expression that has one point along each, so that it broadcasts back.
+/// expression that has one point along each, so that it broadcasts back, or else a scan, which has the same shape. The
+/// reductions and scans of the same rows share a kernel.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// let gains = Array::from_slice(&device, &[2, -1, -3, 4])?;
+/// let wealth = gains.over(0).cumsum();
+/// let worst_fall = (wealth.over(0).cummax() - &wealth).max()?;
+/// assert_eq!(worst_fall.to_vec()?, [4]);
+/// # Ok::<_, cluda::Error>(())
+/// ```
 ///
 /// Like all else about an expression, an error shows when it is evaluated.
 #[derive(Clone, Debug)]
@@ -28,6 +40,22 @@ macro_rules! reductions {
         {
             same_class!($class, Operation::$kind);
             self.values.clone().step(stringify!($name), |values| Aggregate::$kind $({ $field })?.over(values, &self.axes))
+        }
+    )*};
+}
+
+/// Each row is a method, the class of types that has it, and its kind.
+macro_rules! scans {
+    ($($name:ident: $class:ident = $kind:ident;)*) => {$(
+        #[doc = concat!("Like [`Expression::", stringify!($name), "`](crate::Expression::", stringify!($name), ").")]
+        /// Along several axes it goes in row-major order.
+        #[track_caller]
+        pub fn $name(&self) -> Expr<'a, T>
+        where
+            T: $class,
+        {
+            same_class!($class, Cumulative::$kind.operation());
+            self.values.clone().step(stringify!($name), |values| Cumulative::$kind.over(values, &self.axes))
         }
     )*};
 }
@@ -59,6 +87,13 @@ impl<'a, T: Element> Over<'a, T> {
         nanargmax(): Float -> u64 = NanArgMax;
         nanvar(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
         nanstd(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
+    }
+
+    scans! {
+        cumsum: Number = Sum;
+        cumprod: Number = Product;
+        cummin: Ordered = Min;
+        cummax: Ordered = Max;
     }
 
     /// Like [`Expression::reduce_with`](crate::Expression::reduce_with).

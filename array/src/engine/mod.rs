@@ -7,6 +7,7 @@
 mod bins;
 mod chunks;
 mod compact;
+mod convolution;
 mod domain;
 mod join;
 mod merge;
@@ -24,6 +25,7 @@ mod transform;
 
 pub(crate) use bins::{Sums, scatter_add};
 pub(crate) use compact::count_chosen;
+pub(crate) use convolution::Convolution;
 pub(crate) use domain::Domain;
 pub(crate) use join::{Part, join};
 pub(crate) use merge::{try_pick, try_sort_rows};
@@ -32,7 +34,7 @@ pub(crate) use product::Product;
 pub(crate) use radix::{SortKey, sort};
 pub(crate) use rank::{sort_by_rank, suits_ranking};
 pub(crate) use reduce::reduce;
-pub(crate) use reduction::{Aggregate, Fold, Reduction};
+pub(crate) use reduction::{Aggregate, Fold, OrderStatistic, Reduction, Scan};
 pub(crate) use scan::{Running, scan};
 pub(crate) use segments::Segments;
 pub(crate) use transform::{Fourier, Transform};

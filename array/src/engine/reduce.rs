@@ -5,8 +5,9 @@ use super::domain::Domain;
 use crate::Result;
 use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::reduce::{Chunks, Reduce, TOTAL};
-use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
+use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT, Root};
 use cluda_kernels::plan::Detour;
+use smallvec::SmallVec;
 
 /// Folds `input` along the domain's axes, and runs the effects that `output` makes of each total.
 /// Their layouts have one point along those axes.
@@ -28,7 +29,18 @@ pub(super) fn reduce_into(
     operator: &Operator,
     output: &[Term],
 ) -> Result<()> {
-    let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, output)];
+    reduce_with_shortcut(domain, (input, operator), output, &[])
+}
+
+/// The same, with the roots of a [quicker fold](cluda_kernels::engines::window::QUICK_STEP) for a kernel that can use one.
+pub(super) fn reduce_with_shortcut(
+    domain: Domain<'_>,
+    (input, operator): (&[Term], &Operator),
+    output: &[Term],
+    shortcut: &[(&'static Root, &[Term])],
+) -> Result<()> {
+    let own = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, output)];
+    let roots = SmallVec::<[_; 5]>::from_iter(own.into_iter().chain(shortcut.iter().copied()));
     let request =
         Reduce { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
     // SAFETY: terms stay within their memory, and each row stores to elements of its own.

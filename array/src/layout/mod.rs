@@ -8,9 +8,11 @@ mod compose;
 mod overlap;
 mod reshape;
 mod slice;
+mod windows;
 
 pub use axes::{Along, Axes};
 pub use slice::{NewAxis, Slice};
+pub(crate) use windows::{WindowAxes, Windows};
 
 use crate::Result;
 use crate::error::{ensure, error};
@@ -378,25 +380,6 @@ impl Layout {
         let len = rows.saturating_sub(row).min(columns.saturating_sub(column));
         let start = if len == 0 { 0 } else { row as isize * down + column as isize * across };
         Ok(Self::from_axes(self.axes().skip(2).chain([(len, down + across)]), self.offset + start))
-    }
-
-    /// Every window of some sizes along the last axes. Those then number the windows, and new ones lie within each.
-    pub(crate) fn windows(&self, sizes: &[usize]) -> Result<Self> {
-        let shape = &self.shape;
-        let fits = |(size, extent): (&usize, &usize)| (1..=*extent).contains(size);
-        ensure!(
-            sizes.len() <= shape.len() && sizes.iter().rev().zip(shape.iter().rev()).all(fits),
-            Shape,
-            "the shape {shape:?} has no windows of {sizes:?}"
-        );
-        let mut layout = self.clone();
-        for (axis, &size) in (shape.len() - sizes.len()..).zip(sizes) {
-            layout.shape[axis] -= size - 1;
-            layout.shape.push(size);
-            layout.strides.push(self.strides[axis]);
-        }
-        check_shape(&layout.shape)?;
-        Ok(layout)
     }
 
     /// The first and last `edge` points of each longer axis, which becomes two axes.

@@ -11,8 +11,11 @@ use cluda_kernels::engines::product::{Multiply, is_slower_than_reducing};
 use cluda_kernels::ir::Function::Mul;
 use cluda_kernels::plan::AxisSet;
 
-/// The most that the depth and the shorter side of a product can be for it to be too small for tiles.
-const TINY: [usize; 2] = [8, 4];
+/// A product is too small for tiles if it is no deeper than the first, and has a side no longer than the second.
+const TINY_DEPTH: usize = 8;
+const TINY_SIDE: usize = 4;
+/// So is one whose depth and sides are all no more than this.
+const TINY_MATRIX: usize = 12;
 
 /// How exactly a [matrix product](crate::Expression::matmul_with) multiplies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -117,7 +120,8 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
     };
     if fewest_uses <= 1
         || depth == 1
-        || (depth <= TINY[0] && fewest_uses <= TINY[1])
+        || (depth <= TINY_DEPTH && fewest_uses <= TINY_SIDE)
+        || depth.max(uses(&left)).max(uses(&right)) <= TINY_MATRIX
         || points.queue.as_ref().is_none_or(pads_too_much)
     {
         let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;

@@ -4,14 +4,16 @@
 
 use super::sorting::{key, sort_rows};
 use super::types::Operation;
-use crate::engine::Domain;
+use crate::engine::{Domain, OrderStatistic};
 use crate::error::ensure;
 use crate::layout::Dims;
 use crate::term::{Builder, Formula, Operator, Storage, Term, Terms, View, counter};
 use crate::{Axes, Result, engine, floats, scheduler};
+use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::{Add, Gt, IsFinite, IsNan, Maximum, Minimum, Mul, Sub};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
 use std::slice::from_ref;
 
 /// The most quantiles that one kernel writes.
@@ -120,6 +122,22 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
         Ok((between, by_fraction.narrowed(0, number, 1).reshaped(&kept)?))
     };
     let tasks = fractions.iter().enumerate().map(task).collect::<Result<Vec<Task>>>()?;
+
+    if let [(between, to)] = &tasks[..]
+        && OrderStatistic::suits(&values.term, (&values.shape, axes), queue.device().target())
+    {
+        let value = values.term.clone().computed();
+        let [lower, upper] = [0, 1].map(|field| Term::state_field(&TOTAL, field, value.ty()));
+        let (shape, places) = (values.shape.clone(), between.places);
+        // One element is its own median.
+        let between =
+            if places[0] == places[1] { lower } else { between.value([&lower, &upper, &upper]) };
+        let result = Term::results_of(
+            OrderStatistic { shape, axes, places, between, ty },
+            smallvec![value],
+        )?;
+        return scheduler::run_assignment(queue, &[to], &result).map(|()| out);
+    }
 
     // A task has a destination, and up to twice as many bytes of scalars.
     let outputs = 3 * tasks.len().min(MOST_AT_ONCE);

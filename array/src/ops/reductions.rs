@@ -143,7 +143,7 @@ pub(super) fn defer_fold(
 }
 
 /// The same with any number of results, for rows that have some points.
-fn folded(points: &Formula, axes: AxisSet, state: Terms, fold: Fold) -> Result<Terms> {
+pub(super) fn folded(points: &Formula, axes: AxisSet, state: Terms, fold: Fold) -> Result<Terms> {
     // The placeholders of `update` stand for arrays, and those of an operator have no queue.
     if points.queue.is_none() {
         points.clone().outside_closures()?;

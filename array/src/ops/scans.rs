@@ -4,11 +4,11 @@ use super::evaluate::readable_in_place;
 use super::types::Operation;
 use super::value::Value;
 use crate::engine::Aggregate;
-use crate::engine::{Domain, Running};
+use crate::engine::{Domain, Running, Scan};
 use crate::error::ensure;
 use crate::layout::{Layout, check_axis, few};
 use crate::term::{Formula, Operator, Storage, Term, Terms, view_all};
-use crate::{Along, Result, engine, scheduler};
+use crate::{Along, Axes, Result, engine, scheduler};
 use cluda_kernels::ir::{Function, Type};
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
@@ -63,6 +63,20 @@ impl Cumulative {
         self.operation().check_into(&[input.ty().computed()], ty.computed())?;
         let result = Storage::uninit(input.own_queue()?, ty, &input.shape)?;
         self.run(input, along, &result).map(|()| result)
+    }
+
+    /// The scan as a value, along some axes in row-major order.
+    pub(crate) fn over(self, input: Formula, axes: &Axes) -> Result<Formula> {
+        let ty = self.operation().result(&[input.ty()])?;
+        let (axes, _) = axes.resolve(&input.shape)?;
+        // The placeholders of `update` stand for arrays, and those of an operator have no queue.
+        let input = if input.queue.is_none() { input.outside_closures()? } else { input };
+        if axes.points(&input.shape) == 1 || input.len() == 0 {
+            return Ok(input);
+        }
+        let scan = Scan { shape: input.shape.clone(), axes, function: self.function(), ty };
+        let term = Term::results_of(scan, smallvec![input.term.clone().computed()])?.remove(0);
+        Ok(Formula { term, ..input })
     }
 
     pub(crate) fn write(self, input: Formula, along: Along, out: &Storage) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::term::{
     Builder, Claim, Consumer, Depth, Epilogue, Expansion, Leaf, Points, Primitive, Scheduling,
     Term, Terms, View, in_order, rewrite,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::slice::from_ref;
@@ -96,9 +96,62 @@ impl Scheduler<'_> {
         Ok(values)
     }
 
-    /// The value of a primitive's leaf, in a kernel that reads that primitive's results so many times.
-    fn read_primitive(&self, leaf: &Leaf, indices: &[Term], reads: usize) -> Result<Term> {
-        let repeats = reads as f64 / leaf.source_len() as f64;
+    /// Materialises from one kernel the primitives of the same rows, such as a mean and a variance, that some leaves read and
+    /// that will not be expanded. Each comes with how often its results are read.
+    fn materialise_together(&self, leaves: &[(&Leaf, f64)]) -> Result<()> {
+        let mut waiting = Vec::<&Leaf>::new();
+        for &(leaf, repeats) in leaves {
+            let is_new = !waiting.iter().any(|other| other.is_of(&leaf.source));
+            let work = primitive(&leaf.source);
+            // Results that have the shape of the domain do not tell which axes its rows are along.
+            let may_share = work.epilogue() == Epilogue::Broadcast && leaf.shape != work.domain();
+            if is_new
+                && may_share
+                && !self.pays_to_expand(&leaf.source, leaf.source.args(), repeats)
+            {
+                waiting.push(leaf);
+            }
+        }
+        for (number, first) in waiting.iter().enumerate() {
+            let domain = primitive(&first.source).domain();
+            let has_its_rows = |leaf: &&&Leaf| {
+                self.is_pending(&leaf.source)
+                    && leaf.shape == first.shape
+                    && primitive(&leaf.source).domain() == domain
+            };
+            let sources = Vec::from_iter(
+                waiting[number..].iter().filter(has_its_rows).map(|leaf| &leaf.source),
+            );
+            if sources.len() > 1 {
+                self.try_materialise_all(&sources, &first.shape)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the first of some primitives lead a kernel that stores all their results, if it can.
+    fn try_materialise_all(&self, sources: &[&Term], shape: &[usize]) -> Result<()> {
+        self.flush_siblings();
+        let (mut stores, mut all_results) = (Terms::new(), Vec::new());
+        for source in sources {
+            let mut results = Terms::new();
+            for leaf in source.leaves()? {
+                let temporary = self.builder.temporary(leaf.ty(), shape)?;
+                results.push(Term::load(&temporary));
+                stores.push(Term::store(&temporary, leaf));
+            }
+            all_results.push((source.source_id(), results));
+        }
+        let (lead, consumer) = (sources[0], Consumer { stores, points: Points::OfResults });
+        if self.for_line_of(lead, || primitive(lead).try_fuse(lead, &consumer, self))? {
+            self.note_fused(lead);
+            self.progress.borrow_mut().results.extend(all_results);
+        }
+        Ok(())
+    }
+
+    /// The value of a primitive's leaf, in a kernel that reads each of that primitive's results so many times.
+    fn read_primitive(&self, leaf: &Leaf, indices: &[Term], repeats: f64) -> Result<Term> {
         if self.is_pending(&leaf.source)
             && let Some(results) = self.expanded(&leaf.source, repeats)?
             && let Some(value) = leaf.read(&results[leaf.result], indices)
@@ -150,23 +203,27 @@ impl Scheduler<'_> {
 
     /// A primitive's results as elementwise terms, if computing those so often costs less than materialising them.
     fn expanded(&self, source: &Term, repeats: f64) -> Result<Option<Terms>> {
-        let (work, target) = (primitive(source), self.builder.target());
-        let result_points = work.results()[0].1.iter().product::<usize>() as f64;
-        let domain = work.domain();
-        // Materialising would take a pass over the inputs, and a store and a load of each result.
-        let saved = (domain.iter().product::<usize>() as f64 + 2.0 * result_points)
-            * self.traffic_instructions(source.ty());
-        let pays =
-            |inputs: &[Term]| (repeats - 1.0) * work.instructions(inputs, &target.rates) <= saved;
-        if work.expansion(source.args(), target) == Expansion::Impossible || !pays(source.args()) {
+        let work = primitive(source);
+        if !self.pays_to_expand(source, source.args(), repeats) {
             return Ok(None);
         }
-        let inputs = self.resolve(&domain, source.args(), &mut |_| Ok(None))?;
-        if !pays(&inputs) {
+        let inputs = self.resolve(&work.domain(), source.args(), &mut |_| Ok(None))?;
+        if !self.pays_to_expand(source, &inputs, repeats) {
             return Ok(None);
         }
         let results = work.expand(&inputs)?;
         Ok((in_order(&results).count() <= MOST_NODES).then_some(results))
+    }
+
+    /// Whether a primitive can be expanded, and computing it so often from some inputs costs less than materialising it.
+    fn pays_to_expand(&self, source: &Term, inputs: &[Term], repeats: f64) -> bool {
+        let (work, target) = (primitive(source), self.builder.target());
+        let points = |shape: &[usize]| shape.iter().product::<usize>() as f64;
+        // Materialising would take a pass over the inputs, and a store and a load of each result.
+        let moved = points(&work.domain()) + 2.0 * points(&work.results()[0].1);
+        work.expansion(source.args(), target) != Expansion::Impossible
+            && (repeats - 1.0) * work.instructions(inputs, &target.rates)
+                <= moved * self.traffic_instructions(source.ty())
     }
 
     fn for_line_of<R>(&self, source: &Term, add_steps: impl FnOnce() -> R) -> R {
@@ -184,22 +241,29 @@ impl Scheduling for Scheduler<'_> {
             return Ok(terms.into());
         }
         let points: usize = shape.iter().product();
-        let leaves = SmallVec::<[_; 8]>::from_iter(in_order(terms).filter_map(Term::leaf));
-        let resolved = rewrite(terms, |term, args| {
-            let Some(leaf) = term.leaf() else { return Ok(term.with_args(args)) };
-            if args.is_empty()
-                && let Some(value) = claim(leaf)?
-            {
-                return Ok(value);
+        let (mut claimed, mut others) = (FxHashMap::default(), SmallVec::<[&Leaf; 8]>::new());
+        for term in in_order(terms) {
+            let Some(leaf) = term.leaf() else { continue };
+            match if term.args().is_empty() { claim(leaf)? } else { None } {
+                Some(value) => drop(claimed.insert(term.identity(), value)),
+                None => others.push(leaf),
             }
-            let is_alike =
-                |other: &&&Leaf| other.is_of(&leaf.source) && other.result == leaf.result;
-            self.read_primitive(
-                leaf,
-                &args,
-                leaves.iter().filter(is_alike).count().saturating_mul(points),
-            )
-        })?;
+        }
+        let repeats = |leaf: &Leaf| {
+            let alike = others
+                .iter()
+                .filter(|other| other.is_of(&leaf.source) && other.result == leaf.result);
+            alike.count() as f64 * points as f64 / leaf.source_len() as f64
+        };
+        self.materialise_together(&Vec::from_iter(
+            others.iter().map(|&leaf| (leaf, repeats(leaf))),
+        ))?;
+        let resolved =
+            rewrite(terms, |term, args| match (term.leaf(), claimed.get(&term.identity())) {
+                (_, Some(value)) => Ok(value.clone()),
+                (Some(leaf), None) => self.read_primitive(leaf, &args, repeats(leaf)),
+                (None, None) => Ok(term.with_args(args)),
+            })?;
         Ok(self.merged(&resolved))
     }
 

@@ -1,6 +1,6 @@
 //! Works out how often each term of an expression would be computed if everything were fused.
 
-use crate::term::{Depth, Leaf, Term};
+use crate::term::{Depth, Leaf, Term, in_order};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -20,6 +20,10 @@ pub(super) struct Uses<'a> {
     /// As an argument or a root.
     pub(super) direct: usize,
     pub(super) views: Vec<&'a Leaf>,
+    /// How often those compute each point.
+    of_views: f64,
+    /// Whether it is a leaf under a primitive that [shares overlaps](crate::term::Primitive::shares_overlaps).
+    has_shared_overlaps: bool,
     /// Whether most of its points are needed. Otherwise it is cut up only after the view has dropped the rest.
     pub(super) is_wanted_whole: bool,
     /// Those of its direct uses.
@@ -41,9 +45,7 @@ const FIRST_KERNEL: Context = Context { owner: 0, share: 1.0 };
 impl Uses<'_> {
     /// How often each point is computed if every use is fused.
     pub(super) fn repeats(&self) -> f64 {
-        let of_views =
-            self.views.iter().map(|leaf| leaf.layout.len() as f64 / leaf.source_len() as f64);
-        self.contexts.iter().map(|context| context.share).chain(of_views).sum()
+        self.of_views + self.contexts.iter().map(|context| context.share).sum::<f64>()
     }
 
     /// Whether one view alone uses it, and only a small part.
@@ -90,6 +92,12 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<usize, Uses<'_
         own.is_wanted_whole =
             term.primitive().is_some() || (own.is_wanted_whole && !own.is_sampled());
         let (is_wanted_whole, contexts) = (own.is_wanted_whole, own.contexts_within(term));
+        let has_shared_overlaps = own.has_shared_overlaps;
+        if term.primitive().is_some_and(|primitive| primitive.shares_overlaps()) {
+            for view in in_order(term.args()).filter(|input| input.leaf().is_some()) {
+                all.entry(view.identity()).or_default().has_shared_overlaps = true;
+            }
+        }
         for arg in term.args() {
             let uses = all.entry(arg.identity()).or_default();
             uses.add_direct(&contexts);
@@ -97,7 +105,9 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<usize, Uses<'_
         }
         if let Some(leaf) = term.leaf() {
             let uses = all.entry(leaf.source.identity()).or_default();
+            let shared = if has_shared_overlaps { leaf.layout.overlap() } else { 1.0 };
             uses.views.push(leaf);
+            uses.of_views += leaf.layout.len() as f64 / shared / leaf.source_len() as f64;
             uses.is_wanted_whole = true;
         }
     }

@@ -196,7 +196,7 @@ impl Term {
     }
 
     /// The same operation, through a view of its layout that reaches no other elements.
-    fn with_layout(&self, args: Terms, layout: Layout) -> Self {
+    pub(crate) fn with_layout(&self, args: Terms, layout: Layout) -> Self {
         let kind = match self.kind() {
             Kind::Load(memory, _) => Kind::Load(memory.clone(), layout),
             Kind::Store(memory, _) => Kind::Store(memory.clone(), layout),

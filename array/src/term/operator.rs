@@ -41,6 +41,11 @@ impl Operator {
 
     /// A built-in function that commutes, on each field of states like `state`.
     pub(crate) fn fieldwise(function: Function, state: &[Term]) -> Self {
+        let function = match function {
+            Function::Maximum => Function::Larger,
+            Function::Minimum => Function::Smaller,
+            _ => function,
+        };
         Self::commutative(state, |a, b| few(a.iter().zip(b).map(|(a, b)| a.with(function, b))))
     }
 

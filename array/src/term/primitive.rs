@@ -32,6 +32,11 @@ pub(crate) trait Primitive: Any + Send + Sync {
 
     fn epilogue(&self) -> Epilogue;
 
+    /// Whether its kernel computes a point of an input only once, however many of its windows hold that.
+    fn shares_overlaps(&self) -> bool {
+        false
+    }
+
     /// Adds all that tells it from another of its type, apart from its terms. That must settle how many of those it has.
     fn describe(&self, words: &mut Words);
 

@@ -25,8 +25,8 @@ fn running_totals(inputs: &Inputs<'_>) -> Result<Program> {
 fn max_drawdown(inputs: &Inputs<'_>) -> Result<Program> {
     let returns = inputs.centred::<f32>(1, &[inputs.scaled(120_000), 252], 0.02)?;
     Ok(Program::new(move || {
-        let wealth = returns.cumsum(1)?;
-        (wealth.cummax(1)? - &wealth).max_axis(1)
+        let wealth = returns.over(1).cumsum();
+        (wealth.over(1).cummax() - &wealth).max_axis(1)
     }))
 }
 

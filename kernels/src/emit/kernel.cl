@@ -5,6 +5,7 @@
 ${records}
 #if CLUDA_UNROLLS
 #define UNROLL _Pragma("${"unroll" if group_size > 1 else "unroll 1"}")
+#define UNROLL_BY_4 _Pragma("unroll 4")
 #define UNROLL_BY_8 _Pragma("unroll 8")
 #define ROLLED _Pragma("unroll 1")
 #define EACH_LANE ROLLED
@@ -16,6 +17,7 @@ ${records}
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
+#define UNROLL_BY_4
 #define UNROLL_BY_8
 #define ROLLED
 #endif

@@ -95,6 +95,8 @@ CLUDA_FUNCTION place_t along_${name}(PARAMETERS, place_t at, index_t index) {
 % endfor
 % if packet_axis is none
 #define along_packet(parameters, at, steps) (at)
+% elif is_interleaved
+#define along_packet(parameters, at, steps) along_axis${packet_axis}(parameters, at, (steps) * row_packets)
 % else
 #define along_packet along_axis${packet_axis}
 % endif

@@ -35,6 +35,7 @@ pub fn prelude(target: &Target) -> String {
         dialect,
         include_str!("prelude/subgroup.h"),
         include_str!("prelude/half.h"),
+        include_str!("prelude/folds.h"),
         END_OF_PRELUDE,
     ];
     normalized(&parts.join("\n"))

@@ -92,6 +92,7 @@ fn context(key: &Key) -> Value {
         outer => list(key.outer()),
         inner => list(key.inner()),
         packet => key.packing.len,
+        is_interleaved => key.packing.is_interleaved,
         packet_axis => key.packing.axis,
         anchor => key.packing.anchor.map(|index| format!("a{index}")),
         kernel => key.name(),
@@ -110,6 +111,7 @@ fn constant(constant: &Constant) -> Value {
         Constant::Number(number) => (*number).into(),
         Constant::Flag(flag) => (*flag).into(),
         Constant::Text(text) => (*text).into(),
+        Constant::Index(prefix, place) => format!("{prefix}{place}").into(),
         Constant::Real(bits) => f64::from_bits(*bits).into(),
         Constant::Numbers(numbers) => list(numbers.iter().copied()),
         Constant::List(items) => list(items.iter().map(self::constant)),
@@ -128,7 +130,7 @@ fn operands(key: &Key) -> Vec<(String, String)> {
     };
     let mut all = Vec::new();
     for (number, stream) in key.graph.streams.iter().enumerate() {
-        if stream.role != Role::Position {
+        if stream.role.is_global() {
             all.push((pointer_to(stream.ty, stream.role == Role::Write), format!("a{number}")));
         }
     }
@@ -149,7 +151,10 @@ fn operands(key: &Key) -> Vec<(String, String)> {
 
 /// The names of the plan's indices.
 fn indices(key: &Key) -> Vec<String> {
-    let own = key.index_names.iter().map(|&name| name.into());
+    let own = key.index_names.iter().enumerate().map(|(place, &name)| match name.ends_with('_') {
+        true => format!("{name}{place}"),
+        false => name.into(),
+    });
     key.space_indices().into_iter().map(index_name).chain(own).collect()
 }
 
@@ -178,11 +183,15 @@ fn stream(key: &Key, number: usize) -> Value {
             Role::Read => "read",
             Role::Write => "write",
             Role::Position => "position",
+            Role::Local => "local",
         },
         spacing => key.packing.spacing[number].name(),
         origin => index_name(SpaceIndex::Origin { stream: number }),
         strides => list((0..key.rank).map(stride)),
-        step => key.packing.axis.map_or("0".into(), stride),
+        step => match key.packing.axis.map_or("0".into(), stride) {
+            own if key.packing.is_interleaved => format!("({own} * row_packets)"),
+            own => own,
+        },
     }
 }
 
@@ -191,7 +200,7 @@ fn vector_moves(key: &Key) -> Value {
     let mut moves = Vec::new();
     for (stream, spacing) in key.graph.streams.iter().zip(&key.packing.spacing) {
         let needed = match spacing {
-            _ if stream.role == Role::Position => continue,
+            _ if !stream.role.is_global() => continue,
             Spacing::Aligned | Spacing::Transposed => (stream.ty, Spacing::Aligned),
             Spacing::Shifted => (stream.ty, Spacing::Shifted),
             _ => continue,

@@ -12,6 +12,7 @@ pub mod rows;
 pub mod scan;
 pub mod segments;
 pub mod transform;
+pub mod window;
 
 use crate::plan::{Detour, Job, Plan, Target};
 
@@ -57,6 +58,7 @@ requests! {
     segments::FoldSegmentRows,
     segments::FoldSegments,
     transform::Transform,
+    window::FoldWindows,
 }
 
 impl Request {

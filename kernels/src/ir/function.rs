@@ -97,6 +97,11 @@ functions! {
         Bool | Signed | Unsigned => 1: "$0 < $1 ? $0 : $1",
         Float => 1: "$0 <= $1 || $0 != $0 ? $0 : $1",
     }
+    // The same for operands in no order, so that of two zeros or two NaNs either will do. A GPU has one instruction for that.
+    Larger { Bool | Signed | Unsigned => 1: "$0 > $1 ? $0 : $1", Float => 1: "cluda_larger_$T($0, $1)" }
+    Smaller { Bool | Signed | Unsigned => 1: "$0 < $1 ? $0 : $1", Float => 1: "cluda_smaller_$T($0, $1)" }
+    // One count over another that is no less, to within two units in the last place.
+    ShareOf { Float => 2: "cluda_share_of_$T($0, $1)" }
 
     // Comparisons and tests.
     Eq {
@@ -131,6 +136,8 @@ functions! {
     Cbrt { Float => 8: "@cbrt($0)" }
     Hypot { Float => 8: "@hypot($0, $1)" }
     Exp { Float => 8: "@exp($0)", Complex => 32: "exp_$t($0)" }
+    // The same of a value that is not positive, to within a few units in the last place of 1.
+    RoughExp { Float => 3: "cluda_rough_exp_$T($0)" }
     Exp2 { Float => 8: "@exp2($0)" }
     Exp10 { Float => 8: "@exp10($0)" }
     Expm1 { Float => 8: "@expm1($0)" }

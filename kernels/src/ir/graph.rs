@@ -94,6 +94,11 @@ impl Node {
 }
 
 impl Op {
+    /// Whether it reaches memory at a computed offset.
+    pub(crate) fn uses_pointer(&self) -> bool {
+        matches!(self, Self::Gather(_) | Self::Scatter(_) | Self::ScatterBy(..) | Self::Address(_))
+    }
+
     /// Whether it writes an element, and has no value.
     pub(crate) fn is_write(&self) -> bool {
         matches!(self, Self::Store(_) | Self::Scatter(_) | Self::ScatterBy(..))
@@ -118,6 +123,15 @@ pub enum Role {
     Write,
     /// It has no memory: its element is its own offset.
     Position,
+    /// It is a work-group's buffer, in local memory. Only a planner adds one, after all the others.
+    Local,
+}
+
+impl Role {
+    /// Whether a kernel is passed its memory.
+    pub(crate) fn is_global(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
 }
 
 /// An operand that is indexed freely.
@@ -157,7 +171,7 @@ impl Graph {
 
     /// The element sizes of the streams that are in memory.
     pub(crate) fn element_sizes(&self) -> impl Iterator<Item = usize> {
-        self.streams.iter().filter(|s| s.role != Role::Position).map(|s| s.ty.size())
+        self.streams.iter().filter(|s| s.role.is_global()).map(|s| s.ty.size())
     }
 
     /// The bytes that one point reads from streams.

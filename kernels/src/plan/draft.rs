@@ -22,6 +22,18 @@ pub struct Plan {
     pub status_words: Option<usize>,
 }
 
+impl Plan {
+    /// The most bytes that its kernel's parameters take, with any padding.
+    pub(crate) fn parameter_bytes(&self) -> usize {
+        const WORD_BYTES: usize = 8;
+        let graph = &self.key.graph;
+        let status = 2 * usize::from(self.key.has_status);
+        let words = graph.element_sizes().count() + graph.pointers.len() + status;
+        let scalars = graph.scalars.iter().map(|ty| ty.size().next_multiple_of(WORD_BYTES));
+        WORD_BYTES * words + scalars.sum::<usize>() + self.indices.len() * self.key.index_bytes()
+    }
+}
+
 /// What a planner asks for when one launch will not do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detour {

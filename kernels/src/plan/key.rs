@@ -63,6 +63,9 @@ pub(crate) enum Constant {
     Number(usize),
     Flag(bool),
     Text(&'static str),
+    /// The name of an index, for a template that has any number of a kind: a prefix that ends in `_`, and its place among
+    /// [`Key::index_names`].
+    Index(&'static str, usize),
     /// The bits of an `f64`.
     Real(u64),
     Numbers(Vec<usize>),
@@ -143,7 +146,7 @@ impl Key {
 
     /// A stride that the source text fixes, so that it needs no parameter.
     pub(crate) fn fixed_stride(&self, stream: usize, axis: usize) -> Option<&'static str> {
-        if self.inner().contains(&axis) && self.packing.still.contains(&stream) {
+        if self.packing.still.contains(&(stream, axis)) {
             return Some("0");
         }
         self.packing.spacing[stream].step().filter(|_| self.packing.axis == Some(axis))

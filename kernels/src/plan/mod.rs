@@ -12,6 +12,7 @@ pub(crate) mod packing;
 mod rates;
 mod room;
 pub(crate) mod space;
+pub(crate) mod staging;
 pub(crate) mod target;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -55,9 +55,11 @@ pub(crate) struct Packing {
     /// The stream whose alignment decides where packets start. Without one, they start at multiples
     /// of their length.
     pub(crate) anchor: Option<usize>,
+    /// Whether a packet's points are the index `row_packets` apart, instead of being neighbours.
+    pub(crate) is_interleaved: bool,
     pub(crate) spacing: SmallVec<[Spacing; 8]>,
-    /// Streams of which the source text says that no inner axis moves them.
-    pub(crate) still: Vec<usize>,
+    /// Each stream and axis of which the source text says that the one does not move along the other.
+    pub(crate) still: Vec<(usize, usize)>,
 }
 
 impl Packing {
@@ -92,13 +94,23 @@ impl Packing {
             _ => Spacing::Strided,
         };
         let spacing = graph.streams.iter().enumerate().map(classify).collect();
-        Self { axis: Some(axis), len, anchor, spacing, still: Vec::new() }
+        Self { axis: Some(axis), len, anchor, is_interleaved: false, spacing, still: Vec::new() }
+    }
+
+    /// Packets whose points are spread evenly over a row, and are moved one by one.
+    pub(crate) fn interleaved(
+        graph: &Graph,
+        space: &Space,
+        target: &Target,
+        (axis, len): (usize, usize),
+    ) -> Self {
+        Self { len, is_interleaved: true, ..Self::new(graph, space, target, (axis, 1), None) }
     }
 
     /// Single points, along no axis.
     pub(crate) fn none(graph: &Graph) -> Self {
         let spacing = SmallVec::from_elem(Spacing::Constant, graph.streams.len());
-        Self { axis: None, len: 1, anchor: None, spacing, still: Vec::new() }
+        Self { axis: None, len: 1, anchor: None, is_interleaved: false, spacing, still: Vec::new() }
     }
 
     /// Like [`new`](Self::new), but with single points if packets would be written an element at a

@@ -34,6 +34,14 @@ impl Job {
             .map(|(index, _)| index)
     }
 
+    /// Reverses each of some axes along which a stream runs backwards, so that its packets can be vectors.
+    pub(crate) fn turn_forwards(&mut self, stream: usize, may_turn: impl Fn(usize) -> bool) {
+        let axes = self.axes.iter_mut().enumerate();
+        for (_, axis) in axes.filter(|(number, axis)| may_turn(*number) && axis.strides[stream] < 0) {
+            axis.reverse(&mut self.origins);
+        }
+    }
+
     /// Divides the axes into outer and inner, simplified for `leader`.
     ///
     /// The inner ones keep their order unless `traversal` frees them, and there is at least one.
@@ -43,9 +51,20 @@ impl Job {
         traversal: Traversal,
         leader: Option<usize>,
     ) -> Space {
+        self.space_with(inner, traversal, leader, AxisSet::default())
+    }
+
+    /// The same, with some axes that are merged with no other.
+    pub(crate) fn space_with(
+        &self,
+        inner: AxisSet,
+        traversal: Traversal,
+        leader: Option<usize>,
+        apart: AxisSet,
+    ) -> Space {
         let part = |wanted: bool, leader| {
             let axes = self.axes.iter().enumerate().filter(|(i, _)| inner.contains(*i) == wanted);
-            simplify(axes.map(|(_, axis)| axis), leader)
+            simplify(axes.map(|(number, axis)| (axis, !apart.contains(number))), leader)
         };
         let outer = part(false, leader);
         let mut inner = part(true, leader.filter(|_| traversal == Traversal::Free));
@@ -70,6 +89,14 @@ impl Axis {
         Self { extent: 1, strides: SmallVec::from_elem(1, streams) }
     }
 
+    /// Takes its points in the other order, from streams that start at these origins.
+    pub(crate) fn reverse(&mut self, origins: &mut [i64]) {
+        for (origin, stride) in origins.iter_mut().zip(&mut self.strides) {
+            *origin += (self.extent - 1) * *stride;
+            *stride = -*stride;
+        }
+    }
+
     /// The distance between a stream's neighbours. A broadcast axis counts as the slowest.
     pub(crate) fn pace(&self, stream: usize) -> u64 {
         self.strides[stream].unsigned_abs().wrapping_sub(1)
@@ -77,24 +104,25 @@ impl Axis {
 }
 
 /// Drops axes of one point, sorts the rest by the leader's strides, and merges neighbours that
-/// every stream walks as one.
-fn simplify<'a>(axes: impl Iterator<Item = &'a Axis>, leader: Option<usize>) -> AxisList {
-    let mut sorted: SmallVec<[&Axis; 4]> = axes.filter(|axis| axis.extent != 1).collect();
+/// every stream walks as one. Each comes with whether it may be merged.
+fn simplify<'a>(axes: impl Iterator<Item = (&'a Axis, bool)>, leader: Option<usize>) -> AxisList {
+    let mut sorted: SmallVec<[_; 4]> = axes.filter(|(axis, _)| axis.extent != 1).collect();
     if let Some(leader) = leader {
-        sorted.sort_by_key(|axis| Reverse(axis.pace(leader)));
+        sorted.sort_by_key(|(axis, _)| Reverse(axis.pace(leader)));
     }
-    let mut merged = AxisList::new();
-    for axis in sorted {
+    let (mut merged, mut is_open) = (AxisList::new(), false);
+    for (axis, may_merge) in sorted {
         let continues = |slower: &Axis| {
             let mut pairs = slower.strides.iter().zip(&axis.strides);
             pairs.all(|(&slow, &fast)| fast.checked_mul(axis.extent) == Some(slow))
         };
         match merged.last_mut() {
-            Some(slower) if continues(slower) => {
+            Some(slower) if is_open && may_merge && continues(slower) => {
                 *slower = Axis { extent: slower.extent * axis.extent, ..axis.clone() };
             }
             _ => merged.push(axis.clone()),
         }
+        is_open = may_merge;
     }
     merged
 }
@@ -145,18 +173,21 @@ mod tests {
     #[test]
     fn fortran_order_operands_become_one_axis() {
         let axes = [axis(3, &[1, 1]), axis(1, &[7, 9]), axis(4, &[3, 3])];
-        assert_eq!(simplify(axes.iter(), Some(0))[..], [axis(12, &[1, 1])]);
+        assert_eq!(
+            simplify(axes.iter().zip(std::iter::repeat(true)), Some(0))[..],
+            [axis(12, &[1, 1])]
+        );
     }
 
     #[test]
     fn axes_stay_apart_if_any_stream_needs_them() {
         let axes = [axis(3, &[4, 0]), axis(4, &[1, 1])];
-        assert_eq!(simplify(axes.iter(), Some(0))[..], axes);
+        assert_eq!(simplify(axes.iter().zip(std::iter::repeat(true)), Some(0))[..], axes);
     }
 
     #[test]
     fn axes_keep_their_order_without_a_leader() {
         let axes = [axis(3, &[1]), axis(4, &[3])];
-        assert_eq!(simplify(axes.iter(), None)[..], axes);
+        assert_eq!(simplify(axes.iter().zip(std::iter::repeat(true)), None)[..], axes);
     }
 }

@@ -1,6 +1,7 @@
 //! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
+mod awkward_axes;
 mod bessel;
 mod bounds;
 mod capture;
@@ -74,10 +75,12 @@ mod views;
 mod vocabulary;
 mod vulkan;
 mod wc;
+mod windows;
 
 pub fn all() -> Vec<crate::harness::Case> {
     [
         arrays::cases(),
+        awkward_axes::cases(),
         bessel::cases(),
         bounds::cases(),
         capture::cases(),
@@ -151,6 +154,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         vocabulary::cases(),
         vulkan::cases(),
         wc::cases(),
+        windows::cases(),
     ]
     .concat()
 }

@@ -1,20 +1,26 @@
 //! Reductions as deferred work.
 //!
-//! One runs alone on the `reduce` engine. Several along the same rows share a kernel of the `rows` engine, as its [`stages`]. A
-//! short one can be [`unrolled`] into elementwise terms.
+//! One runs alone on the `reduce` engine, or if it is over windows by [`rolling`]. Several along the same rows share a kernel of
+//! the `rows` engine as its [`stages`], and so does a [`scan`] of those rows. A short one can be [`unrolled`] into elementwise
+//! terms.
 
 mod aggregate;
+mod components;
 mod norm;
+mod order_statistic;
+mod rolling;
 mod rows;
+mod scan;
 mod stages;
 mod unrolled;
 mod variance;
 mod without_nan;
 
 pub(crate) use aggregate::Aggregate;
+pub(crate) use order_statistic::OrderStatistic;
+pub(crate) use scan::Scan;
 
 use super::domain::Domain;
-use super::reduce::reduce;
 use crate::Result;
 use crate::layout::{Dims, few};
 use crate::runtime::Words;
@@ -22,8 +28,10 @@ use crate::term::{
     Consumer, Epilogue, Expansion, Operator, Points, Primitive, Prologue, Scheduling, Term, Terms,
     View, instructions, with_fields,
 };
+use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::{AxisSet, Rates, Target};
+use components::Components;
 use smallvec::{SmallVec, smallvec};
 use std::mem::discriminant;
 
@@ -41,7 +49,7 @@ pub(crate) struct Reduction {
 pub(crate) enum Fold {
     /// It has one result, of this type. Its terms are made only if it has to be scheduled, which spares most calls their cost.
     BuiltIn(Aggregate, Type),
-    /// The results are in terms of the fields of [`TOTAL`](cluda_kernels::engines::reduce::TOTAL).
+    /// The results are in terms of the fields of [`TOTAL`].
     Written { operator: Operator, finish: Terms },
 }
 
@@ -86,8 +94,26 @@ impl Reduction {
         self.fold.finish(total, self.row_len())
     }
 
-    fn domain_in<'a>(&'a self, scheduler: &'a dyn Scheduling) -> Domain<'a> {
-        Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.axes }
+    /// Adds the steps that fold a state along its axes, and run stores that read each total as [`TOTAL`]. The terms fit in a kernel.
+    fn add_steps(
+        &self,
+        (state, operator): (&[Term], &Operator),
+        stores: &[Term],
+        scheduler: &dyn Scheduling,
+    ) -> Result<()> {
+        let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.axes };
+        let fits = |all: &Components| {
+            let terms = [&all.state[..], &all.operator.combined, &all.stores].concat();
+            scheduler.fits(&all.shape, &terms, all.state.len())
+        };
+        match Components::of(self, (state, operator), stores, domain.builder.target())?.filter(fits)
+        {
+            Some(all) => {
+                let domain = Domain { shape: &all.shape, ..domain };
+                rolling::fold(scheduler, domain, (&all.state, &all.operator), &all.stores)
+            }
+            None => rolling::fold(scheduler, domain, (state, operator), stores),
+        }
     }
 }
 
@@ -112,6 +138,10 @@ impl Primitive for Reduction {
 
     fn epilogue(&self) -> Epilogue {
         Epilogue::Broadcast
+    }
+
+    fn shares_overlaps(&self) -> bool {
+        true
     }
 
     fn describe(&self, words: &mut Words) {
@@ -148,9 +178,8 @@ impl Primitive for Reduction {
         // A reduction in several passes has a stream of its own for each field.
         let state =
             scheduler.fit(&self.shape, source.args(), results.len() + source.args().len())?;
-        reduce(self.domain_in(scheduler), &state, &self.fold.operator(&state), |total| {
-            stores(self.results_from(total))
-        })
+        let stores = stores(self.results_from(&Term::state(&TOTAL, &state)));
+        self.add_steps((&state, &self.fold.operator(&state)), &stores, scheduler)
     }
 
     fn try_fuse(
@@ -159,7 +188,7 @@ impl Primitive for Reduction {
         consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        stages::try_fuse(self, source, consumer, scheduler)
+        stages::try_fuse((&self.shape, self.axes), source, consumer, scheduler)
     }
 
     fn expansion(&self, state: &[Term], target: &Target) -> Expansion {

@@ -1,14 +1,16 @@
-//! Runs several folds of each row, and then an output.
+//! Runs several folds or scans of each row, and then an output.
 
 use crate::engine::domain::Domain;
 use crate::term::{Operator, Points, Term, Terms};
 use cluda_kernels::engines::rows::{FoldRows, STAGES};
 use cluda_kernels::ir::OUTPUT;
 
-/// One fold. Its state may read the totals of those before it, through their entries in [`STAGES`].
+/// One fold or scan. Its state may read the totals of those before it, through their entries in [`STAGES`].
 pub(super) struct Stage {
     pub(super) state: Terms,
     pub(super) operator: Operator,
+    /// Whether it is a scan, whose total is that up to each point.
+    pub(super) scans: bool,
 }
 
 /// Folds the stages along the domain's axes, and runs some stores, once for each row or at every point. It does nothing, and says so, if the rows do not
@@ -31,8 +33,9 @@ pub(super) fn try_fold_rows(
     roots.push((&OUTPUT, stores));
     let request = FoldRows {
         axes: domain.axes,
-        commutative: stages.iter().all(|stage| stage.operator.commutative),
+        commutative: stages.iter().all(|stage| stage.operator.commutative && !stage.scans),
         once_a_row: *points == Points::OfResults,
+        scans: (0..).zip(stages).map(|(bit, stage)| u8::from(stage.scans) << bit).sum(),
     };
     // SAFETY: terms stay within their memory, and a row is folded before any of it is written. What is read of
     // another work-item's points is thrown away.

@@ -1,26 +1,29 @@
-//! Fuses reductions along the same rows into the kernel of their consumer. Those that need none of each other's results run side
-//! by side, as one *stage*.
+//! Fuses reductions and scans along the same rows into the kernel of their consumer. Those of one kind that need none of each
+//! other's results run side by side, as one *stage*.
 
-use super::Reduction;
 use super::rows::{Stage, try_fold_rows};
+use super::{Reduction, Scan, scan};
 use crate::Result;
-use crate::engine::reduce::reduce;
-use crate::term::{Consumer, Points, Scheduling, Term, Terms, with_fields};
+use crate::engine::domain::Domain;
+use crate::term::{Consumer, Operator, Points, Scheduling, Term, Terms, with_fields};
+use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::engines::rows::STAGES;
+use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
 
-/// The most fields that the reductions of one stage have in all.
+/// The most fields that the members of one stage have in all.
 const MOST_FIELDS: usize = 16;
 
 /// The stages of a kernel, as they are found.
 struct Stages<'a> {
-    /// The reduction whose rows the kernel has.
-    lead: &'a Reduction,
+    /// The kernel's rows.
+    domain: Domain<'a>,
     scheduler: &'a dyn Scheduling,
     all: Vec<Stage>,
     joined: Vec<Joined>,
 }
 
-/// A reduction that is part of a stage.
+/// A reduction or a scan that is part of a stage.
 #[derive(Clone)]
 struct Joined {
     source: Term,
@@ -29,34 +32,46 @@ struct Joined {
     needs: usize,
 }
 
-/// Adds one kernel for a consumer and the reductions of its rows, if that suits an engine.
+/// Adds one kernel for a consumer, its leading reduction or scan, and the others of those rows, if that suits an engine.
 pub(super) fn try_fuse(
-    lead: &Reduction,
+    (shape, axes): (&[usize], AxisSet),
     source: &Term,
     Consumer { stores, points }: &Consumer,
     scheduler: &dyn Scheduling,
 ) -> Result<bool> {
-    let mut stages = Stages { lead, scheduler, all: Vec::new(), joined: Vec::new() };
+    let domain = Domain { builder: scheduler.builder(), shape, axes };
+    let mut stages = Stages { domain, scheduler, all: Vec::new(), joined: Vec::new() };
     if stages.join(source)?.is_none() {
         return Ok(false);
     }
-    let shape = if *points == Points::OfResults { lead.kept_shape() } else { lead.shape.clone() };
-    let (stores, _) = stages.resolve(&shape, stores)?;
+    let kept = axes.collapsed(shape);
+    let (stores, _) =
+        stages.resolve(if *points == Points::OfResults { &kept } else { shape }, stores)?;
 
     let of_stages =
         stages.all.iter().flat_map(|stage| stage.state.iter().chain(&stage.operator.combined));
     let all: Terms = of_stages.chain(&stores).cloned().collect();
-    // The stores are among the terms. A reduction in several passes has a stream of its own for each field.
-    if !scheduler.fits(&lead.shape, &all, stages.all[0].state.len()) {
+    // The stores are among the terms. A stage in several passes has a stream of its own for each field.
+    let first = &stages.all[0];
+    if !scheduler.fits(
+        shape,
+        &all,
+        first.state.len() + if first.scans { scan::OWN_STREAMS } else { 0 },
+    ) {
         return Ok(false);
     }
-    let domain = lead.domain_in(scheduler);
-    if let ([Stage { state, operator }], Points::OfResults) = (&stages.all[..], points) {
-        reduce(domain, state, operator, |total| {
-            with_fields(&stores, |_, field| total[field].clone())
-        })?;
-    } else if !try_fold_rows(domain, &stages.all, &stores, points) {
-        return Ok(false);
+    let reading = |total: &[Term]| with_fields(&stores, |_, field| total[field].clone());
+    match (&stages.all[..], source.primitive_as::<Reduction>()) {
+        ([Stage { state, operator, .. }], Some(lead)) if *points == Points::OfResults => {
+            lead.add_steps((state, operator), &reading(&Term::state(&TOTAL, state)), scheduler)?
+        }
+        ([Stage { state, operator, .. }], None) => {
+            crate::engine::scan::scan(domain, state, operator, None, &|running| {
+                Ok(reading(&running.total))
+            })?
+        }
+        (all, _) if try_fold_rows(domain, all, &stores, points) => {}
+        _ => return Ok(false),
     }
     for other in stages.joined.iter().filter(|other| other.source.source_id() != source.source_id())
     {
@@ -70,7 +85,11 @@ impl Stages<'_> {
     fn resolve(&mut self, shape: &[usize], terms: &[Term]) -> Result<(Terms, usize)> {
         let (mut needs, scheduler) = (0, self.scheduler);
         let resolved = scheduler.resolve(shape, terms, &mut |leaf| {
-            let joined = if leaf.is_in_place(shape) { self.join(&leaf.source)? } else { None };
+            // A scan has its results only on the way along a row.
+            let is_known =
+                shape == self.domain.shape || leaf.source.primitive_as::<Scan>().is_none();
+            let joined =
+                if is_known && leaf.is_in_place(shape) { self.join(&leaf.source)? } else { None };
             Ok(joined.map(|joined| {
                 needs = needs.max(joined.needs);
                 joined.results[leaf.result].clone()
@@ -79,20 +98,22 @@ impl Stages<'_> {
         Ok((resolved, needs))
     }
 
-    /// Puts a reduction of the kernel's rows in the first stage after those that it needs, if there is room.
+    /// Puts a reduction or a scan of the kernel's rows in the first stage of its kind after those that it needs, if there is room.
     fn join(&mut self, source: &Term) -> Result<Option<Joined>> {
         if let Some(joined) =
             self.joined.iter().find(|joined| joined.source.source_id() == source.source_id())
         {
             return Ok(Some(joined.clone()));
         }
-        let has_these_rows =
-            |own: &&Reduction| own.shape == self.lead.shape && own.axes == self.lead.axes;
-        let reduction = source.primitive_as::<Reduction>().filter(has_these_rows);
-        let Some(reduction) = reduction.filter(|_| self.scheduler.is_pending(source)) else {
+        let Domain { shape, axes, .. } = self.domain;
+        let member = Member::of(source).filter(|member| member.rows() == (shape, axes));
+        let Some(member) = member.filter(|_| self.scheduler.is_pending(source)) else {
             return Ok(None);
         };
-        let (state, number) = self.resolve(&reduction.shape, source.args())?;
+        let (state, needs) = self.resolve(shape, source.args())?;
+        let scans = matches!(member, Member::Scan(_));
+        let number =
+            needs + self.all[needs..].iter().take_while(|stage| stage.scans != scans).count();
         let first = self.all.get(number).map_or(0, |stage| stage.state.len());
         let Some(names) = STAGES.get(number).filter(|_| first + state.len() <= MOST_FIELDS) else {
             return Ok(None);
@@ -100,16 +121,39 @@ impl Stages<'_> {
         let field = |(number, field): (usize, &Term)| {
             Term::state_field(&names.total, number as u8, field.ty())
         };
-        let results = reduction.results_from(&Terms::from_iter((first..).zip(&state).map(field)));
-        let operator = reduction.fold.operator(&state);
+        let total = Terms::from_iter((first..).zip(&state).map(field));
+        let (operator, results) = match member {
+            Member::Fold(own) => (own.fold.operator(&state), own.results_from(&total)),
+            Member::Scan(own) => {
+                (Operator::of(own.function, &state[0]), smallvec![total[0].clone().cast(own.ty)])
+            }
+        };
         match self.all.get_mut(number) {
             Some(stage) => {
                 stage.state.extend(state);
                 stage.operator = stage.operator.beside(&operator);
             }
-            None => self.all.push(Stage { state, operator }),
+            None => self.all.push(Stage { state, operator, scans }),
         }
         self.joined.push(Joined { source: source.clone(), results, needs: number + 1 });
         Ok(self.joined.last().cloned())
+    }
+}
+
+/// What can be part of a stage.
+enum Member<'a> {
+    Fold(&'a Reduction),
+    Scan(&'a Scan),
+}
+
+impl<'a> Member<'a> {
+    fn of(source: &'a Term) -> Option<Self> {
+        source.primitive_as().map(Self::Fold).or_else(|| source.primitive_as().map(Self::Scan))
+    }
+
+    fn rows(&self) -> (&'a [usize], AxisSet) {
+        let (Self::Fold(Reduction { shape, axes, .. }) | Self::Scan(Scan { shape, axes, .. })) =
+            self;
+        (shape, *axes)
     }
 }

@@ -4,13 +4,18 @@ use super::Reduction;
 use crate::layout::Layout;
 use crate::term::{Expansion, Kind, Term, Terms, in_order, rewrite, view_all};
 use crate::{Error, Result};
-use cluda_kernels::plan::Target;
+use cluda_kernels::plan::{AxisSet, Target};
 
 /// The longest row that is written out. Each length is a kernel to compile.
 const LONGEST: usize = 32;
 /// The engine reads rows of some multiple of this as whole vectors. Written out, their points would all fall in a few sets of
 /// a GPU's cache.
 const ALIGNED_ROW_BYTES: usize = 64;
+/// The most operations that are written out for a reduction that could run alone.
+const MOST_NODES: usize = 360;
+/// Windows that overlap this much are staged. A CPU's cache serves a few loads of each element as quickly.
+const SHARED_OVERLAP: f64 = 1.9;
+const CPU_SHARED_OVERLAP: f64 = 16.0;
 
 pub(super) fn expansion(reduction: &Reduction, state: &[Term], target: &Target) -> Expansion {
     if reduction.row_len() > LONGEST || reduction.is_overwritten {
@@ -18,11 +23,57 @@ pub(super) fn expansion(reduction: &Reduction, state: &[Term], target: &Target) 
     }
     // With few points the launch is all that counts, and the engine's one kernel serves every length.
     let is_large = reduction.shape.iter().product::<usize>() >= target.launch_len() / 4;
-    if is_large && !suits_engine(reduction, state) {
+    if is_large
+        && is_small(reduction, state)
+        && !suits_engine(reduction, state)
+        && !suits_staging(reduction, state, target)
+    {
         Expansion::Preferred
     } else {
         Expansion::Possible
     }
+}
+
+/// Whether it leaves room in a kernel for what follows, once it is written out.
+fn is_small(reduction: &Reduction, state: &[Term]) -> bool {
+    let operator = reduction.fold.operator(state);
+    let varying = |terms| {
+        in_order(terms)
+            .filter(|term| !matches!(term.kind(), Kind::Scalar(_) | Kind::StateField(..)))
+            .count()
+    };
+    // A load becomes an index, a sum and a gather.
+    let loads = in_order(state).filter(|term| term.layout().is_some()).count();
+    reduction.row_len() * (varying(state) + 2 * loads + varying(&operator.combined)) <= MOST_NODES
+}
+
+/// Whether a staged tile is quicker. It is where results share their inputs, and on a GPU where a load written out would be of
+/// narrow elements, or would cut across the results' order.
+fn suits_staging(reduction: &Reduction, state: &[Term], target: &Target) -> bool {
+    let Reduction { shape, axes, .. } = reduction;
+    let layouts =
+        || in_order(state).filter_map(Term::layout).filter_map(|own| own.broadcast(shape).ok());
+    let least_overlap = if target.stages_rows() { SHARED_OVERLAP } else { CPU_SHARED_OVERLAP };
+    if layouts().any(|layout| layout.overlap() >= least_overlap) {
+        return true;
+    }
+    let kept =
+        Vec::from_iter((0..shape.len()).filter(|&axis| !axes.contains(axis) && shape[axis] > 1));
+    let is_awkward = |load: &Term| {
+        let Ok(layout) = load.layout().expect("a load has a layout").broadcast(shape) else {
+            return false;
+        };
+        let stride = |axis: &usize| layout.strides()[*axis].unsigned_abs();
+        let moving = kept.iter().filter(|axis| stride(axis) > 0);
+        let is_large = layout.unbroadcast().len() * LONGEST >= layout.len();
+        is_large
+            && (load.ty().size() < 4
+                || moving.clone().count() < kept.len()
+                || !moving.rev().is_sorted_by_key(stride))
+    };
+    let is_gathered = in_order(state).any(|term| matches!(term.kind(), Kind::Gather(_)));
+    let mut loads = in_order(state).filter(|term| matches!(term.kind(), Kind::Load(..)));
+    target.stages_rows() && !is_gathered && loads.any(is_awkward)
 }
 
 /// Whether the engine is quicker, as it is at a simple operator along aligned rows. One of several fields takes rows twice as long.
@@ -45,7 +96,7 @@ pub(super) fn results(reduction: &Reduction, state: &[Term]) -> Result<Terms> {
     // What does not change along the row is shared by all its points.
     let state = view_all(state, |layout| Ok(layout.unbroadcast()))?;
     let mut states = (0..reduction.row_len())
-        .map(|index| state_at(reduction, &state, index))
+        .map(|index| state_at((&reduction.shape, reduction.axes), &state, index))
         .collect::<Result<Vec<_>>>()?;
     let operator = reduction.fold.operator(&state);
     while states.len() > 1 {
@@ -59,8 +110,8 @@ pub(super) fn results(reduction: &Reduction, state: &[Term]) -> Result<Terms> {
 }
 
 /// The state of the point that has this index in each row.
-fn state_at(
-    Reduction { shape, axes, .. }: &Reduction,
+pub(super) fn state_at(
+    (shape, axes): (&[usize], AxisSet),
     state: &[Term],
     index: usize,
 ) -> Result<Terms> {

@@ -4,7 +4,7 @@
 //! squared distances from the mean. The mean is never rounded to its own magnitude, so a large one loses nothing.
 
 use crate::term::{Term, Terms};
-use cluda_kernels::ir::Function::{AbsSquared, Add, Div, Mul, Sub};
+use cluda_kernels::ir::Function::{AbsSquared, Add, Mul, ShareOf, Sub};
 use smallvec::smallvec;
 
 /// The state of one value.
@@ -24,7 +24,7 @@ pub(super) fn combine(a: &[Term], b: &[Term]) -> Terms {
         unreachable!("a state has four fields")
     };
     let count = own_count.with(Add, other_count);
-    let share = other_count.with(Div, &count);
+    let share = other_count.with(ShareOf, &count);
     let between = other_pivot.with(Sub, pivot).with(Add, &other_to_mean.with(Sub, to_mean));
     let added = between.map(AbsSquared, count.ty()).with(Mul, &own_count.with(Mul, &share));
     smallvec![

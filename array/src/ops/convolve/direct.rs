@@ -1,137 +1,55 @@
-//! Convolutions as sums of products.
+//! Convolutions as sums of the products of a signal's windows with a filter.
 
 use super::flipped;
-use crate::engine::Aggregate;
-use crate::layout::Layout;
+use crate::Result;
+use crate::engine::{Aggregate, Convolution};
+use crate::layout::{Layout, WindowAxes, Windows, check_shape};
 use crate::ops::fourier::Period;
 use crate::ops::gather::{Beyond, window};
-use crate::term::{Formula, Kind, Term, Terms};
-use crate::{Order, Result};
-use cluda_kernels::ir::Function::{DirectSum, Mul, NonFiniteSum};
+use crate::term::{Formula, Term};
+use cluda_kernels::ir::Family;
+use cluda_kernels::ir::Function::Mul;
+use cluda_kernels::plan::AxisSet;
 
-/// The sums of a longer filter cost more than storing them, so they are not repeated for each use.
-const MOST_FUSED_TAPS: usize = 32;
-
-/// A reduction of a filter's products with windows of some values, which are padded with zeros. It has twice their axes.
-pub(super) fn of_integers(
-    mut values: Formula,
-    filter: Formula,
-    periods: &[Period],
-) -> Result<Formula> {
+/// The convolution, with one more axis of one point for each that is convolved.
+pub(super) fn convolve([mut values, filter]: [Formula; 2], periods: &[Period]) -> Result<Formula> {
     let (ty, rank) = (values.ty(), values.shape.len());
-    let mut sizes = vec![1; rank];
-    for Period { axis, wanted, .. } in periods {
-        let taps = filter.shape[*axis];
-        sizes[*axis] = taps;
-        let (first, len) = (wanted.start as isize + 1 - taps as isize, wanted.len() + taps - 1);
-        if (first, len) != (0, values.shape[*axis]) {
-            values = window(values, *axis, first, len, Beyond::fill(Term::zero(ty)))?;
+    let is_integer = matches!(ty.family(), Family::Signed | Family::Unsigned);
+    // The part of the signal that the windows cover along each axis, which may reach beyond it.
+    let covered = |period: &Period| {
+        let taps = filter.shape[period.axis];
+        (period.wanted.start as isize + 1 - taps as isize, period.wanted.len() + taps - 1)
+    };
+    let to_pad = periods.iter().filter(|period| covered(period) != (0, values.shape[period.axis]));
+    let to_pad = Vec::from_iter(to_pad);
+    if !to_pad.is_empty() && !is_integer {
+        values = values.map(|value| Convolution::unlike_padding(&value));
+    }
+    for period in &to_pad {
+        let padding = if is_integer { Term::zero(ty) } else { Convolution::padding(ty) };
+        let (first, len) = covered(period);
+        values = window(values, period.axis, first, len, Beyond::fill(padding))?;
+    }
+
+    let with_windows = |layout: &Layout, of_filter: bool| {
+        let mut layout = layout.spliced(rank, 0, periods.len());
+        for (within, period) in (rank..).zip(periods) {
+            let count = if of_filter { 1 } else { period.wanted.len() };
+            let windows = Windows { first: 0, count, size: filter.shape[period.axis], step: 1 };
+            layout = layout.with_windows(WindowAxes { across: period.axis, within }, windows);
         }
+        check_shape(layout.shape()).map(|()| layout)
+    };
+    let windows = values.viewed(|layout| with_windows(layout, false))?;
+    let taps = flipped(filter.clone(), &Vec::from_iter(periods.iter().map(|period| period.axis)))?;
+    let taps = taps.viewed(|layout| with_windows(layout, true))?;
+    let within = Vec::from_iter(rank..rank + periods.len());
+    if is_integer {
+        return Aggregate::Sum.over(windows.with(Mul, taps)?, &within[..].into());
     }
-    let filter = flipped(filter, &Vec::from_iter(periods.iter().map(|period| period.axis)))?;
-    let [values, filter] =
-        [values, filter].map(|operand| operand.viewed(|layout| layout.windows(&sizes)));
-    let within = Vec::from_iter(rank..2 * rank);
-    Aggregate::Sum.over(values?.with(Mul, filter?)?, &within[..].into())
-}
-
-/// A loop at each point of the result, whose shape this is, over just the pairs of elements that meet there. Padding would
-/// not do for floats, since zero times NaN is NaN.
-pub(super) fn of_floats(
-    [values, filter]: [Formula; 2],
-    periods: &[Period],
-    shape: &[usize],
-) -> Result<Term> {
-    let taps: usize = periods.iter().map(|period| filter.shape[period.axis]).product();
-    let (values, filter) = (InMemory::new(&values)?, InMemory::new(&filter)?);
-    let sums = Overlap { periods, shape }.sum([&values, &filter], Term::scalar(true))?;
-    if taps > MOST_FUSED_TAPS { sums.tabulated(shape) } else { Ok(sums) }
-}
-
-/// An operand that a loop reads through its address.
-pub(super) struct InMemory {
-    address: Term,
-    /// Its elements' offsets from that.
-    layout: Layout,
-}
-
-impl InMemory {
-    /// An array or a view as it is, and any other expression once it has been computed.
-    pub(super) fn new(values: &Formula) -> Result<Self> {
-        // SAFETY: an `Overlap` reads only the offsets of the layout, which are those of the values.
-        let (address, layout) = unsafe {
-            match values.term.kind() {
-                Kind::Load(memory, layout) => (
-                    Term::address(memory, values.ty(), Term::index(0), false),
-                    layout.broadcast(&values.shape)?,
-                ),
-                _ => (
-                    values.term.clone().deferred_address(&values.shape)?,
-                    Layout::contiguous(&values.shape, Order::C)?,
-                ),
-            }
-        };
-        Ok(Self { address, layout })
-    }
-
-    /// The address, and at each point the offset of its line's first element. A line is all the convolved axes.
-    fn line(&self, periods: &[Period]) -> [Term; 2] {
-        let start = periods
-            .iter()
-            .fold(self.layout.clone(), |layout, period| layout.narrowed(period.axis, 0, 1, 1));
-        [self.address.clone(), Term::position(start)]
-    }
-}
-
-/// The pairs of two operands' elements that meet at each point of a convolution. `functions/convolution.cl` has the loops.
-#[derive(Clone, Copy)]
-pub(super) struct Overlap<'a> {
-    pub(super) periods: &'a [Period],
-    /// That of the result, to which the operands' other axes broadcast.
-    pub(super) shape: &'a [usize],
-}
-
-impl Overlap<'_> {
-    /// The sum of their products where `is_needed`, and elsewhere zero. It overflows only if the result does.
-    pub(super) fn sum(self, operands: [&InMemory; 2], is_needed: Term) -> Result<Term> {
-        let args = self.arguments(operands, is_needed)?;
-        Ok(Term::apply(DirectSum, args[0].ty(), args))
-    }
-
-    /// Where `is_needed`, a sum of products that are not finite, or zero if there are none. It has all those for which
-    /// the first operand is to blame.
-    ///
-    /// # Safety
-    /// `peaks` has a value for each block of `1 << block_bits` elements of each line of the first operand, in row-major
-    /// order. A block is skipped if that is finite.
-    pub(super) unsafe fn non_finite_sum(
-        self,
-        operands: [&InMemory; 2],
-        is_needed: Term,
-        peaks: &InMemory,
-        block_bits: u32,
-    ) -> Result<Term> {
-        let mut args = self.arguments(operands, is_needed)?;
-        // The blocks are along a last axis of their own.
-        let first_block = peaks.layout.spliced(self.shape.len(), 1, 0);
-        args.extend([peaks.address.clone(), Term::position(first_block), Term::scalar(block_bits)]);
-        Ok(Term::apply(NonFiniteSum, args[0].ty(), args))
-    }
-
-    fn arguments(self, operands: [&InMemory; 2], is_needed: Term) -> Result<Terms> {
-        let mut args: Terms =
-            operands.iter().flat_map(|operand| operand.line(self.periods)).collect();
-        args.push(is_needed);
-        for &Period { axis, ref wanted, .. } in self.periods {
-            let places =
-                Layout::counting(self.shape, |other| other == axis, wanted.start as isize)?;
-            args.push(Term::position(places));
-            for InMemory { layout, .. } in operands {
-                args.extend(
-                    [layout.shape()[axis] as isize, layout.strides()[axis]].map(Term::index),
-                );
-            }
-        }
-        Ok(args)
-    }
+    let (points, inputs) = Formula::together(&[windows, taps])?;
+    let axes = within.into_iter().fold(AxisSet::default(), AxisSet::with);
+    let sums = Convolution { shape: points.shape.clone(), axes, is_padded: !to_pad.is_empty(), ty };
+    let term = Term::results_of(sums, inputs)?.remove(0);
+    Ok(Formula { term, shape: axes.collapsed(&points.shape), ..points })
 }

@@ -1,6 +1,7 @@
 //! Convolutions and correlations, summed directly or by way of spectra.
 
 mod direct;
+mod mending;
 mod spectral;
 
 use super::fourier::Period;
@@ -124,10 +125,9 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
     let [values, filter] =
         if taps[0] >= taps[1] { [a, b] } else { [b, a] }.map(|operand| operand.map(Term::computed));
     let result = match (values.ty().family(), taps[0].min(taps[1])) {
-        (Family::Signed | Family::Unsigned, _) => {
-            direct::of_integers(values, filter, &periods)?.reshaped(&zeros.shape)?.term
+        (Family::Signed | Family::Unsigned, _) | (_, ..=MOST_DIRECT_TAPS) => {
+            direct::convolve([values, filter], &periods)?.reshaped(&zeros.shape)?.term
         }
-        (_, ..=MOST_DIRECT_TAPS) => direct::of_floats([values, filter], &periods, &zeros.shape)?,
         _ => spectral::convolve([values, filter], &periods, &zeros.shape)?,
     };
     Ok(zeros.map(|_| result.cast(ty)))

@@ -1,17 +1,19 @@
-//! Long convolutions of floats, as the product of two spectra.
+//! Long convolutions of floats, as the product of two spectra. A signal that is much longer than its filter goes by
+//! overlap-save, in blocks that fit on the chip.
 //!
 //! A transform spreads NaN and infinity along its line, and its sums can overflow where the result would not. So it is
 //! given only the finite values, scaled down by a power of two. Direct sums then mend the points that the other values
 //! touch, and any that have overflowed all the same.
 
-use super::direct::{InMemory, Overlap};
+use super::mending::{InMemory, Overlap};
 use crate::engine::Aggregate;
-use crate::layout::Dims;
+use crate::layout::{Dims, WindowAxes, Windows};
 use crate::ops::fourier::{FftNorm, Period, Signal, backwards, forwards};
 use crate::ops::gather::{Beyond, window};
 use crate::ops::reductions::defer_fold;
 use crate::term::{Formula, Kind, Operator, Term, Terms};
 use crate::{Axes, Result};
+use cluda_kernels::engines::transform::Transform;
 use cluda_kernels::ir::Function::{
     Abs, Add, And, Div, Exponent, Im, IsFinite, Ldexp, Maximum, Minimum, Mul, Re, Sub,
 };
@@ -22,8 +24,12 @@ use smallvec::smallvec;
 /// Values are scaled to below two to this power. Sums of any number of their products then fit, and the scale itself is
 /// never subnormal.
 const SCALED_EXPONENT: i32 = 8;
-/// A block has at least two to this power of elements.
+/// A block that has one peak has at least two to this power of elements.
 const LEAST_BLOCK_BITS: u32 = 6;
+/// A block of overlap-save is at least this many times its filter, if the chip has room for that.
+const BLOCK_TAPS: usize = 4;
+/// A longer block would leave a compute unit too few work-groups.
+const LONGEST_BLOCK: usize = 16_384;
 
 /// The convolution at each point of its shape.
 pub(super) fn convolve(
@@ -31,8 +37,6 @@ pub(super) fn convolve(
     periods: &[Period],
     shape: &[usize],
 ) -> Result<Term> {
-    let ty = operands[0].ty();
-    let signal = if ty == ty.real() { Signal::Real } else { Signal::Complex };
     // Looking for a value that is not finite takes a step for each block of a row, and then for each element of one.
     let last = periods.last().expect("a long filter has an axis").axis;
     let row_len = operands[0].shape[last].min(operands[1].shape[last]);
@@ -40,16 +44,13 @@ pub(super) fn convolve(
     let [a, b] = operands.map(|values| Operand::new(values, periods, block_bits));
     let (a, b) = (a?, b?);
 
-    let spectrum =
-        |operand: &Operand| forwards(operand.tamed()?, periods, signal, FftNorm::Backward);
-    let scaled =
-        backwards(spectrum(&a)?.with(Mul, spectrum(&b)?)?, periods, signal, FftNorm::Backward)?;
     // The loops that mend it would be written out at each point that a transform's work-item holds.
-    let estimate = scaled
-        .with_real(Div, a.scale.clone())?
-        .with_real(Div, b.scale.clone())?
-        .term
-        .tabulated(shape)?;
+    let (signal, filter) = (a.tamed()?, b.tamed()?);
+    let scaled = match block_len(&signal, &filter, periods) {
+        Some(len) => overlap_save([signal, filter], &periods[0], len)?,
+        None => circular([signal, filter], periods)?.tabulated()?,
+    };
+    let estimate = scaled.with_real(Div, a.scale.clone())?.with_real(Div, b.scale.clone())?.term;
 
     let overlap = Overlap { periods, shape };
     let non_finite_sum = |own: &Operand, other: &Operand| {
@@ -68,6 +69,47 @@ pub(super) fn convolve(
     let has_overflowed = is_untouched.with(And, &is_finite(&estimate).not());
     let direct = overlap.sum([&a.memory, &b.memory], has_overflowed.clone())?;
     Ok(is_untouched.select(&has_overflowed.select(&direct, &estimate), &non_finite))
+}
+
+/// The wanted points of the circular convolution with these periods.
+fn circular([values, filter]: [Formula; 2], periods: &[Period]) -> Result<Formula> {
+    let signal = if values.ty() == values.ty().real() { Signal::Real } else { Signal::Complex };
+    let spectrum = |operand| forwards(operand, periods, signal, FftNorm::Backward);
+    backwards(spectrum(values)?.with(Mul, spectrum(filter)?)?, periods, signal, FftNorm::Backward)
+}
+
+/// The length of the blocks for overlap-save, if there is one axis and that has room for several.
+fn block_len(values: &Formula, filter: &Formula, periods: &[Period]) -> Option<usize> {
+    let [Period { axis, len, .. }] = periods else { return None };
+    let taps = filter.shape[*axis];
+    let [in_strips, in_lines] =
+        Transform::longest(values.ty().complex(), values.queue.as_ref()?.device().target());
+    let is_last = values.shape[axis + 1..].iter().all(|&extent| extent == 1);
+    let on_chip = if is_last { in_lines.min(LONGEST_BLOCK) } else { in_strips };
+    let own = (BLOCK_TAPS * taps).next_power_of_two().min(1 << on_chip.ilog2());
+    (2 * taps <= own && 2 * own <= *len).then_some(own)
+}
+
+/// The wanted points, from a table. Each block of the signal overlaps the one before by all but one of the filter's taps, and
+/// gives the points of its circular convolution that nothing wraps round to.
+fn overlap_save([values, filter]: [Formula; 2], period: &Period, len: usize) -> Result<Formula> {
+    let Period { axis, ref wanted, .. } = *period;
+    let (taps, axes) = (filter.shape[axis], WindowAxes { across: axis, within: axis + 1 });
+    let step = len - taps + 1;
+    let blocks = Windows { first: 0, count: wanted.len().div_ceil(step), size: len, step };
+    let (first, zero) = (wanted.start as isize + 1 - taps as isize, Term::zero(values.ty()));
+    let covered = window(values, axis, first, blocks.count * step + taps - 1, Beyond::fill(zero))?;
+    let values = covered
+        .viewed(|layout| Ok(layout.with_new_axis(axes.within)?.with_windows(axes, blocks)))?;
+    let filter = filter.viewed(|layout| layout.with_new_axis(axis))?;
+
+    let periods = [Period { axis: axes.within, len, wanted: taps - 1..len }];
+    let in_blocks = circular([values, filter], &periods)?.tabulated()?;
+    let mut shape = in_blocks.shape.clone();
+    shape[axis] *= shape.remove(axes.within);
+    in_blocks
+        .reshaped(&shape)?
+        .viewed(|layout| Ok(layout.clone().narrowed(axis, 0, wanted.len(), 1)))
 }
 
 /// One side of a convolution, and what a pass over it has found.

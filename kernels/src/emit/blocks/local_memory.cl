@@ -1,11 +1,14 @@
 <%# Local memory beyond what a kernel can declare. #%>
 
-<%# Defines `EXACT`, which starts a line of PTX that OpenCL's first compiler must not see. #%>
+<%# Defines `EXACT`, which starts a line of PTX that OpenCL's first compiler must not see, and how PTX knows a
+    place in local memory. #%>
 % macro exact_mark()
 #ifdef __CUDACC__
 #define EXACT
+#define LOCAL_ADDRESS(pointer) ((uint)__cvta_generic_to_shared(pointer))
 #else
 #define EXACT "//exact "
+#define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
 % endmacro
 

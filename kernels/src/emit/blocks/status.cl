@@ -7,7 +7,7 @@
 #define TOTAL_TAG (2 * (uint)epoch)
 #define PREFIX_TAG (2 * (uint)epoch + 1)
 // The first slot holds the ticket counter.
-#define SLOT(tile) (status + (ga_ulong)((tile) + 1) * ${slot_words})
+#define SLOT(tile) (status + ${slot_words} + (ga_ulong)(tile) * ${slot_pitch | default(slot_words)})
 
 ${status_access(64)}
 // Numbers the work-groups in the order that they ask. The last ticket puts the counter back.

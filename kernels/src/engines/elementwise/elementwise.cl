@@ -20,14 +20,22 @@
             const index_t row = 0;
 % endif
             const place_t start = along_outer(ARGUMENTS, origin(ARGUMENTS), row);
+% if is_interleaved
+            const index_t column = number - row * row_packets;
+            at[b] = along_inner(ARGUMENTS, start, column);
+            begin[b] = 0;
+            // Only the last few packets of a row lack their last point.
+            end[b] = number < packets ? PACKET - (column + (PACKET - 1) * row_packets >= length) : 0;
+% else
             index_t column = (number - row * row_packets) * PACKET;
-% if anchor
+%   if anchor
             // Packets are cut where the destination is aligned, so a row's first may start early.
             column -= start.${anchor} & (PACKET - 1);
-% endif
+%   endif
             at[b] = along_inner(ARGUMENTS, start, column);
             begin[b] = -least(column, 0);
             end[b] = least(length - column, PACKET);
+% endif
             if (begin[b] == 0 && end[b] == PACKET) load_packet(ARGUMENTS, at[b], &packet[b]);
         }
 

@@ -5,13 +5,14 @@ mod serial;
 
 pub use join::{JOINED, Join, PARTS, PLACE};
 
-use crate::ir::Role;
+use super::rows::staged::{self, Cutting, Rival, StagedRows};
+use crate::ir::{Graph, Op, Role, Stream};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, Spacing, is_aligned};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch, copies_of, floor_power_of_two};
-use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target, VECTOR_BYTES};
 
 static ELEMENTWISE: Template = Template {
     name: "elementwise",
@@ -21,6 +22,7 @@ static TRANSPOSE: Template = Template {
     name: "transpose",
     text: concat!(include_str!("roots.cl"), include_str!("transpose.cl")),
 };
+static STAGED: Template = Template { name: "elementwise_staged", text: staged::TEXT };
 
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 32;
@@ -34,6 +36,11 @@ const GATHERS_IN_FLIGHT: usize = 40;
 const MANY_POSITIONS: usize = 8;
 /// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
 const BLOCK_VALUES: usize = 4;
+/// With this many loads of single elements at each point, their coalescing counts for more than a store's vectors.
+const MANY_SINGLE_LOADS: usize = 3;
+/// The points in an interleaved packet, and the shortest row whose parts each fill a subgroup's sectors.
+const INTERLEAVED_PACKET: usize = 4;
+const SHORTEST_INTERLEAVED: usize = 64;
 /// Both sides of a transposition must be this long for tiles to pay.
 const SHORTEST_TILED: i64 = 16;
 
@@ -47,6 +54,9 @@ impl ForEach {
             return Ok(serial::plan(job, target));
         }
         let (mut space, last) = oriented(&job);
+        if let Some(plan) = try_staged(&job, (&space, &last), target) {
+            return plan;
+        }
         let crossing = crossing_axis(&job, &space, &last).filter(|_| !target.is_cpu());
         space.inner.extend(crossing.map(|axis| space.outer.remove(axis)));
         space.inner.push(last);
@@ -55,6 +65,44 @@ impl ForEach {
             None => draft_rows(&job, &space, target).finish(job, &space, target),
         })
     }
+}
+
+/// The staged form's plan for a large job whose operands' orders cross, or whose rows of narrow elements are too short for
+/// vectors. `last` is the space's fastest axis.
+fn try_staged(
+    job: &Job,
+    (space, last): (&Space, &Axis),
+    target: &Target,
+) -> Option<Result<Plan, Detour>> {
+    if space.outer.is_empty()
+        || !target.is_worth_staging(points(&job.axes))
+        || job.graph.draws() > 0
+    {
+        return None;
+    }
+    let (graph, packet) = (&job.graph, target.packet(&job.graph));
+    let space = Space { inner: [last.clone()].into_iter().collect(), ..space.clone() };
+    let is_short =
+        (last.extent as usize) < 4 * packet && !(last.extent as usize).is_multiple_of(packet);
+    let is_narrow = graph.element_sizes().all(|size| size < 4) && graph.pointers.is_empty();
+    if let Some(down) = crossing_axis(job, &space, last) {
+        let mut squares = space.clone();
+        squares.inner.insert(0, squares.outer.remove(down));
+        let is_square = squares.inner.iter().all(|axis| axis.extent >= 4 * SHORTEST_TILED);
+        if is_square && turning(graph, &squares, target).spacing.contains(&Spacing::Transposed) {
+            return None;
+        }
+    }
+    let rival = if is_short && is_narrow { Rival::Poor } else { Rival::Good };
+    let form = StagedRows {
+        template: &STAGED,
+        space: &space,
+        scans: 0,
+        once_a_row: false,
+        cutting: Cutting::Anywhere,
+        rival,
+    };
+    form.plan(job, target)
 }
 
 fn first_written(job: &Job) -> Option<usize> {
@@ -69,10 +117,7 @@ fn oriented(job: &Job) -> (Space, Axis) {
     std::mem::swap(&mut space.outer, &mut space.inner);
     if leader.is_some_and(|leader| last.strides[leader] < 0) {
         // Walk it the other way, so that the leader's packets run forwards.
-        for (origin, stride) in space.origins.iter_mut().zip(&mut last.strides) {
-            *origin += (last.extent - 1) * *stride;
-            *stride = -*stride;
-        }
+        last.reverse(&mut space.origins);
     }
     (space, last)
 }
@@ -102,6 +147,7 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let anchor = first_written(job)
         .filter(|&s| packet > 1 && !target.is_cpu() && space.inner[0].strides[s] == 1);
     let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), anchor);
+    let packing = interleaved(graph, space, &packing, target).unwrap_or(packing);
     let packet = packing.len;
 
     let misaligned = |offset: i64| (offset & (packet as i64 - 1)) as usize;
@@ -135,12 +181,48 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     }
 }
 
+/// Packets whose points are a quarter of a row apart, if that beats some packing. Each access of a subgroup is then to
+/// neighbours, as with single points, and yet a work-item finds its place only once for several.
+fn interleaved(
+    graph: &Graph,
+    space: &Space,
+    packing: &Packing,
+    target: &Target,
+) -> Option<Packing> {
+    let streams = graph.streams.iter().zip(&packing.spacing);
+    let is_single = |(stream, spacing): &(&Stream, &Spacing)| {
+        stream.role == Role::Read && **spacing == Spacing::Contiguous
+    };
+    let single_loads = streams.filter(is_single).count() + graph.gathers();
+    // Stores that are apart would each leave part of a sector for much later.
+    let mut strides = graph.streams.iter().zip(&space.inner[0].strides);
+    let stores_neighbours = strides.all(|(stream, stride)| stream.role != Role::Write || stride.abs() == 1);
+    let is_better = packing.len == 1 || single_loads >= MANY_SINGLE_LOADS;
+    let suits = !target.is_cpu()
+        
+        && target.is_worth_staging(points(&space.outer) * points(&space.inner))
+        && points(&space.inner) >= SHORTEST_INTERLEAVED
+        && graph.draws() == 0
+        && graph.gather_depth() <= SHORTEST_SEARCH
+        && INTERLEAVED_PACKET <= copies_of(graph).min(GATHERS_IN_FLIGHT / graph.gathers().max(1))
+        && graph.element_sizes().all(|size| size <= VECTOR_BYTES);
+    (is_better && stores_neighbours && suits)
+        .then(|| Packing::interleaved(graph, space, target, (space.rank() - 1, INTERLEAVED_PACKET)))
+}
+
 /// The most points that a GPU's work-item should take side by side. Each gather of a packet is a load of its own, whose lanes
 /// are then a packet apart, so that it touches that many times the cache lines.
 fn longest_packet(job: &Job, last: &Axis) -> usize {
     let mut streams = job.graph.streams.iter().zip(&last.strides);
     let is_strided =
         streams.any(|(stream, stride)| stream.role == Role::Position && stride.abs() > 1);
+    // The cache serves atomic operations a sector at a time, so a subgroup's should fall in few.
+    let is_atomic = job.graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterBy(..)));
+    let mut positions = job.graph.streams.iter().zip(&last.strides);
+    if is_atomic && positions.any(|(stream, &stride)| stream.role == Role::Position && stride != 0)
+    {
+        return 1;
+    }
     match job.graph.gathers() {
         2.. if is_strided => 1,
         MANY_GATHERS.. => 2,
@@ -148,8 +230,8 @@ fn longest_packet(job: &Job, last: &Axis) -> usize {
     }
 }
 
-fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
-    let graph = &job.graph;
+/// The packing of squares along a space's two inner axes, which are turned in registers.
+fn turning(graph: &Graph, space: &Space, target: &Target) -> Packing {
     let (down, across) = (space.rank() - 2, space.rank() - 1);
     let side = target.packet(graph).min(8).min(1 << (copies_of(graph).ilog2() / 2));
     let mut packing = Packing::for_writing(graph, space, target, (across, side), None);
@@ -163,6 +245,13 @@ fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
             packing.spacing[index] = Spacing::Transposed;
         }
     }
+    packing
+}
+
+fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
+    let (down, across) = (space.rank() - 2, space.rank() - 1);
+    let packing = turning(&job.graph, space, target);
+    let side = packing.len;
     // A tile is measured in squares. Squares of one point need a larger tile to fill cache lines both ways.
     let (tile_rows, tile_columns) = if side == 1 { (32, 32) } else { (32, 8) };
     let (rows, columns) = (space.axis(down).extent as usize, space.axis(across).extent as usize);

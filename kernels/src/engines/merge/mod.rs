@@ -13,7 +13,7 @@ use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, copies_of};
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 use cluda_hal::DeviceKind;
-use network::network;
+pub use network::network;
 
 /// Unsigned integers in the wanted order, from the most significant on. The low word of the last is [`INDEX`].
 pub static ENTRY: Root = Root { name: "entry", yields: Yield::State };

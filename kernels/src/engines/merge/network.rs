@@ -1,7 +1,7 @@
 //! Sorting networks, by Batcher's merge exchange (Knuth, volume 3, algorithm 5.2.2M).
 
 /// The comparisons that sort `len` values, each as the lower place and then the higher.
-pub(super) fn network(len: usize) -> Vec<usize> {
+pub fn network(len: usize) -> Vec<usize> {
     let top = len.next_power_of_two() / 2;
     let halvings = |from: usize| std::iter::successors(Some(from), |bit| Some(bit / 2));
     let mut places = Vec::new();

@@ -10,11 +10,6 @@
 
 % from "blocks/local_memory.cl" import exact_mark, local_memory
 ${exact_mark()}
-#ifdef __CUDACC__
-#define LOCAL_ADDRESS(pointer) ((uint)__cvta_generic_to_shared(pointer))
-#else
-#define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
-#endif
 
 // PoCL 7 miscompiles the loops over runs if they are left as loops.
 #define ALWAYS_UNROLL _Pragma("unroll")

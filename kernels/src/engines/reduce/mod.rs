@@ -5,13 +5,15 @@
 
 mod serial;
 
+use super::rows::staged::{self, Cutting, Rival, StagedRows};
+use super::window;
 use crate::ir::{Role, StateVariable, Type, Variable};
 use crate::plan::columns::Columns;
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
-use crate::plan::packing::{Packing, dividing_packet};
+use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, batch};
+use crate::plan::tuning::{GROUP_SIZE, batch, floor_power_of_two};
 use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
 
 /// For the output: the fold of one chunk of a row.
@@ -27,6 +29,7 @@ static REDUCE_COLUMNS: Template = Template {
     name: "reduce_columns",
     text: concat!(include_str!("roots.cl"), include_str!("reduce_columns.cl")),
 };
+static REDUCE_STAGED: Template = Template { name: "reduce_staged", text: staged::TEXT };
 
 /// The loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 128;
@@ -38,6 +41,8 @@ const LONGEST_CHAIN: usize = 64;
 const GPU_SHARE: usize = 16;
 /// The most chunks that the last work-group of a launch folds itself. More are worth a second launch.
 const MOST_JOINED: usize = 2048;
+/// A run of this many points keeps a whole work-group busy, wherever it starts.
+const LONG_RUN: usize = 2048;
 /// The work-items of a group that lie side by side over columns.
 const COLUMN_WIDTH: usize = 32;
 
@@ -64,11 +69,22 @@ pub enum Chunks {
 }
 
 impl Reduce {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
         let leader = job.leader();
         let reorders = self.commutative && !matches!(self.chunks, Chunks::Runs(_));
         let traversal = if reorders { Traversal::Free } else { Traversal::RowMajor };
+        if let Some(plan) =
+            window::try_reduce(&job, self.axes, (reorders, self.chunks.len()), target)
+        {
+            return plan;
+        }
+        if let Some(leader) = leader {
+            job.turn_forwards(leader, |axis| reorders || !self.axes.contains(axis));
+        }
         let space = job.space(self.axes, traversal, leader);
+        if let Some(plan) = self.try_staged(&job, &space, traversal, target) {
+            return plan;
+        }
         let plan = match (space.runs_across(leader), target.is_cpu()) {
             (true, true) => serial::plan_columns,
             (false, true) => serial::plan_rows,
@@ -76,6 +92,47 @@ impl Reduce {
             (false, false) => plan_rows,
         };
         plan(job, &space, self, target)
+    }
+
+    /// The staged form's plan, if the others could not move whole vectors, or would not follow the input's memory.
+    fn try_staged(
+        self,
+        job: &Job,
+        space: &Space,
+        traversal: Traversal,
+        target: &Target,
+    ) -> Option<Result<Plan, Detour>> {
+        target.is_worth_staging(points(&job.axes)).then_some(())?;
+        let (graph, across) = (&job.graph, space.runs_across(job.leader()));
+        let axis = if across { space.outer.len() - 1 } else { space.rank() - 1 };
+        let (packet, extent) = (target.packet(graph), space.axis(axis).extent as usize);
+        let packing = Packing::new(graph, space, target, (axis, packet), None);
+        let mut read =
+            graph.streams.iter().zip(&packing.spacing).filter(|(own, _)| own.role == Role::Read);
+        let is_aligned = extent.is_multiple_of(packet)
+            && read
+                .clone()
+                .all(|(_, spacing)| matches!(spacing, Spacing::Aligned | Spacing::Constant));
+        let is_narrow = read.any(|(own, _)| own.ty.size() < 4);
+        let is_one_long_run = !across && space.inner.len() == 1 && extent >= LONG_RUN;
+        let rival = if is_one_long_run || (is_aligned && extent >= 4 * packet) { Rival::Good } else if across && !is_narrow { Rival::Fair } else { Rival::Poor };
+
+        let mut space = space.clone();
+        let longest = (0..space.inner.len()).max_by_key(|&number| space.inner[number].extent)?;
+        if traversal == Traversal::Free && !across && space.inner[longest].extent as usize >= LONG_RUN {
+            // Tiles cut only the first.
+            space.inner[..=longest].rotate_right(1);
+        }
+        let cutting = self.chunks.len().map_or(Cutting::IfQuicker, Cutting::Into);
+        StagedRows {
+            template: &REDUCE_STAGED,
+            space: &space,
+            scans: 0,
+            once_a_row: true,
+            cutting,
+            rival,
+        }
+        .plan(job, target)
     }
 }
 
@@ -147,7 +204,15 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
 }
 
 fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
-    let columns = Columns::new(&job, space, target, usize::MAX, COLUMN_WIDTH, GPU_SHARE);
+    // Narrow strips waste some of each sector, which costs a small job less than a second launch.
+    let is_small = points(&space.outer) * points(&space.inner) <= target.launch_len();
+    let deepest = floor_power_of_two(GROUP_SIZE * GPU_SHARE / points(&space.inner));
+    let width = if is_small && request.chunks == Chunks::Whole {
+        deepest.min(COLUMN_WIDTH)
+    } else {
+        COLUMN_WIDTH
+    };
+    let columns = Columns::new(&job, space, target, usize::MAX, width, GPU_SHARE);
     let batch = batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2);
     let length = points(&space.inner);
     let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
@@ -165,12 +230,13 @@ fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Re
 
 /// The positions that no inner axis moves. What is gathered at those, such as a point's coordinates, can be loaded once
 /// for a whole column.
-fn still_positions(job: &Job, space: &Space) -> Vec<usize> {
+fn still_positions(job: &Job, space: &Space) -> Vec<(usize, usize)> {
     let is_still = |&stream: &usize| {
         job.graph.streams[stream].role == Role::Position
             && space.inner.iter().all(|axis| axis.strides[stream] == 0)
     };
-    (0..job.graph.streams.len()).filter(is_still).collect()
+    let along_inner = |stream| (space.outer.len()..space.rank()).map(move |axis| (stream, axis));
+    (0..job.graph.streams.len()).filter(is_still).flat_map(along_inner).collect()
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
-//! Several folds of each row, of which each may use the totals of those before, and then an output.
+//! Several folds or scans of each row, of which each may use the totals of those before, and then an output.
 //!
 //! A row never leaves its work-group, so rows that are few and long are declined.
 
 mod forms;
+pub(super) mod staged;
 
-use crate::ir::{Graph, OUTPUT, Op, Role, Root, StateVariable, Stream, Type, Yield, struct_bytes};
+use crate::ir::{Graph, INPUT, OUTPUT, Op, Role, Root, StateVariable, Stream, Type, Yield};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
@@ -12,16 +13,17 @@ use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, copies_of, floor_power_of_two};
 use crate::plan::{AxisSet, Detour, Job, Plan, Target};
 use forms::{Form, LONG, SIDE_BY_SIDE, SINGLES, VECTORS};
+use staged::{Cutting, Rival, StagedRows, state_bytes};
 use std::ops::RangeInclusive;
 
-/// One fold of a row.
+/// One fold or scan of a row.
 #[derive(Debug)]
 pub struct Stage {
     /// The state of one point.
     pub input: Root,
     /// The operator, on [`LEFT`](crate::ir::LEFT) and [`RIGHT`](crate::ir::RIGHT).
     pub combine: Root,
-    /// For later inputs and for the output: the fold of the whole row.
+    /// For later inputs and for the output: the fold of the whole row, or for a scan that up to the point.
     pub total: StateVariable,
 }
 
@@ -42,6 +44,7 @@ static ROWS: Template = Template {
     name: "fold_rows",
     text: concat!(include_str!("roots.cl"), include_str!("rows.cl")),
 };
+static ROWS_STAGED: Template = Template { name: "fold_staged_rows", text: staged::TEXT };
 static ROWS_SERIAL: Template = Template {
     name: "fold_rows",
     text: concat!(include_str!("roots.cl"), include_str!("rows_serial.cl")),
@@ -63,6 +66,15 @@ const CPU_LANES: usize = 32;
 /// The least and the most rows that a CPU folds side by side.
 const CPU_STRIP: RangeInclusive<usize> = 16..=256;
 
+/// The longest rows that a GPU holds for several stages at full speed: if they are contiguous, and if they lie side by side.
+const LONGEST_HELD: usize = 16_384;
+const LONGEST_HELD_ACROSS: usize = 768;
+
+/// Whether a second stage finds a row of some length on the chip. A CPU's cache holds any that its arithmetic does not limit.
+pub fn stays_on_chip(row_len: usize, is_contiguous: bool, target: &Target) -> bool {
+    target.is_cpu() || row_len <= if is_contiguous { LONGEST_HELD } else { LONGEST_HELD_ACROSS }
+}
+
 /// The request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FoldRows {
@@ -72,11 +84,13 @@ pub struct FoldRows {
     pub commutative: bool,
     /// Whether the output runs once for each row, and not at every point.
     pub once_a_row: bool,
+    /// The stages that are scans, as a bit for each. Only the staged form has those.
+    pub scans: u8,
 }
 
 impl FoldRows {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
-        if widest_state(&job.graph) > MOST_STATE_BYTES {
+        if state_bytes(&job.graph) > MOST_STATE_BYTES {
             return Err(Detour::Decline);
         }
         let leader = job.leader();
@@ -84,6 +98,26 @@ impl FoldRows {
         let space = job.space(self.axes, traversal, leader);
         let across = space.runs_across(leader);
         let space = space.with_outer_axis();
+        let Self { scans, once_a_row, .. } = self;
+        let has_vectors = whole_vectors(&job.graph, &space, target, across).len > 1;
+        let length = points(&space.inner);
+        let rival = match scans {
+            0 if has_vectors && length <= LONGEST_HELD => Rival::Good,
+            0 => Rival::Poor,
+            _ => Rival::None,
+        };
+        let (template, cutting) = (&ROWS_STAGED, Cutting::Never);
+        if let Some(plan) =
+            (StagedRows { template, space: &space, scans, once_a_row, cutting, rival })
+                .plan(&job, target)
+        {
+            return plan;
+        }
+        // A strip of long columns is too narrow for memory, and takes longer than reading them again.
+        let is_large = !target.is_cpu() && target.is_worth_staging(points(&space.outer) * length);
+        if scans != 0 || (across && is_large && length > LONGEST_HELD_ACROSS) {
+            return Err(Detour::Decline);
+        }
         let draft = match target.is_cpu() {
             true => self.draft_serial(&job.graph, &space, target, across),
             false => self.draft_teams(&job.graph, &space, target, across),
@@ -111,7 +145,7 @@ impl FoldRows {
 
         // The same form within the device's and the compiler's limits, and the packets that a work-item holds.
         let fit = |form: Form| {
-            let group_size = target.group_size(form.group_size, widest_state(graph));
+            let group_size = target.group_size(form.group_size, state_bytes(graph));
             let copies = 2 * copies_of(graph);
             let items = (form.registers / point_registers.max(1)).min(copies).min(most_items);
             let strip = if across { NARROWEST_STRIP } else { 1 };
@@ -147,7 +181,7 @@ impl FoldRows {
             writes_one_run = collects && writes_one_run(graph, space),
             is_held = holding.is_some(),
             held_streams = Constant::Numbers(held),
-            state_words = widest_state(graph).div_ceil(4),
+            state_words = state_bytes(graph).div_ceil(4),
             commutative = self.commutative,
         ];
         Some(Draft {
@@ -215,9 +249,10 @@ fn stages(graph: &Graph) -> impl Iterator<Item = &'static Stage> {
     STAGES.iter().take_while(|stage| !graph.root(&stage.input).is_empty())
 }
 
-/// An upper bound on the size of any stage's state.
-fn widest_state(graph: &Graph) -> usize {
-    stages(graph).map(|stage| struct_bytes(graph.types(&stage.input))).max().unwrap_or(0)
+/// The input of each stage. A reduction's or a scan's graph has one.
+fn stage_inputs(graph: &Graph) -> impl Iterator<Item = &'static Root> {
+    let single = Some(&INPUT).filter(|input| !graph.root(input).is_empty());
+    stages(graph).map(|stage| &stage.input).chain(single)
 }
 
 /// The streams in memory that some stage reads.
@@ -282,7 +317,7 @@ mod tests {
     fn plan(shape: KernelShape, axis: usize, rows: i64, columns: i64) -> Result<Plan, Detour> {
         let mut job = job(&[(rows, [columns; 2]), (columns, [1; 2])]);
         job.graph.roots[0].0 = &STAGES[0].input;
-        FoldRows { axes: AxisSet::only(axis), commutative: true, once_a_row: false }
+        FoldRows { axes: AxisSet::only(axis), commutative: true, once_a_row: false, scans: 0 }
             .plan(job, &target(shape))
     }
 

@@ -1,5 +1,6 @@
 //! Scans: a graph's input folded along some axes, and its output at every point on the way.
 
+use super::rows::staged::{self, Cutting, Rival, StagedRows};
 use crate::ir::{Graph, Root, StateVariable, Type, Variable, Yield};
 use crate::plan::columns::Columns;
 use crate::plan::draft::{Draft, Index::Magic};
@@ -33,6 +34,7 @@ static SCAN_SWEEP: Template = Template {
         include_str!("scan_sweep.cl")
     ),
 };
+static SCAN_STAGED: Template = Template { name: "scan_staged", text: staged::TEXT };
 static SCAN_SERIAL: Template = Template {
     name: "scan_serial",
     text: concat!(
@@ -73,6 +75,19 @@ impl Accumulate {
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
         let leader = job.leader();
         let space = job.space(self.axes, Traversal::RowMajor, leader);
+        let cutting = self.chunk_len.map_or(Cutting::IfQuicker, Cutting::Into);
+        let rival = if suits_tiles(&job, &space, target) { Rival::Good } else { Rival::Poor };
+        let form = StagedRows {
+            template: &SCAN_STAGED,
+            space: &space,
+            scans: 1,
+            once_a_row: false,
+            cutting,
+            rival,
+        };
+        if let Some(plan) = form.plan(&job, target) {
+            return plan;
+        }
         if space.runs_across(leader) {
             let most_columns = if target.is_cpu() { usize::MAX } else { SWEEP_PACKET };
             plan_columns(job, &space, most_columns, self.chunk_len, target)
@@ -84,6 +99,18 @@ impl Accumulate {
             plan_tiles(job, &space, self, target)
         }
     }
+}
+
+/// Whether the rows are long, and are written as whole vectors. A tile in registers is then quicker than a staged one.
+fn suits_tiles(job: &Job, space: &Space, target: &Target) -> bool {
+    let (graph, axis) = (&job.graph, space.rank() - 1);
+    let packet = target.packet(graph);
+    let is_whole =
+        space.inner.len() == 1 || (space.axis(axis).extent as usize).is_multiple_of(packet);
+    !space.runs_across(job.leader())
+        && points(&space.inner) >= SHORTEST_TILED_ROW
+        && is_whole
+        && Packing::for_writing(graph, space, target, (axis, packet), None).len == packet
 }
 
 /// The registers that one point takes up while its work-item holds it.

@@ -1,0 +1,77 @@
+//! Scans as deferred work, which fuse with the reductions and the other scans of their rows.
+
+use super::stages;
+use crate::Result;
+use crate::engine::domain::Domain;
+use crate::engine::scan::scan;
+use crate::layout::Dims;
+use crate::runtime::Words;
+use crate::term::{
+    Consumer, Epilogue, Operator, Points, Primitive, Prologue, Scheduling, Term, View, instructions,
+};
+use cluda_kernels::ir::{Function, Type};
+use cluda_kernels::plan::{AxisSet, Rates};
+use smallvec::{SmallVec, smallvec};
+
+/// The streams that a scan's result, its segments and its carries add to a kernel.
+pub(super) const OWN_STREAMS: usize = 3;
+
+/// The fold of its one input along some axes in row-major order, up to and including each point.
+pub(crate) struct Scan {
+    /// The shape of its input, which has some points.
+    pub(crate) shape: Dims,
+    pub(crate) axes: AxisSet,
+    /// Its operator.
+    pub(crate) function: Function,
+    /// The type that each result is rounded to.
+    pub(crate) ty: Type,
+}
+
+impl Primitive for Scan {
+    fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
+        smallvec![(self.ty, self.shape.clone())]
+    }
+
+    fn domain(&self) -> Dims {
+        self.shape.clone()
+    }
+
+    fn instructions(&self, input: &[Term], rates: &Rates) -> f64 {
+        self.shape.iter().product::<usize>() as f64 * (instructions(input, rates) + 2) as f64
+    }
+
+    fn prologue(&self) -> Prologue {
+        Prologue::Deferred
+    }
+
+    fn epilogue(&self) -> Epilogue {
+        Epilogue::Broadcast
+    }
+
+    fn describe(&self, words: &mut Words) {
+        words.push_fields(&(&self.shape, self.axes, self.function));
+    }
+
+    fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()> {
+        let stores = smallvec![Term::store(&results[0], source.leaves()?.remove(0))];
+        if self.try_fuse(source, &Consumer { stores, points: Points::OfResults }, scheduler)? {
+            return Ok(());
+        }
+        let state = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
+        let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.axes };
+        scan(domain, &state, &Operator::of(self.function, &state[0]), None, &|running| {
+            Ok(smallvec![Term::store(&results[0], running.total[0].clone().cast(self.ty))])
+        })
+    }
+
+    fn try_fuse(
+        &self,
+        source: &Term,
+        consumer: &Consumer,
+        scheduler: &dyn Scheduling,
+    ) -> Result<bool> {
+        // Its results are at the points of its domain.
+        let consumer = Consumer { points: Points::OfDomain, ..consumer.clone() };
+        stages::try_fuse((&self.shape, self.axes), source, &consumer, scheduler)
+    }
+}

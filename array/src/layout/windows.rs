@@ -1,0 +1,73 @@
+//! Layouts of windows, which may overlap.
+
+use super::{Layout, check_shape};
+use crate::Result;
+use crate::error::ensure;
+
+/// The two axes that windows make of one.
+#[derive(Clone, Copy)]
+pub(crate) struct WindowAxes {
+    /// The one that numbers them.
+    pub(crate) across: usize,
+    pub(crate) within: usize,
+}
+
+/// Some evenly spaced windows along an axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Windows {
+    pub(crate) first: usize,
+    pub(crate) count: usize,
+    pub(crate) size: usize,
+    pub(crate) step: usize,
+}
+
+impl Layout {
+    /// Every window of some sizes along the last axes. Those then number the windows, and new ones lie within each.
+    pub(crate) fn windows(&self, sizes: &[usize]) -> Result<Self> {
+        let shape = &self.shape;
+        let fits = |(size, extent): (&usize, &usize)| (1..=*extent).contains(size);
+        ensure!(
+            sizes.len() <= shape.len() && sizes.iter().rev().zip(shape.iter().rev()).all(fits),
+            Shape,
+            "the shape {shape:?} has no windows of {sizes:?}"
+        );
+        let mut layout = self.clone();
+        for (axis, &size) in (shape.len() - sizes.len()..).zip(sizes) {
+            layout.shape[axis] -= size - 1;
+            layout.shape.push(size);
+            layout.strides.push(self.strides[axis]);
+        }
+        check_shape(&layout.shape)?;
+        Ok(layout)
+    }
+
+    /// Some windows along the axis `across`, whose points lie along an axis that has had only one.
+    ///
+    /// # Panics
+    /// Unless they have some points, all of which exist.
+    pub(crate) fn with_windows(mut self, axes: WindowAxes, windows: Windows) -> Self {
+        let (WindowAxes { across, within }, Windows { first, count, size, step }) = (axes, windows);
+        assert!(count > 0 && size > 0 && self.shape[within] == 1);
+        self.narrow(across, first, (count - 1) * step + size, 1);
+        (self.shape[within], self.strides[within]) = (size, self.strides[across]);
+        self.narrow(across, 0, count, step as isize);
+        self
+    }
+
+    /// The points of windows that are one apart, each only once and along the axis that numbered those.
+    ///
+    /// # Panics
+    /// Unless the two axes have one stride.
+    pub(crate) fn without_windows(mut self, WindowAxes { across, within }: WindowAxes) -> Self {
+        assert_eq!(self.strides[across], self.strides[within]);
+        self.shape[across] += self.shape[within] - 1;
+        self.shape[within] = 1;
+        self
+    }
+
+    /// At least how many points share each offset because windows overlap, rather than because an axis is broadcast.
+    pub(crate) fn overlap(&self) -> f64 {
+        let moving = self.unbroadcast();
+        (moving.len() as f64 / moving.span().len() as f64).max(1.0)
+    }
+}

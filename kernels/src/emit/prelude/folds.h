@@ -1,0 +1,40 @@
+// Steps of reductions that NVIDIA's GPUs have quicker instructions for. NaN wins a comparison.
+#define cluda_larger_double(a, b) ((a) >= (b) || (a) != (a) ? (a) : (b))
+#define cluda_smaller_double(a, b) ((a) <= (b) || (a) != (a) ? (a) : (b))
+#define cluda_rough_exp_double exp
+#if CLUDA_PTX >= 80
+CLUDA_FUNCTION float cluda_rough_exp_float(float a) {
+    a *= 1.44269504f;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+
+CLUDA_FUNCTION float cluda_larger_float(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+CLUDA_FUNCTION float cluda_smaller_float(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+CLUDA_FUNCTION float cluda_share_of_float(float part, float whole) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(whole));
+    return part * whole;
+}
+
+// Each of Newton's steps doubles the 20 bits of the estimate.
+CLUDA_FUNCTION double cluda_share_of_double(double part, double whole) {
+    double inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(whole));
+    inverse = fma(fma(-whole, inverse, 1.0), inverse, inverse);
+    return part * fma(fma(-whole, inverse, 1.0), inverse, inverse);
+}
+#else
+#define cluda_rough_exp_float exp
+#define cluda_larger_float cluda_larger_double
+#define cluda_smaller_float cluda_smaller_double
+#define cluda_share_of_float cluda_share_of_double
+#define cluda_share_of_double(part, whole) ((part) / (whole))
+#endif
