@@ -4,7 +4,7 @@ typedef struct {
 %   for type in fields
     ${type} f${loop.index0}[${count}];
 %   endfor
-} ${name}_t;
+} ${"__attribute__((aligned(64))) " if is_for_cpu}${name}_t;
 
 CLUDA_FUNCTION ${state_t} get_${name}(const ${name}_t* states, int j) {
     ${state_t} state;

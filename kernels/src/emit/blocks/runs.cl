@@ -1,6 +1,15 @@
 // A run is up to PACKET neighbouring points, which a lone work-item takes in one loop that a compiler makes vectors of.
 // So that it can, strided operands are copied first, results are stored afterwards, and a complex number moves as two reals.
 
+% if is_for_cpu
+// For a run's private arrays, so that no vector lies across two cache lines.
+#define VECTOR_ALIGNED __attribute__((aligned(64)))
+#define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll(disable)")
+% else
+#define VECTOR_ALIGNED
+#define ONE_BY_ONE
+% endif
+
 % set in_runs = streams | selectattr("role", "ne", "position") | list
 CLUDA_FUNCTION void open_run(PARAMETERS, place_t at, int width, packet_t* run) {
 % for s in in_runs if s.role == "read" and s.spacing == "strided"
@@ -8,10 +17,26 @@ CLUDA_FUNCTION void open_run(PARAMETERS, place_t at, int width, packet_t* run) {
 % endfor
 }
 
+// Asks for the cache lines of some bytes, at a distance from an address. They need not exist.
+CLUDA_FUNCTION void prefetch_bytes(GLOBAL_MEM const void* from, ga_long distance, int bytes) {
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+    ONE_BY_ONE for (int byte = 0; byte < bytes; byte += 64) __builtin_prefetch((GLOBAL_MEM const char*)((size_t)from + distance + byte));
+#endif
+}
+
+// A CPU's own prefetcher starts anew at each page, falls behind loads that come in bursts, and may ignore masked ones.
+#define PAGE_BYTES 4096
+
+CLUDA_FUNCTION void prefetch_run(PARAMETERS, place_t at, int width) {
+% for s in in_runs if s.role == "read" and s.spacing == "contiguous"
+    prefetch_bytes(${s.name} + at.${s.name}, PAGE_BYTES, width * ${s.size});
+% endfor
+}
+
 CLUDA_FUNCTION item_t get_from_run(PARAMETERS, place_t at, const packet_t* run, int j) {
     item_t e;
 % for s in streams if s.role != "write"
-%   set from, space = ["run->" ~ s.name, ""] if s.spacing == "strided" else ["(" ~ s.name ~ " + at." ~ s.name ~ ")", "GLOBAL_MEM "]
+%   set from, space = ["run->" ~ s.name, ""] if s.spacing in ["strided", "transposed"] else ["(" ~ s.name ~ " + at." ~ s.name ~ ")", "GLOBAL_MEM "]
 %   set index = "0" if s.spacing == "constant" else "j"
 %   if s.role == "position"
     e.${s.name} = at.${s.name} + j * ${s.step};
