@@ -1,11 +1,18 @@
-//! Adds values at computed offsets.
+//! Combines values with the elements at computed offsets.
 
+use super::domain::Domain;
+use super::reduce::reduce;
 use crate::Result;
 use crate::error::ensure;
+use crate::layout::Layout;
 use crate::scheduler::{assign, fit};
-use crate::term::{Builder, Term, View};
-use cluda_kernels::engines::bins::{self, BIN, BINS_TO_CLEAR, SUM, SumIntoBins, VALUE};
-use cluda_kernels::ir::{Function, INPUT, OUTPUT, Type};
+use crate::term::{Builder, Bytes, Operator, Term, View};
+use cluda_kernels::engines::bins::{
+    self, BIN, BINS_TO_CLEAR, COPIES, FoldIntoCopies, NEUTRAL, SUM, SumIntoBins, VALUE,
+};
+use cluda_kernels::ir::{COMBINE, Family, Function, INPUT, OUTPUT, Type};
+use cluda_kernels::plan::AxisSet;
+use smallvec::smallvec;
 
 /// What the destination holds at first.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,13 +23,14 @@ pub(crate) enum Sums {
     Unset,
 }
 
-/// The terms are `offset`, `value` and `counts`. At each point of `shape` where `counts` holds, atomically adds `value` to the element of `to` at
-/// `offset`. The elements are integers or floats of 32 or 64 bits, and `value` is no wider.
+/// The terms are `offset`, `value` and `counts`. At each point of `shape` where `counts` holds, combines `value` with the
+/// element of `to` at `offset`, by `Add`, `Minimum` or `Maximum`. The elements are integers or floats of 32 or 64 bits, and `value` is no wider.
 ///
 /// # Safety
 /// Wherever `counts` holds, `offset` is that of one of `to`'s elements.
-pub(crate) unsafe fn scatter_add(
+pub(crate) unsafe fn scatter_by(
     builder: &Builder<'_>,
+    function: Function,
     shape: &[usize],
     (to, sums): (&View, Sums),
     terms: &[Term; 3],
@@ -34,18 +42,23 @@ pub(crate) unsafe fn scatter_add(
         "{device} has no 64-bit atomic operations: add into f32, or integers"
     );
     let terms = fit(builder, shape, terms, 1)?;
-    let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
-    let add = |offset, value: Term, counts| {
-        // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
-        [unsafe {
-            Term::scatter_by(Function::Add, to.memory(), offset, value.cast(to.ty()), counts)
-        }]
-    };
-
+    let terms = std::array::from_fn(|number| terms[number].clone());
     let span = to.layout().span();
     let points: usize = shape.iter().product();
     let target = builder.target();
-    let has_few_bins = span.len() <= bins::capacity(value.ty(), target) && span.len() < points;
+    if let Some(copies) = bins::copies_for(points, span.len(), target).filter(|_| points > 0) {
+        // SAFETY: the caller keeps the same contract.
+        return unsafe { fold_in_copies(builder, function, shape, (to, sums), terms, copies) };
+    }
+
+    let [offset, value, counts] = terms;
+    let add = |offset, value: Term, counts| {
+        // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
+        [unsafe { Term::scatter_by(function, to.memory(), offset, value.cast(to.ty()), counts) }]
+    };
+    let has_few_bins = function == Function::Add
+        && span.len() <= bins::capacity(value.ty(), target)
+        && span.len() < points;
     let mut to_clear = None;
     if sums == Sums::Unset && has_few_bins && bins::can_clear(target) {
         // SAFETY: the kernel clears 64 bits for each bin, before it adds to any.
@@ -66,4 +79,71 @@ pub(crate) unsafe fn scatter_add(
     // SAFETY: every bin is within the span, and the additions are atomic.
     unsafe { builder.launch(shape, SumIntoBins { bins: span.len() }, &roots) };
     Ok(())
+}
+
+/// Does the work of [`scatter_by`] in some copies of the elements, and folds those into `to`. A single copy is `to` itself.
+///
+/// # Safety
+/// As for [`scatter_by`]. There are some points, and the terms fit in a kernel.
+unsafe fn fold_in_copies(
+    builder: &Builder<'_>,
+    function: Function,
+    shape: &[usize],
+    (to, sums): (&View, Sums),
+    [offset, value, counts]: [Term; 3],
+    copies: usize,
+) -> Result<()> {
+    let (ty, span) = (to.ty(), to.layout().span());
+    let neutral = [neutral(function, ty)];
+    // A point that does not count gives the first element a value that leaves it as it is, which takes no branch.
+    let bin = offset.with(Function::Sub, &Term::index(span.start));
+    let input = [counts.select(&bin, &Term::index(0)), counts.select(&value.cast(ty), &neutral[0])];
+    let operator =
+        Operator::commutative(&input, |a, b| smallvec![a[0].clone(), a[1].with(function, &b[1])]);
+    let fold_into = |bins: &View, first: isize, unset_bins| {
+        // SAFETY: each copy has the span's bins from there on, and only one work-item uses it.
+        let address = [unsafe { Term::address(bins.memory(), ty, Term::index(first), true) }];
+        let roots = [
+            (&INPUT, &input[..]),
+            (&COMBINE, &operator.combined),
+            (&COPIES, &address),
+            (&NEUTRAL, &neutral),
+        ];
+        // SAFETY: the caller vouches for the offsets, so each bin is one of the span's.
+        unsafe { builder.launch(shape, FoldIntoCopies { copies, unset_bins }, &roots) };
+    };
+    if copies == 1 {
+        fold_into(to, span.start, if sums == Sums::Unset { span.len() } else { 0 });
+        return Ok(());
+    }
+    let all = builder.temporary(ty, &[copies, span.len()])?;
+    fold_into(&all, 0, span.len());
+
+    // A copy has the gaps between the elements too, so it is read with their strides.
+    let to = to.with_layout(to.layout().squeezed());
+    let in_copy = Layout::strided(to.shape(), to.layout().strides())?;
+    let all = all.with_layout(all.layout().axis(0).followed_by(&in_copy));
+    let (parts, to) = ([Term::load(&all)], to.with_layout(to.layout().spliced(0, 0, 1)));
+    let domain = Domain { builder, shape: all.shape(), axes: AxisSet::only(0) };
+    reduce(domain, &parts, &Operator::of(function, &parts[0]), |total| {
+        let result = match sums {
+            Sums::Begun => Term::load(&to).with(function, &total[0]),
+            Sums::Unset => total[0].clone(),
+        };
+        smallvec![Term::store(&to, result)]
+    })
+}
+
+/// The value that `Add`, `Minimum` or `Maximum` leaves any other unchanged by.
+fn neutral(function: Function, ty: Type) -> Term {
+    let sign = u64::from(ty.family() == Family::Signed) << (8 * ty.size() - 1);
+    let (float, integer) = match function {
+        Function::Minimum => (f64::INFINITY, !sign),
+        Function::Maximum => (f64::NEG_INFINITY, sign),
+        _ => (-0.0, 0),
+    };
+    match ty.family() {
+        Family::Float => Term::float(ty, float),
+        _ => Term::from_bytes(ty, Bytes::from_slice(&integer.to_le_bytes()[..ty.size()])),
+    }
 }

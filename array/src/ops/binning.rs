@@ -50,7 +50,7 @@ fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
         let terms = [bins.term.into_index(len as u64), Term::scalar(1u32), counts];
         // SAFETY: a bin counts only if it is below `len`.
         scheduler::run(totals.queue(), |builder| unsafe {
-            engine::scatter_add(builder, &bins.shape, (&totals, engine::Sums::Unset), &terms)
+            engine::scatter_by(builder, Add, &bins.shape, (&totals, engine::Sums::Unset), &terms)
         })?;
     }
     Ok(totals)

@@ -4,6 +4,7 @@ use super::evaluate::{Aliasing, apart_from, assign_with};
 use super::indices::{Placement, Resolved, Rule, check_range};
 use super::types::Operation;
 use super::views::complex_parts;
+use crate::engine::Sums;
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::runtime::check_not_recording;
@@ -141,15 +142,7 @@ impl<'a> Scatter<'a> {
     fn add(self) -> Result<()> {
         let to = self.to;
         self.run(|builder| {
-            // SAFETY: the offset is that of one of `to`'s elements.
-            let add_to = |to: &View, value| unsafe {
-                engine::scatter_add(
-                    builder,
-                    &self.at.shape,
-                    (to, engine::Sums::Begun),
-                    &self.terms(to, value),
-                )
-            };
+            let add_to = |to: &View, value| self.fold_into(builder, Function::Add, to, value);
             match (to.ty().family(), to.ty().size()) {
                 (Family::Complex, _) => {
                     let [re, im] = complex_parts(to)?;
@@ -171,21 +164,25 @@ impl<'a> Scatter<'a> {
             "{device} has no 64-bit atomic operations: scatter into a type of 32 bits"
         );
         self.run(|builder| {
-            let write = |to: &View, value| {
-                let terms = scheduler::fit(builder, &self.at.shape, &self.terms(to, value), 1)?;
-                let [offset, value, counts] = std::array::from_fn(|number| terms[number].clone());
-                // SAFETY: the offset is that of one of `to`'s elements.
-                let write =
-                    unsafe { Term::scatter_by(function, to.memory(), offset, value, Some(counts)) };
-                // SAFETY: the only writes are atomic.
-                unsafe { builder.for_each(&self.at.shape, &[write]) };
-                Ok(())
-            };
+            let write = |to: &View, value| self.fold_into(builder, function, to, value);
             match self.to.ty().size() {
                 4.. => write(self.to, self.values.clone()),
                 _ => self.widened(builder, write),
             }
         })
+    }
+
+    /// Combines values with the elements of `to`, which has the destination's shape.
+    fn fold_into(
+        &self,
+        builder: &Builder<'_>,
+        function: Function,
+        to: &View,
+        value: Term,
+    ) -> Result<()> {
+        let terms = self.terms(to, value);
+        // SAFETY: the offset is that of one of `to`'s elements.
+        unsafe { engine::scatter_by(builder, function, &self.at.shape, (to, Sums::Begun), &terms) }
     }
 
     /// Runs some steps, unless the destination is empty.

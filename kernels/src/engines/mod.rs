@@ -43,6 +43,7 @@ macro_rules! requests {
 }
 
 requests! {
+    bins::FoldIntoCopies,
     bins::SumIntoBins,
     compact::Compact,
     elementwise::ForEach,

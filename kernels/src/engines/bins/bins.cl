@@ -25,11 +25,7 @@ typedef ${state[1]} value_t;
 
 CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e) {
     const state_t point = read_state(ARGUMENTS, e);
-% if group_size == 1
-    if (point.f2) copies[point.f0 << copy_bits] += point.f1;
-% else
     if (point.f2) atom_add_${letter}l(copies + (point.f0 << copy_bits), point.f1);
-% endif
 }
 
 % include "entry.cl"
@@ -50,7 +46,7 @@ CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e)
         for (int bin = id; bin < bin_count; bin += GROUP_SIZE) STORE_STATUS((GLOBAL_MEM ga_ulong*)bins_to_clear(ARGUMENTS) + bin, 0);
         STATUS_FENCE;
     }
-    ${"" if is_for_cpu else "CLUDA_FULL_BARRIER"};
+    CLUDA_FULL_BARRIER;
     if (is_first && id == 0) STORE_STATUS(SLOT(0), (ga_ulong)PREFIX_TAG << 32);
 % endif
 
@@ -69,7 +65,7 @@ deposit(ARGUMENTS, copies, ${e});
         STATUS_FENCE;
     }
 % endif
-    ${"" if is_for_cpu else "CLUDA_FULL_BARRIER"};
+    CLUDA_FULL_BARRIER;
 
     for (int bin = id; bin < bin_count; bin += GROUP_SIZE) {
         state_t total = {0};

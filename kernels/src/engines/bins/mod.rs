@@ -2,6 +2,12 @@
 //!
 //! The graph's input is a bin's number, a value and whether it counts. Its output adds [`SUM`] to [`BIN`],
 //! atomically: it runs any number of times for each bin, but never with zero.
+//!
+//! A CPU has [`FoldIntoCopies`] instead, for any number of bins and any operator.
+
+mod serial;
+
+pub use serial::{COPIES, FoldIntoCopies, NEUTRAL, copies_for};
 
 use crate::ir::{Root, StateVariable, Type, Variable, Yield};
 use crate::plan::draft::Draft;
@@ -35,8 +41,11 @@ const FEWEST_COPIES: usize = 8;
 /// More copies have to be cleared and folded, so each is made only for this many points.
 const POINTS_PER_SLOT: usize = 8;
 
-/// The most bins that values of this type can be summed into.
+/// The most bins that values of this type can be summed into. A CPU's work-groups share no memory, so it has none.
 pub fn capacity(value: Type, target: &Target) -> usize {
+    if target.is_cpu() {
+        return 0;
+    }
     SLOT_BYTES.min(floor_power_of_two(target.local_memory_bytes.saturating_sub(1024)))
         / value.size()
 }
@@ -63,7 +72,7 @@ impl SumIntoBins {
         if last > 0 {
             packet = dividing_packet(space.axis(last).extent, packet);
         }
-        let batch = if target.is_cpu() { 1 } else { batch(graph, packet, BYTES_IN_FLIGHT) };
+        let batch = batch(graph, packet, BYTES_IN_FLIGHT);
         let group_size = target.group_size(GROUP_SIZE, 0);
         let value = graph.state().nth(VALUE.into()).expect("the input has a value");
         let slots = capacity(value, target);
