@@ -28,7 +28,7 @@ pub(crate) use compact::count_chosen;
 pub(crate) use convolution::Convolution;
 pub(crate) use domain::Domain;
 pub(crate) use join::{Part, join};
-pub(crate) use merge::{try_pick, try_sort_rows};
+pub(crate) use merge::{try_merge_entries, try_merge_keys, try_pick, try_sort_rows};
 pub(crate) use nth::{Nth, find_nth};
 pub(crate) use product::Product;
 pub(crate) use radix::{SortKey, sort};

@@ -5,11 +5,13 @@ use super::value::integer_range;
 use crate::engine::{Domain, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
-use crate::term::{Builder, Formula, Storage, Term, Terms, View, counter, view_all};
+use crate::term::{Builder, Formula, Storage, Term, Terms, View, counter, in_order, view_all};
 use crate::{Result, engine, scheduler};
+use cluda_kernels::engines::merge::{Payload, is_slower_than_digits};
 use cluda_kernels::engines::radix::ITEM;
 use cluda_kernels::ir::{Family, Function, Type};
 use cluda_kernels::plan::AxisSet;
+use std::slice::from_ref;
 
 /// The axis of a sort, and its direction. A plain number means ascending.
 ///
@@ -143,23 +145,13 @@ pub(super) fn sort_rows(
     }
     let item = &mut scheduler::fit(builder, shape, item, item.len() + 3)?[..];
     let Sorting { axis, descending } = sorting;
-    let whole_keys = |item: &[Term]| -> Terms {
-        item[..key_count].iter().map(|field| key(field, descending).whole()).collect()
-    };
     let ranks = engine::suits_ranking(Domain { builder, shape, axes: AxisSet::only(axis) });
     let is_cut = outs.iter().flatten().any(|out| out.shape() != shape);
     if is_cut || !ranks {
         for key in &mut item[..key_count] {
             *key = scheduler::repeatable_if_fast(builder, key)?;
         }
-        let writes =
-            outs.iter().zip(&*item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
-        if engine::try_sort_rows(
-            builder,
-            (shape, axis),
-            &whole_keys(item),
-            &Vec::from_iter(writes),
-        )? {
+        if try_merging(builder, shape, item, key_count, sorting, outs)? {
             return Ok(());
         }
     }
@@ -170,12 +162,48 @@ pub(super) fn sort_rows(
         *key = scheduler::repeatable(builder, key)?;
     }
     if ranks {
-        return engine::sort_by_rank(builder, (shape, axis), item, whole_keys, outs);
+        let keys = |item: &[Term]| whole_keys(&item[..key_count], descending);
+        return engine::sort_by_rank(builder, (shape, axis), item, keys, outs);
     }
     let keys = (0..key_count)
         .rev()
         .map(|field| key(&Term::state_field(&ITEM, field as u8, item[field].ty()), descending));
     sort_by_digits(builder, (shape, axis), item, keys.collect(), outs)
+}
+
+/// Sorts by whichever merge sort suits the rows, and says whether any does.
+fn try_merging(
+    builder: &Builder<'_>,
+    shape: &[usize],
+    item: &[Term],
+    key_count: usize,
+    Sorting { axis, descending }: Sorting,
+    outs: &[Option<&View>],
+) -> Result<bool> {
+    let writes = outs.iter().zip(item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
+    let (rows, writes) = ((shape, axis), Vec::from_iter(writes));
+    let keys = whole_keys(&item[..key_count], descending);
+
+    let loads = |value| in_order(from_ref(value)).any(|term| term.memory().is_some());
+    let is_loaded = item.len() > 1 && writes.iter().any(|(_, value)| loads(value));
+    let payload = if is_loaded { Payload::Loaded } else { Payload::Computed };
+    let digits = item[..key_count].iter().map(|field| key(field, descending).places.len()).sum();
+    let row_count = shape.iter().product::<usize>() / shape[axis];
+    if !is_slower_than_digits(row_count, shape[axis], digits, payload) {
+        if let ([number], [Some(out)]) = (item, outs)
+            && engine::try_merge_keys(builder, rows, (number, descending), out)?
+        {
+            return Ok(true);
+        }
+        if engine::try_merge_entries(builder, rows, &keys, &writes)? {
+            return Ok(true);
+        }
+    }
+    engine::try_sort_rows(builder, rows, &keys, &writes)
+}
+
+fn whole_keys(fields: &[Term], descending: bool) -> Terms {
+    fields.iter().map(|field| key(field, descending).whole()).collect()
 }
 
 /// Sorts whole rows, and copies their first items.

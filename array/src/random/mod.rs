@@ -9,7 +9,9 @@ use crate::error::error;
 use crate::ops::value::Value;
 use crate::runtime::recorder;
 use crate::term::{Formula, Storage, Term};
-use crate::{Array, Elementwise, Expr, Expression, Float, Integer, Queue, Result};
+use crate::{
+    Array, DeviceKind, Elementwise, Expr, Expression, Expressions, Float, Integer, Queue, Result,
+};
 use cluda_kernels::ir::Function::Add;
 use std::fmt;
 use std::ops::RangeBounds;
@@ -183,9 +185,17 @@ impl Random {
         let Some(narrow) = u32::try_from(len).ok().filter(|_| len > SHORT_PERMUTATION) else {
             return keys.argsort(0);
         };
-        let mut high = (keys >> 32).cast::<u32>().eval()?;
-        let mut order = Array::arange(&self.queue, 0..narrow)?;
-        high.sort_pairs(0, &mut order)?;
+        let (high, order) = if self.queue.device().info().kind == DeviceKind::Cpu {
+            // A CPU sorts numbers far sooner than pairs, so each index takes the place of its key's low word.
+            let indices = Expr::<u64>::coordinate(&self.queue, [len], 0);
+            let words = (keys >> 32 << 32 | indices).eval()?.sorted(0)?;
+            ((&words >> 32).cast::<u32>(), words.cast::<u32>()).eval()?
+        } else {
+            let mut high = (keys >> 32).cast::<u32>().eval()?;
+            let mut order = Array::arange(&self.queue, 0..narrow)?;
+            high.sort_pairs(0, &mut order)?;
+            (high, order)
+        };
         let parameters = "uint *high, uint *order, ga_ulong *out, ga_ulong seed, ga_ulong stream, ga_ulong *block";
         let settle_ties = Elementwise::new(parameters, include_str!("ties.cl"))?;
         // SAFETY: the code stays below `n`, and writes each element once, since the order that it ranks by is total.

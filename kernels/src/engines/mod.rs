@@ -48,6 +48,7 @@ requests! {
     compact::Compact,
     elementwise::ForEach,
     elementwise::Join,
+    merge::MergeVectors,
     merge::SortRows,
     nth::FindNth,
     product::Multiply,

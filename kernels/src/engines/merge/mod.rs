@@ -2,8 +2,16 @@
 //!
 //! What is sorted is each point's [`ENTRY`]: its keys and its index. The output then reads the operands again, where an
 //! entry came from. It runs for each of a row's first entries, or if the graph has [`RANKS`], once for the row.
+//!
+//! On a CPU, all but short rows have [`MergeVectors`] instead.
 
+mod bitonic;
 mod network;
+mod vectors;
+
+pub use vectors::{
+    KEY, MergePass, MergeScheme, MergeVectors, Payload, SCRATCH, SORTED, is_slower_than_digits,
+};
 
 use crate::ir::{Graph, Root, StateVariable, Type, Variable, Yield, struct_bytes};
 use crate::plan::draft::{Draft, Index::Magic};
