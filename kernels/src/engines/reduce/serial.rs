@@ -17,6 +17,10 @@ static ROWS: Template = Template {
         include_str!("serial_rows.cl")
     ),
 };
+static SHORT_ROWS: Template = Template {
+    name: "reduce_short_rows",
+    text: concat!(include_str!("roots.cl"), include_str!("serial_short_rows.cl")),
+};
 static COLUMNS: Template = Template {
     name: "reduce_columns",
     text: concat!(
@@ -31,6 +35,11 @@ const SHORTEST_IN_LANES: i64 = 24;
 /// The lanes along a row: enough to fill a vector, and no more than can be folded together in little of the row's time.
 const FEWEST_LANES: usize = 8;
 const POINTS_PER_LANE: usize = 4;
+/// The lanes that each of a batch of short rows may have. Each number is a kernel to compile.
+const SHORT_ROW_LANES: [usize; 3] = [16, 8, 4];
+const BATCH_ROWS: usize = 32;
+/// The most steps in such a row if a state has several fields, since each step then waits long for the one before.
+const SLOW_CHAIN: usize = 20;
 /// An input of more instructions is computed in a loop of its own, so that it is compiled only once.
 const HEAVY: usize = 32;
 
@@ -52,6 +61,19 @@ fn chunk_len(
     }
 }
 
+/// The lanes for each row, if the rows are many and so short that folding a row's lanes alone would take much of its time.
+fn short_row_lanes(job: &Job, space: &Space, request: Reduce, target: &Target) -> Option<usize> {
+    let (graph, length) = (&job.graph, points(&space.inner));
+    let lanes = SHORT_ROW_LANES.into_iter().find(|&lanes| lanes <= length)?;
+    let is_batch = points(&space.outer) >= BATCH_ROWS && space.inner.len() == 1;
+    let longest_chain = if graph.state().count() == 1 { LONGEST_CHAIN } else { SLOW_CHAIN };
+    let is_one_chain = request.chunks == Chunks::Whole && length <= longest_chain * lanes;
+    // The input is compiled twice, and a few points are computed twice.
+    let is_light = graph.cost_of(&INPUT) <= HEAVY && !graph.is_observable();
+    let fits = BATCH_ROWS * lanes <= target.long_run(graph);
+    (request.commutative && is_batch && is_one_chain && is_light && fits).then_some(lanes)
+}
+
 pub(super) fn plan_rows(
     job: Job,
     space: &Space,
@@ -60,6 +82,18 @@ pub(super) fn plan_rows(
 ) -> Result<Plan, Detour> {
     let last = space.rank() - 1;
     let (rows, length) = (points(&space.outer), points(&space.inner));
+    if let Some(lanes) = short_row_lanes(&job, space, request, target) {
+        let draft = Draft {
+            template: &SHORT_ROWS,
+            constants: named![batch_rows = BATCH_ROWS],
+            indices: named![rows, length],
+            packing: Packing::new(&job.graph, space, target, (last, lanes), None),
+            groups: rows.div_ceil(BATCH_ROWS),
+            group_size: 1,
+            status_tiles: None,
+        };
+        return Ok(draft.finish(job, space, target));
+    }
     let extent = space.axis(last).extent;
     let is_short = last > 0 && extent < SHORTEST_IN_LANES;
     let run = if request.commutative && !is_short { target.run(&job.graph) } else { 1 };

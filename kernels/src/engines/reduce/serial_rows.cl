@@ -31,7 +31,9 @@ CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
         int filled = 0;
         for (index_t next = begin; next < end;) {
             const int width = least(run_width(ARGUMENTS, next, end), lane_count);
-            absorb(ARGUMENTS, &states, filled, along_inner(ARGUMENTS, start, next), width);
+            const place_t at = along_inner(ARGUMENTS, start, next);
+            prefetch_run(ARGUMENTS, at, width);
+            absorb(ARGUMENTS, &states, filled, at, width);
             filled = filled > width ? filled : width;
             next += width;
         }
