@@ -1,6 +1,7 @@
 //! Elementwise work: a graph's [`OUTPUT`](crate::ir::OUTPUT) at every point, in any order.
 
 mod join;
+mod pieces;
 mod serial;
 
 pub use join::{JOINED, Join, PARTS, PLACE};

@@ -1,4 +1,3 @@
-% include "blocks/runs.cl"
 // Elementwise work by lone work-items, each on a tile: a run, or one in each of several rows.
 
 % include "entry.cl"
@@ -10,15 +9,22 @@
 % if inner | length > 1
         const index_t plane = quotient(band, tiles_down, down_magic), top = (band - plane * tiles_down) * tile_rows;
         const place_t corner = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), plane), column);
+%   if crossing
+        strip_t strip;
+%   endif
         for (index_t row = top; row < least(top + tile_rows, rows); row++) {
             const place_t at = along_axis${inner[0]}(ARGUMENTS, corner, row);
 % else
         {
             const place_t at = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), band), column);
 % endif
-            packet_t run;
+            packet_t run VECTOR_ALIGNED;
+% if crossing
+            if (row % STRIP_ROWS == 0) open_strip(ARGUMENTS, at, least(rows - row, STRIP_ROWS), width, &strip);
+            take_from_strip(ARGUMENTS, at, &strip, row % STRIP_ROWS, &run);
+% endif
             open_run(ARGUMENTS, at, width, &run);
-            EACH_LANE for (int j = 0; j < width; j++) set_in_run(&run, j, compute_item(ARGUMENTS, get_from_run(ARGUMENTS, at, &run, j)));
+            compute_run(ARGUMENTS, at, width, &run);
             close_run(ARGUMENTS, at, width, &run);
         }
     }
