@@ -98,15 +98,17 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         assert_gives(x.slice(s![..len])?.cast::<u8>().sorted(0)?.cast::<i32>(), sorted, "a sort");
     }
 
-    let mut rows = m.slice(s![..20, ..70])?.eval()?;
-    rows.sort(1)?;
     let sorted_row = |row: &[i32]| {
         let mut row = row.to_vec();
         row.sort_unstable();
         row
     };
-    let expected = values.chunks(132).take(20).flat_map(|row| sorted_row(&row[..70]));
-    assert_holds(&rows, expected, "rows in place");
+    for length in [9, 70] {
+        let mut rows = m.slice(s![..20, ..length])?.eval()?;
+        rows.sort(1)?;
+        let expected = values.chunks(132).take(20).flat_map(|row| sorted_row(&row[..length]));
+        assert_holds(&rows, expected, "rows in place");
+    }
     for len in [9, 4401] {
         let median = x.slice(s![..len])?.cast::<f32>().median()?;
         assert_holds(&median, [sorted_row(&values[..len])[len / 2] as f32], "a median");
@@ -139,6 +141,7 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
         assert_gives(sums.slice(s![0])?, first.sum_axis(0)?.to_vec()?, "sums of segments");
         assert_gives(highest.slice(s![1])?, vec![i32::MIN; width], "an empty segment");
     }
+    cpu_forms(&x, &values)?;
     products::<i32>(&m)?;
     if device.info().kind == DeviceKind::Gpu {
         products::<f16>(&m)?;
@@ -147,6 +150,35 @@ pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome 
     transforms(&m)?;
     staged_tiles(&m)?;
     assert!(Random::new(device, 0).integers([999], 1..7).min()?.item()? == 1);
+    Ok(())
+}
+
+/// What a CPU does only with more points than the rest of the workload has, or with longer rows.
+fn cpu_forms(x: &Array<i32>, values: &[i32]) -> Outcome {
+    let (twice, all) = (x.tile([2]).eval()?, values.repeat(2));
+    assert_holds(&twice, all.iter().copied(), "pieces of runs");
+    let counts = (0..100).map(|bin| all.iter().filter(|&&value| value == bin).count() as u64);
+    let (got, work) = work_of(|| twice.bincount(100))?;
+    assert_holds(&got, counts, "copies of bins");
+    if !work.launches.iter().any(|kernel| kernel == "bins_serial") {
+        // The other shapes have no forms for the rest that they have not run already.
+        return Ok(());
+    }
+
+    // Only the first zero is negative, so it has to be put back before the others.
+    let mut sorted = Vec::from_iter(all.iter().map(|&value| value as f32));
+    let first_zero = all.iter().position(|&value| value == 0).unwrap_or(0);
+    sorted[first_zero] = -0.0;
+    let mut keys = Array::from_slice(x.device(), &sorted)?;
+    keys.sort(0)?;
+    sorted.sort_by(f32::total_cmp);
+    assert_holds(&keys, sorted, "a merge of pieces");
+    let mut order = Vec::from_iter(0..300);
+    order.sort_by_key(|&at| values[at as usize]);
+    assert_holds(&x.slice(s![..300])?.cast::<i64>().argsort(0)?, order, "entries of two words");
+    let mut bytes = Vec::from_iter(values.iter().map(|&value| value as u8));
+    bytes.sort_unstable();
+    assert_holds(&x.cast::<u8>().sorted(0)?, bytes, "one digit");
     Ok(())
 }
 
@@ -262,7 +294,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins compact elementwise fold_rows merge_rows merge_serial nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows scan_serial scan_sweep scan_tiles segment_rows segments transform transpose";
+    let all = "bins bins_serial compact elementwise fold_rows merge_rows merge_serial merge_vectors nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows scan_serial scan_sweep scan_tiles segment_rows segments transform transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

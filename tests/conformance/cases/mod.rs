@@ -10,6 +10,7 @@ mod checkers;
 mod command;
 mod config;
 mod convolutions;
+mod cpu_forms;
 mod devices;
 mod dlpack;
 mod drivers;
@@ -89,6 +90,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         command::cases(),
         config::cases(),
         convolutions::cases(),
+        cpu_forms::cases(),
         devices::cases(),
         dlpack::cases(),
         drivers::cases(),
