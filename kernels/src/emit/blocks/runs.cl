@@ -17,16 +17,7 @@ CLUDA_FUNCTION void open_run(PARAMETERS, place_t at, int width, packet_t* run) {
 % endfor
 }
 
-// Asks for the cache lines of some bytes, at a distance from an address. They need not exist.
-CLUDA_FUNCTION void prefetch_bytes(GLOBAL_MEM const void* from, ga_long distance, int bytes) {
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-    ONE_BY_ONE for (int byte = 0; byte < bytes; byte += 64) __builtin_prefetch((GLOBAL_MEM const char*)((size_t)from + distance + byte));
-#endif
-}
-
-// A CPU's own prefetcher starts anew at each page, falls behind loads that come in bursts, and may ignore masked ones.
-#define PAGE_BYTES 4096
-
+% include "blocks/prefetch.cl"
 CLUDA_FUNCTION void prefetch_run(PARAMETERS, place_t at, int width) {
 % for s in in_runs if s.role == "read" and s.spacing == "contiguous"
     prefetch_bytes(${s.name} + at.${s.name}, PAGE_BYTES, width * ${s.size});

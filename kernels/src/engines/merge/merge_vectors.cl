@@ -1,3 +1,4 @@
+% include "blocks/prefetch.cl"
 // A bottom-up merge sort of blocks, in which a lone work-item takes a row or a piece of one. A row's entries go back and
 // forth between two buffers, and are filled up to whole blocks with the greatest entry.
 
@@ -39,6 +40,10 @@ CLUDA_FUNCTION void merge_runs(GLOBAL_MEM const word_t* from, GLOBAL_MEM word_t*
         const int is_lower = starts_lower(from + heads[1] - is_right_over, from + heads[0] - is_left_over, pitch);
         const int side = !is_right_over & (is_left_over | is_lower);
         const block_t lower = merge_blocks(&kept, load_block(from + heads[side], pitch));
+% for word in range(words)
+        prefetch_bytes(from + ${word} * pitch + heads[side], PAGE_BYTES / 4, sizeof(block_t) / ${words});
+        prefetch_bytes(to + ${word} * pitch + next, PAGE_BYTES / 4, sizeof(block_t) / ${words});
+% endfor
         heads[side] += BLOCK;
         store_block(to + (next < first ? first : next), pitch, lower);
     }

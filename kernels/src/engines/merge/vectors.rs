@@ -33,7 +33,7 @@ const BLOCK_VECTORS: usize = 4;
 /// Many shorter rows are sorted sooner with a row in each lane of a vector, by [`SortRows`](super::SortRows).
 const SHORTEST_OF_KEYS: usize = 32;
 /// The same for entries of one field and of two. Two blocks of longer entries would not fit in the registers.
-const SHORTEST_OF_ENTRIES: [usize; 2] = [64, 3584];
+const SHORTEST_OF_ENTRIES: [usize; 2] = [64, 3585];
 /// The entries of a piece. A CPU's second cache holds them twice over.
 const PIECE_BYTES: usize = 256 << 10;
 /// A longer row is sorted in pieces even if there are rows for every thread.
