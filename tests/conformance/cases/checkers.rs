@@ -165,6 +165,9 @@ fn cpu_forms(x: &Array<i32>, values: &[i32]) -> Outcome {
         return Ok(());
     }
 
+    let sums = (0..2).map(|column| all.iter().skip(column).step_by(2).sum());
+    assert_holds(&twice.reshape([values.len(), 2])?.sum_axis(0)?, sums, "a few long columns");
+
     // Only the first zero is negative, so it has to be put back before the others.
     let mut sorted = Vec::from_iter(all.iter().map(|&value| value as f32));
     let first_zero = all.iter().position(|&value| value == 0).unwrap_or(0);

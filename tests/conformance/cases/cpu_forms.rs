@@ -9,6 +9,7 @@ cases! {
         numbers_and_their_indices_sort_in_any_view,
         copies_of_bins_fold_to_what_numpy_gives,
         batches_of_short_rows_fold_to_what_numpy_gives,
+        a_few_long_columns_fold_to_what_numpy_gives,
         long_rows_are_padded_rolled_and_tiled_as_numpy_does,
         transposed_strips_have_any_edges_and_any_type,
     ],
@@ -53,7 +54,7 @@ fn numbers_and_their_indices_sort_in_any_view(device: &Device) -> Outcome {
     let x = awkward(device, &[80_000], 50);
     let mut twins = Twins::new(NumPy::new().with("x", &x))
         .defining("def rows(r, n): return x[:r * n].reshape(r, n)\nstable = dict(kind='stable')");
-    for (rows, length) in [(9, 63), (9, 64), (9, 301), (8, 3583), (8, 3585), (1, 7), (2, 40_000)] {
+    for (rows, length) in [(9, 63), (9, 64), (9, 301), (8, 3584), (8, 3585), (1, 7), (2, 40_000)] {
         let m = x.slice(s![..rows * length])?.reshape([rows, length])?.eval()?;
         let (name, wide) = (format!("rows({rows}, {length})"), m.cast::<f64>().eval()?);
         twins.equal(m.argsort(1)?, format!("argsort({name}, **stable)"));
@@ -129,6 +130,21 @@ fn batches_of_short_rows_fold_to_what_numpy_gives(device: &Device) -> Outcome {
     }
     let backwards = x.slice(s![.., ..;-7])?;
     twins.equal(backwards.gt(0.0).count_nonzero_axis(1)?, "(x[:, ::-1][:, ::7] > 0).sum(1)");
+    twins.check();
+    Ok(())
+}
+
+/// Under 16 columns of 2^14 rows or more have a kernel of their own.
+fn a_few_long_columns_fold_to_what_numpy_gives(device: &Device) -> Outcome {
+    let x = awkward(device, &[16_450, 17], 100_000);
+    let mut twins = Twins::new(NumPy::new().with("x", &x));
+    for (rows, columns) in [(16_383, 3), (16_384, 3), (16_449, 3), (16_450, 15), (16_450, 16)] {
+        let (m, name) = (x.slice(s![..rows, ..columns])?, format!("x[:{rows}, :{columns}]"));
+        twins.equal(m.flip(1)?.argmax_axis(0)?, format!("{name}.argmax(0)[::-1]"));
+        let product = x.slice(s![..rows, 16])?.clamp(-9.0, 9.0).matmul(&m).eval()?;
+        let weights = format!("x[:{rows}, 16:].clip(-9, 9)");
+        twins.close(product, format!("(float64({name}) * {weights}).sum(0)"), 1e-3);
+    }
     twins.check();
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, points};
-use crate::plan::tuning::floor_power_of_two;
+use crate::plan::tuning::{CPU_GRAIN, floor_power_of_two};
 use crate::plan::{Detour, Grouping, Job, Plan, Target};
 
 static ROWS: Template = Template {
@@ -37,14 +37,21 @@ const FEWEST_LANES: usize = 8;
 const POINTS_PER_LANE: usize = 4;
 /// The lanes that each of a batch of short rows may have. Each number is a kernel to compile.
 const SHORT_ROW_LANES: [usize; 3] = [16, 8, 4];
+/// The rows of a batch, if there is room for their states.
 const BATCH_ROWS: usize = 32;
 /// The most steps in such a row if a state has several fields, since each step then waits long for the one before.
 const SLOW_CHAIN: usize = 20;
+/// Fewer long columns than this fill no vector, so their number is written into the kernel.
+const NARROWEST_STRIP: usize = 16;
 /// An input of more instructions is computed in a loop of its own, so that it is compiled only once.
 const HEAVY: usize = 32;
 
 fn constants(job: &Job) -> Named<Constant> {
-    named![is_heavy = job.graph.cost_of(&INPUT) > HEAVY]
+    named![is_heavy = is_heavy(job)]
+}
+
+fn is_heavy(job: &Job) -> bool {
+    job.graph.cost_of(&INPUT) > HEAVY
 }
 
 /// The length of a chunk, if the request allows that of at `most` so many points.
@@ -69,8 +76,8 @@ fn short_row_lanes(job: &Job, space: &Space, request: Reduce, target: &Target) -
     let longest_chain = if graph.state().count() == 1 { LONGEST_CHAIN } else { SLOW_CHAIN };
     let is_one_chain = request.chunks == Chunks::Whole && length <= longest_chain * lanes;
     // The input is compiled twice, and a few points are computed twice.
-    let is_light = graph.cost_of(&INPUT) <= HEAVY && !graph.is_observable();
-    let fits = BATCH_ROWS * lanes <= target.long_run(graph);
+    let is_light = !is_heavy(job) && !graph.is_observable();
+    let fits = 2 * lanes <= target.long_run(graph);
     (request.commutative && is_batch && is_one_chain && is_light && fits).then_some(lanes)
 }
 
@@ -83,12 +90,13 @@ pub(super) fn plan_rows(
     let last = space.rank() - 1;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     if let Some(lanes) = short_row_lanes(&job, space, request, target) {
+        let batch_rows = BATCH_ROWS.min(target.long_run(&job.graph) / lanes);
         let draft = Draft {
             template: &SHORT_ROWS,
-            constants: named![batch_rows = BATCH_ROWS],
+            constants: named![batch_rows],
             indices: named![rows, length],
             packing: Packing::new(&job.graph, space, target, (last, lanes), None),
-            groups: rows.div_ceil(BATCH_ROWS),
+            groups: rows.div_ceil(batch_rows),
             group_size: 1,
             status_tiles: None,
         };
@@ -131,11 +139,13 @@ pub(super) fn plan_columns(
     let run = target.long_run(&job.graph);
     let strips = columns.div_ceil(run);
     let strip_width = columns.div_ceil(strips).next_multiple_of(64).min(run);
+    let is_narrow = columns < NARROWEST_STRIP.min(run) && length >= CPU_GRAIN;
+    let fixed_width = if is_narrow && !is_heavy(&job) { columns } else { 0 };
     let mut packing = Packing::new(&job.graph, space, target, (last, run), None);
     packing.still = still_positions(&job, space);
     let draft = Draft {
         template: &COLUMNS,
-        constants: constants(&job),
+        constants: [constants(&job), named![fixed_width]].concat(),
         indices: named![
             columns,
             strip_width,
