@@ -2,12 +2,14 @@
 
 use crate::term::Bytes;
 use crate::term::{Builder, Kind, Memory, Term, View};
-use crate::{Order, Result};
+use crate::{DeviceKind, Order, Result};
 use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};
 use cluda_kernels::ir::{OUTPUT, Type, vector};
 
 /// A launch has this many parts, or else the most that it can, so that there are only two kernels to compile.
 const FEW: usize = 4;
+/// A CPU also has one for this many, since its driver takes longer over a spare part than its kernel over a small one.
+const SEVERAL: usize = 16;
 const MOST: usize = 64;
 /// The parameters of a part, and of all else.
 const PART_BYTES: usize = 24;
@@ -43,9 +45,10 @@ pub(crate) unsafe fn join(
 ) -> Result<()> {
     let room = builder.device().max_parameter_bytes.saturating_sub(OTHER_BYTES);
     let most = (room / PART_BYTES / FEW * FEW).clamp(FEW, MOST);
+    let several = if builder.device().kind == DeviceKind::Cpu { SEVERAL.min(most) } else { most };
     let zero = Term::index(0);
     for batch in parts.chunks(most) {
-        let count = if batch.len() <= FEW { FEW } else { most };
+        let count = [FEW, several].into_iter().find(|&count| batch.len() <= count).unwrap_or(most);
         let mut table = Vec::with_capacity(2 * count);
         let mut entries = Vec::with_capacity(count);
         let mut row_len = 0;
