@@ -89,11 +89,13 @@ EVERYDAY = """
 exp_f32 log_f32 sin_f32 tanh_f32 pow_f32 atan2_f32 exp_f64 log_f64 sin_f64 tanh_f64 pow_f64
 atan2_f64 add where clip to_bytes complex_abs complex_product floor_div_i32 modulo_i64 channel_bias
 shift_points outer stencil sum max argmax var dot row_sums row_argmax column_sums column_var
-column_argmax middle_max channel_means channel_var centroid lengths softmax row_cumsum
-column_cumsum vector_times_matrix matrix_times_vector transpose channels_last_f16 every_other flip
-pad take_rows take_columns take stack_3 join_200 count_nonzero nonzero filter bincount
-weighted_bincount histogram distinct sort median top_100 sort_rows_of_100 sort_rows
-argsort_rows_of_100 top_10_of_rows row_medians searchsorted uniform normal
+column_argmax middle_max channel_means channel_var centroid lengths softmax row_cumsum column_cumsum
+vector_times_matrix matrix_times_vector argmin_rows_of_150 rows_of_150_times_vector
+vector_times_rows_of_150 transpose channels_last channels_last_f16 every_other flip pad take_rows
+take_columns take stack_3 join_200 count_nonzero nonzero filter bincount weighted_bincount histogram
+distinct group_counts group_sums group_maxima sort median top_100 sort_rows_of_100 sort_rows
+sort_rows_of_150 sort_rows_of_50257 argsort_rows_of_100 top_10_of_rows row_medians searchsorted
+uniform normal permutation
 """
 
 # The programs of each field, with their labels.

@@ -15,6 +15,7 @@ from task import Task, Tasks
 ROWS, COLUMNS = 2400, 2560
 LEN = ROWS * COLUMNS
 BATCH = (30, 50, 64, 64)
+SHORT, VOCABULARY, GROUPS = 150, 50_257, 100_000
 
 
 def top_k(x: Any, k: int) -> Any:
@@ -47,6 +48,18 @@ def stencil(m: Any) -> Any:
     return np.subtract(around, m, out=around)
 
 
+def rows_of(x: Any, length: int) -> Any:
+    """As many whole rows of some length as a vector has."""
+    return x[: LEN // length * length].reshape(-1, length)
+
+
+def group_maxima(groups: Any, x: Any) -> Any:
+    maxima = out(GROUPS)
+    maxima.fill(0)
+    np.maximum.at(maxima, groups, x)
+    return maxima
+
+
 @cache
 def works() -> dict[str, Callable[[], Any]]:
     rng = np.random.default_rng(0)
@@ -58,7 +71,7 @@ def works() -> dict[str, Callable[[], Any]]:
     rows, columns, anywhere = (rng.integers(0, n, n) for n in (ROWS, COLUMNS, LEN))
     long = [rng.random(LEN // 3, "float32") for _ in range(3)]
     short = [rng.random(1000, "float32") for _ in range(200)]
-    table = np.sort(y[:1000])
+    table, groups = np.sort(y[:1000]), rng.integers(0, GROUPS, LEN)
 
     def functions(ty: str, a: Any, b: Any) -> dict[str, Callable[[], Any]]:
         result = out(LEN, a.dtype.name)
@@ -106,7 +119,11 @@ def works() -> dict[str, Callable[[], Any]]:
         "column_cumsum": lambda: m.cumsum(0, out=out(m.shape)),
         "vector_times_matrix": lambda: y[:ROWS] @ m,
         "matrix_times_vector": lambda: m @ y[:COLUMNS],
+        "argmin_rows_of_150": lambda: rows_of(x, SHORT).argmin(1),
+        "rows_of_150_times_vector": lambda: rows_of(x, SHORT) @ y[:SHORT],
+        "vector_times_rows_of_150": lambda: y[: LEN // SHORT] @ rows_of(x, SHORT),
         "transpose": lambda: copy(m.T),
+        "channels_last": lambda: copy(batch.transpose(0, 2, 3, 1)),
         "channels_last_f16": lambda: copy(halves.transpose(0, 2, 3, 1)),
         "every_other": lambda: copy(x[::2]),
         "flip": lambda: copy(m[:, ::-1]),
@@ -124,17 +141,23 @@ def works() -> dict[str, Callable[[], Any]]:
         "weighted_bincount": lambda: np.bincount(labels, x),
         "histogram": lambda: np.histogram(x, 64, (0, 1)),
         "distinct": lambda: np.unique(labels),
+        "group_counts": lambda: np.bincount(groups, minlength=GROUPS),
+        "group_sums": lambda: np.bincount(groups, x, GROUPS),
+        "group_maxima": lambda: group_maxima(groups, x),
         "sort": lambda: copy(x).sort(),
         "median": lambda: np.median(x),
         "top_100": lambda: top_k(x, 100),
         "sort_rows_of_100": lambda: copy(x.reshape(-1, 100)).sort(),
         "sort_rows": lambda: copy(m).sort(),
+        "sort_rows_of_150": lambda: copy(rows_of(x, SHORT)).sort(),
+        "sort_rows_of_50257": lambda: copy(rows_of(x, VOCABULARY)).sort(),
         "argsort_rows_of_100": lambda: np.argsort(x.reshape(-1, 100)),
         "top_10_of_rows": lambda: top_k(m, 10),
         "row_medians": lambda: np.median(m, 1),
         "searchsorted": lambda: table.searchsorted(x),
         "uniform": lambda: rng.random(LEN, "float32", out(LEN)),
         "normal": lambda: rng.standard_normal(LEN, "float32", out(LEN)),
+        "permutation": lambda: rng.permutation(LEN),
     }
 
 

@@ -11,6 +11,10 @@ const LEN: usize = ROWS * COLUMNS;
 const BATCH: [usize; 4] = [30, CHANNELS, 64, 64];
 const CHANNELS: usize = 50;
 const PIXELS: usize = 64 * 64;
+/// The lengths of short rows, and of rows as long as a language model's vocabulary.
+const SHORT: usize = 150;
+const VOCABULARY: usize = 50_257;
+const GROUPS: usize = 100_000;
 const TOLERANCE: f64 = 1e-4;
 
 pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
@@ -23,8 +27,10 @@ pub fn run_all(bench: &mut Bench<'_>) -> Result<()> {
     reductions(bench)?;
     moves(bench)?;
     counts(bench)?;
+    groups(bench)?;
     orders(bench)?;
     random(bench);
+    permutation(bench);
     Ok(())
 }
 
@@ -70,6 +76,11 @@ fn row<T: Real>(
     expected: impl Fn(usize) -> f64,
 ) {
     bench.time(&format!("everyday_{name}"), TOLERANCE, call, expected);
+}
+
+/// As many whole rows of some length as a vector has.
+fn rows_of(x: &Array<f32>, length: usize) -> Result<Array<f32>> {
+    x.slice(s![..LEN / length * length])?.eval()?.into_shape([LEN / length, length])
 }
 
 fn functions<T: Float>(bench: &mut Bench<'_>, ty: &str) -> Result<()> {
@@ -199,6 +210,28 @@ fn reductions(bench: &mut Bench<'_>) -> Result<()> {
         |column| weighed(&mut down(column)),
     );
     row(bench, "matrix_times_vector", || m.matmul(&right).eval(), |row| weighed(&mut along(row)));
+
+    let (short, right) = (rows_of(&x, SHORT)?, y.slice(s![..SHORT])?);
+    let along = |row| line(row * SHORT, 1, SHORT);
+    row(
+        bench,
+        "argmin_rows_of_150",
+        || short.argmin_axis(1),
+        |row| place_of_greatest(along(row).map(|x| 1.0 - x)),
+    );
+    row(
+        bench,
+        "rows_of_150_times_vector",
+        || short.matmul(&right).eval(),
+        |row| weighed(&mut along(row)),
+    );
+    let left = y.slice(s![..LEN / SHORT])?;
+    row(
+        bench,
+        "vector_times_rows_of_150",
+        || left.matmul(&short).eval(),
+        |column| weighed(&mut line(column, SHORT, LEN / SHORT)),
+    );
     Ok(())
 }
 
@@ -211,12 +244,15 @@ fn moves(bench: &mut Bench<'_>) -> Result<()> {
         || m.t().to_order(cluda::Order::C),
         |at| a(at % ROWS * COLUMNS + at / ROWS),
     );
-    let halves = x.cast::<f16>().eval()?.into_shape(BATCH)?;
-    let channels_last = || halves.permute([0, 2, 3, 1])?.to_order(cluda::Order::C);
-    row(bench, "channels_last_f16", channels_last, |at| {
+    let (batch, halves) = (x.reshape(BATCH)?, x.cast::<f16>().eval()?.into_shape(BATCH)?);
+    let by_pixel = |at| {
         let (image, pixel) = (at / (CHANNELS * PIXELS), at / CHANNELS % PIXELS);
-        f16::from_f64(a((image * CHANNELS + at % CHANNELS) * PIXELS + pixel)).into()
-    });
+        a((image * CHANNELS + at % CHANNELS) * PIXELS + pixel)
+    };
+    let channels_last = || batch.permute([0, 2, 3, 1])?.to_order(cluda::Order::C);
+    row(bench, "channels_last", channels_last, by_pixel);
+    let channels_last = || halves.permute([0, 2, 3, 1])?.to_order(cluda::Order::C);
+    row(bench, "channels_last_f16", channels_last, |at| f16::from_f64(by_pixel(at)).into());
     row(bench, "every_other", || x.slice(s![..;2])?.eval(), |at| a(2 * at));
     row(
         bench,
@@ -293,6 +329,22 @@ fn counts(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
+fn groups(bench: &mut Bench<'_>) -> Result<()> {
+    let x = bench.unit::<f32>(1, LEN)?;
+    let groups = (bench.noise(2, LEN) % GROUPS as u32).cast::<i64>().eval()?;
+    let members =
+        |group| (0..LEN).filter(move |&at| noise(2, at) as usize % GROUPS == group).map(a);
+    row(bench, "group_counts", || groups.bincount(GROUPS), |group| members(group).count() as f64);
+    row(bench, "group_sums", || groups.bincount_weighted(GROUPS, &x), |group| members(group).sum());
+    let device = bench.device;
+    let maxima = || {
+        let mut maxima = Array::zeros(device, [GROUPS])?;
+        maxima.scatter_max(0, &groups, &x).map(|()| maxima)
+    };
+    row(bench, "group_maxima", maxima, |group| greatest(members(group)));
+    Ok(())
+}
+
 fn orders(bench: &mut Bench<'_>) -> Result<()> {
     let x = bench.unit::<f32>(1, LEN)?;
     let all = std::cell::LazyCell::new(|| sorted(line(0, 1, LEN)));
@@ -304,6 +356,10 @@ fn orders(bench: &mut Bench<'_>) -> Result<()> {
     let (short, long) = (x.reshape([LEN / 100, 100])?, x.reshape([ROWS, COLUMNS])?);
     row(bench, "sort_rows_of_100", || short.sorted(1), |at| in_order(at / 100, 100)[at % 100]);
     row(bench, "sort_rows", || long.sorted(1), |at| in_order(at / COLUMNS, COLUMNS)[at % COLUMNS]);
+    for length in [SHORT, VOCABULARY] {
+        let (name, rows) = (format!("sort_rows_of_{length}"), rows_of(&x, length)?);
+        row(bench, &name, || rows.sorted(1), |at| in_order(at / length, length)[at % length]);
+    }
     row(
         bench,
         "argsort_rows_of_100",
@@ -340,4 +396,18 @@ fn random(bench: &mut Bench<'_>) {
     };
     time("everyday_uniform", 0.5, random.uniform([LEN]));
     time("everyday_normal", 0.0, random.normal([LEN]));
+}
+
+fn permutation(bench: &mut Bench<'_>) {
+    let device = bench.device;
+    let check = || {
+        let order = Random::new(device, 0).permutation(LEN)?;
+        assert!(
+            !order.to_vec()?.is_sorted()
+                && order.sorted(0)?.to_vec()?.into_iter().eq(0..LEN as u64)
+        );
+        Ok(())
+    };
+    let mut random = Random::new(device, 0);
+    bench.time_checked("everyday_permutation", check, || random.permutation(LEN).map(drop));
 }
