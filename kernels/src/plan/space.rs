@@ -37,7 +37,8 @@ impl Job {
     /// Reverses each of some axes along which a stream runs backwards, so that its packets can be vectors.
     pub(crate) fn turn_forwards(&mut self, stream: usize, may_turn: impl Fn(usize) -> bool) {
         let axes = self.axes.iter_mut().enumerate();
-        for (_, axis) in axes.filter(|(number, axis)| may_turn(*number) && axis.strides[stream] < 0) {
+        for (_, axis) in axes.filter(|(number, axis)| may_turn(*number) && axis.strides[stream] < 0)
+        {
             axis.reverse(&mut self.origins);
         }
     }

@@ -28,7 +28,12 @@ pub fn stages_rows(device: &Device) -> cluda::Result<bool> {
 }
 
 /// Checks a scan, some reductions and a value that is broadcast back, all along one axis of what `python` is.
-fn along<T: Ordered + Number>(twins: &mut Twins, x: &Expr<'_, T>, python: &str, axis: usize) -> Outcome {
+fn along<T: Ordered + Number>(
+    twins: &mut Twins,
+    x: &Expr<'_, T>,
+    python: &str,
+    axis: usize,
+) -> Outcome {
     twins.equal(&x.cumsum(axis)?, format!("cumsum({python}, {axis}, x.dtype)"));
     twins.equal(&x.argmax_axis(axis)?, format!("argmax({python}, {axis})"));
     twins.equal(x.over(axis).max() - x, format!("{python}.max({axis}, keepdims=True) - {python}"));
@@ -53,7 +58,12 @@ fn rows_of_any_length_and_layout_agree_with_numpy(device: &Device) -> Outcome {
     }
     let x = Expr::from(&all).slice(s![..LARGE]).reshape([20, 25, 100, 6]);
     let python = format!("x[:{LARGE}].reshape(20, 25, 100, 6)");
-    along(&mut twins, &x.permute([3, 1, 0, 2]).flip(1), &format!("{python}.transpose(3, 1, 0, 2)[:, ::-1]"), 2)?;
+    along(
+        &mut twins,
+        &x.permute([3, 1, 0, 2]).flip(1),
+        &format!("{python}.transpose(3, 1, 0, 2)[:, ::-1]"),
+        2,
+    )?;
     along(&mut twins, &(&x + x.roll(3, 1)), &format!("({python} + roll({python}, 1, 3))"), 1)?;
     let turned = x.permute([2, 0, 3, 1]);
     twins.equal(&turned.sum_axis([1, 2])?, format!("{python}.transpose(2, 0, 3, 1).sum((1, 2))"));
@@ -77,7 +87,12 @@ fn narrow_elements_are_moved_at_any_alignment(device: &Device) -> Outcome {
     let mut whole = all.slice(s![..303_000])?.reshape([3000, 101])?.eval()?;
     whole.slice_mut(s![.., 1..100])?.cumsum_in_place(1)?;
     let python = "x[:303000].reshape(3000, 101)";
-    twins.equal(&whole, format!("hstack([{python}[:, :1], cumsum({python}[:, 1:100], 1, uint8), {python}[:, 100:]])"));
+    twins.equal(
+        &whole,
+        format!(
+            "hstack([{python}[:, :1], cumsum({python}[:, 1:100], 1, uint8), {python}[:, 100:]])"
+        ),
+    );
     let halves = all.slice(s![1..=LARGE])?.reshape([LARGE / 3, 3])?.cast::<bf16>().eval()?;
     twins.equal(halves.t().eval()?.cast::<u8>(), format!("x[1:{LARGE} + 1].reshape(-1, 3).T"));
     twins.check();
@@ -90,7 +105,10 @@ fn long_scans_of_few_columns_carry_from_tile_to_tile(device: &Device) -> Outcome
         let (_, x) = random_array(device, &[rows, columns], |rng| rng.i32(..));
         let mut twins = Twins::new(NumPy::new().with("x", &x));
         twins.equal(&x.cumsum(0)?, "cumsum(x, 0, int32)");
-        twins.equal(&x.cumsum(Along::axis(0).exclusive().backwards())?, "cumsum(x[::-1], 0, int32)[::-1] - x");
+        twins.equal(
+            &x.cumsum(Along::axis(0).exclusive().backwards())?,
+            "cumsum(x[::-1], 0, int32)[::-1] - x",
+        );
         twins.check();
     }
     let x = Random::new(device, 1).normal::<f32>([100_001, 3]).eval()?;
@@ -113,7 +131,8 @@ fn any_order_of_short_axes_is_transposed(device: &Device) -> Outcome {
     }
     // Rows that start anywhere, and are read at several places.
     let plane = x.reshape([1009, 330])?;
-    let sums = plane.slice(s![1.., 3..])? + plane.slice(s![..-1, 1..-2])? + plane.slice(s![1.., ..-3])?;
+    let sums =
+        plane.slice(s![1.., 3..])? + plane.slice(s![..-1, 1..-2])? + plane.slice(s![1.., ..-3])?;
     twins.equal(sums, "(lambda x: x[1:, 3:] + x[:-1, 1:-2] + x[1:, :-3])(x.reshape(1009, 330))");
     twins.check();
     Ok(())
@@ -125,10 +144,18 @@ fn scans_fuse_with_the_reductions_and_scans_of_their_rows(device: &Device) -> Ou
         let wealth = x.over(axis).cumsum();
         let worst_fall = (wealth.over(axis).cummax() - &wealth).over(axis).max();
         let relative = (&x - x.over(axis).min()).over(axis).cumsum() - wealth.over(axis).sum();
-        let numpy = NumPy::new().with("x", &x).defining(&format!("axis = {axis}; wealth = cumsum(x, axis)"));
+        let numpy = NumPy::new()
+            .with("x", &x)
+            .defining(&format!("axis = {axis}; wealth = cumsum(x, axis)"));
         let mut twins = Twins::new(numpy);
-        twins.equal(&worst_fall, "(maximum.accumulate(wealth, axis) - wealth).max(axis, keepdims=True)");
-        twins.equal(&relative, "cumsum(x - x.min(axis, keepdims=True), axis) - wealth.sum(axis, keepdims=True)");
+        twins.equal(
+            &worst_fall,
+            "(maximum.accumulate(wealth, axis) - wealth).max(axis, keepdims=True)",
+        );
+        twins.equal(
+            &relative,
+            "cumsum(x - x.min(axis, keepdims=True), axis) - wealth.sum(axis, keepdims=True)",
+        );
         twins.check();
         if stages_rows(device)? && shape[axis] < 1000 {
             assert_eq!([worst_fall.explain()?.launches(), relative.explain()?.launches()], [1, 1]);
@@ -143,7 +170,8 @@ fn a_scan_as_an_expression_takes_views_updates_and_empty_input(device: &Device) 
     let lowest = x.over(1).cummin();
     twins.equal(lowest.slice(s![.., ..1]) + x.over(1).max(), "x[:, :1] + x.max(1, keepdims=True)");
     twins.equal(lowest.flip(2).t(), "minimum.accumulate(x, 1)[..., ::-1].T");
-    twins.equal(x.over([1, 2]).cummax(), "maximum.accumulate(x.reshape(5, 42), 1).reshape(x.shape)");
+    twins
+        .equal(x.over([1, 2]).cummax(), "maximum.accumulate(x.reshape(5, 42), 1).reshape(x.shape)");
     twins.close(x.over(0).cumprod() + x.over(2).cumsum(), "cumprod(x, 0) + cumsum(x, 2)", 1e-5);
     twins.equal(x.slice(s![.., ..1])?.over(1).cumsum(), "x[:, :1]");
     twins.equal(x.slice(s![.., ..0])?.over(1).cumsum(), "x[:, :0]");
@@ -166,10 +194,18 @@ fn a_long_softmax_is_folded_once(device: &Device) -> Outcome {
         rows.slice_mut(s![4, 300])?.fill(f32::NAN)?;
         rows.slice_mut(s![5, 768])?.fill(70.0)?;
         let x = if axis == 1 { rows } else { rows.t().eval()? };
-        let numpy = NumPy::new().with("x", &x).defining("from scipy.special import logsumexp, softmax");
-        let mut twins = Twins::new(numpy.defining(&format!("x = x.astype(float64); below = x - x.max({axis}, keepdims=True)")));
+        let numpy =
+            NumPy::new().with("x", &x).defining("from scipy.special import logsumexp, softmax");
+        let mut twins =
+            Twins::new(numpy.defining(&format!(
+                "x = x.astype(float64); below = x - x.max({axis}, keepdims=True)"
+            )));
         twins.close(x.softmax(axis), format!("softmax(x, {axis})"), 1e-6);
-        twins.close(x.log_softmax(axis), format!("below - log(exp(below).sum({axis}, keepdims=True))"), 1e-6);
+        twins.close(
+            x.log_softmax(axis),
+            format!("below - log(exp(below).sum({axis}, keepdims=True))"),
+            1e-6,
+        );
         twins.close(x.logsumexp(axis), format!("logsumexp(x, {axis})"), 1e-6);
         twins.check();
     }
@@ -182,8 +218,13 @@ fn statistics_of_the_same_rows_take_one_pass(device: &Device) -> Outcome {
     let rows = x.over([0, 2]);
     let sums = ((&x - rows.mean()) / rows.std(0) + rows.max()).over(1).sum();
     assert_eq!(sums.explain()?.launches(), 2);
-    let mut twins = Twins::new(NumPy::new().with("x", &x).defining("of = dict(axis=(0, 2), keepdims=True)"));
-    twins.close(sums, "((x - x.mean(**of)) / x.std(**of) + x.max(**of)).sum(1, keepdims=True)", 1e-5);
+    let mut twins =
+        Twins::new(NumPy::new().with("x", &x).defining("of = dict(axis=(0, 2), keepdims=True)"));
+    twins.close(
+        sums,
+        "((x - x.mean(**of)) / x.std(**of) + x.max(**of)).sum(1, keepdims=True)",
+        1e-5,
+    );
     twins.check();
     Ok(())
 }

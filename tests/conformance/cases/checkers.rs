@@ -205,14 +205,27 @@ fn staged_tiles(of: &ArrayView<'_, i32>) -> Outcome {
     const SHAPE: [usize; 2] = [13_203, 5];
     let x = of.flatten().tile([4]).slice(s![1..=SHAPE[0] * SHAPE[1]]).reshape(SHAPE).eval()?;
     let values = x.to_vec()?;
-    let columns = Vec::from_iter((0..5).flat_map(|column| values[column..].iter().step_by(5).copied()));
+    let columns =
+        Vec::from_iter((0..5).flat_map(|column| values[column..].iter().step_by(5).copied()));
     assert_holds(&x.t().eval()?, columns.iter().copied(), "short rows as columns");
-    assert_gives(x.cumsum(0)?.t(), columns.chunks(SHAPE[0]).flat_map(|column| running(column.iter().copied(), Add::add)), "few columns");
+    assert_gives(
+        x.cumsum(0)?.t(),
+        columns.chunks(SHAPE[0]).flat_map(|column| running(column.iter().copied(), Add::add)),
+        "few columns",
+    );
     let bytes = x.cast::<u8>().eval()?;
-    assert_holds(&bytes.max_axis(1)?, values.chunks(5).map(|row| *row.iter().max().unwrap() as u8), "short rows of bytes");
+    assert_holds(
+        &bytes.max_axis(1)?,
+        values.chunks(5).map(|row| *row.iter().max().unwrap() as u8),
+        "short rows of bytes",
+    );
     let rows = x.reshape([5, 13_203])?.into_slice(s![.., 1..100])?;
     let highest = |row: &[i32]| running(row[1..100].iter().copied(), Add::add).into_iter().sum();
-    assert_gives(rows.over(1).cumsum().over(1).sum(), values.chunks(13_203).map(highest), "a scan and a fold");
+    assert_gives(
+        rows.over(1).cumsum().over(1).sum(),
+        values.chunks(13_203).map(highest),
+        "a scan and a fold",
+    );
 
     let signal = Expr::from(&x).flatten();
     for (len, size) in [(7400, 9), (1700, 40), (800, 150)] {
@@ -221,7 +234,11 @@ fn staged_tiles(of: &ArrayView<'_, i32>) -> Outcome {
     }
     let floats = signal.slice(s![..13_300]).cast::<f32>();
     let median = |window: &[i32]| *window.to_vec().select_nth_unstable(2).1 as f32;
-    assert_holds(&floats.windows([5]).median_axis(1)?, values[..13_300].windows(5).map(median), "medians");
+    assert_holds(
+        &floats.windows([5]).median_axis(1)?,
+        values[..13_300].windows(5).map(median),
+        "medians",
+    );
     let pairs = (signal.slice(s![..500]).insert_axis(1) - signal.slice(s![..140])).abs();
     let distances = |own: &i32| values[..140].iter().map(|other| (own - other).abs()).sum();
     assert_holds(&pairs.sum_axis(1)?, values[..500].iter().map(distances), "all pairs");

@@ -36,7 +36,11 @@ fn rolling_statistics_agree_with_numpy_for_any_window(device: &Device) -> Outcom
         twins.close(&windows.std_axis(1, 1)?, format!("windows(x, {size}).std(1, ddof=1)"), 2e-6);
     }
     twins.equal(&x.windows([40])?.argmin_axis(1)?, "windows(x, 40).argmin(1)");
-    twins.close(x.windows([300])?.over(1).nanmean() * 2.0, "2 * nanmean(windows(x, 300), 1, keepdims=True)", 1e-6);
+    twins.close(
+        x.windows([300])?.over(1).nanmean() * 2.0,
+        "2 * nanmean(windows(x, 300), 1, keepdims=True)",
+        1e-6,
+    );
     // One window, and a last block that is cut short at its first result.
     twins.equal(&x.windows([20_011])?.min_axis(1)?, "[x.min()]");
     twins.equal(&x.windows([19_996])?.nanmin_axis(1)?, "nanmin(windows(x, 19996), 1)");
@@ -58,14 +62,21 @@ fn a_value_leaves_no_trace_once_its_windows_have_passed(device: &Device) -> Outc
     let mut spiked = calm.eval()?;
     spiked.slice_mut(s![4000])?.fill(1e30)?;
     for size in [50, 1000] {
-        let statistics = |x: &Array<f32>| (x.windows([size])?.over(1).mean(), x.windows([size])?.over(1).var(0)).eval();
-        let ((mean, variance), (spiked_mean, spiked_variance)) = (statistics(&calm)?, statistics(&spiked)?);
+        let statistics = |x: &Array<f32>| {
+            (x.windows([size])?.over(1).mean(), x.windows([size])?.over(1).var(0)).eval()
+        };
+        let ((mean, variance), (spiked_mean, spiked_variance)) =
+            (statistics(&calm)?, statistics(&spiked)?);
         for outside in [s![..4001 - size], s![4001..]] {
             assert_gives(spiked_mean.slice(outside)?, mean.slice(outside)?.to_vec()?, size);
             assert_gives(spiked_variance.slice(outside)?, variance.slice(outside)?.to_vec()?, size);
         }
         let mut twins = sliding(&calm);
-        twins.close(&variance, format!("windows(x.astype(float64), {size}).var(1, keepdims=True)"), 1e-6);
+        twins.close(
+            &variance,
+            format!("windows(x.astype(float64), {size}).var(1, keepdims=True)"),
+            1e-6,
+        );
         twins.check();
     }
     Ok(())
@@ -74,15 +85,25 @@ fn a_value_leaves_no_trace_once_its_windows_have_passed(device: &Device) -> Outc
 fn windows_lie_along_any_axes_of_any_view(device: &Device) -> Outcome {
     let (_, x) = random_array(device, &[3, 211, 157], |rng| rng.i32(-999..1000));
     let mut twins = sliding(&x);
-    let views = [(Expr::from(&x), "x"), (Expr::from(&x).permute([0, 2, 1]).flip(2) * 3, "3 * x.transpose(0, 2, 1)[..., ::-1]")];
+    let views = [
+        (Expr::from(&x), "x"),
+        (Expr::from(&x).permute([0, 2, 1]).flip(2) * 3, "3 * x.transpose(0, 2, 1)[..., ::-1]"),
+    ];
     for (view, python) in views {
-        for (sizes, step) in [([3, 3], 2), ([40, 1], 1), ([140, 1], 1), ([13, 17], 1), ([2, 31], 3)] {
+        for (sizes, step) in [([3, 3], 2), ([40, 1], 1), ([140, 1], 1), ([13, 17], 1), ([2, 31], 3)]
+        {
             let windows = view.windows(sizes).slice(s![.., ..;step, ..;step]);
-            twins.equal(&windows.sum_axis([3, 4])?, format!("windows({python}, {sizes:?}, (1, 2))[:, ::{step}, ::{step}].sum((3, 4))"));
+            twins.equal(
+                &windows.sum_axis([3, 4])?,
+                format!("windows({python}, {sizes:?}, (1, 2))[:, ::{step}, ::{step}].sum((3, 4))"),
+            );
         }
     }
     let bytes = x.cast::<u8>().eval()?;
-    twins.equal(&bytes.windows([5, 4])?.max_axis([3, 4])?, "windows(x.astype(uint8), (5, 4), (1, 2)).max((3, 4))");
+    twins.equal(
+        &bytes.windows([5, 4])?.max_axis([3, 4])?,
+        "windows(x.astype(uint8), (5, 4), (1, 2)).max((3, 4))",
+    );
     twins.equal(&x.slice(s![..0])?.windows([3, 150])?.sum_axis([3, 4])?, "zeros((0, 209, 8))");
     twins.check();
     Ok(())
@@ -100,7 +121,11 @@ fn a_filter_is_one_kernel_with_its_boundary_and_its_epilogue(device: &Device) ->
         let padded = x.square().pad([(down, down), (across, across)], boundary);
         let got = padded.correlate(x.slice(s![..rows, ..columns])?, .., Valid).abs() - &x;
         let padded = format!("pad(x * x, [[{down}] * 2, [{across}] * 2], '{mode}')");
-        twins.near(&got, format!("abs(correlate({padded}, x[:{rows}, :{columns}], 'valid', 'direct')) - x"), 5e-7);
+        twins.near(
+            &got,
+            format!("abs(correlate({padded}, x[:{rows}, :{columns}], 'valid', 'direct')) - x"),
+            5e-7,
+        );
         assert_eq!(work_of(|| got.eval())?.1.launches, ["fold_windows"]);
     }
     // Each row has a filter of its own.
@@ -110,7 +135,11 @@ fn a_filter_is_one_kernel_with_its_boundary_and_its_epilogue(device: &Device) ->
 
     let z = noise::<Complex<f64>>(device, &[130, 90])?;
     let mut twins = oracle(&[("z", &z)]).defining("from scipy.signal import correlate");
-    twins.near(z.t().correlate(z.slice(s![..4, ..6])?, .., Same), "correlate(z.T, z[:4, :6], 'same', 'direct')", 1e-15);
+    twins.near(
+        z.t().correlate(z.slice(s![..4, ..6])?, .., Same),
+        "correlate(z.T, z[:4, :6], 'same', 'direct')",
+        1e-15,
+    );
     twins.check();
     Ok(())
 }
@@ -119,7 +148,10 @@ fn a_large_filter_sums_only_what_overlaps(device: &Device) -> Outcome {
     let x = awkward(device, &[40_000], 900);
     let mut twins = oracle(&[("x", &x)]);
     // An infinite tap is beyond the signal at the first points, and meets real zeros of both signs later.
-    for taps in [[0.5, -1.0, 2.0, 0.0, 1.0, 3.0, -2.0, 1.5], [0.5, -1.0, 2.0, 0.0, 1.0, 3.0, -2.0, f32::INFINITY]] {
+    for taps in [
+        [0.5, -1.0, 2.0, 0.0, 1.0, 3.0, -2.0, 1.5],
+        [0.5, -1.0, 2.0, 0.0, 1.0, 3.0, -2.0, f32::INFINITY],
+    ] {
         let filter = Array::from_slice(device, &taps)?;
         twins.close(x.convolve(&filter, 0, Full), format!("convolve(x, {taps:?})"), 1e-5);
     }
@@ -159,7 +191,10 @@ fn small_medians_agree_with_scipy(device: &Device) -> Outcome {
     let third = finite.t().windows([3, 4])?.quantile_axis([2, 3], 0.3)?;
     twins.close(&third, "quantile(windows(x.T, (3, 4)), 0.3, (2, 3))", 1e-6);
     // These rows are parts of windows, but do not overlap themselves.
-    twins.equal(&finite.windows([40, 1])?.slice(s![.., ..49])?.median_axis(1)?, "median(windows(x, (40, 1))[:, :49], 1)");
+    twins.equal(
+        &finite.windows([40, 1])?.slice(s![.., ..49])?.median_axis(1)?,
+        "median(windows(x, (40, 1))[:, :49], 1)",
+    );
     twins.check();
     Ok(())
 }
@@ -185,8 +220,14 @@ fn tiny_products_are_exact(device: &Device) -> Outcome {
     let (_, x) = random_array(device, &[9001, 12, 12], |rng| rng.i16(-9..10));
     let mut twins = Twins::new(NumPy::new().with("x", &x));
     for [rows, depth, columns] in [[3, 3, 4], [5, 7, 1], [12, 2, 11]] {
-        let (a, b) = (x.slice(s![.., ..rows, ..depth])?.eval()?, x.flip(0)?.into_slice(s![.., ..depth, ..columns])?);
-        twins.equal(a.matmul(b) + 1, format!("x[:, :{rows}, :{depth}] @ x[::-1, :{depth}, :{columns}] + 1"));
+        let (a, b) = (
+            x.slice(s![.., ..rows, ..depth])?.eval()?,
+            x.flip(0)?.into_slice(s![.., ..depth, ..columns])?,
+        );
+        twins.equal(
+            a.matmul(b) + 1,
+            format!("x[:, :{rows}, :{depth}] @ x[::-1, :{depth}, :{columns}] + 1"),
+        );
     }
     twins.check();
     Ok(())
@@ -194,8 +235,12 @@ fn tiny_products_are_exact(device: &Device) -> Outcome {
 
 fn a_rolling_statistic_takes_few_kernels_for_many_windows(device: &Device) -> Outcome {
     let x = Array::<i64>::zeros(device, [100_000])?;
-    let all_sizes = || (20..=128).step_by(4).try_for_each(|size| x.windows([size])?.min_axis(1).map(drop));
+    let all_sizes =
+        || (20..=128).step_by(4).try_for_each(|size| x.windows([size])?.min_axis(1).map(drop));
     let ((), work) = work_of(all_sizes)?;
-    assert!(work.launches.iter().all(|name| name == "roll_windows") && work.compiles <= 4, "{work:?}");
+    assert!(
+        work.launches.iter().all(|name| name == "roll_windows") && work.compiles <= 4,
+        "{work:?}"
+    );
     Ok(())
 }

@@ -197,10 +197,10 @@ fn interleaved(
     let single_loads = streams.filter(is_single).count() + graph.gathers();
     // Stores that are apart would each leave part of a sector for much later.
     let mut strides = graph.streams.iter().zip(&space.inner[0].strides);
-    let stores_neighbours = strides.all(|(stream, stride)| stream.role != Role::Write || stride.abs() == 1);
+    let stores_neighbours =
+        strides.all(|(stream, stride)| stream.role != Role::Write || stride.abs() == 1);
     let is_better = packing.len == 1 || single_loads >= MANY_SINGLE_LOADS;
     let suits = !target.is_cpu()
-        
         && target.is_worth_staging(points(&space.outer) * points(&space.inner))
         && points(&space.inner) >= SHORTEST_INTERLEAVED
         && graph.draws() == 0

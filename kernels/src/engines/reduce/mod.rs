@@ -115,11 +115,20 @@ impl Reduce {
                 .all(|(_, spacing)| matches!(spacing, Spacing::Aligned | Spacing::Constant));
         let is_narrow = read.any(|(own, _)| own.ty.size() < 4);
         let is_one_long_run = !across && space.inner.len() == 1 && extent >= LONG_RUN;
-        let rival = if is_one_long_run || (is_aligned && extent >= 4 * packet) { Rival::Good } else if across && !is_narrow { Rival::Fair } else { Rival::Poor };
+        let rival = if is_one_long_run || (is_aligned && extent >= 4 * packet) {
+            Rival::Good
+        } else if across && !is_narrow {
+            Rival::Fair
+        } else {
+            Rival::Poor
+        };
 
         let mut space = space.clone();
         let longest = (0..space.inner.len()).max_by_key(|&number| space.inner[number].extent)?;
-        if traversal == Traversal::Free && !across && space.inner[longest].extent as usize >= LONG_RUN {
+        if traversal == Traversal::Free
+            && !across
+            && space.inner[longest].extent as usize >= LONG_RUN
+        {
             // Tiles cut only the first.
             space.inner[..=longest].rotate_right(1);
         }

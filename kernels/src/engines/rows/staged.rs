@@ -160,7 +160,9 @@ impl StagedRows<'_> {
             order.rotate_left(self.space.inner.len());
         }
         let extents = staging.extents();
-        let is_far = |&place: &usize| order[..place].iter().map(|&axis| extents[axis]).product::<usize>() > CACHED_POINTS;
+        let is_far = |&place: &usize| {
+            order[..place].iter().map(|&axis| extents[axis]).product::<usize>() > CACHED_POINTS
+        };
         let mut slow = (0..order.len()).filter(is_far).map(|place| order[place]);
         staging.crosses(&order) || slow.any(|axis| is_gathered(staging, axis))
     }
@@ -173,7 +175,7 @@ impl StagedRows<'_> {
     fn choose(&self, staging: &Staging<'_>, graph: &Graph, target: &Target) -> Option<Choice> {
         let (whole, first_inner) = (staging.extents(), self.space.outer.len());
         let state_bytes = state_bytes(graph);
-        
+
         // `chunk` is how long the tile is along the slowest axis of the rows, unless it is free to grow there.
         let attempt = |group_size: usize, local_bytes: usize, chunk: Option<usize>| {
             let looks_back = chunk.is_none() && self.may_look_back(target);
@@ -193,9 +195,9 @@ impl StagedRows<'_> {
             let mut start = whole.clone();
             start[..first_inner].fill(1);
             start[first_inner] = chunk.unwrap_or(1);
-            for axis in (0..whole.len())
-                .filter(|&axis| is_gathered(staging, axis) && (axis != first_inner || chunk.is_none()))
-            {
+            for axis in (0..whole.len()).filter(|&axis| {
+                is_gathered(staging, axis) && (axis != first_inner || chunk.is_none())
+            }) {
                 start[axis] = whole[axis];
             }
             let grows = |axis| axis < first_inner || (axis == first_inner && chunk.is_none());

@@ -101,7 +101,8 @@ impl Blocking {
             }
             None if target.is_cpu() || space.inner.len() > 1 => None,
             None if length <= LONGEST_TINY => Self::thin_product(graph, space, staging),
-            None => Self::all_pairs(graph, space, staging, target).or_else(|| Self::thin_product(graph, space, staging)),
+            None => Self::all_pairs(graph, space, staging, target)
+                .or_else(|| Self::thin_product(graph, space, staging)),
         }
     }
 
@@ -162,7 +163,8 @@ impl Blocking {
             return Some(Self::new(Core::Direct, graph, space, (axis, depth, depth)));
         }
         let window_len = THIN_TILE_BYTES / graph.element_sizes().max().unwrap_or(1).max(4);
-        let own = Self::new(Core::Streaming, graph, space, (axis, window_len.min(depth), PAIRS_UNROLLED));
+        let own =
+            Self::new(Core::Streaming, graph, space, (axis, window_len.min(depth), PAIRS_UNROLLED));
         graph.root(&QUICK_STEP).is_empty().then_some(own)
     }
 

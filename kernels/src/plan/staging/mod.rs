@@ -68,6 +68,11 @@ impl Target {
     /// Whether a job is large enough to be staged. A staged kernel serves only jobs whose axes lie alike, so with fewer
     /// points it would not repay its compilation.
     pub fn is_worth_staging(&self, points: usize) -> bool {
-        points >= if self.is_cpu() { FEWEST_ON_CPU } else { (POINTS_PER_UNIT * self.compute_units).max(FEWEST_POINTS) }
+        points
+            >= if self.is_cpu() {
+                FEWEST_ON_CPU
+            } else {
+                (POINTS_PER_UNIT * self.compute_units).max(FEWEST_POINTS)
+            }
     }
 }

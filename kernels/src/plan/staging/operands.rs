@@ -215,7 +215,8 @@ impl<'a> Staging<'a> {
     /// Whether one of the larger operands that are read has one element for all the points along an axis.
     pub(crate) fn reuses_along(&self, axis: usize) -> bool {
         let extents = self.extents();
-        let read = || self.operands.iter().filter(|own| !matches!(own.transfer, Transfer::Store(_)));
+        let read =
+            || self.operands.iter().filter(|own| !matches!(own.transfer, Transfer::Store(_)));
         let most = read().map(|own| own.len(&extents)).max().unwrap_or(0);
         let mut larger = read().filter(|own| LARGE_SHARE * own.len(&extents) >= most);
         larger.any(|own| own.dimensions.iter().all(|along| along.cut().0 != axis))
