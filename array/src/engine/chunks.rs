@@ -39,8 +39,8 @@ impl ChunkStates {
         let roots = [(&INPUT, input), (&COMBINE, &operator.combined), (&OUTPUT, &output)];
         let request = Reduce { axes: domain.axes, commutative: operator.commutative, chunks };
         // SAFETY: terms stay within their memory, and the input cannot read the states, which are new.
-        let detour = unsafe { domain.builder.launch(domain.shape, request, &roots) };
-        assert!(detour.is_none(), "a fold that is already cut up is never split");
+        let multi_pass = unsafe { domain.builder.launch(domain.shape, request, &roots) };
+        assert!(multi_pass.is_none(), "a fold that is already cut up is never split");
         Ok(states)
     }
 

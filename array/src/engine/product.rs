@@ -14,7 +14,7 @@ use cluda_kernels::engines::product::{FACTORS, Multiply};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::Add;
 use cluda_kernels::ir::{OUTPUT, Type};
-use cluda_kernels::plan::{AxisSet, Detour, Rates, VECTOR_BYTES};
+use cluda_kernels::plan::{AxisSet, MultiPass, Rates, VECTOR_BYTES};
 use smallvec::{SmallVec, smallvec};
 use std::slice::from_ref;
 
@@ -122,10 +122,10 @@ fn multiply(
     loop {
         match try_multiply(domain, request, &factors, stores) {
             None => return Ok(()),
-            Some(Detour::Pack { factor }) => {
+            Some(MultiPass::Pack { factor }) => {
                 factors[factor] = packed(domain, request.axis, &factors[factor])?
             }
-            Some(Detour::Split { chunk_len, grouping }) => {
+            Some(MultiPass::Split { chunk_len, grouping }) => {
                 let total = [Term::state_field(&TOTAL, 0, factors[0].ty().computed())];
                 let chunks = ChunkStates::uninit(
                     domain,
@@ -134,9 +134,9 @@ fn multiply(
                     grouping,
                 )?;
                 let request = Multiply { chunk_len: Some(chunk_len), ..request };
-                let detour =
+                let multi_pass =
                     try_multiply(domain, request, &factors, &chunks.stores_of_first(&total));
-                assert!(detour.is_none(), "a product that is already cut up is one launch");
+                assert!(multi_pass.is_none(), "a product that is already cut up is one launch");
                 return reduce_into(
                     chunks.domain(domain),
                     &chunks.loads(),
@@ -144,7 +144,7 @@ fn multiply(
                     stores,
                 );
             }
-            Some(Detour::Decline) => unreachable!("any product suits the engine"),
+            Some(MultiPass::Decline) => unreachable!("any product suits the engine"),
         }
     }
 }
@@ -154,7 +154,7 @@ fn try_multiply(
     request: Multiply,
     factors: &[Term; 2],
     stores: &[Term],
-) -> Option<Detour> {
+) -> Option<MultiPass> {
     let roots = [(&FACTORS[0], &factors[..1]), (&FACTORS[1], &factors[1..]), (&OUTPUT, stores)];
     // SAFETY: terms stay within their memory, and each sum is stored to elements of its own. With chunks, the stores
     // are those of the first of as many whole results as there are chunks.

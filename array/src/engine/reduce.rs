@@ -6,7 +6,7 @@ use crate::Result;
 use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::reduce::{Chunks, Reduce, TOTAL};
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT, Root};
-use cluda_kernels::plan::Detour;
+use cluda_kernels::plan::MultiPass;
 use smallvec::SmallVec;
 
 /// Folds `input` along the domain's axes, and runs the effects that `output` makes of each total.
@@ -44,8 +44,8 @@ pub(super) fn reduce_with_shortcut(
     let request =
         Reduce { axes: domain.axes, commutative: operator.commutative, chunks: Chunks::Whole };
     // SAFETY: terms stay within their memory, and each row stores to elements of its own.
-    let detour = unsafe { domain.builder.launch(domain.shape, request, &roots) };
-    let Some(Detour::Split { chunk_len, grouping }) = detour else { return Ok(()) };
+    let multi_pass = unsafe { domain.builder.launch(domain.shape, request, &roots) };
+    let Some(MultiPass::Split { chunk_len, grouping }) = multi_pass else { return Ok(()) };
     let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
     reduce_into(states.domain(domain), &states.loads(), operator, output)
 }

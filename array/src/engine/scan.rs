@@ -8,7 +8,7 @@ use crate::term::{Operator, Term, Terms, view_all};
 use cluda_kernels::engines::reduce::Chunks;
 use cluda_kernels::engines::scan::{Accumulate, CARRY, HAS_PREVIOUS, PREVIOUS, TOTAL};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};
-use cluda_kernels::plan::Detour;
+use cluda_kernels::plan::MultiPass;
 use std::borrow::Cow;
 
 /// What a scan's output is told at each point.
@@ -114,7 +114,7 @@ impl<'a> Pass<'a> {
         };
         let (chunk_len, grouping) = match attempt(&[], None) {
             None => return Ok(Outcome::Done),
-            Some(Detour::Split { chunk_len, grouping }) => (chunk_len, grouping),
+            Some(MultiPass::Split { chunk_len, grouping }) => (chunk_len, grouping),
             Some(_) => return Ok(Outcome::RowsTooShort),
         };
         let states =
@@ -122,8 +122,8 @@ impl<'a> Pass<'a> {
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
             Ok(states.stores(&running.total))
         })?;
-        let detour = attempt(&states.carry(), Some(chunk_len));
-        assert!(detour.is_none(), "a scan with a carry is always launched");
+        let multi_pass = attempt(&states.carry(), Some(chunk_len));
+        assert!(multi_pass.is_none(), "a scan with a carry is always launched");
         Ok(Outcome::Done)
     }
 }

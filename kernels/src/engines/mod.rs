@@ -14,7 +14,7 @@ pub mod segments;
 pub mod transform;
 pub mod window;
 
-use crate::plan::{Detour, Job, Plan, Target};
+use crate::plan::{Job, MultiPass, Plan, Target};
 
 macro_rules! requests {
     ($($engine:ident::$request:ident,)*) => {
@@ -27,7 +27,7 @@ macro_rules! requests {
 
         impl Request {
             /// Plans a job that has at least one point.
-            pub fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+            pub fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
                 match self {
                     $(Self::$request(request) => request.plan(job, target),)*
                 }

@@ -36,7 +36,7 @@ impl Plan {
 
 /// What a planner asks for when one launch will not do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Detour {
+pub enum MultiPass {
     /// Fold each chunk of each row into memory first, and go on from those states.
     Split {
         /// The points in a chunk.

@@ -6,7 +6,7 @@ use crate::backend;
 use cluda_hal::{DeviceInfo, KernelInfo, Launch};
 use cluda_kernels::engines::Request;
 use cluda_kernels::ir::Type;
-use cluda_kernels::plan::{Detour, Job, Key, Plan, Target};
+use cluda_kernels::plan::{Job, Key, MultiPass, Plan, Target};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::convert::Infallible;
@@ -24,7 +24,7 @@ pub(crate) struct Loaded {
 pub(crate) struct Planner {
     pub(crate) device: DeviceInfo,
     pub(crate) target: Target,
-    plans: Memo<Signature, Result<Arc<Planned>, Detour>, 1024>,
+    plans: Memo<Signature, Result<Arc<Planned>, MultiPass>, 1024>,
     refusals: Mutex<FxHashMap<Key, Refusal>>,
 }
 
@@ -63,14 +63,14 @@ impl Planner {
         Self { device, target, plans: Memo::default(), refusals: Mutex::default() }
     }
 
-    /// The plan for a signature's job, or the detour that its engine asks for. The first time, `lower` is asked for the job
+    /// The plan for a signature's job, or the multi-pass plan that its engine asks for. The first time, `lower` is asked for the job
     /// and the bytes that it moves.
     #[inline]
     pub(crate) fn plan(
         &self,
         signature: &Signature,
         lower: impl FnOnce() -> (Job, usize),
-    ) -> Result<Arc<Planned>, Detour> {
+    ) -> Result<Arc<Planned>, MultiPass> {
         let plan = || Ok::<_, Infallible>(self.plan_anew(signature.request(), lower()));
         let Ok(planned) = self.plans.get(signature, plan);
         planned
@@ -87,7 +87,7 @@ impl Planner {
         &self,
         request: Request,
         (job, traffic_bytes): (Job, usize),
-    ) -> Result<Arc<Planned>, Detour> {
+    ) -> Result<Arc<Planned>, MultiPass> {
         let points = job.axes.iter().map(|axis| axis.extent as usize).product();
         let mut target = self.target.clone();
         loop {

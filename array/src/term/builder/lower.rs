@@ -11,7 +11,7 @@ use crate::term::{Kind, Term};
 
 use cluda_kernels::engines::Request;
 use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
-use cluda_kernels::plan::{Axis, Detour, Job, NARROW_REACH, ORIGIN_ALIGNMENT};
+use cluda_kernels::plan::{Axis, Job, MultiPass, NARROW_REACH, ORIGIN_ALIGNMENT};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ impl<'a> Lowered<'a> {
         request: Request,
         shape: &[usize],
         roots: &Roots<'a>,
-    ) -> Result<Arc<Planned>, Detour> {
+    ) -> Result<Arc<Planned>, MultiPass> {
         let mut signature = Signature::new(request);
         Walk::over(roots, &mut signature, self);
         let words = signature.end_graph();

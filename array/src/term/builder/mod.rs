@@ -12,7 +12,7 @@ use crate::{DeviceInfo, Result};
 use cluda_kernels::engines::Request;
 use cluda_kernels::engines::elementwise::ForEach;
 use cluda_kernels::ir::{OUTPUT, Root, Type};
-use cluda_kernels::plan::{Detour, Target};
+use cluda_kernels::plan::{MultiPass, Target};
 use lower::Lowered;
 use rustc_hash::FxHashMap;
 
@@ -116,7 +116,7 @@ impl<'a> Builder<'a> {
         Memory::planned(Buffer::Table(number), byte_len)
     }
 
-    /// Adds the launch that a request asks for at the points of a shape, unless its planner asks for a detour.
+    /// Adds the launch that a request asks for at the points of a shape, unless its planner asks for several passes.
     ///
     /// # Safety
     /// The terms stay within their memory for whatever variables the request's engine gives them. No point reads or
@@ -129,12 +129,12 @@ impl<'a> Builder<'a> {
         shape: &[usize],
         request: impl Into<Request>,
         roots: &Roots<'_>,
-    ) -> Option<Detour> {
+    ) -> Option<MultiPass> {
         let request = request.into();
         let mut lowered = Lowered::default();
         let plan = match lowered.plan(self.planner, request, shape, roots) {
             Ok(plan) => plan,
-            Err(detour) => return Some(detour),
+            Err(multi_pass) => return Some(multi_pass),
         };
         let line = self.keeps_lines.then(|| self.line_of(roots)).flatten();
         let Draft { schedule, operands } = &mut *self.draft.borrow_mut();

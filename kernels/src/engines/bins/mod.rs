@@ -15,7 +15,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch, floor_power_of_two};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// The address of the bins, of 64 bits each, if the kernel is to clear them first. See [`can_clear`].
 pub static BINS_TO_CLEAR: Root = Root { name: "bins_to_clear", yields: Yield::Value };
@@ -63,7 +63,7 @@ pub struct SumIntoBins {
 }
 
 impl SumIntoBins {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let bins = self.bins;
         let graph = &job.graph;
         let space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, job.leader());

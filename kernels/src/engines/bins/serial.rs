@@ -8,7 +8,7 @@ use crate::plan::key::{Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Traversal, points};
 use crate::plan::tuning::CPU_GRAIN;
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// The address of the first copy's first bin. The other copies follow that one.
 pub static COPIES: Root = Root { name: "copies", yields: Yield::Value };
@@ -51,7 +51,7 @@ pub struct FoldIntoCopies {
 }
 
 impl FoldIntoCopies {
-    pub(in crate::engines) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(in crate::engines) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let Self { copies, unset_bins } = self;
         job.reach = job.reach.max(unset_bins as u64);
         let space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, job.leader());

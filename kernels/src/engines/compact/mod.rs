@@ -9,7 +9,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// For the output: the number of chosen points in row-major order, up to and including this one.
 pub static COUNT: StateVariable = StateVariable { name: "count" };
@@ -46,7 +46,7 @@ pub fn may_recount(target: &Target) -> bool {
 pub struct Compact;
 
 impl Compact {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         if target.is_cpu() {
             return plan_serial(job, target);
         }
@@ -60,7 +60,7 @@ impl Compact {
         let items = room.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
         let waits = target.groups_can_wait();
         if items == 0 || !(waits || target.atomics64 && !graph.is_observable()) {
-            return Err(Detour::Decline);
+            return Err(MultiPass::Decline);
         }
         let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
         let (length, last) = (points(&space.inner), space.rank() - 1);
@@ -90,9 +90,9 @@ impl Compact {
     }
 }
 
-fn plan_serial(job: Job, target: &Target) -> Result<Plan, Detour> {
+fn plan_serial(job: Job, target: &Target) -> Result<Plan, MultiPass> {
     if !target.threads_can_wait() {
-        return Err(Detour::Decline);
+        return Err(MultiPass::Decline);
     }
     let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
     let length = points(&space.inner);
@@ -131,7 +131,10 @@ mod tests {
             Target { atomics64: false, ..target(Portable) },
             Target { local_memory_bytes: 1024, ..target(Gpu) },
         ] {
-            assert_eq!(Compact.plan(job(&[(1000, [1, 0])]), &target).unwrap_err(), Detour::Decline);
+            assert_eq!(
+                Compact.plan(job(&[(1000, [1, 0])]), &target).unwrap_err(),
+                MultiPass::Decline
+            );
         }
     }
 }

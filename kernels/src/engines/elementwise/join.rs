@@ -6,7 +6,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Traversal, points};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// The graph's first root. It has an address of its own for each part, all at one scalar offset of zero. Then for every
 /// four parts it has a scalar `long8`, with each one's offset and the column at which it ends.
@@ -40,7 +40,7 @@ pub struct Join {
 }
 
 impl Join {
-    pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let (space, mut draft) = if target.is_cpu() {
             let space = job.space(AxisSet::all(job.axes.len()), Traversal::RowMajor, None);
             let rows = points(&space.inner) / self.row_len;

@@ -13,7 +13,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, Spacing, is_aligned};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch, copies_of, floor_power_of_two};
-use crate::plan::{Axis, AxisSet, Detour, Job, Plan, Target, VECTOR_BYTES};
+use crate::plan::{Axis, AxisSet, Job, MultiPass, Plan, Target, VECTOR_BYTES};
 
 static ELEMENTWISE: Template = Template {
     name: "elementwise",
@@ -50,7 +50,7 @@ const SHORTEST_TILED: i64 = 16;
 pub struct ForEach;
 
 impl ForEach {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         if target.is_cpu() && job.graph.draws() == 0 {
             return Ok(serial::plan(job, target));
         }
@@ -74,7 +74,7 @@ fn try_staged(
     job: &Job,
     (space, last): (&Space, &Axis),
     target: &Target,
-) -> Option<Result<Plan, Detour>> {
+) -> Option<Result<Plan, MultiPass>> {
     if space.outer.is_empty()
         || !target.is_worth_staging(points(&job.axes))
         || job.graph.draws() > 0

@@ -19,7 +19,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, copies_of};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use cluda_hal::DeviceKind;
 pub use network::network;
 
@@ -90,13 +90,13 @@ pub struct SortRows {
 }
 
 impl SortRows {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let space = job.space(self.axes, Traversal::RowMajor, job.leader()).with_outer_axis();
         let draft = match target.is_cpu() {
             true => self.draft_serial(&job.graph, &space, target),
             false => self.draft_teams(&job, &space, target),
         };
-        Ok(draft.ok_or(Detour::Decline)?.finish(job, &space, target))
+        Ok(draft.ok_or(MultiPass::Decline)?.finish(job, &space, target))
     }
 
     fn draft_teams(self, job: &Job, space: &Space, target: &Target) -> Option<Draft> {

@@ -9,7 +9,7 @@ use crate::plan::draft::{Draft, Index::Magic, NARROW_REACH};
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::space::Traversal;
 use crate::plan::tuning::{CPU_GRAIN, floor_power_of_two};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use cluda_hal::DeviceKind;
 
 /// In place of an entry: an integer or a float of 32 or 64 bits, which nothing moves with.
@@ -197,7 +197,7 @@ pub struct MergeVectors {
 }
 
 impl MergeVectors {
-    pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let Self { scheme, pass, axis, kept, descending } = self;
         let space =
             job.space(AxisSet::only(axis), Traversal::RowMajor, job.leader()).with_outer_axis();

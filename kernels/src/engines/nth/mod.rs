@@ -9,7 +9,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// A point's key, which is a `u32` or a `u64`.
 pub static KEY: Root = Root { name: "key", yields: Yield::Value };
@@ -78,7 +78,7 @@ impl FindNth {
         self.chunks > 1 && self.passes_done < self.passes()
     }
 
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let graph = &job.graph;
         let space = job.space(self.axes, Traversal::Free, job.leader()).with_outer_axis();
         let (rows, length, last) = (points(&space.outer), points(&space.inner), space.rank() - 1);

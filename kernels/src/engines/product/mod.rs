@@ -12,7 +12,7 @@ mod tiling;
 use crate::ir::{Root, Type, Yield};
 use crate::plan::draft::{Index, Index::Magic};
 use crate::plan::key::{Named, Template, named};
-use crate::plan::{Detour, Grouping, Job, Plan, ProductForm, Target};
+use crate::plan::{Grouping, Job, MultiPass, Plan, ProductForm, Target};
 use problem::Problem;
 
 /// The two factors at a point. They have one type, and the output reads their sum as a reduction's
@@ -66,14 +66,14 @@ pub struct Multiply {
 }
 
 impl Multiply {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let problem = Problem::new(&job, self);
         let tiled = (target.product_form != ProductForm::Panels)
             .then(|| cost::best(&problem, target))
             .flatten();
         let Some(choice) = tiled else { return panels::plan(job, &problem, target) };
         if let Some(factor) = choice.packs {
-            return Err(Detour::Pack { factor });
+            return Err(MultiPass::Pack { factor });
         }
         problem.check_chunks(choice.chunk_len)?;
         Ok(choice.tiling.plan(job, &problem, choice.resident, target))
@@ -82,11 +82,11 @@ impl Multiply {
 
 impl Problem {
     /// Asks to split the sums, unless they are in chunks of this length already.
-    fn check_chunks(&self, chunk_len: usize) -> Result<(), Detour> {
+    fn check_chunks(&self, chunk_len: usize) -> Result<(), MultiPass> {
         if chunk_len >= self.chunk_len() {
             return Ok(());
         }
-        Err(Detour::Split { chunk_len, grouping: Grouping::ByChunk })
+        Err(MultiPass::Split { chunk_len, grouping: Grouping::ByChunk })
     }
 
     /// The indices of `roots.cl`, for tiles of a size.
@@ -185,14 +185,14 @@ mod tests {
     fn slow_arithmetic_is_worth_splitting_sooner() {
         let target = hopper_named("NVIDIA H20", Api::Cuda);
         let plan = |ty| REQUEST.plan(job(ty, [200; 3]), &target);
-        assert!(matches!(plan(Type::F64), Err(Detour::Split { .. })));
+        assert!(matches!(plan(Type::F64), Err(MultiPass::Split { .. })));
         assert!(plan(Type::I64).is_ok());
     }
 
     #[test]
     fn a_deep_product_is_split_to_fill_the_device() {
         let (deep, target) = (job(Type::F32, [48, 48, 1 << 20]), hopper(Api::Cuda));
-        let Err(Detour::Split { chunk_len, .. }) = REQUEST.plan(deep.clone(), &target) else {
+        let Err(MultiPass::Split { chunk_len, .. }) = REQUEST.plan(deep.clone(), &target) else {
             panic!()
         };
         let plan = Multiply { chunk_len: Some(chunk_len), ..REQUEST }.plan(deep, &target).unwrap();
@@ -202,7 +202,7 @@ mod tests {
     #[test]
     fn an_unaligned_factor_is_packed_only_if_it_is_read_often() {
         let plan = |size| REQUEST.plan(job(Type::F16, size), &hopper(Api::Cuda));
-        assert_eq!(plan([4096, 4096, 4001]).unwrap_err(), Detour::Pack { factor: 0 });
+        assert_eq!(plan([4096, 4096, 4001]).unwrap_err(), MultiPass::Pack { factor: 0 });
         assert!(plan([1 << 20, 32, 31]).is_ok());
     }
 }

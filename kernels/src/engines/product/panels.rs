@@ -6,7 +6,7 @@ use crate::plan::draft::Draft;
 use crate::plan::key::named;
 use crate::plan::packing::Packing;
 use crate::plan::tuning::CPU_GRAIN;
-use crate::plan::{Detour, Job, Plan, Target};
+use crate::plan::{Job, MultiPass, Plan, Target};
 
 /// The strips to pack at once, of a left factor whose lines run down.
 const STRIPS: usize = 8;
@@ -17,7 +17,7 @@ const PRODUCTS_PER_POINT: usize = 16;
 /// The tiles for each compute unit from which their number need not divide evenly.
 const MANY_TILES: usize = 8;
 
-pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, Detour> {
+pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, MultiPass> {
     let (sum, parts) = (sum_type(problem.ty), problem.parts());
     let lanes = (target.vector_bytes / sum.size()).clamp(1, 16);
     // The sums of a strip and a panel fill three quarters of the registers, of which AVX-512 has twice as many.

@@ -118,7 +118,7 @@ impl Problem {
         }
     }
 
-    /// The same problem, once a factor has been [packed](crate::plan::Detour::Pack).
+    /// The same problem, once a factor has been [packed](crate::plan::MultiPass::Pack).
     pub(super) fn with_packed(&self, side: usize) -> Self {
         let mut packed = self.clone();
         let port = &mut packed.ports[side];

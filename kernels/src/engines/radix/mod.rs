@@ -9,7 +9,7 @@ use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::Traversal;
 use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// The byte of [`ITEM`]'s key at [`DIGIT_PLACE`].
 pub static DIGIT: Root = Root { name: "digit", yields: Yield::Value };
@@ -109,7 +109,7 @@ pub struct CountDigits {
 }
 
 impl CountDigits {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let Self { scheme, first_place, places } = self;
         let length = scheme.len;
         let (chunk_length, row_length) = if scheme.looks_back {
@@ -133,7 +133,7 @@ pub struct MoveByDigit {
 }
 
 impl MoveByDigit {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let Self { scheme, place } = self;
         let (template, constants) = if target.is_cpu() {
             (&RADIX_SERIAL, Named::new())

@@ -14,7 +14,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch, floor_power_of_two};
-use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
+use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
 
 /// For the output: the fold of one chunk of a row.
 pub static TOTAL: StateVariable = StateVariable { name: "total" };
@@ -69,7 +69,7 @@ pub enum Chunks {
 }
 
 impl Reduce {
-    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let leader = job.leader();
         let reorders = self.commutative && !matches!(self.chunks, Chunks::Runs(_));
         let traversal = if reorders { Traversal::Free } else { Traversal::RowMajor };
@@ -101,7 +101,7 @@ impl Reduce {
         space: &Space,
         traversal: Traversal,
         target: &Target,
-    ) -> Option<Result<Plan, Detour>> {
+    ) -> Option<Result<Plan, MultiPass>> {
         target.is_worth_staging(points(&job.axes)).then_some(())?;
         let (graph, across) = (&job.graph, space.runs_across(job.leader()));
         let axis = if across { space.outer.len() - 1 } else { space.rank() - 1 };
@@ -159,7 +159,7 @@ impl Chunks {
     }
 }
 
-fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
+fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, MultiPass> {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let mut packet = target.packet(graph);
@@ -188,7 +188,7 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
         // A second stage costs more than a few more rounds of one group.
         None if length <= tile.max(group_size * packet * GPU_SHARE) => length,
         None if can_join => tile,
-        None => return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByRow }),
+        None => return Err(MultiPass::Split { chunk_len: tile, grouping: Grouping::ByRow }),
     };
     let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
     let chunks = length.div_ceil(chunk_len);
@@ -212,7 +212,12 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
     Ok(draft.finish(job, space, target))
 }
 
-fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Result<Plan, Detour> {
+fn plan_columns(
+    job: Job,
+    space: &Space,
+    request: Reduce,
+    target: &Target,
+) -> Result<Plan, MultiPass> {
     // Narrow strips waste some of each sector, which costs a small job less than a second launch.
     let is_small = points(&space.outer) * points(&space.inner) <= target.launch_len();
     let deepest = floor_power_of_two(GROUP_SIZE * GPU_SHARE / points(&space.inner));
@@ -229,7 +234,7 @@ fn plan_columns(job: Job, space: &Space, request: Reduce, target: &Target) -> Re
     let chunk_len = match request.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,
-        None => return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByChunk }),
+        None => return Err(MultiPass::Split { chunk_len: tile, grouping: Grouping::ByChunk }),
     };
     let constants = named![batch, commutative = request.commutative];
     let mut draft = columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space);
@@ -267,8 +272,8 @@ mod tests {
         assert_eq!(joined.status_words, Some(4 * (joined.groups() + 1)));
 
         let chunk_len = joined.index("chunk_length");
-        let detour = sum(0, Chunks::Whole).plan(row.clone(), &target(Portable)).unwrap_err();
-        assert_eq!(detour, Detour::Split { chunk_len, grouping: Grouping::ByRow });
+        let multi_pass = sum(0, Chunks::Whole).plan(row.clone(), &target(Portable)).unwrap_err();
+        assert_eq!(multi_pass, MultiPass::Split { chunk_len, grouping: Grouping::ByRow });
         let first_pass = sum(0, Chunks::Sets(chunk_len)).plan(row, &target(Portable)).unwrap();
         assert_eq!((first_pass.groups(), first_pass.status_words), (joined.groups(), None));
     }

@@ -18,50 +18,50 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void reduce_columns(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
     LOCAL_MEM state_t totals[PACKET][GROUP_SIZE];
     FOR_EACH_GROUP(group) {
-        const seat_t seat = take_seat(ARGUMENTS, group);
-        const int count = seat.in_range ? seat.end - seat.begin : 0;
+        const position_t position = find_position(ARGUMENTS, group);
+        const int count = position.in_range ? position.end - position.begin : 0;
 % if commutative
-        const int share = 1, step = seat.depth, stop = count;
+        const int share = 1, step = position.depth, stop = count;
 % else
         // Each layer takes a run, which keeps the items in order.
-        const int share = (count + seat.depth - 1) / seat.depth, step = 1;
-        const int stop = least((seat.layer + 1) * share, count);
+        const int share = (count + position.depth - 1) / position.depth, step = 1;
+        const int stop = least((position.layer + 1) * share, count);
 % endif
         const int id = LID_0;
         lanes_t states = {0};
         packet_t packet[BATCH];
         bool started = false;
-        int next = seat.layer * share;
+        int next = position.layer * share;
 % if batch > 1
         ROLLED for (; next + (BATCH - 1) * step < stop; next += BATCH * step) {
             UNROLL for (int b = 0; b < BATCH; b++) {
-                const index_t index = seat.begin + next + b * step;
-                load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, index), &packet[b]);
+                const index_t index = position.begin + next + b * step;
+                load_packet(ARGUMENTS, along_inner(ARGUMENTS, position.start, index), &packet[b]);
             }
             UNROLL for (int b = 0; b < BATCH; b++) absorb(ARGUMENTS, &states, started || b, &packet[b]);
             started = true;
         }
 % endif
         ROLLED for (; next < stop; next += step) {
-            load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, seat.begin + next), packet);
+            load_packet(ARGUMENTS, along_inner(ARGUMENTS, position.start, position.begin + next), packet);
             absorb(ARGUMENTS, &states, started, packet);
             started = true;
         }
 
         UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = get_lanes(&states, j);
-%   call team_fold("seat.layer", "seat.depth", "(seat.layer + distance) * share < count")
+%   call team_fold("position.layer", "position.depth", "(position.layer + distance) * share < count")
             UNROLL for (int j = 0; j < PACKET; j++) {
-                set_lanes(&states, j, COMBINE(get_lanes(&states, j), totals[j][id + distance * seat.width]));
+                set_lanes(&states, j, COMBINE(get_lanes(&states, j), totals[j][id + distance * position.width]));
                 totals[j][id] = get_lanes(&states, j);
             }
 %   endcall
-        if (seat.layer == 0 && started) {
-            load_packet(ARGUMENTS, seat.start, packet);
+        if (position.layer == 0 && started) {
+            load_packet(ARGUMENTS, position.start, packet);
             UNROLL for (int j = 0; j < PACKET; j++) {
                 const item_t e = get_item(packet, j);
-                set_item(packet, j, write_state(ARGUMENTS, e, get_lanes(&states, j), seat.chunk));
+                set_item(packet, j, write_state(ARGUMENTS, e, get_lanes(&states, j), position.chunk));
             }
-            store_packet(ARGUMENTS, seat.start, packet);
+            store_packet(ARGUMENTS, position.start, packet);
         }
     }
 }

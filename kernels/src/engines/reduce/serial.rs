@@ -7,7 +7,7 @@ use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, points};
 use crate::plan::tuning::{CPU_GRAIN, floor_power_of_two};
-use crate::plan::{Detour, Grouping, Job, Plan, Target};
+use crate::plan::{Grouping, Job, MultiPass, Plan, Target};
 
 static ROWS: Template = Template {
     name: "reduce_rows",
@@ -60,11 +60,11 @@ fn chunk_len(
     length: usize,
     most: usize,
     grouping: Grouping,
-) -> Result<usize, Detour> {
+) -> Result<usize, MultiPass> {
     match request.chunks.len() {
         Some(len) => Ok(len.min(length)),
         None if length <= most => Ok(length),
-        None => Err(Detour::Split { chunk_len: most, grouping }),
+        None => Err(MultiPass::Split { chunk_len: most, grouping }),
     }
 }
 
@@ -86,7 +86,7 @@ pub(super) fn plan_rows(
     space: &Space,
     request: Reduce,
     target: &Target,
-) -> Result<Plan, Detour> {
+) -> Result<Plan, MultiPass> {
     let last = space.rank() - 1;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     if let Some(lanes) = short_row_lanes(&job, space, request, target) {
@@ -131,7 +131,7 @@ pub(super) fn plan_columns(
     space: &Space,
     request: Reduce,
     target: &Target,
-) -> Result<Plan, Detour> {
+) -> Result<Plan, MultiPass> {
     let last = space.outer.len() - 1;
     let (columns, length) = (space.axis(last).extent as usize, points(&space.inner));
     let chunk_length = chunk_len(request, length, LONGEST_CHAIN, Grouping::ByChunk)?;

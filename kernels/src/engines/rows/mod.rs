@@ -11,7 +11,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, copies_of, floor_power_of_two};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use forms::{Form, LONG, SIDE_BY_SIDE, SINGLES, VECTORS};
 use staged::{Cutting, Rival, StagedRows, state_bytes};
 use std::ops::RangeInclusive;
@@ -89,9 +89,9 @@ pub struct FoldRows {
 }
 
 impl FoldRows {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         if state_bytes(&job.graph) > MOST_STATE_BYTES {
-            return Err(Detour::Decline);
+            return Err(MultiPass::Decline);
         }
         let leader = job.leader();
         let traversal = if self.commutative { Traversal::Free } else { Traversal::RowMajor };
@@ -116,13 +116,13 @@ impl FoldRows {
         // A strip of long columns is too narrow for memory, and takes longer than reading them again.
         let is_large = !target.is_cpu() && target.is_worth_staging(points(&space.outer) * length);
         if scans != 0 || (across && is_large && length > LONGEST_HELD_ACROSS) {
-            return Err(Detour::Decline);
+            return Err(MultiPass::Decline);
         }
         let draft = match target.is_cpu() {
             true => self.draft_serial(&job.graph, &space, target, across),
             false => self.draft_teams(&job.graph, &space, target, across),
         };
-        let mut draft = draft.ok_or(Detour::Decline)?;
+        let mut draft = draft.ok_or(MultiPass::Decline)?;
         let stages = stages(&job.graph).count();
         draft.constants.extend(named![stages, across, once_a_row = self.once_a_row]);
         Ok(draft.finish(job, &space, target))
@@ -314,7 +314,7 @@ mod tests {
     use crate::plan::testing::{job, target};
     use std::collections::HashSet;
 
-    fn plan(shape: KernelShape, axis: usize, rows: i64, columns: i64) -> Result<Plan, Detour> {
+    fn plan(shape: KernelShape, axis: usize, rows: i64, columns: i64) -> Result<Plan, MultiPass> {
         let mut job = job(&[(rows, [columns; 2]), (columns, [1; 2])]);
         job.graph.roots[0].0 = &STAGES[0].input;
         FoldRows { axes: AxisSet::only(axis), commutative: true, once_a_row: false, scans: 0 }
@@ -339,7 +339,7 @@ mod tests {
     fn long_rows_are_read_again_unless_they_are_few() {
         assert_eq!(plan(Gpu, 1, 1000, 131_072).unwrap().constant("is_held"), false.into());
         for shape in [Gpu, Cpu] {
-            assert_eq!(plan(shape, 1, 2, 131_072).unwrap_err(), Detour::Decline);
+            assert_eq!(plan(shape, 1, 2, 131_072).unwrap_err(), MultiPass::Decline);
         }
     }
 

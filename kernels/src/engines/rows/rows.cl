@@ -22,50 +22,50 @@ typedef struct {
     // The number of its row's first packet, among those of the work-group.
     int row_start;
     bool has_row;
-} seat_t;
+} position_t;
 
-CLUDA_FUNCTION seat_t take_seat(PARAMETERS, index_t group) {
+CLUDA_FUNCTION position_t find_position(PARAMETERS, index_t group) {
     const int id = LID_0, teams = GROUP_SIZE >> team_bits;
-    seat_t seat;
-    seat.team = 1 << team_bits;
+    position_t position;
+    position.team = 1 << team_bits;
 % if across
     // Neighbouring work-items take neighbouring rows, as memory has them.
-    seat.spread = teams;
-    seat.member = (id << team_bits) / GROUP_SIZE;
+    position.spread = teams;
+    position.member = (id << team_bits) / GROUP_SIZE;
     const index_t row = group * teams + (id & (teams - 1));
 % else
-    seat.spread = 1;
-    seat.member = id & (seat.team - 1);
+    position.spread = 1;
+    position.member = id & (position.team - 1);
     const index_t row = group * teams + (id >> team_bits);
 % endif
-    seat.has_row = row < rows;
-    seat.row_start = ((int)(group % BATCH) * teams + (id >> team_bits)) * packets;
-    seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
+    position.has_row = row < rows;
+    position.row_start = ((int)(group % BATCH) * teams + (id >> team_bits)) * packets;
+    position.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(row, rows - 1));
 % if commutative
     // The members take packets in turn, which keeps each load of the team contiguous.
-    seat.first = seat.member;
-    seat.step = seat.team;
-    seat.count = (packets - seat.member + seat.team - 1) >> team_bits;
-    seat.members = packets;
+    position.first = position.member;
+    position.step = position.team;
+    position.count = (packets - position.member + position.team - 1) >> team_bits;
+    position.members = packets;
 % else
     // Each member takes a run of packets, which keeps the items in order.
-    const int share = (packets + seat.team - 1) >> team_bits;
-    seat.first = seat.member * share;
-    seat.step = 1;
-    seat.count = least(packets - seat.first, share);
-    seat.members = (packets + share - 1) / share;
+    const int share = (packets + position.team - 1) >> team_bits;
+    position.first = position.member * share;
+    position.step = 1;
+    position.count = least(packets - position.first, share);
+    position.members = (packets + share - 1) / share;
 % endif
-    return seat;
+    return position;
 }
 
 // Where one of a member's packets is. Those past the row's end are its last over again, so that folding them needs
 // no branch, and a compiler can keep what one stage has computed for the next.
-CLUDA_FUNCTION place_t place_of(PARAMETERS, seat_t seat, int number) {
-    return along_inner(ARGUMENTS, seat.start, least(seat.first + number * seat.step, packets - 1) * PACKET);
+CLUDA_FUNCTION place_t place_of(PARAMETERS, position_t position, int number) {
+    return along_inner(ARGUMENTS, position.start, least(position.first + number * position.step, packets - 1) * PACKET);
 }
 
-CLUDA_FUNCTION void load_slots(PARAMETERS, seat_t seat, int done, packet_t* held) {
-    UNROLL for (int b = 0; b < SLOTS; b++) load_packet(ARGUMENTS, place_of(ARGUMENTS, seat, done + b), &held[b]);
+CLUDA_FUNCTION void load_slots(PARAMETERS, position_t position, int done, packet_t* held) {
+    UNROLL for (int b = 0; b < SLOTS; b++) load_packet(ARGUMENTS, place_of(ARGUMENTS, position, done + b), &held[b]);
 }
 
 % for stage in range(stages)
@@ -102,53 +102,53 @@ CLUDA_FUNCTION ${state_t} swap_state${stage}(LOCAL_MEM_ARG uint* scratch, ${stat
 }
 
 // Gives every member the team's total. All combine the same operands in the same order, so they get the same bits.
-CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scratch, seat_t seat, ${state_t} total) {
-    for (int distance = 1; distance < seat.team; distance *= 2) {
-        const ${state_t} other = swap_state${stage}(scratch, total, distance * seat.spread);
-        const bool is_later = (seat.member & distance) != 0;
+CLUDA_FUNCTION ${state_t} fold_team${stage}(PARAMETERS, LOCAL_MEM_ARG uint* scratch, position_t position, ${state_t} total) {
+    for (int distance = 1; distance < position.team; distance *= 2) {
+        const ${state_t} other = swap_state${stage}(scratch, total, distance * position.spread);
+        const bool is_later = (position.member & distance) != 0;
         const ${state_t} earlier = is_later ? other : total, later = is_later ? total : other;
         const ${state_t} both = combine${stage}(ARGUMENTS, earlier, later);
-        total = ((seat.member & -distance) | distance) < seat.members ? both : earlier;
+        total = ((position.member & -distance) | distance) < position.members ? both : earlier;
     }
     return total;
 }
 
 % endfor
 // `held` has the member's packets already, if it has room for all.
-CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG shared_t* room, seat_t seat, packet_t* held) {
+CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG shared_t* room, position_t position, packet_t* held) {
     totals_t totals = {0};
 % for stage in range(stages)
 %   set total = "totals.stage" ~ stage
 
 %   if is_held
-    ${total} = fold_slots${stage}(ARGUMENTS, held, seat.count, totals);
+    ${total} = fold_slots${stage}(ARGUMENTS, held, position.count, totals);
 %   else
-    ROLLED for (int done = 0; done < seat.count; done += SLOTS) {
-        load_slots(ARGUMENTS, seat, done, held);
-        const state${stage}_t part = fold_slots${stage}(ARGUMENTS, held, seat.count - done, totals);
+    ROLLED for (int done = 0; done < position.count; done += SLOTS) {
+        load_slots(ARGUMENTS, position, done, held);
+        const state${stage}_t part = fold_slots${stage}(ARGUMENTS, held, position.count - done, totals);
         ${total} = done ? combine${stage}(ARGUMENTS, ${total}, part) : part;
     }
 %   endif
-    ${total} = fold_team${stage}(ARGUMENTS, room->words, seat, ${total});
+    ${total} = fold_team${stage}(ARGUMENTS, room->words, position, ${total});
 % endfor
 
 % if once_a_row
-    if (seat.has_row && seat.member == 0)
-        store_item(ARGUMENTS, seat.start, compute_item(ARGUMENTS, load_item(ARGUMENTS, seat.start), totals));
+    if (position.has_row && position.member == 0)
+        store_item(ARGUMENTS, position.start, compute_item(ARGUMENTS, load_item(ARGUMENTS, position.start), totals));
 % else
-    const int count = seat.has_row ? seat.count : 0;
+    const int count = position.has_row ? position.count : 0;
 %   if is_held
     const int done = 0;
     {
 %   else
     ROLLED for (int done = 0; done < count; done += SLOTS) {
-        load_slots(ARGUMENTS, seat, done, held);
+        load_slots(ARGUMENTS, position, done, held);
 %   endif
         UNROLL for (int b = 0; b < SLOTS; b++) {
             // Each slot runs only after the one before, so what is made of the totals alone is computed once.
             if (done + b >= count) break;
             // What only the output reads is loaded now. A compiler drops the loads that are not used.
-            const place_t at = place_of(ARGUMENTS, seat, done + b);
+            const place_t at = place_of(ARGUMENTS, position, done + b);
             packet_t packet;
             load_packet(ARGUMENTS, at, &packet);
             UNROLL for (int j = 0; j < PACKET; j++) {
@@ -159,7 +159,7 @@ CLUDA_FUNCTION void fold_row(PARAMETERS, LOCAL_MEM_ARG shared_t* room, seat_t se
                 set_item(&packet, j, compute_item(ARGUMENTS, e, totals));
             }
 %   for s in written if collects
-            room->${s.name}[seat.row_start + seat.first + b * seat.step] = packet.${s.name}[0];
+            room->${s.name}[position.row_start + position.first + b * position.step] = packet.${s.name}[0];
 %   else
             store_packet(ARGUMENTS, at, &packet);
 %   endfor
@@ -196,15 +196,15 @@ KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_
     UNPACK_INDICES;
     LOCAL_MEM shared_t room;
     FOR_EACH_GROUP(group) {
-        seat_t seat[BATCH];
+        position_t position[BATCH];
         packet_t held[BATCH][SLOTS];
         UNROLL for (int r = 0; r < BATCH; r++) {
-            seat[r] = take_seat(ARGUMENTS, group * BATCH + r);
+            position[r] = find_position(ARGUMENTS, group * BATCH + r);
 % if is_held
-            load_slots(ARGUMENTS, seat[r], 0, held[r]);
+            load_slots(ARGUMENTS, position[r], 0, held[r]);
 % endif
         }
-        UNROLL for (int r = 0; r < BATCH; r++) fold_row(ARGUMENTS, &room, seat[r], held[r]);
+        UNROLL for (int r = 0; r < BATCH; r++) fold_row(ARGUMENTS, &room, position[r], held[r]);
 % if collects
         LOCAL_BARRIER;
         store_collected(ARGUMENTS, &room, group);

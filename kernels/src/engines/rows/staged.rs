@@ -10,7 +10,7 @@ use crate::plan::space::{Space, points};
 use crate::plan::staging::{Accesses, Growth, Launch, Staged, Staging, Tile};
 use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::{GROUP_SIZE, copies_of};
-use crate::plan::{Detour, Grouping, Job, Plan, Target};
+use crate::plan::{Grouping, Job, MultiPass, Plan, Target};
 
 /// The text of the form's kernel, which each engine gives a name of its own.
 pub(in crate::engines) const TEXT: &str = concat!(
@@ -84,7 +84,7 @@ pub(in crate::engines) enum Cutting {
     Never,
     /// There are no stages, so any axis can serve as the rows.
     Anywhere,
-    /// If that is quicker. A scan then looks back where it can, and otherwise the plan is a [`Detour::Split`].
+    /// If that is quicker. A scan then looks back where it can, and otherwise the plan is a [`MultiPass::Split`].
     IfQuicker,
     /// Into chunks of this many points, as a split has asked.
     Into(usize),
@@ -116,7 +116,7 @@ impl StagedRows<'_> {
         &self,
         job: &Job,
         target: &Target,
-    ) -> Option<Result<Plan, Detour>> {
+    ) -> Option<Result<Plan, MultiPass>> {
         let size = points(&self.space.outer) * points(&self.space.inner);
         let is_worth_it = self.rival == Rival::None || target.is_worth_staging(size);
         if target.is_cpu() || !is_worth_it || state_bytes(&job.graph) > MOST_STATE_BYTES {
@@ -146,7 +146,7 @@ impl StagedRows<'_> {
         if is_cut && !self.may_look_back(target) {
             let is_across = points(&self.space.outer) > points(&self.space.inner) / row_len;
             let grouping = if is_across { Grouping::ByChunk } else { Grouping::ByRow };
-            return Some(Err(Detour::Split { chunk_len: row_len, grouping }));
+            return Some(Err(MultiPass::Split { chunk_len: row_len, grouping }));
         }
         self.launch(job, &staging, &choice, is_cut, target).map(Ok)
     }

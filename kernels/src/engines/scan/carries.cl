@@ -1,12 +1,12 @@
 % include "blocks/columns.cl"
 // Fetches the state of each column before the chunk, and says whether there is one.
-CLUDA_FUNCTION bool read_carries(PARAMETERS, seat_t seat, state_t* carries) {
+CLUDA_FUNCTION bool read_carries(PARAMETERS, position_t position, state_t* carries) {
 % if code.carry is defined
-    if (seat.chunk > 0) {
+    if (position.chunk > 0) {
         packet_t packet;
-        load_packet(ARGUMENTS, seat.start, &packet);
+        load_packet(ARGUMENTS, position.start, &packet);
         UNROLL for (int j = 0; j < PACKET; j++)
-            carries[j] = read_carry(ARGUMENTS, get_item(&packet, j), seat.chunk);
+            carries[j] = read_carry(ARGUMENTS, get_item(&packet, j), position.chunk);
         return true;
     }
 % endif

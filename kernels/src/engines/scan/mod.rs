@@ -8,7 +8,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
-use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
+use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
 
 /// The state of everything before a chunk, if an earlier pass has left that in memory.
 pub static CARRY: Root = Root { name: "carry", yields: Yield::State };
@@ -72,7 +72,7 @@ pub struct Accumulate {
 }
 
 impl Accumulate {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let leader = job.leader();
         let space = job.space(self.axes, Traversal::RowMajor, leader);
         let cutting = self.chunk_len.map_or(Cutting::IfQuicker, Cutting::Into);
@@ -94,7 +94,7 @@ impl Accumulate {
         } else if target.is_cpu() {
             plan_columns(job, &space, 1, self.chunk_len, target)
         } else if !space.outer.is_empty() && points(&space.inner) < SHORTEST_TILED_ROW {
-            Err(Detour::Decline)
+            Err(MultiPass::Decline)
         } else {
             plan_tiles(job, &space, self, target)
         }
@@ -123,7 +123,7 @@ fn plan_tiles(
     space: &Space,
     request: Accumulate,
     target: &Target,
-) -> Result<Plan, Detour> {
+) -> Result<Plan, MultiPass> {
     let chunk_len = request.chunk_len;
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
@@ -147,7 +147,7 @@ fn plan_tiles(
     };
     let tile = group_size * items;
     if !look_back && chunk_len.is_none() && length > tile {
-        return Err(Detour::Split { chunk_len: tile, grouping: Grouping::ByChunk });
+        return Err(MultiPass::Split { chunk_len: tile, grouping: Grouping::ByChunk });
     }
 
     let mut packet = target.packet(graph).min(items);
@@ -183,7 +183,7 @@ fn plan_columns(
     most_columns: usize,
     chunk_len: Option<usize>,
     target: &Target,
-) -> Result<Plan, Detour> {
+) -> Result<Plan, MultiPass> {
     let graph = &job.graph;
     let columns = Columns::new(&job, space, target, most_columns, SWEEP_WIDTH, 8);
     let items = (TILE_BYTES_PER_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
@@ -200,7 +200,7 @@ fn plan_columns(
     let chunk_len = match chunk_len {
         Some(len) => len,
         None if columns.strips >= target.compute_units || length <= 4 * shortest => length,
-        None => return Err(Detour::Split { chunk_len: shortest, grouping: Grouping::ByChunk }),
+        None => return Err(MultiPass::Split { chunk_len: shortest, grouping: Grouping::ByChunk }),
     };
     Ok(columns.draft(template, named![batch], chunk_len, space).finish(job, space, target))
 }
@@ -222,7 +222,7 @@ mod tests {
         assert_eq!(plan.constant("look_back"), true.into());
         assert_eq!(plan.status_words, Some(4 * (plan.groups() + 1)));
 
-        let Err(Detour::Split { chunk_len, .. }) = along(0).plan(row.clone(), &target(Portable))
+        let Err(MultiPass::Split { chunk_len, .. }) = along(0).plan(row.clone(), &target(Portable))
         else {
             panic!("work-groups that cannot wait need the state before their tiles");
         };
@@ -234,7 +234,7 @@ mod tests {
     #[test]
     fn short_rows_are_declined_except_on_a_cpu() {
         let rows = job(&[(1000, [4, 4]), (4, [1, 1])]);
-        assert_eq!(along(1).plan(rows.clone(), &target(Gpu)).unwrap_err(), Detour::Decline);
+        assert_eq!(along(1).plan(rows.clone(), &target(Gpu)).unwrap_err(), MultiPass::Decline);
         assert_eq!(along(1).plan(rows, &target(Cpu)).unwrap().key.name(), "scan_serial");
     }
 
@@ -242,6 +242,6 @@ mod tests {
     fn columns_are_split_only_if_they_are_too_few_to_fill_the_device() {
         let columns = |count| job(&[(1 << 14, [count, count]), (count, [1, 1])]);
         assert_eq!(along(0).plan(columns(1 << 14), &target(Gpu)).unwrap().key.name(), "scan_sweep");
-        assert!(matches!(along(0).plan(columns(64), &target(Gpu)), Err(Detour::Split { .. })));
+        assert!(matches!(along(0).plan(columns(64), &target(Gpu)), Err(MultiPass::Split { .. })));
     }
 }

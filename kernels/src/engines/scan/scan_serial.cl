@@ -4,11 +4,11 @@
 
 // Scans the next `count` points, at most BATCH. They are scanned among themselves first, so that only
 // one operation waits for the running state.
-CLUDA_FUNCTION void advance(PARAMETERS, seat_t seat, index_t first, int count, state_t* running, bool started) {
+CLUDA_FUNCTION void advance(PARAMETERS, position_t position, index_t first, int count, state_t* running, bool started) {
     packet_t packet[BATCH];
     state_t items[BATCH][PACKET];
     _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++) {
-        load_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);
+        load_packet(ARGUMENTS, along_inner(ARGUMENTS, position.start, first + b), &packet[b]);
         for (int j = 0; j < PACKET; j++) {
             const state_t item = read_state(ARGUMENTS, get_item(&packet[b], j));
             items[b][j] = b ? COMBINE(items[b ? b - 1 : 0][j], item) : item;
@@ -24,20 +24,20 @@ CLUDA_FUNCTION void advance(PARAMETERS, seat_t seat, index_t first, int count, s
         }
     }
     _Pragma("unroll") for (int b = 0; b < BATCH && b < count; b++)
-        store_packet(ARGUMENTS, along_inner(ARGUMENTS, seat.start, first + b), &packet[b]);
+        store_packet(ARGUMENTS, along_inner(ARGUMENTS, position.start, first + b), &packet[b]);
 }
 
 % include "entry.cl"
 {
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
-        const seat_t seat = take_seat(ARGUMENTS, group);
+        const position_t position = find_position(ARGUMENTS, group);
         state_t running[PACKET] = {0};
-        index_t next = seat.begin;
-        if (!read_carries(ARGUMENTS, seat, running)) advance(ARGUMENTS, seat, next++, 1, running, false);
+        index_t next = position.begin;
+        if (!read_carries(ARGUMENTS, position, running)) advance(ARGUMENTS, position, next++, 1, running, false);
 % if batch > 1
-        for (; next + BATCH <= seat.end; next += BATCH) advance(ARGUMENTS, seat, next, BATCH, running, true);
+        for (; next + BATCH <= position.end; next += BATCH) advance(ARGUMENTS, position, next, BATCH, running, true);
 % endif
-        for (; next < seat.end; next++) advance(ARGUMENTS, seat, next, 1, running, true);
+        for (; next < position.end; next++) advance(ARGUMENTS, position, next, 1, running, true);
     }
 }

@@ -17,7 +17,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::GROUP_SIZE;
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use tiling::{TILE, Teams, WIDEST_TEAM};
 
 /// The state of an empty segment.
@@ -59,7 +59,7 @@ pub struct FoldSegments {
 }
 
 impl FoldSegments {
-    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let space = job.space(AxisSet::all(1), Traversal::RowMajor, None);
         let length = points(&space.inner);
         let total_steps = length + self.segments;
@@ -91,7 +91,7 @@ pub struct FoldSegmentRows {
 }
 
 impl FoldSegmentRows {
-    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let (outer, inner) = (job.axes[..1].into(), job.axes[1..].into());
         let space = Space { outer, inner, origins: job.origins.clone() };
         let (total_steps, width) = (points(&space.outer) + self.segments, points(&space.inner));

@@ -19,7 +19,7 @@ pub use tables::{Chirp, Circle, Table};
 use crate::ir::{Graph, OUTPUT, Op, Root, StateVariable, Type, Variable, Yield};
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::space::{Space, Traversal};
-use crate::plan::{AxisSet, Detour, Job, Plan, Target};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use radices::Pass;
 
 macro_rules! links {
@@ -78,12 +78,12 @@ impl Transform {
         if target.is_cpu() { lanes::longest(ty, target) } else { teams::longest(ty, target) }
     }
 
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let space = job.space(AxisSet::only(self.axis), Traversal::RowMajor, job.leader());
         let space = space.with_outer_axis();
         let chain = Chain::new(&job.graph, &space, self);
         let plan = if target.is_cpu() { lanes::plan } else { teams::plan };
-        plan(job.clone(), &chain, target).ok_or(Detour::Decline)
+        plan(job.clone(), &chain, target).ok_or(MultiPass::Decline)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::plan::key::{Template, named};
 use crate::plan::space::{Space, points};
 use crate::plan::staging::{Accesses, Growth, Launch, Staged, Staging};
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::{AxisSet, Detour, Grouping, Job, Plan, Target};
+use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
 use blocking::{Blocking, Core};
 
 /// A quicker fold, which gives the state's first field: [`LEFT`](crate::ir::LEFT)'s with one more point taken in. It starts
@@ -80,13 +80,13 @@ pub enum FoldWindows {
 }
 
 impl FoldWindows {
-    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, Detour> {
+    pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let axes = match self {
             Self::Long { within, .. } => AxisSet::only(within),
             Self::Picked { axes } => axes,
         };
         plan(&job, &slides::space(&job, axes, true), Some(self), None, target)
-            .unwrap_or(Err(Detour::Decline))
+            .unwrap_or(Err(MultiPass::Decline))
     }
 }
 
@@ -97,7 +97,7 @@ pub(super) fn try_reduce(
     axes: AxisSet,
     (commutative, chunk_len): (bool, Option<usize>),
     target: &Target,
-) -> Option<Result<Plan, Detour>> {
+) -> Option<Result<Plan, MultiPass>> {
     target.is_worth_staging(points(&job.axes)).then_some(())?;
     plan(job, &slides::space(job, axes, commutative), None, chunk_len, target)
 }
@@ -108,7 +108,7 @@ fn plan(
     request: Option<FoldWindows>,
     chunk_len: Option<usize>,
     target: &Target,
-) -> Option<Result<Plan, Detour>> {
+) -> Option<Result<Plan, MultiPass>> {
     let slides = slides::find(&job.graph, &space);
     let staging = Staging::new(&job.graph, space, &slides, |value| value.uses > 1.0)?;
     let blocking = Blocking::choose(job, space, (&staging, &slides), request, target)?;
@@ -148,7 +148,7 @@ fn plan(
     let groups = match streams_tiles {
         true => match stream(&mut staged, last, blocking.window_len, chunk_len, target) {
             Ok(groups) => groups,
-            Err(detour) => return Some(Err(detour)),
+            Err(multi_pass) => return Some(Err(multi_pass)),
         },
         false => staged.tiles(),
     };
@@ -171,14 +171,17 @@ fn stream(
     tile_len: usize,
     chunk_len: Option<usize>,
     target: &Target,
-) -> Result<usize, Detour> {
+) -> Result<usize, MultiPass> {
     let row_tiles = staged.tiles_along(axis);
     let share = staged.tiles().div_ceil(GROUPS_PER_UNIT * target.compute_units).min(LONGEST_CHAIN);
     let chunk_tiles = match chunk_len {
         Some(len) => len / tile_len,
         None if row_tiles <= 2 * share => row_tiles,
         None => {
-            return Err(Detour::Split { chunk_len: share * tile_len, grouping: Grouping::ByChunk });
+            return Err(MultiPass::Split {
+                chunk_len: share * tile_len,
+                grouping: Grouping::ByChunk,
+            });
         }
     };
     let chunks = row_tiles.div_ceil(chunk_tiles);
