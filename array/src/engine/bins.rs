@@ -135,7 +135,7 @@ unsafe fn fold_in_copies(
 }
 
 /// The value that `Add`, `Minimum` or `Maximum` leaves any other unchanged by.
-fn neutral(function: Function, ty: Type) -> Term {
+pub(crate) fn neutral(function: Function, ty: Type) -> Term {
     let sign = u64::from(ty.family() == Family::Signed) << (8 * ty.size() - 1);
     let (float, integer) = match function {
         Function::Minimum => (f64::INFINITY, !sign),

@@ -23,7 +23,7 @@ mod segments;
 mod tests;
 mod transform;
 
-pub(crate) use bins::{Sums, scatter_by};
+pub(crate) use bins::{Sums, neutral, scatter_by};
 pub(crate) use compact::count_chosen;
 pub(crate) use convolution::Convolution;
 pub(crate) use domain::Domain;

@@ -4,13 +4,18 @@ use super::evaluate::{Aliasing, apart_from, assign_with};
 use super::indices::{Placement, Resolved, Rule, check_range};
 use super::types::Operation;
 use super::views::complex_parts;
-use crate::engine::Sums;
+use crate::engine::{Aggregate, Sums};
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::runtime::check_not_recording;
 use crate::term::{Builder, Formula, Storage, Term, View};
-use crate::{Queue, Result, engine, scheduler};
+use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::{Family, Function, Type};
+use cluda_kernels::plan::AxisSet;
+
+/// The longest axis, and the fewest lines along it, for which a sum of one-hot terms beats atomic additions.
+const MOST_ONE_HOT: usize = 16;
+const FEWEST_ONE_HOT_LINES: usize = 1024;
 
 /// What a write does with an index that is below zero or past the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,6 +145,9 @@ impl<'a> Scatter<'a> {
     }
 
     fn add(self) -> Result<()> {
+        if self.suits_one_hot() {
+            return self.add_one_hot();
+        }
         let to = self.to;
         self.run(|builder| {
             let add_to = |to: &View, value| self.fold_into(builder, Function::Add, to, value);
@@ -153,6 +161,46 @@ impl<'a> Scatter<'a> {
                 _ => self.widened(builder, add_to),
             }
         })
+    }
+
+    /// Whether there are many lines along the axis, each with only a few elements to add to, so that on a GPU atomic
+    /// additions would collide.
+    fn suits_one_hot(&self) -> bool {
+        let (shape, along) = (self.to.shape(), AxisSet::only(self.axis));
+        let target = self.queue.device().target();
+        target.stages_rows()
+            && target.is_worth_staging(self.at.shape.iter().product())
+            && self.to.ty().family() != Family::Complex
+            && (1..=MOST_ONE_HOT).contains(&shape[self.axis])
+            && along.collapsed(&self.at.shape) == along.collapsed(shape)
+            && self.to.len() / shape[self.axis] >= FEWEST_ONE_HOT_LINES
+    }
+
+    /// Adds to each element the sum of the values whose index is its own. That is a product with the indices' one-hot
+    /// matrix, which needs no atomic operations.
+    fn add_one_hot(self) -> Result<()> {
+        let (axis, ty) = (self.axis, self.to.ty());
+        let wide = if ty.family() == Family::Half { Type::F32 } else { ty };
+        // The destination's axis comes before the indices', which is summed.
+        let widened = |term: Term| {
+            Formula::new(term, &self.at.shape, Some(self.queue.clone()))
+                .viewed(|layout| layout.with_new_axis(axis))
+        };
+        let mut places = vec![1; self.at.shape.len() + 1];
+        places[axis] = self.to.shape()[axis];
+        let index = self.at.index.clone().cast(Type::I32);
+        let index = match &self.at.in_range {
+            Some(in_range) => in_range.select(&index, &Term::scalar(-1)),
+            None => index,
+        };
+        let place = Formula::coordinate(&self.queue, &places, axis, Type::I32)?;
+        let is_own = widened(index)?.compare(Function::Eq, place)?;
+        let nothing = Formula::constant(engine::neutral(Function::Add, wide));
+        let terms = is_own.select(widened(self.values.clone().cast(wide))?, nothing)?;
+        let sums = Aggregate::Sum.over(terms, &Axes::from(axis + 1))?;
+        let to = self.to.with_layout(self.to.layout().with_new_axis(axis + 1)?);
+        let total = Formula::load(&to).cast(wide).with(Function::Add, sums)?;
+        assign_with(&to, total.cast(ty), Aliasing::Excluded)
     }
 
     /// Makes each element the `Minimum` or the `Maximum` of itself and its values.

@@ -11,6 +11,7 @@ cases! {
         any_order_of_short_axes_is_transposed,
         scans_fuse_with_the_reductions_and_scans_of_their_rows,
         a_long_softmax_is_folded_once,
+        sums_into_a_short_axis_agree_with_numpy,
     ],
     Device: [
         a_scan_as_an_expression_takes_views_updates_and_empty_input,
@@ -207,6 +208,39 @@ fn a_long_softmax_is_folded_once(device: &Device) -> Outcome {
             1e-6,
         );
         twins.close(x.logsumexp(axis), format!("logsumexp(x, {axis})"), 1e-6);
+        twins.check();
+    }
+    Ok(())
+}
+
+fn sums_into_a_short_axis_agree_with_numpy(device: &Device) -> Outcome {
+    // Up to 16 places are summed by one-hot terms on a GPU, and more by atomic additions.
+    for (shape, axis, places) in
+        [([3001, 20, 5], 1, 4), ([9, 7, 4801], 0, 16), ([50, 900, 7], 2, 17)]
+    {
+        let (_, x) = random_array(device, &shape, |rng| rng.i32(-99..100));
+        let (_, at) = random_array(device, &[shape[axis]], |rng| rng.i32(-1..=places as i32));
+        let mut sums_shape = shape;
+        sums_shape[axis] = places;
+        let (_, start) = random_array(device, &sums_shape, |rng| rng.i32(-99..100));
+        let numpy = NumPy::new().with("x", &x).with("at", &at).with("start", &start);
+        let mut twins = Twins::new(numpy.defining(&format!(
+            "def scattered(x, at):
+                sums, kept = moveaxis(start, {axis}, 0).astype(x.dtype), (at >= 0) & (at < {places})
+                add.at(sums, at[kept], moveaxis(x, {axis}, 0)[kept])
+                return moveaxis(sums, 0, {axis})"
+        )));
+        let mut sums = start.flip(1)?.eval()?;
+        sums.flip_mut(1)?.scatter_add_with(axis, &at, &x, OutOfRange::Skip)?;
+        twins.equal(sums.flip(1)?, "scattered(x, at)");
+        // NaN reaches only the place that it is sent to.
+        let mut sums = start.cast::<f32>().eval()?;
+        let floats = x.eq(0).if_else(f32::NAN, x.cast::<f32>());
+        sums.scatter_add_with(axis, &at, floats, OutOfRange::Wrap)?;
+        twins.equal(
+            &sums,
+            format!("scattered(where(x == 0, nan, x).astype(float32), at % {places})"),
+        );
         twins.check();
     }
     Ok(())

@@ -314,7 +314,7 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
         .filter(|name| name.ends_with(".cl"))
         .filter_map(|name| name.split('-').next())
         .collect();
-    let all = "bins bins_serial compact elementwise fold_rows merge_rows merge_serial merge_vectors nth_key product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows scan_serial scan_sweep scan_tiles segment_rows segments transform transpose";
+    let all = "bins bins_serial compact elementwise elementwise_staged fold_rows fold_staged_rows fold_windows merge_rows merge_serial merge_vectors nth_key pick_in_windows product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows reduce_staged roll_windows scan_serial scan_staged scan_sweep scan_tiles segment_rows segments transform transpose";
     assert_eq!(kinds, all.split(' ').collect());
     Ok(())
 }

@@ -22,7 +22,7 @@ cases! {
 
 const SLIDING: &str = "from numpy.lib.stride_tricks import sliding_window_view as windows";
 
-fn sliding<T: Element>(x: &Array<T>) -> Twins {
+fn sliding<T: cluda::Element>(x: &Array<T>) -> Twins {
     Twins::new(NumPy::new().with("x", x).defining(SLIDING))
 }
 
