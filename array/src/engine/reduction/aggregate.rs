@@ -114,7 +114,8 @@ impl Aggregate {
         self.finish_with(state, |less| Term::scalar(count.saturating_sub(less) as u64))
     }
 
-    /// The same, where `count_less` gives the number of elements less another, or zero.
+    /// Like [`finish`](Self::finish), where `count_less(n)` gives the number of elements less `n`, or zero if that is
+    /// negative.
     pub(crate) fn finish_with(self, state: &[Term], count_less: impl Fn(usize) -> Term) -> Term {
         let total = &state[state.len() - 1];
         let over = |count: Term| total.with(Div, &count.cast(total.ty()));

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 /// The most fields that the components have in all.
 const MOST_FIELDS: usize = 8;
-/// With less work in common, memory limits a reduction before arithmetic does.
+/// The fewest instructions that the components must share. With fewer, the reduction is bound by memory anyway.
 const FEWEST_SHARED_INSTRUCTIONS: usize = 24;
 
 /// A fold whose shape has one point along the components' axis.

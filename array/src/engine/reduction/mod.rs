@@ -1,17 +1,17 @@
 //! Reductions as deferred work.
 //!
-//! One runs alone on the `reduce` engine, or if it is over windows by [`rolling`]. Several along the same rows share a kernel of
-//! the `rows` engine as its [`stages`], and so does a [`scan`] of those rows. A short one can be [`unrolled`] into elementwise
-//! terms.
+//! A lone reduction runs on the `reduce` engine, or through [`rolling`] if it is over long windows. Several reductions
+//! and [scans](scan) of the same rows share a kernel of the `rows` engine, as its [`phases`]. A short reduction can be
+//! [`unrolled`] into elementwise terms.
 
 mod aggregate;
 mod components;
 mod norm;
 mod order_statistic;
+mod phases;
 mod rolling;
 mod rows;
 mod scan;
-mod stages;
 mod unrolled;
 mod variance;
 mod without_nan;
@@ -47,9 +47,10 @@ pub(crate) struct Reduction {
 
 /// How a reduction combines states, and what it makes of their total.
 pub(crate) enum Fold {
-    /// It has one result, of this type. Its terms are made only if it has to be scheduled, which spares most calls their cost.
+    /// A built-in reduction with one result, of this type. Its terms are made only when no cached schedule is found,
+    /// which spares most calls that cost.
     BuiltIn(Aggregate, Type),
-    /// The results are in terms of the fields of [`TOTAL`].
+    /// A reduction whose operator and results are given as terms. The results read the fields of [`TOTAL`].
     Written { operator: Operator, finish: Terms },
 }
 
@@ -188,7 +189,7 @@ impl Primitive for Reduction {
         consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        stages::try_fuse((&self.shape, self.axes), source, consumer, scheduler)
+        phases::try_fuse((&self.shape, self.axes), source, consumer, scheduler)
     }
 
     fn expansion(&self, state: &[Term], target: &Target) -> Expansion {

@@ -18,11 +18,11 @@ use cluda_kernels::plan::{AxisSet, Rates, Target};
 use smallvec::{SmallVec, smallvec};
 use std::slice::from_ref;
 
-/// The largest window. Each size is a kernel to compile, whose network grows faster than that.
+/// The largest window. Each size is a kernel to compile, and the network grows faster than the window.
 const MOST_POINTS: usize = 49;
 
-/// A value between two neighbours in the sorted order of its one input along some axes, which the result keeps with one point
-/// each. Both are NaN if any point is.
+/// A quantile along some axes: a value between two neighbours in the sorted order of the input. The result keeps those
+/// axes with one point each. Both neighbours are NaN if any point is.
 pub(crate) struct OrderStatistic {
     pub(crate) shape: Dims,
     pub(crate) axes: AxisSet,

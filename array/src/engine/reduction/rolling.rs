@@ -1,7 +1,8 @@
 //! Reductions over long windows that are one point apart, at a cost that does not depend on their size.
 //!
-//! Windows along several axes are folded along one after another. The engine rolls a window that fits in a tile. For a longer
-//! one, a first pass folds blocks of points, and windows of those totals give each block of results its middle.
+//! Windows along several axes are separable, so they are folded along one axis after another. The `window` engine rolls
+//! a window that fits in a tile. For a longer window, a first pass folds blocks of points. Rolling over those totals,
+//! recursively, gives each block of results the middle that its windows share.
 
 use crate::Result;
 use crate::engine::domain::Domain;
@@ -17,7 +18,7 @@ use cluda_kernels::engines::window::{
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
 use cluda_kernels::plan::AxisSet;
 
-/// A window along several axes that takes fewer instructions is quicker folded at once than in a pass for each.
+/// The most instructions for which a window along several axes is folded at once, rather than in a pass for each axis.
 const MOST_UNSEPARATED: usize = 128;
 
 /// Folds a state along the domain's axes, and runs effects that read each total as [`TOTAL`].
@@ -48,7 +49,8 @@ pub(super) fn fold(
     }
 }
 
-/// For each folded axis, the one that numbers its windows, if a point has the same state in all that hold it.
+/// Pairs each folded axis with the axis that numbers its windows. Gives `None` unless a point has the same state in
+/// every window that holds it.
 fn window_axes(Domain { shape, axes, .. }: Domain<'_>, state: &[Term]) -> Option<Vec<WindowAxes>> {
     // A user's C might notice how often it is called.
     in_order(state).all(|term| !matches!(term.kind(), Kind::Call(_))).then_some(())?;
@@ -92,7 +94,7 @@ impl Signal {
 }
 
 impl Rolling<'_> {
-    /// Folds the windows along all the other axes, and then those totals along these.
+    /// Folds the windows along all the other axes into a temporary, and then folds windows of that along `axes`.
     fn separately(
         &self,
         domain: Domain<'_>,
@@ -113,7 +115,7 @@ impl Rolling<'_> {
         )
     }
 
-    /// Rolls windows that are too long for a tile. It adds nothing, and says so, if they do not suit the engine.
+    /// Rolls windows that are too long for a tile. If they do not suit the engine, this adds nothing and gives `false`.
     fn try_in_blocks(
         &self,
         domain: Domain<'_>,
@@ -165,7 +167,8 @@ impl Rolling<'_> {
         Ok(is_launched)
     }
 
-    /// The fold of a signal along some axes, from a temporary for each field, and those.
+    /// Folds a signal along some axes into a temporary for each field. Gives the signal that loads those temporaries,
+    /// and the temporaries.
     fn totals(&self, signal: &Signal, axes: AxisSet) -> Result<(Signal, Vec<View>)> {
         let (builder, shape) = (self.scheduler.builder(), axes.collapsed(&signal.shape));
         let temporary = |field: &Term| builder.temporary(field.ty(), &shape);

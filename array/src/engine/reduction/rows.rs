@@ -2,40 +2,40 @@
 
 use crate::engine::domain::Domain;
 use crate::term::{Operator, Points, Term, Terms};
-use cluda_kernels::engines::rows::{FoldRows, STAGES};
+use cluda_kernels::engines::rows::{FoldRows, PHASES};
 use cluda_kernels::ir::OUTPUT;
 
-/// One fold or scan. Its state may read the totals of those before it, through their entries in [`STAGES`].
-pub(super) struct Stage {
+/// One fold or scan. Its state may read the totals of earlier phases, through their entries in [`PHASES`].
+pub(super) struct Phase {
     pub(super) state: Terms,
     pub(super) operator: Operator,
     /// Whether it is a scan, whose total is that up to each point.
     pub(super) scans: bool,
 }
 
-/// Folds the stages along the domain's axes, and runs some stores, once for each row or at every point. It does nothing, and says so, if the rows do not
-/// suit the engine.
+/// Adds a kernel that runs the phases along the domain's axes and then the stores, once for each row or at every point.
+/// If the rows do not suit the engine, this adds nothing and gives `false`.
 ///
 /// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what is read at their
 /// own points.
 pub(super) fn try_fold_rows(
     domain: Domain<'_>,
-    stages: &[Stage],
+    phases: &[Phase],
     stores: &[Term],
     points: &Points,
 ) -> bool {
-    assert!(stages.len() <= STAGES.len());
+    assert!(phases.len() <= PHASES.len());
     let mut roots = Vec::new();
-    for (stage, names) in stages.iter().zip(&STAGES) {
-        roots.push((&names.input, &stage.state[..]));
-        roots.push((&names.combine, &stage.operator.combined[..]));
+    for (phase, names) in phases.iter().zip(&PHASES) {
+        roots.push((&names.input, &phase.state[..]));
+        roots.push((&names.combine, &phase.operator.combined[..]));
     }
     roots.push((&OUTPUT, stores));
     let request = FoldRows {
         axes: domain.axes,
-        commutative: stages.iter().all(|stage| stage.operator.commutative && !stage.scans),
+        commutative: phases.iter().all(|phase| phase.operator.commutative && !phase.scans),
         once_a_row: *points == Points::OfResults,
-        scans: (0..).zip(stages).map(|(bit, stage)| u8::from(stage.scans) << bit).sum(),
+        scans: (0..).zip(phases).map(|(bit, phase)| u8::from(phase.scans) << bit).sum(),
     };
     // SAFETY: terms stay within their memory, and a row is folded before any of it is written. What is read of
     // another work-item's points is thrown away.

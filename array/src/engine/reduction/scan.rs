@@ -1,6 +1,6 @@
 //! Scans as deferred work, which fuse with the reductions and the other scans of their rows.
 
-use super::stages;
+use super::phases;
 use crate::Result;
 use crate::engine::domain::Domain;
 use crate::engine::scan::scan;
@@ -72,6 +72,6 @@ impl Primitive for Scan {
     ) -> Result<bool> {
         // Its results are at the points of its domain.
         let consumer = Consumer { points: Points::OfDomain, ..consumer.clone() };
-        stages::try_fuse((&self.shape, self.axes), source, &consumer, scheduler)
+        phases::try_fuse((&self.shape, self.axes), source, &consumer, scheduler)
     }
 }

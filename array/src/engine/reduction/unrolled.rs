@@ -1,4 +1,4 @@
-//! Writes a reduction of short rows out, as a tree of its operator over each of a row's points.
+//! Unrolls a reduction of short rows into elementwise terms: a tree of its operator over the points of a row.
 
 use super::Reduction;
 use crate::layout::Layout;
@@ -6,15 +6,16 @@ use crate::term::{Expansion, Kind, Term, Terms, in_order, rewrite, view_all};
 use crate::{Error, Result};
 use cluda_kernels::plan::{AxisSet, Target};
 
-/// The longest row that is written out. Each length is a kernel to compile.
+/// The longest row that is unrolled. Each length is a kernel to compile.
 const LONGEST: usize = 32;
-/// The engine reads rows of some multiple of this as whole vectors. Written out, their points would all fall in a few sets of
-/// a GPU's cache.
+/// The `reduce` engine reads rows of a multiple of this many bytes as whole vectors. Unrolled, the loads of such rows
+/// would all fall in a few sets of a GPU's cache.
 const ALIGNED_ROW_BYTES: usize = 64;
-/// The most operations that are written out for a reduction that could run alone.
+/// The most operations to unroll for a reduction that could have a kernel of its own.
 const MOST_NODES: usize = 360;
-/// Windows that overlap this much are staged. A CPU's cache serves a few loads of each element as quickly.
+/// A GPU stages windows if they read each element at least this often.
 const SHARED_OVERLAP: f64 = 1.9;
+/// The same on a CPU, whose cache serves a few loads of each element as quickly.
 const CPU_SHARED_OVERLAP: f64 = 16.0;
 
 pub(super) fn expansion(reduction: &Reduction, state: &[Term], target: &Target) -> Expansion {
@@ -34,7 +35,7 @@ pub(super) fn expansion(reduction: &Reduction, state: &[Term], target: &Target) 
     }
 }
 
-/// Whether it leaves room in a kernel for what follows, once it is written out.
+/// Whether the unrolled reduction leaves enough of a kernel's budget for an epilogue.
 fn is_small(reduction: &Reduction, state: &[Term]) -> bool {
     let operator = reduction.fold.operator(state);
     let varying = |terms| {
@@ -47,8 +48,8 @@ fn is_small(reduction: &Reduction, state: &[Term]) -> bool {
     reduction.row_len() * (varying(state) + 2 * loads + varying(&operator.combined)) <= MOST_NODES
 }
 
-/// Whether a staged tile is quicker. It is where results share their inputs, and on a GPU where a load written out would be of
-/// narrow elements, or would cut across the results' order.
+/// Whether a staged tile is quicker than unrolling. It is where results share their inputs. On a GPU it is also quicker
+/// where the unrolled loads would be of narrow elements, or would not coalesce.
 fn suits_staging(reduction: &Reduction, state: &[Term], target: &Target) -> bool {
     let Reduction { shape, axes, .. } = reduction;
     let layouts =
@@ -76,7 +77,8 @@ fn suits_staging(reduction: &Reduction, state: &[Term], target: &Target) -> bool
     target.stages_rows() && !is_gathered && loads.any(is_awkward)
 }
 
-/// Whether the engine is quicker, as it is at a simple operator along aligned rows. One of several fields takes rows twice as long.
+/// Whether the `reduce` engine is quicker than unrolling, as it is along aligned rows. A state of several fields needs
+/// rows twice as long for that.
 fn suits_engine(reduction: &Reduction, state: &[Term]) -> bool {
     let row_len = reduction.row_len();
     let is_aligned = |load: &Term| {

@@ -1,7 +1,8 @@
 //! Variances in one pass (Chan, Golub and LeVeque, 1979).
 //!
-//! A state is one of its values, their number, the distance from that value to their mean, and the sum of their
-//! squared distances from the mean. The mean is never rounded to its own magnitude, so a large one loses nothing.
+//! The state of some values has four fields: a *pivot*, which is one of the values; their number; the distance from the
+//! pivot to their mean; and the sum of their squared distances from the mean. The mean itself is never formed, so a
+//! large mean costs no digits.
 
 use crate::term::{Term, Terms};
 use cluda_kernels::ir::Function::{AbsSquared, Add, Mul, ShareOf, Sub};

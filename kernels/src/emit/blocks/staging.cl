@@ -5,7 +5,7 @@
 ${exact_mark()}
 typedef GROUP_MEM_ARG uchar* local_t;
 
-// A tile's first point. For each axis that tiles cut, it has its number along that, and whether it is the last.
+// A tile: its first point, and for each axis that tiles cut, its number along that axis and whether it is the last.
 typedef struct {
     place_t corner;
 % for cut in grid
@@ -18,9 +18,10 @@ typedef struct {
 typedef struct {
     place_t at;
     bool exists;
-    // If a loop takes blocks of points: those before the stop, and those from there on.
+    // For a loop that takes blocks of points: the points before the stop, and the points from the stop on.
     int done, left;
-    // If the work-item is to sweep along a loop, which `at` has not moved along: its first point, and the loop's length.
+    // For the loop that the work-item sweeps along: its first point, and the loop's length. `at` has not been moved
+    // along that loop.
     int first, length;
 } visit_t;
 

@@ -2,16 +2,20 @@
 typedef state0_t state_t;
 %   include "blocks/tiles.cl"
 %   include "blocks/status.cl"
-// Look-back by a fixed tree, so that floats come out with the same bits on every run and no tile waits on a long chain.
+// The carry of a scan whose rows span several tiles, in one launch. This is decoupled look-back (Merrill and Garland,
+// 2016) over a fixed tree instead of a chain, so floats come out with the same bits on every run, and a tile waits for
+// at most RADIX - 1 totals at each level.
 //
-// At level 0 a block is one tile of a row, and each higher level's blocks are RADIX of the level below. What precedes a
-// tile is, from the top level down, the earlier siblings of each block that it is in. A block's total is published by its
-// last tile, which needs only the levels below for that. Tiles are handed out by ticket, so all those are running.
+// At level 0 a block is one tile of a row, and a block of each higher level is RADIX blocks of the level below. A
+// tile's carry is the fold of the earlier siblings of every block that holds the tile. The last tile of a block
+// publishes the block's total, for which it needs only the lower levels. Tiles are numbered by an atomic ticket, so
+// every tile that is waited for is already running.
 
 #define RADIX_BITS ${radix_bits}
 #define RADIX (1 << RADIX_BITS)
 
-// The state of a row before the tile that has this number, given the row's total within it. The whole work-group calls this.
+// Gives the fold of a row's points before tile `number`. `total` is the fold of the row's points within that tile. The
+// whole work-group must call this.
 CLUDA_FUNCTION state_t find_carry(PARAMETERS, local_t memory, tile_t tile, index_t number, segment_t segment, state_t total) {
     const int rows = ${row_walk.visits};
     LOCAL_MEM_ARG state_t* const seen = (LOCAL_MEM_ARG state_t*)memory + segment.row;
@@ -20,11 +24,11 @@ CLUDA_FUNCTION state_t find_carry(PARAMETERS, local_t memory, tile_t tile, index
     bool has_carry = false, ends_block = !tile.is_last${cut_axis};
     ROLLED for (int level = 0; level < levels; level++) {
         const int bits = level * RADIX_BITS, earlier = chunk >> bits & (RADIX - 1);
-        if (ends_block && segment.count > 0 && segment.member == 0)
+        if (ends_block && segment.count > 0 && segment.rank == 0)
             publish(ARGUMENTS, (level * tiles + number) * rows + segment.row, TOTAL_TAG, has_carry ? combine0(ARGUMENTS, carry, total) : total);
         ends_block &= earlier == RADIX - 1;
 
-        ROLLED for (int back = segment.member; segment.count > 0 && back < earlier; back += segment.members) {
+        ROLLED for (int back = segment.rank; segment.count > 0 && back < earlier; back += segment.active) {
             const index_t last_chunk = (((chunk >> bits) - back) << bits) - 1;
             const index_t publisher = number - (chunk - last_chunk) * chunk_pitch;
             state_t state;
@@ -46,7 +50,7 @@ CLUDA_FUNCTION state_t find_carry(PARAMETERS, local_t memory, tile_t tile, index
 }
 
 % elif code.carry is defined
-// The state of everything before a chunk, which an earlier pass has worked out.
+// Loads the fold of everything before a chunk, which an earlier pass has stored.
 CLUDA_FUNCTION state0_t read_carry(PARAMETERS, item_t e, index_t chunk) {
     typedef state0_t state_t;
 ${code.carry}

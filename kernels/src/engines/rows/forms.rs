@@ -1,6 +1,6 @@
-//! The ways to lay rows over a GPU's work-group. There are few, because each is a kernel to compile.
+//! The ways in which `rows.cl` lays rows over a GPU's work-group. There are few, because each is a kernel to compile.
 //!
-//! A row takes the first form of its list that can hold it.
+//! The planner picks a list by the rows' layout, and then the first form in that list whose registers hold a whole row.
 
 use crate::plan::tuning::GROUP_SIZE;
 
@@ -16,7 +16,7 @@ pub(super) struct Form {
     pub(super) collects: bool,
 }
 
-/// This also reads those rows again that no form can hold.
+/// The form for long rows. It also serves rows that no form can hold, by reading them again for each phase.
 pub(super) const LONG: Form = Form {
     registers: 32,
     group_size: GROUP_SIZE,
@@ -27,14 +27,15 @@ pub(super) const LONG: Form = Form {
 const LONGER: Form = Form { registers: 64, ..LONG };
 const LONGEST: Form = Form { group_size: 2 * GROUP_SIZE, largest_team: 2 * GROUP_SIZE, ..LONGER };
 
-/// For rows that move as vectors.
+/// For rows that are loaded and stored as aligned vectors.
 pub(super) const VECTORS: &[Form] =
     &[Form { registers: 8, largest_team: 16, ..LONG }, LONG, LONGER, LONGEST];
 
-/// For rows that move as single elements. A small team would store those in slivers, so they are collected.
+/// For rows that are loaded and stored as single elements. A small team's stores would not coalesce, so the first two
+/// forms collect their results in local memory.
 ///
-/// Instructions limit these, and an empty register costs as many as a full one. A row of a power of two and one more
-/// would leave half of a power of two empty.
+/// These kernels are bound by instructions, and an unused register costs as many as a used one. The register counts are
+/// not powers of two, since a row of 2^n + 1 points would then leave half of them unused.
 pub(super) const SINGLES: &[Form] = &[
     Form { registers: 5, group_size: 128, largest_team: 4, batch: 4, collects: true },
     Form { registers: 24, group_size: 128, largest_team: 128, batch: 1, collects: true },

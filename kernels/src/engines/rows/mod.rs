@@ -1,6 +1,17 @@
-//! Several folds or scans of each row, of which each may use the totals of those before, and then an output.
+//! Fuses several reductions and scans of the same rows, and their epilogue, into one kernel, as softmax and layer norm
+//! need.
+//!
+//! The kernel goes over each row once for each *phase*, and once more for the output. A phase is one fold or scan, and
+//! may use the totals of the phases before it. A row never leaves its work-group, so the planner declines rows that are
+//! few and long.
 //!
 //! A row never leaves its work-group, so rows that are few and long are declined.
+//!
+//! | Template | Keeps a row in |
+//! | --- | --- |
+//! | `rows.cl` | The registers of a team of work-items |
+//! | `staged.cl` | Local memory, which suits any length and layout, and scans too |
+//! | `rows_serial.cl` | A CPU's cache |
 
 mod forms;
 pub(super) mod staged;
@@ -18,27 +29,28 @@ use std::ops::RangeInclusive;
 
 /// One fold or scan of a row.
 #[derive(Debug)]
-pub struct Stage {
+pub struct Phase {
     /// The state of one point.
     pub input: Root,
     /// The operator, on [`LEFT`](crate::ir::LEFT) and [`RIGHT`](crate::ir::RIGHT).
     pub combine: Root,
-    /// For later inputs and for the output: the fold of the whole row, or for a scan that up to the point.
+    /// The phase's result, for later phases and the output: the fold of the whole row, or for a scan the fold up to the
+    /// point.
     pub total: StateVariable,
 }
 
-macro_rules! stages {
+macro_rules! phases {
     ($($number:literal)*) => {
-        [$(Stage {
+        [$(Phase {
             input: Root { name: concat!("input", $number), yields: Yield::State },
             combine: Root { name: concat!("combine", $number), yields: Yield::State },
-            total: StateVariable { name: concat!("totals.stage", $number) },
+            total: StateVariable { name: concat!("totals.phase", $number) },
         }),*]
     };
 }
 
-/// The stages, in order. A graph has the first few.
-pub static STAGES: [Stage; 6] = stages!(0 1 2 3 4 5);
+/// The names of each phase's roots and total, in order. A graph uses as many as it has phases.
+pub static PHASES: [Phase; 6] = phases!(0 1 2 3 4 5);
 
 static ROWS: Template = Template {
     name: "fold_rows",
@@ -54,37 +66,40 @@ static ROWS_SERIAL: Template = Template {
 const MOST_IDLE_ROUNDS: usize = 4;
 /// The fewest rows that a work-group takes if they lie side by side in memory.
 const NARROWEST_STRIP: usize = 16;
-/// The most states that are folded one after another.
+/// The most states that are folded one after another, which bounds the rounding error of a float sum.
 const LONGEST_CHAIN: usize = 64;
-/// The most points that a work-item holds if the output repeats a stage's call on each `f64`. A compiler keeps the
-/// call's argument and intermediate values for the output, and more than these spill.
+/// The most points that a work-item holds if a phase and the output both call a function such as `exp` on each `f64`. A
+/// compiler keeps the call's argument and intermediate values for the output, and spills registers with more points
+/// than this.
 const MOST_F64_CALLS: usize = 16;
-/// The largest state that is worth exchanging.
+/// The largest state that work-items exchange. Larger ones are quicker in a kernel for each phase.
 const MOST_STATE_BYTES: usize = 64;
 /// The lanes of a CPU's fold along a row. What is left of the row is folded one by one.
 const CPU_LANES: usize = 32;
 /// The least and the most rows that a CPU folds side by side.
 const CPU_STRIP: RangeInclusive<usize> = 16..=256;
 
-/// The longest rows that a GPU holds for several stages at full speed: if they are contiguous, and if they lie side by side.
+/// The longest contiguous row that a GPU keeps on the chip between phases at full speed.
 const LONGEST_HELD: usize = 16_384;
+/// The same for rows that lie side by side in memory, as a matrix's columns do.
 const LONGEST_HELD_ACROSS: usize = 768;
 
-/// Whether a second stage finds a row of some length on the chip. A CPU's cache holds any that its arithmetic does not limit.
+/// Whether a row of this length is still on the chip for a second phase. On a CPU the answer is always yes: a row
+/// either fits in the cache, or takes longer to compute than to load again.
 pub fn stays_on_chip(row_len: usize, is_contiguous: bool, target: &Target) -> bool {
     target.is_cpu() || row_len <= if is_contiguous { LONGEST_HELD } else { LONGEST_HELD_ACROSS }
 }
 
-/// The request.
+/// The request: which axes make up a row, and what the phases are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FoldRows {
     /// The axes along a row, in row-major order.
     pub axes: AxisSet,
-    /// Whether every stage's operands may be swapped.
+    /// Whether every phase's operands may be swapped.
     pub commutative: bool,
     /// Whether the output runs once for each row, and not at every point.
     pub once_a_row: bool,
-    /// The stages that are scans, as a bit for each. Only the staged form has those.
+    /// A bit for each phase that is a scan. Only the staged form can run scans.
     pub scans: u8,
 }
 
@@ -123,8 +138,8 @@ impl FoldRows {
             false => self.draft_teams(&job.graph, &space, target, across),
         };
         let mut draft = draft.ok_or(MultiPass::Decline)?;
-        let stages = stages(&job.graph).count();
-        draft.constants.extend(named![stages, across, once_a_row = self.once_a_row]);
+        let phases = phases(&job.graph).count();
+        draft.constants.extend(named![phases, across, once_a_row = self.once_a_row]);
         Ok(draft.finish(job, &space, target))
     }
 
@@ -143,7 +158,8 @@ impl FoldRows {
             held.iter().map(|&stream| graph.streams[stream].ty.size().div_ceil(4)).sum();
         let most_items = if repeats_f64_call(graph) { MOST_F64_CALLS } else { usize::MAX };
 
-        // The same form within the device's and the compiler's limits, and the packets that a work-item holds.
+        // Narrows a form to the device's and the compiler's limits, and also gives the packets that a work-item then
+        // holds.
         let fit = |form: Form| {
             let group_size = target.group_size(form.group_size, state_bytes(graph));
             let copies = 2 * copies_of(graph);
@@ -212,7 +228,7 @@ impl FoldRows {
         let (axis, lanes, groups, steps);
         if across {
             axis = space.outer.len() - 1;
-            // A GPU that runs this shape has little room for states.
+            // A GPU that is forced into the `cpu` shape has few registers for the lanes' states.
             lanes = if target.unrolls { *CPU_STRIP.start() } else { *CPU_STRIP.end() };
             let columns = space.axis(axis).extent as usize;
             let strip_width =
@@ -222,7 +238,7 @@ impl FoldRows {
             (groups, steps) = (rows / columns * strips, length);
         } else {
             axis = space.rank() - 1;
-            // Lanes take a row's points in turn, which only some operators allow.
+            // Lanes take a row's points in turn, which reorders the operands, so the operator must be commutative.
             let most = if self.commutative { CPU_LANES } else { 1 };
             let may_end_early = space.inner.len() == 1;
             lanes =
@@ -245,25 +261,25 @@ impl FoldRows {
     }
 }
 
-fn stages(graph: &Graph) -> impl Iterator<Item = &'static Stage> {
-    STAGES.iter().take_while(|stage| !graph.root(&stage.input).is_empty())
+fn phases(graph: &Graph) -> impl Iterator<Item = &'static Phase> {
+    PHASES.iter().take_while(|phase| !graph.root(&phase.input).is_empty())
 }
 
-/// The input of each stage. A reduction's or a scan's graph has one.
-fn stage_inputs(graph: &Graph) -> impl Iterator<Item = &'static Root> {
+/// The input root of each phase. The graph of a plain reduction or scan has a single, unnumbered one.
+fn phase_inputs(graph: &Graph) -> impl Iterator<Item = &'static Root> {
     let single = Some(&INPUT).filter(|input| !graph.root(input).is_empty());
-    stages(graph).map(|stage| &stage.input).chain(single)
+    phases(graph).map(|phase| &phase.input).chain(single)
 }
 
-/// The streams in memory that some stage reads.
+/// The streams in memory that some phase reads.
 fn held_streams(graph: &Graph) -> Vec<usize> {
     let inputs: Vec<_> =
-        stages(graph).flat_map(|stage| graph.root(&stage.input)).copied().collect();
+        phases(graph).flat_map(|phase| graph.root(&phase.input)).copied().collect();
     let loaded = graph.streams_loaded_by(&inputs);
     loaded.filter(|&stream| graph.streams[stream].role == Role::Read).collect()
 }
 
-/// Whether a stage and the output call the same function, such as `exp`, on an `f64` that differs from point to point.
+/// Whether a phase and the output call the same function, such as `exp`, on an `f64` that differs from point to point.
 fn repeats_f64_call(graph: &Graph) -> bool {
     let calls = |root| {
         graph.nodes_of(root).filter(|node| {
@@ -272,8 +288,8 @@ fn repeats_f64_call(graph: &Graph) -> bool {
                 && graph.streams_loaded_by(&node.args).next().is_some()
         })
     };
-    let mut in_stages = stages(graph).flat_map(|stage| calls(&stage.input));
-    in_stages.any(|call| calls(&OUTPUT).any(|again| again.op == call.op))
+    let mut in_phases = phases(graph).flat_map(|phase| calls(&phase.input));
+    in_phases.any(|call| calls(&OUTPUT).any(|again| again.op == call.op))
 }
 
 fn written_bytes(graph: &Graph) -> usize {
@@ -316,7 +332,7 @@ mod tests {
 
     fn plan(shape: KernelShape, axis: usize, rows: i64, columns: i64) -> Result<Plan, MultiPass> {
         let mut job = job(&[(rows, [columns; 2]), (columns, [1; 2])]);
-        job.graph.roots[0].0 = &STAGES[0].input;
+        job.graph.roots[0].0 = &PHASES[0].input;
         FoldRows { axes: AxisSet::only(axis), commutative: true, once_a_row: false, scans: 0 }
             .plan(job, &target(shape))
     }

@@ -1,5 +1,5 @@
 % from "blocks/lanes.cl" import lanes
-// Several folds of each row, and then an output, by one work-item. The cache keeps the row between stages.
+// Several folds of each row, and then an output, by one work-item. The cache keeps the row between phases.
 // It works on PACKET lanes at once, which lie along a row, or else across a strip of neighbouring rows.
 
 // The points of a row in each step.
@@ -7,42 +7,42 @@
 // Steps are folded in blocks, so that no chain of additions is long.
 #define BLOCK ${block}
 
-% for stage in range(stages)
-${lanes("lanes" ~ stage, "state" ~ stage ~ "_t", types["input" ~ stage], "PACKET")}
+% for phase in range(phases)
+${lanes("lanes" ~ phase, "state" ~ phase ~ "_t", types["input" ~ phase], "PACKET")}
 % endfor
 // Each lane's fold. Lanes along a row leave its total in the first.
 typedef struct {
-% for stage in range(stages)
-    lanes${stage}_t stage${stage};
+% for phase in range(phases)
+    lanes${phase}_t phase${phase};
 % endfor
 } folds_t;
 
 // The totals of a lane's row.
 CLUDA_FUNCTION totals_t totals_of(const folds_t* folds, int j) {
     totals_t totals;
-% for stage in range(stages)
-    totals.stage${stage} = get_lanes${stage}(&folds->stage${stage}, ${"j" if across else 0});
+% for phase in range(phases)
+    totals.phase${phase} = get_lanes${phase}(&folds->phase${phase}, ${"j" if across else 0});
 % endfor
     return totals;
 }
 
-% for stage in range(stages)
-%   set state_t, get, set, combine = "state" ~ stage ~ "_t", "get_lanes" ~ stage, "set_lanes" ~ stage, "combine" ~ stage
-CLUDA_FUNCTION ${state_t} lane_state${stage}(PARAMETERS, const folds_t* folds, place_t at, int j) {
-    return read_state${stage}(ARGUMENTS, load_item(ARGUMENTS, along_packet(ARGUMENTS, at, j)), totals_of(folds, j));
+% for phase in range(phases)
+%   set state_t, get, set, combine = "state" ~ phase ~ "_t", "get_lanes" ~ phase, "set_lanes" ~ phase, "combine" ~ phase
+CLUDA_FUNCTION ${state_t} lane_state${phase}(PARAMETERS, const folds_t* folds, place_t at, int j) {
+    return read_state${phase}(ARGUMENTS, load_item(ARGUMENTS, along_packet(ARGUMENTS, at, j)), totals_of(folds, j));
 }
 
-CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, folds_t* folds, place_t start, int width) {
+CLUDA_FUNCTION void fold_phase${phase}(PARAMETERS, folds_t* folds, place_t start, int width) {
     const index_t steps = length / STEP;
-    lanes${stage}_t block;
-    lanes${stage}_t* const all = &folds->stage${stage};
+    lanes${phase}_t block;
+    lanes${phase}_t* const all = &folds->phase${phase};
     for (index_t first = 0; first < steps; first += BLOCK) {
         place_t at = along_inner(ARGUMENTS, start, first * STEP);
-        for (int j = 0; j < width; j++) ${set}(&block, j, lane_state${stage}(ARGUMENTS, folds, at, j));
+        for (int j = 0; j < width; j++) ${set}(&block, j, lane_state${phase}(ARGUMENTS, folds, at, j));
         for (index_t next = first + 1; next < least(first + BLOCK, steps); next++) {
             at = along_inner(ARGUMENTS, start, next * STEP);
             for (int j = 0; j < width; j++)
-                ${set}(&block, j, ${combine}(ARGUMENTS, ${get}(&block, j), lane_state${stage}(ARGUMENTS, folds, at, j)));
+                ${set}(&block, j, ${combine}(ARGUMENTS, ${get}(&block, j), lane_state${phase}(ARGUMENTS, folds, at, j)));
         }
         for (int j = 0; first > 0 && j < width; j++)
             ${set}(&block, j, ${combine}(ARGUMENTS, ${get}(all, j), ${get}(&block, j)));
@@ -53,7 +53,7 @@ CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, folds_t* folds, place_t start
         for (int j = 0; j < apart; j++) ${set}(all, j, ${combine}(ARGUMENTS, ${get}(all, j), ${get}(all, j + apart)));
     }
     ROLLED for (index_t i = steps * STEP; i < length; i++) {
-        const ${state_t} item = lane_state${stage}(ARGUMENTS, folds, along_inner(ARGUMENTS, start, i), 0);
+        const ${state_t} item = lane_state${phase}(ARGUMENTS, folds, along_inner(ARGUMENTS, start, i), 0);
         ${set}(all, 0, i ? ${combine}(ARGUMENTS, ${get}(all, 0), item) : item);
     }
 %   endif
@@ -73,8 +73,8 @@ CLUDA_FUNCTION void fold_stage${stage}(PARAMETERS, folds_t* folds, place_t start
         const int width = PACKET;
 % endif
         folds_t folds = {0};
-% for stage in range(stages)
-        fold_stage${stage}(ARGUMENTS, &folds, start, width);
+% for phase in range(phases)
+        fold_phase${phase}(ARGUMENTS, &folds, start, width);
 % endfor
 
         const index_t outputs = ${1 if once_a_row else "length"};

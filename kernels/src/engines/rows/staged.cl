@@ -1,18 +1,20 @@
 % from "blocks/local_memory.cl" import local_memory
+// The kernel of the staged form: fetch a tile into local memory, run the phases of its rows there, and store the results.
+
 CLUDA_FUNCTION void run_segment(PARAMETERS, local_t memory, tile_t tile, index_t number, segment_t segment) {
     progress_t progress = {0};
 % if is_single and cut_axis is defined
     progress.totals.chunk = tile.number${cut_axis};
 % endif
-% for stage in range(stages) if has_teams or stage not in scans
-%   set total = "progress.totals.stage" ~ stage
-    if (segment.count > 0) ${total} = fold_segment${stage}(ARGUMENTS, memory, segment, progress);
+% for phase in range(phases) if has_teams or phase not in scans
+%   set total = "progress.totals.phase" ~ phase
+    if (segment.count > 0) ${total} = fold_segment${phase}(ARGUMENTS, memory, segment, progress);
 %   if has_teams
-    ${total} = scan_team${stage}(ARGUMENTS, memory, segment, ${total}, &progress.prefixes.stage${stage});
+    ${total} = scan_team${phase}(ARGUMENTS, memory, segment, ${total}, &progress.prefixes.phase${phase});
 %   endif
 % endfor
 % if looks_back
-    const state0_t carry = find_carry(ARGUMENTS, memory, tile, number, segment, progress.totals.stage0);
+    const state0_t carry = find_carry(ARGUMENTS, memory, tile, number, segment, progress.totals.phase0);
 % endif
     if (segment.count <= 0) return;
 % if looks_back or code.carry is defined
@@ -20,14 +22,14 @@ CLUDA_FUNCTION void run_segment(PARAMETERS, local_t memory, tile_t tile, index_t
 %   if not looks_back
         const state0_t carry = read_carry(ARGUMENTS, load_staged(ARGUMENTS, memory, segment.start), progress.totals.chunk);
 %   endif
-        progress.prefixes.stage0 = segment.has_prefix ? combine0(ARGUMENTS, carry, progress.prefixes.stage0) : carry;
+        progress.prefixes.phase0 = segment.has_prefix ? combine0(ARGUMENTS, carry, progress.prefixes.phase0) : carry;
         segment.has_prefix = true;
     }
 % endif
     write_segment(ARGUMENTS, memory, segment, progress);
 }
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[[1024 // group_size if is_light else 512 // group_size, 1] | max, 6] | min}) void ${kernel}(KERNEL_PARAMETERS) {
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${groups_per_unit}) void ${kernel}(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
 % if looks_back

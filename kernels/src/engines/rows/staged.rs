@@ -1,8 +1,10 @@
-//! Rows in a [staged](crate::plan::staging) tile, which suits any length and any layout on a GPU.
+//! The *staged form*: a GPU's work-group copies a [tile](crate::plan::staging) to local memory, and runs along the
+//! tile's rows there. Global accesses then coalesce for any row length and any layout.
 //!
-//! It is a form of four engines. Elementwise work has no stage, a reduction or a scan one, and this engine several.
+//! Four engines use this form. Elementwise work has no phase, a reduction or a scan has one, and the `rows` engine has
+//! several.
 
-use super::stage_inputs;
+use super::phase_inputs;
 use crate::ir::{Graph, struct_bytes};
 use crate::plan::draft::Index::Magic;
 use crate::plan::key::{Constant, Template, named};
@@ -20,44 +22,50 @@ pub(in crate::engines) const TEXT: &str = concat!(
     include_str!("staged.cl")
 );
 
-/// A tile leaves one part in so many of its room for padding.
+/// A tile leaves 1/8 of its local memory for the padding that avoids bank conflicts.
 const PADDING_SHARE: usize = 8;
-/// A shorter segment would not repay what a team takes to join its members' states.
+/// The fewest points for a work-item. With fewer, combining the team's states would cost more than the team saves.
 const SHORTEST_SEGMENT: usize = 8;
-/// So many lengths of segment are tried, since each meets the banks of local memory differently.
+/// How many segment lengths are tried. Each has different bank conflicts.
 const SEGMENT_CHOICES: usize = 4;
-/// A work-item holds a row this short in its registers. Each such length is a kernel to compile.
+/// The longest row whose loop is fully unrolled, so that the row stays in registers. Each such length is a kernel to
+/// compile.
 const LONGEST_FIXED: usize = 16;
-/// A tile has all of an axis this short if a gather moves along it, so that the cache serves the elements that it repeats.
+/// The longest gathered axis that a tile takes whole, so that the cache serves the elements that the gather repeats.
 const LONGEST_GATHERED: usize = 16;
-/// A GPU's cache still has an element after about so many other points.
+/// About how many other points a GPU can process before an element leaves its cache.
 const CACHED_POINTS: usize = 1 << 21;
-/// A walk over a tile's rows can number this many.
+/// The most rows that a walk over a tile can number.
 const MOST_ROWS: usize = u16::MAX as usize;
-/// The largest state that is worth exchanging.
+/// The largest state that work-items exchange.
 const MOST_STATE_BYTES: usize = 64;
-/// With states this small, twice the work-items can have their registers.
+/// The largest state with which a compute unit has registers for 1024 work-items, rather than 512.
 const LIGHT_STATE_BYTES: usize = 16;
-/// A block of look-back's tree has two to this power of the level below.
+/// The most work-groups that a compute unit has local memory for.
+const MOST_GROUPS_PER_UNIT: usize = 6;
+/// Each block of look-back's tree has `1 << RADIX_BITS` blocks of the level below.
 const RADIX_BITS: usize = 4;
-/// The most that the states of a tile's rows take if it looks back, and the traffic that each byte of those costs.
-const MOST_WATCHED_BYTES: usize = 256;
-const WATCHED_BYTE_COST: usize = 8;
-/// The same for the states that chunks leave in memory. The pass over those is too short to fill the device.
+/// The most bytes of state that a tile publishes for look-back, over all its rows.
+const MOST_PUBLISHED_BYTES: usize = 256;
+/// What each published byte costs, in bytes of ordinary traffic.
+const PUBLISHED_BYTE_COST: usize = 8;
+/// What each byte of state costs that a chunk leaves for a second pass. That pass is too short to fill the device.
 const CHUNK_BYTE_COST: usize = 16;
-/// How much less traffic it takes for a larger tile, or one that cuts its rows, to be the better.
+/// The factor on the traffic of a tile that takes more local memory than usual, since fewer such tiles share a compute
+/// unit.
 const LARGE_TILE_COST: f64 = 1.15;
+/// The factor on the traffic of a tile that cuts its rows.
 const CUT_COST: f64 = 1.1;
-/// A scan whose carries come from an earlier pass reads its input twice.
+/// The same factor for a scan whose carries come from an earlier pass, and which therefore reads its input twice.
 const TWO_PASS_COST: f64 = 1.6;
-/// With more traffic than this, several stages are quicker in a kernel each.
+/// The largest [`Tile::overhead`] at which fused phases beat a kernel for each phase.
 const MOST_OVERHEAD: f64 = 1.9;
 
 /// What a kernel does with the rows of a space, which lie along its inner axes.
 pub(in crate::engines) struct StagedRows<'a> {
     pub(in crate::engines) template: &'static Template,
     pub(in crate::engines) space: &'a Space,
-    /// The stages that are scans, as a bit for each. The rest are folds.
+    /// A bit for each phase that is a scan. The other phases are folds.
     pub(in crate::engines) scans: u8,
     /// Whether the output runs once for each row or chunk, and not at every point.
     pub(in crate::engines) once_a_row: bool,
@@ -66,27 +74,31 @@ pub(in crate::engines) struct StagedRows<'a> {
     pub(in crate::engines) rival: Rival,
 }
 
-/// What the staged form has to beat. That counts as poor if it would read an operand in a bad order.
+/// How well the engine's unstaged forms suit a job. The staged form is used only where they do badly.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(in crate::engines) enum Rival {
     /// The engine has no other form for the job, however small that is.
     None,
-    /// It would move single elements, or leave most of a work-group idle.
+    /// The other forms would move single elements, leave most of a work-group idle, or read an operand against its
+    /// order.
     Poor,
-    /// The same, but it is better at rows that a tile would have to cut.
+    /// Like `Poor`, except that the other forms are quicker for rows that a tile would have to cut.
     Fair,
+    /// The other forms run at the speed of memory.
     Good,
 }
 
 /// Whether tiles may cut rows into chunks.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::engines) enum Cutting {
+    /// A tile holds whole rows.
     Never,
-    /// There are no stages, so any axis can serve as the rows.
+    /// There are no phases, so any axis can serve as the rows.
     Anywhere,
-    /// If that is quicker. A scan then looks back where it can, and otherwise the plan is a [`MultiPass::Split`].
+    /// Tiles cut rows where that is quicker. A scan then looks back if the device allows it, and otherwise the plan is
+    /// a [`MultiPass::Split`].
     IfQuicker,
-    /// Into chunks of this many points, as a split has asked.
+    /// Tiles cut rows into chunks of this many points, as the passes of a split require.
     Into(usize),
 }
 
@@ -98,7 +110,7 @@ struct Choice {
     scratch_bytes: usize,
 }
 
-/// How a tile's rows are shared out.
+/// How a tile's rows are shared among teams of work-items.
 struct Teams {
     /// The axes along a row and across the rows, each from the fastest.
     along: Vec<usize>,
@@ -106,8 +118,8 @@ struct Teams {
     rows: usize,
     row_len: usize,
     segment_len: usize,
-    /// Whether a team's members are neighbouring work-items, as suits rows that are contiguous in memory.
-    are_neighbours: bool,
+    /// Whether a team's ranks are neighbouring work-items, as suits rows that are contiguous in memory.
+    is_contiguous: bool,
 }
 
 impl StagedRows<'_> {
@@ -151,10 +163,10 @@ impl StagedRows<'_> {
         self.launch(job, &staging, &choice, is_cut, target).map(Ok)
     }
 
-    /// Whether the engine's other forms would cut across an operand's order, or come back to what a gather has read only once
-    /// the cache has lost that.
+    /// Whether the engine's other forms would read an operand against its order in memory, or would return to a
+    /// gathered element only after the cache has lost it.
     fn defeats_rival(&self, staging: &Staging<'_>, job: &Job) -> bool {
-        // The axes from the fastest on, as they deal them out.
+        // The order in which those forms deal the axes out to work-items, from the fastest.
         let mut order = Vec::from_iter((0..self.space.rank()).rev());
         if self.cutting != Cutting::Anywhere && self.space.runs_across(job.leader()) {
             order.rotate_left(self.space.inner.len());
@@ -171,23 +183,25 @@ impl StagedRows<'_> {
         self.cutting == Cutting::IfQuicker && self.scans != 0 && target.groups_can_wait()
     }
 
-    /// The best of a tile of whole rows, a larger one, and one that cuts them.
+    /// Chooses the tile with the least traffic among: whole rows, whole rows in more local memory, and cut rows.
     fn choose(&self, staging: &Staging<'_>, graph: &Graph, target: &Target) -> Option<Choice> {
         let (whole, first_inner) = (staging.extents(), self.space.outer.len());
         let state_bytes = state_bytes(graph);
 
-        // `chunk` is how long the tile is along the slowest axis of the rows, unless it is free to grow there.
+        // `chunk` fixes the tile's length along the slowest axis of the rows. With `None`, the tile may grow along that
+        // axis.
         let attempt = |group_size: usize, local_bytes: usize, chunk: Option<usize>| {
             let looks_back = chunk.is_none() && self.may_look_back(target);
-            let watched_bytes = if looks_back { MOST_WATCHED_BYTES << RADIX_BITS } else { 0 };
+            let published_bytes = if looks_back { MOST_PUBLISHED_BYTES << RADIX_BITS } else { 0 };
             let group_size = group_size.min(target.max_group_size);
-            let scratch_bytes = (group_size * state_bytes).max(watched_bytes).next_multiple_of(16);
+            let scratch_bytes =
+                (group_size * state_bytes).max(published_bytes).next_multiple_of(16);
             let surcharge = |tile: &[usize]| {
                 let rows: usize = tile[..first_inner].iter().product();
                 let bytes = rows * state_bytes;
                 match chunk {
-                    None if looks_back => (bytes <= MOST_WATCHED_BYTES && rows <= group_size)
-                        .then_some((WATCHED_BYTE_COST * rows * state_bytes.max(4)) as f64),
+                    None if looks_back => (bytes <= MOST_PUBLISHED_BYTES && rows <= group_size)
+                        .then_some((PUBLISHED_BYTE_COST * rows * state_bytes.max(4)) as f64),
                     None => (rows <= MOST_ROWS).then_some((CHUNK_BYTE_COST * bytes) as f64),
                     Some(_) => (rows <= MOST_ROWS).then_some(0.0),
                 }
@@ -202,11 +216,11 @@ impl StagedRows<'_> {
             }
             let grows = |axis| axis < first_inner || (axis == first_inner && chunk.is_none());
             let grains = (0..whole.len()).map(|axis| grows(axis).then_some(1)).collect();
-            let room = local_bytes.checked_sub(scratch_bytes)?;
+            let operand_bytes = local_bytes.checked_sub(scratch_bytes)?;
             let growth = Growth {
                 start,
                 grains,
-                room: room - room / PADDING_SHARE,
+                local_bytes: operand_bytes - operand_bytes / PADDING_SHARE,
                 fewest_points: group_size * SHORTEST_SEGMENT,
                 surcharge: &surcharge,
             };
@@ -214,7 +228,7 @@ impl StagedRows<'_> {
             Some(Choice { tile, group_size, local_bytes, scratch_bytes })
         };
         let usual = |chunk| attempt(GROUP_SIZE, target.staging_bytes(), chunk);
-        // Two of the largest work-groups share a compute unit, and there are enough for all.
+        // A large tile leaves only two work-groups on a compute unit, so there must be enough tiles to fill the device.
         let large = |chunk| {
             let has_enough = |own: &Choice| {
                 let tiles =
@@ -258,14 +272,14 @@ impl StagedRows<'_> {
         let (rows, row_len) = (len(&across), len(&along));
         let team_size = (group_size / rows).min(row_len / SHORTEST_SEGMENT).max(1);
         let shortest = row_len.div_ceil(team_size);
-        let are_neighbours = along.contains(&order[0]);
+        let is_contiguous = along.contains(&order[0]);
         let teams = |segment_len| Teams {
             along: along.clone(),
             across: across.clone(),
             rows,
             row_len,
             segment_len,
-            are_neighbours,
+            is_contiguous,
         };
         (shortest..=row_len).take(SEGMENT_CHOICES).map(teams).collect()
     }
@@ -280,9 +294,9 @@ impl StagedRows<'_> {
     ) -> Option<Plan> {
         let &Choice { group_size, local_bytes, scratch_bytes, .. } = choice;
         let (tile, order) = (&choice.tile.extents, staging.memory_order());
-        let stages = stage_inputs(&job.graph).count();
+        let phases = phase_inputs(&job.graph).count();
         let with_buffers = |teams: Teams| {
-            let reads = (stages + usize::from(!self.once_a_row)) as f64;
+            let reads = (phases + usize::from(!self.once_a_row)) as f64;
             let accesses = Accesses { lanes: teams.lanes(tile), reads };
             (staging.buffers(tile, local_bytes - scratch_bytes, &accesses, target), teams)
         };
@@ -291,12 +305,13 @@ impl StagedRows<'_> {
 
         let mut staged = staging.stage(job, tile, (&buffers, scratch_bytes), &order, group_size);
         teams.describe(&mut staged, tile, looks_back, copies_of(&job.graph));
-        let scans = (0..stages).filter(|stage| self.scans >> stage & 1 == 1).collect();
+        let resident_items = if state_bytes(&job.graph) <= LIGHT_STATE_BYTES { 1024 } else { 512 };
+        let scans = (0..phases).filter(|phase| self.scans >> phase & 1 == 1).collect();
         staged.constants.extend(named![
-            stages,
+            phases,
             scans = Constant::Numbers(scans),
             once_a_row = self.once_a_row,
-            is_light = state_bytes(&job.graph) <= LIGHT_STATE_BYTES,
+            groups_per_unit = (resident_items / group_size).clamp(1, MOST_GROUPS_PER_UNIT),
             looks_back,
         ]);
         let status_tiles = looks_back.then(|| look_back(&mut staged, &teams, &job.graph));
@@ -324,13 +339,12 @@ impl Teams {
     /// Where in a tile each lane of the first subgroup starts.
     fn lanes(&self, tile: &[usize]) -> Vec<Vec<usize>> {
         let start = |id: usize| {
-            let (row, member) = match self.are_neighbours {
+            let (row, rank) = match self.is_contiguous {
                 true => (id / self.size(), id % self.size()),
                 false => (id % self.rows, id / self.rows),
             };
             let mut point = vec![0; tile.len()];
-            for (axes, mut index) in [(&self.across, row), (&self.along, member * self.segment_len)]
-            {
+            for (axes, mut index) in [(&self.across, row), (&self.along, rank * self.segment_len)] {
                 for &axis in axes {
                     (point[axis], index) = (index % tile[axis], index / tile[axis]);
                 }
@@ -352,7 +366,7 @@ impl Teams {
         staged.constants.extend(named![
             row_walk,
             has_teams,
-            are_members_neighbours = has_teams && self.are_neighbours,
+            is_team_contiguous = has_teams && self.is_contiguous,
             fixed_length = if is_fixed { self.row_len } else { 0 },
         ]);
         if let [row_axis] = self.along[..] {
@@ -367,13 +381,13 @@ impl Teams {
             segment_length = self.segment_len,
             team_size = self.size(),
             last_team_size = last_row_length.div_ceil(self.segment_len),
-            task_magic = Magic(if self.are_neighbours { self.size() } else { self.rows }),
+            task_magic = Magic(if self.is_contiguous { self.size() } else { self.rows }),
         ]);
     }
 }
 
-/// Adds the constants and the indices of `carries.cl`, and gives the status slots that it takes. It has a state for each row of
-/// each tile at each level, which it packs closer than those.
+/// Adds the constants and the indices of `carries.cl`, and gives the number of status slots to reserve. Look-back
+/// stores a state for each row of each tile at each level, packed more closely than whole slots.
 fn look_back(staged: &mut Staged, teams: &Teams, graph: &Graph) -> usize {
     const SLOT_WORDS: usize = 4;
     let levels = (staged.tiles_along(teams.slowest()) - 1).ilog2() as usize / RADIX_BITS + 1;
@@ -388,7 +402,7 @@ fn is_gathered(staging: &Staging<'_>, axis: usize) -> bool {
     staging.extents()[axis] <= LONGEST_GATHERED && staging.gathers_along(axis)
 }
 
-/// An upper bound on the size of any stage's state.
+/// An upper bound on the size of any phase's state.
 pub(super) fn state_bytes(graph: &Graph) -> usize {
-    stage_inputs(graph).map(|input| struct_bytes(graph.types(input))).max().unwrap_or(0)
+    phase_inputs(graph).map(|input| struct_bytes(graph.types(input))).max().unwrap_or(0)
 }

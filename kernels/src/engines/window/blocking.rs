@@ -1,4 +1,5 @@
-//! Chooses a kernel's core, and the block of results that a work-item computes.
+//! Register blocking: chooses the core that folds the windows, and the *block* of neighbouring results that one
+//! work-item computes. The results of a block share their loads.
 
 use super::{FAR, FoldWindows, PICK, QUICK_STEP};
 use crate::ir::{COMBINE, Graph, INPUT, OUTPUT, Type};
@@ -9,39 +10,43 @@ use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::GROUP_SIZE;
 use crate::plan::{Job, Target};
 
-/// The longest window that is rolled within a tile. Each block folds its middle again, so a longer one is better off as
-/// [`FoldWindows::Long`].
+/// The longest window that is rolled within one tile. Each block folds the middle of its windows afresh, so a longer
+/// window is quicker as [`FoldWindows::Long`].
 pub const LONGEST_WINDOW: usize = 128;
 /// The most points that the direct core folds one after another.
 const MOST_TAPS: usize = 512;
-/// The blocks of a GPU. Their lengths are odd, so that neighbouring work-items start in different banks.
+/// The block lengths that a GPU uses. They are odd, so that neighbouring work-items start in different banks.
 const BLOCKS: [usize; 4] = [15, 7, 3, 1];
-/// A CPU's block fills its vector registers, along an axis that has at least the second.
+/// The block length that fills a CPU's vector registers.
 const CPU_BLOCK: usize = 64;
+/// The shortest axis along which a CPU's block lies.
 const SHORTEST_IN_LANES: usize = 16;
-/// The registers for a block's states.
+/// The registers for a block's states in the direct core.
 const DIRECT_WORDS: usize = 32;
+/// The same in the rolling core.
 const ROLLING_WORDS: usize = 64;
-/// The most instructions that are written out for a block.
+/// The most instructions that are unrolled for a block.
 const BLOCK_INSTRUCTIONS: usize = 1024;
-/// The most taps that are written out for each result: in windows, and over all pairs.
+/// The most taps of a window that are unrolled for each result.
 const MOST_UNROLLED: usize = 16;
+/// The same for all pairs.
 const PAIRS_UNROLLED: usize = 4;
-/// The deepest product that a tile holds whole, and the longest of its sides that has a block.
+/// The greatest depth at which a tile holds a product whole, and the longest side of a product that a block lies along.
 const LONGEST_TINY: usize = 16;
-/// A tile of a deeper one has this much of each row.
+/// How much of each row a tile of a deeper product holds.
 const THIN_TILE_BYTES: usize = 128;
-/// All pairs have this many points for each element of their operands. A tile has so many along the folded axis.
+/// How often each operand's element must be used for a fold to count as one over all pairs.
 const FEWEST_USES: usize = 16;
+/// The length of such a fold's tile along the folded axis.
 const PAIRS_TILE: std::ops::RangeInclusive<usize> = 16..=128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Core {
     /// `direct.cl`, on whole windows.
     Direct,
-    /// The same on one tile after another along the folded axis, for all pairs.
+    /// `direct.cl`, on one tile after another along the folded axis. It serves all pairs and thin products.
     Streaming,
-    /// `rolling.cl`, which takes the middle's points from this one on.
+    /// `rolling.cl`. `middle_start` is the first point of a window's middle that the core has to fold itself.
     Rolling { middle_start: usize },
     /// `gathering.cl`.
     Gathering,
@@ -52,10 +57,11 @@ pub(super) struct Blocking {
     /// The axis along which a block's results lie, and their number.
     pub(super) axis: usize,
     pub(super) len: usize,
-    /// The points of a tile along the last inner axis, and how many of those are written out.
+    /// The points of a tile along the last inner axis.
     pub(super) window_len: usize,
+    /// How many of those points are unrolled.
     taps: usize,
-    /// The slide of that axis, if the block lies along it.
+    /// How the windows overlap along the last inner axis, if the block lies along the axis that numbers them.
     slide: Option<Slide>,
     state_words: usize,
 }
@@ -71,7 +77,7 @@ fn words(fields: impl IntoIterator<Item = Type>) -> usize {
 }
 
 impl Blocking {
-    /// The best for a job, if it suits the engine.
+    /// The best core and block for a job, if the job suits the engine.
     pub(super) fn choose(
         job: &Job,
         space: &Space,
@@ -130,7 +136,8 @@ impl Blocking {
         target: &Target,
     ) -> Option<Self> {
         let window_len = space.axis(slide.within).extent as usize;
-        // Few taps are left over from the rounds of several.
+        // Of the unroll factors near the limit, this one takes the fewest loop iterations, counting the taps that are
+        // left over.
         let rounds =
             |most| (most / 2..=most).min_by_key(|taps| window_len / taps + window_len % taps);
         let taps = if core == Core::Gathering || window_len <= MOST_UNROLLED + 1 {
@@ -152,7 +159,8 @@ impl Blocking {
         Some(Self { axis, len, ..own })
     }
 
-    /// A block along a short axis on which a large factor stands still.
+    /// The blocking of a product with a short side. The block lies along that side, over which a large factor is
+    /// broadcast.
     fn thin_product(graph: &Graph, space: &Space, staging: &Staging<'_>) -> Option<Self> {
         let extents = staging.extents();
         let sides = (0..space.outer.len()).filter(|&axis| {
@@ -168,7 +176,8 @@ impl Blocking {
         graph.root(&QUICK_STEP).is_empty().then_some(own)
     }
 
-    /// A block along the longest axis on which an operand stands still. Tiles are as short as it takes to fill the device.
+    /// The blocking of a fold over all pairs. The block lies along the longest axis over which an operand is broadcast.
+    /// Tiles are shortened along the folded axis until there are enough to fill the device.
     fn all_pairs(
         graph: &Graph,
         space: &Space,
@@ -213,7 +222,8 @@ impl Blocking {
         Self { core, axis, len, window_len, taps, slide: None, state_words }
     }
 
-    /// The work-items of a group. Where arithmetic limits the kernel, fewer spend less of it on finding their places in a tile.
+    /// The size of a work-group. A kernel that is bound by arithmetic has fewer work-items, so that each has more tasks
+    /// over which to spread the cost of finding its place in the tile.
     pub(super) fn group_size(&self, graph: &Graph) -> usize {
         let is_heavy = match self.core {
             Core::Direct => !graph.root(&QUICK_STEP).is_empty() || self.state_words > 2,

@@ -5,6 +5,9 @@
 #define TAPS ${taps}
 % if code.quick_step is defined
 ${state_type("sum_t", state[:1])}
+// A bit for each result of a block.
+typedef ${"uint" if block <= 32 else "ga_ulong"} result_mask_t;
+
 CLUDA_FUNCTION ${state[0]} quick_step(PARAMETERS, item_t e, sum_t left) {
 ${code.quick_step}
 }
@@ -59,13 +62,14 @@ CLUDA_FUNCTION sums_t fold_block(PARAMETERS, local_t memory, place_t start, int 
 // Writes the results of a block that exist.
 CLUDA_FUNCTION void write_block(PARAMETERS, local_t memory, visit_t task, const sums_t* sums, index_t chunk) {
 % if code.quick_step is defined
-    ${"uint" if block <= 32 else "ga_ulong"} in_doubt = 0;
+    // The quick sums are written first. Any that `is_final` rejects, such as one that overflowed, is then folded again in full.
+    result_mask_t in_doubt = 0;
     EACH_RESULT for (int result = 0; result < BLOCK; result++) {
         const sum_t sum = get_sums(sums, result);
         state_t total = {0};
         total.f0 = sum.f0;
         if (IS_WRITTEN(task, result)) write_result(ARGUMENTS, memory, task.at, result, total, chunk);
-        in_doubt |= (${"uint" if block <= 32 else "ga_ulong"})!is_final(ARGUMENTS, sum) << result;
+        in_doubt |= (result_mask_t)!is_final(ARGUMENTS, sum) << result;
     }
     ROLLED for (int result = 0; in_doubt && result < task.left; result++, in_doubt >>= 1) {
         if (!(in_doubt & 1)) continue;

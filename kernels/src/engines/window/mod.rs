@@ -1,8 +1,15 @@
 //! Reductions whose results share their inputs: over windows that overlap, over all pairs of two sets, and tiny products.
 //!
-//! A work-group [stages](crate::plan::staging) a tile with its halo, so any prologue runs once for each element. A work-item
-//! computes a *block* of neighbouring results in its registers. The roots and variables are those of any reduction, whose
-//! planner tries this engine first, and those below.
+//! A work-group [stages](crate::plan::staging) a tile with its halo in local memory, so any prologue runs once for each
+//! element. A work-item's *task* is a block of neighbouring results, which it computes in registers. The planner of the
+//! `reduce` engine tries this engine first, so a graph has a reduction's roots and variables, and may have those
+//! declared here too.
+//!
+//! | Core | Computes |
+//! | --- | --- |
+//! | `direct.cl` | Filters, pooling, all pairs and thin products, by folding every point of each window |
+//! | `rolling.cl` | Rolling statistics, at a cost that does not depend on the window's length |
+//! | `gathering.cl` | Small medians, by a sorting network over each window |
 
 mod blocking;
 mod slides;
@@ -18,23 +25,24 @@ use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
 use blocking::{Blocking, Core};
 
-/// A quicker fold, which gives the state's first field: [`LEFT`](crate::ir::LEFT)'s with one more point taken in. It starts
-/// from zero. Only this engine uses it.
+/// An optional fast path, such as a bare multiply-add where the full state also guards against overflow. It gives the
+/// first field of the state [`LEFT`](crate::ir::LEFT) with one more point folded in, and starts from zero.
 pub static QUICK_STEP: Root = Root { name: "quick_step", yields: Yield::Value };
-/// Whether that fold's total, in [`LEFT`](crate::ir::LEFT), stands with zeros in the other fields. If not, the window is
-/// folded again with the input and the operator.
+/// Whether the total of [`QUICK_STEP`], in [`LEFT`](crate::ir::LEFT), is the right state when its other fields are
+/// zero. If not, the window is folded again with the input and the operator.
 pub static IS_FINAL: Root = Root { name: "is_final", yields: Yield::Value };
 
-/// For [`FoldWindows::Long`]: the state at the last points of each window, as the input has it at the first.
+/// For [`FoldWindows::Long`]: the state of the last points of each window. The input has the state of the first points.
 pub static FAR: Root = Root { name: "far", yields: Yield::State };
-/// The fold of the whole blocks that follow the first in the first window of block number [`BLOCK`].
+/// For [`FoldWindows::Long`]: the fold of the whole blocks of points that all the windows of block number [`BLOCK`]
+/// hold.
 pub static MIDDLE: Root = Root { name: "middle", yields: Yield::State };
-/// For the middle: the number of a block of results along their axis.
+/// For [`MIDDLE`]: the number of a block of results along their axis.
 pub static BLOCK: Variable = Variable { name: "block", ty: Type::Index };
 
 /// For [`FoldWindows::Picked`]: the total, of one field like the input.
 pub static PICK: Root = Root { name: "pick", yields: Yield::State };
-/// For that: a field for each point of the window, in any order.
+/// For [`PICK`]: a field for each point of the window, in any order.
 pub static POINTS: StateVariable = StateVariable { name: "points" };
 
 macro_rules! template {
@@ -50,10 +58,11 @@ static DIRECT: Template = template!("fold_windows", "direct.cl");
 static ROLLING: Template = template!("roll_windows", "rolling.cl");
 static GATHERING: Template = template!("pick_in_windows", "gathering.cl");
 
-/// A tile leaves one part in so many of its room for padding.
+/// A tile leaves 1/8 of its local memory for the padding that avoids bank conflicts.
 const PADDING_SHARE: usize = 8;
-/// A walk over a tile's tasks can number this many. With fewer than the second, a GPU is better off with a team for each result.
+/// The most tasks that a walk over a tile can number.
 const MOST_TASKS: usize = u16::MAX as usize;
+/// With fewer tasks in a tile, the `reduce` engine's team for each result is quicker.
 const FEWEST_TASKS: usize = 2 * SUBGROUP_SIZE;
 /// The work-groups that all pairs are cut into for each compute unit, so that all finish at about the same time.
 const GROUPS_PER_UNIT: usize = 8;
@@ -90,8 +99,8 @@ impl FoldWindows {
     }
 }
 
-/// The plan for a reduction along some axes, if it suits the engine. `chunk_len` is any that it has been told
-/// to split at.
+/// The plan for a reduction along some axes, if the reduction suits this engine. In a pass of a split reduction,
+/// `chunk_len` is the length of a chunk.
 pub(super) fn try_reduce(
     job: &Job,
     axes: AxisSet,
@@ -109,7 +118,7 @@ fn plan(
     chunk_len: Option<usize>,
     target: &Target,
 ) -> Option<Result<Plan, MultiPass>> {
-    let slides = slides::find(&job.graph, &space);
+    let slides = slides::find(&job.graph, space);
     let staging = Staging::new(&job.graph, space, &slides, |value| value.uses > 1.0)?;
     let blocking = Blocking::choose(job, space, (&staging, &slides), request, target)?;
     let streams_tiles = blocking.core == Core::Streaming;
@@ -118,14 +127,14 @@ fn plan(
     }
 
     let group_size = target.group_size(blocking.group_size(&job.graph), 0);
-    let (room, last) = (target.staging_bytes(), space.rank() - 1);
+    let (local_bytes, last) = (target.staging_bytes(), space.rank() - 1);
     let tasks = |tile: &[usize]| tile[..space.outer.len()].iter().product::<usize>() / blocking.len;
     let most_tasks = if streams_tiles { group_size } else { MOST_TASKS };
     let window_rows = points(&space.inner[..space.inner.len() - 1]);
     let mut growth = Growth {
         start: staging.extents(),
         grains: (0..space.rank()).map(|axis| (axis < space.outer.len()).then_some(1)).collect(),
-        room: room - room / PADDING_SHARE,
+        local_bytes: local_bytes - local_bytes / PADDING_SHARE,
         fewest_points: group_size * blocking.len * window_rows * blocking.window_len,
         surcharge: &|tile| (tasks(tile) <= most_tasks).then_some(0.0),
     };
@@ -140,7 +149,7 @@ fn plan(
     let mut order = staging.memory_order();
     order.retain(|&axis| axis < space.outer.len());
     let accesses = Accesses { lanes: blocking.lanes(&tile, &order), reads: blocking.reads(space) };
-    let buffers = staging.buffers(&tile, room, &accesses, target);
+    let buffers = staging.buffers(&tile, local_bytes, &accesses, target);
     let mut staged =
         staging.stage(job, &tile, (&buffers, 0), &[&[last], &order[..]].concat(), group_size);
     blocking.describe(&mut staged, space, &order, target);
@@ -160,11 +169,12 @@ fn plan(
         Core::Gathering => &GATHERING,
     };
     let inner_axis = if target.is_cpu() { blocking.axis } else { last };
-    let launch = Launch { template, inner_axis, groups, local_bytes: room, status_tiles: None };
+    let launch = Launch { template, inner_axis, groups, local_bytes, status_tiles: None };
     staged.finish(launch, target).map(Ok)
 }
 
-/// Deals out the tiles along the folded axis, which have `tile_len` points, and gives the number of work-groups.
+/// Shares the tiles along the folded axis among work-groups, and gives the number of work-groups. A tile has `tile_len`
+/// points along that axis. If the results alone cannot fill the device, the plan is split into two passes.
 fn stream(
     staged: &mut Staged,
     axis: usize,

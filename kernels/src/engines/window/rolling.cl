@@ -1,5 +1,7 @@
-// The rolling core (van Herk; Gil and Werman). Each window of a block is a suffix of the first BLOCK points, the middle
-// that all share, and a prefix of the points after that. No operator is undone, so nothing outside a window affects it.
+// The rolling core, by van Herk's and Gil and Werman's method. Each of a block's BLOCK windows is folded in three
+// parts: a suffix of the first BLOCK points, the middle that all the windows share, and a prefix of the points after
+// the middle. Nothing is ever subtracted from a running total, so NaN or a huge value affects only the windows that
+// hold it.
 
 % if code.middle is defined
 // The last BLOCK points of each window, which are too far from its first for one tile to hold all between.

@@ -14,11 +14,12 @@
 #define EACH_RESULT UNROLL
 % endif
 
-// A block's results that do not exist are written too, to a part of the buffer that is not stored. Branches would cost more.
+// Results past the end of an axis are written too, to a part of the buffer that is never stored, because a branch would
+// cost more. An output with side effects has to branch.
 #define IS_WRITTEN(task, result) ${"((result) < (task).left)" if has_effects else "true"}
 
 ${define_walk("visit_task", task_walk)}
-// The operands of a result, at a place along the window that starts at `start` for the block's first.
+// Loads the operands at one tap of one result's window. `start` is where the window of the block's first result starts.
 CLUDA_FUNCTION item_t load_tap(PARAMETERS, local_t memory, place_t start, int result, int tap) {
     place_t at = along_block(ARGUMENTS, along_window(ARGUMENTS, start, tap), result);
 % for number in sliding_streams

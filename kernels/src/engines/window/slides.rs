@@ -33,8 +33,8 @@ fn step([across, within]: [&Axis; 2], stream: usize) -> Option<usize> {
     (step * near == far).then_some(step as usize)
 }
 
-/// For each inner axis, an outer one along which some stream of the input comes to the same elements again, if there is one.
-/// Of several, it is the one with the shortest step.
+/// Pairs each inner axis with an outer axis along which some stream of the input comes to the same elements again. Of
+/// several candidates, the one with the shortest step is taken.
 pub(super) fn find(graph: &Graph, space: &Space) -> Vec<Slide> {
     let streams = Vec::from_iter(graph.streams_loaded_by(graph.root(&INPUT)));
     let mut slides = Vec::<Slide>::new();

@@ -1,7 +1,8 @@
 //! Lays an operand's part of a tile out in local memory.
 //!
-//! Its dimensions keep the order that they have in memory. A buffer that is moved as vectors has each element at the same
-//! place within a vector as memory has. Padding between dimensions spreads a subgroup's accesses over the banks.
+//! A buffer's dimensions keep the order that they have in global memory. In a buffer that is copied as vectors, each
+//! element has the same alignment as in global memory. Padding between dimensions spreads a subgroup's accesses over
+//! the banks.
 
 use super::Staging;
 use super::operands::{Operand, Transfer};
@@ -12,9 +13,11 @@ use crate::plan::tuning::VECTOR_BYTES;
 const BANK_BYTES: usize = 4;
 /// The shortest run that is moved as vectors.
 const SHORTEST_RUN_BYTES: usize = 32;
-/// What it costs to move a vector or an element, and to serve one round of accesses to the banks, in instructions.
+/// The instructions that it takes to move one vector.
 const VECTOR_COST: f64 = 12.0;
+/// The instructions that it takes to move one element.
 const ELEMENT_COST: f64 = 7.0;
+/// The cost, in instructions, of one round of accesses to the banks. A conflict takes further rounds.
 const ROUND_COST: f64 = 4.0;
 
 /// How a kernel's core uses its buffers.
@@ -27,7 +30,7 @@ pub(crate) struct Accesses {
 
 #[derive(Clone)]
 pub(super) struct Buffer {
-    /// For each of the operand's dimensions.
+    /// The stride in the buffer of each of the operand's dimensions.
     pub(super) strides: Vec<usize>,
     pub(super) bytes: usize,
     pub(super) runs: Option<Runs>,
@@ -40,9 +43,9 @@ pub(super) struct Buffer {
 pub(super) struct Runs {
     /// The operand's first dimensions, which make up a run.
     pub(super) dimensions: usize,
-    /// The most vectors that one overlaps.
+    /// The most aligned vectors that a run overlaps.
     pub(super) vectors: usize,
-    /// Whether each starts at a vector boundary.
+    /// Whether every run starts at a vector boundary.
     pub(super) is_aligned: bool,
 }
 
@@ -63,23 +66,25 @@ impl Runs {
 pub(crate) struct Buffers(pub(super) Vec<Buffer>);
 
 impl Buffers {
-    /// What they cost, to compare with others for the same tile.
+    /// The instructions that the buffers cost, weighted by their sizes, for comparing layouts of the same tile.
     pub(crate) fn cost(&self) -> f64 {
         self.0.iter().map(|buffer| buffer.cost * buffer.bytes as f64).sum()
     }
 }
 
 impl Staging<'_> {
-    /// The cheapest buffers for a tile that fits in `room` unpadded. Each may take what those before it have left over.
+    /// The cheapest buffers for a tile that fits in `local_bytes` without padding. Each buffer may pad itself with the
+    /// bytes that earlier buffers have left spare.
     pub(crate) fn buffers(
         &self,
         tile: &[usize],
-        room: usize,
+        local_bytes: usize,
         accesses: &Accesses,
         target: &Target,
     ) -> Buffers {
         let own_buffers = self.operands.iter().filter(|own| own.overwrites.is_none());
-        let mut spare = room - own_buffers.map(|own| padded(own, tile, None).bytes).sum::<usize>();
+        let mut spare =
+            local_bytes - own_buffers.map(|own| padded(own, tile, None).bytes).sum::<usize>();
         let mut buffers = Vec::<Buffer>::new();
         for operand in &self.operands {
             if let Some(earlier) = operand.overwrites {
@@ -163,7 +168,8 @@ fn padded(operand: &Operand, tile: &[usize], at: Option<usize>) -> Buffer {
     Buffer { strides, bytes, runs: None, cost: ELEMENT_COST }
 }
 
-/// Adds what the core's accesses cost. Each takes as many rounds as the most words that its lanes want of one bank.
+/// Adds the cost of the core's accesses to a buffer's. An access takes one round for each word that its lanes want from
+/// the busiest bank.
 fn with_conflicts(mut buffer: Buffer, operand: &Operand, accesses: &Accesses) -> Buffer {
     let size = operand.ty.size();
     let mut words = Vec::new();

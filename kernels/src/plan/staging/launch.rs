@@ -22,11 +22,12 @@ macro_rules! fetches {
 /// The value of each operand that is computed as it is fetched.
 static FETCHES: [Root; MOST_OPERANDS] = fetches!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
-/// A work-item fetches this many elements at once, or fewer if that would take more instructions than the second.
+/// The most elements that a work-item fetches at once, so that their loads overlap.
 const FETCH_BATCH: usize = 8;
+/// The most instructions in such a batch, for operands that are computed as they are fetched.
 const BATCH_INSTRUCTIONS: usize = 512;
 
-/// A job whose tile and buffers are settled, to which its planner adds what its core needs.
+/// A job whose tile and buffers have been chosen. The engine's planner then adds the constants and indices of its core.
 pub(crate) struct Staged {
     job: Job,
     space: Space,
@@ -40,7 +41,7 @@ pub(crate) struct Staged {
     pub(crate) indices: Named<Index>,
 }
 
-/// What is left for a planner to say.
+/// What an engine's planner supplies to finish a staged plan.
 pub(crate) struct Launch {
     pub(crate) template: &'static Template,
     /// The axis along which the core's innermost loop goes.
@@ -52,8 +53,8 @@ pub(crate) struct Launch {
 }
 
 impl Staging<'_> {
-    /// The job, with its buffers after `scratch_bytes` that the core has to itself. Tiles are numbered along the axes in
-    /// `order`, from the fastest.
+    /// Places the buffers in local memory, after `scratch_bytes` that are the core's own, and rewrites the job to use
+    /// them. Tiles are numbered along the axes in `order`, from the fastest.
     pub(crate) fn stage(
         &self,
         job: &Job,
@@ -147,13 +148,14 @@ impl Staged {
         faster.map(|&other| self.tiles_along(other)).product()
     }
 
-    /// The points that the last tile along an axis lacks, if tiles cut that.
+    /// How many points shorter the last tile along an axis is, if tiles cut that axis.
     pub(crate) fn shortfall(&self, axis: usize) -> Option<usize> {
         let all = self.tiles_along(axis) * self.tile[axis];
         self.grid.contains(&axis).then(|| all - self.space.axis(axis).extent as usize)
     }
 
-    /// A walk over the tile's points along some axes, from the fastest. Along one it may take blocks of several.
+    /// A walk over the tile's points along some axes, from the fastest. `blocked` names an axis that is walked in
+    /// blocks, and their length.
     pub(crate) fn walk(&mut self, axes: &[usize], blocked: Option<(usize, usize)>) -> Constant {
         let each = |&axis: &usize| {
             let own =
@@ -256,8 +258,8 @@ impl Staged {
         Constant::Fields(fields)
     }
 
-    /// The loops over an operand's dimensions, of which there is at least one. Neighbours that all its streams walk as one are
-    /// one loop.
+    /// The loops over an operand's dimensions. There is at least one, and neighbouring dimensions that are contiguous
+    /// in all the operand's streams share a loop.
     fn loops(&self, operand: &Operand, runs: Option<Runs>, local: usize) -> Vec<Loop> {
         let mut loops = Vec::<Loop>::new();
         for (number, dimension) in operand.dimensions.iter().enumerate() {

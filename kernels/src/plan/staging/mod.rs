@@ -1,7 +1,8 @@
 //! Staging: a work-group takes a *tile*, which is a box of the space, and keeps each operand's part of it in local memory.
 //!
-//! Every operand is moved in the order of its own memory, so its accesses coalesce whatever the order in which the kernel's
-//! core reads it, and however often. A planner goes through these in turn, and its template includes `blocks/staging.cl`.
+//! Every operand is moved in the order of its own memory, so its global accesses coalesce however the kernel's core
+//! reads it, and however often. An engine's planner takes the steps below in turn, and its template includes
+//! `blocks/staging.cl`.
 //!
 //! | File | Decides |
 //! | --- | --- |
@@ -28,13 +29,16 @@ use crate::ir::Graph;
 use cluda_hal::DeviceKind;
 use operands::Operand;
 
-/// Six work-groups that have this much fit in a compute unit of Hopper, so that some load while others compute.
+/// The local memory of a staged work-group. Six such fit in a compute unit of Hopper, so that some load while others
+/// compute.
 const USUAL_BYTES: usize = 36 << 10;
 /// A CPU's tile is on its stack, and stays in its second cache.
 const CACHE_BYTES: usize = 192 << 10;
-/// The points that a job needs in order to be staged: for each compute unit of a GPU, on the smallest, and on a CPU.
+/// The points that a job needs for each compute unit of a GPU, in order to be staged.
 const POINTS_PER_UNIT: usize = 2048;
+/// The points that it needs on any GPU.
 const FEWEST_POINTS: usize = 1 << 16;
+/// The points that it needs on a CPU.
 const FEWEST_ON_CPU: usize = 1 << 12;
 
 /// The operands of a job that its kernel stages. Axes are known by their numbers in the space.
@@ -54,19 +58,20 @@ impl Target {
         }
     }
 
-    /// What it can have if only two work-groups are to share a compute unit, where that is more.
+    /// The local memory that a staged kernel can have if only two work-groups share a compute unit, where that is more
+    /// than usual.
     pub(crate) fn large_staging_bytes(&self) -> Option<usize> {
         let half = (self.most_local_bytes() / 2 - (1 << 10)) & !0x3ff;
         Some(half.max(self.declarable_bytes())).filter(|&bytes| bytes > self.staging_bytes())
     }
 
-    /// Whether it stages anything but windows. A CPU's cache does the same for its other kernels.
+    /// Whether the target stages rows as well as windows. A CPU does not, since its cache has the same effect.
     pub fn stages_rows(&self) -> bool {
         !self.is_cpu()
     }
 
-    /// Whether a job is large enough to be staged. A staged kernel serves only jobs whose axes lie alike, so with fewer
-    /// points it would not repay its compilation.
+    /// Whether a job is large enough to be staged. A staged kernel serves only jobs with the same order of axes, so a
+    /// small job would not repay its compilation.
     pub fn is_worth_staging(&self, points: usize) -> bool {
         points
             >= if self.is_cpu() {

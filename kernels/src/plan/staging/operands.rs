@@ -7,12 +7,13 @@ use crate::plan::tuning::VECTOR_BYTES;
 
 /// The most operands that a kernel stages.
 pub(super) const MOST_OPERANDS: usize = 16;
-/// An operand is large beside another if it has an element for every so many of those.
+/// An operand counts as large if it has at least 1/8 of the elements that it is compared with.
 pub(super) const LARGE_SHARE: usize = 8;
-/// An operation of this many instructions is as quick to repeat as its result is to read.
+/// The most instructions of an operation that is as quick to repeat as its result is to load.
 const CHEAP: usize = 2;
 
-/// Two axes that overlapping windows have in common: a step along the one is `step` along the other.
+/// The two axes of windows that overlap. One step along `across` reaches the same element as `step` steps along
+/// `within`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Slide {
     /// The axis that numbers the windows.
@@ -33,12 +34,12 @@ pub(super) struct Dimension {
 }
 
 impl Dimension {
-    /// Its length, in a box that has these along the axes. That takes in the halo of a slide.
+    /// The dimension's length in a box with these extents, including the halo of a slide.
     pub(super) fn len(&self, extents: &[usize]) -> usize {
         extents[self.axis] + self.slide.map_or(0, |slide| (extents[slide.across] - 1) * slide.step)
     }
 
-    /// The axis along which tiles may cut it, and its steps for each along that.
+    /// The axis along which tiles may cut the dimension, and the dimension's steps for each step along that axis.
     pub(super) fn cut(&self) -> (usize, usize) {
         self.slide.map_or((self.axis, 1), |slide| (slide.across, slide.step))
     }
@@ -47,11 +48,11 @@ impl Dimension {
 /// How an operand's elements come to local memory, or leave it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Transfer {
-    /// They are a stream's.
+    /// The elements are copied from this stream.
     Load(usize),
-    /// They are computed as they are fetched.
+    /// The elements are computed as they are fetched.
     Compute,
-    /// They go to a stream.
+    /// The elements are copied to this stream.
     Store(usize),
 }
 
@@ -68,7 +69,7 @@ pub(super) struct Operand {
 }
 
 impl Operand {
-    /// Its elements in a box.
+    /// The number of the operand's elements in a box with these extents.
     pub(super) fn len(&self, extents: &[usize]) -> usize {
         self.dimensions.iter().map(|dimension| dimension.len(extents)).product()
     }
@@ -81,7 +82,7 @@ pub(crate) struct Value {
     pub(crate) uses: f64,
 }
 
-/// What lies under a node.
+/// What a node depends on, directly or through its arguments.
 #[derive(Clone, Copy, Default)]
 struct Inputs {
     /// A bit for each stream.
@@ -93,8 +94,9 @@ struct Inputs {
 }
 
 impl<'a> Staging<'a> {
-    /// Stages each store, each value that `is_worth` it, and the loads and gathers that are left. There is none for a graph
-    /// that has too many of those, or calls code that might notice.
+    /// Chooses the operands: every store, every computed value that `is_worth` accepts, and the loads and gathers that
+    /// remain. Gives `None` if there are too many, or if the graph calls a user's C, which might notice being called a
+    /// different number of times.
     pub(crate) fn new(
         graph: &'a Graph,
         space: &'a Space,
@@ -142,7 +144,7 @@ impl<'a> Staging<'a> {
         suits.then_some(staging)
     }
 
-    /// Leaves to the core each value that is only a few cheap steps from others that are staged.
+    /// Unstages each value that the core can compute in a few cheap steps from other staged values.
     fn drop_derived(&mut self, inputs: &[Inputs]) {
         let mut is_at_hand = Vec::<bool>::with_capacity(inputs.len());
         for (id, node) in self.graph.nodes.iter().enumerate() {
@@ -157,8 +159,8 @@ impl<'a> Staging<'a> {
         }
     }
 
-    /// Lets each store take over the buffer of a load that lies alike. The kernel must read a point for the last time before
-    /// it writes there.
+    /// Lets each store reuse the buffer of a load that has the same layout. The kernel must read a point for the last
+    /// time before it writes that point.
     pub(crate) fn overwrite_in_place(&mut self) {
         for own in 0..self.operands.len() {
             let (store, all) = (&self.operands[own], &self.operands);
@@ -212,7 +214,7 @@ impl<'a> Staging<'a> {
         self.operands.iter().map(|operand| operand.len(&extents)).sum()
     }
 
-    /// Whether one of the larger operands that are read has one element for all the points along an axis.
+    /// Whether one of the large operands that are read is broadcast along an axis.
     pub(crate) fn reuses_along(&self, axis: usize) -> bool {
         let extents = self.extents();
         let read =
@@ -244,8 +246,9 @@ impl<'a> Staging<'a> {
         Operand { node, ty, transfer, streams, dimensions, overwrites: None }
     }
 
-    /// The stream that best shows how a value lies in memory: one in memory that moves along all its axes, or else the
-    /// position from which a gather's offsets start, or else the one in memory that has the most elements.
+    /// The stream whose strides best show how a value lies in memory. The first choice is a load that moves along all
+    /// the value's axes, the second is the position that a gather's offsets start from, and the third is the load with
+    /// the most elements.
     fn guide(&self, node: Id, streams: &[usize], axes: &[usize]) -> Option<usize> {
         let len = |stream: usize| -> i64 {
             let all = axes.iter().map(|&axis| self.space.axis(axis));
@@ -297,8 +300,8 @@ fn inputs(graph: &Graph) -> Vec<Inputs> {
     all
 }
 
-/// Whether a node is a cheap function of one other that takes no more room. That is staged instead, so that all the fields
-/// which a state makes of one value share a buffer.
+/// Whether a node is a cheap function of a single argument that is no wider. That argument is then staged instead, so
+/// that all the fields which a state makes of one value share a buffer.
 fn is_cheap_to_repeat(graph: &Graph, id: usize, inputs: &[Inputs]) -> bool {
     let node = &graph.nodes[id];
     let mut varying = node.args.iter().filter(|&&arg| inputs[arg as usize].streams != 0);
@@ -329,8 +332,8 @@ fn base_of(graph: &Graph, mut offset: Id) -> Option<usize> {
     }
 }
 
-/// Sorts dimensions by their strides. Those that have none, since a gather moves along them, are taken to be in row-major
-/// order, in the first gap that the others leave.
+/// Sorts dimensions by their strides. A dimension along which a gather moves has no known stride. Such dimensions are
+/// assumed to be in row-major order, and to fill the first gap that the known ones leave.
 fn in_memory_order(all: Vec<Dimension>, extents: &[usize]) -> Vec<Dimension> {
     let (unknown, mut known): (Vec<_>, Vec<_>) = all.into_iter().partition(|own| own.stride == 0);
     known.sort_by_key(|dimension| dimension.stride.abs());

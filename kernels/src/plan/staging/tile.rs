@@ -15,11 +15,12 @@ const SECTOR_BYTES: usize = 32;
 const RUN_OVERHEAD_BYTES: usize = 48;
 /// What starting a tile costs.
 const TILE_OVERHEAD_BYTES: f64 = 256.0;
-/// An operand has fewer elements in a tile, so that a walk over them can divide with one multiplication.
+/// An operand has fewer elements than this in a tile, so that a walk over them can divide with one multiplication.
 const MOST_ELEMENTS: usize = 1 << 16;
-/// A tile grows no further than leaves each compute unit this many, once it has the points to keep a work-group busy.
+/// Once a tile has enough points to keep a work-group busy, it grows only while each compute unit still gets this many
+/// tiles.
 const TILES_PER_UNIT: usize = 4;
-/// A tile doubles while it can, and then takes up what room is left.
+/// A tile doubles while it can, and then grows by eighths into the local memory that is left.
 const GROWTH_FACTORS: [f64; 2] = [2.0, 1.125];
 
 /// The points whose accesses coalesce in a kernel that has no staging.
@@ -31,13 +32,14 @@ const CROSSING_COST: f64 = 1.8;
 pub(crate) struct Growth<'a> {
     /// Its length along each axis to begin with.
     pub(crate) start: Vec<usize>,
-    /// For each axis, what its length stays a multiple of. It does not grow along one that has none.
+    /// For each axis, the number that the tile's length stays a multiple of, or `None` if the tile must not grow along
+    /// it.
     pub(crate) grains: Vec<Option<usize>>,
     /// The local memory for its operands.
-    pub(crate) room: usize,
+    pub(crate) local_bytes: usize,
     /// The points that it takes to keep a work-group busy.
     pub(crate) fewest_points: usize,
-    /// What else a tile costs, in bytes of traffic. There is nothing for one that the kernel cannot take.
+    /// The kernel's own cost for a tile, in bytes of traffic, or `None` for a tile that the kernel cannot take.
     pub(crate) surcharge: &'a dyn Fn(&[usize]) -> Option<f64>,
 }
 
@@ -60,7 +62,7 @@ impl Staging<'_> {
         let cost = |tile: &[usize]| {
             let traffic: usize = self.operands.iter().map(|own| own.traffic(tile)).sum();
             let bytes = traffic as f64 + TILE_OVERHEAD_BYTES + (growth.surcharge)(tile)?;
-            self.fits(tile, growth.room).then(|| bytes / points(tile))
+            self.fits(tile, growth.local_bytes).then(|| bytes / points(tile))
         };
         let share = points(&whole) / (TILES_PER_UNIT * target.compute_units) as f64;
 
@@ -86,8 +88,8 @@ impl Staging<'_> {
         Some(Tile { overhead: best_cost * points(&whole) / least as f64, extents: best })
     }
 
-    /// Whether a subgroup that took neighbouring points in some order of the axes, from the fastest on, would move several
-    /// times the bytes that it needs of a large operand.
+    /// Whether an unstaged kernel would fail to coalesce. That is so if a subgroup, taking neighbouring points with the
+    /// axes in this order from the fastest, would move several times the bytes that it needs of a large operand.
     pub(crate) fn crosses(&self, order: &[usize]) -> bool {
         let whole = self.extents();
         let neighbours = |order: &mut dyn Iterator<Item = usize>| {
@@ -109,13 +111,13 @@ impl Staging<'_> {
     }
 
     /// Whether a tile's operands fit, with no padding.
-    fn fits(&self, tile: &[usize], room: usize) -> bool {
+    fn fits(&self, tile: &[usize], local_bytes: usize) -> bool {
         let mut own_buffers = self.operands.iter().filter(|own| own.overwrites.is_none());
         let with = |bytes: usize, own: &Operand| {
             let len = Some(own.len(tile)).filter(|&len| len < MOST_ELEMENTS)?;
             Some(bytes + len * own.ty.size() + 2 * VECTOR_BYTES)
         };
-        own_buffers.try_fold(0, with).is_some_and(|bytes| bytes <= room)
+        own_buffers.try_fold(0, with).is_some_and(|bytes| bytes <= local_bytes)
     }
 }
 
@@ -136,8 +138,8 @@ impl Operand {
     }
 }
 
-/// A tile's next length along an axis, if it has not got all of that. The tiles along it are about equal, and long ones
-/// start at vector boundaries.
+/// A tile's next length along an axis, or `None` if it spans the axis already. The length cuts the axis into tiles of
+/// about equal size, and makes long tiles start at vector boundaries.
 fn longer(len: usize, whole: usize, grain: usize, factor: f64) -> Option<usize> {
     let wanted = (len as f64 * factor).ceil() as usize;
     let tiles = whole.div_ceil(wanted).min(whole.div_ceil(len) - 1);

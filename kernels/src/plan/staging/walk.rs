@@ -1,7 +1,8 @@
 //! Walks over a tile, for `blocks/walk.cl`: some nested loops, whose points are dealt out to a work-group's work-items.
 //!
-//! Finding a point from its number takes a division for each loop. So a work-item that moves an operand does that once, and
-//! then *sweeps* along one loop, at a stride that leaves the points between to its neighbours.
+//! Finding a point from its number takes a division for each loop. So a work-item that moves an operand finds one
+//! point, its *stop*, and then *sweeps* along one loop from there, at a stride that leaves the points between to its
+//! neighbours.
 
 use crate::plan::draft::Index;
 use crate::plan::key::{Constant, Named, named};
@@ -16,7 +17,7 @@ pub(super) struct Loop {
     pub(super) axis: usize,
     /// The points that it covers.
     pub(super) len: usize,
-    /// The axis whose last tile has fewer, and by how many.
+    /// If the last tile along some axis has fewer points in this loop: that axis, and how many fewer.
     pub(super) shortfall: Option<(usize, usize)>,
     /// The points of each of its turns, if it takes them in blocks.
     pub(super) block: Option<usize>,
@@ -31,8 +32,8 @@ impl Loop {
     }
 }
 
-/// Makes one of some loops the swept one, so that a work-group takes the fewest steps and a subgroup's lanes stay neighbours
-/// in memory. It gives the stride of the sweep, which takes `batch` steps at a time.
+/// Chooses the loop to sweep along, so that a work-group takes the fewest steps and a subgroup's lanes stay neighbours
+/// in memory. Gives the stride of the sweep, which takes `batch` steps at a time.
 pub(super) fn sweep(loops: &mut [Loop], group_size: usize, batch: usize) -> usize {
     let all: usize = loops.iter().map(|own| own.turns).product();
     let choices = (0..loops.len()).flat_map(|swept| {

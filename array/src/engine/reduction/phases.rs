@@ -1,34 +1,34 @@
-//! Fuses reductions and scans along the same rows into the kernel of their consumer. Those of one kind that need none of each
-//! other's results run side by side, as one *stage*.
+//! Fuses reductions and scans of the same rows into the kernel of their consumer. Reductions that do not need each
+//! other's results run side by side as one *phase*, and so do such scans.
 
-use super::rows::{Stage, try_fold_rows};
+use super::rows::{Phase, try_fold_rows};
 use super::{Reduction, Scan, scan};
 use crate::Result;
 use crate::engine::domain::Domain;
 use crate::term::{Consumer, Operator, Points, Scheduling, Term, Terms, with_fields};
 use cluda_kernels::engines::reduce::TOTAL;
-use cluda_kernels::engines::rows::STAGES;
+use cluda_kernels::engines::rows::PHASES;
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
-/// The most fields that the members of one stage have in all.
+/// The most fields that the state of one phase has in all.
 const MOST_FIELDS: usize = 16;
 
-/// The stages of a kernel, as they are found.
-struct Stages<'a> {
+/// The phases of a kernel, as they are found.
+struct Phases<'a> {
     /// The kernel's rows.
     domain: Domain<'a>,
     scheduler: &'a dyn Scheduling,
-    all: Vec<Stage>,
+    all: Vec<Phase>,
     joined: Vec<Joined>,
 }
 
-/// A reduction or a scan that is part of a stage.
+/// A reduction or a scan that is part of a phase.
 #[derive(Clone)]
 struct Joined {
     source: Term,
     results: Terms,
-    /// The stages that must have run before its results are known.
+    /// The phases that must have run before its results are known.
     needs: usize,
 }
 
@@ -40,19 +40,19 @@ pub(super) fn try_fuse(
     scheduler: &dyn Scheduling,
 ) -> Result<bool> {
     let domain = Domain { builder: scheduler.builder(), shape, axes };
-    let mut stages = Stages { domain, scheduler, all: Vec::new(), joined: Vec::new() };
-    if stages.join(source)?.is_none() {
+    let mut phases = Phases { domain, scheduler, all: Vec::new(), joined: Vec::new() };
+    if phases.join(source)?.is_none() {
         return Ok(false);
     }
     let kept = axes.collapsed(shape);
     let (stores, _) =
-        stages.resolve(if *points == Points::OfResults { &kept } else { shape }, stores)?;
+        phases.resolve(if *points == Points::OfResults { &kept } else { shape }, stores)?;
 
-    let of_stages =
-        stages.all.iter().flat_map(|stage| stage.state.iter().chain(&stage.operator.combined));
-    let all: Terms = of_stages.chain(&stores).cloned().collect();
-    // The stores are among the terms. A stage in several passes has a stream of its own for each field.
-    let first = &stages.all[0];
+    let of_phases =
+        phases.all.iter().flat_map(|phase| phase.state.iter().chain(&phase.operator.combined));
+    let all: Terms = of_phases.chain(&stores).cloned().collect();
+    // The stores are among the terms. A phase in several passes has a stream of its own for each field.
+    let first = &phases.all[0];
     if !scheduler.fits(
         shape,
         &all,
@@ -61,11 +61,11 @@ pub(super) fn try_fuse(
         return Ok(false);
     }
     let reading = |total: &[Term]| with_fields(&stores, |_, field| total[field].clone());
-    match (&stages.all[..], source.primitive_as::<Reduction>()) {
-        ([Stage { state, operator, .. }], Some(lead)) if *points == Points::OfResults => {
+    match (&phases.all[..], source.primitive_as::<Reduction>()) {
+        ([Phase { state, operator, .. }], Some(lead)) if *points == Points::OfResults => {
             lead.add_steps((state, operator), &reading(&Term::state(&TOTAL, state)), scheduler)?
         }
-        ([Stage { state, operator, .. }], None) => {
+        ([Phase { state, operator, .. }], None) => {
             crate::engine::scan::scan(domain, state, operator, None, &|running| {
                 Ok(reading(&running.total))
             })?
@@ -73,15 +73,16 @@ pub(super) fn try_fuse(
         (all, _) if try_fold_rows(domain, all, &stores, points) => {}
         _ => return Ok(false),
     }
-    for other in stages.joined.iter().filter(|other| other.source.source_id() != source.source_id())
+    for other in phases.joined.iter().filter(|other| other.source.source_id() != source.source_id())
     {
         scheduler.note_fused(&other.source);
     }
     Ok(true)
 }
 
-impl Stages<'_> {
-    /// Terms at the points of a shape with no leaves left, and the number of stages that they need.
+impl Phases<'_> {
+    /// Replaces the leaves in terms at the points of a shape, fusing those that it can. Gives the new terms, and the
+    /// number of phases that must run before them.
     fn resolve(&mut self, shape: &[usize], terms: &[Term]) -> Result<(Terms, usize)> {
         let (mut needs, scheduler) = (0, self.scheduler);
         let resolved = scheduler.resolve(shape, terms, &mut |leaf| {
@@ -98,7 +99,8 @@ impl Stages<'_> {
         Ok((resolved, needs))
     }
 
-    /// Puts a reduction or a scan of the kernel's rows in the first stage of its kind after those that it needs, if there is room.
+    /// Adds a reduction or a scan of the kernel's rows to the first phase of its kind that follows the phases that it
+    /// needs. Gives `None` if it is over other rows, or if the kernel has too many phases or fields.
     fn join(&mut self, source: &Term) -> Result<Option<Joined>> {
         if let Some(joined) =
             self.joined.iter().find(|joined| joined.source.source_id() == source.source_id())
@@ -113,9 +115,9 @@ impl Stages<'_> {
         let (state, needs) = self.resolve(shape, source.args())?;
         let scans = matches!(member, Member::Scan(_));
         let number =
-            needs + self.all[needs..].iter().take_while(|stage| stage.scans != scans).count();
-        let first = self.all.get(number).map_or(0, |stage| stage.state.len());
-        let Some(names) = STAGES.get(number).filter(|_| first + state.len() <= MOST_FIELDS) else {
+            needs + self.all[needs..].iter().take_while(|phase| phase.scans != scans).count();
+        let first = self.all.get(number).map_or(0, |phase| phase.state.len());
+        let Some(names) = PHASES.get(number).filter(|_| first + state.len() <= MOST_FIELDS) else {
             return Ok(None);
         };
         let field = |(number, field): (usize, &Term)| {
@@ -129,18 +131,18 @@ impl Stages<'_> {
             }
         };
         match self.all.get_mut(number) {
-            Some(stage) => {
-                stage.state.extend(state);
-                stage.operator = stage.operator.beside(&operator);
+            Some(phase) => {
+                phase.state.extend(state);
+                phase.operator = phase.operator.beside(&operator);
             }
-            None => self.all.push(Stage { state, operator, scans }),
+            None => self.all.push(Phase { state, operator, scans }),
         }
         self.joined.push(Joined { source: source.clone(), results, needs: number + 1 });
         Ok(self.joined.last().cloned())
     }
 }
 
-/// What can be part of a stage.
+/// What can be part of a phase.
 enum Member<'a> {
     Fold(&'a Reduction),
     Scan(&'a Scan),
