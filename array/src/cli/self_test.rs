@@ -14,6 +14,8 @@ pub(super) const CHECKS: &[(&str, Check)] = &[
     ("reduce", reduce),
     ("rows", rows),
     ("scan", scan),
+    ("staging", staging),
+    ("window", window),
     ("compact", compact),
     ("bins", bins),
     ("merge", merge),
@@ -121,6 +123,26 @@ fn scan(s: &Sample) -> Result<bool> {
         && (0..COLUMNS).all(|column| {
             running_sums(s.column(column)).eq(down[column..].iter().step_by(COLUMNS).copied())
         }))
+}
+
+/// The sample is repeated, since only large work is staged.
+fn staging(s: &Sample) -> Result<bool> {
+    const COPIES: usize = 7;
+    let (short_rows, host) = (
+        s.vector.tile([COPIES]).eval()?.into_shape([s.host.len(), COPIES])?,
+        s.host.repeat(COPIES),
+    );
+    let expected = host.chunks(COPIES).flat_map(|row| running_sums(row.iter().copied()));
+    holds(&short_rows.cumsum(1)?, expected)
+}
+
+/// A short window is folded directly, and a longer one is rolled.
+fn window(s: &Sample) -> Result<bool> {
+    let agrees = |size| {
+        let expected = s.host.windows(size).map(|window| window.iter().sum());
+        holds(&s.vector.windows([size])?.sum_axis(1)?, expected)
+    };
+    Ok(agrees(9)? && agrees(40)?)
 }
 
 fn compact(s: &Sample) -> Result<bool> {

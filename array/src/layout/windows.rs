@@ -68,6 +68,37 @@ impl Layout {
     /// At least how many points share each offset because windows overlap, rather than because an axis is broadcast.
     pub(crate) fn overlap(&self) -> f64 {
         let moving = self.unbroadcast();
-        (moving.len() as f64 / moving.span().len() as f64).max(1.0)
+        let strides = moving.strides().iter().map(|stride| stride.unsigned_abs());
+        let mut axes = Vec::from_iter(strides.zip(moving.shape()).filter(|(_, len)| **len > 1));
+        axes.sort_unstable();
+        // An axis whose steps land within the run of offsets so far lengthens that run. Any other axis repeats it.
+        let (mut runs, mut run_step, mut run_len) = (1.0, 1, 1);
+        for (stride, &len) in axes {
+            if stride % run_step == 0 && stride / run_step <= run_len {
+                run_len += (len - 1) * (stride / run_step);
+            } else {
+                (runs, run_step, run_len) = (runs * run_len as f64, stride, len);
+            }
+        }
+        (moving.len() as f64 / (runs * run_len as f64)).max(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlap_counts_the_points_that_share_an_offset_even_between_gaps() {
+        let plane = Layout::contiguous(&[100, 50, 1], crate::Order::C).unwrap();
+        let down = |layout: Layout, count, step| {
+            let windows = Windows { first: 0, count, size: 10, step };
+            layout.with_windows(WindowAxes { across: 0, within: 2 }, windows).overlap()
+        };
+        assert_eq!(plane.overlap(), 1.0);
+        assert_eq!(down(plane.clone(), 91, 1), 9.1);
+        assert_eq!(down(plane.clone().narrowed(1, 7, 1, 1), 91, 1), 9.1);
+        assert_eq!(down(plane.clone(), 19, 5), 1.9);
+        assert_eq!(down(plane, 9, 11), 1.0);
     }
 }

@@ -105,11 +105,22 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<usize, Uses<'_
         }
         if let Some(leaf) = term.leaf() {
             let uses = all.entry(leaf.source.identity()).or_default();
-            let shared = if has_shared_overlaps { leaf.layout.overlap() } else { 1.0 };
+            let shared = if has_shared_overlaps { overlap(term) } else { 1.0 };
             uses.views.push(leaf);
             uses.of_views += leaf.layout.len() as f64 / shared / leaf.source_len() as f64;
             uses.is_wanted_whole = true;
         }
     }
     all
+}
+
+/// How many points of a leaf read each point of its source because windows overlap: in the leaf's layout, or in the indices
+/// at which it gathers, as when the source has been padded.
+fn overlap(term: &Term) -> f64 {
+    let leaf = term.leaf().expect("only a leaf has a source");
+    let of_index = |index: &Term| {
+        let layouts = in_order(std::slice::from_ref(index)).filter_map(Term::layout);
+        layouts.map(|layout| layout.overlap()).fold(1.0, f64::max)
+    };
+    leaf.layout.overlap() * term.args().iter().map(of_index).product::<f64>()
 }

@@ -121,7 +121,7 @@ fn a_geforce_does_not_pad_thin_or_small_f64_products(device: &Device) -> Outcome
     }
     let case = "cards::a_geforce_does_not_pad_thin_or_small_f64_products";
     on_each_card(device, case, &[(GEFORCE, false), (H20, false), (H100, true)], |card, &pads| {
-        for size in [[1, 1 << 16, 3, 64], [1, 4, 1 << 16, 256], [4096, 8, 8, 8]] {
+        for size in [[1, 1 << 16, 3, 64], [1, 4, 1 << 16, 256], [4096, 8, 8, 16]] {
             assert_eq!(has_tiles::<f64>(card, size)?, pads, "{size:?}");
             assert!(has_tiles::<f32>(card, size)?, "{size:?}");
         }

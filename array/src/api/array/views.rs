@@ -118,6 +118,8 @@ macro_rules! shared_views {
         /// Every window of some sizes along the last axes. Those axes then number the windows, and new last ones lie
         /// within each. Windows overlap, so such a view cannot be written.
         ///
+        /// A reduction along the new axes is a rolling statistic, which costs about the same for any size of window.
+        ///
         /// ```
         /// # use cluda::prelude::*;
         /// # let device = Device::from_config()?;

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::layout::Dims;
 use crate::runtime::Words;
 use crate::term::{
-    Depth, Epilogue, Primitive, Prologue, Scheduling, Term, Terms, View, instructions, view_all,
+    Consumer, Depth, Epilogue, Primitive, Prologue, Scheduling, Term, View, instructions, view_all,
     with_fields,
 };
 use cluda_kernels::engines::merge::network;
@@ -20,6 +20,8 @@ use std::slice::from_ref;
 
 /// The largest window. Each size is a kernel to compile, and the network grows faster than the window.
 const MOST_POINTS: usize = 49;
+/// The room that a kernel keeps for its result, and for the constants between the neighbours.
+const OWN_STREAMS: usize = 3;
 
 /// A quantile along some axes: a value between two neighbours in the sorted order of the input. The result keeps those
 /// axes with one point each. Both neighbours are NaN if any point is.
@@ -49,6 +51,33 @@ impl OrderStatistic {
         }
         with_fields(from_ref(&self.between), |_, field| points[self.places[field]].clone())
             .remove(0)
+    }
+
+    /// The result as an epilogue reads it, from [`TOTAL`].
+    fn result(&self, input: &Term) -> Term {
+        Term::state_field(&TOTAL, 0, input.ty()).cast(self.ty)
+    }
+
+    /// Adds the steps that pick from each window of `input`, and run stores that read [`result`](Self::result).
+    fn add_steps(&self, input: &Term, stores: &[Term], scheduler: &dyn Scheduling) -> Result<()> {
+        let (builder, len) = (scheduler.builder(), self.axes.points(&self.shape));
+        let point = |number| Term::state_field(&POINTS, number as u8, input.ty());
+        let pick = [self.of((0..len).map(point).collect())];
+        let roots = [(&INPUT, from_ref(input)), (&PICK, &pick), (&OUTPUT, stores)];
+        let request = FoldWindows::Picked { axes: self.axes };
+        // SAFETY: terms stay within their memory, and each window stores to elements of its own.
+        if unsafe { builder.launch(&self.shape, request, &roots) }.is_none() {
+            return Ok(());
+        }
+
+        // The rows do not overlap after all, so each result loads its own.
+        let loaded = view_all(&[scheduler.materialise(input)?], |layout| Ok(layout.unbroadcast()))?;
+        let point = |index| Ok(state_at((&self.shape, self.axes), &loaded, index)?.remove(0));
+        let picked = self.of((0..len).map(point).collect::<Result<_>>()?);
+        let stores = with_fields(stores, |_, _| picked.clone());
+        // SAFETY: the same holds.
+        unsafe { builder.for_each(&self.axes.collapsed(&self.shape), &stores) };
+        Ok(())
     }
 }
 
@@ -88,29 +117,24 @@ impl Primitive for OrderStatistic {
     }
 
     fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()> {
-        let (builder, len) = (scheduler.builder(), self.axes.points(&self.shape));
-        // The result and the constants between the neighbours.
-        let input = scheduler.fit(&self.shape, source.args(), 3)?;
-        let store = |value: Term| [Term::store(&results[0], value.cast(self.ty))];
-        let point = |number| Term::state_field(&POINTS, number as u8, input[0].ty());
-        let pick = [self.of((0..len).map(point).collect())];
-        let output = store(Term::state_field(&TOTAL, 0, input[0].ty()));
-        let roots = [(&INPUT, &input[..]), (&PICK, &pick), (&OUTPUT, &output)];
-        // SAFETY: terms stay within their memory, and each window stores to an element of its own.
-        if unsafe { builder.launch(&self.shape, FoldWindows::Picked { axes: self.axes }, &roots) }
-            .is_none()
-        {
-            return Ok(());
-        }
+        let input = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
+        self.add_steps(&input[0], &[Term::store(&results[0], self.result(&input[0]))], scheduler)
+    }
 
-        // The rows do not overlap after all, so each result loads its own.
-        let loaded =
-            view_all(&[scheduler.materialise(&input[0])?], |layout| Ok(layout.unbroadcast()))?;
-        let point = |index| Ok(state_at((&self.shape, self.axes), &loaded, index)?.remove(0));
-        let effects: Terms =
-            store(self.of((0..len).map(point).collect::<Result<_>>()?)).into_iter().collect();
-        // SAFETY: the same holds.
-        unsafe { builder.for_each(results[0].shape(), &effects) };
-        Ok(())
+    fn try_fuse(
+        &self,
+        source: &Term,
+        consumer: &Consumer,
+        scheduler: &dyn Scheduling,
+    ) -> Result<bool> {
+        let input = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
+        let result = self.result(&input[0]);
+        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |leaf| {
+            Ok(leaf.is_of(source).then(|| result.clone()))
+        })?;
+        if !scheduler.fits(&self.shape, &[&input[..], &stores].concat(), OWN_STREAMS) {
+            return Ok(false);
+        }
+        self.add_steps(&input[0], &stores, scheduler).map(|()| true)
     }
 }

@@ -205,3 +205,40 @@ fn stream(
     ]);
     Ok(staged.tiles() / row_tiles * chunks)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::COMBINE;
+    use crate::plan::KernelShape::{Cpu, Gpu, Portable};
+    use crate::plan::testing::{job, target};
+
+    /// A fold of a million windows of some size, which start `step` apart.
+    fn windows(size: i64, step: i64, target: &Target) -> Option<Plan> {
+        let mut job = job(&[(1 << 20, [step, 1]), (size, [1, 0])]);
+        job.graph.roots.push((&COMBINE, [0][..].into()));
+        try_reduce(&job, AxisSet::only(1), (true, None), target).map(Result::unwrap)
+    }
+
+    #[test]
+    fn the_core_follows_from_the_size_and_the_step_of_the_windows() {
+        for shape in [Gpu, Portable, Cpu] {
+            let core = |size, step| Some(windows(size, step, &target(shape))?.key.template.name);
+            assert_eq!(core(15, 1), Some("fold_windows"));
+            assert_eq!(core(16, 1), Some("roll_windows"));
+            assert_eq!(core(LONGEST_WINDOW as i64, 1), Some("roll_windows"));
+            assert_eq!(core(16, 2), Some("fold_windows"));
+            assert_eq!(core(16, 16), None, "these windows share nothing");
+        }
+    }
+
+    #[test]
+    fn a_tile_and_its_halo_fit_in_local_memory() {
+        let target = target(Gpu);
+        for (size, step) in (2..=LONGEST_WINDOW as i64).map(|size| (size, 1 + size % 3 / 2)) {
+            let plan = windows(size.max(step + 1), step, &target).unwrap();
+            assert!(plan.launch.local_bytes <= target.staging_bytes(), "{size}");
+            assert!(plan.groups() >= target.compute_units, "{size}");
+        }
+    }
+}
