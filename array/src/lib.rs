@@ -114,8 +114,24 @@ pub mod prelude {
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
-    #[doc = include_str!("../../docs/guide.md")]
-    struct Guide;
+    #[doc = include_str!("../../docs/tutorial.md")]
+    struct Tutorial;
+    #[doc = include_str!("../../docs/guide/arrays.md")]
+    struct Arrays;
+    #[doc = include_str!("../../docs/guide/expressions.md")]
+    struct Expressions;
+    #[doc = include_str!("../../docs/guide/reductions.md")]
+    struct Reductions;
+    #[doc = include_str!("../../docs/guide/windows.md")]
+    struct Windows;
+    #[doc = include_str!("../../docs/guide/indexing.md")]
+    struct Indexing;
+    #[doc = include_str!("../../docs/guide/products.md")]
+    struct Products;
+    #[doc = include_str!("../../docs/guide/fourier.md")]
+    struct Fourier;
+    #[doc = include_str!("../../docs/guide/replay.md")]
+    struct Replay;
     #[doc = include_str!("../../docs/kernels.md")]
     struct Kernels;
     #[doc = include_str!("../../docs/interoperation.md")]
