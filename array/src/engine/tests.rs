@@ -1,4 +1,4 @@
-//! A kind of deferred work that the rest of the crate knows nothing of. It is the example in docs/architecture.md.
+//! A kind of deferred work that the rest of the crate knows nothing of. It is the example in CONTRIBUTING.md.
 
 use super::{Domain, scan};
 use crate::layout::Dims;

@@ -3,6 +3,7 @@
 use super::{Layout, check_shape};
 use crate::Result;
 use crate::error::ensure;
+use smallvec::SmallVec;
 
 /// The two axes that windows make of one.
 #[derive(Clone, Copy)]
@@ -67,20 +68,27 @@ impl Layout {
 
     /// At least how many points share each offset because windows overlap, rather than because an axis is broadcast.
     pub(crate) fn overlap(&self) -> f64 {
-        let moving = self.unbroadcast();
-        let strides = moving.strides().iter().map(|stride| stride.unsigned_abs());
-        let mut axes = Vec::from_iter(strides.zip(moving.shape()).filter(|(_, len)| **len > 1));
+        (self.unbroadcast().len() as f64 / self.distinct_offsets().max(1) as f64).max(1.0)
+    }
+
+    /// At most how many different offsets the points have. It is exact for windows of an array.
+    pub(crate) fn distinct_offsets(&self) -> usize {
+        if self.len() == 0 {
+            return 0;
+        }
+        let strides = self.strides().iter().map(|stride| stride.unsigned_abs());
+        let mut axes = SmallVec::<[_; 8]>::from_iter(strides.zip(self.shape().iter().copied()));
         axes.sort_unstable();
         // An axis whose steps land within the run of offsets so far lengthens that run. Any other axis repeats it.
-        let (mut runs, mut run_step, mut run_len) = (1.0, 1, 1);
-        for (stride, &len) in axes {
+        let (mut runs, mut run_step, mut run_len) = (1, 1, 1);
+        for (stride, len) in axes.into_iter().filter(|&(_, len)| len > 1) {
             if stride % run_step == 0 && stride / run_step <= run_len {
                 run_len += (len - 1) * (stride / run_step);
             } else {
-                (runs, run_step, run_len) = (runs * run_len as f64, stride, len);
+                (runs, run_step, run_len) = (runs * run_len, stride, len);
             }
         }
-        (moving.len() as f64 / (runs * run_len as f64)).max(1.0)
+        runs * run_len
     }
 }
 

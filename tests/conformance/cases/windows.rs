@@ -41,6 +41,8 @@ fn rolling_statistics_agree_with_numpy_for_any_window(device: &Device) -> Outcom
         "2 * nanmean(windows(x, 300), 1, keepdims=True)",
         1e-6,
     );
+    let means = x.windows([100])?.over(1).mean();
+    assert_eq!(means.explain()?.bytes_moved(), 4 * (20_011 + 19_912), "each element counts once");
     // One window, and a last block that is cut short at its first result.
     twins.equal(&x.windows([20_011])?.min_axis(1)?, "[x.min()]");
     twins.equal(&x.windows([19_996])?.nanmin_axis(1)?, "nanmin(windows(x, 19996), 1)");

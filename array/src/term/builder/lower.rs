@@ -122,7 +122,7 @@ fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
             axis.strides.push(layout.broadcast_stride(number, shape.len()) as i64);
         }
         if memory.is_some() {
-            bytes += layout.unbroadcast().len() * stream.ty.size();
+            bytes += layout.distinct_offsets() * stream.ty.size();
         }
     }
     let points: usize = shape.iter().product();
