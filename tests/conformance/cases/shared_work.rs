@@ -208,14 +208,20 @@ fn a_tuple_of_reductions_is_one_pass_wherever_it_is_read(device: &Device) -> Out
 }
 
 fn short_reductions_of_large_arrays_are_written_out(device: &Device) -> Outcome {
-    let (host, x) = random_array(device, &[15, 113, 113], |rng| rng.i32(-999..999));
-    let (pooled, work) =
-        work_of(|| x.windows([3, 3])?.slice(s![.., ..;2, ..;2])?.max_axis([3, 4]))?;
-    assert_eq!(work.launches, ["elementwise"]);
-    let largest = |at: usize| {
-        let (image, row, column) = (at / (56 * 56), at / 56 % 56 * 2, at % 56 * 2);
-        (0..9).map(|tap| host[[image, row + tap / 3, column + tap % 3]]).max().expect("nine")
-    };
-    assert_holds(&pooled, (0..15 * 56 * 56).map(largest), "the pooled images");
+    let (host, x) = random_array(device, &[25, 113, 113], |rng| rng.i32(-999..999));
+    // A GPU stages windows that overlap instead.
+    let overlapping =
+        if super::awkward_axes::stages_rows(device)? { "fold_windows" } else { "elementwise" };
+    for (size, kernel) in [(2, "elementwise"), (3, overlapping)] {
+        let (pooled, work) =
+            work_of(|| x.windows([size; 2])?.slice(s![.., ..;2, ..;2])?.max_axis([3, 4]))?;
+        assert_eq!(work.launches, [kernel]);
+        let largest = |at: usize| {
+            let (image, row, column) = (at / (56 * 56), at / 56 % 56 * 2, at % 56 * 2);
+            let taps = (0..size * size).map(|tap| [image, row + tap / size, column + tap % size]);
+            taps.map(|tap| host[tap]).max().expect("a window has points")
+        };
+        assert_holds(&pooled, (0..25 * 56 * 56).map(largest), "the pooled images");
+    }
     Ok(())
 }
