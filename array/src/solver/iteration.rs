@@ -1,4 +1,14 @@
-//! The steps of conjugate gradients, which never wait for the device.
+//! The steps of preconditioned conjugate gradients, which never wait for the device.
+//!
+//! One step is the textbook's, where `M` is the preconditioner:
+//!
+//! ```text
+//! q = A p;  alpha = r·z / p·q;  r -= alpha q                  (update_residual)
+//! z = M r;  beta = new r·z / old r·z                          (update_scalars)
+//! x += alpha p;  p = z + beta p                               (update_solution_and_direction)
+//! ```
+//!
+//! The device tests for convergence itself, and later steps change nothing. So the host can enqueue several at a time.
 
 use super::system::{Preconditioning, System};
 use crate::engine::Aggregate;
@@ -24,23 +34,25 @@ pub(super) enum State {
 const RUNNING: u64 = State::Running as u64;
 const CONVERGED: u64 = State::Converged as u64;
 const BROKE_DOWN: u64 = State::BrokeDown as u64;
-/// A step in the tally, which has the state below that.
+/// What each step adds to the status word. The bits below this hold the [`State`].
 const STEP: u64 = 4;
 
-/// The usual names: `r` is the residual, `z` that preconditioned, `p` the direction and `q` its image.
+/// The usual names: `r` is the residual, `z` the preconditioned residual, `p` the search direction and `q` is `A p`.
 /// All four are divided by `scale`, so that their squares neither overflow nor vanish.
 pub(super) struct Iteration<'a> {
     system: &'a System<'a>,
     tolerance: f64,
-    /// The norm of `b`, as its largest magnitude and a factor.
-    b_norm: [f64; 2],
+    /// The largest magnitude in `b`.
+    b_largest: f64,
+    /// The norm of `b / b_largest`. The norm of `b` itself might overflow.
+    b_scaled_norm: f64,
     /// The largest magnitude in the residual that this run started from.
     scale: f64,
-    /// The `rr` that is small enough.
+    /// The run has converged once `rr` is no more than this.
     goal: f64,
     r: Storage,
     p: Storage,
-    /// It holds `z` too, between two products, if that needs memory.
+    /// With an operator as the preconditioner, this also holds `z` until the next product.
     q: Storage,
     rr: Storage,
     rz: Storage,
@@ -49,10 +61,34 @@ pub(super) struct Iteration<'a> {
     /// Whether this step changes anything.
     moves: Storage,
     beta: Storage,
-    /// The steps and the state, so that a check is one transfer.
-    tally: Storage,
-    /// This run's replays: of a whole step, or else of what follows the operator and what follows the preconditioner.
-    players: [Option<Player>; 2],
+    /// The count of steps and the [`State`] in one word, so that the host's check is one transfer.
+    status: Storage,
+    recordings: Recordings,
+}
+
+/// The parts of a step that have been recorded in this run. A user's operator cannot be recorded, so it splits a step.
+#[derive(Default)]
+struct Recordings {
+    /// From the product `A p`, which is included for a sparse matrix, up to a user's preconditioner or the end of the step.
+    after_operator: Option<Player>,
+    /// From a user's preconditioner to the end of the step.
+    after_preconditioner: Option<Player>,
+}
+
+/// Names a field of [`Recordings`].
+#[derive(Clone, Copy)]
+enum Part {
+    AfterOperator,
+    AfterPreconditioner,
+}
+
+impl Recordings {
+    fn of(&mut self, part: Part) -> &mut Option<Player> {
+        match part {
+            Part::AfterOperator => &mut self.after_operator,
+            Part::AfterPreconditioner => &mut self.after_preconditioner,
+        }
+    }
 }
 
 /// Waits, and gives the largest magnitude among some real floats.
@@ -65,8 +101,8 @@ fn is_positive(value: &Term) -> Term {
     value.compare(Gt, &Term::zero(value.ty())).with(And, &value.map(IsFinite, Type::Bool))
 }
 
-fn is_running(tally: &Term) -> Term {
-    tally.with(And, &Term::scalar(STEP - 1)).compare(Eq, &Term::scalar(RUNNING))
+fn is_running(status: &Term) -> Term {
+    status.with(And, &Term::scalar(STEP - 1)).compare(Eq, &Term::scalar(RUNNING))
 }
 
 impl<'a> Iteration<'a> {
@@ -82,7 +118,8 @@ impl<'a> Iteration<'a> {
         Ok(Self {
             system,
             tolerance,
-            b_norm: [largest, bb.sqrt()],
+            b_largest: largest,
+            b_scaled_norm: bb.sqrt(),
             scale: largest,
             goal: 0.0,
             r: zeros(ty, x.shape())?,
@@ -94,15 +131,15 @@ impl<'a> Iteration<'a> {
             alpha: zeros(ty, &[])?,
             beta: zeros(ty, &[])?,
             moves: zeros(Type::Bool, &[])?,
-            tally: zeros(Type::U64, &[])?,
-            players: [None, None],
+            status: zeros(Type::U64, &[])?,
+            recordings: Recordings::default(),
         })
     }
 
-    /// Starts a run from the true residual, and gives that.
+    /// Starts a run from the true residual `b - A x`, and gives its norm relative to that of `b`. This waits.
     pub(super) fn restart(&mut self) -> Result<f64> {
-        // They hold the last run's scale and goal.
-        self.players = [None, None];
+        // The recordings have the last run's scale and goal as constants.
+        self.recordings = Recordings::default();
         let System { operator, preconditioning, b, x, .. } = self.system;
         operator(x, &self.q)?;
         let residual = b.clone().with(Sub, Formula::load(&self.q))?;
@@ -110,7 +147,7 @@ impl<'a> Iteration<'a> {
         if self.scale == 0.0 {
             return Ok(0.0);
         }
-        // No run truly gets this far, and well beyond it the squares would vanish.
+        // Rounding stops any run from shrinking the true residual by this factor, and far below it the squares would underflow.
         let floor = if x.ty() == Type::F64 { 1e-20 } else { 1e-10 };
         self.goal = (self.tolerance / self.unit()).max(floor).powi(2);
         assign(&self.r, residual.map(|r| r.with(Div, &self.float(self.scale))))?;
@@ -119,10 +156,10 @@ impl<'a> Iteration<'a> {
         }
         [self.rr, self.rz] = self.products()?;
         assign(&self.p, self.z()?)?;
-        let restarted = |tally: Term| {
-            tally.with(And, &Term::scalar(!(STEP - 1))).with(Add, &Term::scalar(RUNNING))
+        let restarted = |status: Term| {
+            status.with(And, &Term::scalar(!(STEP - 1))).with(Add, &Term::scalar(RUNNING))
         };
-        assign(&self.tally, Formula::load(&self.tally).map(restarted))?;
+        assign(&self.status, Formula::load(&self.status).map(restarted))?;
         self.residual()
     }
 
@@ -133,9 +170,10 @@ impl<'a> Iteration<'a> {
             Preconditioning::Operator(inverse) => Some(inverse),
             _ => None,
         };
-        let after_product = |own: &Self| own.move_residual().and_then(|()| own.turn());
+        let after_product =
+            |own: &Self| own.update_residual().and_then(|()| own.update_solution_and_direction());
         if let (Some(matrix), None) = (matrix, inverse) {
-            return self.replay(0, steps, |own| {
+            return self.replay(Part::AfterOperator, steps, |own| {
                 matrix.dot_into(Formula::load(&own.p), &own.q)?;
                 after_product(own)
             });
@@ -143,11 +181,11 @@ impl<'a> Iteration<'a> {
         for _ in 0..steps {
             operator(&self.p, &self.q)?;
             if let Some(inverse) = inverse {
-                self.replay(0, 1, Self::move_residual)?;
+                self.replay(Part::AfterOperator, 1, Self::update_residual)?;
                 inverse(&self.r, &self.q)?;
-                self.replay(1, 1, Self::turn)?;
+                self.replay(Part::AfterPreconditioner, 1, Self::update_solution_and_direction)?;
             } else {
-                self.replay(0, 1, after_product)?;
+                self.replay(Part::AfterOperator, 1, after_product)?;
             }
         }
         Ok(())
@@ -156,39 +194,39 @@ impl<'a> Iteration<'a> {
     /// Runs a part of a step some times. It is recorded at the first call.
     fn replay(
         &mut self,
-        number: usize,
+        part: Part,
         times: usize,
-        part: impl FnOnce(&Self) -> Result<()>,
+        enqueue: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
-        let player = match &mut self.players[number] {
+        let player = match self.recordings.of(part) {
             Some(player) => player,
             None => {
-                let player = Player::record(self.r.queue().clone(), Rights::All, || part(self))?;
-                self.players[number].insert(player)
+                let player = Player::record(self.r.queue().clone(), Rights::All, || enqueue(self))?;
+                self.recordings.of(part).insert(player)
             }
         };
         // SAFETY: a part writes only this iteration's arrays and the solution, and reads only those and the system.
         unsafe { player.run(times) }
     }
 
-    /// How far a step goes along its direction, and whether it goes at all.
-    fn stride(&self, rz: &Term, tally: &Term) -> (Term, Term) {
+    /// `alpha`, and whether the step is taken at all. It is not once the run has ended, or if the iteration breaks down.
+    fn step_length(&self, rz: &Term, status: &Term) -> (Term, Term) {
         let alpha = rz.with(Div, &Term::load(&self.pq));
-        let moves = is_running(tally).with(And, &is_positive(rz)).with(And, &is_positive(&alpha));
+        let moves = is_running(status).with(And, &is_positive(rz)).with(And, &is_positive(&alpha));
         (alpha, moves)
     }
 
-    fn move_residual(&self) -> Result<()> {
+    fn update_residual(&self) -> Result<()> {
         let products = Formula::load(&self.p).with(Mul, Formula::load(&self.q))?;
         Aggregate::Sum.write(products, &Axes::from(..), &self.pq)?;
-        let (alpha, moves) = self.stride(&Term::load(&self.rz), &Term::load(&self.tally));
+        let (alpha, moves) = self.step_length(&Term::load(&self.rz), &Term::load(&self.status));
         let moved =
             |r: Term| moves.select(&r.with(Sub, &alpha.with(Mul, &Term::load(&self.q))), &r);
         assign(&self.r, Formula::load(&self.r).map(moved))
     }
 
-    /// Moves `x`, and finds the next direction. `z` is ready.
-    fn turn(&self) -> Result<()> {
+    /// Moves `x`, and finds the next search direction. The new residual must have been preconditioned already.
+    fn update_solution_and_direction(&self) -> Result<()> {
         self.update_scalars()?;
         // Moving `x` here, where `p` is read anyway, saves a pass over `p`.
         let [p, moves, alpha, beta] =
@@ -200,38 +238,38 @@ impl<'a> Iteration<'a> {
         assign_all(&[self.system.x, &self.p], &[x, direction], Aliasing::Unknown)
     }
 
-    /// Finds the new residual's products, and from them and the old ones, the step's scalars and its tally.
+    /// Finds the new residual's products, and from them and the old ones, the step's scalars and its status.
     fn update_scalars(&self) -> Result<()> {
         let [rr, rz] = self.products()?.each_ref().map(Formula::load);
-        let (old_rz, tally) = (Term::load(&self.rz), Term::load(&self.tally));
-        let (alpha, moves) = self.stride(&old_rz, &tally);
+        let (old_rz, status) = (Term::load(&self.rz), Term::load(&self.status));
+        let (alpha, moves) = self.step_length(&old_rz, &status);
         let has_converged = rr.term.compare(Le, &self.float(self.goal));
         let moved =
             has_converged.select(&Term::scalar(STEP + CONVERGED), &Term::scalar(STEP + RUNNING));
         let if_running = moves.select(&moved, &Term::scalar(BROKE_DOWN));
-        let change = is_running(&tally).select(&if_running, &Term::scalar(0u64));
+        let change = is_running(&status).select(&if_running, &Term::scalar(0u64));
         let beta = rz.term.with(Div, &old_rz);
-        let [alpha, beta, moves, tally] = [alpha, beta, moves, tally.with(Add, &change)]
-            .map(|term| Formula::new(term, &[], Some(self.tally.queue().clone())));
-        let scalars = [&self.rr, &self.rz, &self.alpha, &self.beta, &self.moves, &self.tally];
-        assign_all(&scalars, &[rr, rz, alpha, beta, moves, tally], Aliasing::Unknown)
+        let [alpha, beta, moves, status] = [alpha, beta, moves, status.with(Add, &change)]
+            .map(|term| Formula::new(term, &[], Some(self.status.queue().clone())));
+        let scalars = [&self.rr, &self.rz, &self.alpha, &self.beta, &self.moves, &self.status];
+        assign_all(&scalars, &[rr, rz, alpha, beta, moves, status], Aliasing::Unknown)
     }
 
     /// Waits, and gives the run's state and the steps that all runs have taken.
     pub(super) fn check(&self) -> Result<(State, usize)> {
-        let [tally] = read::<u64, 1>(&self.tally)?;
-        let state = [State::Running, State::Converged, State::BrokeDown][(tally % STEP) as usize];
-        Ok((state, (tally / STEP) as usize))
+        let [status] = read::<u64, 1>(&self.status)?;
+        let state = [State::Running, State::Converged, State::BrokeDown][(status % STEP) as usize];
+        Ok((state, (status / STEP) as usize))
     }
 
-    /// Waits, and gives the iteration's own estimate.
+    /// Waits, and gives the iteration's own estimate of the relative residual.
     pub(super) fn residual(&self) -> Result<f64> {
         Ok(Value::read(&self.rr)?.to_f64().sqrt() * self.unit())
     }
 
     /// The relative residual that an `r` with a norm of one stands for.
     fn unit(&self) -> f64 {
-        self.scale / self.b_norm[0] / self.b_norm[1]
+        self.scale / self.b_largest / self.b_scaled_norm
     }
 
     /// A number in the system's type.

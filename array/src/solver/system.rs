@@ -7,7 +7,7 @@ use crate::ops::sparse::SparseMatrix;
 use crate::ops::types::Operation;
 use crate::term::{Formula, Storage};
 
-/// Overwrites its second argument with the image of its first.
+/// Overwrites its second argument with the operator applied to its first.
 pub(crate) type LinearMap<'a> = Box<dyn Fn(&Storage, &Storage) -> Result<()> + 'a>;
 
 pub(crate) enum Preconditioning<'a> {
@@ -17,10 +17,10 @@ pub(crate) enum Preconditioning<'a> {
     Operator(LinearMap<'a>),
 }
 
-/// `operator` is to take `x` to `b`.
+/// The system `A x = b`, where `operator` applies `A`. `x` holds the first guess, and then the solution.
 pub(crate) struct System<'a> {
     pub(crate) operator: LinearMap<'a>,
-    /// The matrix that the operator is, if it is one.
+    /// The operator's sparse matrix, if it has one.
     pub(crate) matrix: Option<&'a SparseMatrix>,
     pub(crate) preconditioning: Preconditioning<'a>,
     pub(crate) b: Formula,

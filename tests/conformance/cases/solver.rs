@@ -12,6 +12,7 @@ cases! {
         the_result_does_not_depend_on_how_often_the_host_checks,
         failures_are_told_from_success,
         tiny_and_huge_right_hand_sides_are_solved,
+        closures_need_no_types_and_may_change_what_they_capture,
     ],
     Device(Full): [
         the_example_reads_files_as_they_are_written,
@@ -110,6 +111,34 @@ fn the_result_does_not_depend_on_how_often_the_host_checks(device: &Device) -> O
     assert!(
         results[0].0.outcome == Converged && results.iter().all(|result| *result == results[0])
     );
+    Ok(())
+}
+
+fn closures_need_no_types_and_may_change_what_they_capture(device: &Device) -> Outcome {
+    let (b, mut x) = (Array::<f32>::ones(device, [20])?, Array::zeros(device, [20])?);
+    let (mut around, mut calls) = (Array::zeros_like(&b)?, 0);
+    let zero = Boundary::Constant(0.0);
+    let report = ConjugateGradients::new(1e-5)
+        .preconditioner_fn(|r, mut z| {
+            calls += 1;
+            z.assign(0.5 * &r + (r.shift(0, 1, zero) + r.shift(0, -1, zero)) * 0.25)
+        })
+        .solve_fn(
+            |x, mut y| {
+                around.assign(x.shift(0, 1, zero) + x.shift(0, -1, zero))?;
+                y.assign((2.0 * &x).maximum(f32::MIN) - &around)
+            },
+            &b,
+            &mut x,
+        )?;
+    assert!(report.outcome == Converged && calls > report.iterations, "{report:?}");
+    // A parabola has a constant second difference.
+    let parabola = (1..=20).map(|at| (at * (21 - at)) as f32 / 2.0);
+    assert_each(&x, parabola, |got, expected| (got / expected - 1.0).abs() < 1e-4, "the solution");
+
+    let failed =
+        ConjugateGradients::new(1e-5).solve_fn(|x, mut y| y.assign(x.flip(1)?), &b, &mut x);
+    assert_error!(failed, Index, "no axis 1");
     Ok(())
 }
 
