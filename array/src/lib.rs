@@ -91,6 +91,8 @@ pub use ops::{
     search::Side, sorting::Sorting,
 };
 pub use random::Random;
+#[doc(hidden)]
+pub use replay::Parts as __StateParts;
 pub use replay::{Recordable, Replay};
 pub use runtime::{Device, Event, Explanation, MemoryUsage, Queue, devices};
 pub use sparse::Csr;

@@ -1,14 +1,18 @@
 //! Device work that is recorded once, and run again and again without the host.
 
+mod state;
+
+pub use state::{Parts, Recordable};
+
 use crate::error::error;
 use crate::random::Draws;
 use crate::runtime::{Player, Rights};
-use crate::term::Storage;
-use crate::{Array, ArrayViewMut, Element, Queue, Random, Refused, Result};
+use crate::{Refused, Result};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// A closure's device work, which can be run any number of times. It owns the arrays that the work changes.
+/// A closure's device work, which can be run any number of times. It owns the arrays that the work changes, which are its
+/// [state](Recordable): one array, a tuple, or a struct from [`replay_state!`](crate::replay_state).
 ///
 /// A small step takes less time on the device than the host needs to build and launch it. A replay is a CUDA graph on
 /// CUDA, and elsewhere a list of ready launches. Its results have the same bits as plain calls'.
@@ -25,7 +29,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 /// # Ok::<(), cluda::Error>(())
 /// ```
 pub struct Replay<S> {
-    /// It lets go of the state's memory before that is dropped.
+    /// Declared before `state`, so that it releases the state's memory before the state is dropped.
     player: Player,
     /// One for each generator of the state.
     draws: Vec<Draws>,
@@ -33,7 +37,7 @@ pub struct Replay<S> {
 }
 
 impl<S: Recordable> Replay<S> {
-    /// Calls a closure with views of the state, and writes its device work down. None of that runs yet.
+    /// Calls a closure with views of the state, and records its device work. None of that work runs yet.
     ///
     /// **The closure is called only this once.** Whatever it does on the host is not repeated, and its scalars, shapes,
     /// branches and uploads are the same in every run. Random values from a generator of the state are new in each.
@@ -57,7 +61,7 @@ impl<S: Recordable> Replay<S> {
         }
     }
 
-    /// Enqueues the work so many times, in order with other work on its arrays.
+    /// Enqueues the work `times` times, in order with other work on its arrays.
     ///
     /// # Errors
     /// If the driver fails, which may leave a run half done, or a generator has been given another seed or stream.
@@ -120,128 +124,3 @@ impl<S: fmt::Debug> fmt::Debug for Replay<S> {
         f.debug_tuple("Replay").field(&self.state).finish()
     }
 }
-
-/// What a [`Replay`] can own: an [`Array`], a [`Random`], and tuples, vectors and `&mut` references of those.
-///
-/// Its views have the same form, with an [`ArrayViewMut`] for each array and a `&mut Random` for each generator. They
-/// cannot swap or replace an array, which would be the host's doing, and not repeated.
-pub trait Recordable: Lends {
-    #[doc(hidden)]
-    fn views(&mut self) -> Self::Views<'_>;
-
-    #[doc(hidden)]
-    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>);
-}
-
-/// Kept apart from the methods, so that `Views` need not be bounded by `Self`, and a closure can take any.
-pub trait Lends {
-    type Views<'v>;
-}
-
-/// All that a state holds, in order.
-#[derive(Default)]
-#[expect(missing_debug_implementations, reason = "users cannot name it")]
-pub struct Parts<'a> {
-    arrays: Vec<&'a Storage>,
-    generators: Vec<&'a mut Random>,
-}
-
-impl<'a> Parts<'a> {
-    fn of(state: &'a mut impl Recordable) -> Self {
-        let mut parts = Self::default();
-        state.add_to(&mut parts);
-        parts
-    }
-
-    fn queue(&self) -> Result<Queue> {
-        let mut queues = self.arrays.iter().map(|array| array.queue());
-        let first =
-            queues.next().ok_or_else(|| error!(Invalid, "a `Replay` needs an array to write"))?;
-        queues
-            .chain(self.generators.iter().map(|generator| generator.queue()))
-            .try_fold(first.clone(), Queue::join)
-    }
-}
-
-impl<T: Element> Lends for Array<T> {
-    type Views<'v> = ArrayViewMut<'v, T>;
-}
-
-impl<T: Element> Recordable for Array<T> {
-    fn views(&mut self) -> ArrayViewMut<'_, T> {
-        self.view_mut()
-    }
-
-    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
-        parts.arrays.push(&self.storage);
-    }
-}
-
-impl Lends for Random {
-    type Views<'v> = &'v mut Self;
-}
-
-impl Recordable for Random {
-    fn views(&mut self) -> &mut Self {
-        self
-    }
-
-    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
-        parts.generators.push(self);
-    }
-}
-
-impl<S: Lends> Lends for &mut S {
-    type Views<'v> = S::Views<'v>;
-}
-
-impl<S: Recordable> Recordable for &mut S {
-    fn views(&mut self) -> S::Views<'_> {
-        S::views(self)
-    }
-
-    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
-        S::add_to(self, parts);
-    }
-}
-
-impl<S: Lends> Lends for Vec<S> {
-    type Views<'v> = Vec<S::Views<'v>>;
-}
-
-impl<S: Recordable> Recordable for Vec<S> {
-    fn views(&mut self) -> Self::Views<'_> {
-        self.iter_mut().map(S::views).collect()
-    }
-
-    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
-        self.iter_mut().for_each(|state| state.add_to(parts));
-    }
-}
-
-/// Implements the traits for a tuple of these, and for each shorter one.
-macro_rules! tuples {
-    () => {};
-    ($First:ident $first:ident $($Rest:ident $rest:ident)*) => {
-        impl<$First: Lends, $($Rest: Lends),*> Lends for ($First, $($Rest,)*) {
-            type Views<'v> = ($First::Views<'v>, $($Rest::Views<'v>,)*);
-        }
-
-        impl<$First: Recordable, $($Rest: Recordable),*> Recordable for ($First, $($Rest,)*) {
-            fn views(&mut self) -> Self::Views<'_> {
-                let ($first, $($rest,)*) = self;
-                ($First::views($first), $($Rest::views($rest),)*)
-            }
-
-            fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
-                let ($first, $($rest,)*) = self;
-                $First::add_to($first, parts);
-                $($Rest::add_to($rest, parts);)*
-            }
-        }
-
-        tuples!($($Rest $rest)*);
-    };
-}
-
-tuples!(A a B b C c D d E e F f G g H h);
