@@ -11,14 +11,21 @@ use std::{error::Error, process::ExitCode};
 const SIDE: usize = 200;
 /// The share of a difference in temperature that flows in one step. Over a quarter is unstable.
 const RATE: f32 = 0.2;
+/// The axis and the shift that bring each neighbour to a point.
+const NEIGHBOURS: [(usize, isize); 4] = [(0, 1), (0, -1), (1, 1), (1, -1)];
+
+cluda::replay_state! {
+    /// The temperatures, and a second array for a step to write.
+    struct Plate { now: Array<f32>, next: Array<f32> }
+    struct PlateViews;
+}
 
 fn step(
     next: &mut ArrayViewMut<f32>,
     u: &ArrayViewMut<f32>,
     edges: Boundary<f32>,
 ) -> cluda::Result<()> {
-    let around =
-        u.shift(0, 1, edges) + u.shift(0, -1, edges) + u.shift(1, 1, edges) + u.shift(1, -1, edges);
+    let around: Expr<f32> = NEIGHBOURS.iter().map(|&(axis, by)| u.shift(axis, by, edges)).sum();
     next.assign(u + RATE * (around - 4.0 * u))
 }
 
@@ -38,17 +45,17 @@ fn run() -> Result<(), Box<dyn Error>> {
         _ => return Err("usage: heat periodic|insulated OUT.png".into()),
     };
     let device = Device::from_config()?;
-    let plates = (start(&device)?, Array::zeros(&device, [SIDE, SIDE])?);
-    // A step is too small to hide the host's work, so two are recorded, which end in the array that they start from.
-    let mut two_steps = Replay::record(plates, |(mut u, mut next)| {
-        step(&mut next, &u, edges)?;
-        step(&mut u, &next, edges)
+    let plate = Plate { now: start(&device)?, next: Array::zeros(&device, [SIDE, SIDE])? };
+    // A step is too small to hide the host's work, so steps are replayed. Two are recorded, so that each run ends in `now`.
+    let mut two_steps = Replay::record(plate, |mut plate| {
+        step(&mut plate.next, &plate.now, edges)?;
+        step(&mut plate.now, &plate.next, edges)
     })?;
     let (mut frames, mut steps) = (Vec::new(), 0);
     for until in [0, 100, 600, 2500] {
         two_steps.run((until - steps) / 2)?;
         steps = until;
-        let (u, _) = two_steps.views();
+        let u = two_steps.views().now;
         println!("step {steps}: total {:.1}, hottest {:.4}", u.sum()?.item()?, u.max()?.item()?);
         frames.push(u.sqrt().eval()?);
     }

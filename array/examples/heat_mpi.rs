@@ -12,6 +12,8 @@ const SIDE: usize = 200;
 const STEPS: usize = 300;
 /// The share of a difference in temperature that flows in one step. Over a quarter is unstable.
 const RATE: f32 = 0.2;
+/// The axis and the shift that bring each neighbour to a point.
+const NEIGHBOURS: [(usize, isize); 4] = [(0, 1), (0, -1), (1, 1), (1, -1)];
 
 /// A hot disc, in this rank's rows and one more on each side.
 fn start(world: &World, device: &Device) -> cluda::Result<Array<f32>> {
@@ -48,11 +50,11 @@ fn run() -> Result<(), Box<dyn Error>> {
     }
 
     let mut u = start(&world, &device)?;
-    let mut next = u.eval()?;
+    let mut next = u.try_clone()?;
     for _ in 0..STEPS {
         exchange_halos(&world, &mut u)?;
-        let beside = |axis, by| u.shift(axis, by, Boundary::Edge);
-        let around = beside(0, 1) + beside(0, -1) + beside(1, 1) + beside(1, -1);
+        let around: Expr<f32> =
+            NEIGHBOURS.iter().map(|&(axis, by)| u.shift(axis, by, Boundary::Edge)).sum();
         next.assign(&u + RATE * (around - 4.0 * &u))?;
         std::mem::swap(&mut u, &mut next);
     }

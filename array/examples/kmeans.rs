@@ -10,7 +10,7 @@ const DIMENSIONS: usize = 3;
 
 /// The squared distances, with a row for each point and a column for each centre.
 fn distances<'a>(points: &'a Array<f32>, centres: &'a Array<f32>) -> Result<Expr<'a, f32>> {
-    Ok((points.insert_axis(1)? - centres).square().over(2).sum().slice(s![.., .., 0]))
+    Ok((points.insert_axis(1)? - centres).square().over(2).sum().squeeze_axis(2))
 }
 
 /// Points in boxes of side 2, around places 10 apart along a diagonal.

@@ -63,15 +63,31 @@ impl<T: Element> Drop for Repairing<'_, T> {
 
 /// A type that an array can hold: `bool`, a number, a [`record!`](crate::record) or a [`Vector`](crate::Vector).
 #[expect(private_bounds)]
+#[diagnostic::on_unimplemented(
+    message = "an array cannot hold `{Self}`",
+    note = "elements are `bool`, integers of 8 to 64 bits, floats, complex numbers, and structs that `cluda::record!` declares",
+    note = "for `usize` or `isize`, use an integer of a fixed size, such as `u32` or `i64`"
+)]
 pub trait Element: private::Stored + Copy + Debug + Send + Sync + 'static {}
 
 /// `bool` and the numbers. They can be compared for equality, and cast to each other.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs `bool` or numbers of a fixed size, not `{Self}`"
+)]
 pub trait Scalar: Element + PartialEq {}
 
 /// `bool`, integers and real floats, which have an order.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs elements that have an order, not `{Self}`",
+    note = "complex numbers and records have none: compare a part of them, such as `.abs()` or a field"
+)]
 pub trait Ordered: Scalar + PartialOrd {}
 
 /// Integers, real floats and complex numbers.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs numbers, not `{Self}`",
+    note = "convert `bool` first, as with `.cast::<u32>()`, or count with `.count_nonzero()`"
+)]
 pub trait Number: Scalar {
     /// The type of its magnitude: that of the parts for a complex number, and otherwise itself.
     type Real: Real;
@@ -84,12 +100,24 @@ pub trait Real: Number<Real = Self> + Ordered {}
 pub trait Bits: Ordered {}
 
 /// Integers of 8 to 64 bits.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs integers, not `{Self}`",
+    note = "convert the elements first, as with `.cast::<i32>()`"
+)]
 pub trait Integer: Real + Bits {}
 
 /// Real floats and complex numbers.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs floats or complex numbers, not `{Self}`",
+    note = "convert the elements first, as with `.cast::<f32>()`"
+)]
 pub trait Inexact: Number {}
 
 /// `f16`, `bf16`, `f32` and `f64`. [`HostFloat`] adds their arithmetic on the host.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs real floats, not `{Self}`",
+    note = "convert the elements first, as with `.cast::<f32>()`"
+)]
 pub trait Float: Real + Inexact {
     /// The nearest value. This is how generic code writes a literal.
     fn from_f64(value: f64) -> Self;
@@ -116,6 +144,10 @@ pub trait HostFloat: Float + num_traits::Float + NumAssignOps + Sum + Display + 
 }
 
 /// Only `bool`.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs a mask of `bool`, not `{Self}`",
+    note = "make one with a comparison, such as `.ne(0)`"
+)]
 pub trait Mask: Bits {}
 
 macro_rules! scalar {

@@ -1,7 +1,7 @@
 //! Views and expressions of records' fields.
 
 use super::array::{ArrayView, ArrayViewMut, for_readers, for_writers};
-use super::expr::Expr;
+use super::expr::{Expr, Traced};
 use super::record::private::plain_name;
 use crate::error::ensure;
 use crate::term::Storage;
@@ -54,7 +54,7 @@ impl<'a> FieldsMut<'a> {
     /// Like [`Array::field`](crate::Array::field), for writing.
     ///
     /// # Errors
-    /// As for that, or if the field has been taken.
+    /// As for `field`, or if the field has been taken already.
     pub fn take<U: Element>(&mut self, name: &str) -> Result<ArrayViewMut<'a, U>> {
         let name = plain_name(name);
         ensure!(
@@ -69,10 +69,31 @@ impl<'a> FieldsMut<'a> {
 }
 
 impl<'a, T: Element> Expr<'a, T> {
-    /// One field of each [`record!`](crate::record), which must not be an array.
+    /// One field of each [`record!`](crate::record). Evaluating it is an error if there is no such field, or the field is an
+    /// array or is not of the type `U`.
     #[track_caller]
     pub fn field<U: Element>(&self, name: &str) -> Expr<'a, U> {
         self.clone()
             .step("field", |records| ops::views::field_value(records, plain_name(name), U::TYPE))
+    }
+}
+
+impl<T: Element> Traced<'_, T> {
+    /// One field of each [`record!`](crate::record), as by [`Expr::field`], and with the same errors.
+    ///
+    /// ```
+    /// # use cluda::prelude::*;
+    /// # let device = Device::from_config()?;
+    /// cluda::record! { struct Bid { price: f32, bidder: u32 } }
+    ///
+    /// let bids = Array::from_slice(&device, &[Bid { price: 2.0, bidder: 7 }, Bid { price: 3.0, bidder: 9 }])?;
+    /// let nobody = Bid { price: 0.0, bidder: 0 };
+    /// let best = bids.reduce_with(nobody, |a, b| a.field::<f32>("price").ge(b.field("price")).if_else(a, b))?;
+    /// assert_eq!(best.item()?.bidder, 9);
+    /// # Ok::<(), cluda::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn field<U: Element>(&self, name: &str) -> Expr<'_, U> {
+        Expr::from(self).field(name)
     }
 }

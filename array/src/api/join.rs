@@ -1,13 +1,13 @@
 //! Joins arrays into a larger one.
 
 use super::array::{Array, ArrayViewMut};
-use super::expr::Expr;
+use super::expr::IntoExpr;
 use crate::ops::join::{Join, JoinAxis};
 use crate::runtime::Call;
 use crate::{Element, Result};
 
-/// Joins arrays, views or expressions along one of their axes. Small parts share their launches, and parts that share
-/// work come from one kernel.
+/// Joins arrays, views or expressions along one of their axes. One launch copies many small parts, and parts that have
+/// work in common are computed by one kernel.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -19,12 +19,12 @@ use crate::{Element, Result};
 /// ```
 ///
 /// # Errors
-/// If there are none, or their shapes differ other than along that axis.
+/// If there are no parts, or their shapes differ other than along that axis.
 #[doc(alias("concat", "hstack", "vstack"))]
 #[track_caller]
 pub fn concatenate<'a, T: Element>(
     axis: usize,
-    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    parts: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
 ) -> Result<Array<T>> {
     let _call = Call::enter();
     join(JoinAxis::Existing(axis), parts)?.eval().map(Array::new)
@@ -33,26 +33,26 @@ pub fn concatenate<'a, T: Element>(
 /// [`concatenate`] into an existing array.
 ///
 /// # Errors
-/// Also if that has another shape. Its elements are then unchanged.
+/// As for the form that allocates, or if `out` has another shape. Its elements are then unchanged.
 #[track_caller]
 pub fn concatenate_into<'a, 'o, T: Element>(
     axis: usize,
-    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    parts: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
     out: impl Into<ArrayViewMut<'o, T>>,
 ) -> Result<()> {
     let _call = Call::enter();
     join(JoinAxis::Existing(axis), parts)?.assign(&out.into().storage)
 }
 
-/// Joins arrays, views or expressions of one shape along a new axis, which has the number `axis`. Its launches are as for
-/// [`concatenate`].
+/// Joins arrays, views or expressions of one shape along a new axis, which is axis number `axis` of the result. Parts share
+/// launches as in [`concatenate`].
 ///
 /// # Errors
-/// If there are none, or their shapes differ.
+/// If there are no parts, or their shapes differ.
 #[track_caller]
 pub fn stack<'a, T: Element>(
     axis: usize,
-    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    parts: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
 ) -> Result<Array<T>> {
     let _call = Call::enter();
     join(JoinAxis::New(axis), parts)?.eval().map(Array::new)
@@ -71,11 +71,11 @@ pub fn stack<'a, T: Element>(
 /// ```
 ///
 /// # Errors
-/// Also if that has another shape. Its elements are then unchanged.
+/// As for the form that allocates, or if `out` has another shape. Its elements are then unchanged.
 #[track_caller]
 pub fn stack_into<'a, 'o, T: Element>(
     axis: usize,
-    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    parts: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
     out: impl Into<ArrayViewMut<'o, T>>,
 ) -> Result<()> {
     let _call = Call::enter();
@@ -85,7 +85,7 @@ pub fn stack_into<'a, 'o, T: Element>(
 #[track_caller]
 fn join<'a, T: Element>(
     along: JoinAxis,
-    parts: impl IntoIterator<Item = impl Into<Expr<'a, T>>>,
+    parts: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
 ) -> Result<Join> {
     // A closure would hide the user's line.
     let parts = parts.into_iter();

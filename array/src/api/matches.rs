@@ -8,7 +8,7 @@ use crate::{Ordered, Result, ops};
 /// The index in `left` and the index in `right` of every pair of equal keys: an inner join. The pairs are in order of
 /// their left index, and then of their right. NaN matches nothing, and `-0.0` matches `0.0`.
 ///
-/// Neither vector need be sorted, and both may repeat keys. This sorts a copy of `right`, so it is quickest if that is
+/// Neither vector need be sorted, and both may repeat keys. This sorts a copy of `right`, so it is quickest if `right` is
 /// the shorter. It **waits** for the number of pairs.
 ///
 /// ```
@@ -22,7 +22,7 @@ use crate::{Ordered, Result, ops};
 /// ```
 ///
 /// # Errors
-/// Unless both have one axis. If the pairs do not fit in memory, [`Error::OutOfMemory`](crate::Error::OutOfMemory) gives
+/// If either input is not a vector. If the pairs do not fit in memory, [`Error::OutOfMemory`](crate::Error::OutOfMemory) gives
 /// their number.
 #[doc(alias("merge", "inner_join"))]
 #[track_caller]

@@ -7,9 +7,11 @@ use crate::ops::types::{Operation, same_class};
 use crate::term::Term;
 use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};
 
-/// Some axes of an expression, from [`over`](crate::Expression::over). Each method gives a reduction along them, as an
-/// expression that has one point along each, so that it broadcasts back, or else a scan, which has the same shape. The
-/// reductions and scans of the same rows share a kernel.
+/// Some axes of an expression, from [`over`](crate::Expression::over). Each method gives a reduction or a scan along those
+/// axes, as an expression.
+///
+/// A reduction keeps each reduced axis, with length 1, so that it broadcasts against its input. Drop such an axis with
+/// [`squeeze_axis`](Expr::squeeze_axis). A scan has its input's shape. Reductions and scans of the same rows share a kernel.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -21,7 +23,7 @@ use crate::{Axes, Element, Float, Inexact, Mask, Number, Ordered, Scalar};
 /// # Ok::<_, cluda::Error>(())
 /// ```
 ///
-/// Like all else about an expression, an error shows when it is evaluated.
+/// As with any expression, an error is returned by the call that evaluates it.
 #[derive(Clone, Debug)]
 #[must_use = "it computes nothing until a reduction of it is evaluated"]
 pub struct Over<'a, T: Element> {

@@ -5,7 +5,7 @@
 /// Its fields are elements, other records, or arrays of them with up to two dimensions. It gets
 /// `#[repr(C)]`, `Clone`, `Copy` and `Debug`. Each kernel that uses it checks its layout on the device.
 ///
-/// In your own C, a name that C has taken has an underscore after it: `local` is `local_`.
+/// In your own C, a field whose name C reserves gets an underscore after it: `local` is `local_`.
 ///
 /// ```
 /// # use cluda::prelude::*;

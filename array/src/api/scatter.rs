@@ -10,7 +10,7 @@ use crate::{Element, Integer, Number, Ordered, OutOfRange, Result};
 
 macro_rules! extremes {
     ($checked:ident $with_rule:ident $combine:ident $which:literal) => {
-        #[doc = concat!("Like [`put`](Self::put), but each element becomes the ", $which, " of itself and its values, or NaN if one is.")]
+        #[doc = concat!("Like [`put`](Self::put), but each element becomes the ", $which, " of itself and the values sent to it, or NaN if any of those is NaN.")]
         ///
         /// Types of 8 and 16 bits need a temporary of 32 bits for each element. This **waits** while the indices are
         /// checked.
@@ -53,7 +53,7 @@ macro_rules! scatters {
         /// The reverse of [`take`](crate::Expression::take): writes `values` at `indices` along an
         /// axis. They broadcast to the shape that `take` would give.
         ///
-        /// Where an index is repeated, any one of its values is kept, and not the same on every run.
+        /// Where an index is repeated, any one of its values is kept, and the choice may differ from run to run.
         /// This **waits** while the indices are checked. [`put_with`](Self::put_with) does not.
         ///
         /// # Errors
@@ -80,7 +80,8 @@ macro_rules! scatters {
             scatter(Combine::Replace, &self.storage, axis, indices.into(), values.into(), Some(rule))
         }
 
-        /// The reverse of [`take_along`](crate::Expression::take_along), in the manner of [`put`](Self::put).
+        /// The reverse of [`take_along`](crate::Expression::take_along). It checks indices, waits and fails as
+        /// [`put`](Self::put) does.
         #[doc(alias = "put_along_axis")]
         #[track_caller]
         pub fn put_along<'e, I: Integer>(
@@ -112,7 +113,7 @@ macro_rules! scatters {
         /// ```
         ///
         /// # Errors
-        /// As for `put`, or for `f64` parts on a device without 64-bit atomic operations.
+        /// As for `put`, or for `f64` and `Complex<f64>` on a device without 64-bit atomic operations.
         #[track_caller]
         pub fn scatter_add<'e, I: Integer>(
             &mut self,

@@ -13,14 +13,16 @@ use std::cell::RefCell;
 use std::fmt;
 use std::marker::PhantomData;
 
-/// A vector or the rows of a matrix in segments, from [`segmented`](crate::Expression::segmented) and its kin.
+/// A vector or the rows of a matrix in segments, from [`segmented`](crate::Expression::segmented),
+/// [`segmented_by_key`](crate::Expression::segmented_by_key) or
+/// [`segmented_by_offsets`](crate::Expression::segmented_by_offsets).
 ///
-/// Segments lie along the first axis, and each column is taken apart, for any number of axes. Scans give an element for each
-/// element, and reductions an element or a row for each segment. They err as scans do, and their time depends little on the
-/// segments' lengths.
+/// Segments lie along the first axis. With more axes, each column is scanned or reduced separately. A scan gives a result for
+/// each element, and a reduction gives an element or a row for each segment. Their rounding errors are those of
+/// [`cumsum`](crate::Expression::cumsum), and their time depends little on the segments' lengths.
 ///
 /// Unless the segments came from offsets, reductions **wait** for the number of segments. A matrix's segments are found once,
-/// so only its first reduction waits. A vector's reduction needs room for as many elements as the vector has.
+/// so only its first reduction waits. A vector's reduction needs memory for as many elements as the vector has.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -34,8 +36,9 @@ use std::marker::PhantomData;
 /// ```
 ///
 /// # Errors
-/// Each method gives any error in the values or in what cuts them. A matrix's reductions and all medians need the rows and the
-/// segments together to number under 2^32, and so does [`aggregate`](Self::aggregate) of segments from offsets.
+/// Each method returns any error in the values, or in the flags, keys or offsets. The number of rows plus the number of segments
+/// must be under 2^32 for a matrix's reductions, for all medians, and for [`aggregate`](Self::aggregate) of segments from
+/// offsets.
 #[derive(Clone)]
 #[must_use]
 pub struct Segmented<'a, T: Element> {
@@ -94,7 +97,8 @@ reductions! {
     min(): Ordered -> T = Min;
     /// The maximum of each segment, or the lowest value for an empty one.
     max(): Ordered -> T = Max;
-    /// The index along the first axis of each segment's first smallest element or first NaN. An empty one's is that axis's length.
+    /// The index along the first axis of each segment's first smallest element or first NaN. An empty segment gives
+    /// that axis's length.
     argmin(): Ordered -> u64 = ArgMin;
     /// Like [`argmin`](Self::argmin), for the largest.
     argmax(): Ordered -> u64 = ArgMax;
@@ -102,7 +106,7 @@ reductions! {
     mean(): Inexact -> T = Mean;
     /// Like [`Expression::var`](crate::Expression::var), for each segment.
     var(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
-    /// The root of [`var`](Self::var).
+    /// The square root of [`var`](Self::var).
     std(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
     /// The sum of each segment's elements that are not NaN, or 0 if it has none.
     nansum(): Inexact -> T = NanSum;
@@ -119,7 +123,7 @@ reductions! {
     nanargmax(): Float -> u64 = NanArgMax;
     /// Like [`Expression::nanvar`](crate::Expression::nanvar), for each segment.
     nanvar(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
-    /// The root of [`nanvar`](Self::nanvar).
+    /// The square root of [`nanvar`](Self::nanvar).
     nanstd(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
 }
 
@@ -161,8 +165,8 @@ impl<'a, T: Element> Segmented<'a, T> {
 
     /// The median of each segment, or NaN for one that has NaN or is empty.
     ///
-    /// This always **waits**, and takes room for several copies of the values. It is quickest if no segment is over four
-    /// times as long as their mean.
+    /// This always **waits**, and takes memory for several copies of the values. It is quickest if no segment is over four
+    /// times the mean length.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -206,7 +210,8 @@ impl<'a, T: Element> Segmented<'a, T> {
     /// ```
     ///
     /// # Errors
-    /// Also if a result uses an array, or an aggregate other than elementwise, or there are over 32 different aggregates.
+    /// As for the other reductions, or if a result uses an array, uses an aggregate other than elementwise, or there are over
+    /// 32 different aggregates.
     #[doc(alias = "agg")]
     #[track_caller]
     pub fn aggregate<'e, E: Elements, X: Expressions<'e, E>>(

@@ -7,7 +7,7 @@ use crate::ops::folds::TracedFold;
 use crate::term::{Closure, Formula, Storage, Term};
 use crate::{Along, Axes, Element, Explanation, Number, Result, Sorting, ops};
 
-/// A tuple of 2 to 6 element types, and the tuples of things that have them.
+/// A tuple of 2 to 6 element types. Its associated types are the matching tuples of arrays, expressions and placeholders.
 pub trait Elements: private::Sealed {
     /// An [`Array`] of each.
     type Arrays;
@@ -47,7 +47,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     #[track_caller]
     fn eval(self) -> Result<E::Arrays>;
 
-    /// Like [`Expr::explain`], for what [`eval`](Self::eval) would take.
+    /// Like [`Expr::explain`], for the schedule that [`eval`](Self::eval) would run.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -78,7 +78,7 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     where
         E: Numbers;
 
-    /// Like [`Expression::filter`](crate::Expression::filter), for each by one mask, in one pass.
+    /// Like [`Expression::filter`](crate::Expression::filter), but filters all of them by one mask, in one pass.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -94,12 +94,12 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
     /// Like [`Expression::argsort`](crate::Expression::argsort), by several keys. The first matters most.
     ///
     /// # Errors
-    /// Also if a key is a complex number or a record.
+    /// As for a single key, or if a key is a complex number or a record.
     #[doc(alias = "lexsort")]
     #[track_caller]
     fn argsort(self, sorting: impl Into<Sorting>) -> Result<Array<u64>>;
 
-    /// Like [`Expression::scan_with`](crate::Expression::scan_with), with a state of one value of each.
+    /// Like [`Expression::scan_with`](crate::Expression::scan_with), where the state is a tuple with one value from each of them.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -121,7 +121,8 @@ pub trait Expressions<'a, E: Elements>: private::Sealed + Sized {
         ) -> E::Exprs<'t>,
     ) -> Result<E::Arrays>;
 
-    /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), with a state of one value of each.
+    /// Like [`Expression::reduce_with`](crate::Expression::reduce_with), where the state is a tuple with one value from
+    /// each of them.
     #[track_caller]
     fn reduce_with(
         self,
@@ -153,7 +154,7 @@ pub trait Destinations<E: Elements>: private::Sealed {
     #[track_caller]
     fn assign<'e>(self, values: impl Expressions<'e, E>) -> Result<()>;
 
-    /// Like [`Array::update`], for all of them in one kernel. Each new element may use all the old.
+    /// Like [`Array::update`], for all of them in one kernel. Each new value may use the old values of all of them.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -225,7 +226,7 @@ macro_rules! tuple {
 
         impl<$($T: Number),*> Numbers for ($($T,)*) {}
 
-        impl<'a, $($T: Element, $X: Into<Expr<'a, $T>>),*> Expressions<'a, ($($T,)*)> for ($($X,)*) {
+        impl<'a, $($T: Element, $X: IntoExpr<'a, $T>),*> Expressions<'a, ($($T,)*)> for ($($X,)*) {
             fn into_exprs(self) -> ($(Expr<'a, $T>,)*) {
                 ($(self.$at.into(),)*)
             }
@@ -290,7 +291,8 @@ macro_rules! tuple {
                 let to = [$(self.$at.into().storage),*];
                 let old = ($(closure.placeholder::<$T>(Formula::load(&to[$at])),)*);
                 let new = f(&old)?;
-                ops::evaluate::assign_all(&to.each_ref(), &[$(closure.accept(new.$at)?),*], Aliasing::Excluded)
+                let aliasing = if $(new.$at.reindexes_placeholder())||* { Aliasing::Unknown } else { Aliasing::Excluded };
+                ops::evaluate::assign_all(&to.each_ref(), &[$(closure.accept(new.$at)?),*], aliasing)
             }
         }
     };

@@ -7,8 +7,8 @@ use cluda_kernels::ir::{Record, Type, vector};
 
 /// An element that users' C knows as a vector: `Vector<f32, 4>` is `float4`.
 ///
-/// The lanes are integers, `f32` or `f64`, and there are 2, 4, 8 or 16. Like a [`record!`](crate::record), it has no
-/// arithmetic in expressions: [`reinterpret`](crate::Array::reinterpret) gives its lanes.
+/// The components are integers, `f32` or `f64`, and there are 2, 4, 8 or 16. Like a [`record!`](crate::record), it has no
+/// arithmetic in expressions: [`reinterpret`](crate::Array::reinterpret) gives its components.
 ///
 /// ```
 /// # use cluda::{Vector, prelude::*};
@@ -31,7 +31,7 @@ macro_rules! vectors {
         unsafe impl Zeroable for Vector<$lane, $lanes> {}
         // SAFETY: an array of numbers has no padding.
         unsafe impl NoUninit for Vector<$lane, $lanes> {}
-        // SAFETY: the record is an array of that many lanes of that type.
+        // SAFETY: the record is an array of that many components of that type.
         unsafe impl Declared for Vector<$lane, $lanes> {
             const RECORD: &'static Record = vector(Type::$variant, $lanes).expect("C has this vector");
         }

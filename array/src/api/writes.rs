@@ -39,8 +39,12 @@ macro_rules! writes {
             )
         }
 
-        /// Replaces each element with a function of itself, in one kernel. The closure runs once, on
-        /// the host, with a placeholder for the old element.
+        /// Replaces the elements with an expression of their old values. The closure runs once, on the host, with a
+        /// [placeholder](Traced) for those old values.
+        ///
+        /// An elementwise update is one kernel, and works in place. The closure may also read other points, through a
+        /// view, a shift or a gather of the placeholder. The result is then computed into a temporary and copied back,
+        /// so a loop of stencil steps is quicker with two arrays and [`assign`](Self::assign).
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -49,12 +53,14 @@ macro_rules! writes {
         /// let y = Array::full(&device, [3], 10)?;
         /// x.update(|x| x * 2 + &y)?;
         /// assert_eq!(x.to_vec()?, [12, 14, 16]);
+        /// x.update(|x| x - x.flip(0))?;
+        /// assert_eq!(x.to_vec()?, [-4, 0, 4]);
         /// # Ok::<(), cluda::Error>(())
         /// ```
         ///
         /// # Errors
-        /// If the shapes or the devices do not match, or the placeholder is used other than
-        /// elementwise. The elements are then unchanged.
+        /// If the shapes or the devices do not match, or the placeholder is given to a call that computes at once, such as
+        /// `sum` or `eval`: reduce it with [`over`](crate::Expression::over) instead. The elements are then unchanged.
         #[track_caller]
         pub fn update<'env>(
             &mut self,
@@ -83,12 +89,15 @@ macro_rules! writes {
         ) -> Result<()> {
             let closure = Closure::new();
             let old = closure.placeholder(Formula::load(&self.storage));
-            assign_with(&self.storage, closure.accept(f(&old)?)?, Aliasing::Excluded)
+            let new = f(&old)?;
+            let aliasing =
+                if new.reindexes_placeholder() { Aliasing::Unknown } else { Aliasing::Excluded };
+            assign_with(&self.storage, closure.accept(new)?, aliasing)
         }
 
-        /// Like [`assign`](Self::assign), but only where a mask is true. Both broadcast to the elements' shape.
+        /// Like [`assign`](Self::assign), but only where a mask is true. The mask and the value broadcast to this array's shape.
         ///
-        /// For a mask of the elements themselves, as in NumPy's `x[x < 0] = 0`, use [`update`](Self::update).
+        /// If the mask depends on this array, as in NumPy's `x[x < 0] = 0`, use [`update`](Self::update).
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -113,8 +122,8 @@ macro_rules! writes {
             ops::scatter::assign_where(&self.storage, mask, value, Aliasing::Excluded)
         }
 
-        /// Copies one slice onto another, to whose shape it broadcasts. If they might share elements, it goes through a
-        /// temporary.
+        /// Copies the slice `from` onto the slice `to`, broadcasting it to that shape. If the two might share elements, the
+        /// copy goes through a temporary.
         ///
         /// ```
         /// # use cluda::prelude::*;

@@ -17,6 +17,7 @@ mod radix;
 mod rank;
 mod reduce;
 mod reduction;
+mod reinterpretation;
 mod scan;
 mod segments;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub(crate) use radix::{SortKey, sort};
 pub(crate) use rank::{sort_by_rank, suits_ranking};
 pub(crate) use reduce::reduce;
 pub(crate) use reduction::{Aggregate, Fold, OrderStatistic, Reduction, Scan};
+pub(crate) use reinterpretation::Reinterpretation;
 pub(crate) use scan::{Running, scan};
 pub(crate) use segments::Segments;
 pub(crate) use transform::{Fourier, Transform};

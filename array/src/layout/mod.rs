@@ -367,6 +367,28 @@ impl Layout {
         Self::from_axes(self.axes().filter(|&(extent, _)| extent != 1), self.offset)
     }
 
+    /// The same offsets, without an axis that has one point.
+    pub(crate) fn without_axis(&self, axis: usize) -> Result<Self> {
+        check_axis(axis, &self.shape)?;
+        let extent = self.shape[axis];
+        ensure!(
+            extent == 1,
+            Shape,
+            "cannot squeeze axis {axis} out of the shape {:?}: its length is {extent}, not 1",
+            self.shape
+        );
+        Ok(self.spliced(axis, 1, 0))
+    }
+
+    pub(crate) fn with_swapped_axes(&self, first: usize, second: usize) -> Result<Self> {
+        check_axis(first, &self.shape)?;
+        check_axis(second, &self.shape)?;
+        let mut layout = self.clone();
+        layout.shape.swap(first, second);
+        layout.strides.swap(first, second);
+        Ok(layout)
+    }
+
     /// A diagonal of the first two axes, `above` places over the main one, as a new last axis.
     pub(crate) fn diagonal(&self, above: isize) -> Result<Self> {
         let (&[rows, columns, ..], &[down, across, ..]) = (&self.shape[..], &self.strides[..])

@@ -65,7 +65,7 @@ pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
 pub(crate) enum Aliasing {
     /// They may read any element. If that could see a new one, they go through temporaries.
     Unknown,
-    /// The borrow checker has seen to it that they read them only through the placeholders of an `update`.
+    /// The borrow checker has seen to it that they read them only through the placeholders of an `update`, and none is reindexed.
     Excluded,
 }
 

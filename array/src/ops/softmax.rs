@@ -132,5 +132,5 @@ pub(crate) fn logsumexp(values: Formula, axes: &Axes) -> Result<Formula> {
         }
     };
     let kept = kept.cast(ty);
-    if kept.shape == shape { Ok(kept) } else { kept.reshaped(&shape) }
+    if kept.shape == shape { Ok(kept) } else { kept.reindexed(|kept| kept.reshaped(&shape)) }
 }

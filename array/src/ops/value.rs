@@ -51,7 +51,7 @@ impl Value {
     }
 
     /// One, or true, in any type but a record.
-    pub(super) fn one(ty: Type) -> Self {
+    pub(crate) fn one(ty: Type) -> Self {
         match ty.family() {
             Family::Bool | Family::Signed | Family::Unsigned => Self::integer(ty, 1),
             _ => Self::inexact(ty, 1.0),

@@ -1,14 +1,34 @@
 //! The views that take more than a change of layout: other types, fields, and parts for several queues.
 
+use crate::engine::Reinterpretation;
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout, check_axis};
-use crate::term::{Formula, Storage};
+use crate::term::{Formula, Storage, Term};
 use crate::{Order, Queue, Result};
 use cluda_kernels::ir::{Field, Type};
+use smallvec::smallvec;
 
 /// The same bytes as another type.
 pub(crate) fn reinterpret(storage: &Storage, ty: Type) -> Result<Storage> {
     Ok(storage.with_type(ty, storage.layout().resized(storage.ty().size(), ty.size())?))
+}
+
+/// The bytes that some computed values would have in row-major order, as another type.
+pub(crate) fn reinterpret_value(values: Formula, ty: Type) -> Result<Formula> {
+    let values = values.outside_closures()?;
+    let layout = Layout::contiguous(&values.shape, Order::C)?;
+    let shape = Dims::from_slice(layout.resized(values.ty().size(), ty.size())?.shape());
+    if shape.contains(&0) {
+        // There are no points, so any value of the type will do.
+        return Ok(Formula { term: Term::zero(ty), shape, ..values });
+    }
+    let primitive = Reinterpretation {
+        input_shape: values.shape.clone(),
+        result_shape: shape.clone(),
+        result_type: ty,
+    };
+    let term = Term::results_of(primitive, smallvec![values.term])?.remove(0);
+    Ok(Formula { term, shape, ..values })
 }
 
 /// The same bytes, with a new last axis along the parts of each element.
@@ -26,7 +46,7 @@ pub(super) fn complex_parts(storage: &Storage) -> Result<[Storage; 2]> {
     }))
 }
 
-/// A record's field and its number, if its elements have the type `wanted`.
+/// Looks a record's field up by its name, and checks that the field's elements have the type `wanted`. Gives its number too.
 fn find_field(ty: Type, name: &str, wanted: Type) -> Result<(usize, &'static Field)> {
     let fields = if let Type::Record(record) = ty { record.fields } else { &[] };
     let (number, field) =
@@ -55,13 +75,13 @@ pub(crate) fn field(records: &Storage, name: &str, ty: Type) -> Result<Storage> 
         "cannot view the field `{name}`: its offset and its record's size are not both multiples of its own, {size} bytes"
     );
     let last = records.shape().len();
-    let own = split_elements(records, ty)?.narrowed(
+    let of_field = split_elements(records, ty)?.narrowed(
         last,
         field.offset / size,
         field.shape.iter().product(),
         1,
     );
-    Ok(records.with_type(ty, own.reshaped(&[records.shape(), field.shape].concat())?))
+    Ok(records.with_type(ty, of_field.reshaped(&[records.shape(), field.shape].concat())?))
 }
 
 /// One field of each computed record.
@@ -75,7 +95,7 @@ pub(crate) fn field_value(records: Formula, name: &str, ty: Type) -> Result<Form
     Ok(records.map(|record| record.field(number, ty)))
 }
 
-/// Deals an axis out to `N` views, one index to each in turn.
+/// Splits an axis round-robin among `N` views: view `k` has the indices `k`, `k + N`, `k + 2N` and so on.
 pub(crate) fn interleaved<const N: usize>(whole: &Storage, axis: usize) -> Result<[Storage; N]> {
     check_axis(axis, whole.shape())?;
     Ok(std::array::from_fn(|first| {
@@ -84,7 +104,7 @@ pub(crate) fn interleaved<const N: usize>(whole: &Storage, axis: usize) -> Resul
     }))
 }
 
-/// Deals the first axis out to some queues, in parts that can be in use at once.
+/// Splits the first axis into a contiguous part for each queue, as evenly as possible. The parts can be in use at once.
 pub(crate) fn split_across(whole: &Storage, queues: Vec<Queue>) -> Result<Vec<Storage>> {
     let (shape, strides) = (whole.shape(), whole.layout().strides());
     let count = queues.len();
@@ -105,12 +125,12 @@ pub(crate) fn split_across(whole: &Storage, queues: Vec<Queue>) -> Result<Vec<St
         .collect();
 
     let mut parts = Vec::new();
-    for (part, (memory, lead)) in
+    for (part, (memory, offset_bytes)) in
         whole.queue().split(whole.allocation(), &shares, size)?.into_iter().enumerate()
     {
         let mut shape = Dims::from_slice(shape);
         shape[0] = first_row(part + 1) - first_row(part);
-        let layout = Layout::contiguous(&shape, Order::C)?.shifted(lead / size);
+        let layout = Layout::contiguous(&shape, Order::C)?.shifted(offset_bytes / size);
         parts.push(Storage::new(memory, layout, whole.ty(), shares[part].0.clone()));
     }
     Ok(parts)

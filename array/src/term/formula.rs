@@ -25,13 +25,17 @@ pub(crate) struct Formula {
 }
 
 /// One call of a user's closure.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Closure(u64);
+#[derive(Clone, Copy)]
+pub(crate) struct Closure {
+    pub(crate) id: u64,
+    /// Whether the formula that holds this reads a placeholder through a view, a shift or a gather.
+    pub(crate) is_reindexed: bool,
+}
 
 impl Closure {
     pub(crate) fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Relaxed))
+        Self { id: NEXT.fetch_add(1, Relaxed), is_reindexed: false }
     }
 }
 
@@ -106,10 +110,28 @@ impl Formula {
             (None, theirs) => self.queue = theirs.clone(),
             (_, None) => {}
         }
-        let mixed = self.closure.zip(other.closure).is_some_and(|(own, theirs)| own != theirs);
-        ensure!(!mixed, Invalid, "cannot combine the placeholders of two closures");
-        self.closure = self.closure.or(other.closure);
+        other.closure.map_or(Ok(()), |closure| self.use_placeholders_of(closure))
+    }
+
+    #[inline]
+    fn use_placeholders_of(&mut self, closure: Closure) -> Result<()> {
+        let own = self.closure.get_or_insert(closure);
+        ensure!(own.id == closure.id, Invalid, "cannot combine the placeholders of two closures");
+        own.is_reindexed |= closure.is_reindexed;
         Ok(())
+    }
+
+    /// Applies an operation that reads these values at other indices. Unlike a direct call, this accepts the placeholders of
+    /// an `update`, and marks the result so that the `update` will look for an overlap with its destinations.
+    #[inline]
+    pub(crate) fn reindexed(self, operation: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
+        // An operator's placeholders have no queue. They stand for single values, so `operation` is left to refuse them.
+        let Some(closure) = self.closure.filter(|_| self.queue.is_some()) else {
+            return operation(self);
+        };
+        let mut result = operation(Self { closure: None, ..self })?;
+        result.use_placeholders_of(Closure { is_reindexed: true, ..closure })?;
+        Ok(result)
     }
 
     /// Like [`broadcast_with`](Self::broadcast_with), for several others, whose terms it gives.
@@ -165,8 +187,8 @@ impl Formula {
         ensure!(
             self.closure.is_none(),
             Invalid,
-            "a closure's placeholder stands for one element, so it can only be used elementwise, in \
-             the closure's result"
+            "a closure's placeholder can only be used elementwise, in the closure's result: `update` also allows \
+             views, shifts and `over`, but no call that computes at once, such as `sum` or `eval`"
         );
         Ok(self)
     }

@@ -89,7 +89,7 @@ fn a_failed_assignment_changes_nothing(device: &Device) -> Outcome {
     let wide = Array::zeros(device, [2, 3])?;
     assert_error!(x.assign(&wide), Shape, "cannot broadcast [2, 3] to [3]");
     assert_error!(x.update(|x| x + &wide), Shape, "cannot broadcast [2, 3] to [3]");
-    assert_error!(x.update(|x| (x + 0).flip(0)), Invalid, "elementwise");
+    assert_error!(x.update(|x| (x + 0).flip(1)), Index, "no axis 1");
     x.update(|x| {
         assert_error!(x.sum(), Invalid, "elementwise");
         assert_error!(x.cumsum(0), Invalid, "elementwise");

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use cluda::solver::ConjugateGradients;
-use cluda::{Complex, Error};
+use cluda::{Complex, Error, Order};
 
 cases! {
     Device: [
@@ -12,6 +12,9 @@ cases! {
         small_functions_agree_with_numpy,
         a_small_whole_power_is_a_product,
         a_kernels_clone_outlives_it,
+        a_copy_has_its_own_memory_and_keeps_its_order_and_queue,
+        an_iterator_is_summed_from_left_to_right,
+        a_long_sum_needs_no_deep_stack,
     ],
 }
 
@@ -129,5 +132,52 @@ fn a_kernels_clone_outlives_it(device: &Device) -> Outcome {
     // SAFETY: each work-item writes an element of its own.
     unsafe { clone.launch(Grid::new(1, 3), (&mut x,)) }?;
     assert_holds(&x, [0, 1, 2], "numbers");
+    Ok(())
+}
+
+fn a_copy_has_its_own_memory_and_keeps_its_order_and_queue(device: &Device) -> Outcome {
+    let queue = device.new_queue()?;
+    let mut x = Array::arange(&queue, 0..6)?.into_shape([2, 3])?.into_transposed();
+    let (columns, rows) = (x.try_clone()?, x.try_clone()?.into_flipped(0)?.try_clone()?);
+    x.fill(0)?;
+    assert_holds(&columns, [0, 3, 1, 4, 2, 5], "a column-major array");
+    assert_holds(&rows, [2, 5, 1, 4, 0, 3], "an array in neither order");
+    assert!(columns.is_contiguous(Order::F) && rows.is_contiguous(Order::C));
+    assert_eq!(columns.queue(), &queue);
+    assert_eq!(Array::<u8>::zeros(device, [0, 3])?.try_clone()?.shape(), [0, 3]);
+    Ok(())
+}
+
+fn an_iterator_is_summed_from_left_to_right(device: &Device) -> Outcome {
+    let values = [[1e8f32, -0.0, 2.0], [1.0, -0.0, 3.0], [-1e8, -0.0, 4.0]];
+    let [a, b, c] = values.map(|row| Array::from_slice(device, &row).expect("an upload"));
+    let terms = [&a, &b, &c];
+    let halves: Expr<'_, f32> = terms.iter().map(|term| term * 0.5).sum();
+    assert_eq!(halves.explain()?.launches(), 1);
+    assert_gives(halves, [0.0, -0.0, 4.5], "expressions");
+    assert_gives(terms.iter().product::<Expr<'_, f32>>(), [-1e16, -0.0, 24.0], "references");
+
+    let none = || std::iter::empty::<&Array<f32>>();
+    assert_gives(none().sum::<Expr<'_, f32>>() + &b, [1.0, 0.0, 3.0], "an empty sum");
+    assert_gives(none().product::<Expr<'_, f32>>() * &b, values[1], "an empty product");
+
+    let (short, line) = (a.slice(s![1..])?.abs(), line!());
+    let wrong: Expr<'_, f32> = [a.abs(), short].into_iter().sum();
+    assert_error!(wrong.eval(), Shape, &format!("(in `+` at {}:{line}:", file!()));
+    Ok(())
+}
+
+fn a_long_sum_needs_no_deep_stack(device: &Device) -> Outcome {
+    let x = Array::arange(device, 0..3)?;
+    let run = || {
+        let sum_of = |count| (0..count).map(|number| &x + number).sum::<Expr<'_, i32>>();
+        assert_eq!(sum_of(200_000).shape()?, [3]);
+        sum_of(3000).to_vec()
+    };
+    let small_stack = std::thread::Builder::new().stack_size(2 << 20);
+    let sums = std::thread::scope(|scope| {
+        small_stack.spawn_scoped(scope, run).expect("a thread").join().expect("no panic")
+    })?;
+    assert_eq!(sums, [0, 1, 2].map(|x| (0..3000).map(|number| x + number).sum::<i32>()));
     Ok(())
 }

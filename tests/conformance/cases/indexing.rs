@@ -50,7 +50,7 @@ fn a_bad_index_is_an_error_and_nothing_is_written(device: &Device) -> Outcome {
     }
     assert_error!(x.take(0, u64::MAX), Index, "index 18446744073709551615 is out of range");
     assert_error!(x.put(1, 0, 9), Index, "no axis 1");
-    assert_error!(x.update(|x| x.roll(0, 1)), Invalid, "elementwise");
+    assert_error!(x.try_update(|x| x.take(0, 3)), Index, "index 3 is out of range");
     assert_holds(&x, [1, 2, 3], "x");
     Ok(())
 }

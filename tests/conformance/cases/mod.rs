@@ -8,6 +8,7 @@ mod capture;
 mod cards;
 mod checkers;
 mod command;
+mod compile_errors;
 mod config;
 mod convolutions;
 mod cpu_forms;
@@ -16,6 +17,7 @@ mod dlpack;
 mod drivers;
 mod elementwise;
 mod examples;
+mod expression_views;
 mod extremes;
 mod faults;
 mod files;
@@ -88,6 +90,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         cards::cases(),
         checkers::cases(),
         command::cases(),
+        compile_errors::cases(),
         config::cases(),
         convolutions::cases(),
         cpu_forms::cases(),
@@ -96,6 +99,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         drivers::cases(),
         elementwise::cases(),
         examples::cases(),
+        expression_views::cases(),
         extremes::cases(),
         faults::cases(),
         files::cases(),

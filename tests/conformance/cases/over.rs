@@ -129,8 +129,9 @@ fn an_update_reads_the_old_row(device: &Device) -> Outcome {
             &host - &fold(&host, &[1], |a, b| a + b) + fold(&host, &[0], i32::max) + least;
         assert_holds(&x, expected.iter().copied(), shape);
     }
-    let mut x = Array::full(device, [2, 2], 1)?;
-    assert_error!(x.update(|x| x.over(1).sum().t()), Invalid, "placeholder");
+    let mut x = Array::arange(device, 0..4)?.into_shape([2, 2])?;
+    x.update(|x| x.over(1).sum().t())?;
+    assert_holds(&x, [1, 5, 1, 5], "the sums of the old rows, in each row");
     assert_error!(x.reduce_with(0, |a, b| a.over(..).sum() + b), Invalid, "placeholder");
     Ok(())
 }

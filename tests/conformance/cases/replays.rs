@@ -13,6 +13,7 @@ cases! {
         a_failed_recording_gives_everything_back,
         captured_arrays_are_kept_and_frozen,
         nothing_leaves_the_closure_or_its_thread,
+        a_users_struct_is_a_state,
     ],
     Alone(Full): [temporaries_are_shared_and_many_runs_take_no_memory],
 }
@@ -282,5 +283,51 @@ fn temporaries_are_shared_and_many_runs_take_no_memory(device: &Device) -> Outco
     let x = replay.into_inner();
     assert_eq!(device.memory_usage().in_use, before);
     assert_holds(&x, [5000 * runs; 1024], "the runs");
+    Ok(())
+}
+
+cluda::replay_state! {
+    #[derive(Debug)]
+    struct Walkers<T: Number> { places: Array<T>, random: Random }
+    #[derive(Debug)]
+    struct WalkerViews;
+}
+
+cluda::replay_state! {
+    struct Crowd {
+        walkers: Walkers<i32>,
+        /// Where they were one and two steps ago.
+        trail: Vec<Array<i32>>,
+    }
+    struct CrowdViews;
+}
+
+fn a_users_struct_is_a_state(device: &Device) -> Outcome {
+    let zeros = || Array::zeros(device, [50]);
+    let walkers = Walkers { places: zeros()?, random: Random::new(device, 3) };
+    let mut crowd = Crowd { walkers, trail: vec![zeros()?, zeros()?] };
+    let mut replay = Replay::record(&mut crowd, |CrowdViews { mut walkers, mut trail }| {
+        let [last, before_last] = &mut trail[..] else { unreachable!() };
+        before_last.assign(&*last)?;
+        last.assign(&walkers.places)?;
+        walkers.places.update(|places| places.roll(0, 1) + walkers.random.integers([50], -9..9))
+    })
+    .map_err(Error::from)?;
+    replay.run(2)?;
+    assert_error!(replay.views().walkers.places.assign(zeros()?.slice(s![1..])?), Shape, "[49]");
+    replay.views().walkers.places.update(|places| places * 2)?;
+    replay.run(2)?;
+    drop(replay);
+
+    let (mut random, mut history) = (Random::new(device, 3), vec![vec![0; 50]]);
+    for step in 0..4 {
+        let moves = random.integers([50], -9..9).to_vec()?;
+        let scale = if step == 1 { 2 } else { 1 };
+        let next = (0..50).map(|at| scale * (history[step][(at + 49) % 50] + moves[at])).collect();
+        history.push(next);
+    }
+    for (array, step) in [(&crowd.walkers.places, 4), (&crowd.trail[0], 3), (&crowd.trail[1], 2)] {
+        assert_holds(array, history[step].clone(), step);
+    }
     Ok(())
 }

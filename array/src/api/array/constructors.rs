@@ -78,7 +78,7 @@ impl<T: Element> Array<T> {
             .map(Self::new)
     }
 
-    /// The numbers from the start of a range, one apart, that are below its end.
+    /// The numbers `start`, `start + 1` and so on, up to but not including the end of the range.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -119,7 +119,7 @@ impl<T: Element> Array<T> {
     }
 
     /// The frequency at each point of the [`fft`](crate::Expression::fft) of `len` samples that are `spacing` apart, in
-    /// cycles per unit of that. The positive ones come first.
+    /// cycles per unit of `spacing`. The positive ones come first.
     ///
     /// ```
     /// # use cluda::prelude::*;

@@ -10,8 +10,8 @@ macro_rules! reading {
         /// Waits for the elements, and calls `f` with them in row-major order.
         ///
         /// On a device that [shares the host's memory](crate::DeviceInfo::shares_host_memory), the slice
-        /// is a contiguous array's own memory. Otherwise it is a copy, as it is for a view of part of an array,
-        /// for elements that hold a `bool`, for records that need more alignment than the memory has, and on Mesa.
+        /// is a contiguous array's own memory. On any other device it is a copy. It is also a copy for a view of part of
+        /// an array, for elements that hold a `bool`, for records that need more alignment than the memory has, and on Mesa.
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.

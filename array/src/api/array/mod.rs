@@ -1,7 +1,7 @@
 //! Arrays and their views.
 //!
-//! The three types share their methods through macros. With `DerefMut` to a common type, safe code could swap
-//! that part of an owner with a view's.
+//! The three types share their methods through macros. They cannot instead `DerefMut` to a common type, because
+//! safe code could then use `mem::swap` to exchange an owner's memory with a view's.
 
 mod constructors;
 mod display;
@@ -18,7 +18,7 @@ use std::marker::PhantomData;
 /// An array in a device's memory, with any number of axes.
 ///
 /// Its operations are those of [`Expression`](crate::Expression). Dropping it never waits, even if
-/// the device is still using it.
+/// the device is still using it. It does not implement `Clone`: copy it with [`try_clone`](Self::try_clone).
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -46,7 +46,7 @@ pub struct ArrayViewMut<'a, T> {
     marker: PhantomData<&'a mut T>,
 }
 
-/// Gives all three types the methods in a macro, which takes the lifetime of views made from each.
+/// Gives all three types the methods that a macro defines. That macro is passed the lifetime of the views made from each type.
 macro_rules! for_readers {
     ($methods:ident) => {
         impl<T: $crate::Element> $crate::Array<T> { $methods!('_); }
@@ -55,7 +55,7 @@ macro_rules! for_readers {
     };
 }
 
-/// Gives the two types that can be written the methods in a macro.
+/// Gives the two writable types the methods that a macro defines.
 macro_rules! for_writers {
     ($methods:ident) => {
         impl<T: $crate::Element> $crate::Array<T> {
@@ -81,7 +81,7 @@ macro_rules! basics {
             self.storage.shape()
         }
 
-        /// How many elements apart in memory the neighbours along each axis are.
+        /// For each axis, the distance in memory between neighbours along it, counted in elements.
         pub fn strides(&self) -> &[isize] {
             self.storage.layout().strides()
         }

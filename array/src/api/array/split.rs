@@ -4,13 +4,13 @@ use super::{Array, ArrayViewMut};
 use crate::{Element, Queue, Result, ops};
 
 impl<T: Element> Array<T> {
-    /// Deals the first axis out to some devices or queues, as evenly as it goes and in order. Unlike the
-    /// views of [`split_at_mut`](Self::split_at_mut), which take turns, these parts can be in use at once.
+    /// Splits the first axis into one part for each device or queue, in order and as evenly as possible. Work on these parts
+    /// can run at the same time, whereas work on the views of [`split_at_mut`](Self::split_at_mut) runs in turn.
     ///
     /// A part on a device that [shares this one's context](crate::Device::open_together) is the array's
     /// own memory, provided that it starts at a multiple of
-    /// [`region_alignment`](crate::DeviceInfo::region_alignment). Any other is a copy, which the array's
-    /// next use brings back.
+    /// [`region_alignment`](crate::DeviceInfo::region_alignment). Any other part is a copy, which is copied
+    /// back when the array is next used.
     ///
     /// ```
     /// # use cluda::prelude::*;

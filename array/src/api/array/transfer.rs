@@ -34,7 +34,7 @@ macro_rules! downloads {
         /// Waits for the only element, and gives it.
         ///
         /// # Errors
-        /// If there is not exactly one, or earlier work has faulted.
+        /// If there is not exactly one element, or earlier work has faulted.
         #[track_caller]
         pub fn item(&self) -> Result<T> {
             check_not_recording("`item`")?;
@@ -42,8 +42,8 @@ macro_rules! downloads {
             ops::transfer::read(&self.storage).map(|[value]| value)
         }
 
-        /// A copy on a device or a queue, of any back end. Unless the two share a context, it goes
-        /// through the host, and waits.
+        /// A copy on a device or a queue, of any back end. Unless that device shares a context with this array's, the
+        /// copy goes through the host, and the call waits.
         ///
         /// # Errors
         /// If memory runs out, or earlier work has faulted.

@@ -4,7 +4,7 @@ use super::{ArrayView, ArrayViewMut, for_readers, for_writers};
 
 use crate::{Element, Result, Slice, ops};
 
-/// The views that can fail, as they are named for sharing, for writing and for consuming.
+/// The views that have three forms. Each row names the shared form, the mutable form and the form that consumes `self`.
 macro_rules! with_fallible_views {
     ($define:ident $($extra:tt)*) => {
         $define! {
@@ -19,14 +19,15 @@ macro_rules! with_fallible_views {
             /// The same elements, in row-major order, under another shape.
             ///
             /// # Errors
-            /// If the sizes differ, or the strides do not allow it. A contiguous array's always do.
+            /// If the sizes differ, or no strides can describe the new shape without a copy. A contiguous array can take
+            /// any shape of its size.
             reshape reshape_mut into_shape(shape: impl AsRef<[usize]>) => |layout| layout.reshaped(shape.as_ref());
 
             /// The axes in another order: axis `i` of the result is `axes[i]` of this.
             ///
             /// # Errors
             /// If `axes` does not name each axis once.
-            #[doc(alias("transpose", "permute_dims", "moveaxis", "swapaxes"))]
+            #[doc(alias("transpose", "permute_dims", "moveaxis"))]
             permute permute_mut into_permuted(axes: impl AsRef<[usize]>) => |layout| layout.permuted(axes.as_ref());
 
             /// The elements with one axis reversed.
@@ -54,7 +55,7 @@ macro_rules! define_shared {
         }
 
         #[doc = concat!("Like [`", stringify!($shared), "`](Self::", stringify!($shared), "), but keeps the ownership or the lifetime of `self`.")]
-        /// An error drops `self`, so try the other first with arguments that may be wrong.
+        /// An error drops `self`, so if the arguments may be wrong, try the borrowing form first.
         pub fn $into(self, $arg: $ty) -> Result<Self> {
             let $layout = self.storage.layout();
             Ok(Self::new(self.storage.with_layout($new?)))
@@ -97,10 +98,45 @@ macro_rules! shared_views {
             ArrayView::new(self.storage.with_layout(self.storage.layout().squeezed()))
         }
 
-        /// The elements with a new axis of length 1, which has the number `axis`.
+        /// The elements without one axis of length 1. Unlike [`squeeze`](Self::squeeze), it keeps any other axis that
+        /// happens to have that length.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let batch = Array::<f32>::zeros(&device, [1, 5, 1])?;
+        /// assert_eq!(batch.squeeze_axis(2)?.shape(), [1, 5]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
         ///
         /// # Errors
-        /// If `axis` is over the number of axes.
+        /// If there is no such axis, or its length is not 1.
+        pub fn squeeze_axis(&self, axis: usize) -> Result<ArrayView<$view, T>> {
+            Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().without_axis(axis)?)))
+        }
+
+        /// The elements with two axes exchanged. To write through such a view, use
+        /// [`permute_mut`](crate::Array::permute_mut).
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let matrices = Array::<f32>::zeros(&device, [8, 3, 5])?;
+        /// assert_eq!(matrices.swap_axes(1, 2)?.shape(), [8, 5, 3]);
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If either axis does not exist.
+        #[doc(alias = "swapaxes")]
+        pub fn swap_axes(&self, first: usize, second: usize) -> Result<ArrayView<$view, T>> {
+            Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().with_swapped_axes(first, second)?)))
+        }
+
+        /// The elements with a new axis of length 1, which is axis number `axis` of the result.
+        ///
+        /// # Errors
+        /// If `axis` is greater than the number of axes.
         #[doc(alias("expand_dims", "unsqueeze"))]
         pub fn insert_axis(&self, axis: usize) -> Result<ArrayView<$view, T>> {
             Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().with_new_axis(axis)?)))
@@ -115,8 +151,8 @@ macro_rules! shared_views {
             Ok(ArrayView::new(self.storage.with_layout(self.storage.layout().broadcast(shape.as_ref())?)))
         }
 
-        /// Every window of some sizes along the last axes. Those axes then number the windows, and new last ones lie
-        /// within each. Windows overlap, so such a view cannot be written.
+        /// The sliding windows of the given sizes along the last axes. In the result, those axes say which window, and new
+        /// last axes index within the window. Windows overlap, so such a view cannot be written.
         ///
         /// A reduction along the new axes is a rolling statistic, which costs about the same for any size of window.
         ///
@@ -192,7 +228,7 @@ macro_rules! exclusive_views {
             Ok((view(before), view(after)))
         }
 
-        /// Deals an axis out to `N` views: the first has indices 0, `N`, 2`N`… and the second 1, `N` + 1…
+        /// Splits an axis round-robin among `N` views. The first has the indices 0, `N`, 2`N`… and the second 1, `N` + 1…
         ///
         /// ```
         /// # use cluda::prelude::*;

@@ -1,5 +1,6 @@
 //! Expressions: what operators build.
 
+mod folds;
 mod operators;
 mod traced;
 mod views;
@@ -18,9 +19,11 @@ use std::panic::Location;
 /// A computation that has not run yet.
 ///
 /// Operators and the methods of [`Expression`](crate::Expression) build it, and launch nothing.
-/// `eval`, `assign`, a reduction or a scan compiles it into that one kernel, apart from what is quicker to compute
-/// first: [`explain`](Self::explain) shows that. Building cannot
-/// fail: a mismatch of shapes or devices is kept, with its operation and line, and returned by the call that evaluates.
+/// `eval`, `assign`, a reduction or a scan then fuses it into a kernel. A part that is quicker to materialise in a temporary
+/// gets a kernel of its own, as [`explain`](Self::explain) shows.
+///
+/// Building an expression cannot fail. If shapes or devices do not match, the expression keeps the error, with the operation
+/// and the line that caused it, and the call that evaluates the expression returns that error.
 ///
 /// ```
 /// # use cluda::prelude::*;
@@ -40,6 +43,27 @@ use std::panic::Location;
 /// let doubled = &x * 2;
 /// drop(x);
 /// doubled.eval()?;
+/// # Ok::<(), cluda::Error>(())
+/// ```
+///
+/// # When to bind an array with `let`
+///
+/// A method borrows the array that it is called on, and Rust drops a temporary at the end of its statement. So if an expression
+/// or a view is kept for a later statement, each array that it borrows needs a `let` of its own. An operator or an argument can
+/// instead take an array by value, and the expression then owns it. Views and expressions never need a `let` of their own.
+///
+/// ```
+/// # use cluda::prelude::*;
+/// # let device = Device::from_config()?;
+/// # let x = Array::from_slice(&device, &[1.0f32, 3.0])?;
+/// let root = x.sum()?.sqrt().item()?; // Evaluated within the statement.
+///
+/// let total = x.sum()?; // `let root = x.sum()?.sqrt();` would borrow a temporary.
+/// let root = total.sqrt();
+///
+/// let shares = &x / x.sum()?; // This expression owns the sum.
+/// let roots = x.flip(0)?.abs().sqrt(); // A view and an expression borrow only `x`.
+/// assert_eq!((root * shares + roots.floor()).to_vec()?, [1.5, 2.5]);
 /// # Ok::<(), cluda::Error>(())
 /// ```
 #[derive(Clone)]
@@ -65,7 +89,8 @@ impl<'a, T: Element> Expr<'a, T> {
         Self::new(Ok(Formula::constant(Term::scalar(value))))
     }
 
-    /// Its formula, for an operation that a user has called. A bare array takes that call's line.
+    /// Its formula, for an operation that a user has called. A term that has no line yet, such as an array's load, gets that
+    /// call's line.
     #[track_caller]
     #[inline]
     pub(crate) fn into_formula(mut self) -> Result<Formula> {
@@ -82,8 +107,8 @@ impl<'a, T: Element> Expr<'a, T> {
         Expr::new(self.formula.and_then(f))
     }
 
-    /// Like [`then`](Self::then), for an operation that a user has called. An error names it and the user's line, and
-    /// so does the step of a schedule that computes it.
+    /// Like [`then`](Self::then), for an operation that a user has called. An error names the operation and the user's line.
+    /// The step of a schedule that computes the result names that line too.
     #[track_caller]
     pub(crate) fn step<U: Element>(
         self,
@@ -93,7 +118,7 @@ impl<'a, T: Element> Expr<'a, T> {
         self.step_with(name, [], |formula, []| f(formula))
     }
 
-    /// Like [`step`](Self::step), with other operands. Their errors have their own places already.
+    /// Like [`step`](Self::step), with other operands. An operand's error is passed on as it is, since it names a line already.
     #[track_caller]
     #[inline]
     pub(crate) fn step_with<U: Element, const N: usize>(
@@ -110,6 +135,16 @@ impl<'a, T: Element> Expr<'a, T> {
             }
             result.map_err(|error| if are_others_sound { error.placed(name, line) } else { error })
         })
+    }
+
+    /// A [`step`](Self::step) that reads the values at other indices, and that accepts the placeholders of an `update`.
+    #[track_caller]
+    pub(crate) fn reindex<U: Element>(
+        self,
+        name: &str,
+        f: impl FnOnce(Formula) -> Result<Formula>,
+    ) -> Expr<'a, U> {
+        self.step(name, |formula| formula.reindexed(f))
     }
 
     /// An elementwise operation on this and others, as a [`step`](Self::step).
@@ -148,7 +183,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     ///
     /// # Errors
-    /// As for [`eval`](crate::Expression::eval), or if there is not exactly one.
+    /// As for [`eval`](crate::Expression::eval), or if there is not exactly one element.
     #[track_caller]
     pub fn item(&self) -> Result<T> {
         ops::transfer::check_single(self.shape()?)?;
@@ -168,7 +203,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// The device that it would be computed on.
     ///
     /// # Errors
-    /// If building it went wrong, or it is made of constants alone.
+    /// If the expression has kept an error, or is made of scalars alone and so has no device.
     pub fn device(&self) -> Result<&Device> {
         Ok(self.formula.as_ref().map_err(Clone::clone)?.own_queue()?.device())
     }
@@ -176,7 +211,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// The shape of its result.
     ///
     /// # Errors
-    /// If building it went wrong.
+    /// If the expression has kept an error.
     pub fn shape(&self) -> Result<&[usize]> {
         self.formula.as_ref().map(|formula| &formula.shape[..]).map_err(Clone::clone)
     }
@@ -195,17 +230,17 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     ///
     /// # Errors
-    /// If building it went wrong, or it is made of constants alone.
+    /// If the expression has kept an error, or is made of scalars alone and so has no device.
     #[track_caller]
     pub fn explain(&self) -> Result<Explanation> {
         ops::evaluate::explain(&[self.formula.clone()?])
     }
 
-    /// Compiles the kernels that [`eval`](crate::Expression::eval) would launch, so that its first call need not wait for them.
+    /// Compiles the kernels that [`eval`](crate::Expression::eval) would launch, so that the first `eval` need not wait for them.
     /// It allocates and launches nothing, and can run on another thread while a program starts.
     ///
-    /// Those kernels serve any arrays and scalars, and most other sizes. A reduction such as `sum_axis` has those of its
-    /// [`over`](crate::Expression::over).
+    /// The same kernels serve the same expression on other arrays and scalars, and on most other sizes. To compile a
+    /// reduction such as `x.sum_axis(1)`, precompile `x.over(1).sum()`, which has the same kernels.
     ///
     /// ```
     /// # use cluda::prelude::*;
@@ -245,13 +280,17 @@ impl<T: Element> fmt::Display for Expr<'_, T> {
     }
 }
 
-/// An array, a view, an expression or a scalar with elements of `T`.
+/// An array, a view, an expression or a scalar with elements of `T`. An array can be owned, a `&Array`, or the `&&Array` that
+/// iterating over references gives.
 ///
 /// It is the same as `Into<Expr<'a, T>>`, but the compiler explains a mismatch.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array, an expression or a scalar of `{T}`",
     label = "expected elements of `{T}`",
-    note = "element types never mix: convert an operand with `.cast::<{T}>()`, or write a literal of that type"
+    note = "if it is a `Result`, add `?`",
+    note = "if it is a `&mut` or a reference to a reference, make it a plain reference, as in `&*x` or `*x`",
+    note = "if it is a literal, mind its type: floats need `2.0`, and integers need `2`",
+    note = "if its elements have another type, convert them with `.cast::<{T}>()`"
 )]
 pub trait IntoExpr<'a, T: 'a>: Into<Expr<'a, T>> {}
 
@@ -277,6 +316,7 @@ macro_rules! operands {
 operands! {
     Array<T>: |array| Ok(Formula::from(array.storage));
     &'a Array<T>: |array| Ok(Formula::load(&array.storage));
+    &&'a Array<T>: |array| Ok(Formula::load(&array.storage));
     ArrayView<'a, T>: |view| Ok(Formula::from(view.storage));
     &ArrayView<'a, T>: |view| Ok(Formula::load(&view.storage));
     &'a ArrayViewMut<'_, T>: |view| Ok(Formula::load(&view.storage));

@@ -12,6 +12,7 @@ use std::ops;
 macro_rules! each_operand {
     ($define:ident!($T:ty; $($rest:tt)*)) => {
         $define!(&'a Array<$T>, $T; $($rest)*);
+        $define!(&&'a Array<$T>, $T; $($rest)*);
         $define!(ArrayView<'a, $T>, $T; $($rest)*);
         $define!(&ArrayView<'a, $T>, $T; $($rest)*);
         $define!(&'a ArrayViewMut<'_, $T>, $T; $($rest)*);
@@ -21,11 +22,8 @@ macro_rules! each_operand {
     };
 }
 
-/// What can be on the right of an owned array. That borrows nothing, so the result lives as long as this does.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an array, an expression or a scalar of `{T}`",
-    note = "element types never mix: convert an operand with `.cast::<{T}>()`, or write a literal of that type"
-)]
+/// What can be on the right of an owned array. An owned array has no lifetime to give the result, so the right operand names
+/// the result's type. Users cannot name this trait, so the operators keep it out of compile errors.
 pub trait RightOperand<T> {
     type Expr;
 
@@ -35,7 +33,6 @@ pub trait RightOperand<T> {
 
 macro_rules! borrowing_right_operand {
     ($operand:ty, $T:ty;) => {
-        #[diagnostic::do_not_recommend]
         impl<'a, T: Element> RightOperand<T> for $operand {
             type Expr = Expr<'a, T>;
 
@@ -48,7 +45,6 @@ macro_rules! borrowing_right_operand {
 
 macro_rules! owned_right_operand {
     ($operand:ty: $class:ident) => {
-        #[diagnostic::do_not_recommend]
         impl<T: $class> RightOperand<T> for $operand {
             type Expr = Expr<'static, T>;
 
@@ -116,6 +112,7 @@ macro_rules! binary {
         $(each_operand!(scalar_first!($T; $Trait $method 'a));)*
         $(scalar_first!(Array<$T>, $T; $Trait $method 'static);)*
 
+        #[diagnostic::do_not_recommend]
         impl<T: $class, R: RightOperand<T>> ops::$Trait<R> for Array<T> {
             type Output = R::Expr;
 

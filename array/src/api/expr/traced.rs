@@ -7,8 +7,12 @@ use crate::{Element, Result};
 use std::fmt;
 use std::marker::PhantomData;
 
-/// A closure's placeholder for one element. It is only ever seen by reference, and can be used like
-/// an array in any elementwise operation.
+/// The placeholder that a closure is given while cluda traces it into a kernel. It is only ever seen by reference, and can be
+/// used like an array in any elementwise operation.
+///
+/// In [`update`](crate::Array::update) it stands for the array's old elements, and also has views, shifts and
+/// [`over`](crate::Expression::over). In an operator, as for [`reduce_with`](crate::Expression::reduce_with), it stands for
+/// a single value.
 ///
 /// It cannot leave its closure:
 ///
@@ -40,7 +44,7 @@ impl Closure {
         Traced { formula: Formula { closure: Some(self), ..formula }, marker: PhantomData }
     }
 
-    /// The closure's result, which may use its placeholders and no others.
+    /// Takes the closure's result, and checks that it uses no other closure's placeholders.
     #[track_caller]
     pub(crate) fn accept<T: Element>(self, result: Expr<'_, T>) -> Result<Formula> {
         self.release(result.into_formula()?)
@@ -48,8 +52,16 @@ impl Closure {
 
     /// Like [`accept`](Self::accept), for a result's formula.
     pub(crate) fn release(self, mut formula: Formula) -> Result<Formula> {
-        formula.closure.take_if(|closure| *closure == self);
+        formula.closure.take_if(|closure| closure.id == self.id);
         formula.outside_closures()
+    }
+}
+
+impl<T> Expr<'_, T> {
+    /// Whether it reads a placeholder of an `update` through a view, a shift or a gather.
+    pub(crate) fn reindexes_placeholder(&self) -> bool {
+        let closure = self.formula.as_ref().ok().and_then(|formula| formula.closure);
+        closure.is_some_and(|closure| closure.is_reindexed)
     }
 }
 

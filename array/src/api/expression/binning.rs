@@ -2,8 +2,8 @@
 
 macro_rules! methods {
     () => {
-        /// For each of `values`, the index at which it would go in this vector, which is in ascending
-        /// order with any NaN last. If it is not, the indices mean nothing but are still in range.
+        /// For each of `values`, the index at which to insert it to keep this vector sorted. The vector must be in ascending
+        /// order, with any NaN last. If it is not, the indices mean nothing but are still in range.
         #[doc(alias = "digitize")]
         #[track_caller]
         fn searchsorted(self, values: impl IntoExpr<'a, T>, side: Side) -> Expr<'a, u64>
@@ -17,8 +17,8 @@ macro_rules! methods {
             )
         }
 
-        /// The line through the points (`xs`, `ys`), at each of these values. `xs` is in ascending order. Beyond its
-        /// ends the line is level.
+        /// Linear interpolation between the points (`xs`, `ys`), at each of these values. `xs` must be in ascending order.
+        /// A value beyond either end of `xs` gives the `ys` at that end.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -40,7 +40,7 @@ macro_rules! methods {
         }
 
         /// The number of elements in each of `bins` equal parts of a range. As in NumPy, a bin includes
-        /// its lower edge, the last includes its upper edge too, and the rest are not counted. A range of
+        /// its lower edge, the last includes its upper edge too, and values outside the range are not counted. A range of
         /// one number, such as `min..=max` of constant data, is widened by a half on each side.
         ///
         /// ```
@@ -63,7 +63,7 @@ macro_rules! methods {
             ops::binning::histogram(self.into().into_formula()?, bins, range).map(Array::new)
         }
 
-        /// Like [`histogram`](Self::histogram), between a vector of edges. It **waits** to check that
+        /// Like [`histogram`](Self::histogram), with the bins given by a vector of their edges. It **waits** to check that
         /// they are in order.
         #[track_caller]
         fn histogram_by_edges(self, edges: impl IntoExpr<'a, T>) -> Result<Array<u64>>
@@ -74,7 +74,7 @@ macro_rules! methods {
             ops::binning::histogram_by_edges(self.into().into_formula()?, edges).map(Array::new)
         }
 
-        /// How often each number from 0 up to `len` occurs. Others are not counted.
+        /// How often each number in `0..len` occurs. Other numbers are not counted.
         #[track_caller]
         fn bincount(self, len: usize) -> Result<Array<u64>>
         where
@@ -99,18 +99,19 @@ macro_rules! methods {
         }
 
         /// Each element along an axis, as many times as its count says. This **waits** for their total,
-        /// and keeps 8 bytes for each count. The rest fuses.
+        /// and keeps 8 bytes for each count. The result is an expression, which fuses like any other.
         ///
         /// # Errors
-        /// Unless there is a count for each element, and none is negative.
+        /// If there is not one count for each index along the axis, or a count is negative.
         #[track_caller]
         fn repeat<I: Integer>(
             self,
             axis: usize,
             counts: impl IntoExpr<'a, I>,
         ) -> Result<Expr<'a, T>> {
-            let values = self.into().into_formula()?;
-            Ok(Expr::marked(Ok(ops::search::repeat(values, axis, counts.into().into_formula()?)?)))
+            let (values, counts) = (self.into().into_formula()?, counts.into().into_formula()?);
+            let repeated = values.reindexed(|values| ops::search::repeat(values, axis, counts))?;
+            Ok(Expr::marked(Ok(repeated)))
         }
     };
 }

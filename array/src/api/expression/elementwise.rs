@@ -71,8 +71,9 @@ macro_rules! methods {
             self.into().elementwise(Operation::Clamp, bounds)
         }
 
-        /// Powers. Those of integers are exact and wrap, and negative ones truncate. A real scalar that is a whole
-        /// number from -4 to 8 gives plain products, as [`powi`](Self::powi) does.
+        /// Each value to a power. Powers of integers are exact and wrap, and a negative exponent truncates towards zero. An
+        /// exponent that is a real scalar, and a whole number from -4 to 8, is computed by multiplying, as in
+        /// [`powi`](Self::powi).
         #[doc(alias("powf", "power"))]
         #[track_caller]
         fn pow(self, exponent: impl IntoExpr<'a, T>) -> Expr<'a, T>
@@ -82,8 +83,8 @@ macro_rules! methods {
             self.into().elementwise(Operation::Pow, [exponent.into().into_formula()])
         }
 
-        /// Whole powers, by squaring. A float errs by up to an ulp for each factor, and twice that if the exponent is
-        /// negative. Each exponent is a kernel to compile.
+        /// Each value to a whole power, by repeated squaring. A float's error is up to an ulp for each factor, and twice that
+        /// if the exponent is negative. Each different exponent compiles another kernel.
         #[track_caller]
         fn powi(self, exponent: i32) -> Expr<'a, T>
         where
@@ -92,7 +93,8 @@ macro_rules! methods {
             self.into().step("powi", |base| ops::elementwise::powi(base, exponent))
         }
 
-        /// Each value times a real factor. Unlike `*` after a `cast`, it leaves the parts of a complex number apart.
+        /// Each value times a real factor. The parts of a complex number are multiplied separately, so a NaN or an infinity
+        /// in one does not reach the other, as it would with `*` after a `cast`.
         ///
         /// ```
         /// # use cluda::{Complex, prelude::*};
@@ -110,7 +112,7 @@ macro_rules! methods {
             self.into().elementwise(Operation::Scale, [factor.into().into_formula()])
         }
 
-        /// Each value over a real divisor, in the manner of [`scale`](Self::scale).
+        /// Each value divided by a real divisor. As in [`scale`](Self::scale), the parts of a complex number stay separate.
         #[track_caller]
         fn unscale(self, divisor: impl IntoExpr<'a, T::Real>) -> Expr<'a, T>
         where
@@ -147,7 +149,7 @@ macro_rules! methods {
             self.into().then_both(ops::elementwise::modf)
         }
 
-        /// Complex numbers with these real parts.
+        /// Complex numbers that have these values as their real parts, and `im` as their imaginary parts.
         #[track_caller]
         fn with_im(self, im: impl IntoExpr<'a, T>) -> Expr<'a, Complex<T>>
         where
@@ -184,7 +186,7 @@ macro_rules! methods {
                 minimum(other: T) -> T = Minimum;
             }
             Number {
-                /// Magnitudes. That of a signed integer's lowest value wraps, to itself.
+                /// Magnitudes. The lowest value of a signed integer type wraps to itself.
                 #[doc(alias = "absolute")]
                 abs() -> <T as Number>::Real = Abs;
                 /// Real parts.
@@ -346,7 +348,7 @@ macro_rules! methods {
                 round() -> T = RoundTiesEven;
                 /// Rounds to the nearest whole number, and halves away from zero, as C and Rust do.
                 round_ties_away() -> T = RoundTiesAway;
-                /// These magnitudes, with the signs of others.
+                /// The magnitudes of these values, with the signs of `sign`.
                 copysign(sign: T) -> T = CopySign;
                 /// `self * 2^exponent`.
                 ldexp(exponent: i32) -> T = Ldexp;

@@ -33,8 +33,8 @@ macro_rules! methods {
             Ok(Array::new(fold.reduce(&axes.into(), &[Term::scalar(neutral)])?.remove(0)))
         }
 
-        /// The running results of an operator [along](crate::Along) an axis, which is traced as for
-        /// [`reduce_with`](Self::reduce_with). Its first operand is the one that the scan came to first.
+        /// The running results of an operator [along](crate::Along) an axis. The operator is a closure, as for
+        /// [`reduce_with`](Self::reduce_with), and its first operand is the one that comes earlier in the scan.
         /// The scan cannot be exclusive, since it has no neutral value.
         #[track_caller]
         fn scan_with(

@@ -5,8 +5,8 @@ macro_rules! methods {
         /// The Fourier transform along some axes, of any length, with NumPy's signs and scaling. It takes `f32`, `f64`
         /// and their complex numbers.
         ///
-        /// What comes before and after it elementwise joins its kernels, and so does a transform back along the same
-        /// axis. Each `eval` transforms again, so keep a spectrum that several need.
+        /// Elementwise work before and after the transform is fused into its kernels, and so is an inverse transform along the
+        /// same axis. Each evaluation transforms again, so `eval` a spectrum once if several calls need it.
         ///
         /// ```
         /// # use cluda::{Complex, prelude::*};
@@ -84,7 +84,7 @@ macro_rules! methods {
         }
 
         /// The inverse of [`rfft`](Self::rfft), with `len` points along the last of the axes. The spectrum must have
-        /// `len / 2 + 1` there, and any imaginary parts that no real signal could give it are ignored.
+        /// `len / 2 + 1` points along that axis. Imaginary parts that are zero in the spectrum of every real signal are ignored.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -119,22 +119,23 @@ macro_rules! methods {
         #[track_caller]
         fn fftshift(self, axes: impl Into<Axes>) -> Expr<'a, T> {
             self.into()
-                .step("fftshift", |values| ops::fourier::roll_by_halves(values, &axes.into(), 1))
+                .reindex("fftshift", |values| ops::fourier::roll_by_halves(values, &axes.into(), 1))
         }
 
         /// The inverse of [`fftshift`](Self::fftshift), from which it differs for odd lengths.
         #[track_caller]
         fn ifftshift(self, axes: impl Into<Axes>) -> Expr<'a, T> {
-            self.into()
-                .step("ifftshift", |values| ops::fourier::roll_by_halves(values, &axes.into(), -1))
+            self.into().reindex("ifftshift", |values| {
+                ops::fourier::roll_by_halves(values, &axes.into(), -1)
+            })
         }
 
-        /// The convolution with a filter along some axes, with zeros beyond the ends, as in `scipy.signal`. The filter
-        /// has just those axes, or else all of them, of which the rest broadcast.
+        /// The convolution with a filter along some axes, with zeros beyond the ends, as in `scipy.signal`. The filter has
+        /// either just those axes, or as many axes as this input. In the second case its other axes broadcast.
         ///
         /// Integers, and filters of up to 256 points, are summed directly. Larger filters of floats go by way of
-        /// [`fft`](Self::fft), so their errors are relative to the largest results. Either way, NaN and infinity reach
-        /// only the points whose sums they are in, and nothing overflows where the result fits.
+        /// [`fft`](Self::fft), so their errors are relative to the largest results. Either way, NaN and infinity affect
+        /// only the results whose sums include them, and nothing overflows on the way to a result that fits.
         ///
         /// ```
         /// # use cluda::prelude::*;

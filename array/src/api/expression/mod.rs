@@ -1,7 +1,7 @@
 //! The operations that arrays, views and expressions share.
 //!
-//! They are the methods of one trait. Each module holds one kind, as a macro that the trait expands, so the names
-//! in them are imported here.
+//! They are the methods of one trait. Each child module holds one kind of method, in a macro that the trait expands. The
+//! names that those macros use are therefore imported here.
 
 mod binning;
 mod elementwise;
@@ -45,6 +45,9 @@ use cluda_kernels::ir::Function;
 /// references only, so calling a method never moves anything. Operands broadcast as in NumPy, and
 /// types never mix without a [`cast`](Self::cast).
 ///
+/// A method that gives an [`Expr`] borrows the array that it is called on, so a new array may need
+/// [a `let` of its own](Expr#when-to-bind-an-array-with-let).
+///
 /// Methods that give an [`Expr`] launch nothing and cannot fail. The rest fuse their input into their
 /// own kernel, and return an error if
 ///
@@ -70,7 +73,7 @@ pub trait Expression<'a, T: Element>: Into<Expr<'a, T>> + private::Sealed {
     #[doc(alias = "ravel")]
     #[track_caller]
     fn flatten(self) -> Expr<'a, T> {
-        self.into().step("flatten", Formula::flattened)
+        self.into().reindex("flatten", Formula::flattened)
     }
 
     elementwise::methods!();

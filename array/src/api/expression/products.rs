@@ -5,8 +5,8 @@ macro_rules! methods {
         /// The matrix product, as NumPy's `@`. The last two axes of each operand are a matrix, and any before them
         /// broadcast. A vector is a row on the left and a column on the right, and its axis is dropped.
         ///
-        /// What follows it elementwise joins its kernel, unless the product is also used otherwise. Each `eval`
-        /// multiplies again, so keep a result that several need.
+        /// Elementwise work on the product is fused into its kernel as an epilogue, unless the product is also used in another
+        /// way. Each evaluation multiplies again, so `eval` a product once if several calls need it.
         ///
         /// `f16` and `bf16` are summed in `f32`, and integers wrap. The result has the same bits on every run.
         ///
@@ -37,8 +37,8 @@ macro_rules! methods {
             self.into().step_with("matmul", other, |a, [b]| ops::product::matmul(a, b?, precision))
         }
 
-        /// The sums of products along some `axes`, each paired with one of `other_axes`. The result has the rest of
-        /// this one's axes, and then the rest of `other`'s. It is a [`matmul`](Self::matmul).
+        /// The sums of products along some `axes`, each paired with one of `other_axes`. The result has the
+        /// remaining axes of `self`, and then those of `other`. It is computed as a [`matmul`](Self::matmul).
         ///
         /// ```
         /// # use cluda::prelude::*;

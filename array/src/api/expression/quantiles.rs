@@ -4,8 +4,8 @@ macro_rules! methods {
     () => {
         /// The middle element, or the mean of the two middle ones. It is NaN if any element is, or there are none.
         ///
-        /// A long row is not sorted: it is read four times, or seven for `f64`, and computed first if it has float
-        /// arithmetic. For integers, [`cast`](Self::cast) to a float, which costs nothing.
+        /// A long row is not sorted: it is read four times, or seven for `f64`. If it is an expression with float arithmetic,
+        /// it is materialised first. For integers, [`cast`](Self::cast) to a float, which costs nothing.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -61,12 +61,12 @@ macro_rules! methods {
             ops::nanmedian::nanmedian(self.into().into_formula()?, &axes.into()).map(Array::new)
         }
 
-        /// The value that is a fraction of the way through the sorted elements, on the line between the two nearest, as by
-        /// NumPy's default rule. It is found as [`median`](Self::median) is, and is NaN where that is. Between
-        /// an infinity and a number it is that infinity.
+        /// The value that is a fraction of the way through the sorted elements, interpolated linearly between the two nearest, as
+        /// by NumPy's default rule. Its cost and its NaNs are those of [`median`](Self::median). Interpolating between an
+        /// infinity and a number gives that infinity.
         ///
         /// # Errors
-        /// Unless the fraction is from 0 to 1.
+        /// If the fraction is not from 0 to 1.
         #[doc(alias = "percentile")]
         #[track_caller]
         fn quantile(self, fraction: f64) -> Result<Array<T>>
@@ -86,7 +86,8 @@ macro_rules! methods {
                 .map(Array::new)
         }
 
-        /// A [`quantile`](Self::quantile) for each fraction. A few share their passes, and over eight share a sort.
+        /// A [`quantile`](Self::quantile) for each fraction. Up to eight share their passes over the data, and more share
+        /// one sort.
         #[track_caller]
         fn quantiles(self, fractions: impl AsRef<[f64]>) -> Result<Array<T>>
         where

@@ -39,8 +39,8 @@ macro_rules! methods {
             /// The sum, or 0 if there are no elements. Like every reduction, it leaves its result on
             /// the device, as an array with no axes.
             ///
-            /// Integers wrap, so [`cast`](Self::cast) first to widen, which costs nothing. Floats err
-            /// as in pairwise summation, and give the same bits on every run.
+            /// Integers wrap, so [`cast`](Self::cast) first to widen, which costs nothing. Floats have the rounding
+            /// error of pairwise summation, and give the same bits on every run.
             ///
             /// ```
             /// # use cluda::prelude::*;
@@ -54,9 +54,9 @@ macro_rules! methods {
             /// The product, or 1 if there are no elements.
             #[doc(alias = "product")]
             prod prod_axis prod_into(): Number -> T = Product;
-            /// The smallest element, or NaN if there is one. It is an error if there are no elements.
+            /// The smallest element, or NaN if any element is NaN. It is an error if there are no elements.
             min min_axis min_into(): Ordered -> T = Min;
-            /// The largest element, or NaN if there is one. It is an error if there are no elements.
+            /// The largest element, or NaN if any element is NaN. It is an error if there are no elements.
             max max_axis max_into(): Ordered -> T = Max;
             /// The row-major index of the first smallest element, or of the first NaN. It is an error
             /// if there are no elements.
@@ -72,13 +72,13 @@ macro_rules! methods {
             count_nonzero count_nonzero_axis count_nonzero_into(): Scalar -> u64 = Count;
             /// The mean, or NaN if there are no elements.
             mean mean_axis mean_into(): Inexact -> T = Mean;
-            /// The variance: the sum of squared distances from the mean, over the number of elements
-            /// less `ddof`. It reads its input once, and a large mean costs it no accuracy.
+            /// The variance: the sum of squared distances from the mean, divided by the number of elements
+            /// minus `ddof`. It reads its input once, and stays accurate when the mean is large.
             var var_axis var_into(ddof: usize): Inexact -> <T as Number>::Real = Variance { ddof };
-            /// The standard deviation: the root of [`var`](Self::var).
+            /// The standard deviation: the square root of [`var`](Self::var).
             std std_axis std_into(ddof: usize): Inexact -> <T as Number>::Real = Deviation { ddof };
-            /// The Euclidean norm: the root of the sum of squared magnitudes. It is right even where those
-            /// squares would overflow or vanish.
+            /// The Euclidean norm: the square root of the sum of squared magnitudes. It is right even where those
+            /// squares would overflow or underflow.
             norm norm_axis norm_into(): Inexact -> <T as Number>::Real = Norm;
             /// The [`sum`](Self::sum) of the elements that are not NaN.
             nansum nansum_axis nansum_into(): Inexact -> T = NanSum;
@@ -106,7 +106,7 @@ macro_rules! methods {
             /// # Errors
             /// If there are no elements, or all are NaN.
             nanargmin nanargmin_axis nanargmin_into(): Float -> u64 = NanArgMin;
-            /// Like [`nanargmin`](Self::nanargmin), for the largest. It **waits** and errs as that does.
+            /// Like [`nanargmin`](Self::nanargmin), for the largest. It **waits** and fails as that does.
             nanargmax nanargmax_axis nanargmax_into(): Float -> u64 = NanArgMax;
             /// The [`var`](Self::var) of the elements that are not NaN, or NaN unless they number more than `ddof`.
             ///
@@ -118,11 +118,12 @@ macro_rules! methods {
             /// # Ok::<(), cluda::Error>(())
             /// ```
             nanvar nanvar_axis nanvar_into(ddof: usize): Inexact -> <T as Number>::Real = NanVariance { ddof };
-            /// The root of [`nanvar`](Self::nanvar).
+            /// The square root of [`nanvar`](Self::nanvar).
             nanstd nanstd_axis nanstd_into(ddof: usize): Inexact -> <T as Number>::Real = NanDeviation { ddof };
         }
 
-        /// Some [axes](crate::Axes) to reduce along within an expression. The result keeps them, so it broadcasts back.
+        /// Chooses [axes](crate::Axes) to reduce or scan along within an expression. A reduction keeps those axes, with length 1,
+        /// so that it broadcasts against its input.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -137,7 +138,7 @@ macro_rules! methods {
             Over::new(self.into(), axes.into())
         }
 
-        /// The exponentials, over their sum along some [axes](crate::Axes). Large values do not overflow, and minus
+        /// The exponentials, divided by their sum along some [axes](crate::Axes). Large values do not overflow, and minus
         /// infinity gives 0. A row is NaN if it holds NaN or infinity, or nothing but minus infinity.
         ///
         /// ```
@@ -155,7 +156,7 @@ macro_rules! methods {
             self.into().step("softmax", |values| ops::softmax::softmax(values, &axes.into()))
         }
 
-        /// The logarithm of [`softmax`](Self::softmax), which is right even where that would vanish.
+        /// The logarithm of [`softmax`](Self::softmax), which is right even where the softmax would underflow.
         #[track_caller]
         fn log_softmax(self, axes: impl Into<Axes>) -> Expr<'a, T>
         where
@@ -165,8 +166,8 @@ macro_rules! methods {
                 .step("log_softmax", |values| ops::softmax::log_softmax(values, &axes.into()))
         }
 
-        /// The logarithm of the sum of the exponentials along some axes, which the result lacks unless they are
-        /// [kept](crate::Axes::keep). It is right for large and infinite values, and minus infinity for none.
+        /// The logarithm of the sum of the exponentials along some axes. The result drops those axes unless they are
+        /// [kept](crate::Axes::keep). It is right for large and infinite values, and is minus infinity for an empty row.
         #[track_caller]
         fn logsumexp(self, axes: impl Into<Axes>) -> Expr<'a, T>
         where
@@ -187,8 +188,8 @@ macro_rules! methods {
                 .map(Array::new)
         }
 
-        /// Whether each value is equal to `other`'s, or within `absolute + relative * abs(other)` of
-        /// a finite one.
+        /// Whether each value equals `other`, or `other` is finite and the two differ by no more than
+        /// `absolute + relative * abs(other)`.
         #[doc(alias = "isclose")]
         #[track_caller]
         fn is_close(

@@ -11,7 +11,7 @@ macro_rules! with_rows {
         $define! {
             /// Running sums [along](crate::Along) an axis.
             ///
-            /// Integers wrap. Floats err no more than a sum from left to right, and give the same bits
+            /// Integers wrap. Floats have no more rounding error than a sum from left to right, and give the same bits
             /// on every run.
             cumsum cumsum_into cumsum_in_place: Number = Sum;
             /// Running products [along](crate::Along) an axis.

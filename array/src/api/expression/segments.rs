@@ -26,14 +26,14 @@ macro_rules! methods {
             Segmented::new(self.into(), keys.into(), Segmentation::by_key)
         }
 
-        /// A vector or the rows of a matrix in segments, of which number `s` is from `offsets[s]` up to `offsets[s + 1]`.
+        /// A vector or the rows of a matrix in segments, where segment `s` runs from `offsets[s]` up to `offsets[s + 1]`.
         /// Segments may be empty.
         ///
         /// This **waits** while the offsets are checked, and keeps a copy of them and a byte for each row. The result
         /// can be used many times.
         ///
         /// # Errors
-        /// Unless the offsets run from 0 to the first axis's length and never decrease.
+        /// If the offsets do not start at 0, do not end at the first axis's length, or ever decrease.
         #[track_caller]
         fn segmented_by_offsets<I: Integer>(self, offsets: impl IntoExpr<'a, I>) -> Result<Segmented<'a, T>> {
             Segmented::new(self.into(), offsets.into(), Segmentation::by_offsets).checked()
@@ -49,7 +49,8 @@ macro_rules! methods {
             Ok((Array::new(values), Array::new(lengths)))
         }
 
-        /// [`run_lengths`](Self::run_lengths) in the manner of [`filter_into`](Self::filter_into).
+        /// [`run_lengths`](Self::run_lengths) into existing arrays. Like [`filter_into`](Self::filter_into), it does not wait,
+        /// and gives the number of runs.
         #[track_caller]
         fn run_lengths_into<'o>(self, values: impl Into<ArrayViewMut<'o, T>>, lengths: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
         where
@@ -59,7 +60,7 @@ macro_rules! methods {
             ops::segments::run_lengths_into(self.into().into_formula()?, outs).map(Array::new)
         }
 
-        /// The key of each run of equal keys, and its elements folded by an operator, which is traced as
+        /// The key of each run of equal keys, and that run's elements folded by an operator. The operator is a closure, as
         /// for [`reduce_with`](Self::reduce_with). This **waits**.
         #[track_caller]
         fn reduce_by_key<K: Scalar>(
@@ -74,7 +75,8 @@ macro_rules! methods {
             Ok((Array::new(runs), Array::new(totals)))
         }
 
-        /// [`reduce_by_key`](Self::reduce_by_key) in the manner of [`filter_into`](Self::filter_into).
+        /// [`reduce_by_key`](Self::reduce_by_key) into existing arrays. Like [`filter_into`](Self::filter_into), it does
+        /// not wait, and gives the number of runs.
         #[track_caller]
         fn reduce_by_key_into<'o, K: Scalar>(
             self,

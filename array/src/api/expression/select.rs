@@ -5,7 +5,7 @@ macro_rules! methods {
         /// The elements where `keep` is true, in row-major order, with one axis. The two broadcast together, so to
         /// pick whole rows, as NumPy's `m[mask]` does, use [`compress`](Self::compress).
         ///
-        /// This **waits** for their number, and needs room for all the elements meanwhile.
+        /// This **waits** for their number, and needs memory for all the elements meanwhile.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -37,7 +37,7 @@ macro_rules! methods {
 
         /// The slices along an axis for which a vector of that length is true.
         ///
-        /// This **waits** for their number, and keeps 8 bytes for each. The rest fuses.
+        /// This **waits** for their number, and keeps 8 bytes for each. The result is an expression, which fuses like any other.
         ///
         /// ```
         /// # use cluda::prelude::*;
@@ -49,11 +49,8 @@ macro_rules! methods {
         /// ```
         #[track_caller]
         fn compress<'k>(self, axis: usize, keep: impl IntoExpr<'k, bool>) -> Result<Expr<'a, T>> {
-            let kept = ops::select::compress(
-                self.into().into_formula()?,
-                axis,
-                keep.into().into_formula()?,
-            )?;
+            let (values, keep) = (self.into().into_formula()?, keep.into().into_formula()?);
+            let kept = values.reindexed(|values| ops::select::compress(values, axis, keep))?;
             Ok(Expr::marked(Ok(kept)))
         }
 
@@ -67,7 +64,8 @@ macro_rules! methods {
             Selection::nonzero(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
-        /// [`nonzero`](Self::nonzero) in the manner of [`filter_into`](Self::filter_into).
+        /// [`nonzero`](Self::nonzero) into an existing array. Like [`filter_into`](Self::filter_into), it does not wait,
+        /// and gives the number of results.
         #[track_caller]
         fn nonzero_into<'o>(self, out: impl Into<ArrayViewMut<'o, u64>>) -> Result<Array<u64>>
         where
@@ -90,7 +88,8 @@ macro_rules! methods {
             Selection::unique(self.into().into_formula()?)?.eval().map(Array::new)
         }
 
-        /// [`unique`](Self::unique) in the manner of [`filter_into`](Self::filter_into).
+        /// [`unique`](Self::unique) into an existing array. Like [`filter_into`](Self::filter_into), it does not wait,
+        /// and gives the number of results.
         #[track_caller]
         fn unique_into<'o>(self, out: impl Into<ArrayViewMut<'o, T>>) -> Result<Array<u64>>
         where
@@ -101,8 +100,8 @@ macro_rules! methods {
                 .map(Array::new)
         }
 
-        /// The elements where `first` is true and then the rest, each in row-major order, and the number
-        /// of the former. It reads `first` twice, and does not wait.
+        /// A vector that has the elements where `first` is true and then the other elements, each group in row-major order.
+        /// The second result is the size of the first group. It reads `first` twice, and does not wait.
         #[track_caller]
         fn partition(self, first: impl IntoExpr<'a, bool>) -> Result<(Array<T>, Array<u64>)> {
             let [out, count] =

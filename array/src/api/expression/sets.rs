@@ -35,7 +35,7 @@ macro_rules! methods {
             Ok((Array::new(values), Array::new(counts)))
         }
 
-        /// The [`distinct`](Self::distinct) values, and in this shape, each element's index among them.
+        /// The [`distinct`](Self::distinct) values, and an array of this shape that has each element's index among them.
         #[doc(alias("unique_inverse", "factorize"))]
         #[track_caller]
         fn distinct_inverse(self) -> Result<(Array<T>, Array<u64>)>
@@ -46,8 +46,8 @@ macro_rules! methods {
             Ok((Array::new(values), Array::new(inverse)))
         }
 
-        /// Whether each element equals one of `members`, which NaN never does. This sorts a copy of those at once. The
-        /// rest fuses.
+        /// Whether each element equals one of `members`, which NaN never does. This call sorts a copy of `members`. The
+        /// search is an expression, which fuses like any other.
         #[track_caller]
         fn isin<'m>(self, members: impl IntoExpr<'m, T>) -> Result<Expr<'a, bool>>
         where

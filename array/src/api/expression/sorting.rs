@@ -7,9 +7,9 @@ macro_rules! methods {
     () => {
         /// The elements [in order](crate::Sorting) along an axis.
         ///
-        /// Rows of up to about 2000 elements are sorted on the chip, in one launch. A long row needs room for two copies of
-        /// its keys and values, and up to half a byte for each byte. Several long rows need a third, and 8 bytes for
-        /// each element. Their keys are computed first if they have float arithmetic.
+        /// Rows of up to about 2000 elements are sorted in local memory, in one launch. One long row needs memory for two copies
+        /// of its keys and values, plus up to half their size. Several long rows need a third copy, and 8 bytes for each
+        /// element. The keys of long rows are materialised first if they are an expression with float arithmetic.
         #[track_caller]
         fn sorted(self, sorting: impl Into<Sorting>) -> Result<Array<T>>
         where
@@ -50,7 +50,8 @@ macro_rules! methods {
         }
 
         /// The `k` largest elements along an axis, from the largest down, and their indices. They are the start of a
-        /// descending sort, so equal ones keep their order and NaN comes last. A small `k` costs about one read.
+        /// descending sort, so equal ones keep their order and NaN comes last. For a small `k`, it costs about one pass
+        /// over the input.
         #[doc(alias("topk", "argpartition"))]
         #[track_caller]
         fn top_k(self, axis: usize, k: usize) -> Result<(Array<T>, Array<u64>)>
@@ -81,7 +82,7 @@ macro_rules! in_place {
             ops::sorting::sort(&self.storage, sorting.into())
         }
 
-        /// Like [`sort`](Self::sort), and moves the values of the same shape with their keys.
+        /// Like [`sort`](Self::sort), but also reorders `values`, which has the same shape, so that each stays with its key.
         #[track_caller]
         pub fn sort_pairs<'v, V: Element>(
             &mut self,

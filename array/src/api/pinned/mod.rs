@@ -12,7 +12,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::{fmt, slice};
 
-/// Host memory that a device copies at full speed, while the host and its kernels go on. It is a slice.
+/// Host memory that a device copies at full speed, while the host and its kernels go on. It dereferences to a slice.
 ///
 /// Where the driver cannot lock the pages, or the device's memory is the host's anyway, it is ordinary
 /// memory. Transfers then still work, and [`is_pinned`](Self::is_pinned) says so.
@@ -29,14 +29,14 @@ use std::{fmt, slice};
 /// # Ok::<(), cluda::Error>(())
 /// ```
 pub struct Pinned<T> {
-    /// It must go before the memory, so it is declared first.
+    /// The lock must be dropped before the memory, so it is declared first.
     lock: Option<backend::Pinned>,
     memory: Memory<T>,
 }
 
 enum Memory<T> {
     Vec(Vec<T>),
-    /// This many elements of the lock's own.
+    /// This many elements, in memory that the driver allocated and that the lock owns.
     Driver(usize),
 }
 
@@ -46,7 +46,7 @@ impl<T: Element> Pinned<T> {
     /// # Errors
     /// If the host's memory runs out.
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
-        // A record can ask for more alignment than the driver gives, so there is room to move up.
+        // A record can ask for more alignment than the driver gives, so allocate enough to round the address up.
         let byte_len = (len.checked_mul(size_of::<T>()))
             .and_then(|bytes| bytes.checked_add(align_of::<T>() - 1))
             .filter(|&bytes| bytes <= isize::MAX as usize);

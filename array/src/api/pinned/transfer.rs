@@ -16,7 +16,7 @@ use std::{fmt, ptr};
 /// It is a future too. Dropping it does not wait: the copy still happens, and the memory is freed after.
 #[must_use = "dropping a transfer loses its host memory"]
 pub struct Transfer<T: Element> {
-    /// None once it has been given back.
+    /// `None` once the memory has been given back.
     host: Option<Pinned<T>>,
     /// The elements that the device writes.
     written: Range<usize>,
@@ -77,7 +77,7 @@ for_readers!(downloads);
 for_writers!(uploads);
 
 impl<T: Element> Transfer<T> {
-    /// `usage` is what it does with the array.
+    /// `usage` says whether the copy reads the array or writes it.
     fn start(array: &Storage, usage: Use, mut host: Pinned<T>, range: Range<usize>) -> Started<T> {
         let checked = |bytes| ops::transfer::check_len(array, range.len()).map(|()| bytes);
         let bytes = match host.bytes(&range).and_then(checked) {
@@ -102,7 +102,7 @@ impl<T: Element> Transfer<T> {
         }
     }
 
-    /// The point at which it has finished.
+    /// The event that marks the end of the copy.
     pub fn event(&self) -> &Event {
         &self.end
     }
