@@ -69,7 +69,7 @@ pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,
     Expressions, FieldsMut, IntoExpr, Numbers, Over, Pinned, Segment, Segmented, Traced, Transfer,
-    Vector, concatenate, concatenate_into, matches, stack, stack_into,
+    Vector, concatenate, concatenate_into, einsum, linalg, matches, stack, stack_into,
 };
 pub use cluda_hal::{
     Api, DeviceId, DeviceInfo, DeviceKind, Edges, KernelInfo, Parameter, ParameterKind, Sampling,

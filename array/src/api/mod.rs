@@ -1,11 +1,13 @@
 //! Arrays and expressions with their element types. Each method hands its untyped core to [`ops`](crate::ops).
 
 mod array;
+mod einsum;
 mod expr;
 mod expression;
 mod fields;
 mod join;
 mod like;
+pub mod linalg;
 mod matches;
 mod over;
 mod pinned;
@@ -18,6 +20,7 @@ mod writes;
 
 pub use array::{Array, ArrayView, ArrayViewMut};
 pub(crate) use array::{for_readers, for_writers};
+pub use einsum::einsum;
 pub use expr::{Expr, IntoExpr, Traced};
 pub use expression::{Boundary, Expression};
 pub use fields::FieldsMut;

@@ -15,6 +15,7 @@ mod cpu_forms;
 mod devices;
 mod dlpack;
 mod drivers;
+mod einsum;
 mod elementwise;
 mod examples;
 mod expression_views;
@@ -97,6 +98,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         devices::cases(),
         dlpack::cases(),
         drivers::cases(),
+        einsum::cases(),
         elementwise::cases(),
         examples::cases(),
         expression_views::cases(),

@@ -229,6 +229,11 @@ operations! {
     Dot "dot" (Number, other: Same) -> [Same];
     Matmul "matmul" (Number, other: Same) -> [Same];
     Tensordot "tensordot" (Number, other: Same) -> [Same];
+    Einsum "einsum" (Number, operands: Same) -> [Same];
+    Trace "trace" (Number) -> [Same];
+    Outer "outer" (Number, b: Same) -> [Same];
+    Cross "cross" (Number, b: Same) -> [Same];
+    Kron "kron" (Number, b: Same) -> [Same];
     Fft "fft" (WideInexact) -> [Complex];
     Ifft "ifft" (WideInexact) -> [Complex];
     Rfft "rfft" (WideFloat) -> [Complex];

@@ -225,6 +225,11 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
 
         Dot => stored(reductions::dot(of.constants(0, 6), of.constants(1, 6))),
         Matmul => lazy(product::matmul(of.matrix(0), of.matrix(1), Precision::Full)),
+        Einsum => lazy(einsum::einsum("i,i", vec![of.vector(0), of.vector(1)])),
+        Trace => lazy(multilinear::trace(of.matrix(0))),
+        Outer => lazy(multilinear::outer(of.vector(0), of.vector(1))),
+        Cross => lazy(multilinear::cross(of.constants(0, 3), of.constants(1, 3))),
+        Kron => lazy(multilinear::kron(of.matrix(0), of.matrix(1))),
         Tensordot => lazy(product::tensordot(of.vector(0), of.vector(1), [&[0], &[0]])),
         Fft => lazy(fourier::fft(of.vector(0), axis, Signal::Complex, norm)),
         Rfft => lazy(fourier::fft(of.vector(0), axis, Signal::Real, norm)),
