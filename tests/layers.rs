@@ -223,6 +223,34 @@ fn the_runtime_and_the_scheduler_name_no_engine() {
     );
 }
 
+/// The files under a path that contain some text.
+fn files_containing(path: &Path, text: &str) -> Vec<String> {
+    if path.is_dir() {
+        let entries = fs::read_dir(path).unwrap();
+        return entries.flat_map(|entry| files_containing(&entry.unwrap().path(), text)).collect();
+    }
+    let source = fs::read_to_string(path).unwrap();
+    Vec::from_iter(source.contains(text).then(|| path.display().to_string()))
+}
+
+/// A driver's defects reach planners, templates and the runtime as capabilities of the device.
+#[test]
+fn only_a_back_end_recognises_a_driver_by_name() {
+    let containing = |folder, text| {
+        files_containing(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder), text)
+    };
+    for name in ["\"Portable Computing Language", "\"rusticl", "\"llvmpipe", "\"Oclgrind"] {
+        assert_eq!(containing("backend-opencl/src", name).len(), 1, "{name}");
+        for folder in ["kernels/src", "array/src/runtime"] {
+            assert_eq!(containing(folder, name), [""; 0], "{name}");
+        }
+    }
+    // These are in the names of macros that would tell a template which driver is compiling it.
+    for name in ["POCL_", "_MESA"] {
+        assert_eq!(containing("kernels/src", name), [""; 0], "{name}");
+    }
+}
+
 #[test]
 fn a_circle_is_found_through_re_exports_and_macros() {
     let source = "

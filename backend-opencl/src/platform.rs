@@ -1,7 +1,7 @@
 //! Lists the platforms' devices, and describes each.
 
 use crate::driver::{Owned, call, describe, invalid, query};
-use crate::{Device, Queue};
+use crate::{Device, Queue, quirks};
 use cluda_hal::{self as hal, Api, DeviceId, DeviceInfo, DeviceKind, Error, ErrorKind, Result};
 use opencl3::command_queue::*;
 use opencl3::device::{self as cl, Device as ClDevice};
@@ -107,7 +107,7 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     info.vendor = device.vendor()?;
     info.platform = platform.name()?;
     info.driver = format!("{}, driver {}", platform.version()?, device.driver_version()?);
-    crate::quirks::drop_broken_extensions(&mut info);
+    quirks::adjust_capabilities(&mut info);
     if info.has_extension("cl_khr_device_uuid") {
         info.uuid = device.uuid_khr().ok();
         // NVIDIA's driver answers with the device's UUID, which is not what its Vulkan gives.
@@ -132,8 +132,6 @@ fn inspect(id: DeviceId, platform: &Platform, device: ClDevice) -> Result<Device
     info.atomics64 = info.has_extension("cl_khr_int64_base_atomics");
     info.exact_f32 = device.single_fp_config()? & exact == exact;
     info.shares_host_memory = device.host_unified_memory().unwrap_or(false);
-    // Asking PoCL for a binary makes it compile each kernel a second time, for any work-group size.
-    info.caches_programs = info.platform == crate::quirks::POCL;
     // NVIDIA's own compiler takes inline PTX, which gives it everything that CUDA has.
     if info.has_extension("cl_nv_device_attribute_query")
         && info.has_extension("cl_nv_compiler_options")

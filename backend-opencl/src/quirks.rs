@@ -1,28 +1,42 @@
-//! What sets one driver apart from another, beyond what a `DeviceInfo` says.
+//! The only place that recognises drivers by name.
+//!
+//! What planners and kernels must allow for becomes a capability in the `DeviceInfo`. What this
+//! back end works around by itself becomes one of its [`Quirks`].
 
 use crate::{Device, Program};
 use cluda_hal::{Argument, BuildOptions, DeviceInfo, Error, ErrorKind, Launch, Region, Result};
 use cluda_hal::{Device as _, Program as _, Queue as _};
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device as ClDevice};
 
-/// The names of platforms.
-pub(crate) const POCL: &str = "Portable Computing Language";
+// The names that drivers give their platforms.
+const POCL: &str = "Portable Computing Language";
 const MESA: &str = "rusticl";
+const OCLGRIND: &str = "Oclgrind";
 
+/// How the name of Mesa's CPU device starts.
+const MESA_CPU: &str = "llvmpipe";
+
+/// The behaviour of a driver that no other crate needs to know of.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quirks {
-    /// Whether it can round `f32` division and square roots correctly, with subnormals or without.
+    /// Whether the compiler can round `f32` division and square roots correctly, with subnormals or
+    /// without.
     pub(crate) rounds_division: bool,
     /// Whether a kernel may not start until its queue is flushed. OpenCL allows that, and Mesa does it.
     pub(crate) needs_flush: bool,
-    /// Whether it finishes compiling a kernel on a thread of its own, after the launch has returned.
+    /// Whether the driver finishes compiling a kernel on a thread of its own, after the launch has
+    /// returned.
     pub(crate) compiles_late: bool,
-    /// Whether it parses Clang's whole header for each program, which takes longer than a small kernel does.
+    /// Whether the compiler parses Clang's whole OpenCL header for each program, which takes longer
+    /// than compiling a small kernel.
     pub(crate) parses_header: bool,
-    /// Whether two threads that make programs or kernels at once can crash it, though OpenCL allows that.
+    /// Whether two threads that make programs or kernels at once can crash the driver, though
+    /// OpenCL allows them to.
     pub(crate) has_unguarded_compiler: bool,
-    /// Whether kernels misread an image with one channel of `f16`, though it lists that format.
+    /// Whether kernels misread an image with one channel of `f16`, though the driver lists that format.
     pub(crate) misreads_lone_halves: bool,
+    /// Whether some versions of the compiler silently miscompile structs that are passed by value.
+    pub(crate) may_miscompile_structs: bool,
 }
 
 impl Quirks {
@@ -34,8 +48,9 @@ impl Quirks {
             needs_flush: !is_nvidia && info.platform != POCL,
             compiles_late: [POCL, MESA].contains(&info.platform.as_str()),
             parses_header: pocl_version(info).is_some_and(|major| (3..=5).contains(&major)),
-            has_unguarded_compiler: info.platform == "Oclgrind",
+            has_unguarded_compiler: info.platform == OCLGRIND,
             misreads_lone_halves: pocl_version(info).is_some_and(|major| major < 7),
+            may_miscompile_structs: info.platform == MESA,
         }
     }
 }
@@ -45,12 +60,25 @@ fn pocl_version(info: &DeviceInfo) -> Option<u32> {
     version.split('.').next()?.parse().ok()
 }
 
-/// Leaves out extensions that a driver lists but cannot be trusted with. PoCL 5 aborts as it compiles a kernel that has
-/// both a subgroup's shuffles and barriers.
-pub(crate) fn drop_broken_extensions(info: &mut DeviceInfo) {
+/// Sets the capabilities that no query of OpenCL's reports, and withdraws extensions that are broken.
+/// `info` already has its names and its extensions.
+pub(crate) fn adjust_capabilities(info: &mut DeviceInfo) {
+    if info.platform == POCL {
+        // Asking for a binary makes PoCL compile each kernel a second time, for any work-group size.
+        info.caches_programs = true;
+        // Each such barrier doubles its time to compile.
+        info.quick_conditional_barriers = false;
+    }
+    // PoCL 5 aborts as it compiles a kernel that has both subgroup shuffles and barriers.
     if pocl_version(info).is_some_and(|major| major < 7) {
         info.extensions.retain(|extension| !extension.contains("subgroup"));
     }
+    if info.platform == MESA {
+        info.rounds_conversions = false;
+        // Mesa's `tgamma(a)` is `exp(lgamma(a))`.
+        info.accurate_gamma = false;
+    }
+    info.vectorizes_work_items = info.name.starts_with(MESA_CPU);
 }
 
 /// Passes a struct by value in a loop, as every generated kernel does.
@@ -65,7 +93,7 @@ kernel void probe(global float* values) {
 /// Refuses a driver that silently miscompiles cluda's kernels, as Mesa's does at least up to 25.0. It is
 /// tried rather than told by its version, so one that has been mended is taken.
 pub(crate) fn check_compiler(device: &Device) -> Result<()> {
-    if device.info().platform != MESA || passes_probe(device)? {
+    if !device.quirks.may_miscompile_structs || passes_probe(device)? {
         return Ok(());
     }
     let message = format!(

@@ -1,4 +1,7 @@
 //! What a device is and what it can do. Algorithms choose their form from these facts alone.
+//!
+//! A driver's defects show here as capabilities that the device lacks. Only the driver's own back
+//! end recognises it by name.
 
 use std::fmt;
 
@@ -131,12 +134,24 @@ pub struct DeviceInfo {
     pub shares_host_memory: bool,
     /// Whether the driver keeps compiled programs itself, and is slow to hand out their binaries.
     pub caches_programs: bool,
+    /// Whether a CPU's driver runs each work-item in one lane of a vector, as a GPU does. A work-group
+    /// of one work-item then leaves the other lanes idle.
+    pub vectorizes_work_items: bool,
+    /// Whether a conversion to `f32` always rounds. A compiler that lacks this cancels the conversion
+    /// against a later one back to the wider type.
+    pub rounds_conversions: bool,
+    /// Whether the built-in `tgamma` keeps its accuracy for arguments that are far from 1.
+    pub accurate_gamma: bool,
+    /// Whether a barrier under a condition that only the launch decides adds little to the time to
+    /// compile.
+    pub quick_conditional_barriers: bool,
     /// The extensions that an OpenCL driver lists for it, less any that are known to be broken.
     pub extensions: Vec<String>,
 }
 
 impl DeviceInfo {
-    /// A device with no optional capability and small limits, for a back end to fill in.
+    /// A device with small limits, no optional capability and a compiler that needs no workaround,
+    /// for a back end to fill in.
     pub fn new(id: DeviceId, name: impl Into<String>, kind: DeviceKind) -> Self {
         Self {
             id,
@@ -167,6 +182,10 @@ impl DeviceInfo {
             exact_f32: false,
             shares_host_memory: false,
             caches_programs: false,
+            vectorizes_work_items: false,
+            rounds_conversions: true,
+            accurate_gamma: true,
+            quick_conditional_barriers: true,
             extensions: Vec::new(),
         }
     }

@@ -156,6 +156,7 @@ impl Nvrtc {
         };
         let minimal = options.uses_few_built_ins && self.version >= FIRST_WITH_MINIMAL;
         let flags = [arch.as_str()].into_iter().chain(floats).chain(minimal.then_some("--minimal"));
+        let flags = flags.chain(options.has_unmarked_functions.then_some("-default-device"));
         let flags = flags.chain(options.flags.iter().map(String::as_str));
         let flags = flags.map(c_string).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();

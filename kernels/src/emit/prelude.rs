@@ -14,15 +14,17 @@ pub fn prelude(target: &Target) -> String {
         Api::Cuda => include_str!("prelude/cuda.h"),
         _ => include_str!("prelude/opencl.h"),
     };
-    let [khr_subgroups, khr_shuffle, khr_ballot, intel_subgroups] = target.subgroup_extensions;
+    let extensions = target.subgroup_extensions;
     let settings = [
         ("CLUDA_PTX", target.ptx.unwrap_or(0)),
         ("CLUDA_PTX_SUBGROUPS", target.ptx_subgroups.into()),
-        ("CLUDA_KHR_SUBGROUPS", khr_subgroups.into()),
-        ("CLUDA_KHR_SHUFFLE", khr_shuffle.into()),
-        ("CLUDA_KHR_BALLOT", khr_ballot.into()),
-        ("CLUDA_INTEL_SUBGROUPS", intel_subgroups.into()),
-        ("CLUDA_MESA", target.is_mesa.into()),
+        ("CLUDA_KHR_SUBGROUPS", extensions.khr_subgroups.into()),
+        ("CLUDA_KHR_SHUFFLE", extensions.khr_shuffle.into()),
+        ("CLUDA_KHR_BALLOT", extensions.khr_ballot.into()),
+        ("CLUDA_INTEL_SUBGROUPS", extensions.intel_subgroups.into()),
+        ("CLUDA_ROUNDS_CONVERSIONS", target.rounds_conversions.into()),
+        ("CLUDA_ACCURATE_GAMMA", target.accurate_gamma.into()),
+        ("CLUDA_QUICK_CONDITIONAL_BARRIERS", target.quick_conditional_barriers.into()),
         ("CLUDA_FP64", target.fp64.into()),
         ("CLUDA_ATOMICS64", target.atomics64.into()),
         ("CLUDA_FAST_MATH", (target.floats == FloatMode::Fast).into()),

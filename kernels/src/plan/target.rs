@@ -1,17 +1,15 @@
-//! What the planners know of a device.
+//! What the planners know of a device: its limits, its capabilities, and the forms of kernel that
+//! suit it. All of that comes from a [`DeviceInfo`] and the user's settings.
 
 use super::doubles::is_slow_at_f64;
 use super::rates::Rates;
 use cluda_hal::{Api, DeviceInfo, DeviceKind, FloatMode};
 
-/// The fewest work-items that can cooperate.
+/// The work-items of a subgroup (a warp), which is the fewest that can cooperate.
 pub(crate) const SUBGROUP_SIZE: usize = 32;
 
-/// OpenCL's extensions for subgroups.
-const SUBGROUP_EXTENSIONS: [&str; 4] =
-    ["cl_khr_subgroups", "cl_khr_subgroup_shuffle", "cl_khr_subgroup_ballot", "cl_intel_subgroups"];
-
-/// The local memory that OpenCL promises. A GPU that has more runs few work-groups at once if they use it.
+/// The local memory that OpenCL promises. A GPU that has more runs few work-groups at once if each
+/// uses all of it.
 const PORTABLE_LOCAL_BYTES: usize = 32 << 10;
 
 /// Hopper's compute capability.
@@ -32,8 +30,7 @@ impl KernelShape {
     /// The fastest shape that is safe on a device.
     pub fn best_for(info: &DeviceInfo) -> Self {
         match info.kind {
-            // Mesa's CPU device gives each work-item a lane of a vector, as a GPU does, so a lone one leaves the rest idle.
-            DeviceKind::Cpu if !info.name.starts_with("llvmpipe") => Self::Cpu,
+            DeviceKind::Cpu if !info.vectorizes_work_items => Self::Cpu,
             _ if Self::Gpu.lacks(info).is_none() && info.forward_progress => Self::Gpu,
             _ if Self::Portable.lacks(info).is_none() => Self::Portable,
             _ => Self::Cpu,
@@ -50,7 +47,8 @@ impl KernelShape {
     }
 }
 
-/// The form that matrix products take. A device that can run one can run those before it.
+/// The form that matrix products take. A device that can run a form can run all the earlier ones
+/// too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ProductForm {
     /// Each work-item packs panels, and multiplies them alone.
@@ -90,7 +88,27 @@ impl ProductForm {
     }
 }
 
-/// A device, and how to write kernels for it.
+/// Which of OpenCL's extensions for subgroups a driver lists.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SubgroupExtensions {
+    pub(crate) khr_subgroups: bool,
+    pub(crate) khr_shuffle: bool,
+    pub(crate) khr_ballot: bool,
+    pub(crate) intel_subgroups: bool,
+}
+
+impl SubgroupExtensions {
+    fn of(info: &DeviceInfo) -> Self {
+        Self {
+            khr_subgroups: info.has_extension("cl_khr_subgroups"),
+            khr_shuffle: info.has_extension("cl_khr_subgroup_shuffle"),
+            khr_ballot: info.has_extension("cl_khr_subgroup_ballot"),
+            intel_subgroups: info.has_extension("cl_intel_subgroups"),
+        }
+    }
+}
+
+/// A device, and how to write kernels for it. A field that has no comment is as in [`DeviceInfo`].
 #[derive(Clone, Debug)]
 pub struct Target {
     /// The form of its kernels.
@@ -107,30 +125,34 @@ pub struct Target {
     pub(crate) local_memory_bytes: usize,
     pub(crate) max_parameter_bytes: usize,
     pub(crate) fp64: bool,
+    /// Whether `f64` runs at a small fraction of the rate of `f32`, as on GPUs for graphics.
     pub(crate) is_slow_at_f64: bool,
     pub(crate) atomics64: bool,
     /// The compute capability, if the compiler takes inline PTX.
     pub(crate) ptx: Option<u32>,
     /// Whether subgroups exchange values with PTX's instructions.
     pub(crate) ptx_subgroups: bool,
-    pub(crate) is_mesa: bool,
-    /// Which of [`SUBGROUP_EXTENSIONS`] the driver lists.
-    pub(crate) subgroup_extensions: [bool; 4],
-    /// CPU compilers take seconds over unrolled kernels, and gain nothing.
+    pub(crate) subgroup_extensions: SubgroupExtensions,
+    pub(crate) rounds_conversions: bool,
+    pub(crate) accurate_gamma: bool,
+    pub(crate) quick_conditional_barriers: bool,
+    /// Whether loops are unrolled. A CPU's compiler takes seconds over an unrolled kernel, and
+    /// gains nothing.
     pub(crate) unrolls: bool,
     pub(crate) vector_bytes: usize,
-    /// The last form that products may take.
+    /// The most advanced form that products may take.
     pub(crate) product_form: ProductForm,
-    /// Whether they take that one wherever their type has it, however slow it is.
+    /// Whether products take `product_form` wherever their type allows, however slow that is.
     pub(crate) forces_product_form: bool,
-    /// Whether a kernel may ask to be built for Hopper alone.
+    /// Whether a kernel may ask to be built for Hopper alone (`sm_90a`).
     pub(crate) exact_architecture: bool,
 }
 
 impl Target {
     /// The target for a device.
     pub fn new(info: &DeviceInfo, kernel_shape: KernelShape, floats: FloatMode) -> Self {
-        // A GPU that could do better is only given the portable shape to stand for those that have no subgroups.
+        // The portable shape is forced on a GPU that could do better only to test it, so that GPU
+        // then imitates one that has no subgroups.
         let imitates_worst_case = kernel_shape == KernelShape::Portable
             && KernelShape::best_for(info) == KernelShape::Gpu;
         Self {
@@ -151,8 +173,10 @@ impl Target {
             atomics64: info.atomics64,
             ptx: info.compute_capability,
             ptx_subgroups: info.compute_capability.is_some() && !imitates_worst_case,
-            is_mesa: info.platform == "rusticl",
-            subgroup_extensions: SUBGROUP_EXTENSIONS.map(|name| info.has_extension(name)),
+            subgroup_extensions: SubgroupExtensions::of(info),
+            rounds_conversions: info.rounds_conversions,
+            accurate_gamma: info.accurate_gamma,
+            quick_conditional_barriers: info.quick_conditional_barriers,
             unrolls: info.kind == DeviceKind::Gpu,
             vector_bytes: info.vector_bytes,
             product_form: ProductForm::best_for(info, kernel_shape),
@@ -169,7 +193,8 @@ impl Target {
         Self { product_form, forces_product_form: true, exact_architecture, ..self }
     }
 
-    /// A target that asks less of a compiler that has refused a kernel, if there is one.
+    /// The target to fall back on once a compiler has refused a kernel, if there is one. It gives
+    /// up `wgmma` and the exact architecture first, and then `mma`.
     pub fn plainer(self) -> Option<Self> {
         let product_form = match (self.product_form, self.forces_product_form) {
             (ProductForm::Wgmma, false) => ProductForm::Mma,
@@ -202,7 +227,8 @@ impl Target {
         self.kernel_shape == KernelShape::Portable
     }
 
-    /// Whether a lone work-item may wait for the status of one that has started, as a CPU's threads can.
+    /// Whether a work-item of the CPU shape may spin on the status word of another that has
+    /// started. That needs real threads, which a CPU has.
     pub(crate) fn threads_can_wait(&self) -> bool {
         self.device_kind == DeviceKind::Cpu && self.atomics64
     }

@@ -76,9 +76,7 @@ fn compile(nvrtc: &Nvrtc, kernel: &str) -> Result<(), String> {
         options.flags.push("--Ofast-compile=mid".into());
     }
     options.uses_few_built_ins = !kernel.contains("cluda_user_");
-    if !options.uses_few_built_ins {
-        options.flags.push("-default-device".into());
-    }
+    options.has_unmarked_functions = !options.uses_few_built_ins;
     for &capability in capabilities(nvrtc) {
         let source = format!("{}\n{kernel}", prelude_for(capability));
         let built = nvrtc

@@ -4,7 +4,7 @@ use super::disk_cache::{Digest, DiskCache};
 use super::planner::{Loaded, Planner};
 use crate::Config;
 use crate::backend::{self, Driver, Program};
-use cluda_hal::{self as hal, Api, BuildOptions, DeviceInfo, ErrorKind};
+use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ErrorKind};
 use cluda_kernels::emit;
 use cluda_kernels::plan::{Key, Target};
 use cluda_kernels::user::explain;
@@ -52,10 +52,8 @@ impl Compiler {
         options.flags.push("-w".into());
         let mut caching = Caching::Allowed;
         if let Some(prologue) = key.graph().prologue() {
-            if driver.info().id.api == Api::Cuda {
-                // A preamble that was written for OpenCL does not mark its functions as the device's.
-                options.flags.push("-default-device".into());
-            }
+            // A user's preamble may have been written for OpenCL.
+            options.has_unmarked_functions = true;
             options.flags.extend_from_slice(&prologue.options);
             if prologue.is_open {
                 caching = Caching::Forbidden;

@@ -23,7 +23,7 @@ CLUDA_FUNCTION ${T} floor_div_${t}(${T} a, ${T} b) {
 CLUDA_FUNCTION ${T} cospi_${t}(${T} a) { return cospi(a) + 0; }
 
 CLUDA_FUNCTION ${T} gamma_${t}(${T} a) {
-#if CLUDA_MESA
+#if !CLUDA_ACCURATE_GAMMA
     // Its own is exp(lgamma(a)), which keeps its digits only near 1. Each factor from there is exact.
     const ${T} steps = trunc(a), part = a - steps, first = a < 0 ? 2 : 1;
     if (fabs(a) < ${50 if t == "f32" else 190} && (a > 0 || part != 0)) {

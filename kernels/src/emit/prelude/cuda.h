@@ -4,7 +4,8 @@
 #define WITHIN_KERNEL __device__
 #define INLINE __forceinline__
 #define REQD_WG_SIZE(x, y, z) __launch_bounds__((x) * (y) * (z))
-// The same, for a kernel that leaves a compute unit registers for some number of its work-groups.
+// Like REQD_WG_SIZE, and also limits the kernel's registers so that `groups` work-groups fit on one
+// compute unit.
 #define CLUDA_SHARES_UNIT(size, groups) __launch_bounds__(size, groups)
 #define GLOBAL_MEM
 #define LOCAL_MEM __shared__

@@ -1,4 +1,7 @@
-// Steps of reductions that NVIDIA's GPUs have quicker instructions for. NaN wins a comparison.
+// Steps of reductions, for which NVIDIA's GPUs from Ampere on have quicker instructions:
+//     cluda_larger, cluda_smaller    a maximum and a minimum that propagate NaN
+//     cluda_rough_exp                an approximate exp
+//     cluda_share_of                 part / whole, by an approximate reciprocal
 #define cluda_larger_double(a, b) ((a) >= (b) || (a) != (a) ? (a) : (b))
 #define cluda_smaller_double(a, b) ((a) <= (b) || (a) != (a) ? (a) : (b))
 #define cluda_rough_exp_double exp

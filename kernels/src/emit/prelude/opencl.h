@@ -30,14 +30,16 @@
 typedef long ga_long;
 typedef ulong ga_ulong;
 
-#if CLUDA_MESA
-// It cancels a conversion to float against one back, and so loses the rounding. It would see through a constant zero.
+// A conversion to float that is sure to round.
+#if CLUDA_ROUNDS_CONVERSIONS
+#define cluda_rounded(x) ((float)(x))
+#else
+// The addition keeps the compiler from cancelling this conversion against a later one back to the wider
+// type. The zero is a variable, because the compiler would fold a constant away.
 static INLINE float cluda_rounded(float value) {
     float zero = -0.0f;
     return value + zero;
 }
-#else
-#define cluda_rounded(x) ((float)(x))
 #endif
 
 #define cluda_clz32(x) clz((uint)(x))
@@ -45,7 +47,7 @@ static INLINE float cluda_rounded(float value) {
 #if CLUDA_UNROLLS
 #define cluda_mul_hi32(a, b) mul_hi((uint)(a), (uint)(b))
 #else
-// PoCL's `mul_hi` takes four multiplications.
+// On a CPU this is one widening multiplication, where the library's `mul_hi` may take four.
 #define cluda_mul_hi32(a, b) (uint)((ulong)(uint)(a) * (uint)(b) >> 32)
 #endif
 #define cluda_mul_hi64(a, b) mul_hi((ulong)(a), (ulong)(b))

@@ -1,5 +1,8 @@
-// Subgroups: runs of 32 work-items that exchange values. What the hardware's own subgroups cannot carry goes
-// through local memory, so the kernel declares scratch and the whole work-group makes each call.
+// Subgroups: runs of 32 work-items that exchange values, as a warp does. A work-item's lane is its
+// number in its subgroup.
+//
+// An exchange that the hardware's own subgroups cannot carry goes through local memory, with
+// barriers. So a kernel declares GROUP_SCRATCH, and the whole work-group makes each call.
 
 #ifdef __CUDACC__
 // NVRTC would warn of each unused `static` function, and bury the user's own errors.
@@ -12,7 +15,7 @@
 #define SUBGROUP_SIZE 32
 #define GROUP_SCRATCH(name, group_size) LOCAL_MEM_DECL uint name[group_size]
 
-// Each of the four forms defines:
+// There are four implementations: PTX, OpenCL's extensions, AMD's built-in functions, and none. Each defines:
 //   CLUDA_SHUFFLES(block)    whether the hardware moves values within each aligned block of so many lanes
 //   cluda_native_shuffle     for such a block, the value of one of its lanes
 //   CLUDA_BALLOT_LANES       the lanes, at most 32, whose conditions `cluda_native_ballot` gathers
@@ -32,14 +35,15 @@ CLUDA_FUNCTION uint cluda_native_ballot(bool condition) {
     return bits;
 }
 
-// A driver must list an extension and its compiler declare it. Some compilers declare all that they know of.
-// In a user's program only the launch decides between the two ways, and each such choice doubles PoCL's time to compile.
+// An extension is used only if the driver lists it and the compiler declares it, since some compilers declare
+// every extension that they know of. In a user's program only the launch decides between a shuffle and
+// local memory, which puts the barriers under a condition.
 #elif ((CLUDA_KHR_SHUFFLE && defined(cl_khr_subgroup_shuffle)) || (CLUDA_INTEL_SUBGROUPS && defined(cl_intel_subgroups))) \
-    && !(defined(CLUDA_WHOLE_PROGRAM) && defined(POCL_DEVICE_ADDRESS_BITS))
+    && (CLUDA_QUICK_CONDITIONAL_BARRIERS || !defined(CLUDA_WHOLE_PROGRAM))
 
 #define CLUDA_DRIVER_SUBGROUPS 1
 #if !CLUDA_INTEL_SUBGROUPS && __OPENCL_C_VERSION__ < 200
-// Mesa has this, but declares it only for later versions of the language.
+// A compiler that has subgroups may still declare this function only for OpenCL C 2.0 and later.
 uint __attribute__((overloadable)) get_max_sub_group_size(void);
 #endif
 
@@ -114,7 +118,8 @@ CLUDA_FUNCTION uint cluda_native_ballot(bool condition) {
 
 #endif
 
-// The value of a lane of the subgroup, which is in the same aligned block of so many lanes as this one.
+// The `word` of another lane of the subgroup. That lane is in the same aligned block of `block`
+// lanes as the caller.
 CLUDA_FUNCTION uint cluda_shuffle_within(LOCAL_MEM_ARG uint* scratch, uint word, uint lane, uint block) {
     if (CLUDA_SHUFFLES(block)) return cluda_native_shuffle(word, lane, block);
     scratch[CLUDA_LOCAL_INDEX] = word;
@@ -138,14 +143,17 @@ CLUDA_FUNCTION uint cluda_shuffle_up(LOCAL_MEM_ARG uint* scratch, uint word, uin
 #endif
 }
 
-// A scan's steps are at distances of 1, 2, 4, 8 and 16. In each, some lanes take in the value of an earlier partner.
+// A scan within a subgroup takes steps at distances of 1, 2, 4, 8 and 16. In each step, some lanes
+// take in the value of an earlier lane, their partner.
 #ifdef CLUDA_DRIVER_SUBGROUPS
-// Sklansky's partners are in the same block, so narrow hardware carries all but the last steps.
+// Sklansky's scan: a partner is in the same block of `2 * distance` lanes, so hardware with narrow
+// subgroups carries all but the last steps.
 #define CLUDA_HAS_PARTNER(lane, distance) ((lane) & (distance))
 CLUDA_FUNCTION uint cluda_partner(LOCAL_MEM_ARG uint* scratch, uint word, uint distance) {
     return cluda_shuffle_within(scratch, word, (CLUDA_LOCAL_INDEX & -(2 * distance)) + distance - 1, 2 * distance);
 }
 #else
+// Kogge and Stone's scan: a partner is `distance` lanes back.
 #define CLUDA_HAS_PARTNER(lane, distance) ((lane) >= (distance))
 #define cluda_partner cluda_shuffle_up
 #endif
