@@ -152,8 +152,12 @@ impl Crate {
 
 #[test]
 fn no_modules_import_in_a_circle() {
-    for folder in ["../array/src", "../kernels/src"] {
-        assert_eq!(Crate::read(folder).circular_imports(), [""; 0], "in {folder}");
+    for folder in ["array", "kernels", "hal", "backend-cuda", "backend-opencl"] {
+        assert_eq!(
+            Crate::read(&format!("../{folder}/src")).circular_imports(),
+            [""; 0],
+            "in {folder}"
+        );
     }
 }
 

@@ -140,7 +140,7 @@ fn describe(index: usize) -> Result<(CUdevice, DeviceInfo)> {
 /// An open CUDA device.
 #[derive(Debug)]
 pub struct Device {
-    pub(crate) context: Arc<Context>,
+    context: Arc<Context>,
     info: Box<DeviceInfo>,
     nvrtc: Arc<Nvrtc>,
     capability: u32,
@@ -243,11 +243,18 @@ impl hal::Device for Device {
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
         let Compiled { binary, symbol } = self.nvrtc.compile(source, options, self.capability)?;
         // SAFETY: the binary comes straight from the compiler.
-        unsafe { Program::load(self, &binary, options.name_expression.clone().zip(symbol)) }
+        unsafe {
+            Program::load(
+                &self.context,
+                &self.info,
+                &binary,
+                options.name_expression.clone().zip(symbol),
+            )
+        }
     }
 
     unsafe fn load(&self, binary: &[u8], _: &BuildOptions) -> Result<Program> {
         // SAFETY: the caller vouches for the binary.
-        unsafe { Program::load(self, binary, None) }
+        unsafe { Program::load(&self.context, &self.info, binary, None) }
     }
 }

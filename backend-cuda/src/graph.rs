@@ -1,8 +1,9 @@
 //! Graphs, as chains of explicit nodes.
 
 use crate::context::{Context, Shared};
+use crate::copy::linear_copy;
 use crate::driver::{call, fetch};
-use crate::memory::{address, linear_copy};
+use crate::memory::address;
 use crate::parameters::with_parameters;
 use crate::{Buffer, Kernel};
 use cluda_hal::{Command, Error, ErrorKind, Result};

@@ -2,8 +2,8 @@
 
 use crate::capture;
 use crate::context::{Context, Shared};
+use crate::copy::linear_copy;
 use crate::driver::{call, fetch};
-use crate::memory::linear_copy;
 use cluda_hal::{Channel, Edges, Error, ErrorKind, ImageFormat, Result, Sampling};
 use cudarc::driver::sys::{self, CUaddress_mode::*, CUarray_format::*, CUdevice_attribute::*};
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUarray, CUdeviceptr, CUmemorytype, CUtexObject};

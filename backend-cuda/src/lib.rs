@@ -4,11 +4,13 @@
 
 mod capture;
 mod context;
+mod copy;
 mod declarations;
 mod device;
 mod driver;
 mod graph;
 mod image;
+mod kernel;
 mod memory;
 mod nvrtc;
 mod opengl;
@@ -19,7 +21,8 @@ mod queue;
 mod vulkan;
 
 pub use device::{Cuda, Device};
+pub use kernel::Kernel;
 pub use memory::{Buffer, Pinned};
 pub use nvrtc::{Compiled, Nvrtc};
-pub use program::{Kernel, Program};
+pub use program::Program;
 pub use queue::{Event, Queue};

@@ -6,8 +6,7 @@ use crate::driver::{call, fetch};
 use crate::image::Image;
 use cluda_hal::{self as hal, Error, ErrorKind, ForeignMemory, ImageFormat, Region, Result};
 use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute, CUpointer_attribute::*};
-use cudarc::driver::sys::{CUDA_MEMCPY3D, CUmemorytype};
-use std::ptr::{NonNull, null_mut};
+use std::ptr::NonNull;
 use std::{ffi::c_void, sync::Arc};
 
 /// Memory that a CUDA device can use.
@@ -122,37 +121,6 @@ pub(crate) fn address(region: Region<'_, Buffer>) -> CUdeviceptr {
 pub(crate) fn host_address(region: Region<'_, Buffer>) -> Option<NonNull<u8>> {
     let Backing::Host { distance } = *region.root().backing else { return None };
     NonNull::new(address(region).wrapping_add(distance) as *mut u8)
-}
-
-/// A copy of one row, between addresses that may be of the host's memory or the device's.
-pub(crate) fn linear_copy(from: u64, to: u64, len: usize) -> CUDA_MEMCPY3D {
-    CUDA_MEMCPY3D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcZ: 0,
-        srcLOD: 0,
-        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        srcHost: null_mut(),
-        srcDevice: from,
-        srcArray: null_mut(),
-        reserved0: null_mut(),
-        srcPitch: 0,
-        srcHeight: 0,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstZ: 0,
-        dstLOD: 0,
-        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        dstHost: null_mut(),
-        dstDevice: to,
-        dstArray: null_mut(),
-        reserved1: null_mut(),
-        dstPitch: 0,
-        dstHeight: 0,
-        WidthInBytes: len,
-        Height: 1,
-        Depth: 1,
-    }
 }
 
 fn invalid(message: String) -> Error {

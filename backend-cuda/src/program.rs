@@ -1,10 +1,11 @@
-//! Loaded modules and their kernels.
+//! Loaded programs, their variables, and the look-up of their kernels.
 
 use crate::context::{Context, Shared};
 use crate::driver::{call, fetch};
-use crate::{Device, Queue, capture, nvrtc::c_string};
-use cluda_hal::{self as hal, Device as _, Error, ErrorKind, KernelInfo, Queue as _, Result};
-use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUfunction_attribute::*, CUmodule};
+use crate::kernel::{Kernel, Module};
+use crate::{Queue, capture, nvrtc::c_string};
+use cluda_hal::{self as hal, DeviceInfo, Error, ErrorKind, KernelInfo, Queue as _, Result};
+use cudarc::driver::sys::{CUdeviceptr, CUfunction_attribute::*};
 use std::{ffi::CString, sync::Arc};
 
 /// A program loaded on a CUDA device.
@@ -17,21 +18,16 @@ pub struct Program {
     local_memory_bytes: usize,
 }
 
-#[derive(Debug)]
-struct Module {
-    context: Arc<Context>,
-    raw: Shared<CUmodule>,
-}
-
 impl Program {
     /// # Safety
     /// `binary` is a whole CUBIN, fat binary or PTX text.
     pub(crate) unsafe fn load(
-        device: &Device,
+        context: &Arc<Context>,
+        device: &DeviceInfo,
         binary: &[u8],
         alias: Option<(String, CString)>,
     ) -> Result<Self> {
-        let (context, local_memory_bytes) = (&device.context, device.info().local_memory_bytes);
+        let local_memory_bytes = device.local_memory_bytes;
         // The driver reads PTX up to a terminator, and ignores one after a CUBIN.
         let image = [binary, &[0]].concat();
         // SAFETY: the context is current, and the caller vouches for the image.
@@ -118,36 +114,5 @@ impl hal::Program for Program {
                 call!(cuCtxSynchronize())
             }
         })
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        let raw = Shared(self.raw.0);
-        // SAFETY: the module is ours, and once the context is idle none of its kernels runs.
-        capture::free_when_idle(&self.context, move || unsafe { call!(cuModuleUnload({ raw }.0)) });
-    }
-}
-
-/// A kernel on a CUDA device.
-#[derive(Debug)]
-pub struct Kernel {
-    module: Arc<Module>,
-    pub(crate) raw: Shared<CUfunction>,
-    info: KernelInfo,
-}
-
-impl hal::Kernel for Kernel {
-    fn info(&self) -> &KernelInfo {
-        &self.info
-    }
-
-    fn resident_groups(&self, group_size: usize, local_bytes: usize) -> Result<Option<usize>> {
-        let size = group_size.try_into().unwrap_or(i32::MAX);
-        // SAFETY: the function's module is loaded.
-        let groups = self.module.context.enter(|| unsafe {
-            fetch!(cuOccupancyMaxActiveBlocksPerMultiprocessor(self.raw.0, size, local_bytes))
-        })?;
-        Ok(Some(groups as usize))
     }
 }

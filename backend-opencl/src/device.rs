@@ -1,50 +1,26 @@
 //! An open device.
 
+use crate::context::Context;
 use crate::driver::{Owned, create};
-use crate::image::Samplers;
-use crate::quirks::{self, Quirks};
-use crate::{Buffer, Event, Kernel, Pinned, Program, Queue, exact};
+use crate::{Buffer, Event, Kernel, Pinned, Program, Queue, exact, probe};
 use cluda_hal::{self as hal, BuildOptions, DeviceInfo, Error, ErrorKind, ForeignMemory};
 use cluda_hal::{GraphicsMemory, ImageFormat, Region, Result, SharedMemory};
 use opencl3::device::Device as ClDevice;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// An OpenCL device with a context. Clones are the same device.
 #[derive(Clone, Debug)]
 pub struct Device {
-    pub(crate) device: ClDevice,
-    pub(crate) context: Arc<Owned>,
-    pub(crate) info: Arc<DeviceInfo>,
-    pub(crate) quirks: Quirks,
-    pub(crate) samplers: Arc<Samplers>,
-    /// Whether it can build for its [`exact`] architecture, once that has been tried.
-    pub(crate) builds_exactly: Arc<OnceLock<bool>>,
+    pub(crate) context: Arc<Context>,
 }
 
 impl Device {
-    /// Takes up a device in a context, unless its driver is known to be unsound.
-    pub(crate) fn new(device: ClDevice, context: Arc<Owned>, info: DeviceInfo) -> Result<Self> {
-        let quirks = Quirks::of(device, &info);
-        let device = Self {
-            device,
-            context,
-            info: Arc::new(info),
-            quirks,
-            samplers: Arc::default(),
-            builds_exactly: Arc::default(),
-        };
-        quirks::check_compiler(&device).map(|()| device)
-    }
-
-    pub(crate) fn check_allocation(&self, byte_len: usize) -> Result<()> {
-        let most = self.info.max_allocation_bytes;
-        if byte_len as u64 > most {
-            let message = format!("the driver allows at most {most} bytes in one buffer");
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
-        }
-        Ok(())
+    /// Takes up a device in a context of the driver's, unless that driver is known to be unsound.
+    pub(crate) fn new(device: ClDevice, handle: Arc<Owned>, info: DeviceInfo) -> Result<Self> {
+        let context = Arc::new(Context::new(device, handle, info));
+        probe::check_compiler(&context).map(|()| Self { context })
     }
 
     /// Opens devices of one platform in a new context.
@@ -66,7 +42,7 @@ impl hal::Device for Device {
     type Queue = Queue;
 
     fn info(&self) -> &DeviceInfo {
-        &self.info
+        &self.context.info
     }
 
     fn raw_context(&self) -> *mut c_void {
@@ -80,11 +56,11 @@ impl hal::Device for Device {
 
     fn allocate(&self, byte_len: usize) -> Result<Buffer> {
         // With no flags, kernels may read and write it.
-        Buffer::create(self, byte_len, 0, ptr::null_mut())
+        Buffer::create(&self.context, byte_len, 0, ptr::null_mut())
     }
 
     unsafe fn allocate_with_flags(&self, byte_len: usize, flags: u64) -> Result<Buffer> {
-        Buffer::create(self, byte_len, flags, ptr::null_mut())
+        Buffer::create(&self.context, byte_len, flags, ptr::null_mut())
     }
 
     fn sub_buffer(&self, region: Region<'_, Buffer>) -> Result<Buffer> {
@@ -92,11 +68,11 @@ impl hal::Device for Device {
     }
 
     unsafe fn wrap(&self, memory: ForeignMemory, _: usize) -> Result<Buffer> {
-        Buffer::wrap(self, memory)
+        Buffer::wrap(&self.context, memory)
     }
 
     fn allocate_image(&self, format: &ImageFormat) -> Result<Buffer> {
-        Buffer::image(self, format)
+        Buffer::image(&self.context, format)
     }
 
     unsafe fn share(&self, memory: GraphicsMemory) -> Result<Box<dyn SharedMemory<Queue, Buffer>>> {
@@ -104,7 +80,7 @@ impl hal::Device for Device {
             #[cfg(unix)]
             GraphicsMemory::Vulkan { fd, byte_len, .. } => {
                 // SAFETY: the caller keeps the same contract.
-                Ok(Box::new(unsafe { crate::vulkan::Memory::import(self, fd, byte_len) }?))
+                Ok(Box::new(unsafe { crate::vulkan::Memory::import(&self.context, fd, byte_len) }?))
             }
             // `cl_khr_gl_sharing` needs a context that was made for one of OpenGL's, and arrays already have theirs.
             _ => Err(Error::new(
@@ -120,32 +96,32 @@ impl hal::Device for Device {
         fd: std::os::fd::OwnedFd,
     ) -> Result<Box<dyn hal::Semaphore<Queue>>> {
         // SAFETY: the caller keeps the same contract.
-        Ok(Box::new(unsafe { crate::vulkan::Semaphore::import(self, fd) }?))
+        Ok(Box::new(unsafe { crate::vulkan::Semaphore::import(&self.context, fd) }?))
     }
 
     fn allocate_pinned(&self, byte_len: usize) -> Result<Pinned> {
-        Pinned::new(self, byte_len.max(1), ptr::null_mut())
+        Pinned::new(&self.context, byte_len.max(1), ptr::null_mut())
     }
 
     unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result<Pinned> {
         if memory.is_empty() {
             return Err(crate::driver::invalid("there is no memory to lock"));
         }
-        Pinned::new(self, memory.len(), memory.cast().as_ptr())
+        Pinned::new(&self.context, memory.len(), memory.cast().as_ptr())
     }
 
     fn new_queue(&self) -> Result<Queue> {
-        Queue::new(self)
+        Queue::new(&self.context)
     }
 
     fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
         if options.exact_architecture {
-            return exact::build(self, source, options);
+            return exact::build(&self.context, source, options);
         }
-        Program::from_source(self, source, options)
+        Program::from_source(&self.context, source, options)
     }
 
     unsafe fn load(&self, binary: &[u8], options: &BuildOptions) -> Result<Program> {
-        Program::from_binary(self, binary, options)
+        Program::from_binary(&self.context, binary, options)
     }
 }

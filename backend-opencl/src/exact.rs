@@ -3,9 +3,11 @@
 //! NVIDIA's compiler has no option for that. But its binaries are PTX text, and it takes them back with another target.
 //! None of this is documented, so each device first shows that it works.
 
-use crate::quirks::run_probe;
-use crate::{Device, Program};
+use crate::Program;
+use crate::context::Context;
+use crate::probe::run_probe;
 use cluda_hal::{BuildOptions, Error, ErrorKind, Program as _, Result};
+use std::sync::Arc;
 
 /// What hides a line of inline PTX from the first build.
 const MARK: &str = "//exact ";
@@ -20,24 +22,28 @@ kernel void probe(global float* values) {
         : "+f"(values[1]) : "f"(values[0]));
 }"#;
 
-pub(crate) fn build(device: &Device, source: &str, options: &BuildOptions) -> Result<Program> {
+pub(crate) fn build(
+    context: &Arc<Context>,
+    source: &str,
+    options: &BuildOptions,
+) -> Result<Program> {
     let passes_probe = || {
-        let program = build_twice(device, PROBE, &BuildOptions::default())?;
-        Ok::<_, Error>(run_probe(device, &program, [7.0, 0.0])? == [7.0, 7.0])
+        let program = build_twice(context, PROBE, &BuildOptions::default())?;
+        Ok::<_, Error>(run_probe(context, &program, [7.0, 0.0])? == [7.0, 7.0])
     };
-    if !*device.builds_exactly.get_or_init(|| passes_probe().unwrap_or(false)) {
+    if !*context.builds_exactly.get_or_init(|| passes_probe().unwrap_or(false)) {
         return Err(refusal());
     }
-    build_twice(device, source, options)
+    build_twice(context, source, options)
 }
 
-fn build_twice(device: &Device, source: &str, options: &BuildOptions) -> Result<Program> {
-    let capability = device.info.compute_capability.ok_or_else(refusal)?;
-    let binary = Program::from_source(device, source, options)?.binary()?;
+fn build_twice(context: &Context, source: &str, options: &BuildOptions) -> Result<Program> {
+    let capability = context.info.compute_capability.ok_or_else(refusal)?;
+    let binary = Program::from_source(context, source, options)?.binary()?;
     let ptx = String::from_utf8(binary).map_err(|_| refusal())?;
     let target = format!(".target sm_{capability}");
     let exact = ptx.replace(MARK, "").replacen(&target, &format!("{target}a"), 1);
-    Program::from_binary(device, exact.as_bytes(), options)
+    Program::from_binary(context, exact.as_bytes(), options)
 }
 
 fn refusal() -> Error {

@@ -1,9 +1,8 @@
 //! Fills memory with a kernel, for drivers that offer `clEnqueueFillBuffer` and then fail it.
 
-use crate::{Buffer, Device, Kernel, Program, Queue};
-use cluda_hal::{
-    Argument, BuildOptions, Kernel as _, Launch, Program as _, Queue as _, Region, Result,
-};
+use crate::context::Context;
+use crate::{Buffer, Kernel, Program};
+use cluda_hal::{Argument, BuildOptions, Kernel as _, Launch, Program as _, Queue, Region, Result};
 
 const SOURCE: &str = "
 kernel void fill(global uchar* to, ulong first, ulong len, uint pattern) {
@@ -12,14 +11,14 @@ kernel void fill(global uchar* to, ulong first, ulong len, uint pattern) {
 }";
 const MOST_GROUPS: usize = 4096;
 
-pub(crate) fn compile(device: &Device) -> Result<Kernel> {
-    Program::from_source(device, SOURCE, &BuildOptions::default())?.kernel("fill")
+pub(crate) fn compile(context: &Context) -> Result<Kernel> {
+    Program::from_source(context, SOURCE, &BuildOptions::default())?.kernel("fill")
 }
 
 /// # Safety
 /// As for [`cluda_hal::Queue::fill`]. The kernel is from [`compile`].
 pub(crate) unsafe fn launch(
-    queue: &Queue,
+    queue: &impl Queue<Buffer = Buffer, Kernel = Kernel>,
     kernel: &Kernel,
     to: Region<'_, Buffer>,
     pattern: &[u8],

@@ -1,24 +1,23 @@
-//! Images and samplers.
+//! Allocates images.
 
-use crate::Device;
+use crate::context::Context;
 use crate::driver::{Owned, create, describe};
 use cl3::ext::*;
-use cluda_hal::{Channel, Edges, Error, ErrorKind, ImageFormat, Result, Sampling};
+use cluda_hal::{Channel, Error, ErrorKind, ImageFormat, Result};
 use opencl3::device::Device as ClDevice;
 use opencl3::error_codes::ClError;
-use parking_lot::Mutex;
-use std::{ffi::c_void, fmt::Debug, ptr};
+use std::{fmt::Debug, ptr};
 
 fn lacks(what: impl Debug) -> Error {
     Error::new(ErrorKind::Unavailable, format!("its driver's images have no {what:?}"))
 }
 
-pub(crate) fn allocate(device: &Device, format: &ImageFormat) -> Result<Owned> {
-    let largest = largest_extents(device.device, format.dimensions())
+pub(crate) fn allocate(context: &Context, format: &ImageFormat) -> Result<Owned> {
+    let largest = largest_extents(context.device, format.dimensions())
         .map_err(|ClError(status)| describe("clGetDeviceInfo", status))?
         .ok_or_else(|| Error::new(ErrorKind::Unavailable, "its driver has no images"))?;
     format.check_extents(&largest)?;
-    device.check_allocation(format.byte_len())?;
+    context.check_allocation(format.byte_len())?;
 
     let (channels, channel) = (format.channels(), format.channel());
     let pixel = cl_image_format {
@@ -45,16 +44,16 @@ pub(crate) fn allocate(device: &Device, format: &ImageFormat) -> Result<Owned> {
     shape.image_type = kinds[format.dimensions() - 1];
     [shape.image_width, shape.image_height, shape.image_depth] = format.extents();
 
-    let context = device.context.raw();
     let known =
-        cl3::memory::get_supported_image_formats(context, CL_MEM_READ_ONLY, shape.image_type)
+        cl3::memory::get_supported_image_formats(context.raw(), CL_MEM_READ_ONLY, shape.image_type)
             .map_err(|status| describe("clGetSupportedImageFormats", status))?;
     let key = |pixel: &cl_image_format| (pixel.image_channel_order, pixel.image_channel_data_type);
-    let is_misread = device.quirks.misreads_lone_halves && (channels, channel) == (1, Channel::F16);
+    let is_misread =
+        context.quirks.misreads_lone_halves && (channels, channel) == (1, Channel::F16);
     if is_misread || !known.iter().any(|known| key(known) == key(&pixel)) {
         return Err(lacks(format_args!("pixels of {channels} × {channel:?}")));
     }
-    create!(clCreateImage(context, CL_MEM_READ_ONLY, &pixel, &shape, ptr::null_mut()))
+    create!(clCreateImage(context.raw(), CL_MEM_READ_ONLY, &pixel, &shape, ptr::null_mut()))
         .map(Owned::memory)
 }
 
@@ -70,33 +69,4 @@ fn largest_extents(device: ClDevice, dimensions: usize) -> Result<Option<Vec<usi
             device.image3d_max_depth()?,
         ]),
     })
-}
-
-/// The samplers that a device has used.
-#[derive(Debug, Default)]
-pub(crate) struct Samplers(Mutex<Vec<(Sampling, Owned)>>);
-
-// A panic leaves the list whole, and the public types that hold one must stay safe to unwind over.
-impl std::panic::RefUnwindSafe for Samplers {}
-
-impl Samplers {
-    /// One that lasts as long as this does.
-    pub(crate) fn get(&self, context: &Owned, sampling: Sampling) -> Result<*mut c_void> {
-        let mut samplers = self.0.lock();
-        if let Some((_, sampler)) = samplers.iter().find(|(known, _)| *known == sampling) {
-            return Ok(sampler.raw());
-        }
-        let edges = match sampling.edges {
-            Edges::Clamp => CL_ADDRESS_CLAMP_TO_EDGE,
-            Edges::Border => CL_ADDRESS_CLAMP,
-            Edges::Wrap => CL_ADDRESS_REPEAT,
-            Edges::Mirror => CL_ADDRESS_MIRRORED_REPEAT,
-            other => return Err(lacks(other)),
-        };
-        let filter = if sampling.is_linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST };
-        let raw =
-            create!(clCreateSampler(context.raw(), sampling.is_normalized.into(), edges, filter))?;
-        samplers.push((sampling, Owned::sampler(raw)));
-        Ok(raw)
-    }
 }

@@ -4,6 +4,7 @@
 //! through `opencl3`. Objects and commands use the raw entry points under it, because its wrappers
 //! panic when a release fails and make an event for every command.
 
+mod context;
 mod device;
 mod driver;
 mod exact;
@@ -11,15 +12,19 @@ mod exit;
 mod fill;
 mod image;
 mod memory;
+mod pinned;
 mod platform;
+mod probe;
 mod program;
 mod queue;
 mod quirks;
+mod sampler;
 #[cfg(unix)]
 mod vulkan;
 
 pub use device::Device;
-pub use memory::{Buffer, Pinned};
+pub use memory::Buffer;
+pub use pinned::Pinned;
 pub use platform::OpenCl;
 pub use program::{Kernel, Program};
 pub use queue::{Event, Queue};

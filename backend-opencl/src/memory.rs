@@ -1,13 +1,11 @@
-//! Buffers, and page-locked host memory.
+//! Buffers: new ones, parts of others, and those over foreign memory.
 
+use crate::context::Context;
 use crate::driver::{Owned, call, create, invalid, query};
-use crate::{Device, Queue, image};
-use cluda_hal::{
-    self as hal, Access, Device as _, Error, ErrorKind, ForeignMemory, ImageFormat, Queue as _,
-    Region, Result,
-};
+use crate::image;
+use cluda_hal::{self as hal, Error, ErrorKind, ForeignMemory, ImageFormat, Region, Result};
 use opencl3::memory::*;
-use std::{ffi::c_void, ptr::NonNull, sync::Arc};
+use std::{ffi::c_void, sync::Arc};
 
 /// The widest vector that kernels expect a buffer to be aligned for.
 const VECTOR_BYTES: usize = 16;
@@ -24,14 +22,14 @@ pub struct Buffer {
 
 impl Buffer {
     pub(crate) fn create(
-        device: &Device,
+        context: &Context,
         byte_len: usize,
         flags: u64,
         host: *mut c_void,
     ) -> Result<Self> {
-        device.check_allocation(byte_len)?;
+        context.check_allocation(byte_len)?;
         // OpenCL refuses zero bytes.
-        let raw = create!(clCreateBuffer(device.raw_context(), flags, byte_len.max(1), host))?;
+        let raw = create!(clCreateBuffer(context.raw(), flags, byte_len.max(1), host))?;
         Ok(Self::whole(Arc::new(Owned::memory(raw)), byte_len))
     }
 
@@ -39,8 +37,8 @@ impl Buffer {
         Self { memory, byte_len, parent: None, image_extents: None }
     }
 
-    pub(crate) fn image(device: &Device, format: &ImageFormat) -> Result<Self> {
-        let whole = Self::whole(Arc::new(image::allocate(device, format)?), format.byte_len());
+    pub(crate) fn image(context: &Context, format: &ImageFormat) -> Result<Self> {
+        let whole = Self::whole(Arc::new(image::allocate(context, format)?), format.byte_len());
         Ok(Self { image_extents: Some(format.extents()), ..whole })
     }
 
@@ -63,12 +61,12 @@ impl Buffer {
         Ok(Self { parent: Some((root, origin)), ..Self::whole(memory, byte_len) })
     }
 
-    pub(crate) fn wrap(device: &Device, memory: ForeignMemory) -> Result<Self> {
+    pub(crate) fn wrap(context: &Context, memory: ForeignMemory) -> Result<Self> {
         match memory {
-            ForeignMemory::OpenCl(raw) => Self::retain(device, raw),
-            ForeignMemory::Host(address, byte_len) if device.info().shares_host_memory => {
+            ForeignMemory::OpenCl(raw) => Self::retain(context, raw),
+            ForeignMemory::Host(address, byte_len) if context.info.shares_host_memory => {
                 check_alignment(address)?;
-                Self::create(device, byte_len, CL_MEM_USE_HOST_PTR, address)
+                Self::create(context, byte_len, CL_MEM_USE_HOST_PTR, address)
             }
             ForeignMemory::Host(..) => {
                 Err(Error::new(ErrorKind::Unavailable, "the device cannot reach the host's memory"))
@@ -77,7 +75,7 @@ impl Buffer {
         }
     }
 
-    fn retain(device: &Device, raw: *mut c_void) -> Result<Self> {
+    fn retain(context: &Context, raw: *mut c_void) -> Result<Self> {
         let retain = |raw| call!(clRetainMemObject(raw)).map(|()| Arc::new(Owned::memory(raw)));
         let memory =
             retain(raw).map_err(|cause| invalid(format!("it is not a `cl_mem` ({cause})")))?;
@@ -85,7 +83,7 @@ impl Buffer {
         if query!(clGetMemObjectInfo(raw, CL_MEM_TYPE) -> u32)? != CL_MEM_OBJECT_BUFFER {
             return Err(invalid("it is an image or a pipe, not a buffer"));
         }
-        if word(CL_MEM_CONTEXT)? != device.raw_context().addr() {
+        if word(CL_MEM_CONTEXT)? != context.raw().addr() {
             return Err(invalid("it belongs to another context: adopt one of its queues"));
         }
         if query!(clGetMemObjectInfo(raw, CL_MEM_FLAGS) -> u64)?
@@ -119,50 +117,5 @@ impl hal::Buffer for Buffer {
 
     fn raw(&self) -> *mut c_void {
         self.memory.raw()
-    }
-}
-
-/// Page-locked host memory. OpenCL has no call for it, but drivers lock a host buffer that is mapped.
-#[derive(Debug)]
-pub struct Pinned {
-    buffer: Buffer,
-    address: NonNull<u8>,
-    queue: Box<Queue>,
-}
-
-// SAFETY: the mapping belongs to this value, and is not tied to a thread.
-unsafe impl Send for Pinned {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Pinned {}
-
-impl Pinned {
-    /// New memory if `host` is null.
-    pub(crate) fn new(device: &Device, byte_len: usize, host: *mut c_void) -> Result<Self> {
-        let refused = |why| Error::new(ErrorKind::Unavailable, why);
-        if device.info().shares_host_memory {
-            return Err(refused("the device's memory is the host's, so there is nothing to lock"));
-        }
-        let flags = if host.is_null() { CL_MEM_ALLOC_HOST_PTR } else { CL_MEM_USE_HOST_PTR };
-        let (buffer, queue) =
-            (Buffer::create(device, byte_len, flags, host)?, Box::new(device.new_queue()?));
-        // SAFETY: nothing else has the buffer.
-        let address = unsafe { queue.map(Region::whole(&buffer), Access::ReadWrite) }?;
-        let pinned =
-            Self { address: address.ok_or(refused("the driver cannot map it"))?, buffer, queue };
-        pinned.queue.finish().map(|()| pinned)
-    }
-}
-
-impl hal::Pinned for Pinned {
-    fn address(&self) -> NonNull<u8> {
-        self.address
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        // SAFETY: this ends the mapping of `new`. The driver may read the memory until that has run.
-        let _ = unsafe { self.queue.unmap(&self.buffer, self.address) };
-        let _ = self.queue.finish();
     }
 }

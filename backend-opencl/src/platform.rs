@@ -55,7 +55,7 @@ impl hal::Backend for OpenCl {
         let context = query!(clGetCommandQueueInfo(raw, CL_QUEUE_CONTEXT) -> *mut c_void)?;
         call!(clRetainContext(context))?;
         let device = Device::new(device, Owned::context(context).into(), info)?;
-        let queue = Queue::over(&device, queue);
+        let queue = Queue::over(&device.context, queue);
         Ok((device, queue))
     }
 }

@@ -1,6 +1,6 @@
 //! Built programs and their kernels.
 
-use crate::Device;
+use crate::context::Context;
 use crate::driver::{Owned, call, create, describe};
 use crate::quirks::Quirks;
 use cl3::{kernel as cl_kernel, program as cl_program};
@@ -26,15 +26,19 @@ fn lock_compiler(quirks: &Quirks) -> Option<ReentrantMutexGuard<'static, ()>> {
 }
 
 impl Program {
-    pub(crate) fn from_source(device: &Device, text: &str, options: &BuildOptions) -> Result<Self> {
-        let _lock = lock_compiler(&device.quirks);
-        if options.uses_few_built_ins && device.quirks.parses_header {
+    pub(crate) fn from_source(
+        context: &Context,
+        text: &str,
+        options: &BuildOptions,
+    ) -> Result<Self> {
+        let _lock = lock_compiler(&context.quirks);
+        if options.uses_few_built_ins && context.quirks.parses_header {
             let mut short = options.clone();
             short.uses_few_built_ins = false;
             // Defining its guard skips Clang's header.
             short.flags.push("-D_OPENCL_H_".into());
             match Self::from_source(
-                device,
+                context,
                 &[include_str!("short_header.h"), text].concat(),
                 &short,
             ) {
@@ -43,26 +47,26 @@ impl Program {
             }
         }
         let text = c_string(text)?;
-        let context = device.context.raw();
-        let raw = create!(clCreateProgramWithSource(context, 1, &text.as_ptr(), ptr::null()))?;
-        Self::build(device, Owned::program(raw), options)
+        let raw =
+            create!(clCreateProgramWithSource(context.raw(), 1, &text.as_ptr(), ptr::null()))?;
+        Self::build(context, Owned::program(raw), options)
     }
 
     pub(crate) fn from_binary(
-        device: &Device,
+        context: &Context,
         code: &[u8],
         options: &BuildOptions,
     ) -> Result<Self> {
-        let _lock = lock_compiler(&device.quirks);
-        let (context, id, status) = (device.context.raw(), device.device.id(), ptr::null_mut());
+        let _lock = lock_compiler(&context.quirks);
+        let (id, status) = (context.device.id(), ptr::null_mut());
         let (len, code) = (code.len(), code.as_ptr());
-        let raw = create!(clCreateProgramWithBinary(context, 1, &id, &len, &code, status))?;
-        Self::build(device, Owned::program(raw), options)
+        let raw = create!(clCreateProgramWithBinary(context.raw(), 1, &id, &len, &code, status))?;
+        Self::build(context, Owned::program(raw), options)
     }
 
-    fn build(device: &Device, program: Owned, options: &BuildOptions) -> Result<Self> {
+    fn build(context: &Context, program: Owned, options: &BuildOptions) -> Result<Self> {
         let floats = match options.floats {
-            FloatMode::Exact if device.quirks.rounds_division => {
+            FloatMode::Exact if context.quirks.rounds_division => {
                 "-cl-fp32-correctly-rounded-divide-sqrt"
             }
             // Not `-cl-fast-relaxed-math`, which also assumes that NaN and infinity never occur.
@@ -71,7 +75,7 @@ impl Program {
         };
         let describe = if options.describe_parameters { "-cl-kernel-arg-info" } else { "" };
         let flags = c_string(&format!("{floats} {describe} {}", options.flags.join(" ")))?;
-        let (raw, id) = (program.raw(), device.device.id());
+        let (raw, id) = (program.raw(), context.device.id());
         let built = call!(clBuildProgram(raw, 1, &id, flags.as_ptr(), None, ptr::null_mut()));
         if let Err(error) = built {
             let log = cl_program::get_program_build_data(raw, id, cl_program::CL_PROGRAM_BUILD_LOG);
@@ -81,9 +85,9 @@ impl Program {
         }
         Ok(Self {
             program,
-            device: device.device,
+            device: context.device,
             describes_parameters: options.describe_parameters,
-            quirks: device.quirks,
+            quirks: context.quirks,
         })
     }
 }

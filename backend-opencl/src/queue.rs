@@ -1,7 +1,8 @@
 //! Command queues and events.
 
+use crate::context::Context;
 use crate::driver::{Owned, call, create, invalid, query};
-use crate::{Buffer, Device, Kernel, exit, fill};
+use crate::{Buffer, Kernel, exit, fill};
 use cluda_hal::{
     self as hal, Access, Argument, Buffer as _, Error, ErrorKind, Launch, Region, Result,
 };
@@ -25,24 +26,24 @@ static CORNER: [usize; 3] = [0; 3];
 #[derive(Debug)]
 pub struct Queue {
     queue: Arc<Owned>,
-    device: Device,
+    context: Arc<Context>,
     /// Compiled once the driver's own fill has failed.
     fill: Mutex<Option<Kernel>>,
 }
 
 impl Queue {
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        let (context, id) = (device.context.raw(), device.device.id());
-        let raw = create!(clCreateCommandQueue(context, id, CL_QUEUE_PROFILING_ENABLE))?;
-        Ok(Self::over(device, Owned::queue(raw)))
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        let id = context.device.id();
+        let raw = create!(clCreateCommandQueue(context.raw(), id, CL_QUEUE_PROFILING_ENABLE))?;
+        Ok(Self::over(context, Owned::queue(raw)))
     }
 
-    pub(crate) fn over(device: &Device, queue: Owned) -> Self {
+    pub(crate) fn over(context: &Arc<Context>, queue: Owned) -> Self {
         let queue = Arc::new(queue);
-        if device.quirks.compiles_late {
+        if context.quirks.compiles_late {
             exit::watch(&queue);
         }
-        Self { queue, device: device.clone(), fill: Mutex::default() }
+        Self { queue, context: context.clone(), fill: Mutex::default() }
     }
 
     /// # Safety
@@ -158,8 +159,8 @@ impl hal::Queue for Queue {
                 Argument::Region(region) => parts.push((index, region)),
                 Argument::Image(image, _) => set_handle(kernel, index, image.raw())?,
                 Argument::Sampler(sampling) => {
-                    let Device { samplers, context, .. } = &self.device;
-                    set_handle(kernel, index, samplers.get(context, sampling)?)?;
+                    let Context { samplers, handle, .. } = &*self.context;
+                    set_handle(kernel, index, samplers.get(handle, sampling)?)?;
                 }
                 _ => return Err(invalid("unknown kind of argument")),
             }
@@ -170,10 +171,10 @@ impl hal::Queue for Queue {
         call!(clEnqueueNDRangeKernel(
             queue, kernel, 3, origin, items, shape, 0, NO_WAITS, NO_EVENT
         ))?;
-        if self.device.quirks.compiles_late {
+        if self.context.quirks.compiles_late {
             exit::watch(&self.queue);
         }
-        if self.device.quirks.needs_flush {
+        if self.context.quirks.needs_flush {
             // The kernel is enqueued either way, and the next wait reports what is wrong.
             let _ = call!(clFlush(queue));
         }
@@ -217,7 +218,7 @@ impl hal::Queue for Queue {
         let mut fallback = self.fill.lock();
         let kernel = match &mut *fallback {
             Some(kernel) => kernel,
-            none => none.insert(fill::compile(&self.device)?),
+            none => none.insert(fill::compile(&self.context)?),
         };
         // SAFETY: the caller keeps the same contract.
         unsafe { fill::launch(self, kernel, to, pattern) }

@@ -3,9 +3,7 @@
 //! What planners and kernels must allow for becomes a capability in the `DeviceInfo`. What this
 //! back end works around by itself becomes one of its [`Quirks`].
 
-use crate::{Device, Program};
-use cluda_hal::{Argument, BuildOptions, DeviceInfo, Error, ErrorKind, Launch, Region, Result};
-use cluda_hal::{Device as _, Program as _, Queue as _};
+use cluda_hal::DeviceInfo;
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device as ClDevice};
 
 // The names that drivers give their platforms.
@@ -79,52 +77,4 @@ pub(crate) fn adjust_capabilities(info: &mut DeviceInfo) {
         info.accurate_gamma = false;
     }
     info.vectorizes_work_items = info.name.starts_with(MESA_CPU);
-}
-
-/// Passes a struct by value in a loop, as every generated kernel does.
-const PROBE: &str = "
-typedef struct { float given; long result; } pair;
-pair tripled(pair p) { p.result = 3 * p.given; return p; }
-kernel void probe(global float* values) {
-    global float* own = values + 8 * get_global_id(0);
-    for (int i = 0; i < 4; i++) { pair p = {0}; p.given = own[i]; own[4 + i] = tripled(p).result; }
-}";
-
-/// Refuses a driver that silently miscompiles cluda's kernels, as Mesa's does at least up to 25.0. It is
-/// tried rather than told by its version, so one that has been mended is taken.
-pub(crate) fn check_compiler(device: &Device) -> Result<()> {
-    if !device.quirks.may_miscompile_structs || passes_probe(device)? {
-        return Ok(());
-    }
-    let message = format!(
-        "this version of Mesa ({}) compiles kernels wrongly: install Mesa 26.1 or later (on Debian 13, \
-         `mesa-opencl-icd` from backports), or PoCL for the CPU (`pocl-opencl-icd`)",
-        device.info().driver
-    );
-    Err(Error::new(ErrorKind::Unavailable, message))
-}
-
-fn passes_probe(device: &Device) -> Result<bool> {
-    let program = Program::from_source(device, PROBE, &BuildOptions::default())?;
-    let values = run_probe(device, &program, [1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0])?;
-    Ok(values == [1.0, 2.0, 3.0, 4.0, 3.0, 6.0, 9.0, 12.0])
-}
-
-/// What one work-item of this crate's own kernel `probe` makes of the values that it was written for.
-pub(crate) fn run_probe<const N: usize>(
-    device: &Device,
-    program: &Program,
-    values: [f32; N],
-) -> Result<[f32; N]> {
-    let mut bytes = values.map(f32::to_le_bytes);
-    let kernel = program.kernel("probe")?;
-    let (queue, buffer) = (device.new_queue()?, device.allocate(size_of_val(&bytes))?);
-    let all = Region::whole(&buffer);
-    // SAFETY: nothing else has the buffer, and the work-item touches no more than its values.
-    unsafe {
-        queue.write(all, bytes.as_flattened())?;
-        queue.launch(&kernel, &Launch::linear(1, 1), [Argument::Region(all)].into_iter())?;
-        queue.read(all, bytes.as_flattened_mut())?;
-    }
-    Ok(bytes.map(f32::from_le_bytes))
 }

@@ -1,7 +1,8 @@
 //! Memory and semaphores that Vulkan has exported as file descriptors, through Khronos's extensions.
 
+use crate::context::Context;
 use crate::driver::{Owned, call, check, create, describe, query};
-use crate::{Buffer, Device, Queue};
+use crate::{Buffer, Queue};
 use cl3::context::CL_CONTEXT_NUM_DEVICES;
 use cl3::ext::*;
 use cluda_hal::{
@@ -22,12 +23,12 @@ struct Entry<F> {
 impl<F> Entry<F> {
     /// # Safety
     /// `F` is the entry point's type.
-    unsafe fn find(device: &Device, extension: &str, name: &'static CStr) -> Result<Self> {
+    unsafe fn find(context: &Context, extension: &str, name: &'static CStr) -> Result<Self> {
         let lacks = |what| Error::new(ErrorKind::Unavailable, format!("its driver lacks {what}"));
-        if !device.info.has_extension(extension) {
+        if !context.info.has_extension(extension) {
             return Err(lacks(extension.into()));
         }
-        let platform = device.device.platform();
+        let platform = context.device.platform();
         let platform = platform.map_err(|ClError(status)| describe("clGetDeviceInfo", status))?;
         let address = (cl3::load_library().as_ref().ok())
             .and_then(|cl| cl.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()))
@@ -65,9 +66,9 @@ pub(crate) struct Memory {
 impl Memory {
     /// # Safety
     /// As for [`hal::Device::share`].
-    pub(crate) unsafe fn import(device: &Device, fd: OwnedFd, byte_len: usize) -> Result<Self> {
+    pub(crate) unsafe fn import(context: &Context, fd: OwnedFd, byte_len: usize) -> Result<Self> {
         // SAFETY: both have this type.
-        let find = |name| unsafe { Entry::find(device, "cl_khr_external_memory_opaque_fd", name) };
+        let find = |name| unsafe { Entry::find(context, "cl_khr_external_memory_opaque_fd", name) };
         let acquire = find(c"clEnqueueAcquireExternalMemObjectsKHR")?;
         let release = find(c"clEnqueueReleaseExternalMemObjectsKHR")?;
         let raw = import_descriptor(fd, |fd| {
@@ -75,11 +76,11 @@ impl Memory {
                 CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(),
                 fd as u64,
                 CL_MEM_DEVICE_HANDLE_LIST_KHR,
-                device.device.id().addr() as u64,
+                context.device.id().addr() as u64,
                 CL_MEM_DEVICE_HANDLE_LIST_END_KHR,
                 0,
             ];
-            let (context, properties) = (device.context.raw(), properties.as_ptr());
+            let (context, properties) = (context.raw(), properties.as_ptr());
             let flags = CL_MEM_READ_WRITE;
             create!(clCreateBufferWithProperties(context, properties, flags, byte_len, null_mut()))
         })?;
@@ -123,19 +124,19 @@ unsafe impl Sync for Semaphore {}
 impl Semaphore {
     /// # Safety
     /// As for [`hal::Device::import_semaphore`].
-    pub(crate) unsafe fn import(device: &Device, fd: OwnedFd) -> Result<Self> {
+    pub(crate) unsafe fn import(context: &Context, fd: OwnedFd) -> Result<Self> {
         const EXTENSION: &str = "cl_khr_external_semaphore_opaque_fd";
         type Create = unsafe extern "C" fn(Handle, *const u64, *mut cl_int) -> Handle;
         // SAFETY: these are the entry points' types, and the caller vouches for the descriptor.
         unsafe {
-            let wait = Entry::find(device, EXTENSION, c"clEnqueueWaitSemaphoresKHR")?;
-            let signal = Entry::find(device, EXTENSION, c"clEnqueueSignalSemaphoresKHR")?;
-            let release = Entry::find(device, EXTENSION, c"clReleaseSemaphoreKHR")?;
+            let wait = Entry::find(context, EXTENSION, c"clEnqueueWaitSemaphoresKHR")?;
+            let signal = Entry::find(context, EXTENSION, c"clEnqueueSignalSemaphoresKHR")?;
+            let release = Entry::find(context, EXTENSION, c"clReleaseSemaphoreKHR")?;
             let create =
-                Entry::<Create>::find(device, EXTENSION, c"clCreateSemaphoreWithPropertiesKHR")?;
+                Entry::<Create>::find(context, EXTENSION, c"clCreateSemaphoreWithPropertiesKHR")?;
             let raw = import_descriptor(fd, |fd| {
-                let (properties, mut status) = (semaphore_properties(device, fd)?, 0);
-                let raw = (create.function)(device.context.raw(), properties.as_ptr(), &mut status);
+                let (properties, mut status) = (semaphore_properties(context, fd)?, 0);
+                let raw = (create.function)(context.raw(), properties.as_ptr(), &mut status);
                 create.check(status).map(|()| raw)
             })?;
             Ok(Self { raw, wait, signal, release })
@@ -153,7 +154,7 @@ impl Semaphore {
 }
 
 /// The properties that import a binary semaphore for a device.
-fn semaphore_properties(device: &Device, fd: RawFd) -> Result<Vec<u64>> {
+fn semaphore_properties(context: &Context, fd: RawFd) -> Result<Vec<u64>> {
     let mut properties = vec![
         CL_SEMAPHORE_TYPE_KHR.into(),
         CL_SEMAPHORE_TYPE_BINARY_KHR.into(),
@@ -161,10 +162,10 @@ fn semaphore_properties(device: &Device, fd: RawFd) -> Result<Vec<u64>> {
         fd as u64,
     ];
     // A context of several devices needs this property. The extension's drafts lacked it, so others go without.
-    if query!(clGetContextInfo(device.context.raw(), CL_CONTEXT_NUM_DEVICES) -> u32)? > 1 {
+    if query!(clGetContextInfo(context.raw(), CL_CONTEXT_NUM_DEVICES) -> u32)? > 1 {
         properties.extend([
             CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR.into(),
-            device.device.id().addr() as u64,
+            context.device.id().addr() as u64,
             CL_SEMAPHORE_DEVICE_HANDLE_LIST_END_KHR.into(),
         ]);
     }

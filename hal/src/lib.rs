@@ -5,6 +5,7 @@
 //! leave to the caller, and knows no array, pool or cache. Most programs want the `cluda` crate,
 //! which is the safe layer on top. Methods that the traits gain will have defaults.
 
+mod buffer;
 #[cfg(unix)]
 mod descriptor;
 mod error;
@@ -17,6 +18,7 @@ mod launch;
 mod region;
 mod traits;
 
+pub use buffer::Buffer;
 #[cfg(unix)]
 pub use descriptor::import_descriptor;
 pub use error::{Error, ErrorKind, Result};
@@ -27,4 +29,4 @@ pub use image::{Channel, Edges, ImageFormat, Sampling};
 pub use info::{Api, DeviceId, DeviceInfo, DeviceKind};
 pub use launch::{Argument, BuildOptions, FloatMode, KernelInfo, Launch, Parameter, ParameterKind};
 pub use region::Region;
-pub use traits::{Backend, Buffer, Device, Event, Kernel, Pinned, Program, Queue};
+pub use traits::{Backend, Device, Event, Kernel, Pinned, Program, Queue};

@@ -3,7 +3,7 @@
 //! Every object keeps alive what it needs, so they can be dropped in any order, on any thread, and
 //! while the device still uses them. No method and no destructor panics.
 
-use crate::{Access, Argument, BuildOptions, Command, DeviceId, DeviceInfo, ForeignMemory};
+use crate::{Access, Argument, Buffer, BuildOptions, Command, DeviceId, DeviceInfo, ForeignMemory};
 use crate::{Error, ErrorKind, Graph, GraphicsMemory, ImageFormat, KernelInfo, Launch};
 use crate::{Region, Result, SharedMemory};
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
@@ -151,15 +151,6 @@ pub trait Device: Send + Sync + 'static {
     /// Drivers trust binaries. This one must be whole, as [`Program::binary`] or the vendor's
     /// compiler gave it.
     unsafe fn load(&self, binary: &[u8], options: &BuildOptions) -> Result<Self::Program>;
-}
-
-/// An allocation of device memory. Dropping it may wait for the device.
-pub trait Buffer: Send + Sync + 'static {
-    /// The size that was asked for.
-    fn byte_len(&self) -> usize;
-
-    /// The driver's pointer or handle.
-    fn raw(&self) -> *mut c_void;
 }
 
 /// Host memory that the device copies at full speed, without the host's help. It must not be dropped
