@@ -2,7 +2,7 @@
 
 use cluda_hal::{self as hal, DeviceInfo, ErrorKind};
 use std::fmt::{self, Debug, Display};
-use std::panic::{self, AssertUnwindSafe, Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Arc;
 
 /// The result of a fallible call.
@@ -99,10 +99,6 @@ impl OtherError {
         self.0.downcast_ref()
     }
 }
-
-// It is only ever read, so a panic cannot leave it half changed.
-impl UnwindSafe for OtherError {}
-impl RefUnwindSafe for OtherError {}
 
 /// An [`Error`] from a call that was given something to keep, and hands it back. `?` turns it into the
 /// error alone.

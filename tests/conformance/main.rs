@@ -10,6 +10,7 @@
 
 mod cases;
 mod harness;
+mod thread_safety;
 
 fn main() -> std::process::ExitCode {
     harness::run(cases::all())

@@ -144,31 +144,3 @@ fn public_types_can_cross_threads(device: &Device) -> Outcome {
     assert_eq!(sum?, 4);
     Ok(())
 }
-
-/// These can be sent to other threads, and shared among them.
-const _: fn() = || {
-    fn shareable<T: Send + Sync>() {}
-    shareable::<(
-        cluda::Event,
-        Pinned<f32>,
-        cluda::Transfer<f32>,
-        cluda::DlPack,
-        cluda::Refused<Pinned<u8>>,
-    )>();
-    shareable::<(
-        Random,
-        cluda::Csr<f32>,
-        cluda::Kernel,
-        cluda::Program,
-        Source,
-        Elementwise,
-        Scan<f32>,
-        Reduction<f32>,
-    )>();
-};
-
-/// These can be moved into `catch_unwind`.
-const _: fn() = || {
-    fn unwinds<T: std::panic::UnwindSafe>() {}
-    unwinds::<(Pinned<f32>, cluda_opencl::Device, &cluda_opencl::Device, cluda_opencl::Queue)>();
-};
