@@ -12,10 +12,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What is known of captures, across all contexts.
 struct Watch {
-    /// The stream of each live queue, after its context.
-    streams: Vec<[usize; 2]>,
+    /// The stream of each live queue.
+    streams: Vec<Stream>,
     /// What is waiting to be freed.
     put_off: Vec<(Arc<Context>, Free)>,
+}
+
+/// The driver's handles of a stream and its context, as numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Stream {
+    context: usize,
+    raw: usize,
 }
 
 type Free = Box<dyn FnOnce() -> Result<()> + Send>;
@@ -28,13 +35,13 @@ fn watch() -> MutexGuard<'static, Watch> {
 
 /// A stream that is checked for captures until this is dropped.
 #[derive(Debug)]
-pub(crate) struct Watched([usize; 2]);
+pub(crate) struct Watched(Stream);
 
 impl Watched {
     /// # Safety
     /// The stream outlives the result.
     pub(crate) unsafe fn new(context: &Context, stream: &Shared<CUstream>) -> Self {
-        let entry = [context.raw.0 as usize, stream.0 as usize];
+        let entry = Stream { context: context.raw.0 as usize, raw: stream.0 as usize };
         watch().streams.push(entry);
         Self(entry)
     }
@@ -52,9 +59,9 @@ impl Drop for Watched {
 /// Whether any queue of a context is being captured.
 pub(crate) fn is_any_active(context: &Context) -> bool {
     let watch = watch();
-    let mut own = watch.streams.iter().filter(|[owner, _]| *owner == context.raw.0 as usize);
+    let mut own = watch.streams.iter().filter(|stream| stream.context == context.raw.0 as usize);
     // SAFETY: a stream stays alive while it is listed.
-    own.any(|&[_, stream]| unsafe { is_active(stream as CUstream) }.unwrap_or(false))
+    own.any(|stream| unsafe { is_active(stream.raw as CUstream) }.unwrap_or(false))
 }
 
 /// Frees something once no kernel can be using it. During a capture, a later call does that instead.
@@ -83,7 +90,7 @@ pub(crate) fn catch_up(context: &Context) {
     });
 }
 
-/// A capture that has failed counts until it is ended.
+/// Whether a stream is being captured. A capture that has failed counts until it is ended.
 ///
 /// # Safety
 /// The stream is alive.

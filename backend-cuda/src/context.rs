@@ -8,7 +8,7 @@ use cudarc::driver::sys::{CUcontext, CUdevice, CUresult, CUstream, CUstreamCaptu
 pub(crate) struct Context {
     pub(crate) device: CUdevice,
     pub(crate) raw: Shared<CUcontext>,
-    /// The driver counts references to primary contexts alone.
+    /// Whether it is the device's primary context. The driver counts references to no other kind.
     is_primary: bool,
 }
 
@@ -91,7 +91,7 @@ impl Drop for Context {
     }
 }
 
-/// A handle of the driver's.
+/// A handle of the driver's, wrapped so that it is `Send` and `Sync`.
 #[derive(Debug)]
 pub(crate) struct Shared<H>(pub(crate) H);
 

@@ -141,9 +141,9 @@ fn check_range(pointer: u64, byte_len: usize) -> Result<()> {
     })?;
     let end = start + attribute(pointer, CU_POINTER_ATTRIBUTE_RANGE_SIZE)?;
     match end.saturating_sub(pointer) {
-        room if room >= byte_len as u64 => Ok(()),
-        room => Err(invalid(format!(
-            "its allocation ends {room} bytes after {pointer:#x}, not {byte_len}"
+        available if available >= byte_len as u64 => Ok(()),
+        available => Err(invalid(format!(
+            "its allocation ends {available} bytes after {pointer:#x}, not {byte_len}"
         ))),
     }
 }

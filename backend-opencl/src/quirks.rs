@@ -31,7 +31,8 @@ pub(crate) struct Quirks {
     /// Whether two threads that make programs or kernels at once can crash the driver, though
     /// OpenCL allows them to.
     pub(crate) has_unguarded_compiler: bool,
-    /// Whether kernels misread an image with one channel of `f16`, though the driver lists that format.
+    /// Whether kernels misread an image with one channel of `f16`, though the driver lists that
+    /// format.
     pub(crate) misreads_lone_halves: bool,
     /// Whether some versions of the compiler silently miscompile structs that are passed by value.
     pub(crate) may_miscompile_structs: bool,
@@ -58,11 +59,12 @@ fn pocl_version(info: &DeviceInfo) -> Option<u32> {
     version.split('.').next()?.parse().ok()
 }
 
-/// Sets the capabilities that no query of OpenCL's reports, and withdraws extensions that are broken.
-/// `info` already has its names and its extensions.
+/// Sets the capabilities that no query of OpenCL's reports, and withdraws extensions that are
+/// broken. `info` already has its names and its extensions.
 pub(crate) fn adjust_capabilities(info: &mut DeviceInfo) {
     if info.platform == POCL {
-        // Asking for a binary makes PoCL compile each kernel a second time, for any work-group size.
+        // Asking for a binary makes PoCL compile each kernel a second time, for any work-group
+        // size.
         info.caches_programs = true;
         // Each such barrier doubles its time to compile.
         info.quick_conditional_barriers = false;

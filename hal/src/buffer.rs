@@ -1,4 +1,5 @@
-//! Device memory. This trait is apart from the others because the plain data that they take refers to it.
+//! Device memory. This trait is apart from the others because the plain data that they take refers
+//! to it.
 
 use std::ffi::c_void;
 

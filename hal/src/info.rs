@@ -134,11 +134,11 @@ pub struct DeviceInfo {
     pub shares_host_memory: bool,
     /// Whether the driver keeps compiled programs itself, and is slow to hand out their binaries.
     pub caches_programs: bool,
-    /// Whether a CPU's driver runs each work-item in one lane of a vector, as a GPU does. A work-group
-    /// of one work-item then leaves the other lanes idle.
+    /// Whether a CPU's driver runs each work-item in one lane of a vector, as a GPU does. A
+    /// work-group of one work-item then leaves the other lanes idle.
     pub vectorizes_work_items: bool,
-    /// Whether a conversion to `f32` always rounds. A compiler that lacks this cancels the conversion
-    /// against a later one back to the wider type.
+    /// Whether a conversion to `f32` always rounds. A compiler that lacks this cancels the
+    /// conversion against a later one back to the wider type.
     pub rounds_conversions: bool,
     /// Whether the built-in `tgamma` keeps its accuracy for arguments that are far from 1.
     pub accurate_gamma: bool,

@@ -37,8 +37,8 @@ pub struct BuildOptions {
     ///
     /// On CUDA it is a promise: textures, surfaces and the device's runtime API may then be left undeclared.
     pub uses_few_built_ins: bool,
-    /// Whether the source may have functions that are not marked as the device's, as source that was
-    /// written for OpenCL does. CUDA would otherwise take those for the host's.
+    /// Whether the source may have functions that are not marked as the device's, as source that
+    /// was written for OpenCL does. CUDA would otherwise take those for the host's.
     pub has_unmarked_functions: bool,
 }
 

@@ -1,5 +1,5 @@
-//! The public types that can be sent to other threads and shared among them. The suite does not compile
-//! if one of them loses `Send` or `Sync`, which `scripts/check-api` would not notice.
+//! The public types that can be sent to other threads and shared among them. The suite does not
+//! compile if one of them loses `Send` or `Sync`, which `scripts/check-api` would not notice.
 //!
 //! Those left out are tied to one thread: `Raw`, the solvers, and the types of MPI and OpenGL.
 
@@ -42,8 +42,8 @@ send_and_sync! {
     cluda::Kernel, cluda::Program, cluda::Reduction<f32>, cluda::Scan<f32>, cluda::Source,
 }
 
-// Memory that is shared with the host and with other libraries. A `Foreign` holds its owner's callback,
-// which need only be `Send`.
+// Memory that is shared with the host and with other libraries. A `Foreign` holds its owner's
+// callback, which need only be `Send`.
 send_and_sync!(cluda::DlPack, cluda::Pinned<f32>, cluda::Transfer<f32>);
 const _: () = send::<cluda::Foreign>();
 #[cfg(target_os = "linux")]

@@ -1,4 +1,6 @@
-//! Erases the back ends' types. No other module names a back end.
+//! Erases the back ends' types, so that the rest of the crate is not generic over them. Each kind
+//! of object becomes an enum with a variant for each back end. No other module names a back end's
+//! crate.
 
 #[cfg(any(feature = "opengl", all(feature = "vulkan", target_os = "linux")))]
 mod graphics;
@@ -86,7 +88,7 @@ fn left_out(api: Api) -> hal::Error {
     hal::Error::new(hal::ErrorKind::Unavailable, message)
 }
 
-/// An erased object that may be a back end's `T`.
+/// An erased object, one of whose variants holds a back end's `T`.
 trait Holds<T>: From<T> {
     /// The runtime keeps each device's objects to itself, so this never fails.
     fn get(&self) -> &T;
@@ -153,28 +155,30 @@ forward! {
 #[derive(Clone, Copy)]
 pub(crate) enum Argument<'a> {
     Buffer(&'a Buffer),
-    /// A byte offset and a length within a buffer.
-    Region(&'a Buffer, usize, usize),
+    Region {
+        start: Place<'a>,
+        byte_len: usize,
+    },
     Value(&'a [u8]),
+    /// This many bytes of local memory.
     Local(usize),
     Image(&'a Buffer, Sampling),
     Sampler(Sampling),
 }
 
-/// A place in a buffer, in bytes.
+/// A buffer, and a byte offset in it.
 pub(crate) type Place<'a> = (&'a Buffer, usize);
 
 /// One command of a graph.
 pub(crate) enum Command<'a> {
     Launch(&'a Kernel, Launch, Vec<Argument<'a>>),
-    /// From, to, and a length.
-    Copy(Place<'a>, Place<'a>, usize),
+    Copy { from: Place<'a>, to: Place<'a>, len: usize },
     Clear(&'a Buffer),
 }
 
 pub(crate) type Graph = Box<dyn hal::Graph<Queue>>;
 
-/// A back end's object, for erased queues.
+/// Adapts a back end's trait object, which takes that back end's queues, to take erased queues.
 struct Erased<T: ?Sized>(Box<T>);
 
 impl<Q: 'static> hal::Graph<Queue> for Erased<dyn hal::Graph<Q>>
@@ -267,8 +271,8 @@ where
 {
     match *argument {
         Argument::Buffer(buffer) => hal::Argument::Region(Region::whole(buffer.get())),
-        Argument::Region(buffer, at, len) => {
-            hal::Argument::Region(region((buffer, at), len).expect("a view lies within its buffer"))
+        Argument::Region { start, byte_len } => {
+            hal::Argument::Region(region(start, byte_len).expect("a view lies within its buffer"))
         }
         Argument::Local(bytes) => hal::Argument::Local(bytes),
         Argument::Value(bytes) => hal::Argument::Value(bytes),
@@ -450,7 +454,7 @@ where
                     launch,
                     arguments.iter().map(argument).collect(),
                 ),
-                Command::Copy(from, to, len) => {
+                Command::Copy { from, to, len } => {
                     hal::Command::Copy(region(from, len)?, region(to, len)?)
                 }
                 Command::Clear(buffer) => hal::Command::Clear(Region::whole(buffer.get())),

@@ -29,13 +29,13 @@ impl Axes {
         Self { kept: true, ..axes.into() }
     }
 
-    /// These of a shape's axes, in the order in which they were named.
+    /// The axes of `shape` that are meant, in the order in which they were named.
     pub(crate) fn listed(&self, shape: &[usize]) -> Result<Dims> {
         self.resolve(shape)?;
         Ok(self.list.clone().unwrap_or_else(|| (0..shape.len()).collect()))
     }
 
-    /// The set that these are of a shape's axes, and the shape of a reduction along them.
+    /// The axes of `shape` that are meant, as a set, and the shape of a reduction along them.
     pub(crate) fn resolve(&self, shape: &[usize]) -> Result<(AxisSet, Dims)> {
         let mut set =
             if self.list.is_none() { AxisSet::all(shape.len()) } else { AxisSet::default() };

@@ -1,41 +1,54 @@
-//! Layouts that index other layouts, as those of deferred work do.
+//! Composes layouts, so that a view of deferred work can be applied to each of its operands.
 
 use super::{Layout, copied};
 use smallvec::SmallVec;
 
+/// Adjacent axes that have been merged, because their offsets are evenly spaced.
+struct Run {
+    len: isize,
+    step: isize,
+}
+
+/// A flat index as a mixed-radix number, with one digit for each run.
 type Digits = SmallVec<[isize; 4]>;
 
 impl Layout {
-    /// The offsets of the points that `view` picks, if strides can express them. The view has some points, and its
-    /// offsets number this layout's in row-major order.
+    /// The composition of two layouts, if strides can express it: `view` maps a point to a flat
+    /// row-major index into this layout's shape, and this layout maps that to an offset. The view
+    /// is not empty.
+    ///
+    /// A flat index is a mixed-radix number, and an offset is linear in its digits. So the
+    /// composition has strides if no move within the view makes a digit carry.
     pub(crate) fn through(&self, view: &Self) -> Option<Self> {
-        // From the fastest on, the runs of axes along which offsets are evenly spaced.
-        let mut runs = SmallVec::<[(isize, isize); 4]>::new();
+        // The runs, from the fastest to the slowest.
+        let mut runs = SmallVec::<[Run; 4]>::new();
         for (extent, stride) in self.axes().rev().filter(|&(extent, _)| extent != 1) {
             match runs.last_mut() {
-                Some((len, step)) if stride == *step * *len => *len *= extent as isize,
-                _ => runs.push((extent as isize, stride)),
+                Some(Run { len, step }) if stride == *step * *len => *len *= extent as isize,
+                _ => runs.push(Run { len: extent as isize, step: stride }),
             }
         }
         let digits = |mut number: isize| -> Digits {
             let mut digits = Digits::new();
-            for (len, _) in &runs {
+            for Run { len, .. } in &runs {
                 digits.push(number % len);
                 number /= len;
             }
             digits
         };
         let offset = |digits: &Digits| -> isize {
-            digits.iter().zip(&runs).map(|(digit, (_, step))| digit * step).sum()
+            digits.iter().zip(&runs).map(|(digit, run)| digit * run.step).sum()
         };
 
-        // Each of the view's axes moves the digits evenly, unless one of them would carry.
+        // A step along one of the view's axes changes each digit by a fixed amount. `least` and
+        // `most` track the range of each digit over the whole view, which must stay within its
+        // radix.
         let first = digits(view.offset);
         let (mut least, mut most) = (first.clone(), first.clone());
         let mut axes = SmallVec::<[(usize, isize); 4]>::new();
         for (extent, stride) in view.axes() {
             let second = digits(view.offset + if extent > 1 { stride } else { 0 });
-            for (run, (len, _)) in runs.iter().enumerate() {
+            for (run, Run { len, .. }) in runs.iter().enumerate() {
                 let travel = (second[run] - first[run]).checked_mul(extent as isize - 1)?;
                 let end = if travel < 0 { &mut least[run] } else { &mut most[run] };
                 *end = end.checked_add(travel).filter(|end| (0..*len).contains(end))?;

@@ -1,7 +1,7 @@
 //! Where an array's elements are. All index arithmetic on the host is here.
 //!
-//! A layout is made contiguous, with its size checked, and every view of it reaches only elements
-//! that it reached. So the arithmetic of views cannot overflow.
+//! A layout starts out contiguous, with its size checked, and a view of a layout reaches only
+//! elements that the original reached. So the arithmetic of views cannot overflow.
 
 mod axes;
 mod compose;
@@ -37,7 +37,7 @@ pub enum Order {
     F,
 }
 
-/// A map from indices to offsets, in elements.
+/// A map from indices to offsets, in elements: `offset + Σ index[axis] × strides[axis]`.
 #[derive(Debug, Default, Eq)]
 pub(crate) struct Layout {
     shape: Dims,
@@ -78,7 +78,8 @@ impl Hash for Layout {
     }
 }
 
-/// One number for each axis. For a few, this is several times quicker than `SmallVec`'s own copies.
+/// Copies a shape or strides. For up to four axes this is several times quicker than `SmallVec`'s
+/// own copy.
 #[inline]
 pub(crate) fn copied<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
     if numbers.len() > 4 {
@@ -88,7 +89,8 @@ pub(crate) fn copied<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
     SmallVec::from_buf_and_len(padded, numbers.len())
 }
 
-/// A few items. `SmallVec`'s own `collect` is several times slower, which counts on the path of every call.
+/// Collects a few items. `SmallVec`'s own `collect` is several times slower, which matters on the
+/// path of every call.
 #[inline(always)]
 pub(crate) fn few<A: smallvec::Array>(items: impl IntoIterator<Item = A::Item>) -> SmallVec<A> {
     let mut few = SmallVec::new();
@@ -175,12 +177,13 @@ impl Layout {
         Ok(Self { offset: -layout.span().start, ..layout })
     }
 
-    /// The same elements, that much further on.
+    /// The same layout, with `by` added to every offset.
     pub(crate) fn shifted(self, by: usize) -> Self {
         Self { offset: self.offset + by as isize, ..self }
     }
 
-    /// Whether two points might have one offset.
+    /// Whether two points might have the same offset. They cannot if each stride steps over all
+    /// that the shorter strides reach.
     pub(crate) fn may_overlap(&self) -> bool {
         let mut axes: Vec<_> = self
             .axes()
@@ -260,7 +263,7 @@ impl Layout {
         span.start.unsigned_abs().max(span.end.unsigned_abs()) as u64
     }
 
-    /// The stride along an axis of a shape of `rank` axes, to which this one broadcasts.
+    /// The stride along `axis` once this layout has been broadcast to `rank` axes.
     pub(crate) fn broadcast_stride(&self, axis: usize, rank: usize) -> isize {
         match (axis + self.shape.len()).checked_sub(rank) {
             Some(own) if self.shape[own] != 1 => self.strides[own],
@@ -382,7 +385,8 @@ impl Layout {
         Ok(Self::from_axes(self.axes().skip(2).chain([(len, down + across)]), self.offset + start))
     }
 
-    /// The first and last `edge` points of each longer axis, which becomes two axes.
+    /// The first and last `edge` points of each axis that has more than those, for printing. Such
+    /// an axis becomes two: which end, and the place within that end.
     pub(crate) fn edges(&self, edge: usize) -> Self {
         let axes = self.axes().flat_map(|(extent, stride)| match extent > 2 * edge {
             true => [(2, (extent - edge) as isize * stride), (edge, stride)],

@@ -3,9 +3,12 @@
 use super::Layout;
 
 impl Layout {
-    /// Whether no offset is in both. It may miss that for layouts that are interleaved in unusual ways.
+    /// Whether the two layouts are sure to share no offset. It may answer false for layouts that
+    /// are interleaved in unusual ways.
     ///
-    /// Either their spans are apart, or their remainders are, after dividing by what their longer strides have in common.
+    /// They are apart if their spans are. They are also apart if their offsets fall in disjoint
+    /// ranges modulo some period, as two columns of a matrix do. The periods that are tried are the
+    /// greatest common divisors of the longest strides.
     pub(crate) fn is_apart_from(&self, other: &Self) -> bool {
         let (own, theirs) = (self.span(), other.span());
         if self.len() == 0 || other.len() == 0 || own.end <= theirs.start || theirs.end <= own.start

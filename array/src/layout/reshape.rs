@@ -18,7 +18,8 @@ impl Layout {
         if len == 0 {
             return Ok(new);
         }
-        // From the fastest axis on, each new axis takes its points from a run of evenly spaced ones.
+        // From the fastest axis on, each new axis takes its points from a run of old axes whose
+        // offsets are evenly spaced. The run has `left` points to give, which are `stride` apart.
         let mut old = self.axes().rev().filter(|&(extent, _)| extent != 1);
         let (mut left, mut stride) = (1, 1);
         for axis in (0..shape.len()).rev() {
@@ -42,7 +43,8 @@ impl Layout {
         Ok(new)
     }
 
-    /// The same bytes as elements of another size. The last axis takes up the difference.
+    /// The same bytes, as elements of `to` bytes instead of `from`. The last axis takes up the
+    /// difference.
     pub(crate) fn resized(&self, from: usize, to: usize) -> Result<Self> {
         if from == to {
             return Ok(self.clone());

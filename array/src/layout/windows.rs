@@ -1,15 +1,16 @@
-//! Layouts of windows, which may overlap.
+//! Layouts of sliding windows, which may overlap.
 
 use super::{Layout, check_shape};
 use crate::Result;
 use crate::error::ensure;
 use smallvec::SmallVec;
 
-/// The two axes that windows make of one.
+/// The two axes that one axis becomes when it is viewed as windows.
 #[derive(Clone, Copy)]
 pub(crate) struct WindowAxes {
-    /// The one that numbers them.
+    /// The axis that numbers the windows.
     pub(crate) across: usize,
+    /// The axis that numbers the points of one window.
     pub(crate) within: usize,
 }
 
@@ -23,7 +24,8 @@ pub(crate) struct Windows {
 }
 
 impl Layout {
-    /// Every window of some sizes along the last axes. Those then number the windows, and new ones lie within each.
+    /// Every window of `sizes` along the last axes, as NumPy's `sliding_window_view` gives. Those
+    /// axes then number the windows, and new axes after them number the points within a window.
     pub(crate) fn windows(&self, sizes: &[usize]) -> Result<Self> {
         let shape = &self.shape;
         let fits = |(size, extent): (&usize, &usize)| (1..=*extent).contains(size);
@@ -42,7 +44,8 @@ impl Layout {
         Ok(layout)
     }
 
-    /// Some windows along the axis `across`, whose points lie along an axis that has had only one.
+    /// Views the axis `across` as windows. The axis `within` had one point, and now has each
+    /// window's.
     ///
     /// # Panics
     /// Unless they have some points, all of which exist.
@@ -55,7 +58,8 @@ impl Layout {
         self
     }
 
-    /// The points of windows that are one apart, each only once and along the axis that numbered those.
+    /// Undoes [`with_windows`](Self::with_windows) for windows whose step is 1: each of their
+    /// points appears once, along `across`.
     ///
     /// # Panics
     /// Unless the two axes have one stride.
@@ -66,7 +70,8 @@ impl Layout {
         self
     }
 
-    /// At least how many points share each offset because windows overlap, rather than because an axis is broadcast.
+    /// A lower bound on how many points share each offset, on average, because windows overlap.
+    /// Broadcast axes do not count.
     pub(crate) fn overlap(&self) -> f64 {
         (self.unbroadcast().len() as f64 / self.distinct_offsets().max(1) as f64).max(1.0)
     }

@@ -13,48 +13,51 @@ use std::mem::take;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-/// A block of memory, held until this is dropped. It starts with whatever was there before.
+/// A block of device memory, which is held until this is dropped. It starts out uninitialised.
 pub(crate) struct Allocation {
     /// Only `drop` takes it.
     block: Option<Block>,
     byte_len: usize,
     context: Arc<Context>,
-    pub(super) tenure: Mutex<Tenure>,
-    /// Pieces that are in use apart, and have to be joined before its own next use.
+    pub(super) ownership: Mutex<Ownership>,
+    /// The parts that other queues or devices have been given by `split_across`. They must be
+    /// joined before the next use of the whole.
     pub(super) parts: Mutex<Vec<Part>>,
-    /// Whether there are any. Every use asks, so this takes no lock.
+    /// Whether `parts` has any. Every use asks, so this takes no lock.
     pub(super) is_split: AtomicBool,
     pub(super) is_written: AtomicBool,
     pub(super) claim: Claim,
-    heir: OnceLock<Heir>,
+    keep_alive: OnceLock<KeepAlive>,
 }
 
-/// A dropped allocation moves its memory in here, where it lasts until the last clone of this is dropped.
-pub(super) type Heir = Arc<Mutex<Option<Allocation>>>;
+/// Lets a CUDA graph keep an array's memory without holding a reference to the array. A dropped
+/// allocation moves its memory in here, where it lasts until the last clone of this is dropped.
+pub(super) type KeepAlive = Arc<Mutex<Option<Allocation>>>;
 
-/// What becomes of a block afterwards.
+/// Who owns an allocation's block, which decides what happens to it when the allocation is dropped.
 #[derive(Default)]
-pub(super) enum Tenure {
-    /// The pool reuses it.
+pub(super) enum Ownership {
+    /// The block goes back to the pool, for reuse.
     Pooled,
-    /// The pool counts it, but the driver gets it back.
-    Single,
-    /// Its owner is told.
+    /// The pool counts the block against its limit, but it is freed rather than reused.
+    Unpooled,
+    /// The block is another library's, which is told once the device has finished with it.
     Foreign(Box<Loan>),
-    /// Nothing: it is part of another, or has been given back.
+    /// Nothing happens: the block is part of another, or has been given back already.
     #[default]
     Borrowed,
 }
 
 /// Memory that belongs to someone else.
 pub(super) struct Loan {
-    /// Our lock on host memory. It must go before the owner can free that, so it is declared first.
+    /// The pinning of host memory. That must end before the owner can free the memory, so this
+    /// field is declared, and therefore dropped, first.
     pub(super) lock: Option<backend::Pinned>,
     pub(super) owner: Owner,
     pub(super) is_host: bool,
 }
 
-/// Tells an owner, when it is dropped, whether the memory was written.
+/// The owner of foreign memory. Dropping this calls `tell`, with whether the memory was written.
 #[derive(Default)]
 pub(crate) struct Owner {
     pub(crate) tell: Option<Box<dyn FnOnce(bool) + Send>>,
@@ -72,17 +75,17 @@ impl Drop for Owner {
 /// A piece of an allocation that another queue or device is using.
 pub(super) struct Part {
     pub(super) memory: Arc<Allocation>,
-    /// Where in the whole it goes back to, if it is a copy.
+    /// If the part is a copy rather than a sub-buffer: its byte offset in the whole.
     pub(super) copy_of: Option<usize>,
 }
 
 impl Allocation {
     /// `byte_len` is at most `isize::MAX`. Flags are the driver's.
     pub(crate) fn new(context: &Arc<Context>, byte_len: usize, flags: Option<u64>) -> Result<Self> {
-        let tenure = if flags.is_some() { Tenure::Single } else { Tenure::Pooled };
+        let ownership = if flags.is_some() { Ownership::Unpooled } else { Ownership::Pooled };
         let block = context.take_block(byte_len, flags.map_or(Kind::Plain, Kind::Flagged));
         let attempt = format_args!("allocate {byte_len} bytes ({})", ByteSize(byte_len as u64));
-        Ok(Self::of(context, context.check(attempt, block)?, byte_len, tenure))
+        Ok(Self::of(context, context.check(attempt, block)?, byte_len, ownership))
     }
 
     pub(super) fn image(context: &Arc<Context>, format: &ImageFormat) -> Result<Self> {
@@ -90,43 +93,45 @@ impl Allocation {
         let block = context.take_block(byte_len, Kind::Image(format));
         let attempt =
             format!("make an image of {} pixels", extents[..format.dimensions()].join(" × "));
-        Ok(Self::of(context, context.check(attempt, block)?, byte_len, Tenure::Single))
+        Ok(Self::of(context, context.check(attempt, block)?, byte_len, Ownership::Unpooled))
     }
 
     pub(super) fn of(
         context: &Arc<Context>,
         block: Block,
         byte_len: usize,
-        tenure: Tenure,
+        ownership: Ownership,
     ) -> Self {
         Self {
             block: Some(block),
             byte_len,
             context: context.clone(),
-            tenure: Mutex::new(tenure),
+            ownership: Mutex::new(ownership),
             parts: Mutex::default(),
             is_split: AtomicBool::new(false),
             is_written: AtomicBool::new(false),
             claim: Claim::default(),
-            heir: OnceLock::new(),
+            keep_alive: OnceLock::new(),
         }
     }
 
-    /// A way to keep the memory for longer. There is none for memory that is part of another's.
-    pub(super) fn heir(&self) -> Option<Heir> {
-        let is_whole = !matches!(*self.tenure.lock(), Tenure::Borrowed);
-        is_whole.then(|| self.heir.get_or_init(Heir::default).clone())
+    /// A handle that keeps the memory after this is dropped. There is none for part of another
+    /// allocation.
+    pub(super) fn keep_alive(&self) -> Option<KeepAlive> {
+        let is_whole = !matches!(*self.ownership.lock(), Ownership::Borrowed);
+        is_whole.then(|| self.keep_alive.get_or_init(KeepAlive::default).clone())
     }
 
-    /// Whether it came from the pool, so that nobody else can take it away.
+    /// Whether the memory came from the pool, so that no other library can take it away.
     pub(super) fn is_own(&self) -> bool {
-        matches!(*self.tenure.lock(), Tenure::Pooled | Tenure::Single)
+        matches!(*self.ownership.lock(), Ownership::Pooled | Ownership::Unpooled)
     }
 
-    /// Keeps the pool from reusing it, since work that we know nothing of may outlast it.
+    /// Keeps the pool from reusing the memory, since another library's work on it may outlast this
+    /// allocation.
     pub(crate) fn escape(&self) {
-        if let tenure @ Tenure::Pooled = &mut *self.tenure.lock() {
-            *tenure = Tenure::Single;
+        if let ownership @ Ownership::Pooled = &mut *self.ownership.lock() {
+            *ownership = Ownership::Unpooled;
         }
     }
 
@@ -148,7 +153,8 @@ impl Allocation {
 
     /// Some of its bytes, as a kernel's argument. An empty view's offset may be anything.
     pub(crate) fn region(&self, byte_offset: usize, byte_len: usize) -> Argument<'_> {
-        Argument::Region(self.buffer(), if byte_len == 0 { 0 } else { byte_offset }, byte_len)
+        let start = (self.buffer(), if byte_len == 0 { 0 } else { byte_offset });
+        Argument::Region { start, byte_len }
     }
 
     pub(super) fn history(&self) -> &Mutex<History> {
@@ -158,21 +164,21 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(heir) = self.heir.take() {
-            *heir.lock() = Some(Self {
+        if let Some(keep_alive) = self.keep_alive.take() {
+            *keep_alive.lock() = Some(Self {
                 block: self.block.take(),
                 byte_len: self.byte_len,
                 context: self.context.clone(),
-                tenure: take(&mut self.tenure),
+                ownership: take(&mut self.ownership),
                 parts: take(&mut self.parts),
                 is_split: take(&mut self.is_split),
                 is_written: take(&mut self.is_written),
                 claim: Claim::default(),
-                heir: OnceLock::new(),
+                keep_alive: OnceLock::new(),
             });
         }
-        match take(self.tenure.get_mut()) {
-            Tenure::Pooled => {
+        match take(self.ownership.get_mut()) {
+            Ownership::Pooled => {
                 if *self.is_split.get_mut() {
                     self.follow_parts(&self.parts.lock());
                 }
@@ -180,13 +186,13 @@ impl Drop for Allocation {
                     self.context.pool.give_back(block, self.byte_len);
                 }
             }
-            Tenure::Single => {
+            Ownership::Unpooled => {
                 self.context.pool.write_off(self.block(), self.byte_len);
                 // Freeing may wait for the device.
                 self.context.watcher.add(Chore::default().keeping(self.block.take()));
             }
-            Tenure::Foreign(loan) => self.return_later(*loan),
-            Tenure::Borrowed => {}
+            Ownership::Foreign(loan) => self.return_later(*loan),
+            Ownership::Borrowed => {}
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The user's call that a thread is in, for the profile to name when a launch comes from no expression of theirs.
+//! Tracks the line of the user's call that a thread is in. The profile names that line for a launch
+//! that comes from no expression of the user's.
 
 use super::schedule::Line;
 use std::cell::Cell;

@@ -1,7 +1,9 @@
-//! What replays have to say about who may use some memory.
+//! A borrow flag for each allocation, like a `RefCell`'s, through which replays keep others from
+//! its memory.
 //!
-//! A replay runs long after its closure's borrows are over. Operations rely on their operands staying as they are from
-//! one launch to the next, and on what they have checked, so a claim stands in for those borrows.
+//! A replay runs long after its closure's borrows are over. But its operations rely on their
+//! operands staying unchanged from one launch to the next, and on what they checked when they were
+//! recorded. So a claim stands in for those borrows at run time.
 
 use super::memory::Use;
 use crate::Result;
@@ -9,15 +11,15 @@ use crate::error::ensure;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-/// The number of replays that read it, or else [`WITHHELD`].
+/// The number of replays that read the allocation, or else [`WITHHELD`].
 #[derive(Default)]
 pub(super) struct Claim(AtomicUsize);
 
-/// It is a recording's alone.
+/// The allocation is for one recording's use alone.
 const WITHHELD: usize = usize::MAX;
 
 impl Claim {
-    /// Checks that a command which runs now may use it so.
+    /// Checks that a command which runs now may use the allocation in this way.
     #[inline]
     pub(super) fn check(&self, usage: Use) -> Result<()> {
         match self.0.load(Acquire) {
@@ -26,14 +28,14 @@ impl Claim {
         }
     }
 
-    /// Keeps everything else from it.
+    /// Takes an exclusive claim, which forbids every other use.
     pub(super) fn withhold(&self) -> Result<()> {
         self.0
             .compare_exchange(0, WITHHELD, AcqRel, Acquire)
             .map_or_else(|state| allows(state, Use::Write), |_| Ok(()))
     }
 
-    /// Keeps anything from writing it.
+    /// Takes a shared claim, which forbids writes.
     pub(super) fn freeze(&self) -> Result<()> {
         let more = |state: usize| state.checked_add(1);
         self.0
@@ -41,7 +43,7 @@ impl Claim {
             .map_or_else(|state| allows(state, Use::Read), |_| Ok(()))
     }
 
-    /// Undoes one of those.
+    /// Gives up a claim of either kind.
     pub(super) fn release(&self) {
         let less = |state| Some(if state == WITHHELD { 0 } else { state - 1 });
         let _ = self.0.fetch_update(AcqRel, Acquire, less);

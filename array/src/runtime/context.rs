@@ -18,22 +18,31 @@ pub(crate) struct Context {
     pub(crate) pool: Pool,
     pub(crate) watcher: Watcher,
     pub(super) staging: Staging,
-    /// Once there is a second timeline: the end of all the work that no history covers.
+    /// None while the device has one timeline, and so keeps no histories of memory. From the second
+    /// on, it is an event that follows all the work from before then.
     pub(super) untracked: RwLock<Option<backend::Event>>,
     pub(super) kernels: Kernels,
     pub(super) caches: Caches,
     /// The first sign that a kernel has faulted, which is the cause of every failure after it.
     fault: OnceLock<hal::Error>,
-    /// The other timelines that are alive or still have work.
-    timelines: Mutex<Vec<(Weak<Timeline>, Arc<Backlog>)>>,
+    /// The timelines other than the default that are alive or still have work.
+    timelines: Mutex<Vec<OtherTimeline>>,
+}
+
+#[derive(Clone)]
+struct OtherTimeline {
+    timeline: Weak<Timeline>,
+    /// This outlives the timeline, until its commands have finished.
+    backlog: Arc<Backlog>,
 }
 
 /// The contexts that are open.
 static OPEN: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 
 struct Entry {
-    /// The device, and the address of the driver's context.
-    key: (DeviceId, usize),
+    device: DeviceId,
+    /// The address of the driver's context.
+    raw_context: usize,
     /// Whether opening the device by a selector gives this.
     is_default: bool,
     context: Weak<Context>,
@@ -43,7 +52,7 @@ impl Context {
     /// Opens a device, or finds it already open.
     pub(crate) fn open(id: DeviceId, config: &Config) -> hal::Result<Arc<Self>> {
         let mut open = OPEN.lock();
-        let mut defaults = open.iter().filter(|entry| entry.is_default && entry.key.0 == id);
+        let mut defaults = open.iter().filter(|entry| entry.is_default && entry.device == id);
         if let Some(context) = defaults.find_map(|entry| entry.context.upgrade()) {
             return Ok(context);
         }
@@ -71,9 +80,12 @@ impl Context {
         open: &mut Vec<Entry>,
         driver: backend::Device,
     ) -> hal::Result<(Arc<Self>, &mut Entry)> {
-        let key = (driver.info().id, driver.raw_context().addr());
+        let (device, raw_context) = (driver.info().id, driver.raw_context().addr());
         open.retain(|entry| entry.context.strong_count() > 0);
-        let mut same = open.iter().enumerate().filter(|(_, entry)| entry.key == key);
+        let mut same = open
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.device == device && entry.raw_context == raw_context);
         if let Some((at, context)) =
             same.find_map(|(at, entry)| Some((at, entry.context.upgrade()?)))
         {
@@ -91,7 +103,8 @@ impl Context {
             timelines: Mutex::default(),
             driver,
         });
-        let entry = Entry { key, is_default: false, context: Arc::downgrade(&context) };
+        let entry =
+            Entry { device, raw_context, is_default: false, context: Arc::downgrade(&context) };
         Ok((context, open.push_mut(entry)))
     }
 
@@ -100,7 +113,8 @@ impl Context {
         if self.info().id == other.info().id { " in another context" } else { "" }
     }
 
-    /// Whether each can use the other's buffers and events.
+    /// Whether two devices share a context of the driver's, so that each can use the other's
+    /// buffers and events.
     pub(super) fn is_sibling(&self, other: &Self) -> bool {
         self.info().id.api == other.info().id.api
             && self.driver.raw_context() == other.driver.raw_context()
@@ -110,7 +124,7 @@ impl Context {
         self.driver.info()
     }
 
-    /// A block from the pool. If there is no room, the caches make way for it.
+    /// A block from the pool. If memory has run out, the caches are cleared and it is tried again.
     #[inline]
     pub(super) fn take_block(&self, byte_len: usize, kind: Kind<'_>) -> hal::Result<Block> {
         match self.pool.take(&self.driver, byte_len, kind) {
@@ -160,8 +174,11 @@ impl Context {
         self.check("make a queue", self.start_tracking(&timeline))?;
         let timeline = Arc::new(timeline);
         let mut timelines = self.timelines.lock();
-        timelines.retain(|(old, backlog)| old.strong_count() > 0 || backlog.is_busy());
-        timelines.push((Arc::downgrade(&timeline), timeline.backlog.clone()));
+        timelines.retain(|old| old.timeline.strong_count() > 0 || old.backlog.is_busy());
+        timelines.push(OtherTimeline {
+            timeline: Arc::downgrade(&timeline),
+            backlog: timeline.backlog.clone(),
+        });
         Ok(timeline)
     }
 
@@ -194,7 +211,7 @@ impl Context {
         let others = self.timelines.lock().clone();
         let mut result = Ok(());
         // A failure on one timeline is no reason to leave the others running.
-        for (timeline, backlog) in others {
+        for OtherTimeline { timeline, backlog } in others {
             result = result.and(match timeline.upgrade() {
                 Some(timeline) => self.finish_timeline(&timeline),
                 None => self.check("wait for a queue", backlog.wait()),

@@ -1,4 +1,4 @@
-//! Events.
+//! Events, as users see them: points in a queue that can be waited for, awaited and timed.
 
 use super::device::Device;
 use super::watcher::Chore;
@@ -27,7 +27,7 @@ impl Event {
         Self { event, device, task: None }
     }
 
-    /// Drops something once the queue has passed this point, without waiting for that.
+    /// Keeps a value alive until the queue has passed this point, without waiting for that.
     pub(crate) fn outlive(&self, kept: impl Send + 'static) {
         self.device.context().watcher.add(Chore::after(self.event.clone()).keeping(kept));
     }

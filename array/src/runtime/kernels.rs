@@ -47,7 +47,7 @@ impl Device {
 
         let mut refusals = Vec::new();
         for plan in plans {
-            match adopt(plan, kernels[&plan.key].clone()) {
+            match attach_kernel(plan, kernels[&plan.key].clone()) {
                 Ok(refusal) => refusals.extend(refusal.map(|refusal| (plan.key.clone(), refusal))),
                 Err(error) if refusals.is_empty() => return Err(error),
                 // An earlier step will be planned again, and may then have no need of this one.
@@ -88,8 +88,9 @@ fn add_missing<'a>(schedule: &'a Schedule, missing: &mut Vec<&'a Planned>) {
     }
 }
 
-/// Gives a plan what compiling its key has led to, unless that shows the plan cannot run.
-fn adopt(plan: &Planned, kernel: Result<Arc<Loaded>>) -> Result<Option<Refusal>> {
+/// Gives a plan the kernel that its key compiled to. If the outcome shows that the job must be
+/// planned another way, gives the reason instead.
+fn attach_kernel(plan: &Planned, kernel: Result<Arc<Loaded>>) -> Result<Option<Refusal>> {
     let kernel = match kernel {
         Err(error @ (Error::Compile { .. } | Error::Unsupported { .. } | Error::Driver { .. }))
             if plan.has_fallback =>

@@ -1,7 +1,15 @@
-//! What every operation needs, done in one place: memory, compiling, ordering and launching.
+//! What every operation needs, done in one place: memory, compiling, ordering and launching. It
+//! knows no engine.
 //!
-//! A [`Context`] holds what [`memory`] and [`compile`] keep for one device, and [`submit`] puts commands on its
-//! queues. Generated kernels reach it as a [`Schedule`]. It knows no engine.
+//! A [`Context`] holds the state of one open device. Generated kernels reach it as a [`Schedule`],
+//! and go through these modules:
+//!
+//! 1. [`kernels`] and [`compile`] build the kernels that the schedule lacks, or load them from a
+//!    cache.
+//! 2. [`submit`] runs its steps. It takes each temporary from the pool in [`memory`], and orders
+//!    each launch after conflicting work on other queues.
+//! 3. If the thread is recording a `Replay`, the launches go to the [`recorder`] instead of the
+//!    device.
 
 mod allocation;
 mod call;

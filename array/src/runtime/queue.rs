@@ -1,4 +1,5 @@
-//! Queues.
+//! Queues, as users see them, and the choice of a queue for an operation whose operands have
+//! several.
 
 use super::context::Context;
 use super::device::Device;

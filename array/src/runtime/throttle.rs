@@ -1,8 +1,9 @@
 //! Keeps the host from running far ahead of a queue.
 //!
-//! Some drivers accept commands without limit, and each takes about a kilobyte of the host's memory until it has run.
-//! So the commands are counted off in batches, and the host starts a batch only once all but the last have finished. The
-//! device still has that whole batch to run when the host wakes, so it is never left idle.
+//! Some drivers accept commands without limit, and each takes about a kilobyte of the host's memory
+//! until it has run. So commands are counted off in batches. At the end of a batch, the host waits
+//! for the batch before it to finish. The device then still has a whole batch to run, so it is
+//! never left idle.
 
 use crate::backend::{Device, Driver, Event, Queue};
 use cluda_hal::Result;

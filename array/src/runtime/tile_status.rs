@@ -1,6 +1,8 @@
-//! The memory through which a scan's tiles tell each other their totals.
+//! The status words through which the tiles of a single-pass scan publish their totals (decoupled
+//! look-back).
 //!
-//! It is cleared once. Each launch then tags its words with a new epoch, so a scan is one launch.
+//! They are cleared only once. Each launch tags the words that it writes with a new epoch, and
+//! ignores any other tag, so a scan needs no launch to clear them.
 
 use crate::backend::{Buffer, Device, Driver, Queue};
 use cluda_hal::Result;

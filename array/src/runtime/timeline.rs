@@ -1,4 +1,4 @@
-//! A driver's queue, with what the runtime keeps for it.
+//! A *timeline* is a driver's queue, with the state that the runtime keeps for it.
 
 use super::throttle::Throttle;
 use super::tile_status::TileStatus;
@@ -26,7 +26,8 @@ pub(super) struct Backlog {
     pub(super) tile_status: Mutex<TileStatus>,
     /// The latest event, which follows every command once the device has several timelines.
     pub(super) latest: Mutex<Option<Arc<backend::Event>>>,
-    /// Releasing a busy queue may wait. Another library's is not kept, since its owner may destroy it.
+    /// The queue itself, since releasing a busy one may wait. Another library's queue is not kept,
+    /// since its owner may destroy it.
     own_queue: Option<Arc<backend::Queue>>,
 }
 

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-/// The pause between polls grows from the first of these to the second while nothing new arrives.
-const PAUSES: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
+/// The pause between polls after a new chore. It grows while nothing more arrives.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 /// How long an idle thread waits for another chore.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -31,12 +32,14 @@ impl Chore {
         Self { event: Some(event), ..Self::default() }
     }
 
-    /// Keeps a driver's objects, or plain memory, until then. They must hold no `Context`.
+    /// Keeps a driver's objects, or plain memory, alive until the event has passed. They must hold
+    /// no `Context`.
     pub(crate) fn keeping(self, kept: impl Send + 'static) -> Self {
         Self { kept: Some(Box::new(kept)), ..self }
     }
 
-    /// Runs code after that, which may use the device.
+    /// Runs an action once the event has passed and what was kept is dropped. The action may use
+    /// the device.
     pub(crate) fn then(self, action: impl FnOnce() + Send + 'static) -> Self {
         Self { action: Some(Box::new(action)), ..self }
     }
@@ -91,15 +94,15 @@ impl Watcher {
         }
     }
 
-    /// Like [`drain`](Self::drain), but also waits for the actions that the other thread has begun, and
-    /// finishes the chores that actions add.
+    /// Like [`drain`](Self::drain), but also waits for the actions that the polling thread has
+    /// begun, and finishes the chores that actions add.
     pub(crate) fn flush(&self) {
         let _acting = self.0.acting.lock();
         while self.drain() > 0 {}
     }
 
-    /// Finishes every chore on this thread, and gives the number of their actions. Afterwards, the other
-    /// one calls the driver no more.
+    /// Finishes every chore on the calling thread, and gives the number of actions that it ran.
+    /// Afterwards, the polling thread calls the driver no more.
     pub(super) fn drain(&self) -> usize {
         let mut watched = self.0.watched.lock();
         watched.append(&mut self.0.inbox.lock().chores);
@@ -111,7 +114,7 @@ impl Watcher {
 
 impl Shared {
     fn watch(&self) {
-        let mut pause = PAUSES[0];
+        let mut pause = SHORTEST_PAUSE;
         loop {
             let acting = self.acting.lock();
             let mut watched = self.watched.lock();
@@ -130,13 +133,17 @@ impl Shared {
                 inbox.has_thread = false;
                 return;
             }
-            pause =
-                if inbox.chores.is_empty() { (pause * 9 / 8).min(PAUSES[1]) } else { PAUSES[0] };
+            pause = if inbox.chores.is_empty() {
+                (pause * 9 / 8).min(LONGEST_PAUSE)
+            } else {
+                SHORTEST_PAUSE
+            };
         }
     }
 }
 
-/// One user's callback that panics must not keep the others from running.
+/// Runs actions, and gives their number. A user's callback that panics does not keep the others
+/// from running.
 fn run(actions: Vec<Action>) -> usize {
     let count = actions.len();
     for action in actions {

@@ -1,4 +1,8 @@
-//! What one kernel has room for.
+//! What fits in one kernel. Two things limit that: the number of operations (*nodes*), for the sake
+//! of the time to compile, and the device's limit on the total size of a kernel's parameters.
+//!
+//! Most parameters belong to *streams*: the operands that are read or written by strides at every
+//! point.
 
 use crate::DeviceInfo;
 use crate::term::{Depth, Kind, Size, Term};
@@ -6,30 +10,35 @@ use cluda_kernels::ir::Type;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-/// Compilers take more than linear time over larger kernels.
+/// The most nodes in a kernel. Compilers take more than linear time over larger ones.
 pub(super) const MOST_NODES: usize = 400;
-/// What a kernel may have beyond that for each further result, and in all. It then stands for several.
+/// A kernel with several results does the work of several, so each further result allows this many
+/// more nodes.
 const NODES_PER_RESULT: usize = 64;
+/// The most nodes in a kernel, however many results it has.
 const MOST_NODES_OF_RESULTS: usize = 1000;
-/// A pointer, or an index of 64 bits.
+/// The size of a pointer, or of a 64-bit index.
 const WORD_BYTES: usize = 8;
-/// The indices that an engine adds, besides the extents.
+/// The indices that are set aside for an engine's own use, besides the extents.
 const ENGINE_INDICES: usize = 16;
+/// The nodes that each index of a gather will take, once it is scaled and added to an offset.
+const NODES_PER_GATHERED_INDEX: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     nodes: usize,
-    /// The size of all the parameters.
+    /// The most bytes of parameters.
     parameter_bytes: usize,
-    /// The streams that the kernel has besides those of the terms.
+    /// The streams that the kernel has besides those of the terms, such as its results.
     own_streams: usize,
-    /// The axes that have more than one point.
+    /// The number of axes that have more than one point.
     rank: usize,
     index_bytes: usize,
 }
 
 impl Budget {
-    /// The room in a kernel at the points of a shape, which also has so many streams of its own.
+    /// The budget of a kernel at the points of `shape`, which has `own_streams` besides those of
+    /// its terms.
     #[inline]
     pub(super) fn new(device: &DeviceInfo, shape: &[usize], own_streams: usize) -> Self {
         Self {
@@ -41,17 +50,18 @@ impl Budget {
         }
     }
 
-    /// The same for a kernel whose indices are known to have 32 bits.
-    pub(super) fn narrow(self) -> Self {
+    /// The budget if the kernel's indices are known to have 32 bits.
+    pub(super) fn with_32_bit_indices(self) -> Self {
         Self { index_bytes: WORD_BYTES / 2, ..self }
     }
 
-    /// The same for a kernel whose own streams are all results.
-    pub(super) fn of_results(self) -> Self {
+    /// The budget if the kernel's own streams are all results.
+    pub(super) fn for_results(self) -> Self {
         let more = NODES_PER_RESULT * self.own_streams.saturating_sub(1);
         Self { nodes: (MOST_NODES + more).min(MOST_NODES_OF_RESULTS), ..self }
     }
 
+    /// Half of the nodes, and half of the parameters that are left for terms.
     pub(super) fn halved(self) -> Self {
         Self {
             nodes: MOST_NODES / 2,
@@ -60,13 +70,14 @@ impl Budget {
         }
     }
 
-    /// Whether some terms can be launched as they are.
+    /// Whether terms can be launched as they are: they have no leaves, and they fit.
     #[inline]
     pub(super) fn is_ready(&self, terms: &[Term]) -> bool {
         !terms.iter().any(Term::defers) && self.allows(terms, Depth::Leaves)
     }
 
-    /// Whether some terms fit. It looks at no more of them than would.
+    /// Whether terms fit in the kernel together. Each term's cached [`Size`], which counts shared
+    /// terms at every use, usually shows that they do without a traversal.
     #[inline]
     pub(super) fn allows(&self, terms: &[Term], depth: Depth) -> bool {
         let all = terms.iter().map(Term::size).fold(Size::default(), Size::plus);
@@ -75,13 +86,15 @@ impl Budget {
         (is_light && depth == Depth::Leaves) || self.allows_distinct(terms, depth)
     }
 
-    /// The parameters of one stream: its memory, its origin and its strides.
+    /// The bytes of one stream's parameters: a pointer, its first offset, and a stride for each
+    /// axis.
     #[inline]
     fn stream_bytes(&self) -> usize {
         WORD_BYTES + (1 + self.rank) * self.index_bytes
     }
 
-    /// The parameters that are left for the terms. Each axis has an extent and a multiplier to divide by it.
+    /// The bytes of parameters that are left for the terms. Each axis takes two indices: its
+    /// extent, and a multiplier that stands in for dividing by it.
     #[inline]
     fn spare_bytes(&self) -> usize {
         let indices = 2 * self.rank + ENGINE_INDICES;
@@ -89,7 +102,7 @@ impl Budget {
         self.parameter_bytes.saturating_sub(reserved)
     }
 
-    /// The parameter of a scalar, with any padding before it.
+    /// The bytes of a scalar's parameter, with any padding before it.
     fn scalar_bytes(&self, ty: Type) -> usize {
         match ty.size() {
             _ if ty == Type::Index => self.index_bytes,
@@ -98,6 +111,8 @@ impl Budget {
         }
     }
 
+    /// Counts each distinct term, stream and pointer once. It stops as soon as the budget is
+    /// exceeded, so its time is bounded however large the terms are.
     fn allows_distinct(&self, terms: &[Term], depth: Depth) -> bool {
         let (mut nodes, mut bytes) = (0, 0);
         let mut streams = SmallVec::<[_; 16]>::new();
@@ -114,9 +129,8 @@ impl Budget {
             }
             stack.extend(depth.children(term));
             streams.extend(stream);
-            // A leaf's index will be scaled, and added to an offset.
             let indices = term.leaf().map_or(0, |_| term.args().len());
-            nodes += 1 + 4 * indices;
+            nodes += 1 + NODES_PER_GATHERED_INDEX * indices;
             bytes += match term.kind() {
                 Kind::Scalar(_) => self.scalar_bytes(term.ty()),
                 Kind::Address { .. } => WORD_BYTES,

@@ -1,15 +1,17 @@
-//! Takes work through the scheduler to a queue: to be run, to be compiled, or only to be explained.
+//! The entry points that build a schedule, and then run it on a queue, only compile it, or only
+//! explain it.
 
 use super::structure::Structure;
 use super::{assign, is_one_kernel, stores};
-
 use crate::runtime::{Arguments, Buffer, Call, Compiled};
 use crate::term::{Builder, Term, View, try_launch_at_once};
 use crate::{Device, Explanation, Queue, Result};
 use std::sync::Arc;
 
-/// Runs the steps that `add_steps` adds, once all their kernels have been compiled. If a compiler refuses one, nothing has run
-/// yet, and it is asked for them again.
+/// Runs the steps that `add_steps` adds, once all their kernels have been compiled.
+///
+/// If a compiler refuses a kernel, nothing has run yet. `add_steps` is then called again, and the
+/// planner avoids that kernel.
 #[inline]
 pub(crate) fn run(queue: &Queue, add_steps: impl Fn(&Builder<'_>) -> Result<()>) -> Result<()> {
     let device = queue.device();
@@ -30,11 +32,13 @@ pub(crate) fn run(queue: &Queue, add_steps: impl Fn(&Builder<'_>) -> Result<()>)
     }
 }
 
-/// Runs an [assignment](assign). Its schedule is kept for the next that has the same structure.
+/// Runs an [assignment](assign). Its schedule is cached for later ones that have the same
+/// [`Structure`].
 #[inline]
 pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Result<()> {
     let device = queue.device();
-    // One launch is found as quickly by its own signature, which serves operands wherever they start.
+    // A single kernel bypasses that cache. The planner's own cache finds its plan as quickly, and
+    // serves operands at any offset.
     if is_one_kernel(device.info(), to, values) {
         let may_skip = !to[0].shape().contains(&0) && !device.compiler().profiles;
         // SAFETY: as in `store`.
@@ -43,7 +47,8 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
         }
         return run(queue, |builder| assign(builder, to, values));
     }
-    // A profile names the lines of this call, which a structure leaves out.
+    // A profile names the user's lines, which a structure leaves out, so it cannot use a cached
+    // schedule.
     let mut structure = Structure::empty();
     let structure = structure.describe(to, values).filter(|_| !device.compiler().profiles);
     let Some(Structure { key, arguments, scalars }) = structure else {
@@ -62,7 +67,7 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
     }
 }
 
-/// What computing some values into new arrays of a shape would take.
+/// Describes the steps that would compute `values` into new arrays of `shape`.
 pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Result<Explanation> {
     let mut builder = Builder::new(device.planner());
     builder.keep_lines(None);
@@ -70,7 +75,7 @@ pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Resu
     Ok(builder.into_schedule().explain(result_bytes))
 }
 
-/// Compiles the kernels that this would launch.
+/// Compiles the kernels that computing `values` into new arrays of `shape` would launch.
 pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> Result<()> {
     loop {
         let builder = Builder::new(device.planner());
@@ -81,7 +86,8 @@ pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> R
     }
 }
 
-/// Adds the steps that write values to arrays which are never allocated, and gives the size of those.
+/// A dry run: adds the steps that write `values` to arrays which are never allocated, and gives the
+/// total bytes of those arrays.
 pub(super) fn evaluate(builder: &Builder<'_>, shape: &[usize], values: &[Term]) -> Result<usize> {
     let result = |(number, value): (usize, &Term)| {
         View::planned(Buffer::Argument(number), value.ty(), shape)

@@ -1,41 +1,56 @@
-//! Moves a kernel's stores to the points of a primitive that they read, so that they can be its epilogue.
+//! Rewrites a kernel's stores so that they can run as a primitive's epilogue.
+//!
+//! An epilogue runs at the primitive's points, where the kernel has each result in a register. But
+//! the stores were written at the points of their destination, and may read the result through a
+//! view. So the view is undone, by applying its inverse to every other operand and to the
+//! destination:
+//!
+//! ```text
+//! y = transpose(matmul(a, b)) + c    becomes    transpose(y) = matmul(a, b) + transpose(c)
+//! ```
+//!
+//! That works for permutations and reshapes, which read each result exactly once.
 
 use crate::Order;
 use crate::layout::{Dims, Layout};
 use crate::term::{Consumer, Epilogue, Leaf, Points, Term, in_order, view_all};
 use std::cmp::Reverse;
 
-/// Stores at the points of a shape, moved so that one of their leaves reads in place, if its primitive allows that.
-pub(super) fn moved_to(leaf: &Leaf, shape: &[usize], stores: &[Term]) -> Option<Consumer> {
-    let primitive = leaf.source.primitive().filter(|_| leaf.picked.shape().is_empty())?;
+/// Moves `stores` from the points of `shape` to those of the primitive that `leaf` reads, so that
+/// the leaf reads [in place](Leaf::is_in_place). Gives nothing if the primitive or the strides do
+/// not allow that.
+pub(super) fn as_epilogue_of(leaf: &Leaf, shape: &[usize], stores: &[Term]) -> Option<Consumer> {
+    let primitive = leaf.source.primitive().filter(|_| !leaf.is_gather())?;
     if primitive.epilogue() == Epilogue::Broadcast {
-        return reshaped_to(leaf, &primitive.domain(), shape, stores);
+        return as_broadcast_epilogue(leaf, &primitive.domain(), shape, stores);
     }
-    // The kernel has each result at only one point.
+    // The epilogue has only the result at its own point, so every leaf of this primitive must read
+    // that one.
     let mut others = in_order(stores).filter_map(Term::leaf);
     let is_read_alike = |other: &Leaf| {
         !other.is_of(&leaf.source)
-            || (other.picked.shape().is_empty()
-                && other.shape == leaf.shape
-                && other.layout == leaf.layout)
+            || (!other.is_gather() && other.shape == leaf.shape && other.layout == leaf.layout)
     };
-    let order = order_of(leaf, shape).filter(|_| others.all(is_read_alike))?;
+    let order = reading_order(leaf, shape).filter(|_| others.all(is_read_alike))?;
     let reshaped = |to: &[usize]| {
         view_all(stores, |layout| layout.broadcast(shape)?.permuted(&order)?.reshaped(to)).ok()
     };
     if let Some(stores) = reshaped(&leaf.shape) {
         return Some(Consumer { stores, points: Points::OfResults });
     }
-    let turned = Dims::from_iter(order.iter().map(|&axis| shape[axis]));
-    let pieces =
-        split_to_match(&leaf.shape, &turned).filter(|_| primitive.epilogue() == Epilogue::Split)?;
+    // Some operand has no strides for the result's shape, but may have once the result's axes are
+    // split.
+    let permuted = Dims::from_iter(order.iter().map(|&axis| shape[axis]));
+    let pieces = split_to_match(&leaf.shape, &permuted)
+        .filter(|_| primitive.epilogue() == Epilogue::Split)?;
     let stores = reshaped(&Dims::from_iter(pieces.iter().flatten().copied()))?;
     Some(Consumer { stores, points: Points::Split(pieces) })
 }
 
-/// Stores under the shape of a primitive's results or of its domain, if they have as many points as that and the leaf then
-/// reads in place.
-fn reshaped_to(
+/// [`as_epilogue_of`] for a reduction or a scan, whose epilogue can run at the points of its
+/// results or of its whole domain. The stores are reshaped to whichever has as many points as they
+/// do.
+fn as_broadcast_epilogue(
     leaf: &Leaf,
     domain: &[usize],
     shape: &[usize],
@@ -44,17 +59,18 @@ fn reshaped_to(
     let len = |shape: &[usize]| shape.iter().product::<usize>();
     let mut choices =
         [(&leaf.shape[..], Points::OfResults), (domain, Points::OfDomain)].into_iter();
-    let (own, points) = choices.find(|(own, _)| len(own) == len(shape))?;
-    if shape == own {
-        return leaf.is_in_place(own).then(|| Consumer { stores: stores.into(), points });
+    let (target, points) = choices.find(|(target, _)| len(target) == len(shape))?;
+    if shape == target {
+        return leaf.is_in_place(target).then(|| Consumer { stores: stores.into(), points });
     }
-    let moved = |layout: &Layout| layout.broadcast(shape)?.reshaped(own);
-    Leaf { layout: moved(&leaf.layout).ok()?, ..leaf.clone() }.is_in_place(own).then_some(())?;
+    let moved = |layout: &Layout| layout.broadcast(shape)?.reshaped(target);
+    Leaf { layout: moved(&leaf.layout).ok()?, ..leaf.clone() }.is_in_place(target).then_some(())?;
     Some(Consumer { stores: view_all(stores, moved).ok()?, points })
 }
 
-/// The order of a shape's axes in which its points read those of a leaf's source one after another, if there is one.
-fn order_of(leaf: &Leaf, shape: &[usize]) -> Option<Dims> {
+/// The permutation of the axes of `shape` under which a leaf reads all of its source in row-major
+/// order, if there is one.
+fn reading_order(leaf: &Leaf, shape: &[usize]) -> Option<Dims> {
     let layout = leaf.layout.broadcast(shape).ok()?;
     let mut order: Dims = (0..shape.len()).collect();
     order.sort_by_key(|&axis| Reverse(layout.strides()[axis]));
@@ -63,8 +79,10 @@ fn order_of(leaf: &Leaf, shape: &[usize]) -> Option<Dims> {
     is_whole.then_some(order)
 }
 
-/// The pieces to split each axis of a shape into, so that every axis of another shape, which has as many points, is a run of whole
-/// pieces too. There are none if the two cut the points at places that do not divide each other.
+/// Splits each axis of `shape` into pieces, such that every axis of `other`, which has as many
+/// points, is also a run of whole pieces. For `[6, 20]` and `[6, 4, 5]` that gives `[[6], [4, 5]]`.
+///
+/// Gives nothing if the shapes have no such common refinement, as `[2, 3]` and `[3, 2]` have not.
 fn split_to_match(shape: &[usize], other: &[usize]) -> Option<Vec<Dims>> {
     let mut others = other.iter().copied().filter(|&extent| extent > 1);
     // What is left of the other shape's current axis.

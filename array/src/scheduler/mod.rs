@@ -1,24 +1,74 @@
-//! The scheduler: a pure function from terms to the steps that compute them. It knows no engine, only [`Primitive`]s.
+//! The scheduler decides which kernels compute an expression: what is fused, and what is
+//! materialised (computed into a temporary). It is a pure function from terms and a description of
+//! the device to the steps of a schedule, each of which is one launch.
 //!
-//! Materialising a value in a temporary is always right. Fusing it is chosen where the work that this repeats costs less than
-//! the bytes that it saves, at the device's rates. An expression goes through these in turn:
+//! # Its input
 //!
-//! 1. [`numbering`] merges equal work.
-//! 2. [`partition`] goes over the whole expression once. It fuses or materialises each shared value, cuts up what is too large
-//!    for a kernel, and leaves no leaves but those of primitives.
-//! 3. [`kernels`] settles those one kernel at a time, since what suits a primitive depends on the points of its consumer.
+//! An expression is a graph of [`Term`]s, most of them elementwise: loads, scalars and arithmetic.
+//! An operation that is not elementwise, such as a reduction, a matrix product or an FFT, is a
+//! [`Primitive`], and the scheduler knows it only through that trait. Elementwise terms read a
+//! primitive's results through a [`Leaf`], as they would read an array through a load. What a leaf
+//! reads is its *source*. That may also be a large elementwise value, of which the leaf is a view.
 //!
-//! If that has fused some primitive into several kernels, it is done again with that one materialised, and the cheaper
-//! schedule is kept.
+//! # An example
 //!
+//! Take matrices of 4096 × 4096 `f32` on an H100, and an elementwise function `f` of 164
+//! instructions:
+//!
+//! ```text
+//! y = (matmul(a, b) + f(c) + transpose(f(c))) / row_sums(exp(d))
+//! ```
+//!
+//! This has three leaves: one for each of the two primitives, and the transposed view of `f(c)`.
+//!
+//! 1. [`numbering`] eliminates common subexpressions. The two copies of `f(c)` become one term.
+//! 2. [`partition`] visits the whole expression from the bottom up. It materialises each shared
+//!    value that would cost too much to recompute, and cuts up whatever is too large for one
+//!    kernel. Fused, each element of `f(c)` would be computed twice ([`uses`]). The extra 164
+//!    instructions take longer than a store and a load, which take the time of 80 ([`cost`]), so
+//!    `f(c)` is materialised as `t0`. Had `f` been just `exp`, it would have been fused into both
+//!    uses. The only leaves that remain are those of primitives.
+//! 3. [`primitives`] then chooses a primitive to *lead* the kernel that writes `y`. The kernel is
+//!    that primitive's own, and the rest of the expression becomes its [`epilogue`]. Either one
+//!    could lead here, and the product does, because that saves more memory traffic. A product's
+//!    kernel cannot also sum rows, so the sums are materialised as `t1`, with `exp` as their
+//!    prologue.
+//!
+//! The schedule has three steps:
+//!
+//! ```text
+//! t0 = f(c)                                       an elementwise kernel
+//! t1 = row_sums(exp(d))                           a reduction with a prologue
+//! y  = (matmul(a, b) + t0 + transpose(t0)) / t1   a product with an epilogue
+//! ```
+//!
+//! Steps 2 and 3 are greedy, so they may fuse one primitive into several kernels, which computes it
+//! several times. If that happens they are run again with that primitive materialised, and the
+//! schedule with the lower estimated time is kept ([`Scheduler::cheapest`]).
+//!
+//! Throughout, materialising a value adds the steps that compute it at once, and replaces it with a
+//! load of its temporary. So steps are added in an order in which they can run.
+//!
+//! # The other files
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | [`calls`] | Schedules, compiles and runs. It skips the scheduler for a plain kernel or a known structure |
+//! | [`structure`] | The key under which an assignment's schedule is cached |
+//! | [`budget`] | What fits in one kernel |
+//! | [`siblings`] | Horizontal fusion of elementwise values that are materialised one after another |
+//! | [`survey`] | Facts about the whole expression, which are found before the first attempt |
+//!
+//! [`Leaf`]: crate::term::Leaf
 //! [`Primitive`]: crate::term::Primitive
 
 mod budget;
 mod calls;
+mod cost;
 mod epilogue;
-mod kernels;
 mod numbering;
 mod partition;
+mod primitives;
 mod siblings;
 mod structure;
 mod survey;
@@ -30,29 +80,35 @@ pub(crate) use calls::{explain, precompile, run, run_assignment};
 
 use crate::error::ensure;
 use crate::layout::{Dims, few};
-use crate::term::{Builder, Depth, Kind, Term, Terms, View, in_order};
+use crate::term::{Builder, Depth, Kind, SourceId, Term, Terms, View, in_order};
 use crate::{DeviceInfo, Order, Result};
 use budget::{Budget, MOST_NODES};
 use cluda_hal::FloatMode;
 use cluda_kernels::ir::{Family, Function, Type};
-use numbering::Numbering;
+use cluda_kernels::plan::Rates;
+use numbering::{Numbering, ValueNumber};
 use rustc_hash::{FxHashMap, FxHashSet};
 use siblings::Siblings;
 use std::cell::RefCell;
 use std::slice::from_ref;
 use survey::Survey;
 
-/// How often an expression is scheduled again because primitives were repeated.
+/// The most times that an expression is scheduled again because an attempt computed a primitive in
+/// several kernels.
 const MOST_RETRIES: usize = 3;
 
-/// Adds the steps that write values to destinations of one shape: one kernel, if they suit one.
+/// Adds the steps that write each of `values` to its destination in `to`. The destinations have one
+/// shape.
 ///
-/// A value that reads a destination at another point gets the old element or the new, which is not defined.
+/// If a value reads a destination at a point other than the one being written, it is not defined
+/// whether it gets the old element or the new.
 pub(crate) fn assign(builder: &Builder<'_>, to: &[&View], values: &[Term]) -> Result<()> {
     if is_one_kernel(builder.device(), to, values) {
         store(builder, to, values);
         return Ok(());
     }
+    // To write `reshape(source)`, write `source` to the destination reshaped, which needs no
+    // temporary.
     if let ([to], [value]) = (to, values)
         && let Some((to, source)) = without_reshape(to, value)
     {
@@ -63,7 +119,11 @@ pub(crate) fn assign(builder: &Builder<'_>, to: &[&View], values: &[Term]) -> Re
     Scheduler::cheapest(builder, values, to, |scheduler, values| scheduler.assign(to, values))
 }
 
-/// The same values, fit for one kernel that also has so many streams of its own. Steps are added for what it cannot compute.
+/// Prepares values as the inputs of a kernel that the caller will launch at the points of `shape`.
+/// The results have the same values, have no leaves, and fit in that kernel. Steps are added to
+/// materialise whatever it takes to achieve that.
+///
+/// `own_streams` counts the arrays that the kernel reads or writes besides those in `values`.
 #[inline]
 pub(crate) fn fit(
     builder: &Builder<'_>,
@@ -85,10 +145,12 @@ pub(crate) fn fit(
     })
 }
 
-/// Makes a value that [fits](fit) safe for several kernels to read, by materialising it if it has float arithmetic.
+/// Makes sure that several kernels which read a value all see the same bits, by materialising it if
+/// it has floating-point arithmetic. The value already [fits](fit).
 ///
-/// Two kernels need not round that alike. If a count and a move disagreed about a key or a mask, some
-/// of the result would be left unwritten.
+/// Two kernels need not round that arithmetic alike. If the pass that counts and the pass that
+/// moves disagreed about a sort's key or a filter's mask, some of the result would be left
+/// unwritten.
 pub(crate) fn repeatable(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     let rounds = |term: &Term| {
         matches!(term.kind(), Kind::Apply(function) if *function != Function::Select)
@@ -103,7 +165,9 @@ pub(crate) fn repeatable(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     Ok(loaded(&values, value, u64::MAX))
 }
 
-/// Like [`repeatable`], where a disagreement could only misorder results. Under exact rules there should be none.
+/// Like [`repeatable`], for a value about which a disagreement could only misorder the results.
+/// Kernels that follow the exact floating-point rules should agree, so it is materialised only
+/// under others.
 pub(crate) fn repeatable_if_fast(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     match builder.target().floats {
         FloatMode::Exact => Ok(value.clone()),
@@ -111,7 +175,8 @@ pub(crate) fn repeatable_if_fast(builder: &Builder<'_>, value: &Term) -> Result<
     }
 }
 
-/// Checks that an operator, which cannot be cut up, is small enough for a kernel.
+/// Checks that the operator of a reduction or a scan is small enough for a kernel, since no part of
+/// an operator can be materialised.
 pub(crate) fn check_operator(combined: &[Term]) -> Result<()> {
     let nodes = in_order(combined).count();
     ensure!(
@@ -122,14 +187,16 @@ pub(crate) fn check_operator(combined: &[Term]) -> Result<()> {
     Ok(())
 }
 
-/// Whether there is nothing to decide about an assignment.
+/// Whether an assignment needs no scheduling: it is empty, or is one elementwise kernel as it
+/// stands.
 #[inline]
 fn is_one_kernel(device: &DeviceInfo, to: &[&View], values: &[Term]) -> bool {
     let shape = to[0].shape();
     shape.contains(&0) || Budget::new(device, shape, to.len()).is_ready(values)
 }
 
-/// If a value is all of some deferred values under another shape: those, and the destination under theirs.
+/// If `value` is only a reshape of a deferred elementwise value, gives the destination viewed under
+/// that source's shape, and the source.
 fn without_reshape<'a>(to: &View, value: &'a Term) -> Option<(View, &'a Term)> {
     let leaf = value.leaf().filter(|leaf| leaf.source.primitive().is_none())?;
     let is_whole = value.args().is_empty()
@@ -139,15 +206,17 @@ fn without_reshape<'a>(to: &View, value: &'a Term) -> Option<(View, &'a Term)> {
     Some((to, &leaf.source))
 }
 
-/// Adds the step that writes values which fit in a kernel and have no leaves.
+/// Adds one elementwise step that writes `values`, which have no leaves and fit in a kernel.
 #[inline]
 fn store(builder: &Builder<'_>, to: &[&View], values: &[Term]) {
     // SAFETY: a race can only change values, and a gather brings whatever index it is given within its axis.
     unsafe { builder.for_each(to[0].shape(), &stores(to, values)) }
 }
 
-/// An index has no type in memory, so it is converted as it is stored. A cast made any sooner would be scheduled as a
-/// value of its own, whose argument might again have to be stored first.
+/// A store of each value to its destination.
+///
+/// An index has no type in memory, so it is converted here. A cast that was made any sooner would
+/// be scheduled as a value of its own, whose argument might again have to be stored first.
 #[inline]
 fn stores(to: &[&View], values: &[Term]) -> Terms {
     let store = |(to, value): (&&View, &Term)| match value.ty() {
@@ -157,93 +226,115 @@ fn stores(to: &[&View], values: &[Term]) -> Terms {
     few(to.iter().zip(values).map(store))
 }
 
+/// The type of the temporary that a value is materialised in.
 fn stored_type(value: &Term) -> Type {
     if value.ty() == Type::Index { Type::I64 } else { value.ty() }
 }
 
-/// A load of the temporary that a value has been stored in. An index is within `reach`.
+/// A load of `value` from the temporary that it has been stored in. If the value is an index,
+/// `reach` bounds its magnitude.
 fn loaded(temporary: &View, value: &Term, reach: u64) -> Term {
     let load = Term::load(temporary);
     if value.ty() == Type::Index { load.into_index(reach) } else { load }
 }
 
-/// One attempt at an expression.
+/// One attempt to schedule an expression. Most of its methods are in [`partition`] and
+/// [`primitives`].
 struct Scheduler<'a> {
     builder: &'a Builder<'a>,
     survey: &'a Survey,
-    /// The primitives to materialise whatever uses them, by [`Term::source_id`].
-    unfused: &'a FxHashSet<usize>,
+    /// The primitives that this attempt materialises whatever their uses, because an earlier
+    /// attempt computed each of them in several kernels.
+    never_fused: &'a FxHashSet<SourceId>,
+    /// Primitives call back through a shared reference, as [`Scheduling`](crate::term::Scheduling).
     progress: RefCell<Progress<'a>>,
 }
 
 /// What an attempt has added to the schedule so far.
 #[derive(Default)]
 struct Progress<'a> {
-    /// Loads of the results of the primitives that have been materialised.
-    results: FxHashMap<usize, Terms>,
-    /// Loads of the other values that have been, by their numbers and shapes.
-    values: FxHashMap<(usize, Dims), Term>,
+    /// For each primitive that has been materialised, a load of each of its results.
+    materialised_primitives: FxHashMap<SourceId, Terms>,
+    /// For each elementwise value that has been materialised at some shape, a load of it.
+    materialised_values: FxHashMap<(ValueNumber, Dims), Term>,
+    /// The numbering of the terms that this attempt has made.
     numbering: Numbering<'a>,
-    /// Values whose kernel is being held back, in case more can join it.
+    /// The elementwise kernel that is being held back, in case more values can join it.
     siblings: Option<Siblings>,
-    /// The primitives that some kernel computes, and those of them that several do.
-    computed: FxHashSet<usize>,
+    /// The primitives that at least one kernel computes.
+    computed: FxHashSet<SourceId>,
+    /// The primitives that more than one kernel computes.
     repeated: Vec<Term>,
-    /// The arithmetic of all the primitives, each time that they are computed.
-    instructions: f64,
+    /// The arithmetic of the primitives, counted for each kernel that computes them.
+    primitive_instructions: f64,
 }
 
 /// What came of an attempt.
 struct Outcome<R> {
     result: R,
-    /// The estimate by which attempts are compared: their launches, plus their traffic, plus their primitives' arithmetic.
+    /// The [estimated time](cost::schedule_seconds) of its steps.
     seconds: f64,
+    /// The primitives that more than one of its kernels computes.
     repeated: Vec<Term>,
 }
 
 impl Scheduler<'_> {
-    /// Has `schedule` add the steps for some values, as cheaply as can be found. Any destinations are those of an assignment.
+    /// Makes attempts at an expression, and leaves the steps of the cheapest one in the builder.
+    ///
+    /// `add_steps` is one attempt: it is given `values` with their equal work merged. `to` has the
+    /// destinations if this is an assignment, and is otherwise empty.
     fn cheapest<R>(
         builder: &Builder<'_>,
         values: &[Term],
         to: &[&View],
-        schedule: impl Fn(&Scheduler<'_>, &[Term]) -> Result<R>,
+        add_steps: impl Fn(&Scheduler<'_>, &[Term]) -> Result<R>,
     ) -> Result<R> {
-        let mut written = Numbering::default();
-        let values = written.merge(values, Depth::Sources);
+        let mut original = Numbering::default();
+        let values = original.merge(values, Depth::Sources);
         let survey = Survey::of(&values, to, builder);
         let start = builder.checkpoint();
-        let attempt = |unfused: &FxHashSet<usize>| {
+        let attempt = |never_fused: &FxHashSet<SourceId>| -> Result<Outcome<R>> {
             builder.roll_back(start);
             let progress =
-                RefCell::new(Progress { numbering: written.continued(), ..Progress::default() });
-            let scheduler = Scheduler { builder, survey: &survey, unfused, progress };
-            let result = schedule(&scheduler, &values)?;
+                RefCell::new(Progress { numbering: original.continued(), ..Progress::default() });
+            let scheduler = Scheduler { builder, survey: &survey, never_fused, progress };
+            let result = add_steps(&scheduler, &values)?;
             scheduler.flush_siblings();
-            let Progress { instructions, repeated, .. } = scheduler.progress.into_inner();
-            let computing = instructions / builder.target().rates.instructions_per_second;
-            Ok(Outcome { result, seconds: builder.seconds_since(start) + computing, repeated })
+            let Progress { primitive_instructions, repeated, .. } = scheduler.progress.into_inner();
+            let (steps, rates) = (builder.steps_since(start), &builder.target().rates);
+            let seconds = cost::schedule_seconds(&steps, primitive_instructions, rates);
+            Ok(Outcome { result, seconds, repeated })
         };
 
-        let mut unfused = FxHashSet::default();
-        let mut latest = attempt(&unfused)?;
-        let mut best = (latest.seconds, unfused.clone());
+        let mut never_fused = FxHashSet::default();
+        let mut latest = attempt(&never_fused)?;
+        let (mut best_seconds, mut best_never_fused) = (latest.seconds, never_fused.clone());
         for _ in 0..MOST_RETRIES {
             if latest.repeated.is_empty() {
                 break;
             }
-            unfused.extend(outermost(&latest.repeated));
-            latest = attempt(&unfused)?;
-            if latest.seconds <= best.0 {
-                best = (latest.seconds, unfused.clone());
+            never_fused.extend(outermost(&latest.repeated));
+            latest = attempt(&never_fused)?;
+            if latest.seconds <= best_seconds {
+                (best_seconds, best_never_fused) = (latest.seconds, never_fused.clone());
             }
         }
-        if best.1 == unfused { Ok(latest.result) } else { attempt(&best.1).map(|best| best.result) }
+        // The builder holds only the latest attempt's steps, so an earlier winner has to be made
+        // again.
+        if best_never_fused != never_fused {
+            latest = attempt(&best_never_fused)?;
+        }
+        Ok(latest.result)
+    }
+
+    fn rates(&self) -> &Rates {
+        &self.builder.target().rates
     }
 }
 
-/// Those of some repeated primitives that none of the others reads. The rest may only have been repeated along with them.
-fn outermost(repeated: &[Term]) -> impl Iterator<Item = usize> {
+/// The repeated primitives that no other repeated primitive reads. The inner ones may have been
+/// repeated only as part of these, so materialising these is tried first.
+fn outermost(repeated: &[Term]) -> impl Iterator<Item = SourceId> {
     let inputs = Vec::from_iter(repeated.iter().flat_map(Term::args).cloned());
     let inner = FxHashSet::from_iter(Depth::Sources.in_order(&inputs).map(Term::source_id));
     repeated.iter().map(Term::source_id).filter(move |source| !inner.contains(source))

@@ -1,117 +1,126 @@
-//! The pass over a whole expression, which fuses or materialises each shared value and cuts up what is too large.
+//! The pass over a whole expression, which fuses or materialises each shared value, and cuts up
+//! what is too large for one kernel.
 //!
-//! It goes from the bottom up, and adds the steps for each value that it materialises as it comes to that. What it leaves of
-//! any term fits in one kernel, so the work at each is bounded, and so is the depth of all that follows.
+//! It rewrites the expression from the bottom up. A term that it has rewritten is *partitioned*:
+//!
+//! - The term fits in one kernel's [`Budget`], and so do the inputs of each primitive under it.
+//! - Its only leaves are those of primitives. A leaf of an elementwise value has been replaced by
+//!   that value seen through the leaf's view, or by a load.
+//!
+//! So the work at each term is bounded however large the expression is, and so is the depth to
+//! which [`primitives`](super::primitives) recurses afterwards.
 
 use super::budget::Budget;
-use super::kernels::{exclusive_sources, primitives_under};
+use super::primitives::{exclusive_sources, primitives_under};
 use super::uses::{Roots, Uses, uses_of};
-use super::{Scheduler, loaded, stored_type};
+use super::{Scheduler, cost, loaded, stored_type};
 use crate::Result;
 use crate::layout::{Dims, broadcast_shapes, broadcasts};
-use crate::term::{
-    Access, Depth, Kind, Leaf, Prologue, Term, Terms, View, in_order, own_instructions, view_all,
-};
-use cluda_kernels::ir::Type;
+use crate::term::{Access, Depth, Kind, Prologue, Term, Terms, View, in_order, view_all};
 use cluda_kernels::plan::NARROW_REACH;
 use std::slice::from_ref;
 
-/// The most primitives that wait to be fused, one within another, under one leaf.
+/// The most primitives, counting those in each other's inputs, that may wait under one leaf to be
+/// fused.
 const MOST_NESTED: usize = 6;
-/// The most primitives that a kernel reads, of those that cannot share one. All but one wait in temporaries until it has run,
-/// so this bounds the memory that a long sum of products holds.
+/// The most [exclusive](exclusive_sources) primitives that one kernel reads. All but its lead wait
+/// in temporaries until it has run, so this bounds the memory that a long sum of products holds.
 const MOST_EXCLUSIVE: usize = 2;
-/// What a load costs more at computed indices, where it is no part of a vector and needs an offset of its own.
-const GATHER_INSTRUCTIONS: usize = 12;
 
-/// What a pass knows of the kernels that it is partitioning for.
+/// The size of the kernels that a pass is cutting the expression up for.
 #[derive(Clone, Copy)]
-struct Room {
+struct Limits {
     budget: Budget,
-    /// Whether one elementwise kernel has room for the whole expression.
-    holds_all: bool,
+    /// Whether the whole expression fits in one elementwise kernel, so that nothing need be cut up.
+    fits_one_kernel: bool,
 }
 
 impl Scheduler<'_> {
-    /// Adds the steps that write values to destinations of one shape.
+    /// Adds the steps that write values to destinations of one shape. Several values are split into
+    /// consecutive groups, with a kernel for each group.
     pub(super) fn assign(&self, to: &[&View], values: &[Term]) -> Result<()> {
         let shape = to[0].shape();
-        let for_all = self.budget(shape, to.len()).of_results();
-        // Results that read each other's old values must all come from one kernel.
+        let for_all = self.budget(shape, to.len()).for_results();
+        // If a value reads a destination, one kernel must write them all, so that it reads the old
+        // elements.
         if to.len() == 1 || self.survey.reads_destination {
-            return self.write(to, &self.partition_together(values, for_all)?);
+            return self.write_partitioned(to, &self.partition_together(values, for_all)?);
         }
-        let room = self.room(values, for_all);
-        let values = match for_all.allows(values, Depth::Sources) {
-            true => self.partition(values, Roots::Together, room)?,
-            false => self.partition(
-                values,
-                Roots::Apart,
-                Room { budget: self.budget(shape, 1), ..room },
-            )?,
+        let limits = self.limits(values, for_all);
+        let values = if for_all.allows(values, Depth::Sources) {
+            self.partition(values, Roots::InOneKernel, limits)?
+        } else {
+            let for_each = Limits { budget: self.budget(shape, 1), ..limits };
+            self.partition(values, Roots::InKernelEach, for_each)?
         };
         let mut first = 0;
         while first < values.len() {
-            let end = first + self.sharing_a_kernel(shape, &values[first..]);
-            self.write(&to[first..end], &values[first..end])?;
+            let end = first + self.count_sharing_a_kernel(shape, &values[first..]);
+            self.write_partitioned(&to[first..end], &values[first..end])?;
             first = end;
         }
         Ok(())
     }
 
-    /// How many partitioned values, from the first on, to write in one kernel. One that has a primitive of its own is better
-    /// off as that primitive's epilogue.
-    fn sharing_a_kernel(&self, shape: &[usize], values: &[Term]) -> usize {
+    /// How many of some partitioned values, from the first on, to write with one kernel.
+    ///
+    /// A value starts a new kernel if it does not fit, or if its exclusive primitives are not those
+    /// of the values before it. It can then be the epilogue of its own primitive.
+    fn count_sharing_a_kernel(&self, shape: &[usize], values: &[Term]) -> usize {
         let joins = |&next: &usize| {
             let (earlier, own) =
                 (exclusive_sources(&values[..next]), exclusive_sources(&values[next..=next]));
-            (earlier.is_empty()
-                || own.is_empty()
-                || own.iter().any(|source| earlier.contains(source)))
-                && self.budget(shape, next + 1).of_results().allows(&values[..=next], Depth::Leaves)
+            let needs_another_lead = !earlier.is_empty()
+                && !own.is_empty()
+                && !own.iter().any(|source| earlier.contains(source));
+            let budget = self.budget(shape, next + 1).for_results();
+            !needs_another_lead && budget.allows(&values[..=next], Depth::Leaves)
         };
         1 + (1..values.len()).take_while(joins).count()
     }
 
-    /// The room in a kernel of this expression that has so many streams of its own.
+    /// The budget of one of this expression's kernels, which has `own_streams` arrays besides its
+    /// terms'.
     pub(super) fn budget(&self, shape: &[usize], own_streams: usize) -> Budget {
         let budget = Budget::new(self.builder.device(), shape, own_streams);
-        if self.survey.is_narrow { budget.narrow() } else { budget }
+        if self.survey.has_32_bit_indices { budget.with_32_bit_indices() } else { budget }
     }
 
-    fn room(&self, values: &[Term], budget: Budget) -> Room {
-        Room {
+    fn limits(&self, values: &[Term], budget: Budget) -> Limits {
+        Limits {
             budget,
-            holds_all: self.survey.is_elementwise && budget.allows(values, Depth::Sources),
+            fits_one_kernel: self.survey.is_elementwise && budget.allows(values, Depth::Sources),
         }
     }
 
-    /// The same values, which fit in one kernel and whose only leaves are those of primitives. So do the inputs of those.
+    /// Partitions values so that all of them together fit in one kernel.
     pub(super) fn partition_together(&self, values: &[Term], budget: Budget) -> Result<Terms> {
-        let mut values = self.partition(values, Roots::Together, self.room(values, budget))?;
+        let mut values = self.partition(values, Roots::InOneKernel, self.limits(values, budget))?;
         if values.len() > 1 {
-            self.relieve(&mut values, budget)?;
+            self.shrink_to_fit(&mut values, budget)?;
         }
         Ok(values)
     }
 
-    /// The same, except that the values need only fit one by one.
-    fn partition(&self, values: &[Term], roots: Roots, room: Room) -> Result<Terms> {
+    /// Partitions values so that each of them fits in a kernel by itself.
+    fn partition(&self, values: &[Term], roots: Roots, limits: Limits) -> Result<Terms> {
         let all_uses = uses_of(values, roots);
         Depth::Sources.rewrite(values, |term, mut args| {
             let uses = &all_uses[&term.identity()];
+            // A leaf's children are its indices, and then its source.
             let source = term.leaf().and_then(|_| args.pop());
-            if uses.is_wanted_whole {
-                self.relieve(&mut args, room.budget)?;
+            // A term of which a view needs only a sample is cut up later, by `partition_leaf`.
+            if uses.is_mostly_needed {
+                self.shrink_to_fit(&mut args, limits.budget)?;
             }
             let value = match source {
-                Some(source) => self.read(term, source, args, room.budget)?,
+                Some(source) => self.partition_leaf(term, source, args, limits.budget)?,
                 None if term.primitive().is_some() => {
-                    return self.with_inputs(term, args, room.budget);
+                    return self.partition_primitive(term, args, limits.budget);
                 }
                 None => term.with_args(args),
             };
-            if self.is_worth_materialising(&value, uses, room) {
+            if self.is_worth_materialising(&value, uses, limits) {
                 self.materialise(&value)
             } else {
                 Ok(value)
@@ -119,8 +128,15 @@ impl Scheduler<'_> {
         })
     }
 
-    /// A primitive, given its partitioned inputs. It is materialised now unless a consumer may be able to fuse it.
-    fn with_inputs(&self, source: &Term, mut inputs: Terms, budget: Budget) -> Result<Term> {
+    /// The term that holds a primitive, given its partitioned inputs. The primitive is materialised
+    /// now if no consumer will be able to fuse it. Otherwise it stays pending.
+    fn partition_primitive(
+        &self,
+        source: &Term,
+        mut inputs: Terms,
+        budget: Budget,
+    ) -> Result<Term> {
+        // This primitive's kernel cannot compute other primitives as it reads its inputs.
         if source.primitive().is_some_and(|primitive| primitive.prologue() == Prologue::Elementwise)
         {
             for input in inputs.iter_mut().filter(|input| input.defers()) {
@@ -128,7 +144,7 @@ impl Scheduler<'_> {
             }
         }
         let source = source.with_args(inputs);
-        let may_be_fused = !self.unfused.contains(&source.source_id())
+        let may_be_fused = !self.never_fused.contains(&source.source_id())
             && budget.allows(from_ref(&source), Depth::Sources)
             && primitives_under(&source) <= MOST_NESTED;
         if !may_be_fused {
@@ -137,8 +153,18 @@ impl Scheduler<'_> {
         Ok(source)
     }
 
-    /// A leaf's value, given its partitioned source and indices.
-    fn read(&self, term: &Term, source: Term, indices: Terms, budget: Budget) -> Result<Term> {
+    /// What replaces a leaf, given its partitioned source and indices.
+    ///
+    /// The leaf of a pending primitive stays a leaf. Any other becomes its source with the leaf's
+    /// view applied to every operand. If strides cannot express that, the source is materialised
+    /// and then viewed.
+    fn partition_leaf(
+        &self,
+        term: &Term,
+        source: Term,
+        indices: Terms,
+        budget: Budget,
+    ) -> Result<Term> {
         let leaf = term.leaf().expect("only a leaf has a source");
         let source = match self.materialised_results(&source) {
             Some(results) => results[leaf.result].clone(),
@@ -163,7 +189,8 @@ impl Scheduler<'_> {
                 .read(&in_memory()?, &indices)
                 .expect("any view has strides in contiguous memory"),
         };
-        // Each operand has been given offsets of its own, most of which others have too.
+        // A gather has given each operand its own arithmetic for its offset, and most of that is
+        // the same.
         let mut value = self.merged(from_ref(&value));
         if !budget.allows(&value, Depth::Leaves) {
             value = self.partition_together(&value, budget)?;
@@ -171,27 +198,31 @@ impl Scheduler<'_> {
         Ok(value.remove(0))
     }
 
-    /// The same terms, in which equal work is shared with each other and with any that were merged before.
+    /// The same terms, with their common subexpressions shared: among themselves, and with all the
+    /// terms that this attempt has merged before.
     pub(super) fn merged(&self, terms: &[Term]) -> Terms {
         self.progress.borrow_mut().numbering.merge(terms, Depth::Leaves)
     }
 
-    /// Materialises the heaviest of some terms, each of which fits alone, until they fit together.
-    fn relieve(&self, terms: &mut [Term], budget: Budget) -> Result<()> {
+    /// Replaces some of `terms`, each of which fits alone, by loads until they can share a kernel:
+    /// first until they read few enough exclusive primitives, and then until they are within the
+    /// budget.
+    fn shrink_to_fit(&self, terms: &mut [Term], budget: Budget) -> Result<()> {
         let is_crowded = |terms: &[Term]| {
             terms.iter().filter(|term| term.defers()).count() > 1
                 && exclusive_sources(terms).len() > MOST_EXCLUSIVE
         };
         let exclusive = |term: &Term| exclusive_sources(from_ref(term)).len();
-        while is_crowded(terms) && self.materialise_highest(terms, exclusive)? {}
+        while is_crowded(terms) && self.materialise_largest(terms, exclusive)? {}
         while !budget.allows(terms, Depth::Leaves)
-            && self.materialise_highest(terms, Term::weight)?
+            && self.materialise_largest(terms, Term::weight)?
         {}
         Ok(())
     }
 
-    /// Materialises the term that has the most of something, and says whether there was one that had any.
-    fn materialise_highest(
+    /// Replaces the term for which `measure` is largest by a load. Returns false if no term is
+    /// worth that.
+    fn materialise_largest(
         &self,
         terms: &mut [Term],
         measure: impl Fn(&Term) -> usize,
@@ -207,71 +238,64 @@ impl Scheduler<'_> {
         Ok(true)
     }
 
-    /// A load of a partitioned value. It is kept only along the axes on which it changes.
+    /// Materialises a partitioned value, and gives a load of it. The temporary leaves out the axes
+    /// along which the value is only broadcast.
     pub(super) fn materialise(&self, value: &Term) -> Result<Term> {
         let shape = varying_shape(value)?;
         self.materialise_at(&shape, &narrowed(value, &shape)?)
     }
 
-    /// A load of a partitioned value at every point of a shape, in row-major order. Equal values share one.
+    /// Materialises a partitioned value at every point of a shape, in row-major order, and gives a
+    /// load of it. Equal values share one temporary.
     fn materialise_at(&self, shape: &[usize], value: &Term) -> Result<Term> {
         let key = (self.progress.borrow_mut().numbering.number(value), Dims::from_slice(shape));
-        if let Some(load) = self.progress.borrow().values.get(&key) {
+        if let Some(load) = self.progress.borrow().materialised_values.get(&key) {
             return Ok(load.clone());
         }
         let temporary = self.builder.temporary(stored_type(value), shape)?;
         if self.budget(shape, 1).is_ready(from_ref(value)) {
             self.add_sibling(&temporary, value);
         } else {
-            self.write(&[&temporary], from_ref(value))?;
+            self.write_partitioned(&[&temporary], from_ref(value))?;
         }
-        let load =
-            loaded(&temporary, value, if self.survey.is_narrow { NARROW_REACH } else { u64::MAX });
-        self.progress.borrow_mut().values.insert(key, load.clone());
+        let reach = if self.survey.has_32_bit_indices { NARROW_REACH } else { u64::MAX };
+        let load = loaded(&temporary, value, reach);
+        self.progress.borrow_mut().materialised_values.insert(key, load.clone());
         Ok(load)
     }
 
-    /// Whether to compute a value once for all its uses.
-    fn is_worth_materialising(&self, value: &Term, uses: &Uses<'_>, room: Room) -> bool {
-        if uses.views.iter().any(|leaf| leaf.access == Access::Table) {
+    /// Whether to compute a partitioned value once, into a temporary, rather than fuse it into each
+    /// use.
+    fn is_worth_materialising(&self, value: &Term, uses: &Uses<'_>, limits: Limits) -> bool {
+        if uses.leaves.iter().any(|leaf| leaf.access == Access::Table) {
             return true;
         }
-        let is_viewed = !uses.views.is_empty();
-        if !(is_viewed || uses.direct > 1) || !uses.is_wanted_whole || !can_shrink(value) {
+        let is_viewed = !uses.leaves.is_empty();
+        let is_shared = is_viewed || uses.direct > 1;
+        if !is_shared || !uses.is_mostly_needed || !can_shrink(value) {
             return false;
         }
-        let lacks_strides = |leaf: &&Leaf| !leaf.can_read(value);
-        self.costs_more_to_repeat(value, uses)
-            // Each use would have to cut it up again, and the next view would copy it all.
-            || ((is_viewed || !room.holds_all) && !room.budget.halved().allows(from_ref(value), Depth::Leaves))
-            // No more primitives could join those that it has.
-            || primitives_under(value) >= MOST_NESTED
-            || (uses.views.len() > 1 && uses.views.iter().any(lacks_strides))
-    }
+        // A value of over half a kernel would have to be cut up again within each of its users, and
+        // each view would copy all its terms.
+        let is_too_large = || {
+            (is_viewed || !limits.fits_one_kernel)
+                && !limits.budget.halved().allows(from_ref(value), Depth::Leaves)
+        };
+        // No primitive that read the value could be fused any more.
+        let is_too_deep = || primitives_under(value) >= MOST_NESTED;
+        // One view needs the value in memory anyway, so the others may as well load it.
+        let a_view_needs_memory =
+            || uses.leaves.len() > 1 && uses.leaves.iter().any(|leaf| !leaf.can_read(value));
 
-    /// Whether `(repeats - 1) * instructions` is over the instructions that a store and a load would take the time of.
-    fn costs_more_to_repeat(&self, value: &Term, uses: &Uses<'_>) -> bool {
-        let extra = uses.repeats() - 1.0;
-        let affordable = 2.0 * self.traffic_instructions(value.ty());
-        let is_gathered = uses.views.iter().any(|leaf| !leaf.picked.shape().is_empty());
-        let mut instructions = 0;
-        extra > 0.0
-            && in_order(from_ref(value)).any(|term| {
-                instructions += own_instructions(term, &self.builder.target().rates);
-                instructions +=
-                    if is_gathered && term.layout().is_some() { GATHER_INSTRUCTIONS } else { 0 };
-                extra * instructions as f64 > affordable
-            })
-    }
-
-    /// The instructions that the device runs while one value goes to or from its memory. A narrow one takes a word's time.
-    pub(super) fn traffic_instructions(&self, ty: Type) -> f64 {
-        self.builder.target().rates.instructions_per_byte() * ty.size().max(4) as f64
+        cost::is_cheaper_materialised(value, uses, self.rates())
+            || is_too_large()
+            || is_too_deep()
+            || a_view_needs_memory()
     }
 }
 
-/// Whether materialising a term would leave less. What is left is a load, and perhaps a cast. An address cannot be
-/// kept in memory.
+/// Whether materialising a term would make it smaller. What replaces it is a load and perhaps a
+/// cast, which are two nodes. An address cannot be kept in memory.
 fn can_shrink(term: &Term) -> bool {
     term.weight() > 2 && !matches!(term.kind(), Kind::Address { .. })
 }
@@ -280,7 +304,7 @@ fn can_shrink(term: &Term) -> bool {
 pub(super) fn varying_shape(value: &Term) -> Result<Dims> {
     let mut shape = Dims::new();
     for layout in in_order(from_ref(value)).filter_map(Term::layout) {
-        // Most are no larger than those before them.
+        // Most layouts add nothing to the shape so far, and are passed over quickly.
         if !broadcasts(layout.shape(), &shape) {
             shape = broadcast_shapes(&shape, layout.unbroadcast().shape())?;
         }
@@ -288,7 +312,7 @@ pub(super) fn varying_shape(value: &Term) -> Result<Dims> {
     Ok(shape)
 }
 
-/// A value at the points of its [`varying_shape`].
+/// The same value with its broadcast axes shrunk to one point. `shape` is its [`varying_shape`].
 pub(super) fn narrowed(value: &Term, shape: &[usize]) -> Result<Term> {
     let mut layouts = in_order(from_ref(value)).filter_map(Term::layout);
     if layouts.all(|layout| broadcasts(layout.shape(), shape)) {

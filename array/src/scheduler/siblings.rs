@@ -1,25 +1,31 @@
-//! Horizontal fusion: values that are materialised one after another come from one kernel, if they share work.
+//! Horizontal fusion: elementwise values that are materialised one after another are computed by
+//! one kernel, if they have the same shape and share a load. Such values are *siblings*.
 //!
-//! The kernel for such a value is held back until some other step has to be added, so that the next value can join it.
+//! The kernel for a materialised value is held back, so that the next value can join it. Any code
+//! that adds another step must call [`Scheduler::flush_siblings`] first, since that step may read
+//! the temporaries.
 
 use super::{Scheduler, store};
 use crate::term::{Depth, Kind, Term, Terms, View, in_order, rewrite};
 use std::slice::from_ref;
 
-/// Values with no leaves that fit in one kernel, and their temporaries, which have one shape.
+/// The kernel that is being held back. It writes each value to its temporary. The values have no
+/// leaves and fit in one kernel together, and the temporaries have one shape.
 pub(super) struct Siblings {
     temporaries: Vec<View>,
     values: Terms,
 }
 
 impl Scheduler<'_> {
-    /// Sees to it that a value, which fits in a kernel and has no leaves, is written before any later step.
+    /// Arranges for a value, which has no leaves and fits in a kernel, to be written to `temporary`
+    /// before any later step. It joins the kernel that is held back if it can, and otherwise takes
+    /// that kernel's place.
     pub(super) fn add_sibling(&self, temporary: &View, value: &Term) {
         let value = value.clone().cast(temporary.ty());
         let mut progress = self.progress.borrow_mut();
         if let Some(siblings) = &mut progress.siblings
             && siblings.temporaries[0].shape() == temporary.shape()
-            && let Some(value) = siblings.in_their_kernel(&value)
+            && let Some(value) = siblings.joined(&value)
         {
             let all = Terms::from_iter(siblings.values.iter().cloned().chain([value]));
             if self.budget(temporary.shape(), all.len()).allows(&all, Depth::Leaves) {
@@ -35,7 +41,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Adds the step that has been held back. That must come before any other is added.
+    /// Adds the step for the kernel that is being held back, if there is one.
     pub(super) fn flush_siblings(&self) {
         if let Some(siblings) = self.progress.borrow_mut().siblings.take() {
             siblings.add_step(self);
@@ -44,8 +50,12 @@ impl Scheduler<'_> {
 }
 
 impl Siblings {
-    /// A value as their kernel would compute it, if that would save a load and it needs none of their other points.
-    fn in_their_kernel(&self, value: &Term) -> Option<Term> {
+    /// A value as the siblings' kernel would compute it, with each load of a sibling's temporary
+    /// replaced by that sibling's value.
+    ///
+    /// Gives nothing if the value reads a sibling at another point, which the kernel may not have
+    /// written yet, or if it shares no load with them, so that joining would save no traffic.
+    fn joined(&self, value: &Term) -> Option<Term> {
         let mut value = rewrite(from_ref(value), |term, args| {
             let sibling =
                 self.temporaries.iter().position(|own| Some(own.memory()) == term.memory());

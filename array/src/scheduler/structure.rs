@@ -1,26 +1,31 @@
-//! The key under which an assignment's schedule is kept: all that the scheduler looks at.
+//! The key under which an assignment's schedule is cached. It holds everything that the scheduler
+//! looks at: the operations, types, layouts and sizes.
 //!
-//! That leaves out which arrays are used and what the scalars are, apart from indices. Those become the schedule's
-//! arguments. It does say which of them are the same as each other, since equal work is merged.
+//! It leaves out which arrays are used, and the values of all scalars but indices. Those become the
+//! arguments of the schedule. It does record which of them are equal to each other, since value
+//! numbering depends on that.
 
 use crate::layout::few;
 use crate::runtime::{Arguments, Words};
-use crate::term::{Kind, Memory, Term, View};
+use crate::term::{Kind, Memory, Term, TermId, View};
 use cluda_kernels::ir::Type;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-/// A larger expression is scheduled at each call, which bounds the memory that kept schedules take.
+/// An expression with a longer key is scheduled afresh at each call, which bounds the cache's
+/// memory.
 const MOST_WORDS: usize = 1 << 14;
-/// What starts another use of an earlier term. No description starts with it.
+/// Marks another use of a term that has been described already. The next word is where that
+/// description starts. No description starts with this word.
 const AGAIN: u64 = u64::MAX;
 
+/// An assignment, separated into the key of its schedule and the arguments to run that schedule on.
 pub(super) struct Structure<'a> {
     pub(super) key: Words,
     pub(super) arguments: Arguments<'a>,
-    /// The terms of the scalar arguments.
+    /// The term of each of the scalars in `arguments`.
     pub(super) scalars: SmallVec<[&'a Term; 6]>,
 }
 
@@ -30,7 +35,8 @@ impl<'a> Structure<'a> {
         Self { key: Words::new(), arguments: Arguments::default(), scalars: SmallVec::new() }
     }
 
-    /// Makes it the structure of an assignment. It gives nothing if that one's schedule is not to be kept.
+    /// Fills an empty structure in from an assignment. Gives nothing if its schedule cannot be
+    /// cached.
     #[inline]
     pub(super) fn describe(&mut self, to: &[&'a View], values: &'a [Term]) -> Option<&Self> {
         self.key.push(to.len() as u64);
@@ -44,7 +50,7 @@ impl<'a> Structure<'a> {
         Some(self)
     }
 
-    /// Describes each term before its parts.
+    /// Describes each term, and then its parts.
     #[inline]
     fn add_terms(&mut self, values: &'a [Term]) -> Option<()> {
         let mut shared = SharedTerms::default();
@@ -79,6 +85,8 @@ impl<'a> Structure<'a> {
         Some(())
     }
 
+    /// Makes an allocation an argument unless it is one already, and adds its number and its size
+    /// to the key.
     #[inline]
     fn add_memory(&mut self, memory: &'a Memory) -> Option<()> {
         let Memory::Allocated(allocation) = memory else { return None };
@@ -92,7 +100,8 @@ impl<'a> Structure<'a> {
         Some(())
     }
 
-    /// Says of each scalar argument which is the first that has its bytes.
+    /// Adds to the key, for each scalar argument, the number of the first one that has the same
+    /// bytes.
     #[inline]
     fn add_scalars(&mut self) {
         if self.scalars.len() > 1 {
@@ -104,14 +113,17 @@ impl<'a> Structure<'a> {
     }
 }
 
-/// Where the description of each term that may have several uses starts. Most calls have too few for a map to pay.
+/// A map from each term that may have several uses to where its description starts in the key. Most
+/// calls have too few for hashing to pay, so the first entries are in a list.
 #[derive(Default)]
 struct SharedTerms {
-    first: SmallVec<[(usize, usize); 8]>,
-    rest: FxHashMap<usize, usize>,
+    first: SmallVec<[(TermId, usize); 8]>,
+    rest: FxHashMap<TermId, usize>,
 }
 
 impl SharedTerms {
+    /// Where a term's earlier description starts. If it has none, notes that it will start at
+    /// `start`.
     #[inline]
     fn find_or_add(&mut self, term: &Term, start: usize) -> Option<usize> {
         if let Some(&(_, earlier)) = self.first.iter().find(|known| known.0 == term.identity()) {

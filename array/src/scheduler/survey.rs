@@ -1,20 +1,21 @@
 //! What the scheduler finds out about a whole expression before it starts.
 
 use crate::runtime::Line;
-use crate::term::{Builder, Depth, Kind, Term, View};
+use crate::term::{Builder, Depth, Kind, SourceId, Term, View};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::NARROW_REACH;
 use rustc_hash::FxHashMap;
 
 pub(super) struct Survey {
-    /// Whether it is an assignment that has no primitives, so that all its kernels are elementwise.
+    /// Whether this is an assignment with no primitives, so that all its kernels are elementwise.
     pub(super) is_elementwise: bool,
-    /// Whether those kernels will all have indices of 32 bits.
-    pub(super) is_narrow: bool,
+    /// Whether all its kernels are sure to have 32-bit indices. That is known only if they are
+    /// elementwise.
+    pub(super) has_32_bit_indices: bool,
     /// Whether any value reads the memory of a destination.
     pub(super) reads_destination: bool,
-    /// The user's line for each primitive, by [`Term::source_id`], if the schedule is to name them.
-    pub(super) lines: FxHashMap<usize, Line>,
+    /// The user's line that made each primitive. It is empty unless the schedule is to name lines.
+    pub(super) lines: FxHashMap<SourceId, Line>,
 }
 
 impl Survey {
@@ -26,7 +27,7 @@ impl Survey {
         let mut memory = terms.iter().filter_map(|term| term.memory());
         Self {
             is_elementwise,
-            is_narrow: is_elementwise && reaches.all(|reach| reach <= NARROW_REACH),
+            has_32_bit_indices: is_elementwise && reaches.all(|reach| reach <= NARROW_REACH),
             reads_destination: memory.any(|memory| to.iter().any(|to| to.memory() == memory)),
             lines: if builder.keeps_lines() {
                 lines_of_primitives(&terms)
@@ -37,7 +38,8 @@ impl Survey {
     }
 }
 
-/// A bound on the offsets, the indices and the points that a term itself gives any kernel.
+/// A bound on the offsets, the indices and the number of points that a term, apart from its
+/// arguments, brings to a kernel.
 fn reach(term: &Term) -> u64 {
     let own = match term.kind() {
         Kind::Scalar(bytes) if term.ty() == Type::Index => {
@@ -51,9 +53,9 @@ fn reach(term: &Term) -> u64 {
     own.max(of_memory as u64).max(term.layout().map_or(0, |layout| layout.reach()))
 }
 
-/// An operation marks only its result, so each term within it takes the line of its nearest user that has one. `terms` has
-/// each after its children.
-fn lines_of_primitives(terms: &[&Term]) -> FxHashMap<usize, Line> {
+/// An operation marks only the term of its result with the user's line, so each term within it
+/// takes the line of its nearest user that has one. In `terms`, each term comes after its children.
+fn lines_of_primitives(terms: &[&Term]) -> FxHashMap<SourceId, Line> {
     let mut lines = FxHashMap::default();
     for term in terms.iter().rev() {
         let Some(line) = term.line().or_else(|| lines.get(&term.source_id()).copied()) else {

@@ -1,4 +1,4 @@
-//! Schedules for an H100 that is not there.
+//! Checks the scheduler's choices for a description of an H100. They need no device.
 
 use super::calls::evaluate;
 use crate::engine::{Aggregate, Fold, Fourier, Product, Reduction, Transform};
@@ -102,6 +102,22 @@ fn transform(value: &Formula, is_inverse: bool) -> Formula {
 fn softmax(x: &Formula) -> Formula {
     let exponentials = exp(&with(x, Sub, &over_rows(Aggregate::Max, x)));
     with(&exponentials, Function::Div, &over_rows(Aggregate::Sum, &exponentials))
+}
+
+/// The example in the scheduler's own documentation.
+#[test]
+fn a_costly_shared_value_and_a_reduction_are_materialised_for_a_products_epilogue() {
+    let schedule_with = |exponentials| {
+        let f = || (0..exponentials).fold(matrix(2), |value, _| exp(&value));
+        let deferred = f().map(|value| value.deferred(&[SIDE, SIDE]).unwrap());
+        let transposed = deferred.viewed(|layout| Ok(layout.transposed())).unwrap();
+        let sum = with(&with(&product(&matrix(0), &matrix(1)), Add, &f()), Add, &transposed);
+        schedule(&[with(&sum, Function::Div, &over_rows(Aggregate::Sum, &exp(&matrix(3))))])
+    };
+    let costly = schedule_with(20);
+    assert_eq!(engines(&costly), ["elementwise", "reduce", "product"]);
+    assert_eq!(costly.temporaries, [MATRIX_BYTES, 4 * SIDE]);
+    assert_eq!(engines(&schedule_with(1)), ["reduce", "product"]);
 }
 
 #[test]

@@ -1,67 +1,96 @@
-//! Works out how often each term of an expression would be computed if everything were fused.
+//! Estimates how often each term of an expression would be computed if everything were fused.
+//!
+//! The number of a term's users does not tell that. In `let e = exp(x); e * e`, one kernel computes
+//! `e` once for both operands. In `e + transpose(e)`, it computes each element of `e` twice, at two
+//! different points. So direct uses count once for each [`Context`] that they are in, and a leaf
+//! counts by how many points it reads. The analysis is one pass from the roots down.
 
-use crate::term::{Depth, Leaf, Term, in_order};
+use crate::term::{Depth, Leaf, Term, TermId, in_order};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-/// Further contexts are not counted. With this many, all but the cheapest values are materialised anyway.
+/// A term's further contexts are not counted. With this many, all but the cheapest values are
+/// materialised anyway.
 const MOST_CONTEXTS: usize = 16;
+/// A value is sampled if less than this fraction of its points is read.
+const SAMPLED_FRACTION: f64 = 0.5;
 
-/// Whether the values of an expression will be computed by one kernel.
+/// Which kernels will compute the roots of an expression, which are the values that were asked for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Roots {
-    Together,
-    Apart,
+    InOneKernel,
+    InKernelEach,
 }
 
 /// How a term is used.
 #[derive(Default)]
 pub(super) struct Uses<'a> {
-    /// As an argument or a root.
+    /// How many times it is an argument of another term, or a root.
     pub(super) direct: usize,
-    pub(super) views: Vec<&'a Leaf>,
-    /// How often those compute each point.
-    of_views: f64,
-    /// Whether it is a leaf under a primitive that [shares overlaps](crate::term::Primitive::shares_overlaps).
-    has_shared_overlaps: bool,
-    /// Whether most of its points are needed. Otherwise it is cut up only after the view has dropped the rest.
-    pub(super) is_wanted_whole: bool,
-    /// Those of its direct uses.
+    /// The distinct contexts of those direct uses.
     contexts: SmallVec<[Context; 1]>,
+    /// The leaves whose source it is.
+    pub(super) leaves: Vec<&'a Leaf>,
+    /// How often those leaves read each of its points, on average.
+    leaf_repeats: f64,
+    /// Whether it is a leaf in the input of a primitive that
+    /// [shares overlaps](crate::term::Primitive::shares_overlaps).
+    has_shared_overlaps: bool,
+    /// Whether most of its points are needed. If a slice or a gather takes only a few,
+    /// materialising the term would compute all the rest too. So it is left alone until that view
+    /// has been applied to it.
+    pub(super) is_mostly_needed: bool,
 }
 
-/// A set of points at which terms are computed: those of a root, or those of a value that is itself computed for several. All
-/// the direct uses of a term in one context share its value.
+/// A set of points at which terms are computed together. A term is computed once for all its direct
+/// uses in one context.
 #[derive(Clone, Copy, PartialEq)]
 struct Context {
-    /// The identity of that value, or else the number of a kernel.
-    owner: usize,
-    /// How many of its points are needed, from 0 to 1.
-    share: f64,
+    owner: Owner,
+    /// The fraction of the owner's points that are computed, from 0 to 1.
+    fraction: f64,
 }
 
-const FIRST_KERNEL: Context = Context { owner: 0, share: 1.0 };
+/// Whose points a context is.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    /// The kernel that computes the root with this number.
+    Kernel(usize),
+    /// A value that is read through a leaf, or that has several contexts itself.
+    SharedValue(TermId),
+}
+
+impl Context {
+    fn of_kernel(number: usize) -> Self {
+        Self { owner: Owner::Kernel(number), fraction: 1.0 }
+    }
+}
 
 impl Uses<'_> {
-    /// How often each point is computed if every use is fused.
+    /// How often each of the term's points is computed, on average, if every use is fused.
     pub(super) fn repeats(&self) -> f64 {
-        self.of_views + self.contexts.iter().map(|context| context.share).sum::<f64>()
+        self.leaf_repeats + self.contexts.iter().map(|context| context.fraction).sum::<f64>()
     }
 
-    /// Whether one view alone uses it, and only a small part.
+    /// Whether the term is read through one leaf, which needs only a small part of it.
     fn is_sampled(&self) -> bool {
-        self.views.len() == 1 && self.repeats() < 0.5
+        self.leaves.len() == 1 && self.repeats() < SAMPLED_FRACTION
     }
 
-    /// The contexts in which a term's arguments are computed. A value that has several decides for itself whether to be
-    /// repeated, arguments and all, so to those it is one. A primitive often joins the kernel of a root.
-    fn contexts_within(&self, term: &Term) -> SmallVec<[Context; 1]> {
+    /// The contexts in which the arguments of `term`, whose uses these are, will be computed.
+    fn contexts_of_arguments(&self, term: &Term) -> SmallVec<[Context; 1]> {
         if term.primitive().is_some() {
-            smallvec![FIRST_KERNEL]
-        } else if self.views.is_empty() && self.contexts.len() == 1 {
+            // Assume the best: that the primitive and its prologue will share the first root's
+            // kernel.
+            smallvec![Context::of_kernel(0)]
+        } else if self.leaves.is_empty() && self.contexts.len() == 1 {
             self.contexts.clone()
         } else {
-            smallvec![Context { owner: term.identity(), share: self.repeats().min(1.0) }]
+            // The choice to repeat this term will count the cost of its arguments too. They must
+            // not be charged for the same repeats again, so to them it is one context, computed
+            // once at most.
+            let owner = Owner::SharedValue(term.identity());
+            smallvec![Context { owner, fraction: self.repeats().min(1.0) }]
         }
     }
 
@@ -75,40 +104,43 @@ impl Uses<'_> {
     }
 }
 
-/// The uses of every term under some values, by its identity.
-pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<usize, Uses<'_>> {
+/// The uses of every term under the roots `values`.
+pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<TermId, Uses<'_>> {
     let order = Vec::from_iter(Depth::Sources.in_order(values));
-    let mut all = FxHashMap::<usize, Uses<'_>>::default();
+    let mut all = FxHashMap::<TermId, Uses<'_>>::default();
     all.reserve(order.len());
     for (number, value) in values.iter().enumerate() {
-        let owner = if roots == Roots::Apart { number } else { FIRST_KERNEL.owner };
+        let kernel = if roots == Roots::InKernelEach { number } else { 0 };
         let uses = all.entry(value.identity()).or_default();
-        uses.add_direct(&[Context { owner, ..FIRST_KERNEL }]);
-        uses.is_wanted_whole = true;
+        uses.add_direct(&[Context::of_kernel(kernel)]);
+        uses.is_mostly_needed = true;
     }
-    // Each term comes after all that use it.
+    // In this order a term comes after all its users, so its own uses are complete when it is
+    // reached.
     for term in order.into_iter().rev() {
         let own = all.entry(term.identity()).or_default();
-        own.is_wanted_whole =
-            term.primitive().is_some() || (own.is_wanted_whole && !own.is_sampled());
-        let (is_wanted_whole, contexts) = (own.is_wanted_whole, own.contexts_within(term));
+        // A primitive computes all its results, however few of them are read.
+        own.is_mostly_needed =
+            term.primitive().is_some() || (own.is_mostly_needed && !own.is_sampled());
+        let (is_mostly_needed, contexts) = (own.is_mostly_needed, own.contexts_of_arguments(term));
         let has_shared_overlaps = own.has_shared_overlaps;
         if term.primitive().is_some_and(|primitive| primitive.shares_overlaps()) {
-            for view in in_order(term.args()).filter(|input| input.leaf().is_some()) {
-                all.entry(view.identity()).or_default().has_shared_overlaps = true;
+            for leaf in in_order(term.args()).filter(|input| input.leaf().is_some()) {
+                all.entry(leaf.identity()).or_default().has_shared_overlaps = true;
             }
         }
         for arg in term.args() {
             let uses = all.entry(arg.identity()).or_default();
             uses.add_direct(&contexts);
-            uses.is_wanted_whole |= is_wanted_whole;
+            uses.is_mostly_needed |= is_mostly_needed;
         }
         if let Some(leaf) = term.leaf() {
             let uses = all.entry(leaf.source.identity()).or_default();
-            let shared = if has_shared_overlaps { overlap(term) } else { 1.0 };
-            uses.views.push(leaf);
-            uses.of_views += leaf.layout.len() as f64 / shared / leaf.source_len() as f64;
-            uses.is_wanted_whole = true;
+            let overlap = if has_shared_overlaps { overlap(term) } else { 1.0 };
+            uses.leaves.push(leaf);
+            uses.leaf_repeats += leaf.layout.len() as f64 / overlap / leaf.source_len() as f64;
+            // This is withdrawn at the source's own turn, if it proves to be sampled.
+            uses.is_mostly_needed = true;
         }
     }
     all

@@ -1,18 +1,19 @@
-//! What terms cost at one point, in instructions.
+//! The arithmetic that terms take at one point, in instructions, for the scheduler's cost model.
 
 use super::{Kind, Term, in_order};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::Rates;
 
-/// A load that a cache serves.
+/// The cost of a load that a cache serves. Traffic to memory is counted apart.
 const LOAD_INSTRUCTIONS: usize = 4;
 
-/// What computing some terms costs, as far as their leaves.
+/// The instructions for one point of some terms, as far as their leaves. A shared term counts once.
 pub(crate) fn instructions(terms: &[Term], rates: &Rates) -> usize {
     in_order(terms).map(|term| own_instructions(term, rates)).sum()
 }
 
-/// What a term costs apart from its arguments. Offsets are cheap and much shared, so they do not count.
+/// The instructions of a term apart from its arguments. Arithmetic on indices is cheap and much
+/// shared, so it does not count.
 pub(crate) fn own_instructions(term: &Term, rates: &Rates) -> usize {
     match term.kind() {
         Kind::Load(..) | Kind::Gather(_) | Kind::Leaf(_) => LOAD_INSTRUCTIONS,

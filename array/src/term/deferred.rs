@@ -1,24 +1,30 @@
-//! Deferred work: values that a term reads as it would an array, though they may never be in memory.
+//! Deferred work: values that a term reads as it would an array, though they may never be in
+//! memory.
 //!
-//! A view of a term changes every layout in it. It stops at a [`Leaf`], whose source has a shape of its own. So
-//! slicing a reduction does not slice its input, and a term that many views share is not copied for each.
+//! A view of a term rewrites every layout under it, but stops at a [`Leaf`], whose *source* has a
+//! shape of its own. So slicing a reduction does not slice its input, and a large term that many
+//! views share is not copied for each. The scheduler later removes every leaf, by fusing or
+//! materialising its source.
 
 use super::{Kind, Term, Terms, in_order, rewrite};
 use crate::layout::{Dims, Layout, copied};
 use crate::{Order, Result};
 use cluda_kernels::ir::Function;
 
-/// A view of deferred work. Its offsets number the source's points in row-major order.
+/// A view of deferred work. It reads its source as a load would read a row-major array of those
+/// values: the offsets of its layouts are flat indices into `shape`.
 #[derive(Clone)]
 pub(crate) struct Leaf {
-    /// A [`Primitive`](super::Primitive), or any other value.
+    /// The term that holds a [`Primitive`](super::Primitive), or else any elementwise value.
     pub(crate) source: Term,
     /// Which of a primitive's results it reads.
     pub(crate) result: usize,
-    /// The shape of what it reads.
+    /// The shape of the source, or of that result.
     pub(crate) shape: Dims,
+    /// Which of the source's points is read at each point of the leaf.
     pub(crate) layout: Layout,
-    /// More axes, along which the point does not decide the place. The term's arguments are the indices along them.
+    /// For a gather, the axes that are indexed by computed values, which are the term's arguments.
+    /// Their offset is added to that of `layout`. Any other leaf has no such axes.
     pub(crate) picked: Layout,
     pub(crate) access: Access,
 }
@@ -26,11 +32,11 @@ pub(crate) struct Leaf {
 /// What a leaf needs of its source.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
-    /// Its values, whether they are fused or materialised.
+    /// The source's values, whether they are fused or materialised.
     Any,
-    /// Its values, from a new array however cheap they are.
+    /// The source's values, materialised however cheap they are.
     Table,
-    /// The address of its values, in row-major order in memory.
+    /// The address of the source's values, which must be in memory in row-major order.
     Address,
 }
 
@@ -47,9 +53,14 @@ impl Leaf {
         })
     }
 
-    /// Whether it reads one of a primitive's results.
+    /// Whether this leaf reads `source`, in any of its results.
     pub(crate) fn is_of(&self, source: &Term) -> bool {
         self.source.source_id() == source.source_id()
+    }
+
+    /// Whether it reads its source at computed indices.
+    pub(crate) fn is_gather(&self) -> bool {
+        !self.picked.shape().is_empty()
     }
 
     /// The number of the source's points.
@@ -57,12 +68,13 @@ impl Leaf {
         self.shape.iter().product()
     }
 
-    /// Whether each point of a shape reads the source's point that has the same index, or that broadcasts to it.
+    /// Whether each point of `shape` reads the source at that same index, as broadcasting would.
+    /// The leaf is then no slice, permutation or gather.
     pub(crate) fn is_in_place(&self, shape: &[usize]) -> bool {
         let Ok(plain) = Layout::contiguous(&self.shape, Order::C) else { return false };
         let stride = |layout: &Layout, axis| layout.broadcast_stride(axis, shape.len());
         self.layout.offset() == 0
-            && self.picked.shape().is_empty()
+            && !self.is_gather()
             && (0..shape.len())
                 .all(|axis| shape[axis] == 1 || stride(&self.layout, axis) == stride(&plain, axis))
     }
@@ -71,23 +83,27 @@ impl Leaf {
     pub(crate) fn can_read(&self, values: &Term) -> bool {
         let view = self.picked.followed_by(&self.layout);
         let mut layouts = in_order(std::slice::from_ref(values)).filter_map(Term::layout);
-        layouts.all(|layout| self.see(layout, &view).is_some())
+        layouts.all(|layout| self.viewed_layout(layout, &view).is_some())
     }
 
-    fn see(&self, layout: &Layout, view: &Layout) -> Option<Layout> {
+    /// The layout of one of the source's operands, as seen through this leaf's `view`.
+    fn viewed_layout(&self, layout: &Layout, view: &Layout) -> Option<Layout> {
         layout
             .broadcast(&self.shape)
             .expect("a source's layouts broadcast to its shape")
             .through(view)
     }
 
-    /// Its value, if `values` are its source's and `indices` its arguments. There is none if some layout among the
-    /// values has no strides for this view.
+    /// Fuses the source into this leaf, by applying the leaf's view to every operand of `values`,
+    /// which are the source's. `indices` are the leaf's arguments.
+    ///
+    /// Gives nothing if strides cannot express the view of some operand, as for a flattened
+    /// transpose.
     pub(crate) fn read(&self, values: &Term, indices: &[Term]) -> Option<Term> {
         let view = self.picked.followed_by(&self.layout);
         let read = |term: &Term, args| {
             let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
-            let seen = self.see(layout, &view).ok_or(())?;
+            let seen = self.viewed_layout(layout, &view).ok_or(())?;
             // SAFETY: the indices are within the picked axes, and the view is within the source's shape.
             Ok::<_, ()>(unsafe {
                 term.picked(args, seen.split_axes(indices.len()), indices, seen.reach())
@@ -98,12 +114,13 @@ impl Leaf {
 }
 
 impl Term {
-    /// The same values as a leaf. `shape` is theirs.
+    /// A leaf that reads all of this term, whose shape is `shape`.
     pub(crate) fn deferred(self, shape: &[usize]) -> Result<Self> {
         Ok(Self::of_leaf(Leaf::whole(self, shape)?))
     }
 
-    /// Like [`deferred`](Self::deferred), for values that are quicker to look up once they are side by side.
+    /// Like [`deferred`](Self::deferred), but the values are always materialised. That suits values
+    /// which are quicker to look up once they are contiguous.
     pub(crate) fn tabulated(self, shape: &[usize]) -> Result<Self> {
         Ok(Self::of_leaf(Leaf { access: Access::Table, ..Leaf::whole(self, shape)? }))
     }
@@ -145,8 +162,11 @@ impl Term {
         Self::written_at(self.line(), Kind::Leaf(Box::new(leaf)), self.ty(), indices)
     }
 
-    /// The same operation through a view of its layout: some axes that are indexed by terms, and the rest. No offset
-    /// is beyond `reach`.
+    /// Gathers from a term that has a layout. The caller has split a view of that layout in two:
+    /// the `picked` axes, which `indices` index, and the `rest`, which move with the point. No
+    /// offset is beyond `reach`.
+    ///
+    /// A leaf stays a leaf, and gains the indices as arguments. A load becomes a gather.
     ///
     /// # Safety
     /// The view reaches no other elements, and at every point each index is within its axis.
@@ -180,7 +200,7 @@ impl Term {
         unsafe { self.at(offset) }
     }
 
-    /// The same load or position, this many elements on from where `layout` has it.
+    /// The same load or position, read `by` elements further on than `layout` says.
     ///
     /// # Safety
     /// At every point, that is an offset of its old layout.
@@ -190,6 +210,8 @@ impl Term {
         unsafe { self.at(offset) }
     }
 
+    /// The same load or position, read at a computed offset.
+    ///
     /// # Safety
     /// At every point, `offset` is one of those of this term's layout.
     unsafe fn at(&self, offset: Term) -> Self {

@@ -1,4 +1,4 @@
-//! Writes down what a term does, so that two can be compared.
+//! Describes what a term does as [`Words`], for value numbering and for the keys of caches.
 
 use super::{Kind, Term};
 use crate::layout::Layout;
@@ -7,10 +7,12 @@ use std::any::Any;
 use std::mem::discriminant;
 
 impl Term {
-    /// Adds all that the term is, apart from its [parts](Self::parts), its memory and a scalar's value. No description is the
-    /// start of another, and each says how many parts there are.
+    /// Adds everything about the term apart from its [parts](Self::parts), its memory and a
+    /// scalar's value. No description is a prefix of another, and each says how many parts there
+    /// are.
     ///
-    /// It adds nothing, and says so, for a term that writes or calls a user's C. No two of those are known to be equal.
+    /// For a term that writes or that calls a user's C, it adds nothing and returns false, since no
+    /// two such terms are known to be equal.
     #[inline]
     pub(crate) fn try_describe(&self, words: &mut Words) -> bool {
         let kind = self.kind();

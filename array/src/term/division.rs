@@ -5,7 +5,8 @@ use cluda_kernels::ir::Function::{self, *};
 use cluda_kernels::ir::{Family, Type};
 use smallvec::smallvec;
 
-/// One of the four kinds of division, if the divisor is an integer scalar other than zero.
+/// A truncating or flooring quotient or remainder, if the divisor is an integer scalar other than
+/// zero.
 pub(super) fn by_scalar(function: Function, value: &Term, divisor: &Term) -> Option<Term> {
     let ty = value.ty();
     let Kind::Scalar(bytes) = divisor.kind() else { return None };
@@ -22,6 +23,7 @@ pub(super) fn by_scalar(function: Function, value: &Term, divisor: &Term) -> Opt
         return None;
     }
     let word = if ty.size() == 8 { Type::U64 } else { Type::U32 };
+    // For words of N bits: shift = ceil(log2(d)), and magic = floor(2^N × (2^shift - d) / d) + 1.
     let shift = u64::BITS - (magnitude - 1).leading_zeros();
     let excess = (1u128 << shift) - u128::from(magnitude);
     let magic = (excess << (8 * word.size())) / u128::from(magnitude) + 1;

@@ -10,7 +10,8 @@ use cluda_kernels::ir::{Function, Type};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The heaviest term that a view copies. It defers a heavier one, so that views of views take no longer to build.
+/// The greatest [weight](Term::weight) of a term that a view rewrites. A heavier term is put behind
+/// a leaf instead, so that a chain of views takes time in proportion to its length.
 const LIGHT: usize = 16;
 
 #[derive(Clone)]
@@ -24,7 +25,7 @@ pub(crate) struct Formula {
     pub(crate) closure: Option<Closure>,
 }
 
-/// One call of a user's closure.
+/// Identifies one call of a user's closure, which is traced with placeholders in place of elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Closure(u64);
 

@@ -1,10 +1,16 @@
 //! The untyped values behind arrays and expressions.
 //!
-//! A [`View`] is some elements in memory, and a [`Storage`] is a view with a queue. A [`Term`] is a value at each point, made
-//! of other terms, and a [`Formula`] is a term with its shape and queue. A [`Builder`] lowers terms to a schedule's steps.
+//! - A [`View`] is some elements in memory, and a [`Storage`] is a view with a queue: the core of
+//!   an array.
+//! - A [`Term`] is a node of an expression's graph. It has a value at each *point* (each index) of
+//!   a shape. A [`Formula`] is a term with its shape and its queue: the core of an `Expr`.
+//! - A [`Builder`] lowers terms to the steps of a schedule.
 //!
-//! Every term stays within its memory at every point of its shape. Loads and stores do because a storage's layout
-//! does, and the constructors of gathers and scatters are `unsafe`.
+//! There is no node for a view. Slicing, transposing or broadcasting a term rewrites the layouts of
+//! the loads under it, and [`deferred`] says where that stops.
+//!
+//! Every term stays within its memory at every point of its shape. Loads and stores do because a
+//! view's layout does, and the constructors of gathers and scatters are `unsafe`.
 
 mod builder;
 mod cost;
@@ -26,7 +32,7 @@ pub(crate) use deferred::{Access, Leaf};
 pub(crate) use formula::{Closure, Formula};
 pub(crate) use operator::Operator;
 pub(crate) use primitive::{
-    Claim, Consumer, Epilogue, Expansion, Points, Primitive, Prologue, Scheduling,
+    Claim, Consumer, Epilogue, Expansion, Points, Primitive, Prologue, Scheduling, SourceId,
 };
 pub(crate) use size::Size;
 pub(crate) use storage::Storage;
@@ -47,38 +53,55 @@ pub(crate) type Bytes = SmallVec<[u8; 16]>;
 
 pub(crate) type Terms = SmallVec<[Term; 3]>;
 
-/// A value at each point of some shape, or an effect there. It is immutable, and clones share it.
+/// The address of a term, from [`Term::identity`]. It is unique only while that term is alive.
+pub(crate) type TermId = usize;
+
+/// A value at each point of some shape, or an effect there, such as a store. It is immutable, and
+/// clones share it, so terms form a directed acyclic graph.
 #[derive(Clone)]
 pub(crate) struct Term(SharedParts);
 
-/// Layouts broadcast to the shape of whatever uses them.
+/// What a term does with its arguments. A layout broadcasts to the shape of whatever uses the term.
 #[derive(Clone)]
 pub(crate) enum Kind {
+    /// The element at the layout's offset for each point.
     Load(Memory, Layout),
+    /// Writes the argument at the layout's offset for each point.
     Store(Memory, Layout),
-    /// The layout's own offset at each point.
+    /// The layout's offset itself, as an index. Coordinates and flat indices are made of this.
     Position(Layout),
+    /// One value for all points, which the kernel takes as a parameter.
     Scalar(Bytes),
+    /// A value that the engine's template supplies.
     Variable(&'static Variable),
+    /// One field of a state that the engine's template supplies, such as a reduction's total.
     StateField(&'static StateVariable, u8),
+    /// A built-in function of the arguments.
     Apply(Function),
+    /// The argument, converted to the term's type.
     Cast,
-    /// A conversion to an index, whose multiples in offsets stay within this magnitude.
+    /// The argument, converted to an index. No offset that is made of it exceeds this magnitude.
     ToIndex(u64),
+    /// The element at the offset in the argument.
     Gather(Memory),
+    /// Takes an offset, a value and perhaps a condition, and writes the value at that offset.
     Scatter(Memory),
+    /// Like `Scatter`, but combines the value with the element atomically.
     ScatterBy(Memory, Function),
-    Address {
-        memory: Memory,
-        written: bool,
-    },
+    /// The address of the element at the offset in the argument.
+    Address { memory: Memory, written: bool },
     /// An address to read, which is a parameter of its own even if another is in the same memory.
     OwnAddress(Memory),
+    /// A call of a snippet of the user's C.
     Call(Arc<Routine>),
+    /// What the call in the argument has left in its output parameter with this number.
     Cell(u16),
+    /// The field with this number of the record in the argument.
     Field(u16),
+    /// A read of deferred work. The arguments are its indices, if it is a gather.
     Leaf(Box<Leaf>),
-    /// Only a leaf's source is one. Its arguments are its inputs.
+    /// An operation that is not elementwise, on the arguments. It occurs only as the source of a
+    /// leaf.
     Primitive(Arc<dyn Primitive>),
 }
 
@@ -109,12 +132,14 @@ impl Term {
         }))
     }
 
-    /// The user's line that made it. Of the terms that one operation makes, only the result has that.
+    /// The user's line that made this term. Of the terms that one operation makes, only its result
+    /// has a line.
     pub(crate) fn line(&self) -> Option<Line> {
         self.0.line
     }
 
-    /// Notes the line that has just made it. A term that is in use already was made by another.
+    /// Notes the user's line that has just made this term. A term that is shared already was made
+    /// by an earlier line, and is left alone.
     #[inline]
     pub(crate) fn mark(&mut self, line: Line) {
         if let Some(parts) = self.0.get_mut() {
@@ -138,22 +163,23 @@ impl Term {
         self.0.size
     }
 
-    /// The nodes of its [`Size`].
+    /// The number of nodes in the term as far as its leaves, counting a shared term at each use.
     pub(crate) fn weight(&self) -> usize {
         self.0.size.nodes as usize
     }
 
-    /// Whether it has a leaf.
+    /// Whether the term is a leaf or has one under it, so that it must be scheduled before it is
+    /// launched.
     pub(crate) fn defers(&self) -> bool {
         self.0.defers
     }
 
-    /// What tells this term from others that look the same.
-    pub(crate) fn identity(&self) -> usize {
+    /// What tells this term from others that look the same. Its clones have the same identity.
+    pub(crate) fn identity(&self) -> TermId {
         std::ptr::from_ref(&*self.0).addr()
     }
 
-    /// Whether anything else might use this term.
+    /// Whether the term has other references. If it has none, a traversal need not remember it.
     pub(crate) fn is_shared(&self) -> bool {
         self.0.is_shared()
     }
@@ -186,7 +212,8 @@ impl Term {
         }
     }
 
-    /// The same operation on arguments that have the same values, or a selection of them.
+    /// The same operation on new arguments, which have the values of the old ones or a view of
+    /// those. It is the very same term if the arguments have not changed.
     pub(crate) fn with_args(&self, args: Terms) -> Self {
         let is_same = args.iter().map(Self::identity).eq(self.args().iter().map(Self::identity));
         if is_same {
@@ -264,8 +291,11 @@ impl Term {
         Self::new(Kind::Address { memory: memory.clone(), written }, ty, smallvec![offset])
     }
 
-    /// The start of some memory, for an engine that reads it. Kernels of as many such addresses are the same, whichever
-    /// share their memory.
+    /// The address of the start of some memory, for an engine to read through. `zero` is the index
+    /// 0.
+    ///
+    /// Each call makes a parameter of its own, so a kernel's source depends only on how many
+    /// addresses it has, and not on which of them share memory.
     pub(crate) fn start_of(memory: &Memory, ty: Type, zero: &Term) -> Self {
         Self::new(Kind::OwnAddress(memory.clone()), ty, smallvec![zero.clone()])
     }
@@ -274,7 +304,7 @@ impl Term {
         Self::new(Kind::Call(routine), ty, args)
     }
 
-    /// What this call has left in the cell that is one of its parameters.
+    /// What this call has left in one of its output parameters.
     pub(crate) fn cell(&self, parameter: usize, ty: Type) -> Self {
         Self::new(Kind::Cell(parameter as u16), ty, smallvec![self.clone()])
     }
@@ -348,7 +378,8 @@ impl Term {
         if self.ty() == to { self } else { Self::new(Kind::Cast, to, smallvec![self]) }
     }
 
-    /// This integer as an index. Neither it nor any offset made of it is beyond `reach` in magnitude.
+    /// This integer as an index. `reach` bounds its magnitude and that of any offset made of it,
+    /// and so decides whether a kernel can have 32-bit indices.
     pub(crate) fn into_index(self, reach: u64) -> Self {
         Self::new(Kind::ToIndex(reach), Type::Index, smallvec![self])
     }
@@ -399,7 +430,7 @@ impl Term {
     }
 }
 
-/// The same values, with another term for each field of a state that they read.
+/// The same terms, with `field(state, number)` in place of each field of a state that they read.
 pub(crate) fn with_fields(
     terms: &[Term],
     field: impl Fn(&'static StateVariable, usize) -> Term,

@@ -5,13 +5,14 @@ use crate::Result;
 use crate::layout::few;
 use cluda_kernels::ir::{Function, LEFT, RIGHT, Type};
 
-/// A way to combine two states, each of one or more fields.
+/// A way to combine two states. A *state* is what a reduction or a scan accumulates, and has one or
+/// more fields.
 #[derive(Clone)]
 pub(crate) struct Operator {
     /// The fields of the result, in terms of [`LEFT`] and [`RIGHT`].
     pub(crate) combined: Terms,
     pub(crate) commutative: bool,
-    /// Whether the last field says that a segment starts, and nothing else.
+    /// Whether the last field is only a flag that says whether a segment starts.
     pub(crate) is_segmented: bool,
 }
 
@@ -57,7 +58,8 @@ impl Operator {
         })
     }
 
-    /// The operator on states that have this one's fields and then another's.
+    /// Runs this operator and another side by side, on a state that has this one's fields and then
+    /// the other's.
     pub(crate) fn beside(&self, other: &Self) -> Self {
         let first = self.combined.len();
         let moved = with_fields(&other.combined, |side, field| {
@@ -70,13 +72,14 @@ impl Operator {
         }
     }
 
-    /// The same within segments. The state gains a last field: whether a segment starts within it.
-    /// The flag has 32 bits, because a GPU would have to mask a byte at each use.
+    /// The operator of a segmented scan, which restarts at each segment. The state gains a last
+    /// field: whether a segment starts within the items that it covers. That flag has 32 bits,
+    /// because a GPU would have to mask a byte at each use.
     pub(crate) fn segmented(&self) -> Self {
         self.with_starts(Type::U32, Function::Or)
     }
 
-    /// The same within segments. The state gains a last field: how many segments start within it.
+    /// Like [`segmented`](Self::segmented), but the last field counts the segments that start.
     pub(crate) fn counting_segments(&self, counter: Type) -> Self {
         self.with_starts(counter, Function::Add)
     }

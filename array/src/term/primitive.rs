@@ -1,8 +1,9 @@
-//! The interface between the scheduler and each kind of deferred work.
+//! The interface between the scheduler and each operation that is not elementwise.
 //!
-//! A *primitive* is an operation that is not elementwise, and that an expression can hold until it is evaluated. It says what
-//! can be fused before it (its *prologue*) and after it (its *epilogue*), and adds its own steps to a schedule. The scheduler
-//! knows nothing else of it.
+//! A *primitive* is such an operation, which an expression can hold until it is evaluated: a
+//! reduction, a scan, a matrix product or an FFT, say. It tells the scheduler what can be fused
+//! before it (its *prologue*) and after it (its *epilogue*), and it adds its own steps to a
+//! schedule. To do that it calls the scheduler back, through [`Scheduling`].
 
 use super::builder::Builder;
 use super::deferred::Leaf;
@@ -17,38 +18,52 @@ use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::Arc;
 
-/// Deferred work. A method's `source` is the term that holds it, whose arguments are its inputs.
+/// The address that identifies a leaf's source, from [`Term::source_id`].
+pub(crate) type SourceId = usize;
+
+/// An operation that is not elementwise. A method's `source` is the term that holds the primitive,
+/// whose arguments are the primitive's inputs.
 pub(crate) trait Primitive: Any + Send + Sync {
-    /// The type and the shape of each result. Each has some points.
+    /// The type and the shape of each result. No shape is empty.
     fn results(&self) -> SmallVec<[(Type, Dims); 1]>;
 
-    /// The points at which it reads its inputs, which broadcast to this shape.
+    /// The points at which it reads its inputs, which broadcast to this shape. For a matrix product
+    /// that is `[m, k, n]`, and for a reduction the shape of its input.
     fn domain(&self) -> Dims;
 
-    /// About how many instructions it takes in all, with those of its inputs.
+    /// About how many instructions it takes over all its points, including those of its prologue.
     fn instructions(&self, inputs: &[Term], rates: &Rates) -> f64;
 
     fn prologue(&self) -> Prologue;
 
     fn epilogue(&self) -> Epilogue;
 
-    /// Whether its kernel computes a point of an input only once, however many of its windows hold that.
+    /// Whether its kernel computes each point of an input only once, however many overlapping
+    /// windows hold that point.
     fn shares_overlaps(&self) -> bool {
         false
     }
 
-    /// Adds all that tells it from another of its type, apart from its terms. That must settle how many of those it has.
+    /// Adds everything that distinguishes it from another primitive of its type, apart from its
+    /// terms, but including how many of those it has. Equal descriptions are taken to be equal
+    /// work.
     fn describe(&self, words: &mut Words);
 
-    /// Any terms that it has besides its inputs, such as an operator's. They read no memory.
+    /// Any terms that it has besides its inputs, such as those of a reduction's operator. They read
+    /// no memory.
     fn own_terms(&self) -> [&[Term]; 2] {
         [&[], &[]]
     }
 
-    /// Adds the steps that write each result to new memory.
+    /// Materialises the primitive: adds the steps that write its results to the new arrays
+    /// `results`.
     fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()>;
 
-    /// Adds the steps that run a consumer as its epilogue, and says so. If it declines, the consumer has stored nothing.
+    /// Adds the steps that compute the primitive with a consumer's stores as its epilogue, and
+    /// returns true.
+    ///
+    /// It may decline, and return false. It has then run none of the stores, though it may have
+    /// materialised some of their inputs.
     fn try_fuse(&self, _source: &Term, _: &Consumer, _: &dyn Scheduling) -> Result<bool> {
         Ok(false)
     }
@@ -67,21 +82,24 @@ pub(crate) trait Primitive: Any + Send + Sync {
 /// What a primitive's kernels can compute as they read an input.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Prologue {
-    /// Elementwise work. An input that has a leaf is materialised first.
+    /// Only elementwise work. The scheduler materialises any input that has a leaf.
     Elementwise,
-    /// Other primitives too. It is given their leaves, to [claim](Claim) those that it can fuse.
+    /// Perhaps other primitives too. Inputs keep their leaves, for the primitive to [claim](Claim)
+    /// those that it can fuse.
     Deferred,
 }
 
 /// What a primitive's kernels can do with its results before those reach memory.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Epilogue {
-    /// Elementwise work, whose operands and destinations all have strides at the points of a result.
+    /// Elementwise work at the points of a result, where every operand and destination must have
+    /// strides.
     Strided,
-    /// The same, once the result's axes have been split. So a reshape that splits them can be followed by a permutation.
+    /// The same, but the result's axes may be split into several. That allows a reshape followed by
+    /// a permutation, as when a product's columns are split into attention heads.
     Split,
-    /// Elementwise work at the points of its results, or at those of its domain, along which they are broadcast. Several
-    /// such primitives can share a kernel.
+    /// Elementwise work at the points of the results, or at those of the domain, along which the
+    /// results are broadcast, as in `x / sum(x)`. Several such primitives can share a kernel.
     Broadcast,
 }
 
@@ -89,52 +107,59 @@ pub(crate) enum Epilogue {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expansion {
     Impossible,
-    /// That pays if it saves a launch and a temporary.
+    /// Expanding pays only where it saves a launch and a temporary.
     Possible,
-    /// That is quicker than its own kernel.
+    /// The elementwise terms are quicker than the primitive's own kernel.
     Preferred,
 }
 
-/// Stores that read a primitive's results, moved to its points so that each of its leaves reads [in place](Leaf::is_in_place).
+/// A candidate for a primitive's epilogue: stores that read its results. They have been moved to
+/// the primitive's points, so that each of its leaves reads [in place](Leaf::is_in_place).
 #[derive(Clone)]
 pub(crate) struct Consumer {
     pub(crate) stores: Terms,
     pub(crate) points: Points,
 }
 
+/// The points at which an epilogue runs.
 #[derive(Clone, PartialEq)]
 pub(crate) enum Points {
     OfResults,
-    /// Those of the results, with each axis split into these. Only for [`Epilogue::Split`].
+    /// The points of the results, with each axis split into these extents. Only for
+    /// [`Epilogue::Split`].
     Split(Vec<Dims>),
-    /// Only for [`Epilogue::Broadcast`].
+    /// The points of the [domain](Primitive::domain). Only for [`Epilogue::Broadcast`].
     OfDomain,
 }
 
-/// Is shown each leaf that has no indices, and gives its value if the kernel that is being built will compute that itself.
+/// A primitive's answer for each leaf in its prologue or epilogue, gathers apart. If its kernel
+/// computes that leaf's value itself, it *claims* the leaf by giving the term that stands for the
+/// value there.
 pub(crate) type Claim<'a> = &'a mut dyn FnMut(&Leaf) -> Result<Option<Term>>;
 
 /// What the scheduler does for a primitive that is adding its steps. Each method may add steps of its own first.
 pub(crate) trait Scheduling {
     fn builder(&self) -> &Builder<'_>;
 
-    /// The same terms at the points of a shape, with no leaves. The primitive of each that is not claimed is expanded or
-    /// materialised.
+    /// The same terms, at the points of `shape`, with no leaves. A leaf that is claimed becomes
+    /// what `claim` gave for it. The primitive of any other is expanded or materialised.
     fn resolve(&self, shape: &[usize], terms: &[Term], claim: Claim<'_>) -> Result<Terms>;
 
-    /// Whether terms that have no leaves fit in one kernel, beside so many streams of its own.
+    /// Whether terms that have no leaves fit in one kernel, which also has `own_streams` other
+    /// arrays.
     fn fits(&self, shape: &[usize], terms: &[Term], own_streams: usize) -> bool;
 
     /// The same values with no leaves, and with as much materialised as it takes for the rest to [fit](Self::fits).
     fn fit(&self, shape: &[usize], values: &[Term], own_streams: usize) -> Result<Terms>;
 
-    /// A load of a value, from a temporary.
+    /// Materialises a value, and gives a load of its temporary.
     fn materialise(&self, value: &Term) -> Result<Term>;
 
     /// Whether a primitive's results are yet to be materialised.
     fn is_pending(&self, source: &Term) -> bool;
 
-    /// Says that the latest steps also compute another primitive, whose leaves were claimed.
+    /// Tells the scheduler that the latest steps also compute `source`, whose leaves were claimed.
+    /// It needs that to find the primitives that several kernels compute.
     fn note_fused(&self, source: &Term);
 }
 
@@ -145,7 +170,7 @@ impl Term {
         Self::new(Kind::Primitive(Arc::new(primitive)), results[0].0, inputs).leaves_for(&results)
     }
 
-    /// The same, for the term that holds a primitive.
+    /// A leaf for each result of the primitive that this term holds.
     pub(crate) fn leaves(&self) -> Result<Terms> {
         self.leaves_for(&self.primitive().expect("only a primitive has results").results())
     }
@@ -165,13 +190,14 @@ impl Term {
         if let Kind::Primitive(primitive) = self.kind() { Some(&**primitive) } else { None }
     }
 
-    /// Its primitive, if that is of some kind.
+    /// The primitive that this term holds, if it is a `P`.
     pub(crate) fn primitive_as<P: Primitive>(&self) -> Option<&P> {
         (self.primitive()? as &dyn Any).downcast_ref()
     }
 
-    /// What tells a leaf's source from others. For a primitive it stays the same when the scheduler rewrites its inputs.
-    pub(crate) fn source_id(&self) -> usize {
+    /// What tells a leaf's source from others. A primitive keeps it when the scheduler rewrites its
+    /// inputs, which changes the [identity](Self::identity) of the term that holds it.
+    pub(crate) fn source_id(&self) -> SourceId {
         match self.kind() {
             Kind::Primitive(primitive) => Arc::as_ptr(primitive).addr(),
             _ => self.identity(),

@@ -1,4 +1,5 @@
-//! The memory of terms. Every call builds and drops a graph, so each thread keeps some of it for reuse.
+//! A free list for the memory of terms. Every call builds and drops a graph, so each thread keeps
+//! the nodes that it drops, as *spares*, for the next.
 
 use super::{Kind, Size, Terms};
 use crate::runtime::Line;
@@ -14,9 +15,9 @@ pub(super) struct Parts {
     pub(super) ty: Type,
     pub(super) args: Terms,
     pub(super) size: Size,
-    /// Whether it has a leaf.
+    /// Whether the term is a leaf or has one under it.
     pub(super) defers: bool,
-    /// The terms on the longest path down from it, through leaves' sources too.
+    /// The number of terms on the longest path down from this one, through leaves' sources too.
     pub(super) height: u32,
     pub(super) line: Option<Line>,
 }
@@ -61,7 +62,7 @@ impl SharedParts {
 }
 
 impl Parts {
-    /// Moves a leaf's source to its arguments, to be dropped as they are.
+    /// Moves a leaf's source in among its arguments, so that one loop can drop them all.
     fn take_source(&mut self) {
         if matches!(self.kind, Kind::Leaf(_))
             && let Kind::Leaf(leaf) = std::mem::replace(&mut self.kind, BLANK)
@@ -93,7 +94,8 @@ fn recycle(mut parts: UniqueArc<Parts>) {
         parts.take_source();
     }
     while let Some(mut arg) = parts.args.pop() {
-        // Dropping a long chain by recursion would overflow the stack.
+        // Dropping a long chain by recursion would overflow the stack, so the children of a dying
+        // argument are taken over by this loop.
         if is_deep && let Some(last_use) = Arc::get_mut(&mut arg.0.0) {
             last_use.take_source();
             parts.args.append(&mut last_use.args);

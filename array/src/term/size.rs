@@ -1,18 +1,21 @@
-//! Bounds on what a term takes of a kernel, which each term keeps so that nothing need be walked to know them.
+//! Upper bounds on how much of a kernel's budget a term takes. Each term caches its own, so the
+//! usual small expression is known to fit without a traversal.
 
 use super::Kind;
 
-/// What is under a term, as far as its leaves, if shared terms were counted at each use. Each number saturates.
+/// The totals for a term and all that is under it, as far as its leaves. A shared term counts at
+/// each use, and each number saturates.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Size {
     pub(crate) nodes: u32,
+    /// The operands that have strides.
     pub(crate) streams: u16,
     /// The other parameters, in words of 8 bytes.
     pub(crate) words: u16,
 }
 
 impl Size {
-    /// One term's own, apart from its arguments.
+    /// The size of one term, apart from its arguments.
     #[inline(always)]
     pub(super) fn of(kind: &Kind) -> Self {
         let (streams, words) = match kind {

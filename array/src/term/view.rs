@@ -46,7 +46,7 @@ impl PartialEq for Memory {
     }
 }
 
-/// Some elements of some memory. Its layout always lies within that.
+/// Some elements of some memory. The layout always lies within the memory.
 #[derive(Clone)]
 pub(crate) struct View {
     memory: Memory,
@@ -114,7 +114,8 @@ impl View {
         self.len() * self.ty.size()
     }
 
-    /// Another view of the same memory. To keep clear of others, `layout` must be made from this one's.
+    /// Another view of the same memory. `layout` must be derived from this view's, or the result
+    /// could overlap a view that is borrowed elsewhere.
     ///
     /// # Panics
     /// If it reaches outside the memory.

@@ -8,7 +8,8 @@ use smallvec::{SmallVec, smallvec};
 
 type Stack<T> = SmallVec<[T; 32]>;
 
-/// The room to make for shared terms once there is one. Growing to it would take longer than the traversal.
+/// The capacity to reserve once a traversal meets its first shared term. Growing a map to this size
+/// would take longer than the traversal.
 const USUAL_SHARED: usize = 28;
 
 /// What a rewrite keeps of a term between its uses.
@@ -21,9 +22,9 @@ struct Shared {
 /// How far a traversal goes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Depth {
-    /// It stops at leaves, so all that it visits is at the same points.
+    /// The traversal stops at leaves, so every term that it visits is at the same points.
     Leaves,
-    /// It goes on into their sources.
+    /// The traversal goes on into the sources of leaves.
     Sources,
 }
 
@@ -34,7 +35,7 @@ impl Depth {
         term.args().iter().chain(leaf.map(|leaf| &leaf.source))
     }
 
-    /// Every distinct term under the roots, each after its children.
+    /// Every distinct term under the roots, in post-order: each comes after its children.
     pub(crate) fn in_order(self, roots: &[Term]) -> impl Iterator<Item = &Term> {
         let mut seen = FxHashSet::default();
         let mut stack: Stack<_> = roots.iter().rev().map(|root| (root, false)).collect();
@@ -56,15 +57,19 @@ impl Depth {
         })
     }
 
-    /// Whether a rewrite takes a term's children from the last to the first. The scheduler's adds steps as it goes,
-    /// so it starts with the higher end. Otherwise `term + total` would hold a temporary for each term on the way down.
+    /// Whether a rewrite takes a term's children from the last to the first.
+    ///
+    /// The scheduler's rewrite materialises values as it goes, so it starts with the taller child,
+    /// much as Sethi and Ullman's order of evaluation does. Otherwise a long chain of
+    /// `term + total` would hold a temporary for each `term` on the way down.
     fn goes_backwards(self, term: &Term) -> bool {
         let height = |child: Option<&Term>| child.map(|child| child.0.height);
         self == Self::Sources
             && height(self.children(term).next_back()) > height(self.children(term).next())
     }
 
-    /// Rebuilds the roots from the bottom up. `rebuild` is given each term with its new children.
+    /// Rebuilds the roots from the bottom up. `rebuild` is called once for each distinct term, with
+    /// its rebuilt children.
     pub(crate) fn rewrite<E>(
         self,
         roots: &[Term],

@@ -94,7 +94,7 @@ impl Compiler {
             }
             _ => cause,
         };
-        let program = build_with_room(driver, unique.as_deref().unwrap_or(source), options)
+        let program = build_on_large_stack(driver, unique.as_deref().unwrap_or(source), options)
             .map_err(explain)?;
         if let Some(cache) = cache
             && let Ok(binary) = driver.binary(&program)
@@ -118,7 +118,7 @@ impl Compiler {
 
 /// Calls the driver's compiler on a thread that has enough stack for it. A compiler recurses for each operator of an
 /// expression, and a template can write one with many thousands.
-fn build_with_room(
+fn build_on_large_stack(
     driver: &backend::Device,
     source: &str,
     options: &BuildOptions,

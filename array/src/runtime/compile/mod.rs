@@ -1,6 +1,10 @@
-//! Plans launches and compiles kernels, and remembers both.
+//! Plans launches and compiles kernels, and caches both.
 //!
-//! A plan is found by its [`Signature`], a kernel by its key, and a binary on disk by a digest of its source.
+//! | Cached | Under | Which holds |
+//! | --- | --- | --- |
+//! | A plan | Its [`Signature`] | The request, the graph, the shape and the strides |
+//! | A loaded kernel | Its key | All that the kernel's source depends on |
+//! | A binary on disk | A digest | The source, the options, the device and the driver |
 
 mod compiler;
 mod disk_cache;

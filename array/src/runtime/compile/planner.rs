@@ -47,15 +47,24 @@ pub(crate) struct Planned {
     pub(in crate::runtime) has_fallback: bool,
     /// The size of each scalar as an argument.
     pub(crate) scalar_bytes: Vec<usize>,
-    /// The kernel's last argument, whose fields are indices.
+    /// The bytes of the kernel's last argument: a struct of extents, strides, origins and other
+    /// indices.
     pub(crate) indices: Vec<u8>,
-    /// For each stream, the field that has its origin, and that field's value.
-    pub(crate) origins: Vec<(usize, i64)>,
+    /// Where in `indices` each stream's first offset is.
+    pub(crate) origins: Vec<Origin>,
+    /// How many status words its work-groups share, if they need any.
     pub(crate) status_words: Option<usize>,
     pub(crate) draws_random_values: bool,
     pub(crate) points: usize,
     /// About how many bytes it moves.
     pub(crate) traffic_bytes: usize,
+}
+
+/// The field of a plan's indices that holds a stream's first offset, and the value that the plan
+/// gave it.
+pub(crate) struct Origin {
+    pub(crate) field: usize,
+    pub(crate) value: i64,
 }
 
 impl Planner {
@@ -76,7 +85,7 @@ impl Planner {
         planned
     }
 
-    /// Keeps every later plan clear of some kernels.
+    /// Notes kernels that a compiler has refused, so that no later plan uses them.
     pub(in crate::runtime) fn avoid(&self, refusals: impl IntoIterator<Item = (Key, Refusal)>) {
         self.refusals.lock().extend(refusals);
         self.plans.clear();
@@ -89,6 +98,8 @@ impl Planner {
         (job, traffic_bytes): (Job, usize),
     ) -> Result<Arc<Planned>, MultiPass> {
         let points = job.axes.iter().map(|axis| axis.extent as usize).product();
+        // Ask less and less of the device, until the plan's kernel is not one that has been
+        // refused.
         let mut target = self.target.clone();
         loop {
             let plan = request.plan(job.clone(), &target)?;
@@ -114,13 +125,14 @@ impl From<Plan> for Planned {
     fn from(Plan { key, launch, indices, status_words }: Plan) -> Self {
         let size = |ty: &Type| if *ty == Type::Index { key.index_bytes() } else { ty.size() };
         let narrowed = |index: &i64| index.to_le_bytes().into_iter().take(key.index_bytes());
+        let origin = |field| Origin { field, value: indices[field] };
         Self {
             grid: launch,
             kernel: OnceLock::new(),
             has_fallback: false,
             scalar_bytes: key.graph().scalars.iter().map(size).collect(),
             indices: indices.iter().flat_map(narrowed).collect(),
-            origins: key.origin_fields().into_iter().map(|field| (field, indices[field])).collect(),
+            origins: key.origin_fields().into_iter().map(origin).collect(),
             status_words,
             draws_random_values: key.graph().draws() > 0,
             points: 0,

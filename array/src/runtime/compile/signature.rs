@@ -1,4 +1,4 @@
-//! What a plan is remembered by.
+//! The key under which a plan is cached.
 
 use super::words::Words;
 use cluda_kernels::engines::Request;
@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 /// A request and its job, in a form that is quick to write and to compare.
 ///
-/// The words are the job's graph in postfix order, and then its space. Each entry of the graph starts with a word
-/// whose [`Tag`] and type say how many more it has, so the words can be read back in one way only.
+/// The words are the job's graph in postfix order, and then its shape and strides. Each entry of
+/// the graph starts with a word whose [`Tag`] and type say how many more words it has, so two
+/// different jobs never have the same words.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Signature {
     request: Request,
@@ -18,7 +19,7 @@ pub(crate) struct Signature {
     routines: Vec<Arc<Routine>>,
 }
 
-/// The kind of an entry: a node by its operation, or one of the last three.
+/// The kind of an entry. All but the last three are nodes, by their operation.
 enum Tag {
     Load,
     Store,
@@ -54,7 +55,7 @@ impl Signature {
         self.request
     }
 
-    /// Starts an entry. The fields have bits of their own.
+    /// Adds the first word of an entry, in which each of these has bits of its own.
     #[inline]
     fn start(&mut self, tag: Tag, ty: u8, number: u16, count: u32) {
         self.words.push(
@@ -99,14 +100,14 @@ impl Signature {
         self.start(Tag::Again, 0, 0, id);
     }
 
-    /// Gives a root the nodes that nothing has taken.
+    /// Ends a root, whose nodes are all those that are not yet the argument of another.
     #[inline]
     pub(crate) fn end_root(&mut self, root: &'static Root) {
         self.start(Tag::Root, 0, 0, 0);
         self.words.push(address(root));
     }
 
-    /// Gives the words, for the job's space to be added.
+    /// Ends the graph, and gives the words for the caller to add the shape and strides to.
     #[inline]
     pub(crate) fn end_graph(&mut self) -> &mut Words {
         self.start(Tag::EndOfGraph, 0, 0, 0);

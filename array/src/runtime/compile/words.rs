@@ -5,8 +5,9 @@ use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::{mem, ptr};
 
-/// A description of something, in a form that is quick to write and to compare. Whoever writes one must see that it can be
-/// read back in only one way, so that equal words stand for equal things.
+/// A description of something as 64-bit words, which are quick to write and to compare. Whoever
+/// writes a description must make the encoding unambiguous, so that equal words stand for equal
+/// things.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Words(Vec<u64>);
 
@@ -15,7 +16,7 @@ thread_local! {
 }
 
 impl Words {
-    /// No words, in memory that this thread has had before.
+    /// An empty description. It reuses the buffer of the last one that this thread dropped.
     #[inline]
     pub(crate) fn new() -> Self {
         Self(SPARE.try_with(Cell::take).unwrap_or_default())
@@ -40,7 +41,7 @@ impl Words {
         words.iter().for_each(|&word| self.push(word as u64));
     }
 
-    /// Adds something that lasts for ever, by its address. Two that differ never share one.
+    /// Adds a static value by its address. Two values that differ never share an address.
     #[inline]
     pub(crate) fn push_static<T>(&mut self, value: &'static T) {
         self.push(ptr::from_ref(value).addr() as u64);
@@ -54,7 +55,8 @@ impl Words {
         }
     }
 
-    /// Adds all that a value feeds to a hasher. With a derived [`Hash`], no value's words are the start of another's.
+    /// Adds all that a value feeds to a hasher, without hashing it. With a derived [`Hash`], no
+    /// value's words are a prefix of another's.
     #[inline]
     pub(crate) fn push_fields(&mut self, value: &impl Hash) {
         value.hash(&mut Transcript(&mut self.0));

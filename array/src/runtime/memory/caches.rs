@@ -1,4 +1,5 @@
-//! Memory that is in use only to save work, which arrays may therefore take.
+//! Caches that hold device memory only to save work, such as tables of twiddles. They are cleared
+//! when an array would otherwise not fit.
 
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};

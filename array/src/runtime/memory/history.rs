@@ -13,7 +13,7 @@ pub(crate) enum Use {
     Read,
 }
 
-/// The end of one command.
+/// The end of one command: the timeline that it ran on, and an event just after it.
 #[derive(Clone)]
 struct Mark {
     timeline: u64,
@@ -23,9 +23,10 @@ struct Mark {
 /// A block's last write, and the reads since.
 #[derive(Default)]
 pub(crate) struct History {
-    /// There are several only where parts of the block have been used apart.
+    /// The last write. There are several only where parts of the block have been used on different
+    /// queues.
     writes: SmallVec<[Mark; 1]>,
-    /// The latest of each timeline.
+    /// The latest read on each timeline since that write.
     reads: Vec<Mark>,
 }
 

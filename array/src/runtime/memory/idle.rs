@@ -1,26 +1,34 @@
-//! The blocks that a pool keeps for reuse, and which of them to let go.
+//! The idle blocks that a pool keeps for reuse, and the policy for evicting them.
 //!
-//! Blocks are let go only when a new one has to be allocated, which is slow anyway. The new block replaces
-//! one that it has outgrown, and the oldest go while over twice the peak of use is idle.
+//! Blocks are evicted only when a new one has to be allocated, which is slow anyway. If the idle
+//! bytes would exceed the peak of bytes in use, the new block replaces a smaller one. Then
+//! the oldest blocks go, until no more than `2 × peak + earned_bytes` are idle.
 //!
-//! A steady loop can need more than that, if its steps use very different sizes. That shows when a size that
-//! was let go is asked for again, which earns room for it. A new peak cancels what has been earned, since
-//! arrays that are growing will not come back to old sizes.
+//! A steady loop can need more than twice its peak, if its steps use very different sizes. That
+//! shows when a size that was evicted is asked for again, and that size is then added to
+//! `earned_bytes`. A new peak resets those, since arrays that are growing will not come back to
+//! their old sizes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
 
-/// The most sizes that are remembered as having been let go.
+/// The most capacities that are remembered as having been evicted.
 const MOST_REMEMBERED: usize = 4096;
 
 pub(crate) struct Idle<B> {
-    /// For each capacity: its blocks from the oldest on, each with the time that it came.
-    blocks: FxHashMap<usize, Vec<(u64, B)>>,
-    /// The number of blocks that have come so far.
+    /// The blocks of each capacity, from the oldest on.
+    blocks: FxHashMap<usize, Vec<Entry<B>>>,
+    /// A clock, which counts the blocks that have been put here.
     time: u64,
     bytes: u64,
+    /// The capacities of the blocks that have been evicted.
     evicted: FxHashSet<usize>,
     earned_bytes: u64,
+}
+
+struct Entry<B> {
+    idle_since: u64,
+    block: B,
 }
 
 impl<B> Default for Idle<B> {
@@ -43,13 +51,13 @@ impl<B> Idle<B> {
     pub(crate) fn put(&mut self, capacity: usize, block: B) {
         self.time += 1;
         self.bytes += capacity as u64;
-        self.blocks.entry(capacity).or_default().push((self.time, block));
+        self.blocks.entry(capacity).or_default().push(Entry { idle_since: self.time, block });
     }
 
     /// The newest block of exactly this capacity.
     #[inline]
     pub(crate) fn take(&mut self, capacity: usize) -> Option<B> {
-        let (_, block) = self.blocks.get_mut(&capacity)?.pop()?;
+        let Entry { block, .. } = self.blocks.get_mut(&capacity)?.pop()?;
         self.bytes -= capacity as u64;
         Some(block)
     }
@@ -60,7 +68,8 @@ impl<B> Idle<B> {
         held.map(|(&capacity, _)| capacity).filter(move |capacity| range.contains(capacity))
     }
 
-    /// Gives up blocks to make way for a new one, which can serve the sizes in `served` up to its own.
+    /// Evicts blocks before a new one is allocated, and gives them to the caller to free. `served`
+    /// has the sizes that the new block could be reused for, and ends at its capacity.
     pub(crate) fn make_way(&mut self, served: RangeInclusive<usize>, peak: u64) -> Vec<B> {
         let capacity = *served.end();
         let is_crowded = self.bytes + capacity as u64 > peak + self.earned_bytes;
@@ -78,17 +87,19 @@ impl<B> Idle<B> {
         self.earned_bytes = 0;
     }
 
-    /// Gives up the oldest blocks until no more than `most` bytes are left.
+    /// Evicts the oldest blocks until no more than `most` bytes are idle, and gives them to the
+    /// caller to free.
     pub(crate) fn trim(&mut self, most: u64) -> Vec<B> {
         let mut evicted = Vec::new();
         while self.bytes > most {
             let firsts = self.blocks.iter_mut().filter(|(_, blocks)| !blocks.is_empty());
-            let Some((&capacity, blocks)) = firsts.min_by_key(|(_, blocks)| blocks[0].0) else {
+            let Some((&capacity, blocks)) = firsts.min_by_key(|(_, blocks)| blocks[0].idle_since)
+            else {
                 break;
             };
             let wanted = (self.bytes - most).div_ceil(capacity as u64) as usize;
             let count = wanted.min(blocks.len());
-            evicted.extend(blocks.drain(..count).map(|(_, block)| block));
+            evicted.extend(blocks.drain(..count).map(|entry| entry.block));
             self.bytes -= (count * capacity) as u64;
             if self.evicted.len() == MOST_REMEMBERED {
                 self.evicted.clear();

@@ -38,10 +38,11 @@ pub(crate) struct Pool(Mutex<State>);
 
 struct State {
     idle: Idle<Block>,
-    /// The capacity of the blocks in use, and the part of it that was asked for.
+    /// The capacity of the blocks in use, in bytes.
     in_use: u64,
+    /// The part of `in_use` that was asked for. The rest is spare.
     needed: u64,
-    /// The most by which those two may differ.
+    /// The most bytes that may be spare.
     most_spare: u64,
     peak: u64,
     limit: u64,
@@ -49,7 +50,7 @@ struct State {
 
 pub(crate) struct Block {
     pub(crate) buffer: Buffer,
-    /// It stays with an idle block, so the next owner waits for the last one's work.
+    /// This stays with an idle block, so that the next array's work waits for the last array's.
     pub(crate) history: Mutex<History>,
 }
 
@@ -78,8 +79,8 @@ impl State {
     /// The largest block that an array may be given.
     fn most_for(&self, needed: usize) -> usize {
         let spare = self.most_spare.saturating_sub(self.in_use - self.needed);
-        let room = self.limit.saturating_sub(self.in_use + needed as u64);
-        needed.saturating_add(spare.min(room).try_into().unwrap_or(usize::MAX))
+        let under_limit = self.limit.saturating_sub(self.in_use + needed as u64);
+        needed.saturating_add(spare.min(under_limit).try_into().unwrap_or(usize::MAX))
     }
 
     /// An idle block of the array's class, or else the smallest that is no more than twice that.
@@ -110,10 +111,10 @@ impl State {
     }
 }
 
-/// Frees some blocks, and any more idle ones that the limit has no room for.
+/// Frees some blocks, and any more idle blocks that would exceed the limit.
 fn free(mut state: MutexGuard<'_, State>, mut blocks: Vec<Block>) {
-    let room = state.limit.saturating_sub(state.in_use);
-    blocks.extend(state.idle.trim(room));
+    let under_limit = state.limit.saturating_sub(state.in_use);
+    blocks.extend(state.idle.trim(under_limit));
     // Freeing may wait for the device, which other threads should not have to.
     drop(state);
     drop(blocks);
@@ -158,7 +159,8 @@ impl Pool {
         }
     }
 
-    /// An idle block, or else a new one: of the capacity `class` if that can be spared.
+    /// An idle block, or else a new one. Its capacity is rounded up to `class` if the bytes can be
+    /// spared.
     fn take_up_to(
         &self,
         driver: &Device,

@@ -1,7 +1,8 @@
-//! Large copies to and from ordinary host memory, through pinned buffers.
+//! Large copies to and from pageable host memory, staged through pinned buffers.
 //!
-//! A driver stages such a copy on one thread, which is several times slower than the bus. Here each of
-//! a few threads moves one chunk between the slice and its buffer while the device moves another.
+//! A driver stages such a copy on one thread, which is several times slower than the bus. Here a
+//! few threads share the chunks, each with a double buffer: it copies one chunk between the user's
+//! slice and one half, while the device copies another to or from the other half.
 
 use crate::backend::{Device, Driver, Event, Pinned, Place, Queue};
 use cluda_hal::Result;
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 use std::thread;
 
 const CHUNK_BYTES: usize = 2 << 20;
-/// Less than this is not worth a thread.
+/// The least that a thread is started for.
 const SHARE_BYTES: usize = 8 << 20;
 static MOST_THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(8)));
@@ -95,8 +96,8 @@ impl Staging {
             let _ = queue.finish();
         }
         let mut idle = self.0.lock();
-        let room = MOST_THREADS.saturating_sub(idle.len());
-        idle.extend(buffers.into_iter().take(room));
+        let wanted = MOST_THREADS.saturating_sub(idle.len());
+        idle.extend(buffers.into_iter().take(wanted));
         Some(result)
     }
 }
@@ -117,7 +118,7 @@ unsafe fn write_chunks<'a>(
         if let Some(copied) = pending.take() {
             copied.wait()?;
         }
-        // SAFETY: the half's last copy is over, and it has room for a chunk.
+        // SAFETY: the half's last copy is over, and it can hold a chunk.
         unsafe {
             half.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
             driver.start_write(
@@ -143,7 +144,7 @@ unsafe fn read_chunks<'a>(
     let start = |half: NonNull<u8>| {
         let Some((number, chunk)) = next() else { return Ok(None) };
         let to = ptr::slice_from_raw_parts_mut(half.as_ptr(), chunk.len());
-        // SAFETY: the half has been emptied, and has room for a chunk.
+        // SAFETY: the half has been emptied, and can hold a chunk.
         unsafe { driver.start_read(queue, (buffer, at + number * CHUNK_BYTES), to) }?;
         driver.record(queue).map(|copied| Some((copied, half, chunk)))
     };

@@ -1,4 +1,4 @@
-//! Writes a thread's commands down instead of running them.
+//! Records a thread's commands for a `Replay`, instead of running them.
 
 mod recording;
 
@@ -22,13 +22,13 @@ thread_local! {
 /// What a recording may do with memory that it did not allocate.
 #[derive(Clone, Copy)]
 pub(crate) enum Rights<'a> {
-    /// It may write these. It may read any other, which is then frozen.
+    /// It may write these allocations. It may read any other, which is then frozen against writes.
     Over(&'a [Arc<Allocation>]),
-    /// Anything.
+    /// It may read and write anything. Whoever runs it answers for the borrows.
     All,
 }
 
-/// Tells the recording that this thread is making from every other. It is 0 if there is none.
+/// A number that is unique to the recording that this thread is making, or 0 if it is making none.
 #[inline]
 pub(crate) fn number() -> u64 {
     NUMBER.get()
@@ -75,7 +75,7 @@ pub(super) fn aside<R>(calls: impl FnOnce() -> R) -> R {
     calls()
 }
 
-/// Writes down the commands of some calls on one device.
+/// Records the commands that `calls` gives one device.
 pub(super) fn record(
     context: &Arc<Context>,
     rights: Rights<'_>,

@@ -18,38 +18,40 @@ pub(in crate::runtime) struct Recording {
     has_all_rights: bool,
     commands: Vec<Command>,
     memory: Vec<Held>,
-    /// Where each allocation is in `memory`, by its address.
-    slots: FxHashMap<usize, usize>,
+    /// The slot of each allocation, by its address.
+    slots: FxHashMap<usize, Slot>,
     /// The status words that launches share, and the last epoch. Each run clears them before their first use.
     status: Option<(Arc<Allocation>, i64)>,
     error: Option<Error>,
 }
 
-/// Memory is named by its slot in the recording.
-pub(in crate::runtime) enum Command {
-    Launch {
-        label: Label<String>,
-        kernel: Arc<Kernel>,
-        launch: Launch,
-        operands: Vec<Operand>,
-    },
-    /// Each side is a slot and a byte offset.
-    Copy {
-        from: (usize, usize),
-        to: (usize, usize),
-        len: usize,
-    },
-    Clear(usize),
+/// An index into a recording's `memory`. Commands name memory so, because a slot may later be given
+/// a larger allocation.
+type Slot = usize;
+
+#[derive(Clone, Copy)]
+pub(in crate::runtime) struct Place {
+    slot: Slot,
+    byte_offset: usize,
 }
 
+pub(in crate::runtime) enum Command {
+    Launch { label: Label<String>, kernel: Arc<Kernel>, launch: Launch, operands: Vec<Operand> },
+    Copy { from: Place, to: Place, len: usize },
+    Clear(Slot),
+}
+
+/// A recorded [`Argument`].
 pub(in crate::runtime) enum Operand {
     /// All of a slot, whose memory may yet grow.
-    Buffer(usize),
-    /// A slot, a byte offset and a length.
-    Region(usize, usize, usize),
+    Buffer(Slot),
+    Region {
+        start: Place,
+        byte_len: usize,
+    },
     Value(Box<[u8]>),
     Local(usize),
-    Image(usize, Sampling),
+    Image(Slot, Sampling),
     Sampler(Sampling),
 }
 
@@ -60,16 +62,24 @@ struct Held {
     usage: Option<Use>,
 }
 
+/// How a recording came by some memory, and what [claim](crate::runtime::claim) it has on it.
 #[derive(Clone, Copy, PartialEq)]
 enum Hold {
-    /// It was allocated while recording, and is withheld for good.
+    /// Allocated while recording, and withheld from all other use for good.
     Temporary,
-    /// It is withheld until the recording is finished.
+    /// Given to the recording to write, and withheld from all other use until the recording is
+    /// finished.
     Lent,
-    /// It is frozen until the recording is dropped.
+    /// Only read by the recording, and frozen against writes until the recording is dropped.
     Captured,
-    /// Whoever runs the recording answers for it.
+    /// Not claimed: whoever runs the recording answers for it.
     Trusted,
+}
+
+impl Held {
+    fn as_use(&self) -> Option<(&Arc<Allocation>, Use)> {
+        Some((&self.memory, self.usage?))
+    }
 }
 
 impl Drop for Held {
@@ -112,7 +122,7 @@ impl Recording {
         self.error.take().map_or(Ok(self), Err)
     }
 
-    fn hold(&mut self, memory: &Arc<Allocation>, hold: Hold) -> usize {
+    fn hold(&mut self, memory: &Arc<Allocation>, hold: Hold) -> Slot {
         self.slots.insert(Arc::as_ptr(memory).addr(), self.memory.len());
         self.memory.push(Held { memory: memory.clone(), hold, usage: None });
         self.memory.len() - 1
@@ -130,8 +140,9 @@ impl Recording {
         Ok(())
     }
 
-    /// The slot of some memory, if a command may use it so.
-    fn enrol(&mut self, memory: &Arc<Allocation>, usage: Use) -> Result<usize> {
+    /// Notes a command's use of some memory, and gives its slot. Fails if the recording may not use
+    /// it so.
+    fn enrol(&mut self, memory: &Arc<Allocation>, usage: Use) -> Result<Slot> {
         const ADVICE: &str =
             "give it to `Replay::record`, and use the view that the closure is lent";
         self.check_device(memory.context())?;
@@ -234,7 +245,9 @@ impl Recording {
         };
         let operand = |argument: &Argument<'_>| match *argument {
             Argument::Buffer(buffer) => Operand::Buffer(slot(ptr::from_ref(buffer))),
-            Argument::Region(buffer, at, len) => Operand::Region(slot(buffer), at, len),
+            Argument::Region { start: (buffer, byte_offset), byte_len } => {
+                Operand::Region { start: Place { slot: slot(buffer), byte_offset }, byte_len }
+            }
             Argument::Value(bytes) => Operand::Value(bytes.into()),
             Argument::Local(bytes) => Operand::Local(bytes),
             Argument::Image(image, sampling) => Operand::Image(slot(image), sampling),
@@ -256,7 +269,8 @@ impl Recording {
         (to, at): (&Arc<Allocation>, usize),
         len: usize,
     ) -> Result<()> {
-        let (from, to) = ((self.enrol(from, Use::Read)?, start), (self.enrol(to, Use::Write)?, at));
+        let from = Place { slot: self.enrol(from, Use::Read)?, byte_offset: start };
+        let to = Place { slot: self.enrol(to, Use::Write)?, byte_offset: at };
         if len > 0 {
             self.commands.push(Command::Copy { from, to, len });
         }
@@ -267,26 +281,33 @@ impl Recording {
         &self.commands
     }
 
-    /// What a run does with the temporaries, or else with all other memory.
-    pub(in crate::runtime) fn uses(
+    /// What a run does with the recording's own temporaries.
+    pub(in crate::runtime) fn uses_of_temporaries(
         &self,
-        of_temporaries: bool,
     ) -> impl Iterator<Item = (&Arc<Allocation>, Use)> {
-        let chosen =
-            self.memory.iter().filter(move |held| (held.hold == Hold::Temporary) == of_temporaries);
-        chosen.filter_map(|held| Some((&held.memory, held.usage?)))
+        self.memory.iter().filter(|held| held.hold == Hold::Temporary).filter_map(Held::as_use)
     }
 
-    fn buffer(&self, slot: usize) -> &Buffer {
+    /// What a run does with all other memory.
+    pub(in crate::runtime) fn uses_of_arrays(
+        &self,
+    ) -> impl Iterator<Item = (&Arc<Allocation>, Use)> {
+        self.memory.iter().filter(|held| held.hold != Hold::Temporary).filter_map(Held::as_use)
+    }
+
+    fn buffer(&self, slot: Slot) -> &Buffer {
         self.memory[slot].memory.buffer()
     }
 
     /// One of its commands, as a back end takes it.
     #[inline]
     pub(in crate::runtime) fn resolve<'a>(&'a self, command: &'a Command) -> backend::Command<'a> {
+        let place = |Place { slot, byte_offset }| (self.buffer(slot), byte_offset);
         let argument = |operand: &'a Operand| match *operand {
             Operand::Buffer(slot) => Argument::Buffer(self.buffer(slot)),
-            Operand::Region(slot, at, len) => Argument::Region(self.buffer(slot), at, len),
+            Operand::Region { start, byte_len } => {
+                Argument::Region { start: place(start), byte_len }
+            }
             Operand::Value(ref bytes) => Argument::Value(bytes),
             Operand::Local(bytes) => Argument::Local(bytes),
             Operand::Image(slot, sampling) => Argument::Image(self.buffer(slot), sampling),
@@ -296,11 +317,9 @@ impl Recording {
             Command::Launch { ref kernel, launch, ref operands, .. } => {
                 backend::Command::Launch(kernel, launch, operands.iter().map(argument).collect())
             }
-            Command::Copy { from, to, len } => backend::Command::Copy(
-                (self.buffer(from.0), from.1),
-                (self.buffer(to.0), to.1),
-                len,
-            ),
+            Command::Copy { from, to, len } => {
+                backend::Command::Copy { from: place(from), to: place(to), len }
+            }
             Command::Clear(slot) => backend::Command::Clear(self.buffer(slot)),
         }
     }

@@ -3,10 +3,13 @@
 use super::{Buffer, Schedule};
 
 impl Schedule {
-    /// Renumbers the temporaries, so that a new one takes over from one of its size that its first step may overwrite, or
-    /// else from one that died in the step before. Then notes where each is released.
+    /// Renumbers the temporaries so that some share a number, and so their memory. Then notes the
+    /// step after which each is released.
     ///
-    /// A temporary that has been dead for longer is not kept waiting, since that could raise the peak.
+    /// A new temporary takes over from another of its size: preferably an input that dies in the
+    /// same step and can be overwritten in place, or else one that died in the step before. A
+    /// temporary that has been dead for longer is not kept waiting, since that could raise the
+    /// peak.
     #[inline]
     pub(crate) fn share_temporaries(&mut self) {
         if !self.temporaries.is_empty() {
@@ -19,7 +22,7 @@ impl Schedule {
         let sizes = std::mem::take(&mut self.temporaries);
         let last_uses = self.last_uses(sizes.len());
         let mut renumbered: Vec<Option<usize>> = vec![None; sizes.len()];
-        // The new numbers of those that died in the step before.
+        // The new numbers of the temporaries that died in the step before.
         let mut just_dead = Vec::new();
         for (now, step) in self.steps.iter_mut().enumerate() {
             let mut dying = Vec::from_iter(

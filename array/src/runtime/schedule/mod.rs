@@ -1,7 +1,8 @@
-//! A schedule: launches over numbered buffers, as a value.
+//! A schedule: a list of launches over numbered buffers, as a value.
 //!
-//! It holds no memory and no queue, so it can be compared with another, kept for the next call, printed, and compiled
-//! before any of it runs. `term/builder.rs` writes one, and `submit/runner.rs` runs one.
+//! It holds no memory and no queue, so it can be costed, cached for the next call, printed, and
+//! compiled before any of it runs. `term/builder` writes a schedule, and `submit/runner.rs` runs
+//! it.
 
 mod explanation;
 mod lifetimes;
@@ -22,12 +23,16 @@ use std::sync::Arc;
 /// A place in the user's source.
 pub(crate) type Line = &'static Location<'static>;
 
-/// Every call makes one or finds one, so the steps' arguments are in a few flat lists, whose memory can be reused.
+/// Steps to run in order. Many calls build a schedule, so all the steps' arguments are in a few
+/// flat lists, whose memory can be reused.
 #[derive(Default)]
 pub(crate) struct Schedule {
     pub(crate) steps: Vec<Step>,
+    /// The steps' arguments that are memory.
     pub(crate) buffers: Vec<(Buffer, Use)>,
+    /// The steps' arguments that are passed by value.
     pub(crate) values: Vec<Value>,
+    /// The bytes of the values that are the same in every run.
     pub(crate) constants: Vec<u8>,
     /// The size of each temporary, in bytes.
     pub(crate) temporaries: Vec<usize>,
@@ -37,10 +42,11 @@ pub(crate) struct Schedule {
 /// Some memory that a schedule uses, by its kind and its number among those of that kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Buffer {
-    /// The caller's.
+    /// Memory that the caller passes in.
     Argument(usize),
-    /// It is allocated for the first step that uses it, and released after the last.
+    /// Memory that is allocated for the first step that uses it, and released after the last.
     Temporary(usize),
+    /// Constants that the device caches between runs.
     Table(usize),
 }
 
@@ -55,14 +61,16 @@ pub(crate) enum Value {
 /// One launch.
 pub(crate) struct Step {
     pub(crate) plan: Arc<Planned>,
-    /// The kernel's arguments in order, by their places in the schedule's lists.
+    /// The kernel's arguments in order: first this range of the schedule's buffers, and then that
+    /// of its values.
     pub(crate) buffers: Range<usize>,
     pub(crate) values: Range<usize>,
-    /// The temporaries that it may write over others, should it be the last to read those.
+    /// The temporaries that this step may overwrite with its results, if it is the last to read
+    /// them.
     pub(crate) in_place: Vec<InPlace>,
     /// The temporaries that no later step uses.
     pub(crate) releases: Vec<usize>,
-    /// Where its work was written. It is only looked for if it is to be printed.
+    /// The user's line that the step comes from. It is looked for only if it is to be printed.
     pub(crate) line: Option<Line>,
 }
 

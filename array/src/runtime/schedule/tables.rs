@@ -1,4 +1,5 @@
-//! Constants that kernels look up, which a device's handle keeps within a bound, until an array needs their memory.
+//! Tables of constants that kernels look up, such as an FFT's twiddles. Each handle of a device
+//! caches the most recently used, until an array needs their memory.
 
 use super::Schedule;
 use crate::runtime::allocation::Allocation;
@@ -37,7 +38,8 @@ impl Tables {
         self.0.lock().get(key).cloned()
     }
 
-    /// Keeps a table that fits, and lets go of those used least recently that there is then no room for.
+    /// Caches a table unless it is too large, and evicts the least recently used until all fit in
+    /// [`MOST_BYTES`].
     pub(crate) fn keep(&self, key: Words, table: Arc<Allocation>) {
         if table.byte_len() > MOST_BYTES {
             return;

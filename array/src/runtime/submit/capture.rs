@@ -13,8 +13,8 @@ use crate::runtime::timeline::Timeline;
 use crate::runtime::watcher::{Chore, Watcher};
 use cluda_hal::{Error, ErrorKind, Result};
 
-/// What a graph keeps. The driver drops it on a thread that may not call the driver, so it passes its
-/// contents on to the watcher's.
+/// A value that a graph keeps alive. The driver drops this on a thread that may not call the
+/// driver, so the contents are passed to the watcher's thread to be dropped.
 struct Kept {
     watcher: Watcher,
     contents: Option<Box<dyn Send>>,
@@ -38,23 +38,25 @@ impl Context {
         self.driver.keep_with_graph(&timeline.queue, Box::new(kept))
     }
 
-    /// Readies memory for a command on a captured timeline.
+    /// Readies memory for a command on a captured timeline. The graph keeps the memory alive, and
+    /// the host waits for conflicting commands, since a graph cannot wait for events outside
+    /// itself.
     #[cold]
     pub(super) fn capture<'a>(
         &self,
         timeline: &Timeline,
         uses: impl Iterator<Item = (&'a Allocation, Use)>,
     ) -> Result<()> {
-        let mut heirs = Vec::new();
+        let mut kept = Vec::new();
         for (memory, usage) in uses {
-            let heir = memory.heir().ok_or_else(|| {
+            let keep_alive = memory.keep_alive().ok_or_else(|| {
                 Error::new(ErrorKind::Invalid, "a CUDA graph cannot keep a part of a split array")
             })?;
-            heirs.push(heir);
+            kept.push(keep_alive);
             for event in memory.history().lock().conflicts(timeline, usage) {
                 event.wait()?;
             }
         }
-        self.keep_with_graph(timeline, heirs)
+        self.keep_with_graph(timeline, kept)
     }
 }

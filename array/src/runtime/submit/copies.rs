@@ -29,7 +29,8 @@ impl Queue {
         self.context().write(self.timeline(), (to.0, to.1), from)
     }
 
-    /// Uploads the bytes now, for each run to copy.
+    /// Records a copy from the host: the bytes are uploaded now, and each run copies them on the
+    /// device.
     #[cold]
     fn record_write(&self, to: At<'_>, from: &[u8]) -> Result<()> {
         let kept = recorder::aside(|| {

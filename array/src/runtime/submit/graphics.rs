@@ -2,13 +2,13 @@
 
 use crate::Result;
 use crate::backend::SharedMemory;
-use crate::runtime::allocation::{Allocation, Tenure};
+use crate::runtime::allocation::{Allocation, Ownership};
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
 use std::sync::Arc;
 
 impl Queue {
-    /// Takes the memory, for what follows on any queue.
+    /// Takes the memory from the graphics API, for later commands on any queue.
     ///
     /// # Safety
     /// It is this device's, and not taken already. The result is not used once it has been released.
@@ -18,7 +18,7 @@ impl Queue {
         let buffer = unsafe { shared.acquire(&self.timeline().queue) };
         let buffer = context.check("take memory from graphics", buffer)?;
         let byte_len = buffer.byte_len();
-        let memory = Allocation::of(context, buffer.into(), byte_len, Tenure::Borrowed);
+        let memory = Allocation::of(context, buffer.into(), byte_len, Ownership::Borrowed);
         if let Err(error) = self.take_turn(&memory, Use::Write) {
             // SAFETY: it has been taken, and nothing has used it.
             let _ = unsafe { shared.release(&self.timeline().queue) };

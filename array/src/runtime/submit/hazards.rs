@@ -1,7 +1,9 @@
 //! Orders commands that touch the same memory from different timelines.
 //!
-//! A command waits for those in its memory's history that conflict with it and ran on another timeline. A device
-//! with one timeline keeps no histories.
+//! Each block has a history: the events of its last write and of the reads since. A command waits
+//! for those that conflict with it (read after write, write after read, write after write) and that
+//! ran on another timeline. A device with one timeline keeps no histories, since a queue runs in
+//! order.
 
 use crate::Result;
 use crate::backend::Driver;
@@ -20,7 +22,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 impl Queue {
-    /// Checks that memory is this device's and that no replay forbids these uses, and readies it for them.
+    /// Checks that each allocation is on this device and that no replay forbids its use. Then joins
+    /// any that is split, and notes which are written.
     #[inline]
     pub(super) fn admit(&self, uses: &[(&impl Borrow<Allocation>, Use)]) -> Result<()> {
         for &(allocation, usage) in uses {
@@ -44,7 +47,9 @@ impl Queue {
         Ok(())
     }
 
-    /// Orders this queue after the uses that conflict with one, and later uses after all that is on it.
+    /// Counts as a use of `memory` at this point of the queue, though it enqueues no work. The
+    /// queue waits for earlier uses that conflict, and later conflicting uses wait for all that is
+    /// on the queue so far.
     pub(crate) fn take_turn(&self, memory: &Allocation, usage: Use) -> Result<()> {
         check_not_recording("lending an array to the host or to another library")?;
         self.admit(&[(memory, usage)])?;
@@ -73,7 +78,8 @@ impl Context {
         }
         drop(untracked);
 
-        // Locking in order of address cannot deadlock. Of two uses of one block, the write stays.
+        // Locking in order of address cannot deadlock. If a block is both read and written, the
+        // write sorts first, and is the use that is kept.
         let mut uses: SmallVec<[_; 8]> = uses.collect();
         uses.sort_by_key(|&(allocation, usage)| (ptr::from_ref(allocation), usage));
         uses.dedup_by_key(|(allocation, _)| ptr::from_ref(*allocation));
@@ -98,8 +104,9 @@ impl Context {
         Ok(())
     }
 
-    /// Submits an empty command. One that blocks is enqueued after this instead, so that it holds no lock while
-    /// it waits.
+    /// Submits an empty command that uses `memory`. A blocking command is enqueued after a call of
+    /// this, rather than through [`submit`](Self::submit), so that no history is locked while it
+    /// waits.
     pub(super) fn take_turn(
         &self,
         timeline: &Timeline,
@@ -109,7 +116,8 @@ impl Context {
         self.submit(timeline, &[(memory, usage)], || Ok(()))
     }
 
-    /// Some drivers allocate at first use. If that fails, frees the idle memory and tries again.
+    /// Runs a command. If the driver is out of memory, frees the idle memory and tries once more,
+    /// because some drivers allocate a buffer only at its first use.
     pub(super) fn retrying(&self, command: impl Fn() -> hal::Result<()>) -> hal::Result<()> {
         match command() {
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {

@@ -42,7 +42,8 @@ impl Queue {
         self.admit(&uses)?;
         tracing::trace!(bytes = image.byte_len(), "copy");
         let (image, pixels) = (image.buffer(), (pixels.buffer(), at));
-        // SAFETY: `submit` orders the copy, and the back end checks that the buffer has room.
+        // SAFETY: `submit` orders the copy, and the back end checks that the buffer is large
+        // enough.
         let enqueue = || unsafe {
             match usage {
                 Use::Write => context.driver.copy_to_image(queue, pixels, image),

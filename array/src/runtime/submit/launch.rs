@@ -23,15 +23,19 @@ pub(super) struct Dispatch<'a> {
     pub(super) label: Label<&'a str>,
     pub(super) kernel: &'a Arc<Kernel>,
     pub(super) grid: &'a Launch,
-    /// All but those of its status.
+    /// The kernel's arguments, apart from the two for its status words.
     pub(super) arguments: &'a [Argument<'a>],
     pub(super) uses: &'a [(&'a Arc<Allocation>, Use)],
     pub(super) status: Option<Status>,
     pub(super) draws_random_values: bool,
 }
 
-/// The words through which a kernel's work-groups tell each other their states. It takes them after its other buffers, and
-/// before its last argument it takes an epoch that none of them is tagged with.
+/// Describes a kernel's *status words*, through which its work-groups publish their states to each
+/// other, as in a single-pass scan.
+///
+/// The kernel takes the words after its other buffers. Just before its last argument it takes an
+/// *epoch*, which no word is tagged with yet, so that words left by earlier launches read as
+/// unwritten.
 #[derive(Clone, Copy)]
 pub(super) struct Status {
     pub(super) words: usize,
@@ -40,7 +44,8 @@ pub(super) struct Status {
 }
 
 impl Status {
-    /// Makes a call with a kernel's other arguments, and these two in their places.
+    /// Calls `call` with all of a kernel's arguments: `others`, with the status words and the epoch
+    /// inserted.
     #[inline]
     pub(super) fn with_arguments<R>(
         self,

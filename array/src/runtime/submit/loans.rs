@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::backend::{self, Buffer, Driver};
-use crate::runtime::allocation::{Allocation, Loan, Owner, Tenure};
+use crate::runtime::allocation::{Allocation, Loan, Owner, Ownership};
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
@@ -15,7 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Queue {
-    /// Wraps memory, after whatever is on this queue. The allocation starts `lead` bytes before it.
+    /// Wraps foreign memory as an allocation, whose uses come after all that is on this queue so
+    /// far. The allocation starts `lead` bytes before the memory.
     ///
     /// # Safety
     /// As for [`hal::Device::wrap`], until the owner is told.
@@ -32,7 +33,8 @@ impl Queue {
             context.check("wrap foreign memory", unsafe { wrap(context, memory, lead) })?;
         let loan = Loan { lock, owner, is_host: matches!(memory, ForeignMemory::Host(..)) };
         let byte_len = buffer.byte_len();
-        let memory = Allocation::of(context, buffer.into(), byte_len, Tenure::Foreign(loan.into()));
+        let memory =
+            Allocation::of(context, buffer.into(), byte_len, Ownership::Foreign(loan.into()));
         let ordered = context.take_turn(self.timeline(), &memory, Use::Write);
         // After an error, the caller is free to let the memory go.
         context
@@ -49,14 +51,14 @@ impl Queue {
         } else {
             &context.default_timeline
         };
-        let mut loan = match &mut *memory.tenure.lock() {
-            tenure @ Tenure::Foreign(_) => std::mem::take(tenure),
-            _ => Tenure::Borrowed,
+        let mut loan = match &mut *memory.ownership.lock() {
+            ownership @ Ownership::Foreign(_) => std::mem::take(ownership),
+            _ => Ownership::Borrowed,
         };
-        let loan = if let Tenure::Foreign(loan) = &mut loan { Some(&mut **loan) } else { None };
-        let settled =
-            memory.settle(timeline, loan).and_then(|()| context.finish_timeline(timeline));
-        settled.inspect_err(|_| memory.finish_users())
+        let loan = if let Ownership::Foreign(loan) = &mut loan { Some(&mut **loan) } else { None };
+        let finished =
+            memory.prepare_return(timeline, loan).and_then(|()| context.finish_timeline(timeline));
+        finished.inspect_err(|_| memory.finish_users())
     }
 }
 
@@ -87,19 +89,22 @@ unsafe fn wrap(
 }
 
 impl Allocation {
-    /// Gives foreign memory that has no owner yet a value, to drop when the device has finished.
+    /// Makes a value the owner of foreign memory that has none yet. The value is dropped once the
+    /// device has finished with the memory.
     pub(crate) fn keep_until_returned(&self, value: impl Send + 'static) {
-        if let Tenure::Foreign(loan) = &mut *self.tenure.lock() {
+        if let Ownership::Foreign(loan) = &mut *self.ownership.lock() {
             loan.owner.tell = Some(Box::new(move |_| drop(value)));
         }
     }
 
-    /// Enqueues what leaves the memory as its owner expects to find it.
-    fn settle(&self, timeline: &Timeline, loan: Option<&mut Loan>) -> Result<()> {
+    /// Enqueues what makes the memory's contents visible to its owner, after every use of it: its
+    /// parts are joined, and host memory is written back.
+    fn prepare_return(&self, timeline: &Timeline, loan: Option<&mut Loan>) -> Result<()> {
         let context = self.context();
         let joined = self.join(timeline);
         let is_written = self.is_written.load(Relaxed) || joined.is_err();
-        // A driver may cache host memory, and need write it back only for a mapping.
+        // A driver may keep its own copy of host memory, and need write that back only when it is
+        // mapped.
         let mut needs_mapping = false;
         if let Some(loan) = loan {
             loan.owner.is_written = is_written;
@@ -120,10 +125,10 @@ impl Allocation {
         context.check("give memory back", context.submit(timeline, &[(self, Use::Write)], enqueue))
     }
 
-    /// Has the owner told once nothing uses the memory, without waiting for that.
+    /// Arranges for the owner to be told once nothing uses the memory, without waiting for that.
     pub(in crate::runtime) fn return_later(&self, mut loan: Loan) {
         let (context, timeline) = (self.context(), &self.context().default_timeline);
-        let end = self.settle(timeline, Some(&mut loan)).and_then(|()| {
+        let end = self.prepare_return(timeline, Some(&mut loan)).and_then(|()| {
             context.check("give memory back", context.driver.record(&timeline.queue))
         });
         let chore = end.map(|end| Chore::after(Arc::new(end))).unwrap_or_else(|cause| {

@@ -7,7 +7,7 @@
 
 use crate::Result;
 use crate::backend::Driver;
-use crate::runtime::allocation::{Allocation, Part, Tenure};
+use crate::runtime::allocation::{Allocation, Ownership, Part};
 use crate::runtime::context::Context;
 use crate::runtime::memory::Use;
 use crate::runtime::queue::Queue;
@@ -20,8 +20,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 impl Queue {
-    /// Gives each queue some bytes of `whole`: memory, and the offset of those bytes in it. The ranges do
-    /// not overlap, and the caller holds off every other use of `whole` while the parts are in use.
+    /// Gives each queue a range of the bytes of `whole`. For each, the result has an allocation and
+    /// the offset of the range in it. The ranges do not overlap, and the caller holds off every
+    /// other use of `whole` while the parts are in use.
     pub(crate) fn split(
         &self,
         whole: &Allocation,
@@ -48,7 +49,7 @@ impl Queue {
                 None => Allocation::new(user, bytes.len(), None)?,
                 Some(lead) => user.check(
                     "make a sub-buffer",
-                    whole.window(user, bytes.start - lead..bytes.end),
+                    whole.sub_buffer(user, bytes.start - lead..bytes.end),
                 )?,
             });
             parts.push(Part {
@@ -66,7 +67,8 @@ impl Queue {
     }
 }
 
-/// How far before some bytes of `whole` a sub-buffer for `context` would start, if there can be one.
+/// How many bytes before the range `bytes` a sub-buffer for `context` would start, in order to be
+/// aligned. Gives nothing if there can be no sub-buffer, so that the part must be a copy.
 fn lead_of(
     whole: &Allocation,
     context: &Context,
@@ -86,23 +88,23 @@ fn lead_of(
 }
 
 impl Allocation {
-    fn window(&self, context: &Arc<Context>, bytes: Range<usize>) -> hal::Result<Self> {
+    fn sub_buffer(&self, context: &Arc<Context>, bytes: Range<usize>) -> hal::Result<Self> {
         // Kernels may read the whole word around an element.
         let end = bytes.end.next_multiple_of(4).min(self.buffer().byte_len());
         let buffer = context.driver.sub_buffer((self.buffer(), bytes.start), end - bytes.start)?;
-        let window = Self::of(context, buffer.into(), bytes.len(), Tenure::Borrowed);
-        window.history().lock().follow(&self.history().lock());
-        Ok(window)
+        let sub_buffer = Self::of(context, buffer.into(), bytes.len(), Ownership::Borrowed);
+        sub_buffer.history().lock().follow(&self.history().lock());
+        Ok(sub_buffer)
     }
 
-    /// Puts later uses of this after those of its sub-buffers.
+    /// Orders later uses of the whole after the uses of its sub-buffers.
     pub(in crate::runtime) fn follow_parts(&self, parts: &[Part]) {
         for part in parts.iter().filter(|part| part.copy_of.is_none()) {
             self.history().lock().follow(&part.memory.history().lock());
         }
     }
 
-    /// Takes its parts back, on one of its own device's timelines.
+    /// Takes the parts back into the whole, on a timeline of the whole's device.
     #[cold]
     pub(super) fn join(&self, timeline: &Timeline) -> Result<()> {
         let context = self.context();
@@ -115,7 +117,8 @@ impl Allocation {
         }
         self.follow_parts(&parts);
         if !parts.is_empty() {
-            // One mark now stands for theirs, which would otherwise pile up with each split.
+            // One event now stands for those of all the parts, which would otherwise pile up with
+            // each split.
             context
                 .check("join an array's parts", context.take_turn(timeline, self, Use::Write))?;
         }

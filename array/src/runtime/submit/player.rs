@@ -8,11 +8,13 @@ use cluda_hal as hal;
 use smallvec::SmallVec;
 use tracing::Level;
 
-/// A graph holds several runs while that comes to no more commands than this. Starting one costs a few of them.
+/// A graph holds several runs of a recording, up to this many commands in all, because launching a
+/// graph costs as much as a few commands.
 const GRAPH_COMMANDS: usize = 32;
 
 pub(crate) struct Player {
-    /// Those of 1, 2, 4 and more runs, each made when it is first needed. There are none if the driver will not.
+    /// Entry `n` is a graph of `2^n` runs, made when it is first needed. The list is empty if the
+    /// driver has no graphs.
     graphs: Vec<Option<Graph>>,
     recording: Recording,
     queue: Queue,
@@ -49,7 +51,7 @@ impl Player {
         Ok(())
     }
 
-    /// The largest graph that has no more than so many runs, if there can be one.
+    /// The index of the largest graph that has no more than `runs` runs, if there can be a graph.
     fn graph_for(&mut self, runs: usize) -> Option<usize> {
         let size = self.graphs.len().checked_sub(1)?.min(runs.ilog2() as usize);
         if self.graphs[size].is_none() {
@@ -70,16 +72,17 @@ impl Player {
         (size < self.graphs.len()).then_some(size)
     }
 
-    /// Enqueues a graph, or else one run, as a single use of all its memory.
+    /// Enqueues the graph with an index, or else one run command by command, as a single use of all
+    /// the recording's memory.
     ///
     /// # Safety
     /// As for [`run`](Self::run).
     unsafe fn submit(&mut self, graph: Option<usize>) -> Result<()> {
         let Self { graphs, recording, queue } = self;
         let (context, timeline) = (queue.context(), queue.timeline());
-        let mut uses = SmallVec::<[_; 16]>::from_iter(recording.uses(false));
+        let mut uses = SmallVec::<[_; 16]>::from_iter(recording.uses_of_arrays());
         queue.admit(&uses)?;
-        uses.extend(recording.uses(true));
+        uses.extend(recording.uses_of_temporaries());
         if tracing::enabled!(Level::TRACE) {
             log(recording, graph);
         }
@@ -90,7 +93,8 @@ impl Player {
                 // SAFETY: likewise.
                 let each =
                     |command| context.retrying(|| unsafe { enqueue(queue, recording, command) });
-                // Nothing would mark the commands before a failure for later ones to wait for.
+                // After a failure no event is recorded for later commands to wait for, so the host
+                // waits.
                 recording
                     .commands()
                     .iter()
@@ -117,7 +121,7 @@ unsafe fn enqueue(queue: &Queue, recording: &Recording, command: &Command) -> ha
             backend::Command::Launch(kernel, launch, arguments) => {
                 driver.launch(raw, kernel, &launch, &arguments)
             }
-            backend::Command::Copy(from, to, len) => driver.copy(raw, from, to, len),
+            backend::Command::Copy { from, to, len } => driver.copy(raw, from, to, len),
             backend::Command::Clear(buffer) => driver.clear(raw, buffer),
         }
     };

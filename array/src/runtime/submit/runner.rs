@@ -119,7 +119,8 @@ impl Queue {
         })
     }
 
-    /// Runs a user's kernel, for one of their lines.
+    /// Launches a user's own kernel. Its name and the line of the call are for the log and the
+    /// profile.
     ///
     /// # Safety
     /// The arguments match the kernel, which touches only the memory in `uses`, as they say.
@@ -133,7 +134,11 @@ impl Queue {
     ) -> Result<()> {
         let bytes = arguments
             .iter()
-            .map(|argument| if let Argument::Region(_, _, len) = argument { *len } else { 0 })
+            .map(
+                |argument| {
+                    if let Argument::Region { byte_len, .. } = argument { *byte_len } else { 0 }
+                },
+            )
             .sum();
         let label = Label { name, bytes, line: Some(line) };
         let dispatch = Dispatch {

@@ -1,13 +1,16 @@
-//! Separates terms into a job, which holds no memory and no values, and the operands for it.
+//! Lowers terms to a *job*, which is what a planner takes, and the operands to launch it with. A
+//! job has the graph of operations, the shape and the strides, but no memory and no scalars'
+//! values.
 //!
-//! A launch that has been planned before skips the job: the same walk writes a signature that stands for it, under
-//! which the planner keeps the plan.
+//! Building a job is too slow for every call. So the same [`Walk`] over the terms first writes only
+//! a [`Signature`], under which the planner caches plans, and is run again to build the job on a
+//! miss.
 
 use super::Roots;
 use crate::layout::{Layout, check_broadcast};
 use crate::runtime::{Buffer, InPlace, Planned, Planner, Signature, Use};
 use crate::term::view::Memory;
-use crate::term::{Kind, Term};
+use crate::term::{Kind, Term, TermId};
 
 use cluda_kernels::engines::Request;
 use cluda_kernels::ir::{Id, Node, Op, Pointer, Role, Root, Stream, Type};
@@ -15,13 +18,14 @@ use cluda_kernels::plan::{Axis, Job, MultiPass, NARROW_REACH, ORIGIN_ALIGNMENT};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// What a launch's terms give its kernel, in the order of the parameters.
+/// The operands that a launch's terms give its kernel, in the order of the parameters.
 #[derive(Default)]
 pub(super) struct Lowered<'a> {
     streams: SmallVec<[Walked<'a>; 16]>,
     pointers: SmallVec<[(&'a Memory, Pointer); 8]>,
     scalars: SmallVec<[(&'a Term, &'a [u8]); 32]>,
-    /// A bound on every offset and index, should any be beyond [`NARROW_REACH`].
+    /// A bound on every offset and index. It is exact enough only to tell whether any exceeds
+    /// [`NARROW_REACH`], and so needs 64 bits.
     reach: u64,
 }
 
@@ -64,20 +68,22 @@ impl<'a> Lowered<'a> {
         self.scalars.iter().copied()
     }
 
-    /// Moves each origin in a copy of a plan's indices to where its stream really starts.
+    /// Corrects each stream's *origin*, which is its first offset, in a copy of a plan's indices.
+    /// The plan was made for the [`planned_origin`](Walked::planned_origin).
     #[inline]
     pub(super) fn move_origins(&self, plan: &Planned, bytes: &mut [u8]) {
         let width = plan.key.index_bytes();
-        for (walked, &(field, planned)) in self.streams.iter().zip(&plan.origins) {
+        for (walked, origin) in self.streams.iter().zip(&plan.origins) {
             let moved = walked.layout.offset() as i64 - walked.planned_origin();
             if moved != 0 {
-                let origin = (planned + moved).to_le_bytes();
-                bytes[field * width..][..width].copy_from_slice(&origin[..width]);
+                let actual = (origin.value + moved).to_le_bytes();
+                bytes[origin.field * width..][..width].copy_from_slice(&actual[..width]);
             }
         }
     }
 
-    /// The pairs of temporaries of which one is only read and the other only written, as streams with the same layout.
+    /// The pairs of temporaries that could share memory during this launch. One is only read and
+    /// the other only written, each by a single stream, and the two streams have the same layout.
     #[inline]
     pub(super) fn in_place(&self) -> Vec<InPlace> {
         let sole_uses = |role| {
@@ -99,7 +105,8 @@ impl<'a> Lowered<'a> {
     }
 }
 
-/// The job, and the bytes that it moves if each point's pointers reach new elements.
+/// The job, and its traffic in bytes. That assumes that a gather or a scatter reaches a new element
+/// at each point.
 #[cold]
 fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
     let (mut graph, mut lowered) = (GraphWriter::default(), Lowered::default());
@@ -133,28 +140,28 @@ fn job(shape: &[usize], roots: &Roots<'_>) -> (Job, usize) {
     (job, bytes)
 }
 
-/// What takes a walk's nodes, in postfix order.
+/// Takes a walk's nodes in postfix order, as a stack machine would.
 trait Sink {
-    /// A new node, whose arguments are the latest `arity` that nothing has taken.
+    /// Pops `arity` arguments, and pushes a new node.
     fn node(&mut self, op: Op, ty: Type, arity: usize);
-    /// Another use of an earlier node.
+    /// Pushes an earlier node again.
     fn again(&mut self, id: Id);
-    /// A root, whose nodes are all those that nothing has taken.
+    /// Pops all the nodes, as those of a root.
     fn root(&mut self, root: &'static Root);
 }
 
-/// A job, and its nodes that nothing has taken yet.
+/// The sink that builds a job.
 #[derive(Default)]
 struct GraphWriter {
     job: Job,
-    untaken: Vec<Id>,
+    stack: Vec<Id>,
 }
 
 impl Sink for GraphWriter {
     fn node(&mut self, op: Op, ty: Type, arity: usize) {
         let graph = &mut self.job.graph;
-        let args = self.untaken.drain(self.untaken.len() - arity..).collect();
-        self.untaken.push(graph.nodes.len() as Id);
+        let args = self.stack.drain(self.stack.len() - arity..).collect();
+        self.stack.push(graph.nodes.len() as Id);
         if let Op::Scalar(_) = op {
             graph.scalars.push(ty);
         }
@@ -162,11 +169,11 @@ impl Sink for GraphWriter {
     }
 
     fn again(&mut self, id: Id) {
-        self.untaken.push(id);
+        self.stack.push(id);
     }
 
     fn root(&mut self, root: &'static Root) {
-        self.job.graph.roots.push((root, self.untaken.drain(..).collect()));
+        self.job.graph.roots.push((root, self.stack.drain(..).collect()));
     }
 }
 
@@ -199,7 +206,8 @@ struct Walked<'a> {
 }
 
 impl Walked<'_> {
-    /// Where the job says that the stream starts. One plan serves all operands that are aligned alike.
+    /// Where the job says that the stream starts. For memory it keeps only the alignment of the
+    /// real offset, so that one plan serves all operands that are aligned alike.
     #[inline]
     fn planned_origin(&self) -> i64 {
         let origin = self.layout.offset() as i64;
@@ -207,12 +215,15 @@ impl Walked<'_> {
     }
 }
 
+/// One traversal of a launch's terms, which gives their nodes to a sink and collects their
+/// operands.
 struct Walk<'a, 's, S> {
     sink: &'s mut S,
+    /// The number of nodes so far, which is the next node's number.
     nodes: Id,
     lowered: &'s mut Lowered<'a>,
-    /// Terms that have several uses, by identity. There are too few for a map to pay.
-    shared: SmallVec<[(usize, Id); 32]>,
+    /// The node of each term that has several uses. There are too few for a map to pay.
+    shared: SmallVec<[(TermId, Id); 32]>,
 }
 
 impl<'a, 's, S: Sink> Walk<'a, 's, S> {
@@ -285,14 +296,20 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             Kind::Call(routine) => Op::Call(routine.clone()),
             Kind::Cell(parameter) => Op::Cell(*parameter),
             Kind::Field(number) => Op::Field(*number),
-            Kind::Address { memory, written } => Op::Address(self.pointer(memory, ty, *written)),
+            &Kind::Address { ref memory, written } => {
+                Op::Address(self.pointer(memory, Pointer { ty, written }))
+            }
             Kind::OwnAddress(memory) => {
                 Op::Address(self.new_pointer(memory, Pointer { ty, written: false }))
             }
-            Kind::Gather(memory) => Op::Gather(self.pointer(memory, ty, false)),
-            Kind::Scatter(memory) => Op::Scatter(self.pointer(memory, ty, true)),
+            Kind::Gather(memory) => {
+                Op::Gather(self.pointer(memory, Pointer { ty, written: false }))
+            }
+            Kind::Scatter(memory) => {
+                Op::Scatter(self.pointer(memory, Pointer { ty, written: true }))
+            }
             Kind::ScatterBy(memory, function) => {
-                Op::ScatterBy(self.pointer(memory, ty, true), *function)
+                Op::ScatterBy(self.pointer(memory, Pointer { ty, written: true }), *function)
             }
             Kind::Leaf(_) | Kind::Primitive(_) => {
                 unreachable!("terms are scheduled before they are launched")
@@ -315,7 +332,7 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         {
             return Err(equal.node);
         }
-        // No offset in a small allocation needs working out.
+        // Every offset in a small allocation fits in 32 bits, so the layout need not be examined.
         if memory.is_none_or(|memory| memory.byte_len() as u64 > NARROW_REACH) {
             self.reach(layout.reach());
         }
@@ -323,8 +340,8 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
         Ok(self.lowered.streams.len() as u16 - 1)
     }
 
-    fn pointer(&mut self, memory: &'a Memory, ty: Type, written: bool) -> u16 {
-        let pointer = Pointer { ty, written };
+    /// The number of a pointer parameter, which is added unless there is an equal one.
+    fn pointer(&mut self, memory: &'a Memory, pointer: Pointer) -> u16 {
         let known = self.lowered.pointers.iter().position(|&other| other == (memory, pointer));
         known.map_or_else(|| self.new_pointer(memory, pointer), |known| known as u16)
     }

@@ -1,4 +1,5 @@
-//! Writes a schedule, one launch at a time. It needs no device, only a planner.
+//! Writes a schedule, one launch at a time: each launch's terms are lowered to a job, planned, and
+//! added as a step. It needs no device, only a planner.
 
 mod lower;
 mod shortcut;
@@ -16,40 +17,45 @@ use cluda_kernels::plan::{MultiPass, Target};
 use lower::Lowered;
 use rustc_hash::FxHashMap;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The terms for each of a graph's roots. They fit in one kernel, so they are shallow enough to recurse into.
-/// A root with no terms is left out.
+/// The terms for each *root* of a kernel's graph, such as its input, its operator or its output.
+/// They fit in one kernel, so they are shallow enough to recurse into. A root with no terms is left
+/// out.
 type Roots<'a> = [(&'static Root, &'a [Term])];
 
 pub(crate) struct Builder<'a> {
     planner: &'a Planner,
     draft: RefCell<Draft>,
-    /// The numbers of the arguments that were [declared](Self::declare), by the addresses of allocations and scalar terms.
+    /// The number of each argument that was [declared](Self::declare), by the address of its
+    /// allocation or of its scalar's term.
     declared: FxHashMap<usize, usize>,
     keeps_lines: bool,
+    /// The line of the user's whole call, for a step that has no other.
     call: Option<Line>,
     /// The line that steps are being added for, if that is known.
     line: Cell<Option<Line>>,
 }
 
+/// A schedule that is being written.
 #[derive(Default)]
 struct Draft {
     schedule: Schedule,
-    /// The memory that its steps have been given, in the order of its arguments.
+    /// The allocation for each of the schedule's arguments, unless those were declared.
     operands: Vec<Arc<Allocation>>,
 }
 
-/// The memory of a longer draft is not kept for the next.
+/// Each thread keeps its last draft's buffers for the next builder, unless they have grown beyond
+/// this.
 const MOST_SPARE_STEPS: usize = 256;
 
 thread_local! {
     static SPARE: Cell<Draft> = Cell::default();
 }
 
-/// How far a schedule had come.
+/// The lengths of a schedule's lists at some moment, to [roll back](Builder::roll_back) to.
 #[derive(Clone, Copy)]
 pub(crate) struct Checkpoint {
     steps: usize,
@@ -70,13 +76,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Has each step name the user's line, which takes a walk over its terms. If none has one, it is that of the whole call.
+    /// Makes each step record the user's line that it comes from, which takes a traversal of its
+    /// terms. `call` is the line for a step whose terms have none.
     pub(crate) fn keep_lines(&mut self, call: Option<Line>) {
         (self.keeps_lines, self.call) = (true, call);
     }
 
-    /// Makes these the schedule's arguments, so that it can be run on others. They are all the allocations that its steps use.
-    /// Any other scalar is a constant.
+    /// Makes these allocations and scalars the schedule's arguments, so that it can be run again on
+    /// others. `memory` must have every allocation that the steps use. Any other scalar becomes a
+    /// constant.
     pub(crate) fn declare(&mut self, memory: &[&Arc<Allocation>], scalars: &[&Term]) {
         self.declared.extend(memory.iter().map(|&memory| Arc::as_ptr(memory).addr()).zip(0..));
         self.declared.extend(scalars.iter().map(|scalar| scalar.identity()).zip(0..));
@@ -106,7 +114,8 @@ impl<'a> Builder<'a> {
         Ok(view)
     }
 
-    /// The memory of a table of so many bytes.
+    /// The memory of a table of constants, such as an FFT's twiddles. Tables with equal keys are
+    /// one.
     pub(crate) fn table(&self, table: Table, byte_len: usize) -> Memory {
         let tables = &mut self.draft.borrow_mut().schedule.tables;
         let number = tables.iter().position(|known| known.key == table.key).unwrap_or_else(|| {
@@ -116,7 +125,8 @@ impl<'a> Builder<'a> {
         Memory::planned(Buffer::Table(number), byte_len)
     }
 
-    /// Adds the launch that a request asks for at the points of a shape, unless its planner asks for several passes.
+    /// Adds the launch that a request asks for at the points of a shape. If one launch will not do,
+    /// it adds nothing, and gives the planner's multi-pass plan for the caller to follow.
     ///
     /// # Safety
     /// The terms stay within their memory for whatever variables the request's engine gives them. No point reads or
@@ -178,7 +188,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Puts the steps that `add` adds down to a line. Without one, each has that of its own terms.
+    /// Attributes the steps that `add` adds to a line. Given none, each step has the line of its
+    /// own terms.
     pub(crate) fn for_line<R>(&self, line: Option<Line>, add: impl FnOnce() -> R) -> R {
         let outer = self.line.replace(line);
         let result = add();
@@ -199,13 +210,9 @@ impl<'a> Builder<'a> {
         tables.truncate(to.tables);
     }
 
-    /// What the steps since a checkpoint would take if only launching and memory limited them.
-    pub(crate) fn seconds_since(&self, start: Checkpoint) -> f64 {
-        let rates = &self.target().rates;
-        let seconds = |step: &Step| {
-            rates.launch_seconds + step.plan.traffic_bytes as f64 / rates.bytes_per_second
-        };
-        self.draft.borrow().schedule.steps[start.steps..].iter().map(seconds).sum()
+    /// The steps that have been added since a checkpoint. None may be added while this is held.
+    pub(crate) fn steps_since(&self, start: Checkpoint) -> Ref<'_, [Step]> {
+        Ref::map(self.draft.borrow(), |draft| &draft.schedule.steps[start.steps..])
     }
 
     /// The schedule, to which nothing more may be added, and the memory of its arguments unless those were declared.

@@ -1,5 +1,7 @@
-//! The commonest schedule is one elementwise step whose kernel is loaded. That is launched straight from its terms, which spares
-//! every small call the copying of its arguments into a schedule and out again.
+//! A fast path for the commonest schedule: one elementwise step whose kernel is already loaded.
+//!
+//! That is launched straight from its terms, which spares every small call from copying its
+//! arguments into a schedule and out again.
 
 use super::lower::Lowered;
 use crate::backend::Argument;
@@ -10,7 +12,8 @@ use cluda_kernels::engines::elementwise::ForEach;
 use cluda_kernels::ir::OUTPUT;
 use smallvec::SmallVec;
 
-/// Does what running a [`for_each`](super::Builder::for_each) would, and says so, unless that would have to compile.
+/// Launches what a [`for_each`](super::Builder::for_each) would, and returns true. If the kernel
+/// has yet to be compiled, it does nothing and returns false.
 ///
 /// # Safety
 /// As for `for_each`. The shape has some points.

@@ -1,14 +1,32 @@
-//! Settles the primitives that one kernel reads. One may *lead* it: the kernel is then that primitive's, with the stores as its
-//! epilogue. Each other is claimed by the lead, expanded into elementwise terms, or materialised first.
+//! Decides how each kernel gets the results of the primitives that it reads. This comes after
+//! [`partition`](super::partition), and goes from the top down, since what suits a primitive
+//! depends on the points at which its consumer runs.
+//!
+//! A primitive is *pending* until it has been materialised. For one kernel, each pending primitive
+//! meets one of four fates:
+//!
+//! | It is | Meaning |
+//! | --- | --- |
+//! | The *lead* | The kernel is this primitive's own, and the stores run as its epilogue. There is one at most |
+//! | *Claimed* by the lead | The lead's kernel computes it too, as a softmax's computes both a maximum and a sum |
+//! | *Expanded* | It is written out as elementwise terms, as a sum of three points becomes two additions |
+//! | Materialised | Earlier steps compute it into a temporary, which the kernel loads |
+//!
+//! The scheduler and the primitives call each other. [`Scheduler::write_partitioned`] offers the
+//! stores to each possible lead, through [`Primitive::try_fuse`]. The lead hands its prologue and
+//! epilogue to [`Scheduling::resolve`], claiming the leaves that it can compute, and `resolve`
+//! expands or materialises the rest. Materialising a primitive calls [`Primitive::store`], which
+//! treats its own inputs in the same way. If no primitive will lead, the kernel is a plain
+//! elementwise one.
 
 use super::budget::{Budget, MOST_NODES};
-use super::epilogue::moved_to;
-use super::{Scheduler, store, stores};
+use super::epilogue::as_epilogue_of;
+use super::{Scheduler, cost, store, stores};
 use crate::Result;
 use crate::layout::Dims;
 use crate::term::{
     Builder, Claim, Consumer, Depth, Epilogue, Expansion, Leaf, Points, Primitive, Scheduling,
-    Term, Terms, View, in_order, rewrite,
+    SourceId, Term, Terms, View, in_order, rewrite,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -18,19 +36,29 @@ use std::slice::from_ref;
 /// A primitive that could lead a kernel.
 struct Lead<'a> {
     source: &'a Term,
+    /// The kernel's stores, as this primitive's epilogue.
     consumer: Consumer,
-    /// The traffic that fusing would avoid.
+    /// The memory traffic that leading would avoid.
     saved_bytes: usize,
 }
 
+/// A leaf of a primitive that the kernel's lead has not claimed.
+struct Unclaimed<'a> {
+    leaf: &'a Leaf,
+    /// How often the kernel reads each point of the leaf's result, on average, through all its
+    /// leaves.
+    repeats: f64,
+}
+
 impl Scheduler<'_> {
-    /// Adds the steps that write partitioned values.
-    pub(super) fn write(&self, to: &[&View], values: &[Term]) -> Result<()> {
+    /// Adds the kernel that writes partitioned values, after any steps that it needs. The first
+    /// primitive that accepts the stores as its epilogue leads it.
+    pub(super) fn write_partitioned(&self, to: &[&View], values: &[Term]) -> Result<()> {
         self.flush_siblings();
         let shape = to[0].shape();
         if values.iter().any(Term::defers) {
             for Lead { source, consumer, .. } in self.leads(shape, &stores(to, values)) {
-                // A lead that has declined may have materialised this one.
+                // An earlier candidate may have materialised this primitive before it declined.
                 if self.is_pending(source)
                     && self.for_line_of(source, || {
                         primitive(source).try_fuse(source, &consumer, self)
@@ -41,54 +69,57 @@ impl Scheduler<'_> {
                 }
             }
         }
-        let values = self.fit_in(shape, values, self.budget(shape, to.len()).of_results())?;
+        let values =
+            self.fit_in_budget(shape, values, self.budget(shape, to.len()).for_results())?;
         self.builder.for_line(None, || store(self.builder, to, &values));
         Ok(())
     }
 
-    /// The primitives that could take some stores as their epilogue, from the one that would save the most.
+    /// The primitives that could take `stores` as their epilogue, from the one that would save the
+    /// most traffic to the one that would save the least.
     fn leads<'a>(&self, shape: &[usize], stores: &'a [Term]) -> Vec<Lead<'a>> {
         let leaves = Vec::from_iter(
             in_order(stores).filter_map(Term::leaf).filter(|leaf| self.is_pending(&leaf.source)),
         );
+        // `inner` has everything that those primitives read, directly or not.
         let inputs = Vec::from_iter(leaves.iter().flat_map(|leaf| leaf.source.args()).cloned());
         let inner = FxHashSet::from_iter(Depth::Sources.in_order(&inputs).map(Term::source_id));
 
         let mut leads = Vec::<Lead<'a>>::new();
         for leaf in leaves {
             let (source, work) = (&leaf.source, primitive(&leaf.source));
-            // Another primitive needs its results, and could not share its kernel.
+            // An exclusive primitive that another one reads must run in an earlier kernel than
+            // that.
             let is_needed_first =
                 work.epilogue() != Epilogue::Broadcast && inner.contains(&source.source_id());
             if is_needed_first || leads.iter().any(|lead| leaf.is_of(lead.source)) {
                 continue;
             }
-            let Some(consumer) = moved_to(leaf, shape, stores) else { continue };
-            let read_again = match consumer.points {
-                Points::OfResults if self.prefers_expansion(source) => continue,
-                Points::OfResults | Points::Split(_) => 0,
-                Points::OfDomain => work.domain().iter().product(),
-            };
-            let saved_bytes =
-                (2 * leaf.source_len() + read_again).saturating_mul(source.ty().size());
+            let Some(consumer) = as_epilogue_of(leaf, shape, stores) else { continue };
+            // This primitive will be expanded instead.
+            if consumer.points == Points::OfResults && self.prefers_expansion(source) {
+                continue;
+            }
+            let saved_bytes = cost::bytes_saved_by_leading(leaf, work, &consumer.points);
             leads.push(Lead { source, consumer, saved_bytes });
         }
         leads.sort_by_key(|lead| Reverse(lead.saved_bytes));
         leads
     }
 
-    /// Like [`fit`](super::fit), for partitioned values.
+    /// Like [`fit`](super::fit), for values that are already partitioned.
     pub(super) fn fit_partitioned(
         &self,
         shape: &[usize],
         values: &[Term],
         own_streams: usize,
     ) -> Result<Terms> {
-        self.fit_in(shape, values, self.budget(shape, own_streams))
+        self.fit_in_budget(shape, values, self.budget(shape, own_streams))
     }
 
-    fn fit_in(&self, shape: &[usize], values: &[Term], budget: Budget) -> Result<Terms> {
+    fn fit_in_budget(&self, shape: &[usize], values: &[Term], budget: Budget) -> Result<Terms> {
         let mut values = self.resolve(shape, values, &mut |_| Ok(None))?;
+        // Expanding a primitive may have made the values too large again.
         if !budget.is_ready(&values) {
             values = self.partition_together(&values, budget)?;
         }
@@ -96,14 +127,16 @@ impl Scheduler<'_> {
         Ok(values)
     }
 
-    /// Materialises from one kernel the primitives of the same rows, such as a mean and a variance, that some leaves read and
-    /// that will not be expanded. Each comes with how often its results are read.
-    fn materialise_together(&self, leaves: &[(&Leaf, f64)]) -> Result<()> {
+    /// Finds the primitives that are about to be materialised and that run along the same rows,
+    /// such as a mean and a variance, and computes each such group in one kernel, which reads the
+    /// rows once.
+    fn materialise_same_rows(&self, leaves: &[Unclaimed<'_>]) -> Result<()> {
         let mut waiting = Vec::<&Leaf>::new();
-        for &(leaf, repeats) in leaves {
+        for &Unclaimed { leaf, repeats } in leaves {
             let is_new = !waiting.iter().any(|other| other.is_of(&leaf.source));
             let work = primitive(&leaf.source);
-            // Results that have the shape of the domain do not tell which axes its rows are along.
+            // Rows are compared by the shapes of the domain and of the results. A scan's results
+            // have the shape of its domain, which does not tell what axes its rows are along.
             let may_share = work.epilogue() == Epilogue::Broadcast && leaf.shape != work.domain();
             if is_new
                 && may_share
@@ -129,7 +162,8 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Has the first of some primitives lead a kernel that stores all their results, if it can.
+    /// Has the first of `sources` lead one kernel that stores the results of them all, which have
+    /// `shape`. If it declines, they stay pending.
     fn try_materialise_all(&self, sources: &[&Term], shape: &[usize]) -> Result<()> {
         self.flush_siblings();
         let (mut stores, mut all_results) = (Terms::new(), Vec::new());
@@ -145,12 +179,13 @@ impl Scheduler<'_> {
         let (lead, consumer) = (sources[0], Consumer { stores, points: Points::OfResults });
         if self.for_line_of(lead, || primitive(lead).try_fuse(lead, &consumer, self))? {
             self.note_fused(lead);
-            self.progress.borrow_mut().results.extend(all_results);
+            self.progress.borrow_mut().materialised_primitives.extend(all_results);
         }
         Ok(())
     }
 
-    /// The value of a primitive's leaf, in a kernel that reads each of that primitive's results so many times.
+    /// What replaces an unclaimed leaf: its primitive expanded if that pays, and otherwise a load
+    /// of the materialised result. The kernel reads each point of that result `repeats` times.
     fn read_primitive(&self, leaf: &Leaf, indices: &[Term], repeats: f64) -> Result<Term> {
         if self.is_pending(&leaf.source)
             && let Some(results) = self.expanded(&leaf.source, repeats)?
@@ -166,10 +201,11 @@ impl Scheduler<'_> {
 
     /// Loads of a primitive's results, if it has been materialised.
     pub(super) fn materialised_results(&self, source: &Term) -> Option<Terms> {
-        self.progress.borrow().results.get(&source.source_id()).cloned()
+        self.progress.borrow().materialised_primitives.get(&source.source_id()).cloned()
     }
 
-    /// Loads of a partitioned primitive's results, which are computed unless they have been.
+    /// Materialises a partitioned primitive unless that has been done, and gives a load of each
+    /// result.
     pub(super) fn materialise_results(&self, source: &Term) -> Result<Terms> {
         if let Some(results) = self.materialised_results(source) {
             return Ok(results);
@@ -190,23 +226,30 @@ impl Scheduler<'_> {
         })?;
         self.note_fused(source);
         let results = Terms::from_iter(temporaries.iter().map(Term::load));
-        self.progress.borrow_mut().results.insert(source.source_id(), results.clone());
+        self.progress
+            .borrow_mut()
+            .materialised_primitives
+            .insert(source.source_id(), results.clone());
         Ok(results)
     }
 
-    /// Whether a primitive is better expanded than run, even at its own points. That is not so if it could fuse others.
+    /// Whether a primitive is quicker expanded than run by its own kernel, even if nothing is fused
+    /// with it. One whose inputs have leaves keeps its kernel, which may be able to claim those.
     fn prefers_expansion(&self, source: &Term) -> bool {
         !source.args().iter().any(Term::defers)
             && primitive(source).expansion(source.args(), self.builder.target())
                 == Expansion::Preferred
     }
 
-    /// A primitive's results as elementwise terms, if computing those so often costs less than materialising them.
+    /// A primitive's results as elementwise terms, if they fit in a kernel, and computing them
+    /// `repeats` times costs less than materialising them.
     fn expanded(&self, source: &Term, repeats: f64) -> Result<Option<Terms>> {
         let work = primitive(source);
         if !self.pays_to_expand(source, source.args(), repeats) {
             return Ok(None);
         }
+        // Resolving the inputs may expand primitives within them, so the cost is then checked
+        // again.
         let inputs = self.resolve(&work.domain(), source.args(), &mut |_| Ok(None))?;
         if !self.pays_to_expand(source, &inputs, repeats) {
             return Ok(None);
@@ -215,17 +258,15 @@ impl Scheduler<'_> {
         Ok((in_order(&results).count() <= MOST_NODES).then_some(results))
     }
 
-    /// Whether a primitive can be expanded, and computing it so often from some inputs costs less than materialising it.
+    /// Whether a primitive can be expanded, and computing it `repeats` times from `inputs` costs no
+    /// more than materialising it.
     fn pays_to_expand(&self, source: &Term, inputs: &[Term], repeats: f64) -> bool {
-        let (work, target) = (primitive(source), self.builder.target());
-        let points = |shape: &[usize]| shape.iter().product::<usize>() as f64;
-        // Materialising would take a pass over the inputs, and a store and a load of each result.
-        let moved = points(&work.domain()) + 2.0 * points(&work.results()[0].1);
-        work.expansion(source.args(), target) != Expansion::Impossible
-            && (repeats - 1.0) * work.instructions(inputs, &target.rates)
-                <= moved * self.traffic_instructions(source.ty())
+        let work = primitive(source);
+        work.expansion(source.args(), self.builder.target()) != Expansion::Impossible
+            && cost::is_cheaper_expanded(work, inputs, repeats, self.rates())
     }
 
+    /// Attributes the steps that `add_steps` adds to the user's line that made a primitive.
     fn for_line_of<R>(&self, source: &Term, add_steps: impl FnOnce() -> R) -> R {
         self.builder.for_line(self.survey.lines.get(&source.source_id()).copied(), add_steps)
     }
@@ -241,22 +282,23 @@ impl Scheduling for Scheduler<'_> {
             return Ok(terms.into());
         }
         let points: usize = shape.iter().product();
-        let (mut claimed, mut others) = (FxHashMap::default(), SmallVec::<[&Leaf; 8]>::new());
+        let (mut claimed, mut unclaimed) = (FxHashMap::default(), SmallVec::<[&Leaf; 8]>::new());
         for term in in_order(terms) {
             let Some(leaf) = term.leaf() else { continue };
+            // A leaf that has arguments is a gather, which no lead can claim.
             match if term.args().is_empty() { claim(leaf)? } else { None } {
                 Some(value) => drop(claimed.insert(term.identity(), value)),
-                None => others.push(leaf),
+                None => unclaimed.push(leaf),
             }
         }
         let repeats = |leaf: &Leaf| {
-            let alike = others
+            let alike = unclaimed
                 .iter()
                 .filter(|other| other.is_of(&leaf.source) && other.result == leaf.result);
             alike.count() as f64 * points as f64 / leaf.source_len() as f64
         };
-        self.materialise_together(&Vec::from_iter(
-            others.iter().map(|&leaf| (leaf, repeats(leaf))),
+        self.materialise_same_rows(&Vec::from_iter(
+            unclaimed.iter().map(|&leaf| Unclaimed { leaf, repeats: repeats(leaf) }),
         ))?;
         let resolved =
             rewrite(terms, |term, args| match (term.leaf(), claimed.get(&term.identity())) {
@@ -280,26 +322,27 @@ impl Scheduling for Scheduler<'_> {
     }
 
     fn is_pending(&self, source: &Term) -> bool {
-        !self.progress.borrow().results.contains_key(&source.source_id())
+        !self.progress.borrow().materialised_primitives.contains_key(&source.source_id())
     }
 
     fn note_fused(&self, source: &Term) {
         let progress = &mut *self.progress.borrow_mut();
-        progress.instructions +=
-            primitive(source).instructions(source.args(), &self.builder.target().rates);
+        progress.primitive_instructions +=
+            primitive(source).instructions(source.args(), self.rates());
         if !progress.computed.insert(source.source_id()) {
             progress.repeated.push(source.clone());
         }
     }
 }
 
-/// What a partitioned leaf's source holds.
+/// The primitive that the source of a partitioned leaf holds.
 fn primitive(source: &Term) -> &dyn Primitive {
     source.primitive().expect("a partitioned term has no leaves but those of primitives")
 }
 
-/// The primitives that partitioned terms read, of those that cannot share a kernel.
-pub(super) fn exclusive_sources(terms: &[Term]) -> SmallVec<[usize; 4]> {
+/// The *exclusive* primitives that partitioned terms read. Those are the ones that cannot share an
+/// epilogue with another primitive, as a product and an FFT cannot. Reductions and scans can.
+pub(super) fn exclusive_sources(terms: &[Term]) -> SmallVec<[SourceId; 4]> {
     let mut sources = SmallVec::new();
     for Leaf { source, .. } in in_order(terms).filter_map(Term::leaf) {
         if primitive(source).epilogue() != Epilogue::Broadcast
