@@ -80,3 +80,31 @@ pub(crate) fn adjust_capabilities(info: &mut DeviceInfo) {
     }
     info.vectorizes_work_items = info.name.starts_with(MESA_CPU);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use cluda_hal::{Api, DeviceId, DeviceKind};
+
+    fn cpu(platform: &str, name: &str) -> DeviceInfo {
+        let mut info = DeviceInfo::new(DeviceId::new(Api::OpenCl, 0, 0), name, DeviceKind::Cpu);
+        info.platform = platform.into();
+        adjust_capabilities(&mut info);
+        info
+    }
+
+    #[test]
+    fn each_driver_loses_only_the_capabilities_that_it_gets_wrong() {
+        let mesa = cpu(MESA, "llvmpipe (LLVM 19.1.7, 256 bits)");
+        assert!(mesa.vectorizes_work_items && !mesa.rounds_conversions && !mesa.accurate_gamma);
+        assert!(mesa.quick_conditional_barriers && !mesa.caches_programs);
+
+        let pocl = cpu(POCL, "cpu-haswell");
+        assert!(!pocl.vectorizes_work_items && pocl.rounds_conversions && pocl.accurate_gamma);
+        assert!(!pocl.quick_conditional_barriers && pocl.caches_programs);
+
+        let other = cpu("Intel(R) OpenCL", "Xeon");
+        assert!(!other.vectorizes_work_items && other.rounds_conversions && other.accurate_gamma);
+        assert!(other.quick_conditional_barriers && !other.caches_programs);
+    }
+}

@@ -42,8 +42,8 @@
 //! y  = (matmul(a, b) + t0 + transpose(t0)) / t1   a product with an epilogue
 //! ```
 //!
-//! Steps 2 and 3 are greedy, so they may fuse one primitive into several kernels, which computes it
-//! several times. If that happens they are run again with that primitive materialised, and the
+//! Passes 2 and 3 are greedy, so they may fuse one primitive into several kernels, which each
+//! compute it. If that happens they are run again with that primitive materialised, and the
 //! schedule with the lower estimated time is kept ([`Scheduler::cheapest`]).
 //!
 //! Throughout, materialising a value adds the steps that compute it at once, and replaces it with a

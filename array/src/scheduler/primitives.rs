@@ -88,10 +88,8 @@ impl Scheduler<'_> {
         let mut leads = Vec::<Lead<'a>>::new();
         for leaf in leaves {
             let (source, work) = (&leaf.source, primitive(&leaf.source));
-            // An exclusive primitive that another one reads must run in an earlier kernel than
-            // that.
-            let is_needed_first =
-                work.epilogue() != Epilogue::Broadcast && inner.contains(&source.source_id());
+            // An exclusive primitive must run in an earlier kernel than any primitive that reads it.
+            let is_needed_first = is_exclusive(work) && inner.contains(&source.source_id());
             if is_needed_first || leads.iter().any(|lead| leaf.is_of(lead.source)) {
                 continue;
             }
@@ -137,7 +135,7 @@ impl Scheduler<'_> {
             let work = primitive(&leaf.source);
             // Rows are compared by the shapes of the domain and of the results. A scan's results
             // have the shape of its domain, which does not tell what axes its rows are along.
-            let may_share = work.epilogue() == Epilogue::Broadcast && leaf.shape != work.domain();
+            let may_share = !is_exclusive(work) && leaf.shape != work.domain();
             if is_new
                 && may_share
                 && !self.pays_to_expand(&leaf.source, leaf.source.args(), repeats)
@@ -226,10 +224,8 @@ impl Scheduler<'_> {
         })?;
         self.note_fused(source);
         let results = Terms::from_iter(temporaries.iter().map(Term::load));
-        self.progress
-            .borrow_mut()
-            .materialised_primitives
-            .insert(source.source_id(), results.clone());
+        let mut progress = self.progress.borrow_mut();
+        progress.materialised_primitives.insert(source.source_id(), results.clone());
         Ok(results)
     }
 
@@ -325,6 +321,7 @@ impl Scheduling for Scheduler<'_> {
         !self.progress.borrow().materialised_primitives.contains_key(&source.source_id())
     }
 
+    /// The scheduler calls this too, for each primitive that leads a kernel or is materialised.
     fn note_fused(&self, source: &Term) {
         let progress = &mut *self.progress.borrow_mut();
         progress.primitive_instructions +=
@@ -340,14 +337,17 @@ fn primitive(source: &Term) -> &dyn Primitive {
     source.primitive().expect("a partitioned term has no leaves but those of primitives")
 }
 
-/// The *exclusive* primitives that partitioned terms read. Those are the ones that cannot share an
-/// epilogue with another primitive, as a product and an FFT cannot. Reductions and scans can.
+/// Whether a primitive cannot share an epilogue with another. A product and an FFT are exclusive,
+/// whereas several reductions and scans can feed one epilogue.
+fn is_exclusive(primitive: &dyn Primitive) -> bool {
+    primitive.epilogue() != Epilogue::Broadcast
+}
+
+/// The [exclusive](is_exclusive) primitives that partitioned terms read.
 pub(super) fn exclusive_sources(terms: &[Term]) -> SmallVec<[SourceId; 4]> {
     let mut sources = SmallVec::new();
     for Leaf { source, .. } in in_order(terms).filter_map(Term::leaf) {
-        if primitive(source).epilogue() != Epilogue::Broadcast
-            && !sources.contains(&source.source_id())
-        {
+        if is_exclusive(primitive(source)) && !sources.contains(&source.source_id()) {
             sources.push(source.source_id());
         }
     }

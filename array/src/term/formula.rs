@@ -25,7 +25,7 @@ pub(crate) struct Formula {
     pub(crate) closure: Option<Closure>,
 }
 
-/// Identifies one call of a user's closure, which is traced with placeholders in place of elements.
+/// One call of a user's closure.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Closure(u64);
 

@@ -94,7 +94,8 @@ pub(crate) enum Kind {
     OwnAddress(Memory),
     /// A call of a snippet of the user's C.
     Call(Arc<Routine>),
-    /// What the call in the argument has left in its output parameter with this number.
+    /// What the call in the argument has left in a *cell*, by the parameter's number. A cell is a
+    /// copy of an array's element, which the snippet is given a pointer to.
     Cell(u16),
     /// The field with this number of the record in the argument.
     Field(u16),
@@ -304,7 +305,7 @@ impl Term {
         Self::new(Kind::Call(routine), ty, args)
     }
 
-    /// What this call has left in one of its output parameters.
+    /// What this call has left in the [cell](Kind::Cell) that is one of its parameters.
     pub(crate) fn cell(&self, parameter: usize, ty: Type) -> Self {
         Self::new(Kind::Cell(parameter as u16), ty, smallvec![self.clone()])
     }
