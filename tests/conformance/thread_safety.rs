@@ -1,7 +1,7 @@
 //! The public types that can be sent to other threads and shared among them. The suite does not
 //! compile if one of them loses `Send` or `Sync`, which `scripts/check-api` would not notice.
 //!
-//! Those left out are tied to one thread: `Raw`, the solvers, and the types of MPI and OpenGL.
+//! Those left out are tied to one thread: `Raw`, the solvers, OpenGL's types and most of MPI's.
 
 const fn send<T: Send>() {}
 
@@ -25,9 +25,12 @@ send_and_sync! {
 send_and_sync! {
     cluda::Array<f32>, cluda::ArrayView<'static, f32>, cluda::ArrayViewMut<'static, f32>,
     cluda::Csr<f32>, cluda::Expr<'static, f32>, cluda::FieldsMut<'static>, cluda::Over<'static, f32>,
-    cluda::Random, cluda::Replay<cluda::Array<f32>>, cluda::Segment<f32>,
+    cluda::Random, cluda::Replay<cluda::Array<f32>>,
     cluda::Segmented<'static, f32>, cluda::Traced<'static, f32>, cluda::Vector<f32, 4>,
 }
+
+// A `Segment` collects its closure's aggregates in a `RefCell`.
+const _: () = send::<cluda::Segment<f32>>();
 
 // The options and reports of operations.
 send_and_sync! {
