@@ -152,13 +152,12 @@ impl Crate {
 
 #[test]
 fn no_modules_import_in_a_circle() {
-    for folder in ["array", "kernels", "hal", "backend-cuda", "backend-opencl"] {
-        assert_eq!(
-            Crate::read(&format!("../{folder}/src")).circular_imports(),
-            [""; 0],
-            "in {folder}"
-        );
-    }
+    let circles_in = |folder| {
+        let imports = Crate::read(&format!("../{folder}/src")).circular_imports();
+        imports.into_iter().map(move |import| format!("in {folder}, {import}"))
+    };
+    let folders = ["array", "kernels", "hal", "backend-cuda", "backend-opencl"];
+    assert_eq!(Vec::from_iter(folders.into_iter().flat_map(circles_in)), [""; 0]);
 }
 
 #[test]
