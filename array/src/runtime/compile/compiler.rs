@@ -4,7 +4,7 @@ use super::disk_cache::{Digest, DiskCache};
 use super::planner::{Loaded, Planner};
 use crate::Config;
 use crate::backend::{self, Driver, Program};
-use cluda_hal::{self as hal, Api, BuildOptions, DeviceInfo, ErrorKind};
+use cluda_hal::{self as hal, BuildOptions, DeviceInfo, ErrorKind};
 use cluda_kernels::emit;
 use cluda_kernels::plan::{Key, Target};
 use cluda_kernels::user::explain;
@@ -52,10 +52,8 @@ impl Compiler {
         options.flags.push("-w".into());
         let mut caching = Caching::Allowed;
         if let Some(prologue) = key.graph().prologue() {
-            if driver.info().id.api == Api::Cuda {
-                // A preamble that was written for OpenCL does not mark its functions as the device's.
-                options.flags.push("-default-device".into());
-            }
+            // A user's preamble may have been written for OpenCL.
+            options.has_unmarked_functions = true;
             options.flags.extend_from_slice(&prologue.options);
             if prologue.is_open {
                 caching = Caching::Forbidden;
@@ -96,7 +94,7 @@ impl Compiler {
             }
             _ => cause,
         };
-        let program = build_with_room(driver, unique.as_deref().unwrap_or(source), options)
+        let program = build_on_large_stack(driver, unique.as_deref().unwrap_or(source), options)
             .map_err(explain)?;
         if let Some(cache) = cache
             && let Ok(binary) = driver.binary(&program)
@@ -120,7 +118,7 @@ impl Compiler {
 
 /// Calls the driver's compiler on a thread that has enough stack for it. A compiler recurses for each operator of an
 /// expression, and a template can write one with many thousands.
-fn build_with_room(
+fn build_on_large_stack(
     driver: &backend::Device,
     source: &str,
     options: &BuildOptions,
