@@ -55,6 +55,10 @@ impl hal::Device for Device {
     }
 
     fn allocate(&self, byte_len: usize) -> Result<Buffer> {
+        #[cfg(target_os = "linux")]
+        if crate::huge_pages::suit(&self.context, byte_len) {
+            return crate::huge_pages::allocate(&self.context, byte_len);
+        }
         // With no flags, kernels may read and write it.
         Buffer::create(&self.context, byte_len, 0, ptr::null_mut())
     }

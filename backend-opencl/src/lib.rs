@@ -10,6 +10,8 @@ mod driver;
 mod exact;
 mod exit;
 mod fill;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod image;
 mod memory;
 mod pinned;

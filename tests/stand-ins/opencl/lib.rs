@@ -57,6 +57,7 @@ entry_points! {
     status clGetMemObjectInfo(a b c d e);
     status clRetainMemObject(a);
     status clReleaseMemObject(a);
+    status clSetMemObjectDestructorCallback(a b c);
     handle clCreateProgramWithSource(a b c d e);
     handle clCreateProgramWithBinary(a b c d e f g);
     status clBuildProgram(a b c d e f);

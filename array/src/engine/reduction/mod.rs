@@ -18,7 +18,6 @@ mod without_nan;
 
 pub(crate) use aggregate::Aggregate;
 pub(crate) use order_statistic::OrderStatistic;
-pub(crate) use scan::Scan;
 
 use super::domain::Domain;
 use crate::Result;
@@ -29,7 +28,7 @@ use crate::term::{
     View, instructions, with_fields,
 };
 use cluda_kernels::engines::reduce::TOTAL;
-use cluda_kernels::ir::Type;
+use cluda_kernels::ir::{Function, Type};
 use cluda_kernels::plan::{AxisSet, Rates, Target};
 use components::Components;
 use smallvec::{SmallVec, smallvec};
@@ -52,6 +51,20 @@ pub(crate) enum Fold {
     BuiltIn(Aggregate, Type),
     /// A reduction whose operator and results are given as terms. The results read the fields of [`TOTAL`].
     Written { operator: Operator, finish: Terms },
+}
+
+/// The streams that a scan's result, its segments and its carries add to a kernel.
+const SCAN_STREAMS: usize = 3;
+
+/// The fold of its one input along some axes in row-major order, up to and including each point.
+pub(crate) struct Scan {
+    /// The shape of its input, which has some points.
+    pub(crate) shape: Dims,
+    pub(crate) axes: AxisSet,
+    /// Its operator.
+    pub(crate) function: Function,
+    /// The type that each result is rounded to.
+    pub(crate) ty: Type,
 }
 
 impl Fold {

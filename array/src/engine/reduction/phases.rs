@@ -2,7 +2,7 @@
 //! other's results run side by side as one *phase*, and so do such scans.
 
 use super::rows::{Phase, try_fold_rows};
-use super::{Reduction, Scan, scan};
+use super::{Reduction, SCAN_STREAMS, Scan};
 use crate::Result;
 use crate::engine::domain::Domain;
 use crate::term::{Consumer, Operator, Points, Scheduling, Term, Terms, with_fields};
@@ -53,11 +53,8 @@ pub(super) fn try_fuse(
     let all: Terms = of_phases.chain(&stores).cloned().collect();
     // The stores are among the terms. A phase in several passes has a stream of its own for each field.
     let first = &phases.all[0];
-    if !scheduler.fits(
-        shape,
-        &all,
-        first.state.len() + if first.scans { scan::OWN_STREAMS } else { 0 },
-    ) {
+    if !scheduler.fits(shape, &all, first.state.len() + if first.scans { SCAN_STREAMS } else { 0 })
+    {
         return Ok(false);
     }
     let reading = |total: &[Term]| with_fields(&stores, |_, field| total[field].clone());

@@ -1,6 +1,6 @@
 //! Scans as deferred work, which fuse with the reductions and the other scans of their rows.
 
-use super::phases;
+use super::{SCAN_STREAMS, Scan, phases};
 use crate::Result;
 use crate::engine::domain::Domain;
 use crate::engine::scan::scan;
@@ -9,23 +9,9 @@ use crate::runtime::Words;
 use crate::term::{
     Consumer, Epilogue, Operator, Points, Primitive, Prologue, Scheduling, Term, View, instructions,
 };
-use cluda_kernels::ir::{Function, Type};
-use cluda_kernels::plan::{AxisSet, Rates};
+use cluda_kernels::ir::Type;
+use cluda_kernels::plan::Rates;
 use smallvec::{SmallVec, smallvec};
-
-/// The streams that a scan's result, its segments and its carries add to a kernel.
-pub(super) const OWN_STREAMS: usize = 3;
-
-/// The fold of its one input along some axes in row-major order, up to and including each point.
-pub(crate) struct Scan {
-    /// The shape of its input, which has some points.
-    pub(crate) shape: Dims,
-    pub(crate) axes: AxisSet,
-    /// Its operator.
-    pub(crate) function: Function,
-    /// The type that each result is rounded to.
-    pub(crate) ty: Type,
-}
 
 impl Primitive for Scan {
     fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
@@ -57,7 +43,7 @@ impl Primitive for Scan {
         if self.try_fuse(source, &Consumer { stores, points: Points::OfResults }, scheduler)? {
             return Ok(());
         }
-        let state = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
+        let state = scheduler.fit(&self.shape, source.args(), SCAN_STREAMS)?;
         let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.axes };
         scan(domain, &state, &Operator::of(self.function, &state[0]), None, &|running| {
             Ok(smallvec![Term::store(&results[0], running.total[0].clone().cast(self.ty))])

@@ -361,11 +361,12 @@ mod tests {
 
     #[test]
     fn columns_are_taken_side_by_side() {
-        let on_gpu = plan(Gpu, 0, 500, 4096).unwrap();
+        let on_gpu = plan(Gpu, 0, 500, 256).unwrap();
         assert_eq!(
             (on_gpu.constant("across"), on_gpu.groups()),
-            (true.into(), 4096 / NARROWEST_STRIP)
+            (true.into(), 256 / NARROWEST_STRIP)
         );
+        assert_eq!(plan(Gpu, 0, 500, 4096).unwrap().key.name(), "fold_staged_rows");
         assert_eq!(plan(Cpu, 0, 500, 4096).unwrap().index("strip_width"), 32);
     }
 }
