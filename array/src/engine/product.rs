@@ -1,4 +1,4 @@
-//! Matrix products: the primitive, and its passes.
+//! Matrix products as a primitive, and the steps of their multi-pass plans: packing a factor, and split-K.
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
@@ -18,7 +18,7 @@ use cluda_kernels::plan::{AxisSet, MultiPass, Rates, VECTOR_BYTES};
 use smallvec::{SmallVec, smallvec};
 use std::slice::from_ref;
 
-/// The streams that packing a factor or splitting the sums can add to a kernel.
+/// The streams that packing a factor or split-K can add to a kernel.
 const OWN_STREAMS: usize = 2;
 
 /// The sums of the products of its two inputs along one axis, which the result keeps with one point.
@@ -43,7 +43,7 @@ impl Primitive for Product {
         self.shape.iter().product::<usize>() as f64 * rates.slowdown(self.ty) as f64
     }
 
-    /// Each factor is read many times over.
+    /// The kernel computes each element of a factor once for every tile that needs it, so only elementwise work is fused.
     fn prologue(&self) -> Prologue {
         Prologue::Elementwise
     }
@@ -68,7 +68,7 @@ impl Primitive for Product {
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
         let (product, factors) = match &consumer.points {
-            Points::Split(pieces) => self.split(pieces, source.args())?,
+            Points::Split(pieces) => self.with_axes_split(pieces, source.args())?,
             _ => (self.clone(), source.args().into()),
         };
         let stores = scheduler.resolve(&product.results()[0].1, &consumer.stores, &mut |leaf| {
@@ -82,8 +82,9 @@ impl Primitive for Product {
 }
 
 impl Product {
-    /// The same product and its factors, with each axis of the result split into pieces.
-    fn split(&self, pieces: &[Dims], factors: &[Term]) -> Result<(Self, Terms)> {
+    /// The same product and its factors, with each axis of the result reshaped into the axes that `pieces` gives for it. An
+    /// epilogue can then walk those separately, as when it splits attention's heads.
+    fn with_axes_split(&self, pieces: &[Dims], factors: &[Term]) -> Result<(Self, Terms)> {
         let axis = pieces[..self.request.axis].iter().map(Dims::len).sum();
         let mut shape = Dims::from_iter(pieces.iter().flatten().copied());
         shape[axis] = self.shape[self.request.axis];
@@ -91,7 +92,7 @@ impl Product {
         Ok((Self { shape, request: Multiply { axis, ..self.request }, ty: self.ty }, factors))
     }
 
-    /// Its value, as an epilogue reads it.
+    /// An element of the product, as an epilogue reads it.
     fn result(&self) -> Term {
         Term::state_field(&TOTAL, 0, self.ty.computed()).cast(self.ty)
     }
@@ -109,7 +110,7 @@ impl Product {
 }
 
 /// Sums the products of two factors along the domain's one axis, and runs stores that read each sum as [`TOTAL`].
-/// Their layouts have one point along that axis.
+/// The stores' layouts have one point along that axis.
 ///
 /// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what they read at
 /// their own points.
@@ -119,6 +120,7 @@ fn multiply(
     mut factors: [Term; 2],
     stores: &[Term],
 ) -> Result<()> {
+    // Each factor is packed at most once, since the planner never asks to pack a factor that is packed already.
     loop {
         match try_multiply(domain, request, &factors, stores) {
             None => return Ok(()),
@@ -126,6 +128,7 @@ fn multiply(
                 factors[factor] = packed(domain, request.axis, &factors[factor])?
             }
             Some(MultiPass::Split { chunk_len, grouping }) => {
+                // Split-K: one launch writes each chunk's partial sums, and a reduction adds them up and runs the epilogue.
                 let total = [Term::state_field(&TOTAL, 0, factors[0].ty().computed())];
                 let chunks = ChunkStates::uninit(
                     domain,
@@ -136,7 +139,7 @@ fn multiply(
                 let request = Multiply { chunk_len: Some(chunk_len), ..request };
                 let multi_pass =
                     try_multiply(domain, request, &factors, &chunks.stores_of_first(&total));
-                assert!(multi_pass.is_none(), "a product that is already cut up is one launch");
+                assert!(multi_pass.is_none(), "the first pass of split-K is one launch");
                 return reduce_into(
                     chunks.domain(domain),
                     &chunks.loads(),
@@ -149,6 +152,7 @@ fn multiply(
     }
 }
 
+/// Adds the product as one step, or else adds nothing and returns the multi-pass plan that the planner asks for.
 fn try_multiply(
     domain: Domain<'_>,
     request: Multiply,
@@ -156,12 +160,13 @@ fn try_multiply(
     stores: &[Term],
 ) -> Option<MultiPass> {
     let roots = [(&FACTORS[0], &factors[..1]), (&FACTORS[1], &factors[1..]), (&OUTPUT, stores)];
-    // SAFETY: terms stay within their memory, and each sum is stored to elements of its own. With chunks, the stores
-    // are those of the first of as many whole results as there are chunks.
+    // SAFETY: terms stay within their memory, and each sum is stored to elements of its own. With split-K, the stores
+    // address the first chunk's partial result, and their memory has one more such result for each other chunk.
     unsafe { domain.builder.launch(domain.shape, request, &roots) }
 }
 
-/// A load of a factor's values, from lines along an axis that each start at a vector boundary.
+/// Materialises a factor in the layout that the tile loader reads fastest, and returns a load of it. That layout is K-major,
+/// where K is `axis`, and each line is padded so that the next starts at a vector boundary. Broadcast axes stay broadcast.
 fn packed(domain: Domain<'_>, axis: usize, factor: &Term) -> Result<Term> {
     let factor = view_all(from_ref(factor), |layout| Ok(layout.unbroadcast()))?.remove(0);
     let (rank, len) = (domain.shape.len(), domain.row_len());

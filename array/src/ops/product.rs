@@ -1,4 +1,4 @@
-//! Matrix products.
+//! `matmul` and `tensordot`: checks their shapes, and makes either a tiled product or, for small or thin matrices, a reduction.
 
 use super::types::Operation;
 use crate::engine::Aggregate;
@@ -11,10 +11,10 @@ use cluda_kernels::engines::product::{Multiply, is_slower_than_reducing};
 use cluda_kernels::ir::Function::Mul;
 use cluda_kernels::plan::AxisSet;
 
-/// A product is too small for tiles if it is no deeper than the first, and has a side no longer than the second.
+/// A product is too small for tiles if K is at most `TINY_DEPTH`, and M or N is at most `TINY_SIDE`.
 const TINY_DEPTH: usize = 8;
 const TINY_SIDE: usize = 4;
-/// So is one whose depth and sides are all no more than this.
+/// A product is also too small for tiles if M, N and K are all at most this.
 const TINY_MATRIX: usize = 12;
 
 /// How exactly a [matrix product](crate::Expression::matmul_with) multiplies.
@@ -92,7 +92,8 @@ pub(crate) fn tensordot(a: Formula, b: Formula, axes: [&[usize]; 2]) -> Result<F
     })
 }
 
-/// Lets `product` read the arrays of an `update` at any point, since they are copied before any is written.
+/// Calls `product` with factors that it may read at any point. Inside an `update`, a factor may stand for an array that is being
+/// overwritten, so such a factor is replaced by a copy that is made before anything is written.
 pub(super) fn with_placeholders(
     a: Formula,
     b: Formula,
@@ -112,16 +113,17 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
     let (points, factors) = Formula::together(&[left.clone(), right.clone()])?;
     let (ty, axis) = (left.ty(), points.shape.len() - 2);
     let depth = points.shape[axis];
-    // How often each element of a factor is used.
+    // Each element of the left factor is used once for each column, and each of the right once for each row. Batch axes along
+    // which a factor is broadcast count too.
     let uses = |factor: &Formula| points.len().checked_div(factor.len()).unwrap_or(0);
-    let fewest_uses = uses(&left).min(uses(&right));
-    let pads_too_much = |queue: &Queue| {
-        is_slower_than_reducing(ty, [uses(&right), uses(&left)], queue.device().target())
-    };
-    if fewest_uses <= 1
+    let (rows, columns) = (uses(&right), uses(&left));
+    let shorter_side = rows.min(columns);
+    let pads_too_much =
+        |queue: &Queue| is_slower_than_reducing(ty, rows, columns, queue.device().target());
+    if shorter_side <= 1
         || depth == 1
-        || (depth <= TINY_DEPTH && fewest_uses <= TINY_SIDE)
-        || depth.max(uses(&left)).max(uses(&right)) <= TINY_MATRIX
+        || (depth <= TINY_DEPTH && shorter_side <= TINY_SIDE)
+        || depth.max(rows).max(columns) <= TINY_MATRIX
         || points.queue.as_ref().is_none_or(pads_too_much)
     {
         let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;

@@ -1,83 +1,101 @@
-//! Chooses a GPU's tiling, and whether to split the sums or pack a factor, by estimating the cycles that each takes.
+//! The GPU's cost model. It estimates the cycles of every tiling, with and without split-K and with each factor packed or not,
+//! and chooses the least. Its constants were fitted on an H100.
+//!
+//! ```text
+//! total            = overlap(throughput bound, latency bound, memory bound) + split-K's reduction + packing
+//!
+//! throughput bound = tiles for each compute unit × (k-tiles × k-tile's throughput + epilogue)
+//! latency bound    = waves of resident work-groups × (k-tiles × k-tile's latency + epilogue + subtiles × stall)
+//! memory bound     = bytes of the factors and the epilogue / bandwidth
+//!
+//! overlap(times)   = the longest + EXPOSED_SHARE × the sum of the others
+//! ```
 
 use super::instructions::usable;
-use super::problem::Problem;
+use super::problem::{Factor, Problem};
+use super::sides::Side;
 use super::sum_type;
-use super::tiling::{BLOCK, Tiling, candidates, is_copied};
+use super::tiling::{BLOCK, Tiling, WARPGROUP_SUBGROUPS, candidates, is_copied};
+use crate::plan::Target;
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::{ProductForm, Target};
 
-/// The bytes that one compute unit moves in a cycle: of the device's memory, its cache, and local memory.
-const MEMORY_RATE: f64 = 13.0;
-const CACHE_RATE: f64 = 56.0;
-const LOCAL_RATE: f64 = 128.0;
-/// The subgroups of a compute unit that start an instruction in each cycle.
-const SCHEDULERS: f64 = 4.0;
+/// One compute unit's bandwidth to the device's memory, to the L2 cache, and to its local memory.
+const MEMORY_BYTES_PER_CYCLE: f64 = 13.0;
+const CACHE_BYTES_PER_CYCLE: f64 = 56.0;
+const LOCAL_BYTES_PER_CYCLE: f64 = 128.0;
+/// The instructions that a compute unit issues in a cycle, each for a different subgroup.
+const INSTRUCTIONS_PER_CYCLE: f64 = 4.0;
 /// The registers of a compute unit, and the most work-groups that it holds.
 const UNIT_REGISTERS: usize = 1 << 16;
 const UNIT_GROUPS: usize = 16;
-/// The cycles until a load from the device's memory arrives.
-const LATENCY: f64 = 1300.0;
-/// The cycles that a work-group loses at each slab, and at each piece of its output.
-const SLAB_STALL: f64 = 120.0;
-const PIECE_STALL: f64 = 200.0;
-/// A subgroup's instructions for each slab and each tile, whatever their sizes.
-const SLAB_INSTRUCTIONS: f64 = 50.0;
+/// The time until a load from the device's memory arrives.
+const LOAD_LATENCY_CYCLES: f64 = 1300.0;
+/// What a work-group loses at the barriers of each k-tile, and of each subtile of the epilogue.
+const K_TILE_STALL_CYCLES: f64 = 120.0;
+const SUBTILE_STALL_CYCLES: f64 = 200.0;
+/// A subgroup's overhead for each k-tile and each tile, whatever their sizes.
+const K_TILE_INSTRUCTIONS: f64 = 50.0;
 const TILE_INSTRUCTIONS: f64 = 250.0;
-/// The cycles that one more launch costs.
-const LAUNCH: f64 = 6000.0;
-/// The share of the lesser of two times that does not hide behind the greater.
-const EXPOSED: f64 = 0.15;
+/// What one more launch costs.
+const LAUNCH_CYCLES: f64 = 6000.0;
+/// The share of a shorter time that does not hide behind a longer one that it overlaps.
+const EXPOSED_SHARE: f64 = 0.15;
 
+/// A way to compute a product, with its estimated time.
 pub(super) struct Choice {
     pub(super) tiling: Tiling,
     /// The work-groups that a compute unit holds at once.
-    pub(super) resident: usize,
+    pub(super) resident_groups: usize,
+    /// The length of a split-K chunk, or all of K.
     pub(super) chunk_len: usize,
-    /// A factor to pack first.
-    pub(super) packs: Option<usize>,
-    pub(super) cycles: f64,
+    /// The place in [`FACTORS`](super::FACTORS) of a factor to pack first. The product is then planned again, and may ask to
+    /// pack the other too.
+    pub(super) factor_to_pack: Option<usize>,
+    cycles: f64,
 }
 
-/// The quickest way, if the target can run any tiling.
+/// The quickest choice, if the target can run any tiling.
 pub(super) fn best(problem: &Problem, target: &Target) -> Option<Choice> {
-    best_packing(problem, 0, target)
+    best_packing(problem, &Side::BOTH, target)
 }
 
-/// The same, with any of the ports from `side` on packed.
-fn best_packing(problem: &Problem, side: usize, target: &Target) -> Option<Choice> {
-    let Some(port) = problem.ports.get(side) else { return best_tiling(problem, target) };
-    let may_pack = problem.request.chunk_len.is_none() && !(port.is_plain && port.along_depth);
-    let packed =
-        may_pack.then(|| best_packing(&problem.with_packed(side), side + 1, target)).flatten();
-    let packed = packed.map(|choice| {
-        let work = port.len as f64 * port.cost as f64 / (SCHEDULERS * SUBGROUP_SIZE as f64);
-        let traffic = (2 * port.len * problem.ty.size()) as f64 / MEMORY_RATE;
-        let cycles =
-            choice.cycles + LAUNCH + overlapped([work, traffic]) / target.compute_units as f64;
-        Choice { packs: Some(port.factor), cycles, ..choice }
+/// The quickest choice in which the factors of any of some sides are packed.
+fn best_packing(problem: &Problem, sides: &[Side], target: &Target) -> Option<Choice> {
+    let Some((&side, later_sides)) = sides.split_first() else {
+        return best_tiling(problem, target);
+    };
+    let factor = problem.factor(side);
+    let is_packed = factor.is_aligned_array && factor.is_k_major;
+    let may_pack = problem.request.chunk_len.is_none() && !is_packed;
+    let packed = may_pack.then(|| best_packing(&problem.with_packed(side), later_sides, target));
+    let packed = packed.flatten().map(|choice| Choice {
+        factor_to_pack: Some(factor.root),
+        cycles: choice.cycles + LAUNCH_CYCLES + packing_cycles(problem, factor, target),
+        ..choice
     });
-    quickest(best_packing(problem, side + 1, target).into_iter().chain(packed))
+    quickest(best_packing(problem, later_sides, target).into_iter().chain(packed))
 }
 
+/// The quickest tiling and split of K, with the factors as they are.
 fn best_tiling(problem: &Problem, target: &Target) -> Option<Choice> {
     let instructions = usable(problem, target);
     let tilings =
         instructions.iter().flat_map(|instruction| candidates(instruction, problem, target));
     let choices = tilings.flat_map(|tiling| {
-        let by_registers =
-            UNIT_REGISTERS / (tiling.registers(problem, target) * tiling.group_size());
-        let resident =
-            target.groups_with(tiling.local_bytes(problem)).min(by_registers).clamp(1, UNIT_GROUPS);
-        // Sums are split only to give each compute unit a tile, or as many as it holds.
+        let resident_groups = resident_groups(problem, &tiling, target);
         let tiles = problem.tiles(tiling.tile(problem));
-        [0, 1, resident].map(|groups| {
-            let chunks = (groups * target.compute_units / tiles).max(1);
-            let split =
-                problem.depth.div_ceil(chunks).next_multiple_of(tiling.depth).min(problem.depth);
-            let chunk_len = problem.request.chunk_len.unwrap_or(split);
-            let cycles = cycles(problem, &tiling, resident, chunk_len, target);
-            Choice { tiling: tiling.clone(), resident, chunk_len, packs: None, cycles }
+        // K is left whole, or split until each compute unit has one tile, or until each has as many as it holds.
+        [0, 1, resident_groups].map(|tiles_per_unit| {
+            let chunks = (tiles_per_unit * target.compute_units / tiles).max(1);
+            let split = problem.depth.div_ceil(chunks).next_multiple_of(tiling.k_tile_depth);
+            let chunk_len = problem.request.chunk_len.unwrap_or(split.min(problem.depth));
+            Choice {
+                tiling: tiling.clone(),
+                resident_groups,
+                chunk_len,
+                factor_to_pack: None,
+                cycles: product_cycles(problem, &tiling, resident_groups, chunk_len, target),
+            }
         })
     });
     quickest(choices)
@@ -87,67 +105,117 @@ fn quickest(choices: impl Iterator<Item = Choice>) -> Option<Choice> {
     choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles))
 }
 
-/// The time of some things that go on at once.
-fn overlapped<const N: usize>(times: [f64; N]) -> f64 {
-    let longest = times.into_iter().fold(0.0, f64::max);
-    longest + EXPOSED * (times.iter().sum::<f64>() - longest)
+/// The occupancy: how many work-groups a compute unit has the local memory and the registers for.
+fn resident_groups(problem: &Problem, tiling: &Tiling, target: &Target) -> usize {
+    let by_registers = UNIT_REGISTERS / (tiling.registers(problem, target) * tiling.group_size());
+    target.groups_with(tiling.local_bytes(problem)).min(by_registers).clamp(1, UNIT_GROUPS)
 }
 
-fn cycles(
+/// The time of some things that go on at once.
+fn overlap<const N: usize>(cycles: [f64; N]) -> f64 {
+    let longest = cycles.into_iter().fold(0.0, f64::max);
+    longest + EXPOSED_SHARE * (cycles.iter().sum::<f64>() - longest)
+}
+
+/// The time of a kernel that computes each element of a factor, reading and writing it once.
+fn packing_cycles(problem: &Problem, factor: &Factor, target: &Target) -> f64 {
+    let instructions = factor.len as f64 * factor.element_instructions as f64;
+    let issue_cycles = instructions / (INSTRUCTIONS_PER_CYCLE * SUBGROUP_SIZE as f64);
+    let memory_cycles = (2 * factor.len * problem.ty.size()) as f64 / MEMORY_BYTES_PER_CYCLE;
+    overlap([issue_cycles, memory_cycles]) / target.compute_units as f64
+}
+
+/// The time of the product's kernel, and of the reduction that follows split-K.
+fn product_cycles(
     problem: &Problem,
     tiling: &Tiling,
-    resident: usize,
+    resident_groups: usize,
     chunk_len: usize,
     target: &Target,
 ) -> f64 {
-    let (units, tile) = (target.compute_units, tiling.tile(problem));
+    let units = target.compute_units;
     let chunks = problem.depth.div_ceil(chunk_len);
-    let tiles = problem.tiles(tile) * chunks;
-    let steps = chunk_len.div_ceil(tiling.depth) as f64;
-    let subgroups = (tiling.group_size() / SUBGROUP_SIZE) as f64;
-    let slab = slab_cycles(problem, tiling);
-    let sums = (tile[0] * tile[1] * problem.parts().pow(2) * sum_type(problem.ty).size()) as f64;
-    let output = 2.0 * sums / LOCAL_RATE
-        + (tile[0] * tile[1] * problem.output_bytes) as f64 / CACHE_RATE
-        + TILE_INSTRUCTIONS * subgroups / SCHEDULERS;
+    let tiles = problem.tiles(tiling.tile(problem)) * chunks;
+    let k_tiles = chunk_len.div_ceil(tiling.k_tile_depth) as f64;
+    let k_tile_cycles = k_tile_throughput_cycles(problem, tiling);
+    let epilogue_cycles = epilogue_cycles(problem, tiling);
+    let memory_cycles = |bytes: usize| bytes as f64 / (MEMORY_BYTES_PER_CYCLE * units as f64);
 
-    // A compute unit is held up by its throughput, by the waits within each work-group, or by the device's memory.
-    let busy = tiles.div_ceil(units) as f64 * (steps * slab + output);
-    let all_copied = problem.ports.iter().all(|port| is_copied(port, target));
-    let ahead = if all_copied { tiling.ahead() } else { 1 };
-    let own = slab * (SCHEDULERS / subgroups).max(1.0) + SLAB_STALL;
-    // `wgmma` starts its copies as it goes, so a single slab ahead is hardly any.
-    let is_serial = ahead == 1 && tiling.instruction.form == ProductForm::Wgmma;
-    let alone = if is_serial { own + LATENCY } else { overlapped([own, LATENCY / ahead as f64]) };
-    let pieces = (tiling.blocks[0] * tiling.blocks[1] / tiling.piece_blocks(problem)) as f64;
-    let waiting =
-        tiles.div_ceil(units * resident) as f64 * (steps * alone + output + pieces * PIECE_STALL);
-    let read = (problem.ports[0].len + problem.ports[1].len) * problem.ty.size();
-    let traffic = |bytes: usize| bytes as f64 / (MEMORY_RATE * units as f64);
-    let joining = LAUNCH + traffic(2 * chunks * problem.results() * problem.ty.computed().size());
-    overlapped([busy, waiting, traffic(read + problem.results() * problem.output_bytes)])
-        + if chunks > 1 { joining } else { 0.0 }
+    let tiles_per_unit = tiles.div_ceil(units) as f64;
+    let throughput_bound_cycles = tiles_per_unit * (k_tiles * k_tile_cycles + epilogue_cycles);
+
+    let waves = tiles.div_ceil(units * resident_groups) as f64;
+    let subtiles = (tiling.shape.blocks.area() / tiling.subtile_blocks(problem)) as f64;
+    let main_loop_cycles = k_tiles * k_tile_latency_cycles(problem, tiling, k_tile_cycles, target);
+    let latency_bound_cycles =
+        waves * (main_loop_cycles + epilogue_cycles + subtiles * SUBTILE_STALL_CYCLES);
+
+    let factor_bytes = (problem.left.len + problem.right.len) * problem.ty.size();
+    let memory_bound_cycles =
+        memory_cycles(factor_bytes + problem.results() * problem.epilogue_bytes);
+
+    // Split-K writes its partial sums, and another launch reads them.
+    let partial_bytes = chunks * problem.results() * problem.ty.computed().size();
+    let reduction_cycles =
+        if chunks > 1 { LAUNCH_CYCLES + memory_cycles(2 * partial_bytes) } else { 0.0 };
+    overlap([throughput_bound_cycles, latency_bound_cycles, memory_bound_cycles]) + reduction_cycles
 }
 
-/// The cycles for which fetching and multiplying one pair of slabs keep a compute unit busy.
-fn slab_cycles(problem: &Problem, tiling: &Tiling) -> f64 {
-    let (tile, parts) = (tiling.tile(problem), problem.parts());
-    let subgroups = tiling.subgroups[0] * tiling.subgroups[1];
-    let line_bytes = (tiling.depth * problem.ty.size()) as f64;
-    let products = (tile[0] * tile[1] * parts * parts * tiling.depth) as f64;
-    let lines_read = match tiling.instruction.form {
-        ProductForm::Wgmma => tile[0] + subgroups / 4 * tile[1],
-        _ => subgroups * (tiling.blocks[0] + tiling.blocks[1]) * BLOCK / parts,
-    };
-    let lines_fetched = tile[0].min(problem.extents[0]) + tile[1].min(problem.extents[1]);
-    let computing =
-        (tile[0] * problem.ports[0].cost + tile[1] * problem.ports[1].cost) * tiling.depth;
+/// The time for which one iteration of the main loop keeps a compute unit busy: the instructions of its overhead and prologues,
+/// and then the overlap of the core's arithmetic, the traffic in local memory, and the traffic from the cache.
+fn k_tile_throughput_cycles(problem: &Problem, tiling: &Tiling) -> f64 {
+    let (tile, parts, depth) = (tiling.tile(problem), problem.parts(), tiling.k_tile_depth);
+    let (subgroups, blocks) = (tiling.subgroups(), tiling.shape.blocks);
+
+    let prologue_instructions = depth
+        * (tile.rows * problem.left.element_instructions
+            + tile.columns * problem.right.element_instructions);
     let instructions =
-        SLAB_INSTRUCTIONS * subgroups as f64 + (2 * computing / SUBGROUP_SIZE) as f64;
-    instructions / SCHEDULERS
-        + overlapped([
-            products / tiling.instruction.rate as f64,
-            (lines_read + tile[0] + tile[1]) as f64 * line_bytes / LOCAL_RATE,
-            lines_fetched as f64 * line_bytes / CACHE_RATE,
+        K_TILE_INSTRUCTIONS * subgroups as f64 + (2 * prologue_instructions / SUBGROUP_SIZE) as f64;
+
+    let products = (tile.area() * parts * parts * depth) as f64;
+    // Traffic is counted in rows of the left k-tile and columns of the right, which all have this many bytes.
+    let row_bytes = (depth * problem.ty.size()) as f64;
+    let fetched = tile.rows.min(problem.size.rows) + tile.columns.min(problem.size.columns);
+    let staged = tile.rows + tile.columns;
+    let read_by_core = if tiling.is_wgmma() {
+        tile.rows + subgroups / WARPGROUP_SUBGROUPS * tile.columns
+    } else {
+        subgroups * (blocks.rows + blocks.columns) * BLOCK / parts
+    };
+    instructions / INSTRUCTIONS_PER_CYCLE
+        + overlap([
+            products / tiling.instruction.products_per_cycle as f64,
+            (read_by_core + staged) as f64 * row_bytes / LOCAL_BYTES_PER_CYCLE,
+            fetched as f64 * row_bytes / CACHE_BYTES_PER_CYCLE,
         ])
+}
+
+/// The time of one iteration of the main loop, for a work-group that has no other to hide its waits.
+fn k_tile_latency_cycles(
+    problem: &Problem,
+    tiling: &Tiling,
+    throughput_cycles: f64,
+    target: &Target,
+) -> f64 {
+    // A work-group of too few subgroups cannot use all of a compute unit's issue slots.
+    let slowdown = (INSTRUCTIONS_PER_CYCLE / tiling.subgroups() as f64).max(1.0);
+    let busy_cycles = throughput_cycles * slowdown + K_TILE_STALL_CYCLES;
+    let are_both_copied = problem.factors().all(|factor| is_copied(factor, target));
+    let k_tiles_in_flight = if are_both_copied { tiling.lookahead() } else { 1 };
+    if k_tiles_in_flight == 1 && tiling.is_wgmma() {
+        // This form spreads its copies over the iteration, so the last have only just started when they are awaited.
+        busy_cycles + LOAD_LATENCY_CYCLES
+    } else {
+        overlap([busy_cycles, LOAD_LATENCY_CYCLES / k_tiles_in_flight as f64])
+    }
+}
+
+/// The time of one tile's epilogue: its sums go into local memory and out again, and its operands go through the cache.
+fn epilogue_cycles(problem: &Problem, tiling: &Tiling) -> f64 {
+    let elements = tiling.tile(problem).area();
+    let sum_bytes = (elements * problem.parts().pow(2) * sum_type(problem.ty).size()) as f64;
+    2.0 * sum_bytes / LOCAL_BYTES_PER_CYCLE
+        + (elements * problem.epilogue_bytes) as f64 / CACHE_BYTES_PER_CYCLE
+        + TILE_INSTRUCTIONS * tiling.subgroups() as f64 / INSTRUCTIONS_PER_CYCLE
 }

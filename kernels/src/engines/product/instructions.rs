@@ -1,4 +1,4 @@
-//! What GPUs multiply with.
+//! The table of tensor cores' instructions, and which of them a problem can use on a target.
 
 use super::problem::Problem;
 use super::sum_type;
@@ -7,45 +7,55 @@ use crate::plan::ProductForm::{self, Mma, Registers, Wgmma};
 use crate::plan::Target;
 use std::ops::RangeInclusive;
 
-/// A way to multiply blocks of real numbers.
+/// An instruction that a multiply core is built on.
 #[derive(Clone, Debug)]
 pub(super) struct Instruction {
     pub(super) form: ProductForm,
-    /// The type of the numbers in memory.
+    /// The type of the factors' real parts in memory.
     scalar: Type,
-    /// What it takes them as, in PTX.
+    /// The PTX type that the instruction multiplies them as. It is empty without tensor cores.
     pub(super) operand: &'static str,
+    /// The type of its accumulators.
     pub(super) sum: Type,
-    /// The products that it adds to each sum.
+    /// The `k` of its shape: the products that it adds to each sum.
     pub(super) depth: usize,
-    /// The products that a compute unit makes with it in a cycle.
-    pub(super) rate: usize,
+    /// The throughput of a compute unit, in real multiply-adds.
+    pub(super) products_per_cycle: usize,
     /// The compute capabilities on which it is worth using.
     capabilities: RangeInclusive<u32>,
+}
+
+impl Instruction {
+    /// The values of K in one k-step of the core. `cores/mma.cl` makes a k-step of two of Ampere's shallow `f64` instructions.
+    pub(super) fn k_step_depth(&self) -> usize {
+        if self.form == Mma { self.depth.max(8) } else { self.depth }
+    }
 }
 
 macro_rules! instructions {
     ($($form:ident, $scalar:ident as $operand:literal into $sum:ident, $depth:literal, $rate:literal, $capabilities:expr;)*) => {
         static TENSOR_CORES: &[Instruction] = &[$(Instruction {
-            form: $form, scalar: $scalar, operand: $operand, sum: $sum, depth: $depth, rate: $rate, capabilities: $capabilities,
+            form: $form, scalar: $scalar, operand: $operand, sum: $sum, depth: $depth, products_per_cycle: $rate, capabilities: $capabilities,
         }),*];
     };
 }
 
 instructions! {
+    // Form, types, depth, products per cycle, compute capabilities. The best form comes first.
     Wgmma, F16 as "f16" into F32, 16, 2048, 90..=90;
     Wgmma, Bf16 as "bf16" into F32, 16, 2048, 90..=90;
     Wgmma, F32 as "tf32" into F32, 8, 1024, 90..=90;
     Mma, F16 as "f16" into F32, 16, 1024, 80..=u32::MAX;
     Mma, Bf16 as "bf16" into F32, 16, 1024, 80..=u32::MAX;
     Mma, F32 as "tf32" into F32, 8, 512, 80..=u32::MAX;
-    // These need a GPU that is fast at `f64`. On Hopper, they beat its own `f32` arithmetic.
+    // These need a GPU that is fast at `f64`. Hopper's `f64` tensor cores are even faster than its plain `f32` arithmetic.
     Mma, F64 as "f64" into F64, 4, 64, 80..=80;
     Mma, F64 as "f64" into F64, 8, 128, 90..=100;
     Mma, F32 as "f64" into F64, 8, 128, 90..=90;
 }
 
-/// The instructions to choose among. A form that is forced is the only one, if it has any for the problem.
+/// The instructions to choose among: the tensor cores' if any suit, and else plain multiply-adds. If the target forces a form,
+/// only the best form that suits is kept.
 pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
     let scalar = problem.ty.real();
     let is_usable = |instruction: &&Instruction| {
@@ -54,7 +64,7 @@ pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
             && target.ptx.is_some_and(|own| instruction.capabilities.contains(&own))
             && (instruction.operand != "tf32" || problem.request.allows_tf32)
             && (instruction.operand != "f64" || !target.is_slow_at_f64)
-            // It reads its factors itself, and cannot tell an element's parts apart.
+            // `wgmma` reads local memory itself, and cannot separate a complex element's parts.
             && (instruction.form != Wgmma || problem.parts() == 1)
     };
     let mut usable = Vec::from_iter(TENSOR_CORES.iter().filter(is_usable).cloned());
@@ -64,7 +74,7 @@ pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
     }
     if usable.is_empty() {
         let sum = sum_type(problem.ty);
-        let rate = match sum {
+        let products_per_cycle = match sum {
             F64 if target.is_slow_at_f64 => 2,
             _ if sum.size() == 8 => 32,
             _ => 96,
@@ -75,7 +85,7 @@ pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
             operand: "",
             sum,
             depth: 4,
-            rate,
+            products_per_cycle,
             capabilities: 0..=0,
         });
     }

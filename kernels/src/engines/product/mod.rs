@@ -1,18 +1,32 @@
-//! Matrix products: two factors multiplied and summed along one axis, and a graph's output once for each sum.
+//! Matrix products (GEMM): two factors multiplied and summed along one axis, with a prologue on each factor and an epilogue
+//! on each sum.
 //!
-//! A work-group computes a tile of the result at a time, from slabs of the factors that it has put in local memory.
-//! On a GPU the forms differ only in the core that multiplies two slabs.
+//! The left factor is `rows` by `depth` (M by K), and the right is `depth` by `columns` (K by N). A work-group computes one tile
+//! of the result at a time, by looping over k-tiles of the factors. On a GPU the kernel has the parts of a CUTLASS kernel, and the
+//! forms differ only in their core.
+//!
+//! | Template | Is |
+//! | --- | --- |
+//! | `roots.cl`, `tile_order.cl` | The fused prologues and epilogue, and which tile has which number |
+//! | `loader.cl` | The tile loader, from global to local memory |
+//! | `cores/` | The multiply cores: `registers`, `mma` and `wgmma` |
+//! | `epilogue.cl` | The way from accumulators to global memory |
+//! | `main_loop.cl` | The software pipeline that calls those three. Start reading here |
+//! | `panels.cl` | The CPU's form instead, after BLIS |
+//!
+//! To plan, `problem` finds the matrices in a job, `instructions` and `tiling` list the ways to multiply them, `cost` chooses
+//! one, and `launch` turns that into a plan.
 
 mod cost;
 mod instructions;
+mod launch;
 mod panels;
 mod problem;
+mod sides;
 mod tiling;
 
 use crate::ir::{Root, Type, Yield};
-use crate::plan::draft::{Index, Index::Magic};
-use crate::plan::key::{Named, Template, named};
-use crate::plan::{Grouping, Job, MultiPass, Plan, ProductForm, Target};
+use crate::plan::{Job, MultiPass, Plan, ProductForm, Target};
 use problem::Problem;
 
 /// The two factors at a point. They have one type, and the output reads their sum as a reduction's
@@ -22,46 +36,29 @@ pub static FACTORS: [Root; 2] = [
     Root { name: "second_factor", yields: Yield::Value },
 ];
 
-macro_rules! templates {
-    ($($constant:ident: $name:literal, $($file:literal)+;)*) => {$(
-        static $constant: Template = Template {
-            name: $name,
-            text: concat!(include_str!("roots.cl"), $(include_str!($file)),+),
-        };
-    )*};
-}
-
-templates! {
-    WGMMA: "product_wgmma", "slabs.cl" "wgmma.cl" "tiles.cl";
-    MMA: "product_mma", "slabs.cl" "mma.cl" "tiles.cl";
-    REGISTERS: "product_registers", "slabs.cl" "registers.cl" "tiles.cl";
-    PANELS: "product_panels", "panels.cl";
-}
-
-/// A reduction takes about this many instructions for each product, where a tile takes one.
+/// A reduction takes about this many instructions for each multiply-add, where a tiled kernel takes one.
 const REDUCTION_INSTRUCTIONS: f64 = 3.0;
 
-/// Whether a product with so many rows and columns is quicker as a plain reduction. Tiles are padded to whole blocks,
-/// which costs little unless arithmetic is all that limits the device.
-pub fn is_slower_than_reducing(ty: Type, extents: [usize; 2], target: &Target) -> bool {
+/// Whether a product is quicker as a plain reduction. A tiled kernel pads the rows and columns to whole blocks, which matters
+/// only where arithmetic is the bottleneck: for `f64` on a GPU that is slow at it.
+pub fn is_slower_than_reducing(ty: Type, rows: usize, columns: usize, target: &Target) -> bool {
     let block = tiling::BLOCK * ty.real().size() / ty.size();
-    let padding: f64 =
-        extents.map(|len| len.next_multiple_of(block) as f64 / len as f64).iter().product();
+    let padding = |len: usize| len.next_multiple_of(block) as f64 / len as f64;
     ty.real() == Type::F64
         && target.is_slow_at_f64
         && !target.forces_product_form
-        && padding >= REDUCTION_INSTRUCTIONS
+        && padding(rows) * padding(columns) >= REDUCTION_INSTRUCTIONS
 }
 
-/// The request. Only one with no `chunk_len` can be told to split, or to pack a factor.
+/// The request for a product. Unless it has a `chunk_len`, the planner may ask for split-K or for a factor to be packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Multiply {
-    /// The axis to sum along.
+    /// The axis to sum along, which is K.
     pub axis: usize,
     /// Whether factors of `f32` may be cut to ten bits of fraction.
     pub allows_tf32: bool,
-    /// The points in a chunk of that axis, if it is cut up. The output then runs for each chunk, and what it
-    /// writes lies one whole result after what it writes for the chunk before.
+    /// For the first pass of split-K, the length of each chunk of K. The output then runs on each chunk's partial sums, and
+    /// what it writes lies one whole result after what it writes for the chunk before.
     pub chunk_len: Option<usize>,
 }
 
@@ -72,54 +69,13 @@ impl Multiply {
             .then(|| cost::best(&problem, target))
             .flatten();
         let Some(choice) = tiled else { return panels::plan(job, &problem, target) };
-        if let Some(factor) = choice.packs {
+        if let Some(factor) = choice.factor_to_pack {
             return Err(MultiPass::Pack { factor });
         }
-        problem.check_chunks(choice.chunk_len)?;
-        Ok(choice.tiling.plan(job, &problem, choice.resident, target))
+        problem.require_split_k(choice.chunk_len)?;
+        Ok(launch::plan(job, &problem, &choice.tiling, choice.resident_groups, target))
     }
 }
-
-impl Problem {
-    /// Asks to split the sums, unless they are in chunks of this length already.
-    fn check_chunks(&self, chunk_len: usize) -> Result<(), MultiPass> {
-        if chunk_len >= self.chunk_len() {
-            return Ok(());
-        }
-        Err(MultiPass::Split { chunk_len, grouping: Grouping::ByChunk })
-    }
-
-    /// The indices of `roots.cl`, for tiles of a size.
-    fn indices(&self, tile: [usize; 2]) -> Named<Index> {
-        let [rows, columns] = self.extents;
-        let (down, across) = (rows.div_ceil(tile[0]), columns.div_ceil(tile[1]));
-        let chunks = self.depth.div_ceil(self.chunk_len());
-        let mut indices: Named<Index> = named![
-            rows,
-            columns,
-            depth = self.depth,
-            results = self.results(),
-            chunk_length = self.chunk_len(),
-            chunks,
-            chunks_magic = Magic(chunks),
-            tiles = self.tiles(tile) * chunks,
-            tiles_down = down,
-            tiles_across = across,
-            matrix_magic = Magic(down * across),
-            band_magic = Magic(BAND * across)
-        ];
-        if let Some(runs) = self.runs[0] {
-            indices.append(&mut named![row_run = runs.len, row_run_magic = Magic(runs.len)]);
-        }
-        if let Some(runs) = self.runs[1] {
-            indices.append(&mut named![column_run = runs.len, column_run_magic = Magic(runs.len)]);
-        }
-        indices
-    }
-}
-
-/// Tiles are taken in bands of so many rows, so that those which run at once share factors in the cache.
-const BAND: usize = 16;
 
 /// The type in which the real parts of a type's products are summed, without tensor cores.
 fn sum_type(ty: Type) -> Type {

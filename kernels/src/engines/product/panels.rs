@@ -1,104 +1,111 @@
-//! Plans a product for work-items that run alone, as a CPU's do.
+//! Plans a product for work-items that run alone, as a CPU's do. It chooses the block sizes of `panels.cl`, under their names in
+//! BLIS: a micro-tile of MR by NR sums in registers, a tile of up to MC by NC, and k-tiles of KC.
 
 use super::problem::Problem;
-use super::{PANELS, sum_type};
+use super::sides::{Side, Size};
+use super::sum_type;
+use crate::ir::Type;
 use crate::plan::draft::Draft;
-use crate::plan::key::named;
+use crate::plan::key::{Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::tuning::CPU_GRAIN;
 use crate::plan::{Job, MultiPass, Plan, Target};
 
-/// The strips to pack at once, of a left factor whose lines run down.
-const STRIPS: usize = 8;
-/// The most points of the depth to pack at once.
-const DEEPEST: usize = 192;
-/// The products that take as long as one point of other work.
+static PANELS: Template = Template {
+    name: "product_panels",
+    text: concat!(
+        include_str!("roots.cl"),
+        include_str!("tile_order.cl"),
+        include_str!("panels.cl")
+    ),
+};
+
+/// The most micro-panels of an M-major left factor to pack at once.
+const MOST_LEFT_PANELS: usize = 8;
+const MOST_KC: usize = 192;
+/// The multiply-adds that take as long as one point of elementwise work.
 const PRODUCTS_PER_POINT: usize = 16;
-/// The tiles for each compute unit from which their number need not divide evenly.
+/// With this many tiles for each thread, it does not matter if some threads have one more.
 const MANY_TILES: usize = 8;
+/// Split-K is used only if K is this many times a tile's longer side. Otherwise smaller tiles are the better way to more threads.
+const SPLIT_K_RATIO: usize = 16;
 
 pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, MultiPass> {
     let (sum, parts) = (sum_type(problem.ty), problem.parts());
     let lanes = (target.vector_bytes / sum.size()).clamp(1, 16);
-    // The sums of a strip and a panel fill three quarters of the registers, of which AVX-512 has twice as many.
-    let is_narrow = problem.extents[1] * parts <= lanes;
-    let (strip_rows, panel_vectors) = match target.vector_bytes {
+    // A micro-tile two vectors wide fills three quarters of the vector registers, of which AVX-512 has twice as many.
+    let is_narrow = problem.size.columns * parts <= lanes;
+    let (mr, nr_vectors) = match target.vector_bytes {
         _ if is_narrow => (8, 1),
         64.. => (12, 2),
         _ => (6, 2),
     };
-    let grain = [strip_rows / parts, panel_vectors * lanes / parts];
+    // MR and NR count real numbers, whereas MC, NC and this count elements.
+    let micro_tile = Size { rows: mr / parts, columns: nr_vectors * lanes / parts };
 
-    // Local memory holds a tile's sums, the panels of the right factor and some strips of the left.
-    let room = target.solitary_local_bytes() / sum.size();
-    let slab_depth = DEEPEST.min(room.isqrt() / 2 / 8 * 8);
-    let most_columns = (room.isqrt() * 3 / 4 / parts / grain[1]).max(1) * grain[1];
-    let strips = if problem.ports[0].along_depth {
-        1
-    } else {
-        (slab_depth / strip_rows / 2).clamp(1, STRIPS)
-    };
-    let left = room - slab_depth * (most_columns * parts + strips * strip_rows);
-    let most_rows = left / (most_columns * parts * strip_rows) * grain[0];
+    // Local memory holds the packed right k-tile and a few left micro-panels, and what is left over holds the tile's sums.
+    let capacity = target.solitary_local_bytes() / sum.size();
+    let kc = MOST_KC.min(capacity.isqrt() / 2 / 8 * 8);
+    let nc = (capacity.isqrt() * 3 / 4 / parts / micro_tile.columns).max(1) * micro_tile.columns;
+    let left_panels =
+        if problem.left.is_k_major { 1 } else { (kc / mr / 2).clamp(1, MOST_LEFT_PANELS) };
+    let sums_capacity = capacity - kc * (nc * parts + left_panels * mr);
+    let mc = sums_capacity / (nc * parts * mr) * micro_tile.rows;
+    let largest = Size { rows: mc, columns: nc };
 
-    let work = problem.results() * problem.depth / PRODUCTS_PER_POINT;
-    let threads = (work / CPU_GRAIN).clamp(1, target.compute_units);
-    let mut tile = even_tile(problem, [most_rows, most_columns], grain, 1);
-    let chunks = threads / problem.tiles(tile);
-    // Cutting up the longest side repeats the least packing.
-    if chunks > 1
+    let work_points = problem.results() * problem.depth / PRODUCTS_PER_POINT;
+    let threads = (work_points / CPU_GRAIN).clamp(1, target.compute_units);
+    let mut tile = even_tile(problem, largest, micro_tile, 1);
+    // Of M, N and K, dividing the longest among the threads repeats the least packing.
+    let threads_per_tile = threads / problem.tiles(tile);
+    if threads_per_tile > 1
         && problem.request.chunk_len.is_none()
-        && problem.depth > 16 * tile[0].max(tile[1])
+        && problem.depth > SPLIT_K_RATIO * tile.rows.max(tile.columns)
     {
-        problem.check_chunks(problem.depth.div_ceil(chunks))?;
+        problem.require_split_k(problem.depth.div_ceil(threads_per_tile))?;
     }
-    let chunks = problem.depth.div_ceil(problem.chunk_len());
-    if chunks == 1 {
-        tile = even_tile(problem, [most_rows, most_columns], grain, threads);
+    if problem.chunks() == 1 {
+        tile = even_tile(problem, largest, micro_tile, threads);
     }
 
-    let mut constants = problem.constants(sum, [Vec::new(), Vec::new()]);
-    let scalar_name = if sum == crate::ir::Type::U64 { "ulong" } else { sum.c_name() };
-    constants.append(&mut named![
-        lanes,
-        scalar_name,
-        strip_rows,
-        panel_vectors,
-        strips,
-        slab_depth,
-        most_rows,
-        most_columns
-    ]);
+    let mut constants = problem.constants(sum, |_| Vec::new());
+    // OpenCL's vector types are named after its own scalars.
+    let vector_element = if sum == Type::U64 { "ulong" } else { sum.c_name() };
+    constants.append(&mut named![lanes, vector_element, mr, nr_vectors, left_panels, kc, mc, nc]);
     let mut indices = problem.indices(tile);
-    indices.append(&mut named![tile_rows = tile[0], tile_columns = tile[1]]);
+    indices.append(&mut named![tile_rows = tile.rows, tile_columns = tile.columns]);
     let space = &problem.space;
     let draft = Draft {
         template: &PANELS,
         constants,
         indices,
         packing: Packing::new(&job.graph, space, target, (space.rank() - 2, 1), None),
-        groups: problem.tiles(tile) * chunks,
+        groups: problem.tiles(tile) * problem.chunks(),
         group_size: 1,
         status_tiles: None,
     };
-    // A CPU's compiler sees that neighbours are neighbours only through indices as wide as its addresses.
+    // A CPU's compiler sees that elements are contiguous only through indices as wide as its addresses.
     job.reach = u64::MAX;
-    Ok(draft.finish_as(work.max(problem.results()), job, space, target))
+    Ok(draft.finish_as(work_points.max(problem.results()), job, space, target))
 }
 
-/// The largest tile, in multiples of `grain`, that leaves no small remainder and gives each thread the same number.
-fn even_tile(problem: &Problem, most: [usize; 2], grain: [usize; 2], threads: usize) -> [usize; 2] {
-    let mut counts = [0, 1].map(|side| problem.extents[side].div_ceil(most[side]));
+/// The largest tile of whole micro-tiles that leaves no small remainder, and gives each thread the same number of tiles.
+fn even_tile(problem: &Problem, largest: Size, micro_tile: Size, threads: usize) -> Size {
+    let mut grid = problem.size.in_tiles_of(largest);
     loop {
-        let tile = [0, 1]
-            .map(|side| problem.extents[side].div_ceil(counts[side]).next_multiple_of(grain[side]));
+        let tile = Size::from_fn(|side| {
+            let even_share = problem.size.along(side).div_ceil(grid.along(side));
+            even_share.next_multiple_of(micro_tile.along(side))
+        });
         let tiles = problem.tiles(tile);
-        let divisible = (0..2).filter(|&side| tile[side] > 2 * grain[side]);
-        match divisible.max_by_key(|&side| tile[side]) {
-            Some(side) if !tiles.is_multiple_of(threads) && tiles < MANY_TILES * threads => {
-                counts[side] += 1
-            }
-            _ => return tile,
+        if tiles.is_multiple_of(threads) || tiles >= MANY_TILES * threads {
+            return tile;
+        }
+        let can_shrink = |&side: &Side| tile.along(side) > 2 * micro_tile.along(side);
+        match Side::BOTH.into_iter().filter(can_shrink).max_by_key(|&side| tile.along(side)) {
+            Some(Side::Rows) => grid.rows += 1,
+            Some(Side::Columns) => grid.columns += 1,
+            None => return tile,
         }
     }
 }

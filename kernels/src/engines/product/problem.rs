@@ -1,61 +1,71 @@
-//! Finds the matrices in a job: which axes are rows and columns, and how each factor lies in memory.
+//! Finds the matrices in a job: which axes are M, N, K and the batch, and how each factor lies in memory.
+//!
+//! It also gives the constants and indices of `roots.cl` and `tile_order.cl`, which every form shares.
 
-use super::{BAND, FACTORS, Multiply, sum_type};
+use super::sides::{Side, Size};
+use super::{FACTORS, Multiply, sum_type};
 use crate::ir::{Family, Op, Role, Type};
+use crate::plan::draft::{Index, Index::Magic};
 use crate::plan::key::{Constant, Named, named};
 use crate::plan::space::{AxisList, PerStream, Space, Traversal, points};
-use crate::plan::{Axis, AxisSet, Job, VECTOR_BYTES};
+use crate::plan::{Axis, AxisSet, Grouping, Job, MultiPass, VECTOR_BYTES};
 use smallvec::smallvec;
 
-/// More than the points along any side of a tile.
+/// A bound on how many points a tile reaches past the edge of a matrix. It is longer than any tile's side.
 const OVERHANG: u64 = 512;
-/// An axis this long fills tiles well enough alone.
+/// An axis this long fills tiles well enough, without another nested with it.
 const LONG_SIDE: i64 = 1024;
+/// The rows of tiles in a band of `tile_order.cl`.
+const BAND_TILES: usize = 16;
 
-/// A batch of products, each of `rows` by `depth` times `depth` by `columns`.
+/// A batch of products, each of `size.rows` by `depth` times `depth` by `size.columns`.
 ///
-/// The output's neighbours in memory lie along the columns, so the left factor may be the request's second.
+/// The columns are the side along which the output's neighbours in memory lie. If the request's output is transposed, this is
+/// therefore the transposed product, whose left factor is the request's second.
 #[derive(Clone)]
 pub(super) struct Problem {
     pub(super) request: Multiply,
-    /// The outer axes are the batch. The inner are the rows, the columns, and one point of the depth.
+    /// The outer axes are the batch. The inner are the rows, the columns, and one point of K.
     pub(super) space: Space,
-    /// The rows and the columns.
-    pub(super) extents: [usize; 2],
-    /// For each of those, if it is two of the job's axes.
-    pub(super) runs: [Option<Runs>; 2],
+    /// M and N.
+    pub(super) size: Size,
+    /// K.
     pub(super) depth: usize,
+    nested_rows: Option<Nesting>,
+    nested_columns: Option<Nesting>,
     /// The type of the factors.
     pub(super) ty: Type,
-    /// The left factor and the right.
-    pub(super) ports: [Port; 2],
-    /// The bytes that the output moves for each sum.
-    pub(super) output_bytes: usize,
+    pub(super) left: Factor,
+    pub(super) right: Factor,
+    /// The bytes that the epilogue reads and writes for each element of the result, leaving out broadcast operands.
+    pub(super) epilogue_bytes: usize,
 }
 
-/// A side of the result that the factors walk as one axis, but the output as two, as when a product is split into heads. A point
-/// at `index` is that many steps along the side, and `index / len` along another axis, whose strides jump from run to run.
+/// A side of the result that is two of the job's axes, one nested in the other. The factors can walk the two as one axis, but the
+/// epilogue may not, as when it splits a product into attention's heads.
+///
+/// In each stream, the point at `index` along the side has the offset `index * stride + index / inner_len * jump`.
 #[derive(Clone, Copy)]
-pub(super) struct Runs {
-    pub(super) len: usize,
-    /// That axis, which is an outer one of a single point.
+struct Nesting {
+    inner_len: usize,
+    /// The outer axis of [`Problem::space`] whose strides are the jumps. It has a single point, so it adds nothing to the batch.
     jump_axis: usize,
 }
 
 /// How a kernel reads one factor.
 #[derive(Clone)]
-pub(super) struct Port {
+pub(super) struct Factor {
     /// Its place in [`FACTORS`].
-    pub(super) factor: usize,
+    pub(super) root: usize,
     streams: Vec<usize>,
-    /// Whether its neighbours in memory lie along the depth, rather than along its side of the result.
-    pub(super) along_depth: bool,
-    /// The streams whose stride that way is one.
+    /// Whether its neighbours in memory lie along K, rather than along M or N.
+    pub(super) is_k_major: bool,
+    /// The streams whose stride in that direction is one.
     contiguous: Vec<usize>,
-    /// Whether it is just the elements of one stream, whose lines start at vector boundaries.
-    pub(super) is_plain: bool,
-    /// The instructions that computing one element takes.
-    pub(super) cost: usize,
+    /// Whether it is one stream with no prologue, whose lines are contiguous and start at vector boundaries.
+    pub(super) is_aligned_array: bool,
+    /// The instructions that loading and computing one element takes. An aligned array moves in vectors, and counts as free.
+    pub(super) element_instructions: usize,
     /// Its distinct elements.
     pub(super) len: usize,
 }
@@ -70,115 +80,145 @@ impl Problem {
         let mut space = job.space(AxisSet::only(request.axis), Traversal::RowMajor, written);
         let depth = space.inner.remove(0);
 
-        let mut runs = [None; 2];
-        let mut sides = [0, 1].map(|factor| {
-            let (side, jump) =
-                take_side(&mut space.outer, [&streams[factor], &streams[1 - factor]]);
-            (
-                factor,
-                side.unwrap_or_else(|| Axis {
-                    extent: 1,
-                    strides: smallvec![0; graph.streams.len()],
-                }),
-                jump,
-            )
-        });
-        if written.is_some_and(|stream| sides[0].1.pace(stream) < sides[1].1.pace(stream)) {
-            sides.reverse();
+        let [mut rows, mut columns] =
+            [0, 1].map(|root| FoundSide::take(&mut space.outer, root, &streams, &depth));
+        if written.is_some_and(|stream| rows.axis.pace(stream) < columns.axis.pace(stream)) {
+            std::mem::swap(&mut rows, &mut columns);
         }
-        for (runs, (.., jump)) in runs.iter_mut().zip(&mut sides) {
-            *runs = jump.take().map(|(len, axis)| {
-                space.outer.push(axis);
-                Runs { len, jump_axis: space.outer.len() - 1 }
-            });
-        }
-        let sides = sides.map(|(factor, side, _)| (factor, side));
-        let ports = sides.each_ref().map(|(factor, side)| {
-            Port::new(job, *factor, &streams[*factor], &space.outer, [side, &depth])
+        let [nested_rows, nested_columns] = [&rows, &columns].map(|side| {
+            let Jumps { inner_len, strides } = side.jumps.clone()?;
+            space.outer.push(Axis { extent: 1, strides });
+            Some(Nesting { inner_len, jump_axis: space.outer.len() - 1 })
         });
-        let extents = sides.each_ref().map(|(_, side)| side.extent as usize);
-        let ty = graph.types(&FACTORS[0]).next().expect("a product has factors");
-        let output =
-            graph.output_streams().chain(written).map(|stream| (stream, graph.streams[stream]));
-        let is_whole = |&(number, stream): &(usize, crate::ir::Stream)| {
-            stream.role != Role::Position && sides.iter().all(|(_, side)| side.strides[number] != 0)
+        let [left, right] = [&rows, &columns]
+            .map(|side| Factor::new(job, side, &streams[side.root], &space.outer, &depth));
+
+        let has_element_for_each_sum = |&stream: &usize| {
+            graph.streams[stream].role != Role::Position
+                && rows.axis.strides[stream] != 0
+                && columns.axis.strides[stream] != 0
         };
-        let output_bytes = output.filter(is_whole).map(|(_, stream)| stream.ty.size()).sum();
-        space.inner.extend(sides.map(|(_, side)| side));
-        space.inner.push(Axis { extent: 1, ..depth.clone() });
+        let moved = graph.output_streams().chain(written).filter(has_element_for_each_sum);
+        let epilogue_bytes = moved.map(|stream| graph.streams[stream].ty.size()).sum();
+        let size = Size { rows: rows.axis.extent as usize, columns: columns.axis.extent as usize };
+        space.inner.extend([rows.axis, columns.axis, Axis { extent: 1, ..depth.clone() }]);
         Self {
             request,
             space,
-            extents,
-            runs,
+            size,
             depth: depth.extent as usize,
-            ty,
-            ports,
-            output_bytes,
+            nested_rows,
+            nested_columns,
+            ty: graph.types(&FACTORS[0]).next().expect("a product has factors"),
+            left,
+            right,
+            epilogue_bytes,
         }
     }
 
-    /// The same problem, once a factor has been [packed](crate::plan::MultiPass::Pack).
-    pub(super) fn with_packed(&self, side: usize) -> Self {
+    /// The factor that spans a side of the result.
+    pub(super) fn factor(&self, side: Side) -> &Factor {
+        match side {
+            Side::Rows => &self.left,
+            Side::Columns => &self.right,
+        }
+    }
+
+    pub(super) fn factors(&self) -> impl Iterator<Item = &Factor> {
+        [&self.left, &self.right].into_iter()
+    }
+
+    /// The same problem, once a factor has been [packed](MultiPass::Pack).
+    pub(super) fn with_packed(&self, side: Side) -> Self {
         let mut packed = self.clone();
-        let port = &mut packed.ports[side];
-        (port.along_depth, port.is_plain, port.cost) = (true, true, 0);
+        let factor = match side {
+            Side::Rows => &mut packed.left,
+            Side::Columns => &mut packed.right,
+        };
+        factor.is_k_major = true;
+        factor.is_aligned_array = true;
+        factor.element_instructions = 0;
         packed
     }
 
+    /// The length of a split-K chunk, which is all of K if there is no split.
     pub(super) fn chunk_len(&self) -> usize {
         self.request.chunk_len.unwrap_or(self.depth)
     }
 
-    /// The number of sums.
+    /// The number of split-K chunks.
+    pub(super) fn chunks(&self) -> usize {
+        self.depth.div_ceil(self.chunk_len())
+    }
+
+    /// Asks for split-K, unless the chunks are no longer than `chunk_len` already.
+    pub(super) fn require_split_k(&self, chunk_len: usize) -> Result<(), MultiPass> {
+        if chunk_len >= self.chunk_len() {
+            return Ok(());
+        }
+        Err(MultiPass::Split { chunk_len, grouping: Grouping::ByChunk })
+    }
+
+    /// The elements of the result, in the whole batch.
     pub(super) fn results(&self) -> usize {
         points(&self.space.outer) * points(&self.space.inner)
     }
 
-    /// The tiles of a size that cover them.
-    pub(super) fn tiles(&self, tile: [usize; 2]) -> usize {
-        let along = |side: usize| self.extents[side].div_ceil(tile[side]);
-        points(&self.space.outer) * along(0) * along(1)
+    /// The tiles of a size that cover the result once.
+    pub(super) fn tiles(&self, tile: Size) -> usize {
+        points(&self.space.outer) * self.size.in_tiles_of(tile).area()
+    }
+
+    /// The columns that are evenly spaced in the epilogue's streams, from each multiple of this number on.
+    pub(super) fn evenly_spaced_columns(&self) -> usize {
+        self.nested_columns.map_or(self.size.columns, |nesting| nesting.inner_len)
     }
 
     /// The real numbers in an element. Kernels multiply complex matrices as real ones of twice the rows and
-    /// columns, and put each sum together from its four.
+    /// columns, and put each complex sum together from four real sums.
     pub(super) fn parts(&self) -> usize {
         self.ty.size() / self.ty.real().size()
     }
 
-    /// The job, with room in its indices for the places past its edges that tiles work out and skip.
+    /// Widens a job's indices enough for the places past its edges, which tiles work out before they skip them.
     pub(super) fn widen_reach(&self, job: &mut Job) {
-        let strides = self.space.inner.iter().flat_map(|axis| &axis.strides);
-        let longest = strides.map(|stride| stride.unsigned_abs()).max().unwrap_or(0);
-        let written = self.results() * self.depth.div_ceil(self.chunk_len());
-        job.reach =
-            job.reach.max(longest.saturating_mul(OVERHANG)).max(self.depth.max(written) as u64);
-        for Runs { len, jump_axis } in self.runs.into_iter().flatten() {
-            let longest =
-                self.space.outer[jump_axis].strides.iter().map(|jump| jump.unsigned_abs()).max();
-            job.reach =
-                job.reach.max(longest.unwrap_or(0).saturating_mul(OVERHANG.div_ceil(len as u64)));
+        let longest_stride = |axes: &[Axis]| {
+            let strides = axes.iter().flat_map(|axis| &axis.strides);
+            strides.map(|stride| stride.unsigned_abs()).max().unwrap_or(0)
+        };
+        let overhang = longest_stride(&self.space.inner).saturating_mul(OVERHANG);
+        let partial_sums = self.results() * self.chunks();
+        job.reach = job.reach.max(overhang).max(self.depth.max(partial_sums) as u64);
+        for nesting in [self.nested_rows, self.nested_columns].into_iter().flatten() {
+            let jump = longest_stride(&self.space.outer[nesting.jump_axis..][..1]);
+            let jumps = OVERHANG.div_ceil(nesting.inner_len as u64);
+            job.reach = job.reach.max(jump.saturating_mul(jumps));
         }
     }
 
-    /// The constants of `roots.cl`. A form adds its own for each port.
-    pub(super) fn constants(&self, sum: Type, own: [Named<Constant>; 2]) -> Named<Constant> {
-        let ports = self.ports.iter().zip(own).zip(["left", "right"]).map(|((port, own), name)| {
+    /// The shared templates' constants, for accumulators of the type `sum`. `more_fields` gives what a form adds to the
+    /// constants `left` and `right`.
+    pub(super) fn constants(
+        &self,
+        sum: Type,
+        more_fields: impl Fn(Side) -> Named<Constant>,
+    ) -> Named<Constant> {
+        let fields = |side, name: &'static str| {
+            let factor = self.factor(side);
             let mut fields: Named<Constant> = named![
                 name,
-                root = FACTORS[port.factor].name,
-                streams = Constant::Numbers(port.streams.clone()),
-                contiguous = Constant::Numbers(port.contiguous.clone()),
-                along_depth = port.along_depth
+                root = FACTORS[factor.root].name,
+                streams = Constant::Numbers(factor.streams.clone()),
+                contiguous = Constant::Numbers(factor.contiguous.clone()),
+                is_k_major = factor.is_k_major
             ];
-            fields.extend(own);
-            (name, Constant::Fields(fields))
-        });
-        let jump_axes = |side: usize| {
-            Constant::Numbers(Vec::from_iter(self.runs[side].map(|runs| runs.jump_axis)))
+            fields.extend(more_fields(side));
+            Constant::Fields(fields)
         };
-        let mut constants: Named<Constant> = named![
+        let jump_axis = |nesting: Option<Nesting>| {
+            Constant::Numbers(Vec::from_iter(nesting.map(|nesting| nesting.jump_axis)))
+        };
+        named![
             scalar = self.ty.real().name(),
             scalar_type = self.ty.real().c_name(),
             sum_type = sum.c_name(),
@@ -186,79 +226,120 @@ impl Problem {
             total_type = self.ty.computed().c_name(),
             is_integer = matches!(self.ty.family(), Family::Signed | Family::Unsigned),
             parts = self.parts(),
-            band = BAND,
-            row_jump = jump_axes(0),
-            column_jump = jump_axes(1)
+            band_tiles = BAND_TILES,
+            row_jump = jump_axis(self.nested_rows),
+            column_jump = jump_axis(self.nested_columns),
+            left = fields(Side::Rows, "left"),
+            right = fields(Side::Columns, "right")
+        ]
+    }
+
+    /// The shared templates' indices, for tiles of a size.
+    pub(super) fn indices(&self, tile: Size) -> Named<Index> {
+        let (grid, chunks) = (self.size.in_tiles_of(tile), self.chunks());
+        let mut indices: Named<Index> = named![
+            rows = self.size.rows,
+            columns = self.size.columns,
+            depth = self.depth,
+            results = self.results(),
+            chunk_length = self.chunk_len(),
+            chunks,
+            chunks_magic = Magic(chunks),
+            tiles = self.tiles(tile) * chunks,
+            tiles_down = grid.rows,
+            tiles_across = grid.columns,
+            matrix_magic = Magic(grid.area()),
+            band_magic = Magic(BAND_TILES * grid.columns)
         ];
-        constants.extend(ports);
-        constants
+        if let Some(Nesting { inner_len: len, .. }) = self.nested_rows {
+            indices.append(&mut named![inner_rows = len, inner_rows_magic = Magic(len)]);
+        }
+        if let Some(Nesting { inner_len: len, .. }) = self.nested_columns {
+            indices.append(&mut named![inner_columns = len, inner_columns_magic = Magic(len)]);
+        }
+        indices
     }
 }
 
-/// Takes a factor's side of the result from some axes, given its streams and the other factor's. That is the longest axis along
-/// which the other stands still. If that is short, it is two such axes that the factor walks as one, and with it come the length of
-/// the faster and the [jump](Runs) from one of its runs to the next.
-fn take_side(
-    axes: &mut AxisList,
-    [own, other]: [&[usize]; 2],
-) -> (Option<Axis>, Option<(usize, Axis)>) {
-    let is_own = |&number: &usize| other.iter().all(|&stream| axes[number].strides[stream] == 0);
-    let candidates = Vec::from_iter((0..axes.len()).filter(is_own));
-    let Some(&longest) = candidates.iter().max_by_key(|&&number| axes[number].extent) else {
-        return (None, None);
-    };
-    let jump = |slow: usize, fast: usize| -> PerStream {
-        let strides = axes[slow].strides.iter().zip(&axes[fast].strides);
-        strides.map(|(slow, step)| slow - axes[fast].extent * step).collect()
-    };
-    let mut pairs = candidates.iter().flat_map(|&other| [(other, longest), (longest, other)]);
-    let pair = pairs.find(|&(slow, fast)| {
-        slow != fast
-            && axes[longest].extent < LONG_SIDE
-            && own.iter().all(|&stream| jump(slow, fast)[stream] == 0)
-    });
-    let Some((slow, fast)) = pair else { return (Some(axes.remove(longest)), None) };
-    let side = Axis { extent: axes[slow].extent * axes[fast].extent, ..axes[fast].clone() };
-    let runs = (axes[fast].extent as usize, Axis { extent: 1, strides: jump(slow, fast) });
-    axes.remove(slow.max(fast));
-    axes.remove(slow.min(fast));
-    (Some(side), Some(runs))
+/// The side of the result that one factor spans, before it is known to be the rows or the columns.
+struct FoundSide {
+    /// The factor's place in [`FACTORS`].
+    root: usize,
+    axis: Axis,
+    jumps: Option<Jumps>,
 }
 
-impl Port {
-    fn new(
-        job: &Job,
-        factor: usize,
-        streams: &[usize],
-        batch: &[Axis],
-        [side, depth]: [&Axis; 2],
-    ) -> Self {
-        let graph = &job.graph;
-        let root = graph.root(&FACTORS[factor]);
+/// What a side of two nested axes needs besides one axis's strides. See [`Nesting`].
+#[derive(Clone)]
+struct Jumps {
+    inner_len: usize,
+    strides: PerStream,
+}
+
+impl FoundSide {
+    /// Removes a factor's side from the axes that are not summed, given the streams of each of the [`FACTORS`].
+    ///
+    /// The side is the longest axis along which the other factor is broadcast, or a single point if there is no such axis. If that
+    /// axis is short, and the factor can walk it as one with another such axis, the side is the two nested.
+    fn take(axes: &mut AxisList, root: usize, streams: &[Vec<usize>; 2], depth: &Axis) -> Self {
+        let (own, other) = (&streams[root], &streams[1 - root]);
+        let broadcasts_other =
+            |&number: &usize| other.iter().all(|&stream| axes[number].strides[stream] == 0);
+        let candidates = Vec::from_iter((0..axes.len()).filter(broadcasts_other));
+        let Some(&longest) = candidates.iter().max_by_key(|&&number| axes[number].extent) else {
+            let point = Axis { extent: 1, strides: smallvec![0; depth.strides.len()] };
+            return Self { root, axis: point, jumps: None };
+        };
+        // How much further a step of the outer axis moves each stream than the whole of the inner axis does.
+        let jumps = |outer: usize, inner: usize| -> PerStream {
+            let strides = axes[outer].strides.iter().zip(&axes[inner].strides);
+            strides.map(|(outer, step)| outer - axes[inner].extent * step).collect()
+        };
+        let mut pairs = candidates.iter().flat_map(|&other| [(other, longest), (longest, other)]);
+        let pair = pairs.find(|&(outer, inner)| {
+            outer != inner
+                && axes[longest].extent < LONG_SIDE
+                && own.iter().all(|&stream| jumps(outer, inner)[stream] == 0)
+        });
+        let Some((outer, inner)) = pair else {
+            return Self { root, axis: axes.remove(longest), jumps: None };
+        };
+        let axis = Axis { extent: axes[outer].extent * axes[inner].extent, ..axes[inner].clone() };
+        let jumps = Jumps { inner_len: axes[inner].extent as usize, strides: jumps(outer, inner) };
+        axes.remove(outer.max(inner));
+        axes.remove(outer.min(inner));
+        Self { root, axis, jumps: Some(jumps) }
+    }
+}
+
+impl Factor {
+    fn new(job: &Job, side: &FoundSide, streams: &[usize], batch: &[Axis], depth: &Axis) -> Self {
+        let (graph, root, side) = (&job.graph, side.root, &side.axis);
+        let moves = |axis: &Axis, stream: usize| axis.strides[stream] != 0;
+        // A prologue may read several arrays. One that is a whole matrix, and not broadcast, decides which way lines run.
         let read =
             streams.iter().copied().filter(|&stream| graph.streams[stream].role == Role::Read);
-        let moves = |axis: &Axis, stream: usize| axis.strides[stream] != 0;
         let leader = read.max_by_key(|&stream| moves(side, stream) && moves(depth, stream));
-        let along_depth = leader.is_none_or(|stream| depth.pace(stream) <= side.pace(stream));
-        let (major, minor) = if along_depth { (depth, side) } else { (side, depth) };
-        let contiguous =
-            Vec::from_iter(streams.iter().copied().filter(|&stream| major.strides[stream] == 1));
+        let is_k_major = leader.is_none_or(|stream| depth.pace(stream) <= side.pace(stream));
+        let (along_lines, across_lines) = if is_k_major { (depth, side) } else { (side, depth) };
+        let is_contiguous = |&stream: &usize| along_lines.strides[stream] == 1;
+        let contiguous = Vec::from_iter(streams.iter().copied().filter(is_contiguous));
 
-        let node = &graph.nodes[root[0] as usize];
-        let is_plain = matches!(node.op, Op::Load(_))
+        let node = &graph.nodes[graph.root(&FACTORS[root])[0] as usize];
+        let is_aligned_array = matches!(node.op, Op::Load(_))
             && contiguous.first().is_some_and(|&stream| {
-                let strides = batch.iter().chain([minor]).map(|axis| axis.strides[stream]);
+                let strides = batch.iter().chain([across_lines]).map(|axis| axis.strides[stream]);
                 let vector = (VECTOR_BYTES / node.ty.size()) as i64;
                 strides.chain([job.origins[stream]]).all(|offset| offset % vector == 0)
             });
         let own = batch.iter().filter(|axis| streams.iter().any(|&stream| moves(axis, stream)));
         Self {
-            factor,
+            root,
             streams: streams.into(),
-            along_depth,
+            is_k_major,
             contiguous,
-            is_plain,
-            cost: if is_plain { 0 } else { graph.cost_of(&FACTORS[factor]) },
+            is_aligned_array,
+            element_instructions: if is_aligned_array { 0 } else { graph.cost_of(&FACTORS[root]) },
             len: own.chain([side, depth]).map(|axis| axis.extent as usize).product(),
         }
     }

@@ -1,10 +1,21 @@
-% set ports = [left, right]
+// What every form of the product shares: its types, how it finds and computes a factor's elements (the prologue), and
+// what it does with a finished sum (the epilogue).
+//
+// The left factor is `rows` by `depth` (M by K), and the right is `depth` by `columns` (K by N). `mn` counts rows of the
+// left factor or columns of the right. A factor is K-major if its neighbours in memory lie along K, and else MN-major.
+//
+// A complex product is computed as a real one with twice the rows and columns: each element's two PARTS are
+// neighbouring "real rows" of the left factor, or "real columns" of the right.
+% set factors = [left, right]
 % set rows_axis, columns_axis, depth_axis = inner
-// A factor's element, and one of its real parts. Those are summed as `sum_t`, and reach the output as `part_t`.
+
+// An element of a factor, and one real part of that element.
 typedef ${types.first_factor[0]} factor_t;
 typedef ${scalar_type} scalar_t;
+// A real sum while it is accumulated, and once it is finished. They differ if `f64` tensor cores multiply `f32`.
 typedef ${sum_type} sum_t;
 typedef ${part_type} part_t;
+// An element of the product, as the epilogue reads it.
 typedef struct { ${total_type} f0; } state_t;
 #define PARTS ${parts}
 
@@ -16,30 +27,44 @@ typedef struct { ${total_type} f0; } state_t;
 #define WIDEN(scalar) ((sum_t)(scalar))
 % endif
 
-% for port in ports
-%   set side_axis = inner[loop.index0]
-// Moves the ${port.name} factor along its side of the result, and along the depth.
-CLUDA_FUNCTION place_t along_${port.name}(PARAMETERS, place_t at, index_t across, index_t deep) {
-%   for number in port.streams
-%     set s, is_unit = streams[number], number in port.contiguous
-    at.${s.name} += across * ${1 if is_unit and not port.along_depth else s.strides[side_axis]}
-        + deep * ${1 if is_unit and port.along_depth else s.strides[depth_axis]};
+% for factor in factors
+%   set mn_axis = inner[loop.index0]
+// Moves a place in each array that the ${factor.name} factor reads.
+CLUDA_FUNCTION place_t along_${factor.name}(PARAMETERS, place_t at, index_t mn, index_t k) {
+%   for number in factor.streams
+%     set s = streams[number]
+%     if number not in factor.contiguous
+    at.${s.name} += mn * ${s.strides[mn_axis]} + k * ${s.strides[depth_axis]};
+%     elif factor.is_k_major
+    at.${s.name} += mn * ${s.strides[mn_axis]} + k;
+%     else
+    at.${s.name} += mn + k * ${s.strides[depth_axis]};
+%     endif
 %   endfor
     return at;
 }
 
-CLUDA_FUNCTION factor_t read_${port.name}(PARAMETERS, place_t at) {
+// Computes one element of the ${factor.name} factor, with its prologue.
+CLUDA_FUNCTION factor_t read_${factor.name}(PARAMETERS, place_t at) {
     const item_t e = load_item(ARGUMENTS, at);
-${code[port.root]}
+${code[factor.root]}
 }
 
 % endfor
-CLUDA_FUNCTION item_t write_total(PARAMETERS, item_t e, state_t total) {
-${code.output}
-    return e;
+// Moves a place in the epilogue's arrays by some rows and columns of the result. If the rows or the columns are nested
+// axes, which are not evenly spaced, `at` must be in row 0 or column 0 respectively.
+CLUDA_FUNCTION place_t result_at(PARAMETERS, place_t at, index_t row, index_t column) {
+% for axis in row_jump
+    at = along_axis${axis}(ARGUMENTS, at, quotient(row, inner_rows, inner_rows_magic));
+% endfor
+% for axis in column_jump
+    at = along_axis${axis}(ARGUMENTS, at, quotient(column, inner_columns, inner_columns_magic));
+% endfor
+    return along_axis${columns_axis}(ARGUMENTS, along_axis${rows_axis}(ARGUMENTS, at, row), column);
 }
 
-// The total in one column of a row of real sums. A complex one also takes the row below.
+// One element of the product, from real sums. A complex element is put together from two by two of them: `row` has the
+// products of the left factor's real parts, and `below` those of its imaginary parts.
 CLUDA_FUNCTION state_t total_at(const part_t* row, const part_t* below, int column) {
     state_t total;
 % if parts == 1
@@ -51,39 +76,9 @@ CLUDA_FUNCTION state_t total_at(const part_t* row, const part_t* below, int colu
     return total;
 }
 
-// Some rows and columns of one matrix of the result, summed over one chunk of the depth.
-typedef struct {
-    // The start of the matrices.
-    place_t at;
-    index_t row, column, first, last;
-} tile_t;
-
-CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, index_t width) {
-    const index_t sheet = quotient(number, tiles_down * tiles_across, matrix_magic);
-    const index_t matrix = quotient(sheet, chunks, chunks_magic), chunk = sheet - matrix * chunks;
-    number -= sheet * tiles_down * tiles_across;
-    const index_t top = quotient(number, ${band} * tiles_across, band_magic) * ${band};
-    const uint within = number - top * tiles_across, band_rows = least(${band}, tiles_down - top);
-
-    tile_t tile;
-    tile.at = along_outer(ARGUMENTS, origin(ARGUMENTS), matrix);
-% for s in streams if s.role == "write"
-    tile.at.${s.name} += chunk * results;
-% endfor
-    tile.row = (top + within % band_rows) * height;
-    tile.column = within / band_rows * width;
-    tile.first = chunk * chunk_length;
-    tile.last = least(tile.first + chunk_length, depth);
-    return tile;
-}
-
-CLUDA_FUNCTION place_t result_at(PARAMETERS, place_t at, index_t row, index_t column) {
-% for axis in row_jump
-    at = along_axis${axis}(ARGUMENTS, at, quotient(row, row_run, row_run_magic));
-% endfor
-% for axis in column_jump
-    at = along_axis${axis}(ARGUMENTS, at, quotient(column, column_run, column_run_magic));
-% endfor
-    return along_axis${columns_axis}(ARGUMENTS, along_axis${rows_axis}(ARGUMENTS, at, row), column);
+// Runs the epilogue on one element of the product. `e` brings the epilogue's other inputs, and returns what to store.
+CLUDA_FUNCTION item_t apply_epilogue(PARAMETERS, item_t e, state_t total) {
+${code.output}
+    return e;
 }
 

@@ -1,54 +1,79 @@
-//! How a GPU's work-group divides a tile among its subgroups, and lays out its local memory.
+//! The tilings that a GPU can run: how a work-group divides its tile among subgroups, how deep its k-tiles and its pipeline are,
+//! and the registers and local memory which that takes.
 
 use super::instructions::Instruction;
-use super::problem::{Port, Problem};
-use super::{MMA, REGISTERS, WGMMA, sum_type};
-use crate::plan::draft::Draft;
-use crate::plan::key::{Constant, Named, named};
-use crate::plan::packing::Packing;
+use super::problem::{Factor, Problem};
+use super::sides::{Side, Size};
+use super::sum_type;
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::tuning::{copies_of, floor_power_of_two};
-use crate::plan::{Job, KernelShape, Plan, ProductForm, Target, VECTOR_BYTES};
+use crate::plan::{KernelShape, ProductForm, Target, VECTOR_BYTES};
 
-/// Sums are held in square blocks of this side, of which each lane of a subgroup has eight.
+/// Accumulators are held in square blocks of this side.
 pub(super) const BLOCK: usize = 16;
-/// The bytes of a line of the slabs that `wgmma` reads, and the most along the depth in any slab.
-const LINE_BYTES: usize = 128;
-/// The largest factor that a compute unit's own cache is left room for.
-const SMALL_BYTES: usize = 16 << 10;
-/// The numbers of slabs of each factor that local memory might hold.
+/// The subgroups that issue a `wgmma` together.
+pub(super) const WARPGROUP_SUBGROUPS: usize = 4;
+/// The bytes of a line in the 128-byte swizzle mode. No core's k-tile is deeper than this.
+const SWIZZLE_BYTES: usize = 128;
+/// The numbers of pipeline stages to try.
 const STAGES: [usize; 4] = [2, 3, 4, 6];
+const REGISTER_BYTES: usize = 4;
+/// A work-item can have this many registers.
+const MOST_REGISTERS: usize = 255;
+/// About how many registers a work-item needs for addresses, counters and the epilogue.
+const OTHER_REGISTERS: usize = 64;
 
-/// The subgroups of a work-group and the blocks of a subgroup, each down and across.
-type Shape = ([usize; 2], [usize; 2]);
+/// How a work-group's tile is divided.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TileShape {
+    /// The grid of subgroups in the work-group.
+    pub(super) subgroups: Size,
+    /// The grid of blocks in each subgroup's part, which CUTLASS calls the warp tile.
+    pub(super) blocks: Size,
+}
 
-const SHAPES: &[Shape] = &[
-    ([2, 4], [4, 4]),
-    ([2, 4], [4, 2]),
-    ([4, 2], [2, 2]),
-    ([2, 4], [2, 2]),
-    ([2, 2], [4, 2]),
-    ([2, 2], [2, 2]),
-    ([4, 1], [2, 2]),
-    ([1, 4], [2, 2]),
-    ([4, 1], [2, 1]),
-    ([1, 4], [1, 2]),
-    ([4, 1], [1, 1]),
-    ([1, 4], [1, 1]),
-    ([2, 2], [1, 1]),
-    ([1, 1], [1, 1]),
-];
-/// Four subgroups make each `wgmma`, and each has one block's rows of it.
-const WGMMA_SHAPES: &[Shape] =
-    &[([8, 1], [1, 16]), ([8, 1], [1, 8]), ([8, 1], [1, 4]), ([4, 1], [1, 8]), ([4, 1], [1, 4])];
+macro_rules! shapes {
+    ($($down:literal by $across:literal subgroups of $rows:literal by $columns:literal blocks;)*) => {
+        &[$(TileShape {
+            subgroups: Size { rows: $down, columns: $across },
+            blocks: Size { rows: $rows, columns: $columns },
+        }),*]
+    };
+}
 
+const SHAPES: &[TileShape] = shapes! {
+    2 by 4 subgroups of 4 by 4 blocks;
+    2 by 4 subgroups of 4 by 2 blocks;
+    4 by 2 subgroups of 2 by 2 blocks;
+    2 by 4 subgroups of 2 by 2 blocks;
+    2 by 2 subgroups of 4 by 2 blocks;
+    2 by 2 subgroups of 2 by 2 blocks;
+    4 by 1 subgroups of 2 by 2 blocks;
+    1 by 4 subgroups of 2 by 2 blocks;
+    4 by 1 subgroups of 2 by 1 blocks;
+    1 by 4 subgroups of 1 by 2 blocks;
+    4 by 1 subgroups of 1 by 1 blocks;
+    1 by 4 subgroups of 1 by 1 blocks;
+    2 by 2 subgroups of 1 by 1 blocks;
+    1 by 1 subgroups of 1 by 1 blocks;
+};
+
+/// One or two warpgroups, in which each subgroup has 16 rows and all the columns.
+const WGMMA_SHAPES: &[TileShape] = shapes! {
+    8 by 1 subgroups of 1 by 16 blocks;
+    8 by 1 subgroups of 1 by 8 blocks;
+    8 by 1 subgroups of 1 by 4 blocks;
+    4 by 1 subgroups of 1 by 8 blocks;
+    4 by 1 subgroups of 1 by 4 blocks;
+};
+
+/// One configuration of the GPU's kernel.
 #[derive(Clone, Debug)]
 pub(super) struct Tiling {
     pub(super) instruction: Instruction,
-    pub(super) subgroups: [usize; 2],
-    pub(super) blocks: [usize; 2],
-    /// The points of the depth in a slab.
-    pub(super) depth: usize,
+    pub(super) shape: TileShape,
+    /// The values of K in a k-tile.
+    pub(super) k_tile_depth: usize,
+    /// The pipeline's stages, each of which holds a k-tile of both factors.
     pub(super) stages: usize,
 }
 
@@ -58,27 +83,23 @@ pub(super) fn candidates(
     problem: &Problem,
     target: &Target,
 ) -> Vec<Tiling> {
-    let is_wgmma = instruction.form == ProductForm::Wgmma;
-    let deepest = LINE_BYTES / problem.ty.size();
-    let depths = match instruction.form {
-        ProductForm::Wgmma => deepest..=deepest,
-        ProductForm::Mma => instruction.depth.max(8)..=deepest,
-        // A slab's products are all written out.
-        _ => 8.max(VECTOR_BYTES / problem.ty.size())..=deepest.min(16),
+    let deepest = SWIZZLE_BYTES / problem.ty.size();
+    let (shapes, depths) = match instruction.form {
+        ProductForm::Wgmma => (WGMMA_SHAPES, deepest..=deepest),
+        ProductForm::Mma => (SHAPES, instruction.k_step_depth()..=deepest),
+        // The core is unrolled over a whole k-tile, so a deeper one would be too much code.
+        _ => (SHAPES, 8.max(VECTOR_BYTES / problem.ty.size())..=deepest.min(16)),
     };
     let mut all = Vec::new();
-    for &(subgroups, blocks) in if is_wgmma { WGMMA_SHAPES } else { SHAPES } {
-        for depth in depths.clone().filter(|depth| depth.is_power_of_two()) {
-            let tiling = |stages| Tiling {
+    for &shape in shapes {
+        for k_tile_depth in depths.clone().filter(|depth| depth.is_power_of_two()) {
+            let tilings = STAGES.map(|stages| Tiling {
                 instruction: instruction.clone(),
-                subgroups,
-                blocks,
-                depth,
+                shape,
+                k_tile_depth,
                 stages,
-            };
-            all.extend(
-                STAGES.map(tiling).into_iter().filter(|tiling| tiling.suits(problem, target)),
-            );
+            });
+            all.extend(tilings.into_iter().filter(|tiling| tiling.suits(problem, target)));
         }
     }
     all
@@ -86,179 +107,125 @@ pub(super) fn candidates(
 
 impl Tiling {
     fn suits(&self, problem: &Problem, target: &Target) -> bool {
-        let most_sums = match self.instruction.form {
+        let most_accumulator_registers = match self.instruction.form {
             // Other makers' compilers spill with more.
             ProductForm::Registers if target.ptx.is_none() => 32,
             ProductForm::Registers => 64,
             _ => 128,
         };
-        let is_copied = problem.ports.iter().any(|port| is_copied(port, target));
-        let cannot_transpose = self.is_wgmma() && self.instruction.operand == "tf32";
+        // A load through registers ends in the iteration that starts it, so only `cp.async` gains from looking further ahead.
+        let has_copies = problem.factors().any(|factor| is_copied(factor, target));
+        let needs_k_major = self.is_wgmma() && self.instruction.operand == "tf32";
         self.group_size() <= target.max_group_size
-            && self.sum_registers() <= most_sums
-            && self.registers(problem, target) < 256
+            && self.accumulator_registers() <= most_accumulator_registers
+            && self.registers(problem, target) <= MOST_REGISTERS
             && self.local_bytes(problem) <= target.most_local_bytes()
-            && (self.ahead() == 1 || (self.ahead() > 1 && is_copied))
-            && (!cannot_transpose || problem.ports.iter().all(|port| port.along_depth))
+            && (self.lookahead() == 1 || (self.lookahead() > 1 && has_copies))
+            && (!needs_k_major || problem.factors().all(|factor| factor.is_k_major))
     }
 
-    fn is_wgmma(&self) -> bool {
+    pub(super) fn is_wgmma(&self) -> bool {
         self.instruction.form == ProductForm::Wgmma
     }
 
+    pub(super) fn subgroups(&self) -> usize {
+        self.shape.subgroups.area()
+    }
+
     pub(super) fn group_size(&self) -> usize {
-        self.subgroups[0] * self.subgroups[1] * SUBGROUP_SIZE
+        self.subgroups() * SUBGROUP_SIZE
     }
 
-    /// The rows and the columns of a tile.
-    pub(super) fn tile(&self, problem: &Problem) -> [usize; 2] {
-        [0, 1].map(|side| self.subgroups[side] * self.blocks[side] * BLOCK / problem.parts())
+    /// The size of a work-group's tile, in elements of the result.
+    pub(super) fn tile(&self, problem: &Problem) -> Size {
+        let TileShape { subgroups, blocks } = self.shape;
+        Size::from_fn(|side| subgroups.along(side) * blocks.along(side) * BLOCK / problem.parts())
     }
 
-    /// The slabs that are on their way while one is multiplied. `wgmma` is still reading the one before that.
-    pub(super) fn ahead(&self) -> usize {
+    /// How many stages the loader runs ahead of the core. That is all but the stage that is being multiplied, and for `wgmma`
+    /// the stage before, which the tensor cores may still be reading.
+    pub(super) fn lookahead(&self) -> usize {
         self.stages - if self.is_wgmma() { 2 } else { 1 }
     }
 
-    fn sum_registers(&self) -> usize {
-        2 * self.blocks[0] * self.blocks[1] * self.instruction.sum.size()
+    fn accumulator_registers(&self) -> usize {
+        let sums = self.shape.blocks.area() * BLOCK * BLOCK / SUBGROUP_SIZE;
+        sums * self.instruction.sum.size() / REGISTER_BYTES
     }
 
-    /// About how many registers a work-item needs.
+    /// About how many registers a work-item needs. They are allocated in eights.
     pub(super) fn registers(&self, problem: &Problem, target: &Target) -> usize {
-        let fragments = if self.is_wgmma() {
-            0
-        } else {
-            (self.blocks[0] + self.blocks[1]) * self.instruction.sum.size()
-        };
-        let held = problem
-            .ports
-            .iter()
-            .zip(self.tile(problem))
-            .filter(|(port, _)| !is_copied(port, target));
-        let held_bytes: usize = held.map(|(_, span)| span * self.depth * problem.ty.size()).sum();
-        (self.sum_registers() + fragments + held_bytes / (4 * self.group_size()) + 64)
+        let blocks = self.shape.blocks;
+        let fragments = if self.is_wgmma() { 0 } else { blocks.rows + blocks.columns };
+        // A lane's share of a fragment is four numbers, each as wide as a sum.
+        let fragment_registers = fragments * 4 * self.instruction.sum.size() / REGISTER_BYTES;
+        let held = Side::BOTH.into_iter().filter(|&side| !is_copied(problem.factor(side), target));
+        let held_lines: usize = held.map(|side| self.tile(problem).along(side)).sum();
+        let held_bytes = held_lines * self.k_tile_depth * problem.ty.size();
+        let held_registers = held_bytes / (REGISTER_BYTES * self.group_size());
+        (self.accumulator_registers() + fragment_registers + held_registers + OTHER_REGISTERS)
             .next_multiple_of(8)
     }
 
-    /// The lines of a factor's slab, and the bytes from one to the next. Padding spreads what a subgroup reads at once
-    /// over the banks of local memory. `wgmma` shuffles each line instead.
-    fn slab(&self, problem: &Problem, side: usize) -> (usize, usize) {
-        let (span, size) = (self.tile(problem)[side], problem.ty.size());
-        match problem.ports[side].along_depth {
-            _ if self.is_wgmma() => (span, LINE_BYTES),
-            true => (span, self.depth * size + VECTOR_BYTES.max(4 * size)),
-            false => (self.depth, span * size + if size < 4 { VECTOR_BYTES } else { 32 }),
-        }
+    /// How a stage holds a factor's k-tile.
+    pub(super) fn k_tile_layout(&self, problem: &Problem, side: Side) -> KTileLayout {
+        let (span, element_bytes) = (self.tile(problem).along(side), problem.ty.size());
+        let is_k_major = problem.factor(side).is_k_major;
+        let (lines, line_len) =
+            if is_k_major { (span, self.k_tile_depth) } else { (self.k_tile_depth, span) };
+        // Padding spreads what a subgroup reads at once over the banks of local memory. The swizzle does that for `wgmma`.
+        let padding_bytes = match element_bytes {
+            _ if self.is_wgmma() => 0,
+            ..4 => VECTOR_BYTES,
+            _ if is_k_major => 4 * element_bytes,
+            _ => 32,
+        };
+        KTileLayout { lines, line_bytes: line_len * element_bytes, padding_bytes }
     }
 
-    fn slab_bytes(&self, problem: &Problem, side: usize) -> usize {
-        let (lines, pitch) = self.slab(problem, side);
-        lines * pitch
+    pub(super) fn stage_bytes(&self, problem: &Problem) -> usize {
+        Side::BOTH.map(|side| self.k_tile_layout(problem, side).bytes()).iter().sum()
     }
 
-    /// The blocks that a subgroup hands to the output at once, through local memory.
-    pub(super) fn piece_blocks(&self, problem: &Problem) -> usize {
-        self.blocks[1].min(8 / sum_type(problem.ty).size())
+    /// The blocks side by side in a subtile, which is what a subgroup passes through local memory at once in the epilogue.
+    pub(super) fn subtile_blocks(&self, problem: &Problem) -> usize {
+        self.shape.blocks.columns.min(8 / sum_type(problem.ty).size())
     }
 
-    fn piece_pitch(&self, problem: &Problem) -> usize {
-        self.piece_blocks(problem) * BLOCK + 8
+    /// The real sums from one row of a subtile to the next, with padding against bank conflicts.
+    pub(super) fn subtile_pitch(&self, problem: &Problem) -> usize {
+        self.subtile_blocks(problem) * BLOCK + 8
     }
 
+    /// The local memory of the pipeline's stages, and of each subgroup's subtile.
     pub(super) fn local_bytes(&self, problem: &Problem) -> usize {
-        let piece_bytes = BLOCK * self.piece_pitch(problem) * sum_type(problem.ty).size();
-        self.stages * (self.slab_bytes(problem, 0) + self.slab_bytes(problem, 1))
-            + self.group_size() / SUBGROUP_SIZE * piece_bytes
-    }
-
-    /// The launch, if a compute unit holds `resident` work-groups at once.
-    pub(super) fn plan(
-        &self,
-        mut job: Job,
-        problem: &Problem,
-        resident: usize,
-        target: &Target,
-    ) -> Plan {
-        let (graph, space, tile) = (&job.graph, &problem.space, self.tile(problem));
-        let piece_columns = self.piece_blocks(problem) * BLOCK / problem.parts();
-        let run_len = problem.runs[1].map_or(problem.extents[1], |runs| runs.len);
-        let packet = Some(target.packet(graph).min(piece_columns))
-            .filter(|&len| run_len.is_multiple_of(len));
-        let packing = Packing::for_writing(
-            graph,
-            space,
-            target,
-            (space.rank() - 2, packet.unwrap_or(1)),
-            None,
-        );
-        let passes =
-            (BLOCK / problem.parts() * piece_columns / packing.len).div_ceil(SUBGROUP_SIZE);
-
-        let own = [0, 1].map(|side| -> Named<Constant> {
-            let port = &problem.ports[side];
-            named![
-                span = tile[side],
-                offset = side * self.slab_bytes(problem, 0),
-                pitch = self.slab(problem, side).1,
-                blocks = self.blocks[side],
-                is_plain = port.is_plain,
-                is_small = port.len * problem.ty.size() <= SMALL_BYTES,
-                is_copied = is_copied(port, target)
-            ]
-        });
-        let template = match self.instruction.form {
-            ProductForm::Wgmma => &WGMMA,
-            ProductForm::Mma => &MMA,
-            _ => &REGISTERS,
-        };
-        let local_bytes = self.local_bytes(problem);
-        let exact_architecture = self.is_wgmma() || target.needs_exact_architecture(local_bytes);
-        let mut constants = problem.constants(self.instruction.sum, own);
-        constants.append(&mut named![
-            kernel_name = template.name,
-            is_shuffled = self.is_wgmma(),
-            operand = self.instruction.operand,
-            slice_depth = self.instruction.depth,
-            element_bytes = problem.ty.size(),
-            part_bytes = sum_type(problem.ty).size(),
-            slab_depth = self.depth,
-            stages = self.stages,
-            ahead = self.ahead(),
-            stage_bytes = self.slab_bytes(problem, 0) + self.slab_bytes(problem, 1),
-            subgroups_across = self.subgroups[1],
-            piece_blocks = self.piece_blocks(problem),
-            piece_pitch = self.piece_pitch(problem),
-            batch = passes.min(floor_power_of_two(copies_of(graph) / packing.len)),
-            local_bytes,
-            exact_architecture,
-            resident
-        ]);
-
-        // Work-groups that stay fetch their next tile's first slabs while they write the last one's sums. That needs to
-        // know how many run at once.
-        let tiles = problem.tiles(tile) * problem.depth.div_ceil(problem.chunk_len());
-        let groups =
-            tiles.min(if target.ptx.is_some() { resident * target.compute_units } else { 1 << 20 });
-        let mut indices = problem.indices(tile);
-        indices.append(&mut named![groups, slabs = problem.chunk_len().div_ceil(self.depth)]);
-        let draft = Draft {
-            template,
-            constants,
-            indices,
-            packing,
-            groups,
-            group_size: self.group_size(),
-            status_tiles: None,
-        };
-        problem.widen_reach(&mut job);
-        let mut plan = draft.finish(job, space, target);
-        plan.key.exact_architecture = exact_architecture;
-        plan.with_local_memory(local_bytes, target)
+        let subtile_bytes = BLOCK * self.subtile_pitch(problem) * sum_type(problem.ty).size();
+        self.stages * self.stage_bytes(problem) + self.subgroups() * subtile_bytes
     }
 }
 
-/// Whether a factor goes to local memory by itself, rather than through registers.
-pub(super) fn is_copied(port: &Port, target: &Target) -> bool {
-    port.is_plain && target.ptx >= Some(80) && target.kernel_shape != KernelShape::Portable
+/// A k-tile in local memory, as lines that run the way that the factor's memory does.
+#[derive(Clone, Copy)]
+pub(super) struct KTileLayout {
+    pub(super) lines: usize,
+    pub(super) line_bytes: usize,
+    padding_bytes: usize,
+}
+
+impl KTileLayout {
+    /// The bytes from one line to the next, unless the k-tile is swizzled.
+    pub(super) fn pitch(self) -> usize {
+        self.line_bytes + self.padding_bytes
+    }
+
+    pub(super) fn bytes(self) -> usize {
+        self.lines * self.pitch()
+    }
+}
+
+/// Whether the loader copies a factor to local memory with `cp.async`, rather than through registers.
+pub(super) fn is_copied(factor: &Factor, target: &Target) -> bool {
+    factor.is_aligned_array
+        && target.ptx >= Some(80)
+        && target.kernel_shape != KernelShape::Portable
 }

@@ -1,0 +1,147 @@
+//! Turns a GPU's tiling into a plan: the templates of its kernel, their constants, and the grid.
+
+use super::problem::Problem;
+use super::sides::Side;
+use super::sum_type;
+use super::tiling::{BLOCK, Tiling, is_copied};
+use crate::plan::draft::Draft;
+use crate::plan::key::{Constant, Named, Template, named};
+use crate::plan::packing::Packing;
+use crate::plan::target::SUBGROUP_SIZE;
+use crate::plan::tuning::{copies_of, floor_power_of_two};
+use crate::plan::{Job, Plan, ProductForm, Target, VECTOR_BYTES};
+
+/// The largest factor that `cp.async` keeps in each compute unit's L1 cache.
+const L1_FACTOR_BYTES: usize = 16 << 10;
+/// The most work-groups to launch, where it is not known how many run at once.
+const MOST_GROUPS: usize = 1 << 20;
+
+macro_rules! kernel_with_core {
+    ($name:literal, $($core:literal),+) => {
+        Template {
+            name: $name,
+            text: concat!(
+                include_str!("roots.cl"),
+                include_str!("tile_order.cl"),
+                include_str!("loader.cl"),
+                include_str!("cores/interface.cl"),
+                $(include_str!($core),)+
+                include_str!("epilogue.cl"),
+                include_str!("main_loop.cl"),
+            ),
+        }
+    };
+}
+
+static WGMMA: Template =
+    kernel_with_core!("product_wgmma", "cores/tensor_layout.cl", "cores/wgmma.cl");
+static MMA: Template = kernel_with_core!("product_mma", "cores/tensor_layout.cl", "cores/mma.cl");
+static REGISTERS: Template = kernel_with_core!("product_registers", "cores/registers.cl");
+
+/// The launch of a tiling, of which a compute unit holds `resident_groups` work-groups at once.
+pub(super) fn plan(
+    mut job: Job,
+    problem: &Problem,
+    tiling: &Tiling,
+    resident_groups: usize,
+    target: &Target,
+) -> Plan {
+    let (graph, space, instruction) = (&job.graph, &problem.space, &tiling.instruction);
+
+    // The epilogue's packets lie along the columns. None may cross a subtile's edge, the result's edge, or a jump of nested columns.
+    let subtile_rows = BLOCK / problem.parts();
+    let subtile_columns = tiling.subtile_blocks(problem) * BLOCK / problem.parts();
+    let widest = target.packet(graph).min(subtile_columns);
+    let packet = if problem.evenly_spaced_columns().is_multiple_of(widest) { widest } else { 1 };
+    let packing = Packing::for_writing(graph, space, target, (space.rank() - 2, packet), None);
+    let lane_packets = (subtile_rows * subtile_columns / packing.len).div_ceil(SUBGROUP_SIZE);
+
+    let local_bytes = tiling.local_bytes(problem);
+    let exact_architecture = tiling.is_wgmma() || target.needs_exact_architecture(local_bytes);
+    let mut constants =
+        problem.constants(instruction.sum, |side| factor_constants(problem, tiling, side, target));
+    constants.append(&mut named![
+        // The loader.
+        k_tile_depth = tiling.k_tile_depth,
+        vector_len = VECTOR_BYTES / problem.ty.size(),
+        is_swizzled = tiling.is_wgmma(),
+        // The core.
+        operand = instruction.operand,
+        instruction_depth = instruction.depth,
+        k_step_depth = instruction.k_step_depth(),
+        is_asynchronous = tiling.is_wgmma(),
+        // The epilogue.
+        part_bytes = sum_type(problem.ty).size(),
+        subtile_blocks = tiling.subtile_blocks(problem),
+        subtile_pitch = tiling.subtile_pitch(problem),
+        packet_batch = lane_packets.min(floor_power_of_two(copies_of(graph) / packing.len)),
+        // The main loop.
+        stages = tiling.stages,
+        stage_bytes = tiling.stage_bytes(problem),
+        lookahead = tiling.lookahead(),
+        subgroups_across = tiling.shape.subgroups.columns,
+        local_bytes,
+        exact_architecture,
+        resident_groups
+    ]);
+
+    // Persistent work-groups overlap one tile's epilogue with the next tile's first loads. They need to fill the device exactly,
+    // and only for NVIDIA's GPUs is it known how many do that.
+    let tile = tiling.tile(problem);
+    let most_groups =
+        if target.ptx.is_some() { resident_groups * target.compute_units } else { MOST_GROUPS };
+    let groups = most_groups.min(problem.tiles(tile) * problem.chunks());
+    let k_tiles = problem.chunk_len().div_ceil(tiling.k_tile_depth);
+    let mut indices = problem.indices(tile);
+    indices.append(&mut named![groups, k_tiles]);
+
+    let draft = Draft {
+        template: match instruction.form {
+            ProductForm::Wgmma => &WGMMA,
+            ProductForm::Mma => &MMA,
+            _ => &REGISTERS,
+        },
+        constants,
+        indices,
+        packing,
+        groups,
+        group_size: tiling.group_size(),
+        status_tiles: None,
+    };
+    problem.widen_reach(&mut job);
+    let mut plan = draft.finish(job, space, target);
+    plan.key.exact_architecture = exact_architecture;
+    plan.with_local_memory(local_bytes, target)
+}
+
+/// What the loader and the core need to know of one factor.
+fn factor_constants(
+    problem: &Problem,
+    tiling: &Tiling,
+    side: Side,
+    target: &Target,
+) -> Named<Constant> {
+    let (factor, layout) = (problem.factor(side), tiling.k_tile_layout(problem, side));
+    let line_vectors = layout.line_bytes / VECTOR_BYTES;
+    // With every tile reading the same small factor, the requests would queue up at a few slices of the L2 cache.
+    let is_kept_in_l1 = factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
+    named![
+        // The tile's rows or columns, and the blocks of a subgroup that way.
+        span = tiling.tile(problem).along(side),
+        blocks = tiling.shape.blocks.along(side),
+        // The k-tile's place and layout in a stage. The offset and the pitch are in bytes.
+        offset = match side {
+            Side::Rows => 0,
+            Side::Columns => tiling.k_tile_layout(problem, Side::Rows).bytes(),
+        },
+        pitch = layout.pitch(),
+        lines = layout.lines,
+        line_vectors,
+        // The accesses of each work-item, and the lines from one to the next.
+        accesses = (layout.lines * line_vectors).div_ceil(tiling.group_size()),
+        access_lines = tiling.group_size() / line_vectors,
+        is_aligned_array = factor.is_aligned_array,
+        is_copied = is_copied(factor, target),
+        cache_operator = if is_kept_in_l1 { "ca" } else { "cg" }
+    ]
+}

@@ -1,0 +1,179 @@
+// The tile loader: moves a k-tile of a factor from global memory into a pipeline stage in local memory.
+//
+// A k-tile is a tile's rows of the left factor, or its columns of the right, over K_TILE_DEPTH values of K. A stage holds one
+// k-tile of each factor. The loader never transposes: it stores *lines* that run the way the factor's memory does, along K
+// if it is K-major, and else along M or N. Elements past the factor's edges are stored as zeros, so cores check no bounds.
+//
+// The work-group covers a k-tile with 16-byte vectors, in which neighbouring work-items take neighbouring vectors of a
+// line. Each work-item makes a few *accesses*, at the same place in lines that are a fixed number apart.
+//
+// Each factor takes one of two routes:
+//   - By `cp.async`, if it is an aligned array on a GPU that has that instruction: `copy_whole_*` and `copy_ragged_*`.
+//   - Through registers, if it has a prologue, is not aligned, or the GPU is another: `load_*`, and later `store_*`.
+//
+// It needs `along_*` and `read_*` for each of the `factors`, as roots.cl defines them.
+
+% from "blocks/local_memory.cl" import exact_mark
+${exact_mark()}
+
+#define K_TILE_DEPTH ${k_tile_depth}
+#define VECTOR_LEN ${vector_len}
+
+// PoCL 7 miscompiles the loops over a work-item's accesses unless they are unrolled.
+#define ALWAYS_UNROLL _Pragma("unroll")
+
+// The address of a pipeline stage.
+typedef LOCAL_MEM_ARG uchar* stage_t;
+
+// A k-tile in global memory: where it starts, and how much of it is inside the factor. It is *ragged* unless all is.
+typedef struct {
+    place_t at;
+    int mn_inside, k_inside;
+} k_tile_t;
+
+typedef union {
+    uint4 bits;
+    factor_t elements[VECTOR_LEN];
+} vector_t;
+
+% if is_swizzled
+// The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored at
+// `v ^ line % 8`, so that the same vector of eight neighbouring lines lies in different banks. A longer line is cut into
+// pieces of 128 bytes, each in a slice of its own. A slice is 64 lines.
+#define SWIZZLE_BYTES 128
+#define SLICE_BYTES (64 * SWIZZLE_BYTES)
+
+CLUDA_FUNCTION stage_t swizzled(stage_t start, uint line, uint vector) {
+    return start + vector / 8 * SLICE_BYTES + line * SWIZZLE_BYTES + (vector ^ line) % 8 * 16;
+}
+
+% endif
+% for factor in factors
+%   set name = factor.name
+// The ${name} factor's k-tile is ${factor.lines} lines of ${factor.line_vectors} vectors. One access of the whole work-group covers ${factor.access_lines} lines.
+
+// The line of this work-item's first access, and the vector that it takes of each of its lines.
+CLUDA_FUNCTION int ${name}_first_line(void) { return (uint)LID_0 / ${factor.line_vectors}; }
+CLUDA_FUNCTION uint ${name}_own_vector(void) { return (uint)LID_0 % ${factor.line_vectors}; }
+
+// Moves a place in global memory by some lines, and by some elements along a line.
+CLUDA_FUNCTION place_t along_${name}_lines(PARAMETERS, place_t at, index_t lines, index_t elements) {
+%   if factor.is_k_major
+    return along_${name}(ARGUMENTS, at, lines, elements);
+%   else
+    return along_${name}(ARGUMENTS, at, elements, lines);
+%   endif
+}
+
+// Where an access reads.
+CLUDA_FUNCTION place_t ${name}_source(PARAMETERS, k_tile_t k_tile, int access) {
+    const int line = ${name}_first_line() + access * ${factor.access_lines};
+    return along_${name}_lines(ARGUMENTS, k_tile.at, line, ${name}_own_vector() * VECTOR_LEN);
+}
+
+// Where an access writes.
+CLUDA_FUNCTION stage_t ${name}_destination(stage_t stage, int access) {
+    const uint line = ${name}_first_line(), vector = ${name}_own_vector();
+%   if is_swizzled
+    // Accesses are a multiple of eight lines apart, so all are swizzled alike.
+    return swizzled(stage + ${factor.offset}, line, vector) + access * ${factor.access_lines} * SWIZZLE_BYTES;
+%   else
+    return stage + ${factor.offset} + line * ${factor.pitch} + vector * 16 + access * ${factor.access_lines * factor.pitch};
+%   endif
+}
+
+// How many of an access's elements are inside the factor.
+CLUDA_FUNCTION int ${name}_elements_inside(k_tile_t k_tile, int access) {
+%   if factor.is_k_major
+    const int lines = k_tile.mn_inside, line_len = k_tile.k_inside;
+%   else
+    const int lines = k_tile.k_inside, line_len = k_tile.mn_inside;
+%   endif
+    const int lines_left = lines - ${name}_first_line();
+    const int len = min(max(line_len - (int)(${name}_own_vector() * VECTOR_LEN), 0), VECTOR_LEN);
+    return access * ${factor.access_lines} < lines_left ? len : 0;
+}
+
+%   if factor.is_copied
+%     set array = streams[factor.streams[0]].name
+CLUDA_FUNCTION bool is_whole_${name}(k_tile_t k_tile) {
+    return k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH;
+}
+
+// Starts one of several equal shares of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
+CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int share, int shares) {
+    const int is_wanted = is_whole_${name}(k_tile) && ${name}_first_line() < ${factor.lines};
+    UNROLL for (int access = share; access < ${factor.accesses}; access += shares)
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16; }"
+            :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
+               "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),
+               "r"(is_wanted)
+            : "memory");
+}
+
+// Starts all of a k-tile's copies, if it is ragged. `cp.async` reads the bytes that it is told exist, and fills the rest with zeros.
+CLUDA_FUNCTION void copy_ragged_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage) {
+    if (is_whole_${name}(k_tile) || ${name}_first_line() >= ${factor.lines}) return;
+    ROLLED for (int access = 0; access < ${factor.accesses}; access++)
+        asm volatile("cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16, %2;"
+            :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
+               "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),
+               "r"(${name}_elements_inside(k_tile, access) * (int)sizeof(factor_t))
+            : "memory");
+}
+%   else
+// Reads this work-item's vectors of a k-tile into registers.
+CLUDA_FUNCTION void load_${name}(PARAMETERS, k_tile_t k_tile, vector_t* held) {
+    ALWAYS_UNROLL for (int access = 0; access < ${factor.accesses}; access++) {
+        const place_t from = ${name}_source(ARGUMENTS, k_tile, access);
+        const int inside = ${name}_elements_inside(k_tile, access);
+        vector_t vector;
+        vector.bits.x = vector.bits.y = vector.bits.z = vector.bits.w = 0;
+%     if factor.is_aligned_array
+%       set array = streams[factor.streams[0]].name
+        if (inside == VECTOR_LEN) vector.bits = *(GLOBAL_MEM const uint4*)(${array} + from.${array});
+        else
+%     endif
+        ALWAYS_UNROLL for (int j = 0; j < VECTOR_LEN; j++)
+            if (j < inside) vector.elements[j] = read_${name}(ARGUMENTS, along_${name}_lines(ARGUMENTS, from, 0, j));
+        held[access].bits = vector.bits;
+    }
+}
+
+// Writes the vectors that `load_${name}` read to a stage.
+CLUDA_FUNCTION void store_${name}(stage_t stage, const vector_t* held) {
+%     if factor.lines < factor.access_lines
+    if (LID_0 >= ${factor.lines * factor.line_vectors}) return;
+%     endif
+    ALWAYS_UNROLL for (int access = 0; access < ${factor.accesses}; access++)
+        *(LOCAL_MEM_ARG uint4*)${name}_destination(stage, access) = held[access].bits;
+}
+%   endif
+
+%   if not is_swizzled
+// For cores: where a stage holds a real number of the ${name} k-tile. `mn` counts real rows or columns.
+CLUDA_FUNCTION LOCAL_MEM_ARG const scalar_t* ${name}_scalar(stage_t stage, uint mn, uint k) {
+%     if factor.is_k_major
+    return (LOCAL_MEM_ARG const scalar_t*)(stage + ${factor.offset} + mn / PARTS * ${factor.pitch}) + k * PARTS + mn % PARTS;
+%     else
+    return (LOCAL_MEM_ARG const scalar_t*)(stage + ${factor.offset} + k * ${factor.pitch}) + mn;
+%     endif
+}
+
+%   endif
+% endfor
+% set has_copies = factors | selectattr("is_copied") | list | length > 0
+// Closes the group of the copies that this work-item has started since the last call.
+CLUDA_FUNCTION void commit_copies(void) {
+% if has_copies
+    asm volatile("cp.async.commit_group;" ::: "memory");
+% endif
+}
+
+// Waits for the oldest of this work-item's ${lookahead} groups of copies.
+CLUDA_FUNCTION void await_oldest_copies(void) {
+% if has_copies
+    asm volatile("cp.async.wait_group ${lookahead - 1};" ::: "memory");
+% endif
+}
+

@@ -1,0 +1,150 @@
+% from "blocks/local_memory.cl" import local_memory
+// The product's kernel on a GPU: a multistage software pipeline over k-tiles, and then the epilogue.
+//
+// Local memory is a ring of STAGES stages, followed by each subgroup's buffer for the epilogue. While the core multiplies
+// the k-tiles in one stage, the loader fills the stage that is LOOKAHEAD further round the ring. The stage that it fills is free:
+// the core last read it one iteration ago, or two if the core is asynchronous, and the barrier follows the end of that read.
+//
+// Work-groups are persistent: each takes every `groups`-th tile. The pipeline does not drain between tiles, so the next
+// tile's first k-tiles arrive during this one's epilogue.
+
+#define TILE_ROWS ${left.span}
+#define TILE_COLUMNS ${right.span}
+#define SUBGROUPS_ACROSS ${subgroups_across}
+#define STAGES ${stages}
+#define STAGE_BYTES ${stage_bytes}
+#define LOOKAHEAD ${lookahead}
+
+// The k-steps over which a stage's copies are spread.
+% if is_asynchronous
+// Only a few multiplications can be queued, so the tensor cores would run dry while all the copies were being started.
+#define COPYING_K_STEPS (K_STEPS - 1)
+% else
+#define COPYING_K_STEPS 1
+% endif
+
+// The pair of k-tiles that the loader will fetch next.
+typedef struct {
+    index_t tile_number;
+    // The tile's k-tiles and values of K, from this pair on. Every tile takes `k_tiles` iterations, so `k_remaining` can run
+    // out early in the last split-K chunk. It is also zero after the last tile. The loader then fetches only zeros.
+    index_t k_tiles_remaining, k_remaining;
+    place_t left, right;
+    int rows_inside, columns_inside;
+} cursor_t;
+
+CLUDA_FUNCTION cursor_t start_of_tile(PARAMETERS, index_t number) {
+    const tile_t tile = find_tile(ARGUMENTS, least(number, tiles - 1), TILE_ROWS, TILE_COLUMNS);
+    cursor_t next;
+    next.tile_number = number;
+    next.k_tiles_remaining = k_tiles;
+    next.k_remaining = number < tiles ? tile.k_end - tile.k_begin : 0;
+    next.left = along_left(ARGUMENTS, tile.at, tile.row, tile.k_begin);
+    next.right = along_right(ARGUMENTS, tile.at, tile.column, tile.k_begin);
+    next.rows_inside = least(rows - tile.row, TILE_ROWS);
+    next.columns_inside = least(columns - tile.column, TILE_COLUMNS);
+    return next;
+}
+
+// Moves one k-tile along K, or from a tile's last k-tile to the start of this work-group's next tile.
+CLUDA_FUNCTION cursor_t advance(PARAMETERS, cursor_t next) {
+    if (--next.k_tiles_remaining == 0) return start_of_tile(ARGUMENTS, next.tile_number + groups);
+    next.k_remaining -= K_TILE_DEPTH;
+    next.left = along_left(ARGUMENTS, next.left, 0, K_TILE_DEPTH);
+    next.right = along_right(ARGUMENTS, next.right, 0, K_TILE_DEPTH);
+    return next;
+}
+
+CLUDA_FUNCTION k_tile_t left_k_tile(cursor_t next) {
+    const k_tile_t k_tile = {next.left, next.rows_inside, (int)least(next.k_remaining, K_TILE_DEPTH)};
+    return k_tile;
+}
+
+CLUDA_FUNCTION k_tile_t right_k_tile(cursor_t next) {
+    const k_tile_t k_tile = {next.right, next.columns_inside, (int)least(next.k_remaining, K_TILE_DEPTH)};
+    return k_tile;
+}
+
+// The loader's four steps, each for the factors that take its route.
+
+CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, cursor_t next, stage_t stage, int share, int shares) {
+% for factor in factors if factor.is_copied
+    copy_whole_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage, share, shares);
+% endfor
+}
+
+CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, cursor_t next, stage_t stage) {
+% for factor in factors if factor.is_copied
+    copy_ragged_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage);
+% endfor
+}
+
+// A work-item's vectors, on their way through registers.
+typedef struct { vector_t left[${left.accesses}], right[${right.accesses}]; } held_t;
+
+CLUDA_FUNCTION void load_k_tiles(PARAMETERS, cursor_t next, held_t* held) {
+% for factor in factors if not factor.is_copied
+    load_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), held->${factor.name});
+% endfor
+}
+
+CLUDA_FUNCTION void store_k_tiles(stage_t stage, const held_t* held) {
+% for factor in factors if not factor.is_copied
+    store_${factor.name}(stage, held->${factor.name});
+% endfor
+}
+
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident_groups}) void ${kernel}(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+${local_memory(local_bytes, exact_architecture)}
+    const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
+    const int lane = (uint)LID_0 % SUBGROUP_SIZE;
+    subgroup_tile_t own;
+    own.row = subgroup / SUBGROUPS_ACROSS * 16 * BLOCKS_DOWN;
+    own.column = subgroup % SUBGROUPS_ACROSS * 16 * BLOCKS_ACROSS;
+    LOCAL_MEM_ARG part_t* const epilogue_buffer = (LOCAL_MEM_ARG part_t*)(memory + STAGES * STAGE_BYTES) + subgroup * SUBTILE_BUFFER_LEN;
+
+    // Fill the pipeline.
+    held_t held;
+    cursor_t next = start_of_tile(ARGUMENTS, GID_0);
+    ROLLED for (int stage = 0; stage < LOOKAHEAD; stage++) {
+        const stage_t filling = memory + stage * STAGE_BYTES;
+        copy_whole_k_tiles(ARGUMENTS, next, filling, 0, 1);
+        copy_ragged_k_tiles(ARGUMENTS, next, filling);
+        load_k_tiles(ARGUMENTS, next, &held);
+        store_k_tiles(filling, &held);
+        commit_copies();
+        next = advance(ARGUMENTS, next);
+    }
+
+    uint stage = 0;
+    ROLLED for (index_t number = GID_0; number < tiles; number += groups) {
+        accumulators_t sums;
+        clear_accumulators(&sums);
+        ROLLED for (index_t k_tile = 0; k_tile < k_tiles; k_tile++) {
+            const stage_t ready = memory + stage * STAGE_BYTES;
+            const stage_t filling = memory + (stage < STAGES - LOOKAHEAD ? stage + LOOKAHEAD : stage + LOOKAHEAD - STAGES) * STAGE_BYTES;
+
+            // Wait until every work-item's part of `ready` has arrived, and none is still reading `filling`.
+            await_oldest_copies();
+            fence_stage_writes();
+            LOCAL_BARRIER;
+
+            // Start to fetch the k-tiles for `filling`, and multiply those in `ready` while they are on their way.
+            load_k_tiles(ARGUMENTS, next, &held);
+            UNROLL for (int k_step = 0; k_step < K_STEPS; k_step++) {
+                multiply_k_step(&sums, ready, own, lane, k_step);
+                if (k_step < COPYING_K_STEPS) copy_whole_k_tiles(ARGUMENTS, next, filling, k_step, COPYING_K_STEPS);
+            }
+            copy_ragged_k_tiles(ARGUMENTS, next, filling);
+            commit_copies();
+            store_k_tiles(filling, &held);
+
+            next = advance(ARGUMENTS, next);
+            stage = stage + 1 < STAGES ? stage + 1 : 0;
+            await_earlier_stages();
+        }
+        await_accumulators(&sums);
+        write_tile(ARGUMENTS, find_tile(ARGUMENTS, number, TILE_ROWS, TILE_COLUMNS), &sums, own, lane, epilogue_buffer);
+    }
+}

@@ -1,0 +1,33 @@
+// The order of a product's tiles: by matrix of the batch, then by split-K chunk, then by band of BAND_TILES rows of
+// tiles. Within a band, numbers run down one column of tiles after another, so that tiles which run at the same time share
+// rows and columns of the factors in the cache. This is the grouped order of Triton's matrix multiplication tutorial.
+
+#define BAND_TILES ${band_tiles}
+
+// Some rows and columns of one matrix of the result, summed over one split-K chunk.
+typedef struct {
+    // The start of this matrix in every array.
+    place_t at;
+    index_t row, column, k_begin, k_end;
+} tile_t;
+
+CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, index_t width) {
+    // Each chunk of each matrix is a partial product, with tiles of its own.
+    const index_t partial = quotient(number, tiles_down * tiles_across, matrix_magic);
+    const index_t matrix = quotient(partial, chunks, chunks_magic), chunk = partial - matrix * chunks;
+    number -= partial * tiles_down * tiles_across;
+    const index_t band_top = quotient(number, BAND_TILES * tiles_across, band_magic) * BAND_TILES;
+    const uint in_band = number - band_top * tiles_across, band_height = least(BAND_TILES, tiles_down - band_top);
+
+    tile_t tile;
+    tile.at = along_outer(ARGUMENTS, origin(ARGUMENTS), matrix);
+% for s in streams if s.role == "write"
+    tile.at.${s.name} += chunk * results;
+% endfor
+    tile.row = (band_top + in_band % band_height) * height;
+    tile.column = in_band / band_height * width;
+    tile.k_begin = chunk * chunk_length;
+    tile.k_end = least(tile.k_begin + chunk_length, depth);
+    return tile;
+}
+
