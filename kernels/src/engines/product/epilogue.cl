@@ -78,23 +78,22 @@ CLUDA_FUNCTION void write_subtile(PARAMETERS, place_t matrix, index_t row, index
     }
 }
 
-// Writes the subtile that starts at a block to a buffer. Registers cannot be indexed at run time, so each subtile is a case.
-CLUDA_FUNCTION void stage_subtile(LOCAL_MEM_ARG part_t* buffer, const accumulators_t* sums, uint block, int lane) {
-    switch (block) {
-% for block in range(0, left.blocks * right.blocks, subtile_blocks)
-    case ${block}:
-        UNROLL for (int b = 0; b < SUBTILE_BLOCKS; b++) store_block(buffer + 16 * b, SUBTILE_PITCH, sums->blocks[${block} + b], lane);
-        break;
-% endfor
-    }
-}
-
 // Runs the epilogue on a subgroup's part of a tile, through that subgroup's buffer. The whole work-group must call it.
-CLUDA_FUNCTION void write_tile(PARAMETERS, tile_t tile, const accumulators_t* sums, subgroup_tile_t own, int lane,
+CLUDA_FUNCTION void write_tile(PARAMETERS, tile_t tile, const accumulators_t* finished, subgroup_tile_t own, int lane,
                                LOCAL_MEM_ARG part_t* buffer) {
+    // If the cases below read through the pointer, clang would merge them into one that computes an address, and the caller's
+    // accumulators would no longer be kept in registers.
+    const accumulators_t sums = *finished;
     ROLLED for (uint block = 0; block < BLOCKS_DOWN * BLOCKS_ACROSS; block += SUBTILE_BLOCKS) {
         SUBGROUP_BARRIER;
-        stage_subtile(buffer, sums, block, lane);
+        // Registers cannot be indexed at run time, so each subtile is a case.
+        switch (block) {
+% for block in range(0, left.blocks * right.blocks, subtile_blocks)
+        case ${block}:
+            UNROLL for (int b = 0; b < SUBTILE_BLOCKS; b++) store_block(buffer + 16 * b, SUBTILE_PITCH, sums.blocks[${block} + b], lane);
+            break;
+% endfor
+        }
         SUBGROUP_BARRIER;
         const index_t row = tile.row + (own.row + block / BLOCKS_ACROSS * 16) / PARTS;
         const index_t column = tile.column + (own.column + block % BLOCKS_ACROSS * 16) / PARTS;

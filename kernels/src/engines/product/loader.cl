@@ -5,7 +5,8 @@
 // if it is K-major, and else along M or N. Elements past the factor's edges are stored as zeros, so cores check no bounds.
 //
 // The work-group covers a k-tile with 16-byte vectors, in which neighbouring work-items take neighbouring vectors of a
-// line. Each work-item makes a few *accesses*, at the same place in lines that are a fixed number apart.
+// line. Each work-item makes a few *accesses*, at the same place in lines that are a fixed number apart. If a
+// k-tile has fewer vectors than the work-group has work-items, the last work-items write nothing.
 //
 // Each factor takes one of two routes:
 //   - By `cp.async`, if it is an aligned array on a GPU that has that instruction: `copy_whole_*` and `copy_ragged_*`.
@@ -31,6 +32,9 @@ typedef struct {
     int mn_inside, k_inside;
 } k_tile_t;
 
+// How much of a work-item's share of a k-tile is inside the factor: the lines from its first on, and the elements of each vector.
+typedef struct { int lines, elements; } bounds_t;
+
 typedef union {
     uint4 bits;
     factor_t elements[VECTOR_LEN];
@@ -38,23 +42,19 @@ typedef union {
 
 % if is_swizzled
 // The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored at
-// `v ^ line % 8`, so that the same vector of eight neighbouring lines lies in different banks. A longer line is cut into
-// pieces of 128 bytes, each in a slice of its own. A slice is 64 lines.
+// `v ^ line % 8`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64 lines.
+// An MN-major k-tile has that many lines, but longer ones, so each 128 bytes of them go to a slice of their own.
 #define SWIZZLE_BYTES 128
 #define SLICE_BYTES (64 * SWIZZLE_BYTES)
 
-CLUDA_FUNCTION stage_t swizzled(stage_t start, uint line, uint vector) {
-    return start + vector / 8 * SLICE_BYTES + line * SWIZZLE_BYTES + (vector ^ line) % 8 * 16;
-}
-
 % endif
 % for factor in factors
-%   set name = factor.name
+%   set name, NAME = factor.name, factor.name | upper
 // The ${name} factor's k-tile is ${factor.lines} lines of ${factor.line_vectors} vectors. One access of the whole work-group covers ${factor.access_lines} lines.
 
 // The line of this work-item's first access, and the vector that it takes of each of its lines.
-CLUDA_FUNCTION int ${name}_first_line(void) { return (uint)LID_0 / ${factor.line_vectors}; }
-CLUDA_FUNCTION uint ${name}_own_vector(void) { return (uint)LID_0 % ${factor.line_vectors}; }
+#define ${NAME}_FIRST_LINE ((int)((uint)LID_0 / ${factor.line_vectors}))
+#define ${NAME}_OWN_VECTOR ((uint)LID_0 % ${factor.line_vectors})
 
 // Moves a place in global memory by some lines, and by some elements along a line.
 CLUDA_FUNCTION place_t along_${name}_lines(PARAMETERS, place_t at, index_t lines, index_t elements) {
@@ -67,42 +67,40 @@ CLUDA_FUNCTION place_t along_${name}_lines(PARAMETERS, place_t at, index_t lines
 
 // Where an access reads.
 CLUDA_FUNCTION place_t ${name}_source(PARAMETERS, k_tile_t k_tile, int access) {
-    const int line = ${name}_first_line() + access * ${factor.access_lines};
-    return along_${name}_lines(ARGUMENTS, k_tile.at, line, ${name}_own_vector() * VECTOR_LEN);
+    const int line = ${NAME}_FIRST_LINE + access * ${factor.access_lines};
+    return along_${name}_lines(ARGUMENTS, k_tile.at, line, ${NAME}_OWN_VECTOR * VECTOR_LEN);
 }
 
 // Where an access writes.
 CLUDA_FUNCTION stage_t ${name}_destination(stage_t stage, int access) {
-    const uint line = ${name}_first_line(), vector = ${name}_own_vector();
+    const uint line = ${NAME}_FIRST_LINE, vector = ${NAME}_OWN_VECTOR;
 %   if is_swizzled
     // Accesses are a multiple of eight lines apart, so all are swizzled alike.
-    return swizzled(stage + ${factor.offset}, line, vector) + access * ${factor.access_lines} * SWIZZLE_BYTES;
+    return stage + ${factor.offset} + vector / 8 * SLICE_BYTES + line * SWIZZLE_BYTES + (vector ^ line) % 8 * 16
+        + access * (${factor.access_lines} * SWIZZLE_BYTES);
 %   else
     return stage + ${factor.offset} + line * ${factor.pitch} + vector * 16 + access * ${factor.access_lines * factor.pitch};
 %   endif
 }
 
-// How many of an access's elements are inside the factor.
-CLUDA_FUNCTION int ${name}_elements_inside(k_tile_t k_tile, int access) {
+// Clips this work-item's accesses to the factor's edges.
+CLUDA_FUNCTION bounds_t ${name}_bounds(k_tile_t k_tile) {
 %   if factor.is_k_major
     const int lines = k_tile.mn_inside, line_len = k_tile.k_inside;
 %   else
     const int lines = k_tile.k_inside, line_len = k_tile.mn_inside;
 %   endif
-    const int lines_left = lines - ${name}_first_line();
-    const int len = min(max(line_len - (int)(${name}_own_vector() * VECTOR_LEN), 0), VECTOR_LEN);
-    return access * ${factor.access_lines} < lines_left ? len : 0;
+    bounds_t bounds;
+    bounds.lines = lines - ${NAME}_FIRST_LINE;
+    bounds.elements = min(max(line_len - (int)(${NAME}_OWN_VECTOR * VECTOR_LEN), 0), VECTOR_LEN);
+    return bounds;
 }
 
 %   if factor.is_copied
 %     set array = streams[factor.streams[0]].name
-CLUDA_FUNCTION bool is_whole_${name}(k_tile_t k_tile) {
-    return k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH;
-}
-
 // Starts one of several equal shares of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
 CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int share, int shares) {
-    const int is_wanted = is_whole_${name}(k_tile) && ${name}_first_line() < ${factor.lines};
+    const int is_wanted = k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH && ${NAME}_FIRST_LINE < ${factor.lines};
     UNROLL for (int access = share; access < ${factor.accesses}; access += shares)
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16; }"
             :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
@@ -113,20 +111,22 @@ CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stag
 
 // Starts all of a k-tile's copies, if it is ragged. `cp.async` reads the bytes that it is told exist, and fills the rest with zeros.
 CLUDA_FUNCTION void copy_ragged_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage) {
-    if (is_whole_${name}(k_tile) || ${name}_first_line() >= ${factor.lines}) return;
+    const bounds_t bounds = ${name}_bounds(k_tile);
+    if ((k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH) || ${NAME}_FIRST_LINE >= ${factor.lines}) return;
     ROLLED for (int access = 0; access < ${factor.accesses}; access++)
         asm volatile("cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16, %2;"
             :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
                "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),
-               "r"(${name}_elements_inside(k_tile, access) * (int)sizeof(factor_t))
+               "r"(access * ${factor.access_lines} < bounds.lines ? bounds.elements * (int)sizeof(factor_t) : 0)
             : "memory");
 }
 %   else
 // Reads this work-item's vectors of a k-tile into registers.
 CLUDA_FUNCTION void load_${name}(PARAMETERS, k_tile_t k_tile, vector_t* held) {
+    const bounds_t bounds = ${name}_bounds(k_tile);
     ALWAYS_UNROLL for (int access = 0; access < ${factor.accesses}; access++) {
         const place_t from = ${name}_source(ARGUMENTS, k_tile, access);
-        const int inside = ${name}_elements_inside(k_tile, access);
+        const int inside = access * ${factor.access_lines} < bounds.lines ? bounds.elements : 0;
         vector_t vector;
         vector.bits.x = vector.bits.y = vector.bits.z = vector.bits.w = 0;
 %     if factor.is_aligned_array

@@ -55,25 +55,25 @@ CLUDA_FUNCTION cursor_t advance(PARAMETERS, cursor_t next) {
     return next;
 }
 
-CLUDA_FUNCTION k_tile_t left_k_tile(cursor_t next) {
-    const k_tile_t k_tile = {next.left, next.rows_inside, (int)least(next.k_remaining, K_TILE_DEPTH)};
+CLUDA_FUNCTION k_tile_t left_k_tile(const cursor_t* next) {
+    const k_tile_t k_tile = {next->left, next->rows_inside, (int)least(next->k_remaining, K_TILE_DEPTH)};
     return k_tile;
 }
 
-CLUDA_FUNCTION k_tile_t right_k_tile(cursor_t next) {
-    const k_tile_t k_tile = {next.right, next.columns_inside, (int)least(next.k_remaining, K_TILE_DEPTH)};
+CLUDA_FUNCTION k_tile_t right_k_tile(const cursor_t* next) {
+    const k_tile_t k_tile = {next->right, next->columns_inside, (int)least(next->k_remaining, K_TILE_DEPTH)};
     return k_tile;
 }
 
 // The loader's four steps, each for the factors that take its route.
 
-CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, cursor_t next, stage_t stage, int share, int shares) {
+CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage, int share, int shares) {
 % for factor in factors if factor.is_copied
     copy_whole_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage, share, shares);
 % endfor
 }
 
-CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, cursor_t next, stage_t stage) {
+CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage) {
 % for factor in factors if factor.is_copied
     copy_ragged_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage);
 % endfor
@@ -82,7 +82,7 @@ CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, cursor_t next, stage_t stage
 // A work-item's vectors, on their way through registers.
 typedef struct { vector_t left[${left.accesses}], right[${right.accesses}]; } held_t;
 
-CLUDA_FUNCTION void load_k_tiles(PARAMETERS, cursor_t next, held_t* held) {
+CLUDA_FUNCTION void load_k_tiles(PARAMETERS, const cursor_t* next, held_t* held) {
 % for factor in factors if not factor.is_copied
     load_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), held->${factor.name});
 % endfor
@@ -109,9 +109,9 @@ ${local_memory(local_bytes, exact_architecture)}
     cursor_t next = start_of_tile(ARGUMENTS, GID_0);
     ROLLED for (int stage = 0; stage < LOOKAHEAD; stage++) {
         const stage_t filling = memory + stage * STAGE_BYTES;
-        copy_whole_k_tiles(ARGUMENTS, next, filling, 0, 1);
-        copy_ragged_k_tiles(ARGUMENTS, next, filling);
-        load_k_tiles(ARGUMENTS, next, &held);
+        copy_whole_k_tiles(ARGUMENTS, &next, filling, 0, 1);
+        copy_ragged_k_tiles(ARGUMENTS, &next, filling);
+        load_k_tiles(ARGUMENTS, &next, &held);
         store_k_tiles(filling, &held);
         commit_copies();
         next = advance(ARGUMENTS, next);
@@ -131,12 +131,12 @@ ${local_memory(local_bytes, exact_architecture)}
             LOCAL_BARRIER;
 
             // Start to fetch the k-tiles for `filling`, and multiply those in `ready` while they are on their way.
-            load_k_tiles(ARGUMENTS, next, &held);
+            load_k_tiles(ARGUMENTS, &next, &held);
             UNROLL for (int k_step = 0; k_step < K_STEPS; k_step++) {
                 multiply_k_step(&sums, ready, own, lane, k_step);
-                if (k_step < COPYING_K_STEPS) copy_whole_k_tiles(ARGUMENTS, next, filling, k_step, COPYING_K_STEPS);
+                if (k_step < COPYING_K_STEPS) copy_whole_k_tiles(ARGUMENTS, &next, filling, k_step, COPYING_K_STEPS);
             }
-            copy_ragged_k_tiles(ARGUMENTS, next, filling);
+            copy_ragged_k_tiles(ARGUMENTS, &next, filling);
             commit_copies();
             store_k_tiles(filling, &held);
 

@@ -130,18 +130,6 @@ CLUDA_FUNCTION void micro_kernel(buffer_t left, LOCAL_MEM_ARG const vector_t* ri
 % endfor
 }
 
-// Runs the epilogue on each element of a finished tile.
-CLUDA_FUNCTION void write_tile(PARAMETERS, tile_t tile, int height, int width, buffer_t sums) {
-    for (int i = 0; i < height; i++)
-        for (int j = 0; j < width; j++) {
-            part_t own[PARTS][PARTS];
-            for (int p = 0; p < PARTS * PARTS; p++)
-                own[p / PARTS][p % PARTS] = sums[(i * PARTS + p / PARTS) * RIGHT_PANELS * NR + j * PARTS + p % PARTS];
-            const place_t at = result_at(ARGUMENTS, tile.at, tile.row + i, tile.column + j);
-            store_item(ARGUMENTS, at, apply_epilogue(ARGUMENTS, load_item(ARGUMENTS, at), total_at(own[0], own[PARTS - 1], 0)));
-        }
-}
-
 #define PACKED_RIGHT_LEN (RIGHT_PANELS * KC * NR_VECTORS)
 #define SUMS_LEN (MC * PARTS * ROW_VECTORS)
 #define PACKED_LEFT_LEN (LEFT_ROWS * KC)
@@ -169,6 +157,14 @@ ${lone_entry([
                                  sums + (row * PARTS * RIGHT_PANELS + panel) * NR_VECTORS, k == tile.k_begin);
             }
         }
-        write_tile(ARGUMENTS, tile, height, width, (buffer_t)sums);
+        // The epilogue. An element of the product has PARTS by PARTS real sums.
+        for (int i = 0; i < height; i++)
+            for (int j = 0; j < width; j++) {
+                part_t own[PARTS][PARTS];
+                for (int p = 0; p < PARTS * PARTS; p++)
+                    own[p / PARTS][p % PARTS] = ((buffer_t)sums)[(i * PARTS + p / PARTS) * RIGHT_PANELS * NR + j * PARTS + p % PARTS];
+                const place_t at = result_at(ARGUMENTS, tile.at, tile.row + i, tile.column + j);
+                store_item(ARGUMENTS, at, apply_epilogue(ARGUMENTS, load_item(ARGUMENTS, at), total_at(own[0], own[PARTS - 1], 0)));
+            }
     }
 }

@@ -25,15 +25,15 @@ typedef struct { operand_t quarters[4]; } fragment_t;
 CLUDA_FUNCTION fragment_t ${name}_fragment(stage_t stage, int mn, int k, uint lane) {
     fragment_t fragment;
 %   if operand in ["f16", "bf16"]
-    // `ldmatrix` reads all four quarters, of 8 by 8 numbers. Each lane gives it the address of one line of one quarter.
-    const uint quarter = lane / 8, line = lane % 8;
+    // `ldmatrix` reads all four quarters, of 8 by 8 numbers. Each lane gives it the address of the line `lane % 8` of the
+    // quarter `lane / 8`.
 %     if factor.is_k_major
-    mn += ${name}_mn_half(quarter) * 8 + line;
-    k += ${name}_k_half(quarter) * 8;
+    mn += ${name}_mn_half(lane / 8) * 8 + lane % 8;
+    k += ${name}_k_half(lane / 8) * 8;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
 %     else
-    mn += ${name}_mn_half(quarter) * 8;
-    k += ${name}_k_half(quarter) * 8 + line;
+    mn += ${name}_mn_half(lane / 8) * 8;
+    k += ${name}_k_half(lane / 8) * 8 + lane % 8;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
 %     endif
         : "=r"(fragment.quarters[0]), "=r"(fragment.quarters[1]), "=r"(fragment.quarters[2]), "=r"(fragment.quarters[3])
