@@ -42,7 +42,7 @@ typedef union {
 
 % if is_swizzled
 // The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored at
-// `v ^ line % 8`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64 lines.
+// `v ^ (line % 8)`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64 lines.
 // An MN-major k-tile has that many lines, but longer ones, so each 128 bytes of them go to a slice of their own.
 #define SWIZZLE_BYTES 128
 #define SLICE_BYTES (64 * SWIZZLE_BYTES)
@@ -98,7 +98,7 @@ CLUDA_FUNCTION bounds_t ${name}_bounds(k_tile_t k_tile) {
 
 %   if factor.is_copied
 %     set array = streams[factor.streams[0]].name
-// Starts one of several equal shares of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
+// Starts one of several shares of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
 CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int share, int shares) {
     const int is_wanted = k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH && ${NAME}_FIRST_LINE < ${factor.lines};
     UNROLL for (int access = share; access < ${factor.accesses}; access += shares)
