@@ -7,7 +7,7 @@ cases! {
     Device: [
         nan_and_infinity_reach_only_their_own_rows_and_columns,
         shapes_follow_numpy,
-        what_follows_a_product_joins_its_kernel,
+        an_epilogue_joins_its_products_kernel,
         a_product_is_computed_once_however_it_is_used,
         an_update_can_multiply_its_own_array,
         mismatches_are_explained,
@@ -275,7 +275,7 @@ fn shapes_follow_numpy(device: &Device) -> Outcome {
     Ok(())
 }
 
-fn what_follows_a_product_joins_its_kernel(device: &Device) -> Outcome {
+fn an_epilogue_joins_its_products_kernel(device: &Device) -> Outcome {
     let [x, w, bias] =
         [&[4, 30, 48][..], &[64, 48], &[64]].map(|shape| small(device, shape).cast::<f32>().eval());
     let (x, w, bias) = (x?, w?, bias?);
