@@ -1,4 +1,4 @@
-//! Fourier transforms along any axes, and their frequencies.
+//! Fourier transforms along any axes, and their frequencies. A transform along several axes is one primitive for each.
 
 use super::create::generate;
 use super::gather::{Beyond, shift};
@@ -29,25 +29,33 @@ pub enum FftNorm {
 }
 
 impl FftNorm {
-    fn scale(self, len: usize, is_inverse: bool) -> f64 {
-        match (self, is_inverse) {
-            (Self::Ortho, _) => (len as f64).sqrt().recip(),
-            (Self::Backward, true) | (Self::Forward, false) => (len as f64).recip(),
-            _ => 1.0,
+    fn forward_scale(self, len: usize) -> f64 {
+        match self {
+            Self::Backward => 1.0,
+            Self::Ortho => (len as f64).sqrt().recip(),
+            Self::Forward => (len as f64).recip(),
+        }
+    }
+
+    fn inverse_scale(self, len: usize) -> f64 {
+        match self {
+            Self::Backward => (len as f64).recip(),
+            Self::Ortho => (len as f64).sqrt().recip(),
+            Self::Forward => 1.0,
         }
     }
 }
 
-/// One axis of a signal.
+/// An axis to transform along, and the period that the signal is taken to have there.
 pub(super) struct Period {
     pub(super) axis: usize,
-    /// Its points, with any zeros that it is padded by.
+    /// The length of the transform. A shorter signal is padded with zeros.
     pub(super) len: usize,
-    /// Those that an inverse gives.
+    /// The points that an inverse transform keeps.
     pub(super) wanted: Range<usize>,
 }
 
-/// Whether a signal is real. Its spectrum then has only half of the last of its axes.
+/// Whether a signal is real. Its spectrum then has only `len / 2 + 1` frequencies along the last transformed axis.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Signal {
     Real,
@@ -63,8 +71,8 @@ pub(crate) fn fft(values: Formula, axes: &Axes, signal: Signal, norm: FftNorm) -
     if is_real { with_real_ends(spectrum, &periods, signal) } else { Ok(spectrum) }
 }
 
-/// The spectrum of real values, with no imaginary part at a frequency that is its own negative along every axis: zero,
-/// or half an even length. Rounding would leave a small one, unless only sums and differences lead to that frequency.
+/// Makes the spectrum of real values exactly real at each frequency that is its own negative along every axis: zero, or
+/// half an even length. Rounding would leave a small imaginary part there, unless only sums and differences lead to it.
 fn with_real_ends(spectrum: Formula, periods: &[Period], signal: Signal) -> Result<Formula> {
     let is_exact = |(number, &Period { len, .. }): (usize, &Period)| {
         let is_real_transform = signal == Signal::Real && number + 1 == periods.len();
@@ -122,7 +130,8 @@ fn periods(shape: &[usize], axes: &Axes, signal: Signal) -> Result<Vec<Period>> 
     axes.into_iter().map(period).collect()
 }
 
-/// This goes from the last axis to the first, and the inverse the other way, so that a filter's middle two join.
+/// The forward transform. It goes from the last axis to the first, and [`backwards`] goes the other way. So in
+/// `ifft(fft(x) * h)` the two transforms in the middle have the same axis, and share a kernel.
 pub(super) fn forwards(
     mut values: Formula,
     periods: &[Period],
@@ -132,7 +141,7 @@ pub(super) fn forwards(
     for (number, &Period { axis, len, .. }) in periods.iter().rev().enumerate() {
         let is_real = signal == Signal::Real && number == 0;
         let output = 0..if is_real { len / 2 + 1 } else { len };
-        let (scale, input_len) = (norm.scale(len, false), values.shape[axis]);
+        let (scale, input_len) = (norm.forward_scale(len), values.shape[axis]);
         values = along(
             values,
             Fourier { axis, len, is_inverse: false, is_real, scale, input_len, output },
@@ -141,6 +150,7 @@ pub(super) fn forwards(
     Ok(made_complex(values))
 }
 
+/// The inverse transform.
 pub(super) fn backwards(
     values: Formula,
     periods: &[Period],
@@ -150,7 +160,7 @@ pub(super) fn backwards(
     let mut values = made_complex(values);
     for (number, &Period { axis, len, ref wanted }) in periods.iter().enumerate() {
         let is_real = signal == Signal::Real && number + 1 == periods.len();
-        let (scale, input_len) = (norm.scale(len, true), values.shape[axis]);
+        let (scale, input_len) = (norm.inverse_scale(len), values.shape[axis]);
         values = along(
             values,
             Fourier {
@@ -172,23 +182,28 @@ fn made_complex(values: Formula) -> Formula {
     values.cast(ty)
 }
 
-fn along(values: Formula, step: Fourier) -> Result<Formula> {
+/// The transform along one axis.
+fn along(values: Formula, fourier: Fourier) -> Result<Formula> {
     // The placeholders of `update` stand for arrays, and those of an operator have no queue.
     let values = if values.queue.is_none() { values.outside_closures()? } else { values };
-    let ty =
-        if step.is_real && step.is_inverse { values.ty().real() } else { values.ty().complex() };
+    let ty = if fourier.is_real && fourier.is_inverse {
+        values.ty().real()
+    } else {
+        values.ty().complex()
+    };
     let mut shape = Dims::from_slice(&values.shape);
-    shape[step.axis] = step.output.len();
+    shape[fourier.axis] = fourier.output.len();
     check_shape(&shape)?;
-    let term = match step.len {
+    let term = match fourier.len {
         // There are no lines, so any value of the type will do.
         _ if shape.contains(&0) => Term::zero(ty),
         1 if ty == ty.real() => values.term.map(Re, ty),
         1 => values.term.cast(ty),
-        _ => {
-            Term::results_of(Transform { step, shape: shape.clone(), ty }, smallvec![values.term])?
-                .remove(0)
-        }
+        _ => Term::results_of(
+            Transform { fourier, shape: shape.clone(), ty },
+            smallvec![values.term],
+        )?
+        .remove(0),
     };
     Ok(Formula { term, shape, ..values })
 }

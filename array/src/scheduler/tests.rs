@@ -86,7 +86,7 @@ fn over_rows(aggregate: Aggregate, value: &Formula) -> Formula {
 }
 
 fn transform(value: &Formula, is_inverse: bool) -> Formula {
-    let step = Fourier {
+    let fourier = Fourier {
         axis: 1,
         len: SIDE,
         is_inverse,
@@ -95,7 +95,7 @@ fn transform(value: &Formula, is_inverse: bool) -> Formula {
         input_len: SIDE,
         output: 0..SIDE,
     };
-    let transform = Transform { step, shape: value.shape.clone(), ty: Type::C32 };
+    let transform = Transform { fourier, shape: value.shape.clone(), ty: Type::C32 };
     value.clone().map(|value| Term::results_of(transform, smallvec![value]).unwrap().remove(0))
 }
 

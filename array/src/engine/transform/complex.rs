@@ -16,7 +16,7 @@ pub(super) fn conjugate(value: &Term) -> Term {
     value.map(Conj, value.ty())
 }
 
-pub(super) fn over_i(value: &Term) -> Term {
+pub(super) fn times_minus_i(value: &Term) -> Term {
     let [re, im] = parts(value);
     of_parts(im, re.map(Neg, re.ty()))
 }

@@ -1,4 +1,4 @@
-//! A Fourier transform along one axis.
+//! The description of a Fourier transform along one axis, as `ops/fourier.rs` asks for it.
 
 use crate::layout::Dims;
 use std::ops::Range;
@@ -6,15 +6,16 @@ use std::ops::Range;
 #[derive(Clone)]
 pub(crate) struct Fourier {
     pub(crate) axis: usize,
-    /// The points of the signal, which are at least two.
+    /// The length of the signal, which is at least 2.
     pub(crate) len: usize,
     pub(crate) is_inverse: bool,
     /// Whether the signal is real, so that its spectrum ends at the frequency `len / 2`.
     pub(crate) is_real: bool,
+    /// What the result is multiplied by.
     pub(crate) scale: f64,
-    /// The points that its input has. Any more that it takes are zeros.
+    /// The length of the input along the axis. If the transform needs more points, the rest are zeros.
     pub(crate) input_len: usize,
-    /// The points of its result that are wanted. A spectrum is wanted whole.
+    /// The points of the result that are kept. Only an inverse may keep fewer than all.
     pub(crate) output: Range<usize>,
 }
 
@@ -26,9 +27,9 @@ impl Fourier {
         shape
     }
 
-    /// Whether one kernel can take the result of another transform straight on to this one.
+    /// Whether this transform can follow another in one chain, so that the other's result never reaches memory.
     pub(super) fn can_follow(&self, other: &Self) -> bool {
-        let kind = |step: &Self| (step.axis, step.len, step.is_real);
+        let kind = |fourier: &Self| (fourier.axis, fourier.len, fourier.is_real);
         kind(self) == kind(other)
             && other.output.start == 0
             && (!self.is_real || (self.is_inverse && !other.is_inverse))

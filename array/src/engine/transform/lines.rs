@@ -1,30 +1,32 @@
 //! Moves terms from the points of an input or a result to those of the lines that the engine transforms.
+//!
+//! The two differ in length when a signal is padded or cropped, when a real signal is packed, and in Bluestein's algorithm.
 
 use super::complex;
 use crate::layout::{Dims, Layout};
 use crate::term::{Builder, Kind, Term, Terms, View, rewrite, view_all};
 use crate::{Error, Order, Result};
-use cluda_kernels::engines::transform::IS_FIRST;
+use cluda_kernels::engines::transform::{IS_FIRST, SPECTRUM};
 use cluda_kernels::ir::Function::{ClampIndex, InRange};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
 use std::slice::from_ref;
 
-/// The points that the engine runs at.
+/// The lines that the engine transforms: those along one axis of a shape.
 pub(super) struct Lines<'a> {
     pub(super) builder: &'a Builder<'a>,
     pub(super) shape: Dims,
     pub(super) axis: usize,
-    /// The complex type that it computes in.
+    /// The complex type that the engine computes in.
     pub(super) ty: Type,
 }
 
-/// What a line's points stand for along the axis of an input or a result. Some may be beyond its ends.
+/// The index along the axis of an input or a result that each point of a line stands for. Some may be out of range.
 #[derive(Clone, Copy)]
 pub(super) enum Points {
-    /// Evenly spaced ones.
+    /// Point `n` stands for `first + n * step`.
     Spaced { first: isize, step: isize },
-    /// One that the line's first point takes on.
+    /// The line's first point stands for this index, and the other points for none.
     Extra(usize),
 }
 
@@ -33,29 +35,38 @@ impl Lines<'_> {
         self.shape[self.axis]
     }
 
-    /// Each point's place in its line.
+    /// The result of the previous transform of a chain, as a prologue or the epilogue reads it. `field` is `HERE` or
+    /// `OPPOSITE`.
+    pub(super) fn spectrum(&self, field: u8) -> Term {
+        Term::state_field(&SPECTRUM, field, self.ty)
+    }
+
+    /// Each point's index in its line.
     pub(super) fn coordinate(&self) -> Result<Term> {
         Term::coordinate(&self.shape, self.axis)
     }
 
-    /// Some points of a value that has `len` along the axis, with zeros for those beyond.
+    /// Reads a value, which has `len` points along the axis, at some of them. Those that are out of range read zero.
     pub(super) fn read(&self, value: &Term, len: usize, points: Points) -> Result<Term> {
-        let (mut values, exists) = self.moved(from_ref(value), len, points)?;
+        let (mut values, in_range) = self.moved(from_ref(value), len, points)?;
         let value = values.remove(0);
-        Ok(exists
-            .map_or_else(|| value.clone(), |exists| exists.select(&value, &Term::zero(value.ty()))))
+        Ok(in_range.map_or_else(
+            || value.clone(),
+            |in_range| in_range.select(&value, &Term::zero(value.ty())),
+        ))
     }
 
-    /// Some points of stores that have `len` along the axis. Those beyond do nothing.
+    /// Runs stores, which have `len` points along the axis, at some of them. Those that are out of range store nothing.
     pub(super) fn write(&self, stores: &[Term], len: usize, points: Points) -> Result<Terms> {
         Ok(self.moved(stores, len, points)?.0)
     }
 
-    /// The moved terms, and whether each point exists, unless all do.
+    /// The terms at the points of the lines, and whether each point is in range. If all are, the terms are only viewed, and
+    /// there is no such test. Otherwise loads become gathers, and stores become guarded scatters.
     fn moved(&self, terms: &[Term], len: usize, points: Points) -> Result<(Terms, Option<Term>)> {
         let (axis, mut shape) = (self.axis, self.shape.clone());
         shape[axis] = len;
-        let (index, exists) = match points {
+        let (index, in_range) = match points {
             Points::Extra(index) => {
                 assert!(index < len);
                 (Term::index(index as isize), Term::variable(&IS_FIRST))
@@ -89,10 +100,10 @@ impl Lines<'_> {
                 });
             };
             let offset = Term::position(rest).stepped(&index, layout.strides()[axis]);
-            // SAFETY: that is an offset of the store's layout, which no other point that exists has.
-            Ok(unsafe { Term::scatter(memory, offset, args.remove(0), Some(exists.clone())) })
+            // SAFETY: that is an offset of the store's layout, which no other point that is in range has.
+            Ok(unsafe { Term::scatter(memory, offset, args.remove(0), Some(in_range.clone())) })
         })?;
-        Ok((moved, Some(exists)))
+        Ok((moved, Some(in_range)))
     }
 
     /// The complex value that has these parts. If they are neighbours in memory, it is one load.
@@ -101,14 +112,14 @@ impl Lines<'_> {
         both.map_or_else(|| complex::of_parts(re.clone(), im.clone()), |both| Term::load(&both))
     }
 
-    /// The same effects, as one store if they are two of neighbours in memory.
+    /// Merges two stores of real numbers into one complex store, if they are neighbours in memory. Others stay as they are.
     pub(super) fn joined(&self, effects: Terms) -> Terms {
         let [re, im] = &effects[..] else { return effects };
         let Some(both) = self.as_complex(re, im) else { return effects };
         smallvec![Term::store(&both, complex::of_parts(re.args()[0].clone(), im.args()[0].clone()))]
     }
 
-    /// The memory of two loads or two stores as complex numbers, if they have the parts of those.
+    /// The memory of two loads or two stores as complex numbers, if each element of `im` directly follows that of `re`.
     fn as_complex(&self, re: &Term, im: &Term) -> Option<View> {
         let ((Kind::Load(memory, layout), Kind::Load(other, next))
         | (Kind::Store(memory, layout), Kind::Store(other, next))) = (re.kind(), im.kind())

@@ -1,13 +1,14 @@
 //! Fourier transforms of any length, real or complex.
 //!
-//! The engine knows only complex transforms, forwards, of lengths with small factors. [`methods`] writes every other
-//! kind as a chain of those, and [`passes`] cuts up a chain whose lines are too long for the chip.
+//! The engine runs only chains of forward complex transforms, of lines that have small prime factors and fit on the chip.
+//! [`methods`] writes inverse transforms, real ones and Bluestein's algorithm as such chains. [`four_step`] cuts a chain
+//! whose lines are too long into several passes over memory.
 
 mod complex;
+mod four_step;
 mod fourier;
 mod lines;
 mod methods;
-mod passes;
 mod primitive;
 mod tables;
 
@@ -21,60 +22,63 @@ use lines::Lines;
 use methods::Method;
 use std::slice::from_ref;
 
-/// Some transforms, in the engine's terms.
+/// Forward complex transforms that run one after another on the same lines.
 struct Chain<'a> {
     lines: Lines<'a>,
-    links: Vec<Term>,
-    effects: Terms,
+    /// The input of each transform, which may read the [result](Lines::spectrum) of the previous one.
+    prologues: Vec<Term>,
+    /// The stores, which read the result of the last.
+    epilogue: Terms,
 }
 
 impl<'a> Chain<'a> {
-    /// Transforms of each step's input, and stores at the points of the last result, which has a shape with some
-    /// points. A later input and the stores read the result before them as
-    /// [`TOTAL`](cluda_kernels::engines::reduce::TOTAL).
+    /// The chain for one or two transforms, each paired with its input, and for stores at the points of the last result.
+    /// `shape` is that result's, and is not empty.
     ///
-    /// There are one or two steps, and a second [can follow](Fourier::can_follow) the first. The stores may overwrite
-    /// what is read within their own lines.
+    /// A second transform must be able to [follow](Fourier::can_follow) the first. Its input, and the stores, read the
+    /// result before them as [`TOTAL`](cluda_kernels::engines::reduce::TOTAL). The stores may overwrite what is read within
+    /// their own lines.
     fn new(
         builder: &'a Builder<'a>,
         shape: &[usize],
-        steps: &[(&Fourier, &Term)],
+        transforms: &[(&Fourier, &Term)],
         stores: &[Term],
     ) -> Result<Self> {
-        let ((first, input), (last, _)) = (steps[0], steps[steps.len() - 1]);
+        let ((first, input), (last, _)) = (transforms[0], transforms[transforms.len() - 1]);
         let mut shape = Dims::from_slice(shape);
         shape[first.axis] = Method::of(first).line_len();
         let lines = Lines { builder, shape, axis: first.axis, ty: input.ty().complex() };
 
-        let (mut links, mut results) = (Vec::new(), Terms::new());
-        for (step, input) in steps {
-            let method = Method::of(step);
+        let (mut prologues, mut results) = (Vec::new(), Terms::new());
+        for (fourier, input) in transforms {
+            let method = Method::of(fourier);
             let mut values = Terms::new();
             for (number, points) in method.input_points().into_iter().enumerate() {
-                let value = lines.read(input, step.input_len, points)?;
-                values.push(with_total(from_ref(&value), results.get(number)).remove(0));
+                let value = lines.read(input, fourier.input_len, points)?;
+                values.push(with_result(from_ref(&value), results.get(number)).remove(0));
             }
-            results = method.add_links(&lines, &values, &mut links)?;
+            results = method.add_transforms(&lines, &values, &mut prologues)?;
         }
 
-        let mut effects = Terms::new();
+        let mut epilogue = Terms::new();
         for (points, result) in Method::of(last).output_points().into_iter().zip(&results) {
-            effects
-                .extend(with_total(&lines.write(stores, last.output.len(), points)?, Some(result)));
+            let stores = lines.write(stores, last.output.len(), points)?;
+            epilogue.extend(with_result(&stores, Some(result)));
         }
-        Ok(Self { effects: lines.joined(effects), links, lines })
+        Ok(Self { epilogue: lines.joined(epilogue), prologues, lines })
     }
 
     /// What must fit in one kernel.
     fn terms(&self) -> Terms {
-        self.links.iter().chain(&self.effects).cloned().collect()
+        self.prologues.iter().chain(&self.epilogue).cloned().collect()
     }
 
     fn add_steps(&self) -> Result<()> {
-        passes::add_steps(&self.lines, &self.links, &self.effects)
+        four_step::add_steps(&self.lines, &self.prologues, &self.epilogue)
     }
 }
 
-fn with_total(terms: &[Term], total: Option<&Term>) -> Terms {
-    total.map_or_else(|| terms.into(), |total| with_fields(terms, |_, _| total.clone()))
+/// Some terms with the previous transform's result, if there is one, in place of `TOTAL`.
+fn with_result(terms: &[Term], result: Option<&Term>) -> Terms {
+    result.map_or_else(|| terms.into(), |result| with_fields(terms, |_, _| result.clone()))
 }

@@ -1,4 +1,5 @@
-//! A Fourier transform as deferred work. It fuses with what comes before and after it, and with a transform before that.
+//! A Fourier transform as deferred work. It fuses with a prologue and an epilogue, and with an earlier transform that
+//! its prologue reads, as in `ifft(fft(x) * h)`.
 
 use super::Chain;
 use super::fourier::Fourier;
@@ -14,16 +15,17 @@ use cluda_kernels::ir::Type;
 use cluda_kernels::plan::Rates;
 use smallvec::{SmallVec, smallvec};
 
-/// The most streams that a pass over long lines adds to a kernel, and the axes that it adds.
+/// The most streams that a pass over memory adds to a kernel.
 const OWN_STREAMS: usize = 4;
+/// Stand-ins for the extents of the two axes that such a pass adds, when it splits a long line into three.
 const OWN_AXES: [usize; 2] = [2; 2];
-/// What a point takes for each doubling of the length: five operations of a butterfly, and its exchanges.
+/// A transform of `n` points takes this times `n log₂ n` instructions: 5 for the arithmetic, and the rest for exchanges.
 const INSTRUCTIONS_PER_BIT: f64 = 8.0;
 
 /// The transform of its one input along an axis.
 pub(crate) struct Transform {
-    pub(crate) step: Fourier,
-    /// Those of its result.
+    pub(crate) fourier: Fourier,
+    /// The shape and the type of its result.
     pub(crate) shape: Dims,
     pub(crate) ty: Type,
 }
@@ -34,12 +36,12 @@ impl Primitive for Transform {
     }
 
     fn domain(&self) -> Dims {
-        self.step.input_shape(&self.shape)
+        self.fourier.input_shape(&self.shape)
     }
 
     fn instructions(&self, input: &[Term], rates: &Rates) -> f64 {
-        let lines = self.shape.iter().product::<usize>() / self.shape[self.step.axis];
-        let len = self.step.len as f64;
+        let lines = self.shape.iter().product::<usize>() / self.shape[self.fourier.axis];
+        let len = self.fourier.len as f64;
         let butterflies = INSTRUCTIONS_PER_BIT * len.log2() * rates.slowdown(self.ty) as f64;
         lines as f64 * len * (butterflies + instructions(input, rates) as f64)
     }
@@ -53,7 +55,7 @@ impl Primitive for Transform {
     }
 
     fn describe(&self, words: &mut Words) {
-        let Fourier { axis, len, is_inverse, is_real, scale, input_len, output } = &self.step;
+        let Fourier { axis, len, is_inverse, is_real, scale, input_len, output } = &self.fourier;
         words.push_fields(&(
             &self.shape,
             axis,
@@ -72,7 +74,8 @@ impl Primitive for Transform {
             return Ok(());
         }
         let input = scheduler.materialise(&source.args()[0])?;
-        Chain::new(scheduler.builder(), &self.shape, &[(&self.step, &input)], &stores)?.add_steps()
+        Chain::new(scheduler.builder(), &self.shape, &[(&self.fourier, &input)], &stores)?
+            .add_steps()
     }
 
     fn try_fuse(
@@ -87,12 +90,12 @@ impl Primitive for Transform {
 }
 
 impl Transform {
-    /// Its value, as what follows it in a kernel reads that.
+    /// What stands for its result in an epilogue, until [`Chain::new`] puts the real term there.
     fn result(&self) -> Term {
         Term::state_field(&TOTAL, 0, self.ty)
     }
 
-    /// Terms with no leaves left, which read this transform from the kernel that computes it.
+    /// The same terms with no leaves left. Those of this transform become its [result](Self::result).
     fn resolve(
         &self,
         source: &Term,
@@ -103,7 +106,8 @@ impl Transform {
         scheduler.resolve(shape, terms, &mut |leaf| Ok(leaf.is_of(source).then(|| self.result())))
     }
 
-    /// Adds kernels that compute its input, transform that, and run some stores of its result, if they have room.
+    /// Adds the steps of the transform with its input fused as the prologue and `stores` as the epilogue, and says whether
+    /// those fit in a kernel.
     fn try_with_input(
         &self,
         source: &Term,
@@ -116,7 +120,7 @@ impl Transform {
             let first = unfused(&earlier.domain(), earlier_source.args())?;
             let second = earlier.resolve(earlier_source, &domain, input, scheduler)?;
             if self.try_chain(
-                &[(&earlier.step, &first[0]), (&self.step, &second[0])],
+                &[(&earlier.fourier, &first[0]), (&self.fourier, &second[0])],
                 stores,
                 scheduler,
             )? {
@@ -124,10 +128,11 @@ impl Transform {
                 return Ok(true);
             }
         }
-        self.try_chain(&[(&self.step, &unfused(&domain, input)?[0])], stores, scheduler)
+        self.try_chain(&[(&self.fourier, &unfused(&domain, input)?[0])], stores, scheduler)
     }
 
-    /// A transform that the input reads only in place, and whose lines can go straight on to this one.
+    /// An earlier transform that can share a chain with this one, and its source. Each point of the input must read only the
+    /// same point of its result.
     fn earlier_transform<'a>(
         &self,
         input: &'a [Term],
@@ -138,21 +143,21 @@ impl Transform {
         let is_in_place = |leaf: &Leaf| leaf.shape == domain && leaf.is_in_place(&domain);
         leaves.iter().find_map(|leaf| {
             let earlier = leaf.source.primitive_as::<Self>()?;
-            let can_lead = self.step.can_follow(&earlier.step)
+            let can_lead = self.fourier.can_follow(&earlier.fourier)
                 && scheduler.is_pending(&leaf.source)
                 && leaves.iter().all(|other| !other.is_of(&leaf.source) || is_in_place(other));
             can_lead.then_some((&leaf.source, earlier))
         })
     }
 
-    /// Adds the steps of some transforms, given their inputs, if those fit.
+    /// Adds the steps of one or two transforms, each paired with its input, and says whether they fit in a kernel.
     fn try_chain(
         &self,
-        steps: &[(&Fourier, &Term)],
+        transforms: &[(&Fourier, &Term)],
         stores: &[Term],
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        let chain = Chain::new(scheduler.builder(), &self.shape, steps, stores)?;
+        let chain = Chain::new(scheduler.builder(), &self.shape, transforms, stores)?;
         if !scheduler.fits(&[&self.shape[..], &OWN_AXES].concat(), &chain.terms(), OWN_STREAMS) {
             return Ok(false);
         }

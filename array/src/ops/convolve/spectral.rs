@@ -82,10 +82,10 @@ fn circular([values, filter]: [Formula; 2], periods: &[Period]) -> Result<Formul
 fn block_len(values: &Formula, filter: &Formula, periods: &[Period]) -> Option<usize> {
     let [Period { axis, len, .. }] = periods else { return None };
     let taps = filter.shape[*axis];
-    let [in_strips, in_lines] =
+    let longest =
         Transform::longest(values.ty().complex(), values.queue.as_ref()?.device().target());
     let is_last = values.shape[axis + 1..].iter().all(|&extent| extent == 1);
-    let on_chip = if is_last { in_lines.min(LONGEST_BLOCK) } else { in_strips };
+    let on_chip = if is_last { longest.at_best.min(LONGEST_BLOCK) } else { longest.in_any_layout };
     let own = (BLOCK_TAPS * taps).next_power_of_two().min(1 << on_chip.ilog2());
     (2 * taps <= own && 2 * own <= *len).then_some(own)
 }

@@ -1,29 +1,35 @@
-//! What `butterflies.cl` needs in order to write a transform of a few points.
+//! Chooses how `butterflies.cl` computes each butterfly, which is a transform of a few points in registers.
 
-use super::radices::{Radices, least_prime, multiplicity};
+use super::radices::{Radices, RadixOrder, binary_powers, least_prime, multiplicity};
 use super::tables::root_of_unity;
 use crate::plan::key::{Constant, named};
 
-/// The butterflies that some passes need, each after those that it is made of.
+/// The butterflies of a transform's radices and of their divisors, smallest first, since large ones call small ones.
 pub(super) fn butterflies(radices: Radices) -> Constant {
-    let radices = Vec::from_iter(radices.passes(false).iter().map(|pass| pass.radix));
+    let passes = radices.passes(RadixOrder::LargestFirst);
+    let radices = Vec::from_iter(passes.iter().map(|pass| pass.radix));
     let sizes = (2..=radices[0]).filter(|size| radices.iter().any(|radix| radix % size == 0));
     let butterfly = |size: usize| {
         let prime = least_prime(size);
-        let times = multiplicity(size, prime);
-        // Factors that share no divisor need no twiddles between them.
-        let is_coprime = prime.pow(times) < size;
-        let root = |steps| {
-            Constant::List(
-                root_of_unity(steps, size).map(|part| Constant::Real(part.to_bits())).into(),
-            )
+        let exponent = multiplicity(size, prime);
+        // A composite size is taken as a matrix, whose columns and rows are smaller butterflies.
+        let (algorithm, height) = match prime.pow(exponent) {
+            _ if size == prime => ("direct", 1),
+            power if power < size => ("good_thomas", power),
+            _ => ("cooley_tukey", prime.pow(exponent / 2)),
+        };
+        let twiddle = |exponent| {
+            let [re, im] = root_of_unity(exponent, size).map(|part| Constant::Real(part.to_bits()));
+            Constant::Fields(named![re, im])
         };
         Constant::Fields(named![
             size,
-            first = prime.pow(if is_coprime { times } else { times / 2 }),
-            is_coprime,
+            algorithm,
+            height,
+            width = size / height,
+            twiddles = Constant::List((0..size).map(twiddle).collect()),
             is_radix = radices.contains(&size),
-            roots = Constant::List((0..size).map(root).collect()),
+            binary_powers = binary_powers(size),
         ])
     };
     Constant::List(sizes.map(butterfly).collect())

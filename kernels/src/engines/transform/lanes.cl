@@ -1,79 +1,116 @@
 % from "blocks/lone_entry.cl" import lone_entry
-// A work-item transforms LANES lines at once, and each pass moves them from one half of its room to the other.
+// Stockham transforms on a CPU. A lone work-item transforms LANES lines at once, one in each lane of its vectors. It has
+// two buffers in local memory, and each step reads one and writes the other. The kernel, at the end, shows the steps.
 
-typedef LOCAL_MEM_ARG complex_t* lines_t;
+// For a loop whose body is a vector already. Vectorised again, it would gather and scatter.
+#ifdef __clang__
+#define NO_VECTORISE _Pragma("clang loop vectorize(disable) unroll(disable)")
+#else
+#define NO_VECTORISE ROLLED
+#endif
 
-CLUDA_FUNCTION spectrum_t spectrum_at(lines_t from, int point, int lane) {
-    LOCAL_MEM_ARG const scalar_t* const here = (LOCAL_MEM_ARG const scalar_t*)(from + point);
-    LOCAL_MEM_ARG const scalar_t* const opposite = (LOCAL_MEM_ARG const scalar_t*)(from + (point ? LEN - point : 0));
-    const spectrum_t spectrum = {{here[lane], here[LANES + lane]}, {opposite[lane], opposite[LANES + lane]}};
+typedef complex_t buffer_t[LEN];
+typedef LOCAL_MEM_ARG complex_t* points_t;
+
+CLUDA_FUNCTION void swap_buffers(points_t* from, points_t* to) {
+    const points_t written = *to;
+    *to = *from;
+    *from = written;
+}
+
+// Packs a value for each lane into vectors.
+CLUDA_FUNCTION complex_t from_lanes(const value_t* values) {
+    return complex_of((real_t)(values[0].x<%% for lane in range(1, lanes) %%>, values[${lane}].x<%% endfor %%>),
+                      (real_t)(values[0].y<%% for lane in range(1, lanes) %%>, values[${lane}].y<%% endfor %%>));
+}
+
+// One lane of a finished transform, at a point's frequency and at the opposite one.
+CLUDA_FUNCTION spectrum_t spectrum_at(points_t from, int point, int lane) {
+    LOCAL_MEM_ARG const scalar_t* const own = (LOCAL_MEM_ARG const scalar_t*)(from + point);
+    LOCAL_MEM_ARG const scalar_t* const other = (LOCAL_MEM_ARG const scalar_t*)(from + (int)opposite(point));
+    const spectrum_t spectrum = {{own[lane], own[LANES + lane]}, {other[lane], other[LANES + lane]}};
     return spectrum;
 }
 
-<%# Sets a `complex_t` from the `value_t` that the body gives for each lane. #%>
-% macro gathered(to, indent)
+% for transform in transforms
+// Writes the input of transform ${transform.number}, by running its prologue at each point of the lines that begin at `starts`.
+// In all but the first transform, `from` has the previous result.
+CLUDA_FUNCTION void load${transform.number}(PARAMETERS, const place_t* starts, points_t from, points_t to) {
+    const spectrum_t nothing = {{0, 0}, {0, 0}};
+    NO_VECTORISE for (int point = 0; point < LEN; point++) {
+        const value_t inputs[] = {
 %   for lane in range(lanes)
-${indent}const value_t lane${lane} = ${caller(lane) | trim};
+%     if transform.number == 0
+            prologue0(ARGUMENTS, starts[${lane}], point, nothing),
+%     else
+            prologue${transform.number}(ARGUMENTS, starts[${lane}], point, spectrum_at(from, point, ${lane})),
+%     endif
 %   endfor
-${indent}${to} = pair(<%% for part in "xy" %%>(real_t)(<%% for lane in range(lanes) %%>lane${lane}.${part}${", " if not loop.last else ""}<%% endfor %%>)${", " if loop.first else ""}<%% endfor %%>);
-% endmacro
-// For a loop whose body is a vector already. Made into vectors again, it would gather and scatter.
-#ifdef __clang__
-#define AS_IT_IS _Pragma("clang loop vectorize(disable) unroll(disable)")
-#else
-#define AS_IT_IS ROLLED
-#endif
+        };
+        to[point] = from_lanes(inputs);
+    }
+}
 
-typedef complex_t half_room_t[LEN];
+%   for pass in transform.passes
+// Pass ${pass.number}: makes sub-transforms of ${pass.sub_len * pass.radix} points from those of ${pass.sub_len}.
+CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, const place_t* starts, points_t from, points_t to) {
+    const int old_len = ${pass.sub_len}, new_len = ${pass.sub_len * pass.radix};
+    complex_t four_step[MAX_BINARY_POWERS];
+%     if transform.has_four_step_twiddles
+    NO_VECTORISE for (int bit = 0; 1 << bit < ${pass.radix}; bit++) {
+        const value_t twiddles[] = {
+%       for lane in range(lanes)
+            four_step_twiddle(ARGUMENTS, four_step_frequency(ARGUMENTS, starts[${lane}]) * ${pass.remaining} << bit),
+%       endfor
+        };
+        four_step[bit] = from_lanes(twiddles);
+    }
+%     endif
+    NO_VECTORISE for (uint butterfly = 0; butterfly < ${pass.butterflies}; butterfly++) {
+        const points_t inputs = from + butterfly;
+        const points_t outputs = to + butterfly / old_len * new_len + butterfly % old_len;
+        complex_t v[] = {<%% for j in range(pass.radix) %%>inputs[${j * pass.butterflies}], <%% endfor %%>};
+        twiddle${pass.number}(ARGUMENTS, v, butterfly, four_step);
+        butterfly${pass.radix}(v);
+%     for k in range(pass.radix)
+        outputs[${k} * old_len] = v[${k}];
+%     endfor
+    }
+}
 
-${lone_entry([["half_room_t", "room", 2]])}
+%   endfor
+% endfor
+// Runs the epilogue at each point of the lanes that have a line of their own, and stores the results.
+CLUDA_FUNCTION void store(PARAMETERS, const place_t* starts, int used_lanes, points_t from) {
+    NO_VECTORISE for (int point = 0; point < LEN; point++) {
+% for lane in range(lanes)
+        if (used_lanes > ${lane}) {
+            const item_t e = epilogue(ARGUMENTS, starts[${lane}], point, spectrum_at(from, point, ${lane}));
+            store_item(ARGUMENTS, along_inner(ARGUMENTS, starts[${lane}], point), e);
+        }
+% endfor
+    }
+}
+
+${lone_entry([["buffer_t", "buffers", 2]])}
     UNPACK_INDICES;
     FOR_EACH_GROUP(group) {
         // Spare lanes repeat the last line.
-        const int width = least(lines - group * LANES, LANES);
+        const int used_lanes = least(lines - group * LANES, LANES);
         place_t starts[LANES];
-        AS_IT_IS for (int lane = 0; lane < LANES; lane++)
-            starts[lane] = along_outer(ARGUMENTS, origin(ARGUMENTS), group * LANES + least(lane, width - 1));
-        complex_t twists[DOUBLINGS];
-        const spectrum_t nothing = {{0, 0}, {0, 0}};
-% set now = namespace(half=0)
-% for passes in transforms
-%   set transform = loop.index0
+        NO_VECTORISE for (int lane = 0; lane < LANES; lane++)
+            starts[lane] = along_outer(ARGUMENTS, origin(ARGUMENTS), group * LANES + least(lane, used_lanes - 1));
+        points_t from = buffers[0], to = buffers[1];
+% for transform in transforms
 
-        AS_IT_IS for (int point = 0; point < LEN; point++) {
-%   call(lane) gathered("room[%d][point]" | format(1 - now.half), " " * 12)
-            link${transform}(ARGUMENTS, starts[${lane}], point, ${"spectrum_at(room[%d], point, %d)" | format(now.half, lane) if transform else "nothing"})
-%   endcall
-        }
-%   for pass in passes
-%     set now.half = 1 - now.half
-%     if pass.is_twisted
-        AS_IT_IS for (int bit = 0; 1 << bit < ${pass.radix}; bit++) {
-%       call(lane) gathered("twists[bit]", " " * 12)
-            round_circle(ARGUMENTS, twist_at(ARGUMENTS, starts[${lane}]) * ${pass.butterflies // pass.done} << bit)
-%       endcall
-        }
-%     endif
-        AS_IT_IS for (uint number = 0; number < ${pass.butterflies}; number++) {
-            const lines_t from = room[${now.half}] + number;
-            const lines_t to = room[${1 - now.half}] + number / ${pass.done} * ${pass.done * pass.radix} + number % ${pass.done};
-            complex_t v[] = {<%% for j in range(pass.radix) %%>from[${j * pass.butterflies}], <%% endfor %%>};
-            pass${transform}_${loop.index0}(ARGUMENTS, v, number, twists);
-%     for k in range(pass.radix)
-            to[${k * pass.done}] = v[${k}];
-%     endfor
-        }
+        load${transform.number}(ARGUMENTS, starts, from, to);
+        swap_buffers(&from, &to);
+%   for pass in transform.passes
+        run_butterflies${pass.number}(ARGUMENTS, starts, from, to);
+        swap_buffers(&from, &to);
 %   endfor
-%   set now.half = 1 - now.half
 % endfor
 
-        AS_IT_IS for (int point = 0; point < LEN; point++) {
-% for lane in range(lanes)
-            if (width > ${lane}) {
-                const item_t e = compute_item(ARGUMENTS, starts[${lane}], point, spectrum_at(room[${now.half}], point, ${lane}));
-                store_item(ARGUMENTS, along_inner(ARGUMENTS, starts[${lane}], point), e);
-            }
-% endfor
-        }
+        store(ARGUMENTS, starts, used_lanes, from);
     }
 }

@@ -1,11 +1,22 @@
-//! Fourier transforms of the lines along one axis, each of which stays on the chip.
+//! Fourier transforms of the lines along one axis, for lines that fit on the chip.
 //!
-//! A kernel is a chain: the first link gives each point's value, each later one makes new values of the transform
-//! before it, and the output takes the last transform. All are forward and unscaled, since a link can conjugate and
-//! scale. Each goes by Stockham's passes, which leave the points in order.
+//! A kernel runs a *chain* of up to four transforms of the same length. Each has a prologue, which is elementwise work
+//! that gives its input from memory and from the previous transform's result. An epilogue stores the last result. Every
+//! transform is complex, forward and unscaled: the caller writes the other kinds as prologues and epilogues.
 //!
-//! A longer line is cut into factors by the caller. The transforms along each factor but the first are then *twisted*:
-//! point `k` of a line's result is its spectrum at the frequency `k + twist / span`.
+//! A transform is a few passes of Stockham's algorithm, which needs no bit reversal. [`Pass`] has the indices of a pass,
+//! `teams.cl` the kernel for GPUs, and `lanes.cl` that for CPUs.
+//!
+//! # Four-step twiddles
+//!
+//! The caller transforms a longer line by the four-step algorithm, with a launch for each factor of the length. Each
+//! launch but the first must multiply point `n` of its input by the twiddle `W^(K n)`. Here `K` is the line's
+//! [frequency](FOUR_STEP_FREQUENCY) in the transforms of `M` points that earlier launches have made, and
+//! `W = exp(-2πi / (M · len))`.
+//!
+//! That would be a look-up for each point. But `n` is a sum of one digit for each pass, so the twiddle is a product of one
+//! factor for each pass: point `j` of any butterfly gets `W^(K · remaining · j)`. The kernel therefore multiplies the
+//! pass's own twiddle by `W^(K · remaining)`, which takes only a few look-ups for each pass.
 
 mod butterflies;
 mod lanes;
@@ -14,49 +25,52 @@ mod tables;
 mod teams;
 
 pub use radices::{Radices, factors, is_smooth, next_fast_len};
-pub use tables::{Chirp, Circle, Table};
+pub use tables::{Bluestein, Table, TwoLevelTable};
 
 use crate::ir::{Graph, OUTPUT, Op, Root, StateVariable, Type, Variable, Yield};
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::space::{Space, Traversal};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
-use radices::Pass;
+use radices::{Pass, RadixOrder};
 
-macro_rules! links {
-    ($($number:literal)*) => { [$(Root { name: concat!("link", $number), yields: Yield::Value }),*] };
-}
-
-/// The complex value at a point that each transform starts from. A graph has the first few.
-pub static LINKS: [Root; 4] = links!(0 1 2 3);
+/// The complex input of each transform of a chain, at a point. A graph has the first few.
+pub static PROLOGUES: [Root; 4] = [
+    Root { name: "prologue0", yields: Yield::Value },
+    Root { name: "prologue1", yields: Yield::Value },
+    Root { name: "prologue2", yields: Yield::Value },
+    Root { name: "prologue3", yields: Yield::Value },
+];
 /// The address of [`Table::Twiddles`].
-pub static TWIDDLES: Root = Root { name: "twiddles", yields: Yield::Value };
-/// If the first transform is twisted: each line's twist, an index below the span.
-pub static TWIST: Root = Root { name: "twist", yields: Yield::Value };
-/// With a twist: the address of the [`Table::Circle`] of the span times the length.
-pub static CIRCLE: Root = Root { name: "circle", yields: Yield::Value };
+pub static TWIDDLE_TABLE: Root = Root { name: "twiddle_table", yields: Yield::Value };
+/// With four-step twiddles: each line's frequency `K`, an index below `M`.
+pub static FOUR_STEP_FREQUENCY: Root = Root { name: "four_step_frequency", yields: Yield::Value };
+/// With four-step twiddles: the address of the [`Table::TwoLevel`] that has the powers of `W`.
+pub static FOUR_STEP_TABLE: Root = Root { name: "four_step_table", yields: Yield::Value };
 
-/// For later links and for the output: the transform before, with the fields [`HERE`] and [`OPPOSITE`].
+/// For later prologues and the epilogue: the previous transform's result, with the fields [`HERE`] and [`OPPOSITE`].
 pub static SPECTRUM: StateVariable = StateVariable { name: "spectrum" };
-/// The field that has the point's own frequency.
+/// The field with the result at the point's own frequency.
 pub const HERE: u8 = 0;
-/// The field that has its negative, which costs an exchange.
+/// The field with the result at the negative of that frequency. On a GPU it costs an exchange through local memory.
 pub const OPPOSITE: u8 = 1;
-/// For links and the output: whether the point is its line's first.
+/// For prologues and the epilogue: whether the point is its line's first.
 pub static IS_FIRST: Variable = Variable { name: "is_first", ty: Type::Bool };
 
 static TEAMS: Template = Template {
     name: "transform",
     text: concat!(
-        include_str!("roots.cl"),
+        include_str!("fused.cl"),
         include_str!("butterflies.cl"),
+        include_str!("twiddles.cl"),
         include_str!("teams.cl")
     ),
 };
 static LANES: Template = Template {
     name: "transform",
     text: concat!(
-        include_str!("roots.cl"),
+        include_str!("fused.cl"),
         include_str!("butterflies.cl"),
+        include_str!("twiddles.cl"),
         include_str!("lanes.cl")
     ),
 };
@@ -66,15 +80,24 @@ static LANES: Template = Template {
 pub struct Transform {
     /// The axis along a line.
     pub axis: usize,
-    /// The passes over a line.
+    /// The length of a line, and the radices of the passes over it.
     pub radices: Radices,
-    /// The circle of a twisted transform.
-    pub circle: Option<Circle>,
+    /// The table of the first transform's four-step twiddles, if it has those.
+    pub four_step_table: Option<TwoLevelTable>,
+}
+
+/// The longest lines that fit on the chip, in points.
+#[derive(Clone, Copy, Debug)]
+pub struct LongestLines {
+    /// A line of up to this length fits however it lies in memory.
+    pub in_any_layout: usize,
+    /// A longer line than this never fits.
+    pub at_best: usize,
 }
 
 impl Transform {
-    /// The longest line of a complex type that fits on the chip however it lies in memory, and the longest that might.
-    pub fn longest(ty: Type, target: &Target) -> [usize; 2] {
+    /// The longest lines of a complex type that one launch can transform.
+    pub fn longest(ty: Type, target: &Target) -> LongestLines {
         if target.is_cpu() { lanes::longest(ty, target) } else { teams::longest(ty, target) }
     }
 
@@ -87,64 +110,82 @@ impl Transform {
     }
 }
 
-/// What both shapes of kernel know of a job.
+/// What both planners know of a job.
 struct Chain<'a> {
     request: Transform,
     graph: &'a Graph,
     space: &'a Space,
     /// The complex type.
     ty: Type,
-    /// The links, and then the output.
+    /// Each transform's prologue, and then the epilogue. So transform `t` is between roots `t` and `t + 1`.
     roots: Vec<&'static Root>,
 }
 
 impl<'a> Chain<'a> {
     fn new(graph: &'a Graph, space: &'a Space, request: Transform) -> Self {
-        let links = LINKS.iter().take_while(|link| !graph.root(link).is_empty());
-        let roots = links.chain([&OUTPUT]).collect();
-        let ty = graph.types(&LINKS[0]).next().expect("a chain has a first link");
+        let prologues = PROLOGUES.iter().take_while(|prologue| !graph.root(prologue).is_empty());
+        let roots = prologues.chain([&OUTPUT]).collect();
+        let ty = graph.types(&PROLOGUES[0]).next().expect("a chain has a first prologue");
         Self { request, graph, space, ty, roots }
     }
 
-    /// The passes of each transform. Every other one takes its radices backwards, so that a work-item's last
-    /// butterflies of one are its first of the next.
+    /// The passes of each transform. The order of the radices alternates, so that one transform ends with the radix that
+    /// the next begins with. A work-item then already holds the points that it needs, and no exchange comes between.
     fn transforms(&self) -> impl Iterator<Item = Vec<Pass>> {
-        (0..self.roots.len() - 1).map(|number| self.request.radices.passes(number % 2 == 1))
+        let orders = RadixOrder::BOTH.into_iter().cycle().take(self.roots.len() - 1);
+        orders.map(|order| self.request.radices.passes(order))
     }
 
     fn reads_opposite(&self, root: &Root) -> bool {
         self.graph.nodes_of(root).any(|node| node.op == Op::StateField(&SPECTRUM, OPPOSITE))
     }
 
-    /// The constants of `roots.cl` and `butterflies.cl`, and `transforms`, given more of each pass's.
+    /// The constants that both templates have. A planner adds its own to each transform and to each pass, and is given the
+    /// transform's number for that.
     fn constants(
         &self,
         lanes: usize,
-        own: impl Fn(usize, &Pass) -> Named<Constant>,
+        of_transform: impl Fn(usize) -> Named<Constant>,
+        of_pass: impl Fn(usize, &Pass) -> Named<Constant>,
     ) -> Named<Constant> {
         let transform = |(number, passes): (usize, Vec<Pass>)| {
-            let is_twisted = number == 0 && self.request.circle.is_some();
-            let pass = |pass: &Pass| {
-                let Pass { radix, done, butterflies, table } = *pass;
-                let mut fields = named![radix, done, butterflies, table, is_twisted];
-                fields.append(&mut own(number, pass));
+            let pass = |(within, pass): (usize, &Pass)| {
+                let Pass { radix, sub_len, butterflies, table_start } = *pass;
+                let mut fields = named![
+                    // Passes are numbered through the whole chain.
+                    number = number * passes.len() + within,
+                    radix,
+                    sub_len,
+                    butterflies,
+                    table_start,
+                    remaining = pass.remaining(),
+                    binary_powers = pass.binary_powers(),
+                ];
+                fields.extend(of_pass(number, pass));
                 Constant::Fields(fields)
             };
-            Constant::List(passes.iter().map(pass).collect())
+            let mut fields = named![
+                number,
+                has_four_step_twiddles = number == 0 && self.request.four_step_table.is_some(),
+                passes = Constant::List(passes.iter().enumerate().map(pass).collect()),
+            ];
+            fields.extend(of_transform(number));
+            Constant::Fields(fields)
         };
         named![
             length = self.request.radices.line_len(),
             value_type = self.ty.c_name(),
             scalar_type = self.ty.real().c_name(),
-            literal = if self.ty.needs_fp64() { "" } else { "f" },
+            // The suffix of a literal.
+            f = if self.ty.needs_fp64() { "" } else { "f" },
             lanes,
             butterflies = butterflies::butterflies(self.request.radices),
             transforms = Constant::List(self.transforms().enumerate().map(transform).collect()),
         ]
     }
 
-    /// The bits of an index into the circle that its fine part takes.
+    /// The [`fine_bits`](TwoLevelTable::fine_bits) of any table of four-step twiddles.
     fn fine_bits(&self) -> usize {
-        self.request.circle.map_or(0, |circle| circle.fine_bits() as usize)
+        self.request.four_step_table.map_or(0, |table| table.fine_bits() as usize)
     }
 }

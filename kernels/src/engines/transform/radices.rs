@@ -1,50 +1,92 @@
-//! How a length is cut into factors.
+//! Cuts a length into radices, and describes the Stockham pass that each radix takes.
 
 use crate::ir::Type;
 use crate::plan::Target;
 
-/// The largest prime that has a butterfly, whose work grows with its square.
+/// The largest prime that has a butterfly. The work of a prime's butterfly grows with its square.
 const LARGEST_PRIME: usize = 31;
 
-/// The passes over a line.
+/// The length of a line, and what decides the radices of the passes over it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Radices {
     len: usize,
-    /// The largest that is not a prime.
-    widest: usize,
+    /// No radix is larger, unless it is a prime.
+    max_radix: usize,
 }
 
-/// A step from transforms of `done` points to those of `radix` times as many.
+/// The order in which a transform takes its radices.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RadixOrder {
+    LargestFirst,
+    LargestLast,
+}
+
+impl RadixOrder {
+    /// In the order of the table of twiddles.
+    pub(super) const BOTH: [Self; 2] = [Self::LargestFirst, Self::LargestLast];
+}
+
+/// One pass of Stockham's algorithm, with decimation in time.
+///
+/// Before it, a line holds `len / sub_len` sub-transforms of `sub_len` points, one after another. Sub-transform `s` is
+/// that of the input's points `s`, `s + len / sub_len` and so on. The pass joins them, `radix` at a time. With
+/// `k = b % sub_len`, butterfly `b`:
+///
+/// 1. reads its point `j` from `b + j * butterflies`;
+/// 2. multiplies that by the twiddle `w^j`, where `w = exp(-2πi · k / (sub_len * radix))`;
+/// 3. transforms its `radix` points;
+/// 4. writes its result `j` to `(b - k) * radix + k + j * sub_len`.
+///
+/// So the first pass reads the input in order, and the last leaves the whole transform in order.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
     pub(super) radix: usize,
-    pub(super) done: usize,
-    /// How many a line has.
+    /// The product of the earlier passes' radices.
+    pub(super) sub_len: usize,
+    /// The butterflies in a line, which are `len / radix`.
     pub(super) butterflies: usize,
-    /// Where its twiddles start.
-    pub(super) table: usize,
+    /// Where its twiddles start in [`Table::Twiddles`](super::Table::Twiddles).
+    pub(super) table_start: usize,
 }
 
 impl Pass {
-    /// The powers of a twiddle that the table has: the first, the second, the fourth and so on.
-    pub(super) fn doublings(&self) -> usize {
-        self.radix.next_power_of_two().ilog2() as usize
+    /// The product of the later passes' radices, which is also the number of sub-transforms that this pass leaves.
+    pub(super) fn remaining(&self) -> usize {
+        self.butterflies / self.sub_len
+    }
+
+    pub(super) fn is_last(&self) -> bool {
+        self.remaining() == 1
+    }
+
+    pub(super) fn binary_powers(&self) -> usize {
+        binary_powers(self.radix)
+    }
+
+    /// Its entries in the table of twiddles: each binary power of `w`, for each `k`.
+    pub(super) fn table_len(&self) -> usize {
+        self.binary_powers() * self.sub_len
     }
 }
 
+/// How many of the powers `w`, `w²`, `w⁴` and so on a butterfly of some radix needs. Its other twiddles are their products.
+pub(super) fn binary_powers(radix: usize) -> usize {
+    radix.next_power_of_two().ilog2() as usize
+}
+
 impl Radices {
-    /// Those for a [smooth](is_smooth) length of at least 2, and a complex type.
+    /// The radices for a [smooth](is_smooth) length of at least 2, and a complex type.
     pub fn new(len: usize, ty: Type, target: &Target) -> Self {
-        // A butterfly's values must stay in registers.
-        let widest = match ty {
+        // A butterfly's points must stay in registers.
+        let max_radix = match ty {
             _ if target.is_cpu() => 10,
             Type::C32 if target.has_few_registers() => 16,
             _ if target.has_few_registers() => 10,
             Type::C32 => 32,
             _ => 20,
         };
-        // A work-item that took a whole line would share no sector of memory with its neighbours.
-        Self { len, widest: if len < 16 { widest } else { widest.min(len / 2) } }
+        // With a single pass, each work-item would take a whole line, and its loads would not be coalesced.
+        Self { len, max_radix: if len < 16 { max_radix } else { max_radix.min(len / 2) } }
     }
 
     /// The points in a line.
@@ -52,18 +94,18 @@ impl Radices {
         self.len
     }
 
-    pub(super) fn passes(self, backwards: bool) -> Vec<Pass> {
-        let mut radices = factors(self.len, self.widest);
-        let mut table = 0;
-        if backwards {
+    pub(super) fn passes(self, order: RadixOrder) -> Vec<Pass> {
+        let mut radices = factors(self.len, self.max_radix);
+        let mut table_start = 0;
+        if order == RadixOrder::LargestLast {
             radices.reverse();
-            table = self.passes(false).iter().map(|pass| pass.doublings() * pass.done).sum();
+            table_start = self.passes(RadixOrder::LargestFirst).iter().map(Pass::table_len).sum();
         }
-        let mut done = 1;
+        let mut sub_len = 1;
         let pass = |radix| {
-            let pass = Pass { radix, done, butterflies: self.len / radix, table };
-            table += pass.doublings() * done;
-            done *= radix;
+            let pass = Pass { radix, sub_len, butterflies: self.len / radix, table_start };
+            table_start += pass.table_len();
+            sub_len *= radix;
             pass
         };
         radices.into_iter().map(pass).collect()
@@ -74,6 +116,7 @@ pub(super) fn least_prime(number: usize) -> usize {
     (2..).find(|&divisor| number.is_multiple_of(divisor)).expect("a number divides itself")
 }
 
+/// How many times a prime divides a number.
 pub(super) fn multiplicity(number: usize, prime: usize) -> u32 {
     if number.is_multiple_of(prime) { 1 + multiplicity(number / prime, prime) } else { 0 }
 }
@@ -88,13 +131,14 @@ pub fn is_smooth(len: usize) -> bool {
     without_primes(len, LARGEST_PRIME) == 1
 }
 
-/// A length to pad to that is quick to transform. There are four to each octave, since each is a kernel to compile.
+/// A length of at least `len` that is quick to transform. There are only four to each octave, since each is a kernel to
+/// compile.
 pub fn next_fast_len(len: usize) -> usize {
     len.next_multiple_of((len.next_power_of_two() / 8).max(2))
 }
 
-/// The fewest factors of a smooth length that are each at most `most` or else prime, and of those the most even.
-/// The largest is first.
+/// Cuts a smooth length into the fewest factors that are each at most `most` or else prime, and as near to equal as can
+/// be. The largest is first.
 pub fn factors(len: usize, most: usize) -> Vec<usize> {
     if len <= most {
         return vec![len];
@@ -110,7 +154,7 @@ pub fn factors(len: usize, most: usize) -> Vec<usize> {
     all
 }
 
-/// So many factors up to `most`, in rising order, of which the largest is as small as can be.
+/// Exactly `count` factors of a length, each up to `most`, in rising order. The largest is as small as can be.
 fn exactly(count: u32, len: usize, most: usize) -> Option<Vec<usize>> {
     if count == 0 {
         return (len == 1).then(Vec::new);

@@ -1,147 +1,232 @@
 % from "blocks/local_memory.cl" import exact_mark, local_memory
-// A team transforms a line. Each member holds the points of some butterflies in registers, and between passes they
-// change hands through local memory.
+// Stockham transforms on a GPU. A team of work-items holds a line in its registers, and between passes exchanges the
+// points through local memory. The kernel, at the end, shows the order of the steps.
+//
+// The butterflies of a pass are dealt round the team: in turn t, a work-item has butterfly `rank + t * TEAM_SIZE`, and
+// keeps its points in `v[t * radix]` to `v[t * radix + radix - 1]`. Every index into `v` must be a constant once the
+// loops are unrolled, or `v` would not stay in registers.
 
 ${exact_mark()}
-#define TEAM ${team}
-#define LINES (GROUP_SIZE / TEAM)
-#define HELD ${held}
+#define TEAM_SIZE ${team_size}
+#define GROUP_LINES (GROUP_SIZE / TEAM_SIZE)
+// The most points that a work-item holds in any pass.
+#define ITEM_POINTS ${item_points}
 
-// A work-item's line, and its place in that line's team.
+// A work-item's view of its team.
 typedef struct {
+    // Where the team's line begins in each operand.
     place_t start;
-    LOCAL_MEM_ARG value_t* room;
-    uint member;
+    // The line's part of local memory.
+    LOCAL_MEM_ARG value_t* buffer;
+    uint rank;
+    // False for the spare teams of the last work-group, which load and store nothing but must reach every barrier.
     bool has_line;
-} seat_t;
+} team_t;
 
-CLUDA_FUNCTION seat_t seat_at(PARAMETERS, LOCAL_MEM_ARG uchar* memory, uint own, uint member) {
-    const index_t line = (index_t)GID_0 * LINES + own;
-    seat_t seat;
-    seat.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(line, lines - 1));
-    seat.room = (LOCAL_MEM_ARG value_t*)memory + own * ${pitch};
-    seat.member = member;
-    seat.has_line = line < lines;
-    return seat;
+CLUDA_FUNCTION team_t team_of(PARAMETERS, LOCAL_MEM_ARG uchar* memory, uint line_in_group, uint rank) {
+    const index_t line = (index_t)GID_0 * GROUP_LINES + line_in_group;
+    team_t team;
+    team.start = along_outer(ARGUMENTS, origin(ARGUMENTS), least(line, lines - 1));
+    team.buffer = (LOCAL_MEM_ARG value_t*)memory + line_in_group * ${pitch};
+    team.rank = rank;
+    team.has_line = line < lines;
+    return team;
 }
 
-// Neighbouring work-items take what is side by side in memory, which is points or else lines.
-CLUDA_FUNCTION seat_t take_seat(PARAMETERS, LOCAL_MEM_ARG uchar* memory, bool across) {
+// Two ways to form teams. The planner picks the one in which neighbouring work-items touch neighbouring addresses.
+// Here they have neighbouring points of one line.
+CLUDA_FUNCTION team_t team_along_line(PARAMETERS, LOCAL_MEM_ARG uchar* memory) {
     const uint id = LID_0;
-    return seat_at(ARGUMENTS, memory, across ? id % LINES : id / TEAM, across ? id / LINES : id % TEAM);
+    return team_of(ARGUMENTS, memory, id / TEAM_SIZE, id % TEAM_SIZE);
 }
 
-CLUDA_FUNCTION value_t narrowed(complex_t a) {
+// Here they have the same point of neighbouring lines.
+CLUDA_FUNCTION team_t team_across_lines(PARAMETERS, LOCAL_MEM_ARG uchar* memory) {
+    const uint id = LID_0;
+    return team_of(ARGUMENTS, memory, id % GROUP_LINES, id / GROUP_LINES);
+}
+
+CLUDA_FUNCTION uint butterfly_in_turn(uint rank, uint turn) { return rank + turn * TEAM_SIZE; }
+
+// Whether a pass has no butterfly left for a work-item. That can only be so in the last turn.
+CLUDA_FUNCTION bool is_idle(uint rank, int turn, int butterflies) {
+    return (turn + 1) * TEAM_SIZE > butterflies && butterfly_in_turn(rank, turn) >= butterflies;
+}
+
+// The point of the line that `v[j]` is, before the first pass of a transform and after the last.
+CLUDA_FUNCTION uint held_point(uint rank, uint j, uint radix) {
+    return butterfly_in_turn(rank, j / radix) + j % radix * (LEN / radix);
+}
+
+// Whether `v[j]` is unused then. If the team shares the butterflies evenly, the compiler drops the test.
+CLUDA_FUNCTION bool is_unused(uint rank, uint j, uint radix) {
+    return LEN / radix % TEAM_SIZE && butterfly_in_turn(rank, j / radix) >= LEN / radix;
+}
+
+CLUDA_FUNCTION value_t to_value(complex_t a) {
     const value_t value = {a.x, a.y};
     return value;
 }
 
-<%# Runs the body for each of a member's butterflies of a pass, whose points are `own`. #%>
-% macro each_butterfly(pass)
-    UNROLL for (int b = 0; b * TEAM < ${pass.butterflies}; b++) {
-        const uint number = seat.member + b * TEAM;
-        complex_t* const own = v + b * ${pass.radix};
-        if ((b + 1) * TEAM > ${pass.butterflies} && number >= ${pass.butterflies}) break;
-${caller() | trim("\n")}
-    }
-% endmacro
-<%# Leaves the points of a last pass in order in local memory. #%>
-% macro share_spectrum(pass)
-    LOCAL_BARRIER;
-%   call each_butterfly(pass)
-        UNROLL for (int k = 0; k < ${pass.radix}; k++) seat.room[number + k * ${pass.butterflies}] = narrowed(own[k]);
-%   endcall
-    CLUDA_FULL_BARRIER;<%%- endmacro %%>
-<%# Runs a link on the points that the first or the last pass gives a member. The body sets the `result` of a `point`,
-    from its `spectrum`. If the link is too large to write out for each, they go through memory. #%>
-% macro each_point(pass, link, result_type)
-%   set count = "%d * %d" | format((pass.butterflies + team - 1) // team, pass.radix)
-%   if link.reads_opposite
-${share_spectrum(pass)}
+% for transform in transforms
+%   set first, last = transform.passes[0], transform.passes[-1]
+// Sets `v` to the input of transform ${transform.number}, by running its prologue at each point. In all but the first transform,
+// `v` comes in with the previous result at those same points.
+CLUDA_FUNCTION void load${transform.number}(PARAMETERS, team_t team, complex_t* v) {
+    if (!team.has_line) return;
+    // The loop over a large prologue stays rolled, so it works on copies, which may go to memory in place of `v`.
+    complex_t previous[ITEM_POINTS];
+    value_t inputs[ITEM_POINTS];
+    UNROLL for (int j = 0; j < ${first.item_points}; j++) previous[j] = v[j];
+    ${transform.prologue.unrolling} for (uint j = 0; j < ${first.item_points}; j++) {
+        if (is_unused(team.rank, j, ${first.radix})) break;
+        const uint point = held_point(team.rank, j, ${first.radix});
+        spectrum_t spectrum = {to_value(previous[j]), to_value(previous[j])};
+%   if transform.prologue.reads_opposite
+        spectrum.f1 = team.buffer[opposite(point)];
 %   endif
-    if (seat.has_line) {
-        complex_t values[HELD];
-        ${result_type} results[HELD];
-        UNROLL for (int j = 0; j < ${count}; j++) values[j] = v[j];
-%   for is_computing in [true, false]
-        ${"ROLLED" if link.is_rolled and is_computing else "UNROLL"} for (uint j = 0; j < ${count}; j++) {
-            const uint number = seat.member + j / ${pass.radix} * TEAM, point = number + j % ${pass.radix} * ${pass.butterflies};
-            if (${pass.butterflies} % TEAM && number >= ${pass.butterflies}) break;
-%     if is_computing
-            spectrum_t spectrum;
-            spectrum.f0 = narrowed(values[j]);
-            spectrum.f1 = ${"seat.room[point ? LEN - point : 0]" if link.reads_opposite else "spectrum.f0"};
-%     endif
-            ${caller(is_computing) | trim}
-        }
-%   endfor
+        inputs[j] = prologue${transform.number}(ARGUMENTS, team.start, point, spectrum);
     }
-% endmacro
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident}) void transform(KERNEL_PARAMETERS) {
+    UNROLL for (uint j = 0; j < ${first.item_points}; j++) {
+        if (is_unused(team.rank, j, ${first.radix})) break;
+        v[j] = to_complex(inputs[j]);
+    }
+}
+
+%   for pass in transform.passes
+// Pass ${pass.number}: makes sub-transforms of ${pass.sub_len * pass.radix} points from those of ${pass.sub_len}.
+CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, complex_t* v) {
+    complex_t four_step[MAX_BINARY_POWERS];
+%     for bit in range(pass.binary_powers) if transform.has_four_step_twiddles
+    four_step[${bit}] = to_complex(
+        four_step_twiddle(ARGUMENTS, four_step_frequency(ARGUMENTS, team.start) * ${pass.remaining * 2 ** bit}));
+%     endfor
+    UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
+        if (is_idle(team.rank, turn, ${pass.butterflies})) break;
+        complex_t* const points = v + turn * ${pass.radix};
+        twiddle${pass.number}(ARGUMENTS, points, butterfly_in_turn(team.rank, turn), four_step);
+        butterfly${pass.radix}(points);
+    }
+}
+
+%     if not loop.last
+%       set next = transform.passes[loop.index]
+// Hands the results of pass ${pass.number} to the work-items that need them in the next, and returns this one's team there. In
+// local memory, each new sub-transform is followed by padding that avoids bank conflicts.
+CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memory, team_t team, complex_t* v) {
+    const int old_len = ${pass.sub_len}, new_len = ${next.sub_len}, padding = ${pass.padding};
+%       if pass.number > 0
+    // Others may still be reading the previous exchange.
+    LOCAL_BARRIER;
+%       endif
+    UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
+        if (is_idle(team.rank, turn, ${pass.butterflies})) break;
+        const uint butterfly = butterfly_in_turn(team.rank, turn);
+        const complex_t* const points = v + turn * ${pass.radix};
+        LOCAL_MEM_ARG value_t* const to = team.buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
+        UNROLL for (int k = 0; k < ${pass.radix}; k++) to[k * old_len] = to_value(points[k]);
+    }
+    // This orders global memory too: in place, a store must not overwrite what another work-item has yet to load.
+    CLUDA_FULL_BARRIER;
+%       if next.mapping != pass.mapping
+    team = team_${next.mapping}(ARGUMENTS, memory);
+%       endif
+    // The points of a butterfly are `butterflies` apart, not counting the padding.
+    const int stride = ${next.butterflies} / new_len * (new_len + padding);
+    UNROLL for (int turn = 0; turn * TEAM_SIZE < ${next.butterflies}; turn++) {
+        if (is_idle(team.rank, turn, ${next.butterflies})) break;
+        const uint butterfly = butterfly_in_turn(team.rank, turn);
+        complex_t* const points = v + turn * ${next.radix};
+        LOCAL_MEM_ARG const value_t* const from = team.buffer + butterfly + butterfly / new_len * padding;
+        UNROLL for (int j = 0; j < ${next.radix}; j++) points[j] = to_complex(from[j * stride]);
+    }
+    return team;
+}
+
+%     endif
+%   endfor
+%   if transform.is_staged
+// Copies the result of transform ${transform.number} to local memory, in order, so that any work-item can read any frequency.
+CLUDA_FUNCTION void stage_result${transform.number}(team_t team, const complex_t* v) {
+    LOCAL_BARRIER;
+    UNROLL for (int turn = 0; turn * TEAM_SIZE < ${last.butterflies}; turn++) {
+        if (is_idle(team.rank, turn, ${last.butterflies})) break;
+        const uint butterfly = butterfly_in_turn(team.rank, turn);
+        const complex_t* const points = v + turn * ${last.radix};
+        UNROLL for (int k = 0; k < ${last.radix}; k++) team.buffer[butterfly + k * ${last.butterflies}] = to_value(points[k]);
+    }
+    CLUDA_FULL_BARRIER;
+}
+
+%   endif
+% endfor
+% if stores_by_group
+// Runs the epilogue on the staged results, and stores them. A small team's own stores would not be coalesced, so the
+// whole work-group goes through its lines' points in order. Every load of the epilogue comes before the first store.
+CLUDA_FUNCTION void store_by_group(PARAMETERS, LOCAL_MEM_ARG uchar* memory) {
+    item_t results[ITEM_POINTS];
+    ${epilogue.unrolling} for (uint j = 0; j * TEAM_SIZE < LEN; j++) {
+        const uint position = (uint)LID_0 + j * GROUP_SIZE, point = position % LEN;
+        const team_t owner = team_of(ARGUMENTS, memory, position / LEN, 0);
+        if (!owner.has_line || (LEN % TEAM_SIZE && position >= GROUP_LINES * LEN)) continue;
+        const spectrum_t spectrum = {owner.buffer[point], owner.buffer[opposite(point)]};
+        results[j] = epilogue(ARGUMENTS, owner.start, point, spectrum);
+    }
+    UNROLL for (uint j = 0; j * TEAM_SIZE < LEN; j++) {
+        const uint position = (uint)LID_0 + j * GROUP_SIZE, point = position % LEN;
+        const team_t owner = team_of(ARGUMENTS, memory, position / LEN, 0);
+        if (!owner.has_line || (LEN % TEAM_SIZE && position >= GROUP_LINES * LEN)) continue;
+        store_item(ARGUMENTS, along_inner(ARGUMENTS, owner.start, point), results[j]);
+    }
+}
+% else
+%   set last = transforms[-1].passes[-1]
+// Runs the epilogue at each point of `v`, and stores the results. Every load of the epilogue comes before the first store.
+CLUDA_FUNCTION void store(PARAMETERS, team_t team, const complex_t* v) {
+    if (!team.has_line) return;
+    // As in `load0`, a loop that may stay rolled works on a copy.
+    complex_t previous[ITEM_POINTS];
+    item_t results[ITEM_POINTS];
+    UNROLL for (int j = 0; j < ${last.item_points}; j++) previous[j] = v[j];
+    ${epilogue.unrolling} for (uint j = 0; j < ${last.item_points}; j++) {
+        if (is_unused(team.rank, j, ${last.radix})) break;
+        const uint point = held_point(team.rank, j, ${last.radix});
+        spectrum_t spectrum = {to_value(previous[j]), to_value(previous[j])};
+%   if epilogue.reads_opposite
+        spectrum.f1 = team.buffer[opposite(point)];
+%   endif
+        results[j] = epilogue(ARGUMENTS, team.start, point, spectrum);
+    }
+    UNROLL for (uint j = 0; j < ${last.item_points}; j++) {
+        if (is_unused(team.rank, j, ${last.radix})) break;
+        store_item(ARGUMENTS, along_inner(ARGUMENTS, team.start, held_point(team.rank, j, ${last.radix})), results[j]);
+    }
+}
+% endif
+
+KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident_groups}) void transform(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
-    complex_t v[HELD], twists[DOUBLINGS];
-    UNROLL for (int j = 0; j < HELD; j++) v[j] = pair(0, 0);
-    seat_t seat = take_seat(ARGUMENTS, memory, ${transforms[0][0].across | int});
-% for passes in transforms
-%   set transform = loop.index0
+    complex_t v[ITEM_POINTS];
+    UNROLL for (int j = 0; j < ITEM_POINTS; j++) v[j] = complex_of(0, 0);
+    team_t team = team_${transforms[0].passes[0].mapping}(ARGUMENTS, memory);
+% for transform in transforms
 
-%   call(is_computing) each_point(passes[0], links[transform], "value_t")
-        ${"results[j] = link%d(ARGUMENTS, seat.start, point, spectrum);" | format(transform) if is_computing else "v[j] = widened(results[j]);"}
-%   endcall
-%   for pass in passes
-%     set name = "pass%d_%d" | format(transform, loop.index0)
-%     if pass.is_twisted
-%       call(bit, steps) each_doubling(pass)
-    twists[${bit}] = widened(round_circle(ARGUMENTS, twist_at(ARGUMENTS, seat.start) * ${steps}));
-%       endcall
-%     endif
-%     call each_butterfly(pass)
-        ${name}(ARGUMENTS, own, number, twists);
-%     endcall
+    load${transform.number}(ARGUMENTS, team, v);
+%   for pass in transform.passes
+    run_butterflies${pass.number}(ARGUMENTS, team, v);
 %     if not loop.last
-%       set next, block = passes[loop.index], pass.done * pass.radix
-%       if transform or not loop.first
-    LOCAL_BARRIER;
-%       endif
-%       call each_butterfly(pass)
-        LOCAL_MEM_ARG value_t* const to = seat.room + number / ${pass.done} * ${block + pass.padding} + number % ${pass.done};
-        UNROLL for (int k = 0; k < ${pass.radix}; k++) to[k * ${pass.done}] = narrowed(own[k]);
-%       endcall
-    // This also keeps the output from overwriting what another member has yet to read.
-    CLUDA_FULL_BARRIER;
-%       if next.across != pass.across
-    seat = take_seat(ARGUMENTS, memory, ${next.across | int});
-%       endif
-%       call each_butterfly(next)
-        LOCAL_MEM_ARG const value_t* const from = seat.room + number + number / ${block} * ${pass.padding};
-        UNROLL for (int j = 0; j < ${next.radix}; j++) own[j] = widened(from[j * ${next.butterflies // block * (block + pass.padding)}]);
-%       endcall
+    team = exchange${pass.number}(ARGUMENTS, memory, team, v);
 %     endif
 %   endfor
+%   if transform.is_staged
+    stage_result${transform.number}(team, v);
+%   endif
 % endfor
 
-    // All that the output reads is asked for before any of it is stored.
-% if is_swept
-${share_spectrum(transforms[-1][-1])}
-    // The whole work-group goes through its lines' points in order.
-    item_t results[HELD];
-%   for is_computing in [true, false]
-    ${"ROLLED" if links[-1].is_rolled and is_computing else "UNROLL"} for (uint j = 0; j * TEAM < LEN; j++) {
-        const uint turn = (uint)LID_0 + j * GROUP_SIZE, point = turn % LEN;
-        seat = seat_at(ARGUMENTS, memory, turn / LEN, point);
-        if (!seat.has_line || (LEN % TEAM && turn >= LINES * LEN)) continue;
-%     if is_computing
-        const spectrum_t spectrum = {seat.room[point], seat.room[point ? LEN - point : 0]};
-        results[j] = compute_item(ARGUMENTS, seat.start, point, spectrum);
-%     else
-        store_item(ARGUMENTS, along_inner(ARGUMENTS, seat.start, point), results[j]);
-%     endif
-    }
-%   endfor
+% if stores_by_group
+    store_by_group(ARGUMENTS, memory);
 % else
-%   call(is_computing) each_point(transforms[-1][-1], links[-1], "item_t")
-    ${"results[j] = compute_item(ARGUMENTS, seat.start, point, spectrum);" if is_computing else "store_item(ARGUMENTS, along_inner(ARGUMENTS, seat.start, point), results[j]);"}
-%   endcall
+    store(ARGUMENTS, team, v);
 % endif
 }

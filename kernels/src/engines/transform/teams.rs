@@ -1,7 +1,8 @@
-//! Plans transforms for a GPU. A team of work-items holds a line in registers, and exchanges it between passes.
+//! Plans transforms for a GPU. A team of work-items holds a line in registers, and exchanges it through local memory
+//! between passes. The planner sizes the teams, coalesces their loads and stores, and pads local memory against bank conflicts.
 
 use super::radices::Pass;
-use super::{Chain, TEAMS};
+use super::{Chain, LongestLines, TEAMS};
 use crate::ir::{OUTPUT, Op, Root, Type};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, named};
@@ -14,55 +15,76 @@ use std::cmp::Reverse;
 
 /// The bytes across all the banks of local memory, which is also a line of the cache.
 const BANK_BYTES: usize = 128;
-/// The narrowest strip of neighbouring lines that memory delivers at full speed.
-const STRIP_BYTES: usize = 64;
-/// The most that such a strip should take, so that a compute unit can load one while it transforms another.
-const TILE_BYTES: usize = 64 << 10;
-/// The most of a line that a work-item holds with registers to spare, and the most that it can hold at all.
-const HELD_BYTES: [usize; 2] = [320, 640];
+/// Where lines lie side by side, a work-group takes a strip of them. Memory delivers no narrower strip at full speed.
+const MIN_STRIP_WIDTH_BYTES: usize = 64;
+/// The most that a whole strip should take, so that a compute unit can load one while it transforms another.
+const MAX_STRIP_BYTES: usize = 64 << 10;
+/// The most of a line that a work-item can hold and still have registers to spare.
+const LIGHT_ITEM_BYTES: usize = 320;
+/// The most of a line that a work-item can hold at all.
+const MAX_ITEM_BYTES: usize = 640;
 /// The most that a work-group holds, which leaves the rest of a compute unit's registers to work in.
-const GROUP_HELD_BYTES: usize = 160 << 10;
-/// The most instructions that a link may come to if it is written out for each point that a work-item holds.
-const UNROLLED_COST: usize = 4000;
+const MAX_GROUP_BYTES: usize = 160 << 10;
+/// The most instructions that a prologue or an epilogue may come to when it is unrolled over a work-item's points.
+const MAX_UNROLLED_INSTRUCTIONS: usize = 4000;
 
-pub(super) fn longest(ty: Type, target: &Target) -> [usize; 2] {
-    // Padding takes some of local memory.
-    let bytes = target.most_local_bytes();
-    [TILE_BYTES.min(bytes * 3 / 4) / STRIP_BYTES, bytes / ty.size()]
+pub(super) fn longest(ty: Type, target: &Target) -> LongestLines {
+    let local_bytes = target.most_local_bytes();
+    // Padding takes up to a quarter of local memory.
+    let strip_bytes = MAX_STRIP_BYTES.min(local_bytes * 3 / 4);
+    LongestLines {
+        in_any_layout: strip_bytes / MIN_STRIP_WIDTH_BYTES,
+        at_best: local_bytes / ty.size(),
+    }
 }
 
 pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan> {
-    let across = directions(chain);
-    let seating = Seating::new(chain, across.contains(&true), target)?;
-    let Seating { team, lines: group_lines, held, pitch } = seating;
-    let (space, size, group_size) = (chain.space, chain.ty.size(), team * group_lines);
+    let mappings = mappings(chain);
+    let Teams { team_size, group_lines, item_points, pitch } =
+        Teams::new(chain, &mappings, target)?;
+    let (space, point_bytes, group_size) = (chain.space, chain.ty.size(), team_size * group_lines);
 
-    let mut constants = chain.constants(1, |transform, pass| {
-        named![
-            across = across[transform + usize::from(pass.butterflies == pass.done)],
-            padding = padding(pass, chain.ty)
-        ]
-    });
-    let link = |root: &&Root| {
-        let is_rolled = held * chain.graph.cost_of(root) > UNROLLED_COST;
-        Constant::Fields(named![reads_opposite = chain.reads_opposite(root), is_rolled])
+    // A small team's stores would each fill only part of a cache line. The work-group avoids that by staging the results in
+    // local memory, which costs nothing more if the epilogue reads opposite frequencies from there anyway.
+    let team_bytes = team_size * point_bytes;
+    let is_small =
+        team_bytes < BANK_BYTES || (team_bytes == BANK_BYTES && chain.reads_opposite(&OUTPUT));
+    let stores_by_group = is_small && mappings.last() == Some(&Mapping::AlongLine);
+
+    let of_root = |root: &Root| {
+        let is_large = item_points * chain.graph.cost_of(root) > MAX_UNROLLED_INSTRUCTIONS;
+        Constant::Fields(named![
+            reads_opposite = chain.reads_opposite(root),
+            unrolling = if is_large { "ROLLED" } else { "UNROLL" },
+        ])
     };
-    // A small team's stores would each fill only parts of sectors. An exchange mends that, and may be due anyway.
-    let run = team * size;
-    let is_small = run < BANK_BYTES || (run == BANK_BYTES && chain.reads_opposite(&OUTPUT));
-    let is_swept = is_small && across.last() == Some(&false);
-    let local_bytes = (group_lines * pitch * size).next_multiple_of(16);
-    let exact_architecture = target.needs_exact_architecture(local_bytes);
+    let of_transform = |number: usize| {
+        let reader = chain.roots[number + 1];
+        named![
+            prologue = of_root(chain.roots[number]),
+            is_staged = chain.reads_opposite(reader) || (*reader == OUTPUT && stores_by_group),
+        ]
+    };
+    let of_pass = |transform: usize, pass: &Pass| {
+        named![
+            // The last exchange of a transform changes over to the mapping of the root that reads its result.
+            mapping = mappings[transform + usize::from(pass.is_last())].name(),
+            padding = padding(pass, chain.ty),
+            item_points = item_points_in(pass, team_size),
+        ]
+    };
+    let local_bytes = (group_lines * pitch * point_bytes).next_multiple_of(16);
+    let is_light = item_points * point_bytes <= LIGHT_ITEM_BYTES;
+    let mut constants = chain.constants(1, of_transform, of_pass);
     constants.append(&mut named![
-        links = Constant::List(chain.roots.iter().map(link).collect()),
-        is_swept,
-        team,
-        held,
+        epilogue = of_root(&OUTPUT),
+        stores_by_group,
+        team_size,
+        item_points,
         pitch,
         local_bytes,
-        exact_architecture,
-        resident =
-            if held * size > HELD_BYTES[0] { 1 } else { (2 * GROUP_SIZE / group_size).max(1) },
+        exact_architecture = target.needs_exact_architecture(local_bytes),
+        resident_groups = if is_light { (2 * GROUP_SIZE / group_size).max(1) } else { 1 },
     ]);
     let lines = points(&space.outer);
     let draft = Draft {
@@ -77,128 +99,174 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
     Some(draft.finish(job, space, target).with_local_memory(local_bytes, target))
 }
 
-/// For each link and the output, whether neighbouring work-items should take neighbouring lines rather than points.
-fn directions(chain: &Chain<'_>) -> Vec<bool> {
+/// What neighbouring work-items take. Their accesses are coalesced if it is what lies side by side in memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mapping {
+    /// Neighbouring points of one line.
+    AlongLine,
+    /// The same point of neighbouring lines.
+    AcrossLines,
+}
+
+impl Mapping {
+    /// How the name of its function in `teams.cl` ends.
+    fn name(self) -> &'static str {
+        match self {
+            Self::AlongLine => "along_line",
+            Self::AcrossLines => "across_lines",
+        }
+    }
+}
+
+/// The mapping for each prologue and for the epilogue: the one that suits the largest operand that it loads or stores. If
+/// no operand has a preference, the previous mapping stays.
+fn mappings(chain: &Chain<'_>) -> Vec<Mapping> {
     let (graph, space) = (chain.graph, chain.space);
-    let (side, line) = (space.axis(space.outer.len() - 1), &space.inner[0]);
-    let vote = |stream: usize| {
-        let [beside, along] = [side, line].map(|axis| axis.strides[stream].unsigned_abs());
+    let (across_axis, along_axis) = (space.axis(space.outer.len() - 1), &space.inner[0]);
+    // A stream's number of elements, and the mapping that suits it.
+    let preference = |stream: usize| {
+        let line_stride = across_axis.strides[stream].unsigned_abs();
+        let point_stride = along_axis.strides[stream].unsigned_abs();
+        let mapping = match (line_stride, point_stride) {
+            (0, _) => return None,
+            // An operand that is gathered along the line has a stream of offsets, which moves only from line to line.
+            (1, 0) => Mapping::AcrossLines,
+            (_, 0) => return None,
+            _ if line_stride < point_stride => Mapping::AcrossLines,
+            _ => Mapping::AlongLine,
+        };
         let moving = space.axes().filter(|axis| axis.strides[stream] != 0);
-        let elements: i64 = moving.map(|axis| axis.extent).product();
-        // What is looked up along the line has a position that moves only from line to line.
-        let is_across = beside < if along == 0 { 2 } else { along };
-        (beside != 0 && (along != 0 || is_across)).then_some((elements, is_across))
+        Some((moving.map(|axis| axis.extent).product::<i64>(), mapping))
     };
-    let mut across = false;
-    let direction = |root: &&Root| {
+    let mut current = Mapping::AlongLine;
+    let mapping_of = |root: &&Root| {
         let streams = graph.nodes_of(root).filter_map(|node| match node.op {
             Op::Load(stream) | Op::Store(stream) => Some(stream.into()),
             _ => None,
         });
-        across = streams.filter_map(vote).max().map_or(across, |(_, is_across)| is_across);
-        across
+        current = streams.filter_map(preference).max().map_or(current, |(_, mapping)| mapping);
+        current
     };
-    chain.roots.iter().map(direction).collect()
+    chain.roots.iter().map(mapping_of).collect()
 }
 
-/// The elements to leave after each finished transform of a pass, so that its writes fall in different banks.
+/// The points that a work-item holds in a pass: those of one butterfly for each of its turns.
+fn item_points_in(pass: &Pass, team_size: usize) -> usize {
+    pass.butterflies.div_ceil(team_size) * pass.radix
+}
+
+/// The points to leave empty in local memory after each sub-transform that a pass makes, so that neighbouring work-items
+/// write to different banks.
 fn padding(pass: &Pass, ty: Type) -> usize {
     let banks = BANK_BYTES / ty.size();
-    match pass.done {
-        _ if pass.butterflies == pass.done => 0,
+    match pass.sub_len {
+        // No exchange follows.
+        _ if pass.is_last() => 0,
+        // Neighbours write `radix + padding` apart, which must be odd.
         1 => 1 - pass.radix % 2,
-        done => (banks - done * (pass.radix - 1) % banks) % banks,
+        // Runs of `sub_len` neighbours write side by side. Each run must start in the bank after the previous run's last.
+        sub_len => (banks - sub_len * (pass.radix - 1) % banks) % banks,
     }
 }
 
-/// How a work-group is laid over its lines.
-struct Seating {
-    team: usize,
-    lines: usize,
-    /// The most points that a work-item has in any pass.
-    held: usize,
-    /// The elements from one line to the next in local memory.
+/// How a work-group is divided into teams, each of which has one line.
+struct Teams {
+    team_size: usize,
+    group_lines: usize,
+    /// The most points that a work-item holds in any pass.
+    item_points: usize,
+    /// The points from one line to the next in local memory.
     pitch: usize,
 }
 
-impl Seating {
-    fn new(chain: &Chain<'_>, is_across: bool, target: &Target) -> Option<Self> {
-        let (passes, size) = (Vec::from_iter(chain.transforms().flatten()), chain.ty.size());
-        let len = chain.request.radices.line_len();
-        let slots = |pass: &Pass, team: usize| pass.butterflies.div_ceil(team) * pass.radix;
-        let idleness = |&team: &usize| {
-            (passes.iter().map(|pass| slots(pass, team) * team).sum::<usize>(), team)
-        };
-        let full_team = passes.iter().map(|pass| pass.butterflies).min_by_key(idleness)?;
-        let padded =
-            passes.iter().map(|pass| len + pass.butterflies / pass.done * padding(pass, chain.ty));
-        let padded = padded.max()?;
+impl Teams {
+    /// The best division, unless a line does not fit in registers or in local memory.
+    fn new(chain: &Chain<'_>, mappings: &[Mapping], target: &Target) -> Option<Self> {
+        let passes = Vec::from_iter(chain.transforms().flatten());
+        let (len, point_bytes) = (chain.request.radices.line_len(), chain.ty.size());
+        let takes_strips = mappings.contains(&Mapping::AcrossLines);
+        let banks = BANK_BYTES / point_bytes;
+        let max_group_size = target.max_group_size.min(2 * GROUP_SIZE);
 
-        let (banks, most) = (BANK_BYTES / size, target.max_group_size.min(2 * GROUP_SIZE));
-        let seating = |lines: usize| {
-            let team = full_team.div_ceil(full_team.div_ceil((most / lines).max(1)));
-            let held = passes.iter().map(|pass| slots(pass, team)).max()?;
-            // The work-items that reach local memory together then find their lines in different banks.
-            let skew = match is_across {
-                true => (banks / lines).max(1),
-                false => team % banks,
-            };
-            let pitch = padded + (skew + banks - padded % banks) % banks;
-            let fits = lines <= most
-                && held * size <= HELD_BYTES[1]
-                && lines * team * held * size <= GROUP_HELD_BYTES
-                && lines * pitch * size <= target.most_local_bytes();
-            fits.then_some(Self { team, lines, held, pitch })
+        // Ideally a team has a work-item for each butterfly of some pass: the one that leaves the fewest idle in the others.
+        let points_with_idle = |team_size: usize| -> usize {
+            passes.iter().map(|pass| item_points_in(pass, team_size) * team_size).sum()
         };
-        let usual =
-            if passes[0].radix * size > HELD_BYTES[0] / 2 { GROUP_SIZE / 2 } else { GROUP_SIZE };
-        let filling = (usual.min(most) / full_team).max(1);
-        if !is_across {
-            let used = |seating: &Self| {
-                let size = seating.team * seating.lines;
-                Reverse(8 * size / size.next_multiple_of(SUBGROUP_SIZE))
+        let sizes = passes.iter().map(|pass| pass.butterflies);
+        let ideal_size = sizes.min_by_key(|&size| (points_with_idle(size), size))?;
+        let with_padding = |pass: &Pass| len + pass.remaining() * padding(pass, chain.ty);
+        let padded_len = passes.iter().map(with_padding).max()?;
+
+        let with_lines = |group_lines: usize| {
+            // If the work-group is too small for ideal teams, each work-item takes several turns.
+            let turns = ideal_size.div_ceil((max_group_size / group_lines).max(1));
+            let team_size = ideal_size.div_ceil(turns);
+            let item_points = passes.iter().map(|pass| item_points_in(pass, team_size)).max()?;
+            // Each line starts this many banks after the previous one, so that the lines of a subgroup do not conflict.
+            let skew = if takes_strips { (banks / group_lines).max(1) } else { team_size % banks };
+            let pitch = padded_len + (skew + banks - padded_len % banks) % banks;
+            let fits = group_lines <= max_group_size
+                && item_points * point_bytes <= MAX_ITEM_BYTES
+                && group_lines * team_size * item_points * point_bytes <= MAX_GROUP_BYTES
+                && group_lines * pitch * point_bytes <= target.most_local_bytes();
+            fits.then_some(Self { team_size, group_lines, item_points, pitch })
+        };
+        let has_large_radix = passes[0].radix * point_bytes > LIGHT_ITEM_BYTES / 2;
+        let usual_group_size = if has_large_radix { GROUP_SIZE / 2 } else { GROUP_SIZE };
+        let usual_lines = (usual_group_size.min(max_group_size) / ideal_size).max(1);
+
+        if takes_strips {
+            // Take the widest strip among those that have the largest teams.
+            let widest = usual_lines.next_power_of_two().max(banks);
+            let widths = (0..)
+                .map(|halvings| widest >> halvings)
+                .take_while(|&lines| lines >= MIN_STRIP_WIDTH_BYTES / point_bytes)
+                .filter(|lines| lines * len * point_bytes <= MAX_STRIP_BYTES);
+            widths.filter_map(with_lines).min_by_key(|teams| Reverse(teams.team_size))
+        } else {
+            // Take the most lines among those that best fill whole subgroups, to the nearest eighth below.
+            let eighths_filled = |teams: &Self| {
+                let group_size = teams.team_size * teams.group_lines;
+                8 * group_size / group_size.next_multiple_of(SUBGROUP_SIZE)
             };
-            return (1..=filling).rev().filter_map(seating).min_by_key(used);
+            let choices = (1..=usual_lines).rev().filter_map(with_lines);
+            choices.min_by_key(|teams| Reverse(eighths_filled(teams)))
         }
-        let (narrowest, widest) = (STRIP_BYTES / size, filling.next_power_of_two().max(banks));
-        let widths =
-            (0..).map(|halvings| widest >> halvings).take_while(|&lines| lines >= narrowest);
-        let tiles = widths.filter(|lines| lines * len * size <= TILE_BYTES).filter_map(seating);
-        tiles.min_by_key(|seating| Reverse(seating.team))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{LINKS, Radices, Transform, is_smooth};
+    use super::super::{PROLOGUES, Radices, Transform, is_smooth};
+    use super::Mapping::{AcrossLines, AlongLine};
     use super::*;
     use crate::plan::KernelShape::Gpu;
     use crate::plan::testing::{hopper, job, target};
     use cluda_hal::Api;
 
-    /// A plan for 100 lines of `f32` pairs, which lie one after another or else side by side.
-    fn plan(len: usize, is_across: bool, target: &Target) -> Option<Plan> {
-        let [beside, along] = if is_across { [1, 100] } else { [len as i64, 1] };
+    /// A plan for 100 lines of `f32` pairs, which lie in memory as suits a mapping.
+    fn plan(len: usize, mapping: Mapping, target: &Target) -> Option<Plan> {
+        let [beside, along] = if mapping == AcrossLines { [1, 100] } else { [len as i64, 1] };
         let mut job = job(&[(100, [beside; 2]), (len as i64, [along; 2])]);
         job.graph.streams.iter_mut().for_each(|stream| stream.ty = Type::C32);
         job.graph.nodes.iter_mut().for_each(|node| node.ty = Type::C32);
-        job.graph.roots[0].0 = &LINKS[0];
+        job.graph.roots[0].0 = &PROLOGUES[0];
         let radices = Radices::new(len, Type::C32, target);
-        Transform { axis: 1, radices, circle: None }.plan(job, target).ok()
+        Transform { axis: 1, radices, four_step_table: None }.plan(job, target).ok()
     }
 
     #[test]
-    fn every_line_that_is_promised_room_has_it_in_either_direction() {
+    fn every_line_that_is_promised_to_fit_does_so_in_either_layout() {
         let target = target(Gpu);
-        for len in (2..=longest(Type::C32, &target)[0]).filter(|&len| is_smooth(len)) {
-            for is_across in [false, true] {
-                let plan = plan(len, is_across, &target).unwrap_or_else(|| panic!("{len}"));
-                let [Constant::Number(team), Constant::Number(held)] =
-                    ["team", "held"].map(|name| plan.constant(name))
+        for len in (2..=longest(Type::C32, &target).in_any_layout).filter(|&len| is_smooth(len)) {
+            for mapping in [AlongLine, AcrossLines] {
+                let plan = plan(len, mapping, &target).unwrap_or_else(|| panic!("{len}"));
+                let [Constant::Number(team_size), Constant::Number(item_points)] =
+                    ["team_size", "item_points"].map(|name| plan.constant(name))
                 else {
                     panic!()
                 };
-                assert!(team * held >= len, "{len}: {plan:?}");
+                assert!(team_size * item_points >= len, "{len}: {plan:?}");
             }
         }
     }
@@ -206,17 +274,21 @@ mod tests {
     #[test]
     fn a_line_that_would_spill_registers_is_declined() {
         let target = hopper(Api::Cuda);
-        assert!(longest(Type::C32, &target)[1] > 20_480);
-        assert!(plan(16_384, false, &target).is_some());
-        assert!(plan(20_480, false, &target).is_none());
+        assert!(longest(Type::C32, &target).at_best > 20_480);
+        assert!(plan(16_384, AlongLine, &target).is_some());
+        assert!(plan(20_480, AlongLine, &target).is_none());
     }
 
     #[test]
     fn only_short_lines_are_exchanged_again_to_be_stored() {
-        let is_swept =
-            |len, is_across| plan(len, is_across, &target(Gpu)).unwrap().constant("is_swept");
+        let stores_by_group =
+            |len, mapping| plan(len, mapping, &target(Gpu)).unwrap().constant("stores_by_group");
         assert_eq!(
-            [is_swept(12, false), is_swept(12, true), is_swept(256, false)],
+            [
+                stores_by_group(12, AlongLine),
+                stores_by_group(12, AcrossLines),
+                stores_by_group(256, AlongLine)
+            ],
             [true, false, false].map(Constant::from)
         );
     }
