@@ -1,4 +1,4 @@
-//! Counts values in bins.
+//! Counts values in bins: `bincount` and histograms. Each computes a bin's number for every value, and adds to that bin.
 
 use super::create::generate;
 use super::evaluate::eval;
@@ -40,14 +40,14 @@ pub(crate) fn bincount_weighted(values: Formula, len: usize, weights: Formula) -
     Ok(sums)
 }
 
-/// Counts the unsigned bin numbers that are below `len`, where `counts` holds.
-fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
+/// Counts the unsigned bin numbers that are below `len`, where any `condition` holds.
+fn count(bins: Formula, condition: Option<Term>, len: usize) -> Result<Storage> {
     let bins = bins.outside_closures()?;
     let totals = Storage::uninit(bins.own_queue()?, Type::U64, &[len])?;
     let in_range = bins.term.compare(InRange, &Term::scalar(len as u64).cast(bins.term.ty()));
-    let counts = counts.map_or(in_range.clone(), |counts| counts.with(And, &in_range));
+    let is_counted = condition.map_or(in_range.clone(), |condition| condition.with(And, &in_range));
     if len > 0 {
-        let terms = [bins.term.into_index(len as u64), Term::scalar(1u32), counts];
+        let terms = [bins.term.into_index(len as u64), Term::scalar(1u32), is_counted];
         // SAFETY: a bin counts only if it is below `len`.
         scheduler::run(totals.queue(), |builder| unsafe {
             engine::scatter_by(builder, Add, &bins.shape, (&totals, engine::Sums::Unset), &terms)
@@ -104,8 +104,9 @@ pub(crate) fn histogram(
     let number = |value| Term::float(ty, value);
     let inside = x.compare(Ge, &number(first)).with(And, &x.compare(Le, &number(last)));
 
-    // Rounding can put a value on the wrong side of the nearest edge, so it is compared with that edge.
-    // Where the edges are too close for that, they are searched.
+    // Scaling a value gives the number of its nearest edge. Rounding can put it on the wrong side, so it is then compared
+    // with that edge. The kernel computes the edge if all are exactly `first + k * step` (`is_even`), and otherwise looks it
+    // up. If the edges are only a few ulps apart (not `is_coarse`), a binary search replaces all that.
     let numbered = (0..bins as i32 + 1).map(f64::from).zip(&edges);
     let is_even = match ty {
         // This product is exact, and `mul_add` is slow where it is a call.
@@ -120,7 +121,7 @@ pub(crate) fn histogram(
     let is_coarse = floats::nearest(if is_even { ty } else { stored }, nudged) > largest
         && (narrow(1.0 / step) as f32).is_normal()
         && narrow(last - first).is_finite();
-    let table = || edges_on(values.own_queue()?, stored, &edges, [low, step]);
+    let table = || edges_on(values.own_queue()?, stored, &edges, low, step);
     let after = if is_coarse {
         let nearest =
             x.with(Sub, &number(first)).with(Mul, &number(1.0 / step)).map(RoundTiesEven, ty);
@@ -184,8 +185,8 @@ fn histogram_of_integers(values: Formula, edges: &[f64]) -> Result<Storage> {
     count(values.map(|_| bin), Some(inside), bins)
 }
 
-/// A histogram's edges on the device. It works them out again if it can, since an upload waits.
-fn edges_on(queue: &Queue, ty: Type, edges: &[f64], [low, step]: [f64; 2]) -> Result<Formula> {
+/// A histogram's edges on the device. A device that has `f64` works them out again, since an upload waits.
+fn edges_on(queue: &Queue, ty: Type, edges: &[f64], low: f64, step: f64) -> Result<Formula> {
     let bins = edges.len() - 1;
     let table = if queue.device().info().fp64 {
         let numbers = Formula::coordinate(queue, &[bins + 1], 0, Type::F64)?;

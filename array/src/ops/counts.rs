@@ -8,12 +8,12 @@ use crate::{Queue, Result, scheduler};
 use cluda_kernels::ir::Function::{And, Lt, Sub};
 use cluda_kernels::ir::Type;
 
-/// One less than a count.
+/// One less than a count, which is the index of the last element that was counted.
 pub(super) fn before(count: &Term) -> Term {
     count.with(Sub, &Term::scalar(1u8).cast(count.ty()))
 }
 
-/// A vector of one count, for the last of `len` points to write. If there are none it is zero.
+/// A vector of one element, to which the last of `len` points is to write the count. With no points, it is set to zero.
 pub(super) fn new_count(queue: &Queue, len: usize) -> Result<Storage> {
     let count = Storage::uninit(queue, Type::U64, &[1])?;
     if len == 0 {
@@ -32,7 +32,7 @@ pub(super) fn check_vector(out: &Storage) -> Result<()> {
     Ok(())
 }
 
-/// Writes a vector's element at an unsigned index, if `condition` holds and there is one.
+/// Writes a vector's element at an unsigned index, if `condition` holds and the index is in range.
 pub(super) fn write_at(vector: &View, index: &Term, value: &Term, condition: &Term) -> Term {
     let layout = vector.layout();
     let len = layout.shape()[0] as u64;
@@ -52,13 +52,13 @@ pub(super) fn write_at(vector: &View, index: &Term, value: &Term, condition: &Te
 /// Waits for a count, and gives that much of a vector. A short part is copied, so that the rest can be freed.
 pub(super) fn shortened(vector: &Storage, count: &Storage) -> Result<Storage> {
     let [count] = read::<u64, 1>(count)?.map(|count| count as usize);
-    let room = vector.len();
+    let capacity = vector.len();
     ensure!(
-        count <= room,
+        count <= capacity,
         Driver,
-        "{} counted {count} of {room} elements, so its driver computes wrongly",
+        "{} counted {count} of {capacity} elements, so its driver computes wrongly",
         vector.queue().device()
     );
     let start = vector.narrowed(0, 0, count);
-    if count < room / 4 { evaluate::copy(&start) } else { Ok(start) }
+    if count < capacity / 4 { evaluate::copy(&start) } else { Ok(start) }
 }

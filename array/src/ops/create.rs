@@ -10,7 +10,7 @@ use cluda_kernels::ir::Function::{Add, Eq, Le, Minimum, Mul, Ne, Sub};
 use cluda_kernels::ir::{Family, Type};
 use std::ops::Range;
 
-/// The power of two that takes the least subnormal, over any number of steps, into the normal range.
+/// A power of two that brings the least subnormal into the normal range, even after a division by any number of steps.
 const SUBNORMAL_SCALE: f64 = (1u128 << 120) as f64;
 
 /// Computes a term that reads no memory at each point of a shape.
@@ -50,13 +50,13 @@ pub(crate) fn arange(queue: Queue, range: Range<Value>) -> Result<Storage> {
 /// How many floats of a type there are from `start` on, one apart, below `end`. None if there is no end.
 fn count_floats(ty: Type, start: f64, end: f64) -> Option<usize> {
     let span = Some(end - start).filter(|span| span.is_finite())?;
-    // Rounding the bounds can put a whole span just over, as it does 4.4 less 1.4.
+    // Rounding of the bounds can put the span just over a whole number, as in `4.4 - 1.4`.
     let whole = span.round();
     let is_whole = floats::nearest(ty, start + whole) == end;
     Some(if is_whole { whole } else { span.ceil() } as usize)
 }
 
-/// `len` evenly spaced floats from `start` to `end`, which their type holds exactly.
+/// `len` evenly spaced floats from `start` to `end`. The type holds both of those exactly.
 pub(crate) fn linspace(
     queue: Queue,
     ty: Type,

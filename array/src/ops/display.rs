@@ -9,6 +9,7 @@ use std::fmt;
 
 /// Arrays with more elements than this show only their edges.
 const THRESHOLD: usize = 1000;
+/// The elements that are then shown at each end of an axis.
 const EDGE: usize = 3;
 const LINE_WIDTH: usize = 75;
 const PRECISION: usize = 8;
@@ -37,24 +38,31 @@ fn render(storage: &Storage, f: &fmt::Formatter<'_>) -> Result<String> {
     };
     pad_left(&mut words);
     let mut text = String::new();
-    nest(&mut text, layout.shape(), 0, elides, &mut words.iter().map(String::as_str));
+    nest(
+        &mut text,
+        layout.shape(),
+        0,
+        elides.then_some(EDGE),
+        &mut words.iter().map(String::as_str),
+    );
     Ok(text)
 }
 
-/// Writes the brackets and lines of the axes from `depth` on.
+/// Writes the brackets and lines of the axes from `depth` on. With an `edge`, `words` has only so many elements from each
+/// end of a long axis.
 fn nest<'w>(
     text: &mut String,
     shape: &[usize],
     depth: usize,
-    elides: bool,
+    edge: Option<usize>,
     words: &mut impl Iterator<Item = &'w str>,
 ) {
     let Some(&extent) = shape.get(depth) else { return text.extend(words.next()) };
     let (inner, indent) = (shape.len() - depth - 1, " ".repeat(depth + 1));
-    let has_gap = elides && extent > 2 * EDGE;
+    let gap = edge.filter(|edge| extent > 2 * edge);
     text.push('[');
-    for place in 0..if has_gap { 2 * EDGE + 1 } else { extent } {
-        let is_gap = has_gap && place == EDGE;
+    for place in 0..gap.map_or(extent, |edge| 2 * edge + 1) {
+        let is_gap = gap == Some(place);
         if inner == 0 {
             let word = if is_gap { "..." } else { words.next().unwrap_or_default() };
             let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
@@ -70,7 +78,7 @@ fn nest<'w>(
         if place > 0 {
             *text += &("\n".repeat(inner) + &indent);
         }
-        if is_gap { text.push_str("...") } else { nest(text, shape, depth + 1, elides, words) }
+        if is_gap { text.push_str("...") } else { nest(text, shape, depth + 1, edge, words) }
     }
     text.push(']');
 }
@@ -78,6 +86,14 @@ fn nest<'w>(
 /// The values in the bytes of some real floats.
 fn widen(ty: Type, bytes: &[u8]) -> Vec<f64> {
     bytes.chunks(ty.size()).map(|float| crate::floats::from_bytes(ty, float)).collect()
+}
+
+/// The parts of a finite float's text.
+struct Digits {
+    /// With the sign.
+    whole: String,
+    fraction: String,
+    exponent: i32,
 }
 
 /// Floats in one notation, each with the fewest digits that identify it, padded to line up.
@@ -89,7 +105,6 @@ fn floats(values: &[f64], ty: Type, precision: usize, plus: &str) -> Vec<String>
         sizes.fold((f64::INFINITY, 0.0f64), |(a, b), size| (a.min(size), b.max(size)));
     let scientific = most >= 1e8 || least < narrow(1e-4) || most / least > 1000.0;
 
-    // The sign and whole part, the fraction, and the exponent.
     let split = |value: f64| {
         let write = |digits: usize| {
             if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
@@ -99,21 +114,22 @@ fn floats(values: &[f64], ty: Type, precision: usize, plus: &str) -> Vec<String>
         let (number, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let sign = if value.is_sign_negative() { "" } else { plus };
-        (
-            format!("{sign}{whole}"),
-            fraction.trim_end_matches('0').to_owned(),
-            exponent.parse().unwrap_or(0i32),
-        )
+        Digits {
+            whole: format!("{sign}{whole}"),
+            fraction: fraction.trim_end_matches('0').to_owned(),
+            exponent: exponent.parse().unwrap_or(0),
+        }
     };
     let parts: Vec<_> =
         values.iter().map(|&value| value.is_finite().then(|| split(value))).collect();
-    let digits = parts.iter().flatten().map(|part| part.1.len()).max().unwrap_or(0);
-    let powers = 3 + usize::from(parts.iter().flatten().any(|part| part.2.abs() >= 100));
-    let write = |(value, parts): (&f64, Option<(String, String, i32)>)| match parts {
-        Some((whole, fraction, power)) if scientific => {
-            format!("{whole}.{fraction:0<digits$}e{power:+0powers$}")
+    let digits = parts.iter().flatten().map(|part| part.fraction.len()).max().unwrap_or(0);
+    let exponent_width =
+        3 + usize::from(parts.iter().flatten().any(|part| part.exponent.abs() >= 100));
+    let write = |(value, parts): (&f64, Option<Digits>)| match parts {
+        Some(Digits { whole, fraction, exponent }) if scientific => {
+            format!("{whole}.{fraction:0<digits$}e{exponent:+0exponent_width$}")
         }
-        Some((whole, fraction, _)) => format!("{whole}.{fraction:<digits$}"),
+        Some(Digits { whole, fraction, .. }) => format!("{whole}.{fraction:<digits$}"),
         None if value.is_nan() => format!("{plus}nan"),
         None => format!("{}inf", if *value < 0.0 { "-" } else { plus }),
     };

@@ -1,4 +1,4 @@
-//! Elementwise operations. Most are one function of their operands, and the rest are written here in terms of those.
+//! Elementwise operations. Most are one function of their operands, and the rest are composed here from several.
 
 use super::powers;
 use super::types::Operation;

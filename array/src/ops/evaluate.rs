@@ -1,4 +1,5 @@
-//! Computes formulas into memory.
+//! Computes formulas into memory: into new arrays, or by assignment. An assignment whose values might read what it
+//! overwrites goes through a temporary.
 
 use super::types::Operation;
 use crate::error::ensure;
@@ -28,7 +29,7 @@ pub(crate) fn eval_all(values: &[Formula]) -> Result<Vec<Storage>> {
     Ok(results)
 }
 
-/// What [`eval_all`] would take.
+/// The schedule that [`eval_all`] would run.
 pub(crate) fn explain(values: &[Formula]) -> Result<Explanation> {
     let (all, terms) = Formula::together(values)?;
     scheduler::explain(all.own_queue()?.device(), &all.shape, &terms)
@@ -45,7 +46,7 @@ pub(crate) fn copy(of: &Storage) -> Result<Storage> {
     eval(Formula::load(of))
 }
 
-/// A value in memory: the array itself if it is no more than one.
+/// A value in memory. A plain load gives its own array, with no copy.
 pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
     match value.term.kind() {
         Kind::Load(Memory::Allocated(memory), layout) if value.closure.is_none() => {
@@ -63,13 +64,13 @@ pub(crate) fn in_memory(value: Formula) -> Result<Storage> {
 /// What is known of how an assignment's values read its destinations.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Aliasing {
-    /// They may read any element. If that could see a new one, they go through temporaries.
+    /// The values may read any element. If they could see one that has been overwritten, they go through temporaries.
     Unknown,
-    /// The borrow checker has seen to it that they read them only through the placeholders of an `update`.
+    /// The borrow checker ensures that the values read the destinations only through the placeholders of an `update`.
     Excluded,
 }
 
-/// Overwrites some elements with a value that broadcasts to their shape, and that sees only the old ones.
+/// Overwrites some elements with a value that broadcasts to their shape. If it reads them, it sees their old values.
 pub(crate) fn assign(to: &Storage, value: Formula) -> Result<()> {
     assign_with(to, value, Aliasing::Unknown)
 }
@@ -134,7 +135,7 @@ fn reads_other_points(values: &[Term], to: &View) -> bool {
     })
 }
 
-/// The same values, from a copy if they might read some elements that are about to be written in any order.
+/// Makes a value safe to read while `elements` are written in any order, by copying it if it might read them.
 pub(super) fn apart_from(elements: &View, value: Formula) -> Result<Formula> {
     if may_read(&value.term, elements) {
         eval(value).map(|copy| Formula::load(&copy))
@@ -143,7 +144,8 @@ pub(super) fn apart_from(elements: &View, value: Formula) -> Result<Formula> {
     }
 }
 
-/// The same for a kernel that reads each point before it writes that point, so that only a read of other points takes a copy.
+/// Like [`apart_from`], for a kernel that reads each point before it writes that point. Only a read of other points then
+/// takes a copy.
 pub(super) fn readable_in_place(to: &View, value: Formula) -> Result<Formula> {
     if reads_other_points(from_ref(&value.term), to) { apart_from(to, value) } else { Ok(value) }
 }
@@ -153,7 +155,7 @@ pub(super) fn may_read(value: &Term, elements: &View) -> bool {
     Depth::Sources.in_order(from_ref(value)).any(|term| may_meet(term, elements))
 }
 
-/// The same for a term apart from its children.
+/// Like [`may_read`], for one term without its arguments.
 fn may_meet(term: &Term, elements: &View) -> bool {
     let is_apart = |layout: &Layout| {
         term.ty().size() == elements.ty().size() && layout.is_apart_from(elements.layout())

@@ -84,8 +84,8 @@ impl TracedFold {
     }
 }
 
-/// Folds a state of users' C at the points of a formula into new arrays, which are `neutral` if there are none. That may have
-/// effects, so it goes past the scheduler, and runs exactly once at each point.
+/// Reduces a state that users' C computes at the points of a formula, into new arrays. With no points, those are `neutral`.
+/// The C may have side effects, so it bypasses fusion and materialisation, and runs exactly once at each point.
 pub(crate) fn reduce_snippets(
     points: &Formula,
     state: &[Term],

@@ -13,11 +13,11 @@ use rustc_hash::FxBuildHasher;
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
 
-/// What lies beyond the ends of an axis.
+/// A boundary condition: what lies beyond the ends of an axis.
 #[derive(Clone)]
 pub(crate) struct Beyond {
     rule: Rule,
-    /// The value where the rule leaves an index out.
+    /// Under [`Rule::Skip`], the value at an index that is out of range.
     fill: Option<Term>,
 }
 
@@ -93,7 +93,8 @@ fn take_placed(
     Ok(taken.map(|taken| beyond.filled(taken, in_range.as_ref())))
 }
 
-/// The values at some indices, once those are within the axis, and any test of whether they were to begin with.
+/// The values at some indices, which the rule brings into range. Under [`Rule::Skip`], it also returns whether each index
+/// was in range already.
 fn reindexed(
     values: Formula,
     axis: usize,
@@ -143,11 +144,17 @@ struct Window {
     rule: Rule,
 }
 
-/// The offsets of a window's points, and any test of whether they are in range. Neither holds any memory.
-type Offsets = (Term, Option<Term>);
+/// Where a window's points are in an array. The terms hold no memory, so they can be kept.
+#[derive(Clone)]
+struct Offsets {
+    offset: Term,
+    /// Under [`Rule::Skip`], whether each point is in range.
+    in_range: Option<Term>,
+}
 
 thread_local! {
-    /// Those of the latest windows on plain arrays. Each step of a stencil would spend half its time building them again.
+    /// The offsets of the latest windows on plain arrays. Without this cache, each step of a stencil would spend half its
+    /// time building them again.
     static OFFSETS: RefCell<LruCache<(Layout, Window), Offsets, FxBuildHasher>> =
         RefCell::new(LruCache::with_hasher(const { NonZeroUsize::new(64).unwrap() }, FxBuildHasher));
 }
@@ -162,7 +169,7 @@ impl Window {
             let positions = Formula::new(Term::position(layout.clone()), layout.shape(), None);
             let (offsets, in_range) =
                 reindexed(positions, self.axis, (&self.indices()?, Placement::Replacing), beyond)?;
-            Ok((offsets.term, in_range))
+            Ok(Offsets { offset: offsets.term, in_range })
         };
         let kept = OFFSETS.try_with(|kept| {
             kept.borrow_mut().try_get_or_insert((layout.clone(), self), make).cloned()
@@ -191,7 +198,7 @@ pub(super) fn window(
         && extent > 1
         && layout.strides()[axis] != 0
     {
-        let (offset, in_range) = window.offsets(layout, &beyond)?;
+        let Offsets { offset, in_range } = window.offsets(layout, &beyond)?;
         // SAFETY: each is an offset of the load's layout.
         values.term =
             beyond.filled(unsafe { Term::gather(memory, values.ty(), offset) }, in_range.as_ref());
@@ -235,7 +242,8 @@ pub(crate) fn pad(
     Ok(values)
 }
 
-/// The values over again, so many times along each of the last axes. Either list is filled up with ones in front.
+/// NumPy's `tile`: repeats the values `times` along the last axes. The shorter of that list and the shape is padded with ones
+/// in front.
 pub(crate) fn tile(values: Formula, times: &[usize]) -> Result<Formula> {
     let added = times.len().saturating_sub(values.shape.len());
     let shape = [&vec![1; added], &values.shape[..]].concat();
@@ -249,7 +257,7 @@ pub(crate) fn tile(values: Formula, times: &[usize]) -> Result<Formula> {
     Ok(values)
 }
 
-/// Zeros, except where the last index less the one before it compares with `offset` as `keeps` says.
+/// Keeps the values of the last two axes where `keeps(column - row, offset)` holds, and gives zeros elsewhere.
 pub(crate) fn triangle(values: Formula, keeps: Function, offset: isize) -> Result<Formula> {
     let shape = &values.shape;
     let &[.., rows, columns] = &shape[..] else {

@@ -19,16 +19,25 @@ pub(crate) enum ReadAs {
     Integers,
 }
 
+/// An image's memory and its format.
 #[derive(Clone)]
 pub(crate) struct Pixels {
     pub(crate) memory: Arc<Allocation>,
     pub(crate) format: ImageFormat,
-    /// The format may have more.
+    /// The channels that the user asked for. The format may have spare ones.
     pub(crate) channels: usize,
-    /// Those of an array of the pixels.
+    /// The shape and the type of an array of the pixels.
     pub(crate) shape: Dims,
     pub(crate) ty: Type,
     pub(crate) queue: Queue,
+}
+
+/// An array through which pixels are copied to or from an image.
+struct Staging {
+    /// It is laid out as the driver's copies need.
+    whole: Storage,
+    /// A view of it that has the image's shape, and so leaves out any spare channels.
+    used: Storage,
 }
 
 fn channel_of(ty: Type, read_as: ReadAs) -> Result<Channel> {
@@ -89,19 +98,18 @@ impl Pixels {
     }
 
     /// Whether the driver can copy between the image and some storage of its shape.
-    fn lies_as_pixels(&self, storage: &Storage) -> bool {
+    fn can_copy_directly(&self, storage: &Storage) -> bool {
         self.channels == self.format.channels()
             && storage.layout().is_contiguous(Order::C)
             && storage.byte_offset().is_multiple_of(self.format.pixel_bytes())
     }
 
-    /// Memory that lies as the pixels do, and a view of its shape that leaves out any spare channels.
-    fn staging(&self, queue: &Queue) -> Result<[Storage; 2]> {
+    fn staging(&self, queue: &Queue) -> Result<Staging> {
         let dimensions = self.format.dimensions();
         let stored = [&self.shape[..dimensions], &[self.format.channels()]].concat();
         let whole = Storage::uninit(queue, self.ty, &stored)?;
         let used = whole.narrowed(dimensions, 0, self.channels).reshaped(&self.shape)?;
-        Ok([whole, used])
+        Ok(Staging { whole, used })
     }
 
     /// Overwrites the pixels with a value that broadcasts to their shape.
@@ -111,11 +119,11 @@ impl Pixels {
         let queue = value.queue.iter().try_fold(self.queue.clone(), Queue::join)?;
         if matches!(value.term.kind(), Kind::Load(..)) && value.shape == self.shape {
             let array = evaluate::in_memory(value.clone())?;
-            if self.lies_as_pixels(&array) {
+            if self.can_copy_directly(&array) {
                 return queue.copy_image(&self.memory, Use::Write, array.start());
             }
         }
-        let [whole, used] = self.staging(&queue)?;
+        let Staging { whole, used } = self.staging(&queue)?;
         if used.len() < whole.len() {
             evaluate::assign(&whole, Formula::constant(Term::zero(self.ty)))?;
         }
@@ -133,10 +141,10 @@ impl Pixels {
         let (own, other) = (&self.shape[..], to.shape());
         ensure!(own == other, Shape, "cannot copy an image of the shape {own:?} to {other:?}");
         let queue = to.queue().clone().join(&self.queue)?;
-        if self.lies_as_pixels(to) {
+        if self.can_copy_directly(to) {
             return queue.copy_image(&self.memory, Use::Read, to.start());
         }
-        let [whole, used] = self.staging(&queue)?;
+        let Staging { whole, used } = self.staging(&queue)?;
         queue.copy_image(&self.memory, Use::Read, whole.start())?;
         evaluate::assign(to, Formula::load(&used))
     }
@@ -150,7 +158,7 @@ impl Pixels {
         }
     }
 
-    /// Refuses what drivers leave undefined, or quietly replace.
+    /// Refuses a sampling that drivers leave undefined, or quietly replace with another.
     pub(crate) fn check(&self, sampling: Sampling) -> Result<()> {
         ensure!(
             !(sampling.is_linear && self.format.channel().is_integer()),

@@ -22,18 +22,18 @@ pub(super) enum Rule {
     Wrap,
     /// It wraps, and is known to be less than one length out.
     WrapOnce,
-    /// It goes back and forth, and is at each end once.
+    /// It is reflected, without repeating the end: `2 1 | 0 1 2 | 1 0`.
     Reflect,
-    /// It goes back and forth, and is at each end twice.
+    /// It is reflected, and repeats the end: `1 0 | 0 1 2 | 2 1`.
     Mirror,
 }
 
-/// How indices stand to the axes of what they index.
+/// How the axes of some indices relate to those of the array that they index.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Placement {
-    /// Their axes replace the one that they index.
+    /// As in `take`: the indices' axes replace the indexed axis.
     Replacing,
-    /// They have the same axes, and broadcast along the others.
+    /// As in `take_along`: the indices have the array's axes, and broadcast with it along all but the indexed one.
     Along,
 }
 
@@ -41,9 +41,9 @@ pub(crate) enum Placement {
 pub(super) struct Resolved {
     /// Always within the axis, unless that is empty.
     pub(super) index: Term,
-    /// Whether it was so to begin with, under [`Rule::Skip`].
+    /// Under [`Rule::Skip`], whether the index was within the axis before it was clamped.
     pub(super) in_range: Option<Term>,
-    /// The shape with the indices' axes in that one's place. The terms broadcast to it.
+    /// The shape with the indices' axes in place of the indexed one. The terms broadcast to it.
     pub(super) shape: Dims,
 }
 
@@ -73,7 +73,7 @@ impl Resolved {
         };
         let (index, len) = (placed.cast(ty), Term::whole(ty, of[axis]));
         let in_range = (rule == Rule::Skip).then(|| index.compare(InRange, &len));
-        let turned = |period: usize, far_end: usize| {
+        let reflected = |period: usize, far_end: usize| {
             let phase = index.with(Modulo, &Term::whole(ty, period.max(1)));
             phase.with(Minimum, &Term::whole(ty, far_end).with(Sub, &phase))
         };
@@ -82,8 +82,8 @@ impl Resolved {
             Rule::FromEnd | Rule::Skip | Rule::Clamp => index.with(ClampIndex, &len),
             Rule::Wrap => index.with(Modulo, &len),
             Rule::WrapOnce => index.with(WrapOnce, &len),
-            Rule::Reflect => turned(reach.saturating_sub(2), reach.saturating_sub(2)),
-            Rule::Mirror => turned(reach, reach.saturating_sub(1)),
+            Rule::Reflect => reflected(reach.saturating_sub(2), reach.saturating_sub(2)),
+            Rule::Mirror => reflected(reach, reach.saturating_sub(1)),
         };
         Ok(Self { index, in_range, shape })
     }
@@ -111,7 +111,7 @@ fn shape_along(indices: &[usize], axis: usize, of: &[usize]) -> Result<Dims> {
     })
 }
 
-/// Waits to see that every index is within an axis, counting negative ones from its end.
+/// Checks that every index is within an axis, counting negative ones from its end. This waits.
 pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Result<()> {
     check_axis(axis, shape)?;
     let indices = indices.clone().outside_closures()?;

@@ -11,7 +11,8 @@ use cluda_kernels::ir::Function::{
 };
 use cluda_kernels::ir::Type;
 
-/// The line through some points, whose `x` ascend, at some values. It is level beyond the ends.
+/// NumPy's `interp`: the piecewise linear function through the points `(xs, ys)`, at some values. `xs` ascend, and the
+/// function is constant beyond their ends.
 pub(crate) fn interpolate(values: Formula, [xs, ys]: [Formula; 2]) -> Result<Formula> {
     Operation::Interp.check(&[values.ty(), xs.ty(), ys.ty()])?;
     ensure!(
@@ -56,7 +57,7 @@ fn on_line(x: &Term, [x0, x1]: [&Term; 2], [y0, y1]: [&Term; 2]) -> Term {
     let is_near_start = x.with(Sub, x0).compare(Le, &x1.with(Sub, x));
     let distance = x.with(Sub, &is_near_start.select(x0, x1)).with(Mul, &x_scale);
 
-    // Where the slope overflows or underflows, the share of the run does not.
+    // Where the slope overflows or underflows, `distance / run * rise` does not.
     let slope = rise.with(Div, &run);
     let has_digits = slope.map(Abs, x.ty()).compare(Ge, &number(floats::least_normal(x.ty())));
     let change = is_finite(&slope)

@@ -1,4 +1,4 @@
-//! Joins arrays into a larger one.
+//! Joins arrays into a larger one: `concatenate` and `stack`.
 
 use super::evaluate::{assign, may_read};
 use super::types::Operation;
@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 /// A part whose rows are shorter than this would be written in pieces of cache lines, if it were written alone.
 const THIN_BYTES: usize = 128;
-/// The most expressions to hand to the scheduler at once: because they are small or thin, and because they share work.
+/// The most parts to hand to the scheduler at once because they are small or thin.
 const MOST_SMALL: usize = 8;
+/// The most parts to hand to it at once because they share work.
 const MOST_SHARING: usize = 32;
 
 /// The axis along which parts are joined, by its number in the result.
@@ -27,12 +28,12 @@ pub(crate) enum JoinAxis {
     New(usize),
 }
 
-/// Some parts that have been seen to fit together.
+/// Parts whose types and shapes have been checked to fit together.
 pub(crate) struct Join {
     /// The result's shape and queue.
     whole: Formula,
     along: JoinAxis,
-    /// Those that have some points.
+    /// The parts that are not empty.
     parts: Vec<Formula>,
 }
 
@@ -82,7 +83,7 @@ impl Join {
         self.eval_on(self.whole.own_queue()?)
     }
 
-    /// Overwrites some elements with the result. The parts see only the old ones.
+    /// Overwrites some elements with the result. A part that reads those elements sees their old values.
     pub(crate) fn assign(&self, out: &Storage) -> Result<()> {
         Operation::Concatenate.check_destination(self.whole.ty(), out.ty())?;
         let (shape, own) = (&self.whole.shape[..], out.shape());
@@ -99,7 +100,8 @@ impl Join {
         self.write(queue, &result).map(|()| result)
     }
 
-    /// Writes the parts to elements that they do not read. Neighbours share launches if they are small, thin or alike.
+    /// Writes the parts to elements that they do not read. Neighbouring parts share a launch if they are small or thin, or
+    /// if they share work.
     fn write(&self, queue: &Queue, out: &Storage) -> Result<()> {
         if out.len() == 0 {
             return Ok(());
@@ -128,7 +130,8 @@ impl Join {
                     arrays.len()
                 }
                 _ => {
-                    let together = &rest[..written_together(rest, is_small(&rest[0]))];
+                    let unconditional = if is_small(&rest[0]) { MOST_SMALL } else { 1 };
+                    let together = &rest[..written_together(rest, unconditional)];
                     let place = |(number, part): (usize, &Formula)| {
                         let len = self.along.len_of(part);
                         out.view().narrowed(axis, first + number * len, len).reshaped(&part.shape)
@@ -146,11 +149,12 @@ impl Join {
     }
 }
 
-/// How many parts, from the first on, to compute together. They have its shape.
-fn written_together(parts: &[Formula], are_small: bool) -> usize {
+/// How many parts, from the first on, to compute together. All must have the first one's shape. After the first
+/// `unconditional` of them, each must also share some work with an earlier one.
+fn written_together(parts: &[Formula], unconditional: usize) -> usize {
     let alike =
         parts.iter().take(MOST_SHARING).take_while(|part| part.shape == parts[0].shape).count();
-    let least = if are_small { alike.min(MOST_SMALL) } else { 1 };
+    let least = alike.min(unconditional);
     if least == alike {
         return alike;
     }

@@ -1,7 +1,8 @@
-//! The operations, on storage and formulas. They check types, shapes and devices, and choose what the engines run.
+//! The untyped operations, on storage and formulas. They check types, shapes and devices, and choose what the engines run.
+//!
+//! Where a comment says that an operation *waits*, the host blocks until the device has computed something that it needs.
 
 pub(crate) mod binning;
-
 pub(crate) mod convolve;
 mod counts;
 pub(crate) mod create;

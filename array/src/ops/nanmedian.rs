@@ -56,8 +56,8 @@ fn middle_places(count: &Term) -> [Term; 2] {
     [count.with(Sub, &one).with(Shr, &one), count.with(Shr, &one)]
 }
 
-/// The median of the `counts` sorted values from `firsts` on along an axis, or NaN for none. Those two are of `u64`, and
-/// stand to the values as the indices of `take_along` do.
+/// The median of the `counts` sorted values from index `firsts` on along an axis, or NaN for none. `firsts` and `counts`
+/// are `u64`, and are shaped like the indices of `take_along`.
 pub(super) fn median_of_sorted(
     sorted: &Storage,
     axis: usize,
@@ -91,7 +91,7 @@ fn by_selection(matrix: Formula) -> Result<Storage> {
     let counts = Aggregate::Count.eval(is_number(Formula::load(&rows)), &Axes::keep(1))?;
     let [lower_place, upper_place] = middle_places(&Term::load(&counts).cast(Type::U32));
 
-    // The padding is only computed. It starts with as many of minus infinity as move the lower middle up to the place
+    // The padding is never stored. It starts with as many of minus infinity as move the lower middle up to the place
     // that is sought, and the rest of it is NaN. A row of only NaN has NaN at that place however it is padded.
     let [height, len] = [0, 1].map(|axis| rows.shape()[axis]);
     let sought = (len - 1) / 2;
@@ -104,13 +104,13 @@ fn by_selection(matrix: Formula) -> Result<Storage> {
     let out = Storage::uninit(rows.queue(), rows.ty(), counts.shape())?;
     scheduler::run(out.queue(), |builder| {
         let domain = Domain { builder, shape: &padded.shape, axes: AxisSet::only(1) };
-        let keys = key(&padded.term.clone().computed(), false);
+        let keys = key(&padded.term.clone().computed());
         let lower = engine::find_nth(domain, keys, &[sought])?.remove(0);
 
         // The largest value up to that key, the least number above it, and how many values are up to it. A row of only
         // NaN has the key of NaN, and so NaN for its largest.
         let value = Term::load(&rows).computed();
-        let is_above = key(&value, false).whole().compare(Gt, &lower.key);
+        let is_above = key(&value).whole().compare(Gt, &lower.key);
         let is_number_above = is_above.with(And, &value.map(IsNan, Type::Bool).not());
         let infinity = |sign: f64| Term::float(value.ty(), sign * f64::INFINITY);
         let state = [

@@ -1,4 +1,4 @@
-//! Powers. Those by a small whole number are products.
+//! Powers. A small whole exponent is multiplied out, in place of a call of `pow`.
 
 use crate::floats;
 use crate::term::{Kind, Term};
@@ -6,7 +6,7 @@ use cluda_kernels::ir::Family;
 use cluda_kernels::ir::Function::{Div, Mul, Pow};
 use std::ops::RangeInclusive;
 
-/// Products for these err by under 8 ulps. Each is a kernel to compile.
+/// The exponents that are multiplied out. Their products err by under 8 ulps, and each is a kernel to compile.
 const MULTIPLIED: RangeInclusive<i32> = -4..=8;
 
 pub(super) fn pow(base: &Term, exponent: &Term) -> Term {
@@ -16,7 +16,7 @@ pub(super) fn pow(base: &Term, exponent: &Term) -> Term {
     }
 }
 
-/// A power by squaring. A negative one is that of the reciprocal.
+/// A power by repeated squaring. With a negative exponent, it is a power of the reciprocal.
 pub(super) fn powi(base: Term, exponent: i32) -> Term {
     let ty = base.ty();
     let one = || Term::scalar(1u8).cast(ty.computed());
@@ -33,11 +33,11 @@ pub(super) fn powi(base: Term, exponent: i32) -> Term {
 fn small_whole(scalar: &Term) -> Option<i32> {
     let Kind::Scalar(bytes) = scalar.kind() else { return None };
     let ty = scalar.ty();
-    let is_it = |&whole: &i32| match ty.family() {
+    let is_equal = |&whole: &i32| match ty.family() {
         Family::Float | Family::Half => bytes[..] == floats::to_bytes(ty, whole.into())[..],
         // A product of complex numbers can overflow where their power does not.
         Family::Complex => false,
         _ => whole >= 0 && bytes[..] == i64::from(whole).to_le_bytes()[..bytes.len()],
     };
-    MULTIPLIED.into_iter().find(is_it)
+    MULTIPLIED.into_iter().find(is_equal)
 }

@@ -1,6 +1,7 @@
 //! Medians and quantiles, by NumPy's default rule.
 //!
-//! Each is made of two neighbours in the sorted row, and is NaN if the row's last element is.
+//! Each interpolates linearly between two neighbours in the sorted row. NaN sorts last, so the result is NaN if the row's
+//! last element is. Short rows are sorted on the chip, and long ones go by radix selection unless many quantiles are wanted.
 
 use super::sorting::{key, sort_rows};
 use super::types::Operation;
@@ -33,6 +34,7 @@ pub(crate) enum Wanted<'a> {
 
 /// A value between two neighbours of a sorted row.
 struct Between {
+    /// The indices of the lower and the upper neighbour.
     places: [usize; 2],
     /// How far it is from the lower to the upper. None for a median, which is a plain mean.
     share: Option<f64>,
@@ -52,8 +54,8 @@ impl Between {
         Self { places, share: Some(place.fract()) }
     }
 
-    /// Its value, of those neighbours and the row's last element.
-    fn value(&self, [lower, upper, last]: [&Term; 3]) -> Term {
+    /// Its value, given the two neighbours and the row's last element.
+    fn value(&self, lower: &Term, upper: &Term, last: &Term) -> Term {
         let number = |value| Term::float(lower.ty(), value);
         let close = match self.share {
             None => lower.with(Add, upper).with(Mul, &number(0.5)),
@@ -77,11 +79,15 @@ impl Between {
 
 /// The median of two values, which is right for huge and infinite ones too.
 pub(super) fn midpoint(lower: &Term, upper: &Term) -> Term {
-    Between::median(2).value([lower, upper, upper])
+    Between::median(2).value(lower, upper, upper)
 }
 
-/// A value to compute, and its destination, which has one point along the rows.
-type Task = (Between, View);
+/// One quantile to compute for every row.
+struct Task {
+    between: Between,
+    /// Its destination, which has one point along the rows.
+    out: View,
+}
 
 pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Result<Storage> {
     let operation =
@@ -119,11 +125,11 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
             Wanted::Median => Between::median(len),
             _ => Between::quantile(len, fraction),
         };
-        Ok((between, by_fraction.narrowed(0, number, 1).reshaped(&kept)?))
+        Ok(Task { between, out: by_fraction.narrowed(0, number, 1).reshaped(&kept)? })
     };
     let tasks = fractions.iter().enumerate().map(task).collect::<Result<Vec<Task>>>()?;
 
-    if let [(between, to)] = &tasks[..]
+    if let [Task { between, out: to }] = &tasks[..]
         && OrderStatistic::suits(&values.term, (&values.shape, axes), queue.device().target())
     {
         let value = values.term.clone().computed();
@@ -131,7 +137,7 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
         let (shape, places) = (values.shape.clone(), between.places);
         // One element is its own median.
         let between =
-            if places[0] == places[1] { lower } else { between.value([&lower, &upper, &upper]) };
+            if places[0] == places[1] { lower } else { between.value(&lower, &upper, &upper) };
         let result = Term::results_of(
             OrderStatistic { shape, axes, places, between, ty },
             smallvec![value],
@@ -156,22 +162,22 @@ pub(crate) fn quantiles(values: Formula, axes: &Axes, wanted: Wanted<'_>) -> Res
     Ok(out)
 }
 
-/// The places that some tasks need: each one's two, and then the last.
+/// The places in a sorted row that some tasks need: each task's two neighbours, and then the row's last.
 fn places(tasks: &[Task], len: usize) -> Vec<usize> {
-    tasks.iter().flat_map(|(between, _)| between.places).chain([len - 1]).collect()
+    tasks.iter().flat_map(|task| task.between.places).chain([len - 1]).collect()
 }
 
 /// The tasks' results, given the values at their [`places`].
 fn results(tasks: &[Task], picked: &[Term]) -> Terms {
     let last = &picked[2 * tasks.len()];
-    let result = |((between, out), pair): (&Task, &[Term])| {
-        between.value([&pair[0], &pair[1], last]).cast(out.ty())
+    let result = |(Task { between, out }, pair): (&Task, &[Term])| {
+        between.value(&pair[0], &pair[1], last).cast(out.ty())
     };
     tasks.iter().zip(picked.chunks(2)).map(result).collect()
 }
 
 fn stores(tasks: &[Task], picked: &[Term]) -> Terms {
-    let store = |((_, out), result): (&Task, Term)| Term::store(out, result);
+    let store = |(task, result): (&Task, Term)| Term::store(&task.out, result);
     tasks.iter().zip(results(tasks, picked)).map(store).collect()
 }
 
@@ -185,7 +191,7 @@ fn try_on_chip(
     values.term = scheduler::repeatable_if_fast(builder, &values.term)?;
     let value = values.term.clone().computed();
     let places = places(tasks, domain.row_len());
-    engine::try_pick(domain, [&key(&value, false).whole(), &value], &places, |picked| {
+    engine::try_pick(domain, [&key(&value).whole(), &value], &places, |picked| {
         stores(tasks, picked)
     })
 }
@@ -201,25 +207,25 @@ fn by_selection(
     if order.is_sorted() {
         values.term = scheduler::repeatable(builder, &values.term)?;
     } else {
-        // Every pass would read a column a sliver at a time.
-        let mut turned = values.viewed(|layout| layout.permuted(&order))?;
-        let copy = builder.temporary(turned.ty(), &turned.shape)?;
+        // The rows are strided, so no pass would be coalesced. Transpose them once.
+        let mut transposed = values.viewed(|layout| layout.permuted(&order))?;
+        let copy = builder.temporary(transposed.ty(), &transposed.shape)?;
         scheduler::assign(
             builder,
             &[&copy],
-            &[std::mem::replace(&mut turned.term, Term::load(&copy))],
+            &[std::mem::replace(&mut transposed.term, Term::load(&copy))],
         )?;
         let mut back = Dims::from_iter(0..order.len());
         back.sort_by_key(|&place| order[place]);
-        values = turned.viewed(|layout| layout.permuted(&back))?;
+        values = transposed.viewed(|layout| layout.permuted(&back))?;
     }
     let domain = Domain { builder, shape: &values.shape, axes };
     let value = values.term.clone().computed();
-    let lower_places = Vec::from_iter(tasks.iter().map(|(between, _)| between.places[0]));
-    let found = engine::find_nth(domain, key(&value, false), &lower_places)?;
+    let lower_places = Vec::from_iter(tasks.iter().map(|task| task.between.places[0]));
+    let found = engine::find_nth(domain, key(&value), &lower_places)?;
 
     // For each task: the largest value up to that key, the least above it, and how many are above. Then the largest.
-    let own = key(&value, false).whole();
+    let own = key(&value).whole();
     let infinity = |sign: f64| Term::float(value.ty(), sign * f64::INFINITY);
     let mut state = Terms::new();
     for nth in &found {
@@ -235,7 +241,7 @@ fn by_selection(
     });
     engine::reduce(domain, &state, &operator, |total| {
         let mut picked = Terms::new();
-        for ((between, _), fields) in tasks.iter().zip(total.chunks(3)) {
+        for (Task { between, .. }, fields) in tasks.iter().zip(total.chunks(3)) {
             let after_upper = Term::scalar((domain.row_len() - 1 - between.places[1]) as u32);
             let upper = fields[2].compare(Gt, &after_upper).select(&fields[1], &fields[0]);
             picked.extend([fields[0].clone(), upper]);
@@ -255,10 +261,10 @@ fn by_sorting(builder: &Builder<'_>, values: Formula, axes: AxisSet, tasks: &[Ta
     sort_rows(builder, &matrix, &[unsorted.term], 1, 1.into(), &[Some(&rows)])?;
     for tasks in tasks.chunks(MOST_AT_ONCE) {
         let column = |place| {
-            Ok(Term::load(&rows.narrowed(1, place, 1).reshaped(tasks[0].1.shape())?).computed())
+            Ok(Term::load(&rows.narrowed(1, place, 1).reshaped(tasks[0].out.shape())?).computed())
         };
         let picked = places(tasks, len).into_iter().map(column).collect::<Result<Terms>>()?;
-        let outs = Vec::from_iter(tasks.iter().map(|(_, out)| out));
+        let outs = Vec::from_iter(tasks.iter().map(|task| &task.out));
         scheduler::assign(builder, &outs, &results(tasks, &picked))?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Finds where values fall among sorted ones.
+//! Binary search in a sorted vector, and `repeat`, which is a search in the running sum of its counts.
 
 use super::gather;
 use super::scans::Cumulative;
@@ -23,15 +23,15 @@ pub enum Side {
     Right,
 }
 
-/// A table of samples has the last of every so many elements, which is a cache line of `f32`.
+/// A table of samples has the last element of each block of `1 << SAMPLE_BITS`, which is a cache line of `f32`.
 const SAMPLE_BITS: u32 = 5;
-/// A shorter vector stays in the nearest cache.
+/// A shorter vector than this stays in the nearest cache, and needs no samples.
 const SHORTEST_SAMPLED: usize = 1 << 14;
 
 /// A binary search with no branches, so that it is an expression like any other.
 ///
 /// Its first probes are far apart, so each would take a cache line of its own. If there are enough values to pay for
-/// it, they go to tables of samples instead.
+/// building them, those probes go to two levels of sampled tables instead, as in a B-tree.
 pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<Formula> {
     Operation::Search.check(&[sorted.ty(), values.ty()])?;
     ensure!(
@@ -54,27 +54,29 @@ pub(crate) fn search(sorted: Formula, values: Formula, side: Side) -> Result<For
     let levels = if is_many && len >= SHORTEST_SAMPLED { 2 } else { 0 };
 
     let value = values.term.clone().computed();
-    let passes = if side == Side::Left { Precedes } else { PrecedesOrTies };
+    let is_before = if side == Side::Left { Precedes } else { PrecedesOrTies };
     let number = |n| Term::whole(ty, n);
-    // The index of the last element that is known to pass. It starts at -1, and can overshoot if they all do.
-    let mut passed = number(usize::MAX);
+    // The index of the last element that is known to come before the value. It starts at -1, and can overshoot if all do.
+    let mut last_before = number(usize::MAX);
     for level in (0..=levels).rev() {
         let table = samples(&sorted, 1 << (level * SAMPLE_BITS))?;
         let bits = if level == levels { table.len().ilog2() + 1 } else { SAMPLE_BITS };
         // Repeating the last step changes nothing, and lets similar lengths share a kernel.
         let spare = if levels == 0 { bits.next_multiple_of(4) - bits } else { 0 };
         for bit in (0..bits).rev().chain((0..spare).map(|_| 0)) {
-            let index = passed.with(Add, &number(1 << bit));
+            let index = last_before.with(Add, &number(1 << bit));
             let probe =
                 gather::take_clamped(table.clone(), 0, values.clone().map(|_| index.clone()))?;
-            passed = probe.term.computed().compare(passes, &value).select(&index, &passed);
+            last_before =
+                probe.term.computed().compare(is_before, &value).select(&index, &last_before);
         }
         if level > 0 {
             let block = 1 << SAMPLE_BITS;
-            passed = Term::apply(MulAdd, ty, smallvec![passed, number(block), number(block - 1)]);
+            last_before =
+                Term::apply(MulAdd, ty, smallvec![last_before, number(block), number(block - 1)]);
         }
     }
-    Ok(found.map(|_| passed.with(Add, &number(1)).with(Minimum, &number(len)).cast(Type::U64)))
+    Ok(found.map(|_| last_before.with(Add, &number(1)).with(Minimum, &number(len)).cast(Type::U64)))
 }
 
 /// The last element of each block of a vector. The last block may be short.

@@ -1,4 +1,5 @@
-//! Keeps some elements. Each of these is a scan that counts, with an output that scatters.
+//! Stream compaction: `filter`, `nonzero`, `unique`, `partition` and `compress`. Each is a scan that counts the chosen
+//! elements, with an epilogue that scatters each of them to its count.
 
 use super::counts::{before, check_vector, new_count, shortened, write_at};
 use super::gather::{Beyond, shift, take_clamped};
@@ -13,6 +14,7 @@ use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, Eq, Ne, Or, Sub};
 use cluda_kernels::ir::Type;
 use smallvec::smallvec;
+use std::slice::from_ref;
 
 /// True for the first element of a vector, and for each that differs from the one before.
 pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
@@ -26,13 +28,14 @@ pub(super) fn key_changes(keys: Formula) -> Result<Formula> {
 pub(crate) struct Selection {
     operation: Operation,
     points: Formula,
-    /// The value, then the condition.
-    terms: Terms,
+    value: Term,
+    is_chosen: Term,
 }
 
 impl Selection {
     fn new(operation: Operation, values: Formula, keep: Formula) -> Result<Self> {
-        Formula::together(&[values, keep]).map(|(points, terms)| Self { operation, points, terms })
+        let (points, terms) = Formula::together(&[values, keep])?;
+        Ok(Self { operation, points, value: terms[0].clone(), is_chosen: terms[1].clone() })
     }
 
     /// The values where a mask holds.
@@ -54,13 +57,13 @@ impl Selection {
         Self::new(Operation::Unique, values.clone(), key_changes(values)?)
     }
 
-    /// Memory for all the values.
-    fn room(&self) -> Result<Storage> {
-        Ok(self.points.uninit_like(&self.terms[..1], &[self.points.len()])?.remove(0))
+    /// A vector that is long enough for all the values.
+    fn allocate(&self) -> Result<Storage> {
+        Ok(self.points.uninit_like(from_ref(&self.value), &[self.points.len()])?.remove(0))
     }
 
     pub(crate) fn eval(self) -> Result<Storage> {
-        let out = self.room()?;
+        let out = self.allocate()?;
         check_not_recording(
             "`filter`, `nonzero`, `compress`, `unique` or `distinct` without `_into`",
         )?;
@@ -69,10 +72,10 @@ impl Selection {
 
     /// Writes as many of the chosen values as fit, and gives their number.
     pub(crate) fn write(self, out: &Storage) -> Result<Storage> {
-        self.operation.check_destination(self.terms[0].ty(), out.ty())?;
+        self.operation.check_destination(self.value.ty(), out.ty())?;
         let queue = self.points.queue_to_write(out)?;
         check_vector(out)?;
-        write_chosen(&queue, &self.points.shape, &self.terms, std::slice::from_ref(out))
+        write_chosen(&queue, &self.points.shape, &[self.value, self.is_chosen], from_ref(out))
     }
 
     /// Writes the chosen values and then the rest, and gives the number of the former.
@@ -87,7 +90,8 @@ impl Selection {
         );
         let count = Storage::uninit(&queue, Type::U64, &[])?;
         scheduler::run(&queue, |builder| {
-            let terms = scheduler::fit(builder, shape, &self.terms, 4)?;
+            let terms =
+                scheduler::fit(builder, shape, &[self.value.clone(), self.is_chosen.clone()], 4)?;
             let (value, keep) = (&terms[0], &scheduler::repeatable(builder, &terms[1])?);
             let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));
             let counted = Aggregate::Count.over(mask, &Axes::from(..))?;
@@ -122,7 +126,7 @@ impl Selection {
 pub(crate) fn partition(values: Formula, first: Formula) -> Result<[Storage; 2]> {
     Operation::Partition.check(&[values.ty(), first.ty()])?;
     let selection = Selection::new(Operation::Partition, values, first)?;
-    let out = selection.room()?;
+    let out = selection.allocate()?;
     selection.partition(&out).map(|count| [out, count])
 }
 
@@ -132,7 +136,7 @@ pub(crate) fn partition_into(values: Formula, first: Formula, out: &Storage) -> 
     Selection::new(Operation::Partition, values, first)?.partition(out)
 }
 
-/// Each of some values where `keep` holds, in one pass. This waits for their number.
+/// Filters several values by one mask, in one pass. This waits for their number.
 pub(crate) fn filter_all(values: &[Formula], keep: Formula) -> Result<Vec<Storage>> {
     values.iter().try_for_each(|values| Operation::Filter.check(&[values.ty(), keep.ty()]))?;
     let (points, terms) = Formula::together(&[values, &[keep]].concat())?;

@@ -1,4 +1,4 @@
-//! The distinct values of an array, and whether others are among them. All go through a sort.
+//! Set operations: the distinct values of an array, and tests of membership. Each starts with a sort.
 
 use super::evaluate::{eval, in_memory};
 use super::gather::{Beyond, shift, take_clamped};
@@ -17,7 +17,7 @@ fn in_order(values: Formula) -> Result<Formula> {
 
 /// Where each run of a sorted vector starts. The NaNs are one run.
 fn run_starts(ordered: &Formula) -> Result<Formula> {
-    key_changes(ordered.clone().map(|value| key(&value, false).whole()))
+    key_changes(ordered.clone().map(|value| key(&value).whole()))
 }
 
 pub(crate) fn distinct(values: Formula) -> Result<Storage> {

@@ -1,7 +1,7 @@
-//! Softmax and its kin. Each subtracts the largest value first, so that no exponential overflows.
+//! `softmax`, `log_softmax` and `logsumexp`. Each subtracts the largest value first, so that no exponential overflows.
 //!
 //! A row that stays on the chip is folded twice: for that value, and for the sum. A longer one is folded once, with a sum that
-//! is rescaled whenever its largest value changes (Milakov and Gimelshein, 2018).
+//! is rescaled whenever its largest value changes: the online softmax of Milakov and Gimelshein (2018).
 
 use super::reductions::{defer_fold, folded};
 use super::types::Operation;
@@ -39,8 +39,10 @@ fn log_of_sum(shifted: &Formula, axes: &Axes) -> Result<Formula> {
     defer_fold(shifted, axes, state, operator, finish, || Ok(Term::float(ty, f64::NEG_INFINITY)))
 }
 
-/// What `finish` makes of each row's largest value and of the sum of the other exponentials, from one fold. There is none for
-/// rows that are quicker folded twice. `exp` may be rough where that sum counts only beside the 1 of the largest.
+/// The online softmax. One fold finds each row's largest value, and the sum of `exp(x - largest)` over its other values.
+/// `finish` makes the results from those two. This returns `None` if the rows are quicker folded twice.
+///
+/// `exp` may be the rough exponential if the caller adds the sum to 1, which hides the error of its small terms.
 fn online<const N: usize>(
     values: &Formula,
     axes: &Axes,
@@ -75,7 +77,7 @@ fn online<const N: usize>(
     Ok(Some(std::array::from_fn(|number| kept.clone().map(|_| results[number].clone()))))
 }
 
-/// A value, or NaN if its row's largest is infinite: that less itself is among the row's terms.
+/// A value, or NaN if its row's largest is infinite, as the definition gives: `largest - largest` is among its exponents.
 fn unless_infinite(value: &Term, largest: &Term) -> Term {
     value.with(Add, &largest.with(Sub, largest))
 }

@@ -1,4 +1,6 @@
-//! Stable sorts along an axis.
+//! Stable sorts along an axis. An *item* is the fields that move together: the keys, and then any payload.
+//!
+//! [`sort_rows`] chooses among a rank sort, which compares all pairs, the merge sorts, and a radix sort.
 
 use super::types::Operation;
 use super::value::integer_range;
@@ -31,6 +33,22 @@ impl Sorting {
     /// From the largest key to the smallest.
     pub fn descending(axis: usize) -> Self {
         Self { axis, descending: true }
+    }
+
+    /// Unsigned integers that ascend where some values are sorted in this direction.
+    pub(super) fn key(self, field: &Term) -> SortKey {
+        let ty = field.ty();
+        let value = field.clone().computed();
+        let size = value.ty().size();
+        let mut bits =
+            value.map(Function::OrderedBits, if size == 8 { Type::U64 } else { Type::U32 });
+        if self.descending {
+            // NaN stays last.
+            bits = value.map(Function::IsNan, Type::Bool).select(&bits, &bits.not());
+        }
+        // The low bits of an `f32` that was 16 bits wide follow from the rest.
+        let first = if ty.family() == Family::Half { 1 + usize::from(ty == Type::Bf16) } else { 0 };
+        SortKey { bits, places: first..size }
     }
 }
 
@@ -129,8 +147,8 @@ pub(crate) fn argsort_into(keys: &[Formula], sorting: Sorting, out: &Storage) ->
     })
 }
 
-/// Sorts items along an axis by their first `key_count` fields, into the fields' destinations. If those are all
-/// shorter along the axis, they take the first items.
+/// Sorts items along an axis by their first `key_count` fields. `outs` has each field's destination, if it has one. The
+/// destinations may all be shorter along the axis, and then take only the first items.
 pub(super) fn sort_rows(
     builder: &Builder<'_>,
     shape: &[usize],
@@ -144,10 +162,10 @@ pub(super) fn sort_rows(
         return Ok(());
     }
     let item = &mut scheduler::fit(builder, shape, item, item.len() + 3)?[..];
-    let Sorting { axis, descending } = sorting;
-    let ranks = engine::suits_ranking(Domain { builder, shape, axes: AxisSet::only(axis) });
+    let axis = sorting.axis;
+    let suits_ranking = engine::suits_ranking(Domain { builder, shape, axes: AxisSet::only(axis) });
     let is_cut = outs.iter().flatten().any(|out| out.shape() != shape);
-    if is_cut || !ranks {
+    if is_cut || !suits_ranking {
         for key in &mut item[..key_count] {
             *key = scheduler::repeatable_if_fast(builder, key)?;
         }
@@ -161,13 +179,13 @@ pub(super) fn sort_rows(
     for key in &mut item[..key_count] {
         *key = scheduler::repeatable(builder, key)?;
     }
-    if ranks {
-        let keys = |item: &[Term]| whole_keys(&item[..key_count], descending);
+    if suits_ranking {
+        let keys = |item: &[Term]| whole_keys(&item[..key_count], sorting);
         return engine::sort_by_rank(builder, (shape, axis), item, keys, outs);
     }
     let keys = (0..key_count)
         .rev()
-        .map(|field| key(&Term::state_field(&ITEM, field as u8, item[field].ty()), descending));
+        .map(|field| sorting.key(&Term::state_field(&ITEM, field as u8, item[field].ty())));
     sort_by_digits(builder, (shape, axis), item, keys.collect(), outs)
 }
 
@@ -177,17 +195,18 @@ fn try_merging(
     shape: &[usize],
     item: &[Term],
     key_count: usize,
-    Sorting { axis, descending }: Sorting,
+    sorting: Sorting,
     outs: &[Option<&View>],
 ) -> Result<bool> {
+    let Sorting { axis, descending } = sorting;
     let writes = outs.iter().zip(item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
     let (rows, writes) = ((shape, axis), Vec::from_iter(writes));
-    let keys = whole_keys(&item[..key_count], descending);
+    let keys = whole_keys(&item[..key_count], sorting);
 
     let loads = |value| in_order(from_ref(value)).any(|term| term.memory().is_some());
     let is_loaded = item.len() > 1 && writes.iter().any(|(_, value)| loads(value));
     let payload = if is_loaded { Payload::Loaded } else { Payload::Computed };
-    let digits = item[..key_count].iter().map(|field| key(field, descending).places.len()).sum();
+    let digits = item[..key_count].iter().map(|field| sorting.key(field).places.len()).sum();
     let row_count = shape.iter().product::<usize>() / shape[axis];
     if !is_slower_than_digits(row_count, shape[axis], digits, payload) {
         if let ([number], [Some(out)]) = (item, outs)
@@ -202,8 +221,8 @@ fn try_merging(
     engine::try_sort_rows(builder, rows, &keys, &writes)
 }
 
-fn whole_keys(fields: &[Term], descending: bool) -> Terms {
-    fields.iter().map(|field| key(field, descending).whole()).collect()
+fn whole_keys(fields: &[Term], sorting: Sorting) -> Terms {
+    fields.iter().map(|field| sorting.key(field).whole()).collect()
 }
 
 /// Sorts whole rows, and copies their first items.
@@ -215,10 +234,10 @@ fn sort_and_cut(
     sorting: Sorting,
     outs: &[Option<&View>],
 ) -> Result<()> {
-    let room = |(out, field): (&Option<_>, &Term)| {
+    let temporary = |(out, field): (&Option<_>, &Term)| {
         out.map(|_| builder.temporary(field.ty(), shape)).transpose()
     };
-    let wholes = outs.iter().zip(item).map(room).collect::<Result<Vec<_>>>()?;
+    let wholes = outs.iter().zip(item).map(temporary).collect::<Result<Vec<_>>>()?;
     let to = Vec::from_iter(wholes.iter().map(Option::as_ref));
     sort_rows(builder, shape, item, key_count, sorting, &to)?;
     let outs = Vec::from_iter(outs.iter().copied().flatten());
@@ -232,6 +251,7 @@ fn sort_and_cut(
     )
 }
 
+/// A radix sort, by keys of which the least significant is first.
 fn sort_by_digits(
     builder: &Builder<'_>,
     (shape, axis): (&[usize], usize),
@@ -241,11 +261,12 @@ fn sort_by_digits(
 ) -> Result<()> {
     let len: usize = shape.iter().product();
 
-    // Rows are sorted all together, with their axis last, and then put back together by row number.
+    // All the rows are sorted as one vector, with their axis last. A row's number is the most significant key, which brings
+    // its items together again.
     let order: Dims = AxisSet::only(axis).put_last(shape.len());
-    let turn = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
-    let mut item: Terms = view_all(item, turn)?;
-    let turned = turn(&Layout::default())?;
+    let axis_last = |layout: &Layout| layout.broadcast(shape)?.permuted(&order);
+    let mut item: Terms = view_all(item, axis_last)?;
+    let permuted = axis_last(&Layout::default())?;
     let rows = len / shape[axis];
     if rows > 1 {
         let ty = counter(rows);
@@ -253,27 +274,27 @@ fn sort_by_digits(
         let bits = Term::state_field(&ITEM, item.len() as u8, ty);
         keys.push(SortKey { bits, places: 0..((rows - 1).ilog2() as usize / 8 + 1) });
         item.push(
-            Term::position(Layout::counting(turned.shape(), |axis| axis != last, 0)?).cast(ty),
+            Term::position(Layout::counting(permuted.shape(), |axis| axis != last, 0)?).cast(ty),
         );
     }
 
-    // The sort writes along one axis, so a destination that is not one is written through a copy.
+    // The sort writes vectors, so a destination that cannot be viewed as a vector is written through a copy.
     let mut to = vec![None; item.len()];
     let mut copied = Vec::new();
     let mut copies = Terms::new();
     for (field, out) in outs.iter().enumerate().filter_map(|(field, out)| Some((field, (*out)?))) {
-        let out = out.with_layout(turn(out.layout())?);
+        let out = out.with_layout(axis_last(out.layout())?);
         to[field] = Some(match out.layout().reshaped(&[len]) {
             Ok(flat) => out.with_layout(flat),
             Err(_) => {
-                let copy = builder.temporary(out.ty(), turned.shape())?;
+                let copy = builder.temporary(out.ty(), permuted.shape())?;
                 copies.push(Term::load(&copy));
                 copied.push(out);
                 copy.reshaped(&[len])?
             }
         });
     }
-    engine::sort(builder, turned.shape(), &item, &keys, &to)?;
+    engine::sort(builder, permuted.shape(), &item, &keys, &to)?;
     if copied.is_empty() {
         Ok(())
     } else {
@@ -281,16 +302,7 @@ fn sort_by_digits(
     }
 }
 
-/// What orders values as a sort does.
-pub(super) fn key(field: &Term, descending: bool) -> SortKey {
-    let ty = field.ty();
-    let value = field.clone().computed();
-    let size = value.ty().size();
-    let mut bits = value.map(Function::OrderedBits, if size == 8 { Type::U64 } else { Type::U32 });
-    if descending {
-        bits = value.map(Function::IsNan, Type::Bool).select(&bits, &bits.not());
-    }
-    // The low bits of an `f32` that was 16 bits wide follow from the rest.
-    let first = if ty.family() == Family::Half { 1 + usize::from(ty == Type::Bf16) } else { 0 };
-    SortKey { bits, places: first..size }
+/// The [key](Sorting::key) of some values in an ascending sort, along any axis.
+pub(super) fn key(field: &Term) -> SortKey {
+    Sorting::ascending(0).key(field)
 }

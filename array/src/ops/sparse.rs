@@ -22,11 +22,12 @@ use cluda_kernels::engines::segments::Tiling;
 use cluda_kernels::ir::Function::{And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
 use cluda_kernels::ir::Type;
 
+/// Rows, columns and entries are numbered in 32 bits.
 const MOST: usize = u32::MAX as usize;
-/// What can be wrong with a triplet. One pass finds the worse.
+/// Codes for what can be wrong with a triplet. The worse fault has the larger code, so one maximum finds it.
 const OUT_OF_ORDER: u8 = 1;
 const OUT_OF_RANGE: u8 = 2;
-/// An entry's place is a `u64`, with its row in the high half and its column in the low one.
+/// An entry's *place* is its sort key: a `u64` with its row in the high half and its column in the low half.
 const ROW_SHIFT: u64 = 32;
 
 /// The untyped core of a [`Csr`](crate::Csr).
@@ -39,7 +40,7 @@ pub(crate) struct SparseMatrix {
 }
 
 impl SparseMatrix {
-    /// The matrix with a value at each row and column of three vectors. This waits.
+    /// The matrix of some triplets (the COO form), in any order. Values at the same place are added up. This waits.
     pub(crate) fn from_triplets(
         shape: [usize; 2],
         [rows, columns, values]: [Formula; 3],
@@ -141,7 +142,7 @@ impl SparseMatrix {
         self.multiply(x, out)
     }
 
-    /// The product with a matrix or a vector, in column-major order if that is an array in that order.
+    /// The product with a matrix or a vector, which is column-major if `dense` is a column-major array.
     pub(crate) fn matmul(&self, dense: Formula) -> Result<Storage> {
         let ty = Operation::SparseMatmul.result(&[self.values.ty(), dense.ty()])?;
         ensure!(
@@ -206,7 +207,7 @@ fn row_of_each(offsets: Formula, entries: usize) -> Result<Formula> {
     Ok(after.map(|after| after.with(Sub, &Term::scalar(1u64)).cast(Type::U32)))
 }
 
-/// Waits to see that some places are within a shape, and gives whether they ascend with no repeats.
+/// Checks that some places are within a shape, and returns whether they ascend with no repeats. This waits.
 ///
 /// The stored places are checked, since computing an expression again need not round it alike. The rows and columns that
 /// were `given` serve only for an error to quote.
@@ -226,9 +227,9 @@ fn check_places(places: &Storage, shape: [usize; 2], given: [Formula; 2]) -> Res
     let earlier = shift(Formula::load(places), 0, 1, Beyond::EDGE)?.term;
     let has_earlier =
         Term::coordinate(places.shape(), 0)?.cast(Type::U64).compare(Gt, &Term::scalar(0u64));
-    let is_late = earlier.compare(Ge, &Term::load(places)).with(And, &has_earlier);
+    let is_out_of_order = earlier.compare(Ge, &Term::load(places)).with(And, &has_earlier);
     let faults = is_outside(0).with(Or, is_outside(1))?.map(|is_outside| {
-        let lesser = is_late.select(&Term::scalar(OUT_OF_ORDER), &Term::scalar(0u8));
+        let lesser = is_out_of_order.select(&Term::scalar(OUT_OF_ORDER), &Term::scalar(0u8));
         is_outside.select(&Term::scalar(OUT_OF_RANGE), &lesser)
     });
     let [worst] = read::<u8, 1>(&Aggregate::Max.eval(faults, &all)?)?;

@@ -1,10 +1,11 @@
 //! The first few elements of each sorted row, without sorting the rest.
 //!
-//! Each way narrows a row down to some candidates, which stay in their order so that ties are settled as in a sort.
+//! A long row is first narrowed down to some candidates, by keeping its best blocks or by radix selection, and those are
+//! sorted. The candidates stay in their original order, so that ties are broken as in a stable sort.
 
 use super::counts::before;
 use super::gather::{self, Beyond};
-use super::sorting::{Sorting, key, sort_rows};
+use super::sorting::{Sorting, sort_rows};
 use super::types::Operation;
 use crate::engine::Aggregate;
 use crate::engine::{Domain, Nth};
@@ -38,7 +39,7 @@ pub(crate) fn top_k(values: Formula, axis: usize, k: usize) -> Result<[Storage; 
     Ok(outs)
 }
 
-/// Rows of values, with a label for each.
+/// Rows of values. Each value has a label, which is its index in the row that it first came from.
 #[derive(Clone)]
 struct Rows {
     values: Formula,
@@ -69,7 +70,8 @@ impl Rows {
         Formula::new(Term::load(temporary), temporary.shape(), self.values.queue.clone())
     }
 
-    /// Writes the values and the labels of the first `k`, of which there are some.
+    /// Writes the first `k` of each sorted row, where `k` is not zero. `outs` has the destinations, if any, of the values and
+    /// of the labels.
     fn write_first(
         mut self,
         builder: &Builder<'_>,
@@ -93,13 +95,13 @@ impl Rows {
         sort_rows(builder, &self.values.shape, &item, 1, self.sorting, &outs)
     }
 
-    /// Cuts each row into blocks, and keeps the `k` whose first elements would come first, and what is left over. An
-    /// element of any other has `k` before it.
+    /// Cuts each row into blocks, and keeps the `k` blocks whose best elements sort first, and any short block at the end.
+    /// An element of any other block sorts after those `k` best elements, so it cannot be among the first `k`.
     fn in_best_blocks(self, builder: &Builder<'_>, k: usize, block: usize) -> Result<Self> {
-        let Sorting { axis, descending } = self.sorting;
+        let axis = self.sorting.axis;
         let (len, queue) = (self.row_len(), self.values.own_queue()?);
         let blocks = len / block;
-        let keys = self.values.clone().map(|value| key(&value, descending).whole());
+        let keys = self.values.clone().map(|value| self.sorting.key(&value).whole());
         let mut split = self.shape_with(blocks);
         split.insert(axis + 1, block);
         let keys =
@@ -149,9 +151,10 @@ impl Rows {
         Ok(Self { values, labels, ..self })
     }
 
-    /// Finds the last of the first `k` by radix selection, and keeps just those.
+    /// Keeps exactly the first `k` of each row. Radix selection finds the key of the last of them, and a scan compacts the
+    /// elements below that key, with as many of its ties as are needed.
     fn up_to_nth(self, builder: &Builder<'_>, k: usize) -> Result<Self> {
-        let Sorting { axis, descending } = self.sorting;
+        let axis = self.sorting.axis;
         let shape = &self.values.shape[..];
         let domain = Domain { builder, shape, axes: AxisSet::only(axis) };
         let mut item = scheduler::fit(
@@ -162,9 +165,9 @@ impl Rows {
         )?;
         item[0] = scheduler::repeatable(builder, &item[0])?;
         let Nth { key: last, ties } =
-            engine::find_nth(domain, key(&item[0], descending), &[k - 1])?.remove(0);
+            engine::find_nth(domain, self.sorting.key(&item[0]), &[k - 1])?.remove(0);
 
-        let own = key(&item[0], descending).whole();
+        let own = self.sorting.key(&item[0]).whole();
         let (is_below, is_tied) = (own.compare(Lt, &last), own.compare(Eq, &last));
         let counts = [&is_below, &is_tied].map(|is| is.clone().cast(Type::U32));
         let tied_kept = ties.with(Add, &Term::scalar(1u32));

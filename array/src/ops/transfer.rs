@@ -55,14 +55,14 @@ pub(crate) fn download(from: &Storage, to: &mut [u8]) -> Result<()> {
 }
 
 /// Zeroed memory on the host for all the elements, in units of `T`.
-pub(crate) fn host_room<T: bytemuck::Zeroable>(storage: &Storage) -> Result<Vec<T>> {
+pub(crate) fn host_buffer<T: bytemuck::Zeroable>(storage: &Storage) -> Result<Vec<T>> {
     let len = storage.len().checked_mul(storage.ty().size() / size_of::<T>());
     len.and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| {
         error!(OutOfMemory, "the host has no room for an array of the shape {:?}", storage.shape())
     })
 }
 
-/// Like [`download`], for a user, whose bytes may have room for another number of elements.
+/// Like [`download`], for a user's slice, whose length must be checked.
 pub(crate) fn copy_to_host(from: &Storage, to: &mut [u8]) -> Result<()> {
     check_not_recording("`to_vec`, `copy_to_slice` or printing")?;
     check_len(from, to.len() / from.ty().size())?;
@@ -71,7 +71,7 @@ pub(crate) fn copy_to_host(from: &Storage, to: &mut [u8]) -> Result<()> {
 
 /// Waits for the elements, and gives their bytes. Each `bool` among them is 0 or 1.
 pub(crate) fn to_bytes(from: &Storage) -> Result<Vec<u8>> {
-    let mut bytes = host_room(from)?;
+    let mut bytes = host_buffer(from)?;
     copy_to_host(from, &mut bytes)?;
     repair(from.ty(), &mut bytes);
     Ok(bytes)
@@ -108,7 +108,7 @@ pub(crate) fn to_device(from: &Storage, queue: &Queue) -> Result<Storage> {
     Ok(copy)
 }
 
-/// Maps the elements, if they then make a valid slice of that alignment at no cost.
+/// Maps the elements into the host's address space, if that takes no copy and gives a valid slice with this alignment.
 pub(crate) fn map(storage: &Storage, usage: Use, alignment: usize) -> Result<Option<Mapping>> {
     check_not_recording("`with_mapped`")?;
     let (memory, queue) = (storage.allocation(), storage.queue());

@@ -58,7 +58,7 @@ impl Value {
         }
     }
 
-    /// What no value of an ordered type is below.
+    /// The lowest value of an ordered type, which for floats is minus infinity.
     pub(super) fn lowest(ty: Type) -> Self {
         match ty.family() {
             Family::Bool => Self::of(false),
@@ -67,7 +67,7 @@ impl Value {
         }
     }
 
-    /// What no value of an ordered type is above.
+    /// The highest value of an ordered type, which for floats is infinity.
     pub(super) fn highest(ty: Type) -> Self {
         match ty.family() {
             Family::Bool => Self::of(true),

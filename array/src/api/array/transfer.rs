@@ -16,7 +16,7 @@ macro_rules! downloads {
         #[track_caller]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             let _call = crate::runtime::Call::enter();
-            let mut values = ops::transfer::host_room(&self.storage)?;
+            let mut values = ops::transfer::host_buffer(&self.storage)?;
             self.copy_to_slice(&mut values)?;
             Ok(values)
         }

@@ -11,11 +11,15 @@ use cluda_kernels::ir::Family;
 use cluda_kernels::ir::Function::Mul;
 use cluda_kernels::plan::AxisSet;
 
-/// The convolution, with one more axis of one point for each that is convolved.
-pub(super) fn convolve([mut values, filter]: [Formula; 2], periods: &[Period]) -> Result<Formula> {
+/// The convolution. The axes within a window stay at the end of its shape, with one point each.
+pub(super) fn convolve(
+    mut values: Formula,
+    filter: Formula,
+    periods: &[Period],
+) -> Result<Formula> {
     let (ty, rank) = (values.ty(), values.shape.len());
     let is_integer = matches!(ty.family(), Family::Signed | Family::Unsigned);
-    // The part of the signal that the windows cover along each axis, which may reach beyond it.
+    // The first index and the length of the part of the signal that the windows cover, which may reach beyond its ends.
     let covered = |period: &Period| {
         let taps = filter.shape[period.axis];
         (period.wanted.start as isize + 1 - taps as isize, period.wanted.len() + taps - 1)
@@ -31,18 +35,18 @@ pub(super) fn convolve([mut values, filter]: [Formula; 2], periods: &[Period]) -
         values = window(values, period.axis, first, len, Beyond::fill(padding))?;
     }
 
-    let with_windows = |layout: &Layout, of_filter: bool| {
+    let with_windows = |layout: &Layout, count_along: fn(&Period) -> usize| {
         let mut layout = layout.spliced(rank, 0, periods.len());
         for (within, period) in (rank..).zip(periods) {
-            let count = if of_filter { 1 } else { period.wanted.len() };
+            let count = count_along(period);
             let windows = Windows { first: 0, count, size: filter.shape[period.axis], step: 1 };
             layout = layout.with_windows(WindowAxes { across: period.axis, within }, windows);
         }
         check_shape(layout.shape()).map(|()| layout)
     };
-    let windows = values.viewed(|layout| with_windows(layout, false))?;
+    let windows = values.viewed(|layout| with_windows(layout, |period| period.wanted.len()))?;
     let taps = flipped(filter.clone(), &Vec::from_iter(periods.iter().map(|period| period.axis)))?;
-    let taps = taps.viewed(|layout| with_windows(layout, true))?;
+    let taps = taps.viewed(|layout| with_windows(layout, |_| 1))?;
     let within = Vec::from_iter(rank..rank + periods.len());
     if is_integer {
         return Aggregate::Sum.over(windows.with(Mul, taps)?, &within[..].into());

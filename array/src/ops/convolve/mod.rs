@@ -1,7 +1,7 @@
-//! Convolutions and correlations, summed directly or by way of spectra.
+//! Convolutions and correlations, summed directly for a short filter, and by Fourier transforms for a long one.
 
 mod direct;
-mod mending;
+mod fallback;
 mod spectral;
 
 use super::fourier::Period;
@@ -15,7 +15,8 @@ use cluda_kernels::engines::transform::next_fast_len;
 use cluda_kernels::ir::Family;
 use cluda_kernels::ir::Function::Conj;
 
-/// The largest filter of floats that is summed directly, so that each point errs only relative to its own terms.
+/// The longest filter of floats that is summed directly. A direct sum's error is relative to each point's own terms, where
+/// a transform's is relative to the whole line.
 const MOST_DIRECT_TAPS: usize = 256;
 
 /// Which points of a [convolution](crate::Expression::convolve) of `n` values with `m` are kept, as in SciPy.
@@ -56,7 +57,7 @@ pub(crate) fn correlate(
     })
 }
 
-/// A filter with all the axes of a shape, given one that has those or only the convolved ones.
+/// The filter with the same axes as `shape`. If it has only the convolved axes, it gets one point along each of the others.
 fn aligned(filter: Formula, shape: &[usize], axes: &[usize]) -> Result<Formula> {
     let rank = filter.shape.len();
     if rank == shape.len() {
@@ -108,7 +109,7 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
             ConvolveMode::Valid => n.min(m) - 1..n.max(m),
         };
         shape[axis] = wanted.len();
-        // What wraps round may fall on points that are not wanted.
+        // A circular convolution may be shorter than `n + m - 1`, if what wraps round falls only on points that are not wanted.
         let len = next_fast_len(wanted.end.max(n + m - 1 - wanted.start));
         Period { axis, len, wanted }
     };
@@ -126,9 +127,9 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
         if taps[0] >= taps[1] { [a, b] } else { [b, a] }.map(|operand| operand.map(Term::computed));
     let result = match (values.ty().family(), taps[0].min(taps[1])) {
         (Family::Signed | Family::Unsigned, _) | (_, ..=MOST_DIRECT_TAPS) => {
-            direct::convolve([values, filter], &periods)?.reshaped(&zeros.shape)?.term
+            direct::convolve(values, filter, &periods)?.reshaped(&zeros.shape)?.term
         }
-        _ => spectral::convolve([values, filter], &periods, &zeros.shape)?,
+        _ => spectral::convolve(values, filter, &periods, &zeros.shape)?,
     };
     Ok(zeros.map(|_| result.cast(ty)))
 }

@@ -2,10 +2,10 @@
 //! overlap-save, in blocks that fit on the chip.
 //!
 //! A transform spreads NaN and infinity along its line, and its sums can overflow where the result would not. So it is
-//! given only the finite values, scaled down by a power of two. Direct sums then mend the points that the other values
+//! given only the finite values, scaled down by a power of two. Direct sums then replace the points that the other values
 //! touch, and any that have overflowed all the same.
 
-use super::mending::{InMemory, Overlap};
+use super::fallback::{InMemory, Overlap};
 use crate::engine::Aggregate;
 use crate::layout::{Dims, WindowAxes, Windows};
 use crate::ops::fourier::{FftNorm, Period, Signal, backwards, forwards};
@@ -24,37 +24,39 @@ use smallvec::smallvec;
 /// Values are scaled to below two to this power. Sums of any number of their products then fit, and the scale itself is
 /// never subnormal.
 const SCALED_EXPONENT: i32 = 8;
-/// A block that has one peak has at least two to this power of elements.
+/// Each [peak](Operand::peaks) covers at least two to this power of elements.
 const LEAST_BLOCK_BITS: u32 = 6;
-/// A block of overlap-save is at least this many times its filter, if the chip has room for that.
+/// A block of overlap-save is at least this many times as long as the filter, if that fits on the chip.
 const BLOCK_TAPS: usize = 4;
 /// A longer block would leave a compute unit too few work-groups.
 const LONGEST_BLOCK: usize = 16_384;
 
 /// The convolution at each point of its shape.
 pub(super) fn convolve(
-    operands: [Formula; 2],
+    values: Formula,
+    filter: Formula,
     periods: &[Period],
     shape: &[usize],
 ) -> Result<Term> {
-    // Looking for a value that is not finite takes a step for each block of a row, and then for each element of one.
+    // The search for a value that is not finite takes a step for each block of a row, and then for each element of a block.
+    // So a block is best about the square root of a row.
     let last = periods.last().expect("a long filter has an axis").axis;
-    let row_len = operands[0].shape[last].min(operands[1].shape[last]);
+    let row_len = values.shape[last].min(filter.shape[last]);
     let block_bits = (row_len.ilog2() / 2).max(LEAST_BLOCK_BITS);
-    let [a, b] = operands.map(|values| Operand::new(values, periods, block_bits));
+    let [a, b] = [values, filter].map(|values| Operand::new(values, periods, block_bits));
     let (a, b) = (a?, b?);
 
-    // The loops that mend it would be written out at each point that a transform's work-item holds.
-    let (signal, filter) = (a.tamed()?, b.tamed()?);
+    let (signal, filter) = (a.finite_and_scaled()?, b.finite_and_scaled()?);
+    // The result is materialised. As an epilogue, the direct sums would be unrolled for each point that a work-item holds.
     let scaled = match block_len(&signal, &filter, periods) {
-        Some(len) => overlap_save([signal, filter], &periods[0], len)?,
-        None => circular([signal, filter], periods)?.tabulated()?,
+        Some(len) => overlap_save(signal, filter, &periods[0], len)?,
+        None => circular(signal, filter, periods)?.tabulated()?,
     };
     let estimate = scaled.with_real(Div, a.scale.clone())?.with_real(Div, b.scale.clone())?.term;
 
     let overlap = Overlap { periods, shape };
     let non_finite_sum = |own: &Operand, other: &Operand| {
-        // SAFETY: those are its own peaks.
+        // SAFETY: the peaks are those of the first operand, in blocks of this size.
         unsafe {
             overlap.non_finite_sum(
                 [&own.memory, &other.memory],
@@ -72,13 +74,13 @@ pub(super) fn convolve(
 }
 
 /// The wanted points of the circular convolution with these periods.
-fn circular([values, filter]: [Formula; 2], periods: &[Period]) -> Result<Formula> {
+fn circular(values: Formula, filter: Formula, periods: &[Period]) -> Result<Formula> {
     let signal = if values.ty() == values.ty().real() { Signal::Real } else { Signal::Complex };
     let spectrum = |operand| forwards(operand, periods, signal, FftNorm::Backward);
     backwards(spectrum(values)?.with(Mul, spectrum(filter)?)?, periods, signal, FftNorm::Backward)
 }
 
-/// The length of the blocks for overlap-save, if there is one axis and that has room for several.
+/// The length of the blocks for overlap-save, if only one axis is convolved and it is long enough for several.
 fn block_len(values: &Formula, filter: &Formula, periods: &[Period]) -> Option<usize> {
     let [Period { axis, len, .. }] = periods else { return None };
     let taps = filter.shape[*axis];
@@ -86,13 +88,13 @@ fn block_len(values: &Formula, filter: &Formula, periods: &[Period]) -> Option<u
         Transform::longest(values.ty().complex(), values.queue.as_ref()?.device().target());
     let is_last = values.shape[axis + 1..].iter().all(|&extent| extent == 1);
     let on_chip = if is_last { longest.at_best.min(LONGEST_BLOCK) } else { longest.in_any_layout };
-    let own = (BLOCK_TAPS * taps).next_power_of_two().min(1 << on_chip.ilog2());
-    (2 * taps <= own && 2 * own <= *len).then_some(own)
+    let block = (BLOCK_TAPS * taps).next_power_of_two().min(1 << on_chip.ilog2());
+    (2 * taps <= block && 2 * block <= *len).then_some(block)
 }
 
-/// The wanted points, from a table. Each block of the signal overlaps the one before by all but one of the filter's taps, and
-/// gives the points of its circular convolution that nothing wraps round to.
-fn overlap_save([values, filter]: [Formula; 2], period: &Period, len: usize) -> Result<Formula> {
+/// The wanted points, materialised. Each block of the signal overlaps the previous one by `taps - 1` points. As many points
+/// at the start of its circular convolution are spoilt by wrapping round, and are dropped.
+fn overlap_save(values: Formula, filter: Formula, period: &Period, len: usize) -> Result<Formula> {
     let Period { axis, ref wanted, .. } = *period;
     let (taps, axes) = (filter.shape[axis], WindowAxes { across: axis, within: axis + 1 });
     let step = len - taps + 1;
@@ -104,7 +106,7 @@ fn overlap_save([values, filter]: [Formula; 2], period: &Period, len: usize) -> 
     let filter = filter.viewed(|layout| layout.with_new_axis(axis))?;
 
     let periods = [Period { axis: axes.within, len, wanted: taps - 1..len }];
-    let in_blocks = circular([values, filter], &periods)?.tabulated()?;
+    let in_blocks = circular(values, filter, &periods)?.tabulated()?;
     let mut shape = in_blocks.shape.clone();
     shape[axis] *= shape.remove(axes.within);
     in_blocks
@@ -112,14 +114,15 @@ fn overlap_save([values, filter]: [Formula; 2], period: &Period, len: usize) -> 
         .viewed(|layout| Ok(layout.clone().narrowed(axis, 0, wanted.len(), 1)))
 }
 
-/// One side of a convolution, and what a pass over it has found.
+/// The signal or the filter, with what a first pass over its values has found.
 struct Operand {
     values: Formula,
     memory: InMemory,
     /// The largest magnitude in each block of a line, which is not finite if any element is not.
     peaks: InMemory,
-    /// For each line: whether all of it is finite, and the power of two to multiply it by.
+    /// For each line, whether all of it is finite.
     is_finite: Term,
+    /// For each line, the power of two to multiply it by.
     scale: Formula,
 }
 
@@ -146,13 +149,13 @@ impl Operand {
     }
 
     /// What the transform is given: the scaled values, with zeros for those that are not finite.
-    fn tamed(&self) -> Result<Formula> {
+    fn finite_and_scaled(&self) -> Result<Formula> {
         let finite = self.values.clone().map(|value| or_zero(&value));
         finite.with_real(Mul, self.scale.clone())
     }
 }
 
-/// The largest magnitude of a part in each block of each line, which is some axes in row-major order.
+/// The largest magnitude of a real or an imaginary part in each block of each line. A line is `axes`, in row-major order.
 fn block_peaks(values: &Formula, axes: &[usize], block_len: usize) -> Result<Formula> {
     let others = (0..values.shape.len()).filter(|axis| !axes.contains(axis));
     let order: Dims = others.chain(axes.iter().copied()).collect();
@@ -171,7 +174,7 @@ fn block_peaks(values: &Formula, axes: &[usize], block_len: usize) -> Result<For
     Aggregate::Max.over(magnitudes, &2.into())
 }
 
-/// The scale of each line, given its peaks along the last axis. A block that is not finite has no say in it, since the
+/// The scale of each line, given its peaks along the last axis. A block that is not finite is ignored, since the
 /// direct sums make up for any overflow.
 fn scale(peaks: &Formula) -> Result<Formula> {
     let ty = peaks.ty();

@@ -23,7 +23,7 @@ use cluda_kernels::ir::Type;
 const MOST_PADDING: usize = 4;
 
 impl Segmentation {
-    /// It is NaN for a segment that has NaN or is empty. This waits.
+    /// Each segment's median, which is NaN if the segment has NaN or is empty. This waits.
     pub(crate) fn median(&self) -> Result<Storage> {
         Operation::Median.check(&[self.values.ty()])?;
         let (matrix, segments) = self.ready_for_medians()?;
@@ -35,7 +35,7 @@ impl Segmentation {
         eval(medians)?.reshaped(&self.shape_for(segments.count()))
     }
 
-    /// It is NaN for a segment that has no numbers. This waits.
+    /// Each segment's median without its NaNs, which is NaN if no number is left. This waits.
     pub(crate) fn nanmedian(&self) -> Result<Storage> {
         Operation::NanMedian.check(&[self.values.ty()])?;
         let (matrix, segments) = self.ready_for_medians()?;

@@ -1,7 +1,8 @@
 //! Scans and reductions that start afresh in each segment of a vector, or of a matrix's rows.
 //!
 //! Scans run on the `scan` engine. So does a vector's reduction, which keeps the total at each segment's end. A matrix's
-//! reductions run on the `segments` engine, which needs the offsets first, and so do several of a vector that has offsets.
+//! reductions run on the `segments` engine, which needs the segments' offsets first. That engine also takes a vector whose
+//! offsets were given, when several results are wanted at once.
 
 mod medians;
 mod offsets;
@@ -32,7 +33,7 @@ use crate::{Result, engine, s, scheduler};
 use cluda_kernels::ir::Function::{Eq, Sub};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
-use pass::Pass;
+use pass::FusedFold;
 use smallvec::smallvec;
 use std::sync::{Arc, OnceLock};
 
@@ -43,15 +44,15 @@ const OWN_STREAMS: usize = 6;
 #[derive(Clone)]
 pub(crate) struct Segmentation {
     values: Formula,
-    /// A vector as long as that axis.
+    /// For each index along that axis, whether a segment starts there.
     starts: Formula,
-    /// A checked copy as `u64`, if the segments came from them. Only then can a segment be empty.
+    /// A checked copy of the user's offsets as `u64`, if the segments came from offsets. Only then can a segment be empty.
     offsets: Option<Storage>,
     /// What the `segments` engine needs, once a reduction has made it.
     tiled: Arc<OnceLock<Segments>>,
 }
 
-/// Broadcasts the first axis of some values with a vector of the marks that cut it, which are called `name`.
+/// Broadcasts the first axis of some values with the vector of starts or keys that cuts it. Errors call that `name`.
 fn broadcast_rows(mut values: Formula, mut marks: Formula, name: &str) -> Result<[Formula; 2]> {
     let (first_axis, row) = values.shape.split_at(values.shape.len().min(1));
     let rows = broadcast_shapes(first_axis, &marks.shape).ok().filter(|rows| rows.len() == 1);
@@ -152,10 +153,10 @@ impl Segmentation {
         let terms = [self.values.term.clone(), starts.term];
         scheduler::run(out.queue(), |builder| {
             let terms = scheduler::fit(builder, shape, &terms, OWN_STREAMS)?;
-            let pass = Pass::new(&results, &terms[0], shape)?;
+            let fused = FusedFold::new(&results, &terms[0], shape)?;
             let domain = Domain { builder, shape, axes: AxisSet::only(0) };
-            engine::scan(domain, &pass.state, &pass.operator, Some(&terms[1]), &|running| {
-                Ok(smallvec![Term::store(&out, pass.finish(&running.total).remove(0))])
+            engine::scan(domain, &fused.state, &fused.operator, Some(&terms[1]), &|running| {
+                Ok(smallvec![Term::store(&out, fused.finish(&running.total).remove(0))])
             })
         })?;
         Ok(out)

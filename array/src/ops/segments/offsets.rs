@@ -13,7 +13,7 @@ use cluda_kernels::engines::segments::Tiling;
 use cluda_kernels::ir::Function::{Add, And, Eq, Gt, Mul, Ne, Or};
 use cluda_kernels::ir::Type;
 
-/// Offsets as `u64`, once they are seen to cut a vector of some shape into segments. This waits.
+/// Checks that some offsets cut a vector of some shape into segments, and returns them as `u64`. This waits.
 pub(in crate::ops) fn checked_offsets(shape: &[usize], offsets: Formula) -> Result<Formula> {
     let own = &offsets.shape;
     ensure!(
@@ -51,7 +51,8 @@ pub(in crate::ops) fn checked_offsets(shape: &[usize], offsets: Formula) -> Resu
     Err(error!(Index, "offsets must never decrease, nor be negative"))
 }
 
-/// Cuts the segments of `len` points into tiles of equal work.
+/// Cuts the segments of `len` points into tiles of equal work, by merge path: the points and the segments' ends are merged
+/// into one sequence of steps, and each tile takes the same number of those.
 ///
 /// # Safety
 /// The offsets are a vector of `u32` that runs from 0 to `len` and never decreases. They and the points together
@@ -64,7 +65,7 @@ pub(in crate::ops) unsafe fn tile(
     let offsets = eval(offsets)?;
     let count = offsets.len() - 1;
     let numbers = |len| Formula::coordinate(offsets.queue(), &[len], 0, Type::U64);
-    // A walk takes a step for each point, and one for each segment's end.
+    // A segment's end comes after all the points up to it, and after the earlier segments' ends.
     let ends = Formula::load(&offsets.narrowed(0, 1, count)).cast(Type::U64);
     let end_steps = ends.with(Add, numbers(count)?)?;
     let tile_len = Formula::constant(Term::scalar(tiling.tile() as u64));

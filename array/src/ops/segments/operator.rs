@@ -67,7 +67,7 @@ impl SegmentOperator {
         }
     }
 
-    /// The simplest built-in reduction that has the same state and operator, if it is built in itself.
+    /// For a built-in reduction, the simplest one that has the same state and operator, as `Sum` is for `Mean`.
     pub(super) fn accumulates(&self) -> Option<Aggregate> {
         use Aggregate::*;
         let Self::BuiltIn(aggregate, _) = self else { return None };

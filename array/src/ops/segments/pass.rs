@@ -1,4 +1,5 @@
-//! Several folds of the same segments as one: their states lie side by side, behind one count.
+//! Fuses several folds of the same segments into one pass over the values. Its state is a count of elements, if any fold
+//! needs that, followed by the fields of each fold.
 
 use super::operator::SegmentOperator;
 use crate::engine::Aggregate;
@@ -78,27 +79,27 @@ impl SegmentResults {
     }
 }
 
-/// The one fold that gives some results.
-pub(super) struct Pass<'a> {
+/// One fold that does the work of all the folds of some results.
+pub(super) struct FusedFold<'a> {
     results: &'a SegmentResults,
-    /// At each point. If any fold needs a count, that is its first field.
+    /// The state of each single point. If any fold needs a count, that is the first field.
     pub(super) state: Terms,
-    /// Its right state always has some elements.
+    /// Joins two states, of which the right one must not be empty.
     pub(super) operator: Operator,
-    /// Each fold's fields. Folds that accumulate the same share theirs.
+    /// Each fold's fields of the state. Folds that accumulate the same thing, such as a sum and a mean, share theirs.
     fields: Vec<Range<usize>>,
     empties: Empties,
     len: usize,
 }
 
-/// Whether an engine's states can be of no elements.
+/// Whether an engine has empty states, which stand for no elements.
 #[derive(Clone, Copy, PartialEq)]
 enum Empties {
     Never,
     AreZeros,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> FusedFold<'a> {
     /// The fold of a value along the first axis of a shape, for an engine whose every state has some elements.
     pub(super) fn new(results: &'a SegmentResults, value: &Term, shape: &[usize]) -> Result<Self> {
         Self::with(results, value, shape, Empties::Never)
@@ -182,7 +183,7 @@ impl<'a> Pass<'a> {
 }
 
 impl Empties {
-    /// Whether a fold has to tell the states of no elements by their count.
+    /// Whether a fold must test the count to tell an empty state, because zeros are not its neutral value.
     fn need_a_test_in(self, fold: &SegmentOperator) -> bool {
         self == Self::AreZeros && !fold.starts_from_zero()
     }

@@ -2,7 +2,7 @@
 
 use super::Segmentation;
 use super::offsets::tile;
-use super::pass::{Pass, SegmentResults};
+use super::pass::{FusedFold, SegmentResults};
 use crate::engine::Segments;
 use crate::error::ensure;
 use crate::ops::gather::{Beyond, pad};
@@ -79,7 +79,7 @@ fn offsets_of(starts: Formula) -> Result<Formula> {
     pad(Formula::load(&firsts), &[(0, 1)], Beyond::fill(end))
 }
 
-/// Whether most of the matrices that a matrix is computed from have their neighbours in memory down their columns.
+/// Whether most of the arrays that a formula loads are column-major.
 fn is_column_major(matrix: &Formula) -> bool {
     let loads = in_order(from_ref(&matrix.term)).filter(|term| term.memory().is_some());
     let vote = |load: &Term| match [0, 1]
@@ -103,9 +103,9 @@ pub(super) fn reduce_matrix(
     scheduler::run(matrix.own_queue()?, |builder| {
         let own_streams = super::OWN_STREAMS * outs.len();
         let value: Terms = scheduler::fit(builder, shape, from_ref(&matrix.term), own_streams)?;
-        let pass = Pass::from_zeros(results, &value[0], shape)?;
-        let operators = [&pass.operator, &pass.joining()?];
-        segments.fold(builder, &pass.state, operators, &views, &|total| pass.finish(total))
+        let fused = FusedFold::from_zeros(results, &value[0], shape)?;
+        let operators = [&fused.operator, &fused.joining()?];
+        segments.fold(builder, &fused.state, operators, &views, &|total| fused.finish(total))
     })?;
     Ok(outs)
 }

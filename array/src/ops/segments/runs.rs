@@ -1,6 +1,6 @@
 //! Reduces the segments of a vector in one scan, which also counts them.
 
-use super::pass::{Pass, SegmentResults};
+use super::pass::{FusedFold, SegmentResults};
 use super::{OWN_STREAMS, SegmentOperator, Segmentation};
 use crate::engine::{Domain, Running};
 use crate::error::ensure;
@@ -37,21 +37,21 @@ impl Segmentation {
             let is_last = Term::is_last(shape)?;
             let is_first = Term::flat_index(shape, 0)?.compare(Eq, &Term::index(0));
             let starts = scheduler::repeatable(builder, &terms[1])?.with(Or, &is_first);
-            let pass = Pass::new(results, &terms[0], shape)?;
-            let fields = pass.state.len();
-            let state = [&pass.state[..], &[starts.clone().cast(counter(len))]].concat();
+            let fused = FusedFold::new(results, &terms[0], shape)?;
+            let fields = fused.state.len();
+            let state = [&fused.state[..], &[starts.clone().cast(counter(len))]].concat();
 
             // A segment's total is known where the next one starts, and the last one's at the very end.
             let output = |running: &Running| {
                 let number = before(&running.total[fields]);
-                let (earlier, follows_one) =
+                let (earlier, ends_previous) =
                     (before(&number), starts.with(And, &running.has_previous));
                 let mut writes = Terms::new();
                 for (total, number, is_known) in [
-                    (&running.previous, &earlier, &follows_one),
+                    (&running.previous, &earlier, &ends_previous),
                     (&running.total, &number, &is_last),
                 ] {
-                    let results = outs.iter().zip(pass.finish(&total[..fields]));
+                    let results = outs.iter().zip(fused.finish(&total[..fields]));
                     writes.extend(
                         results.map(|(out, result)| write_at(out, number, &result, is_known)),
                     );
@@ -67,7 +67,7 @@ impl Segmentation {
                 }
                 Ok(writes)
             };
-            let operator = pass.operator.counting_segments(counter(len));
+            let operator = fused.operator.counting_segments(counter(len));
             engine::scan(Domain::whole(builder, shape), &state, &operator, None, &output)
         })?;
         count.reshaped(&[])

@@ -3,7 +3,7 @@
 use cluda_kernels::ir::Type::{self, *};
 use std::fmt;
 
-/// A set of element types. All but the last two have the types of the public trait of their name.
+/// A set of element types. Each but the last two has the types that implement the public trait of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Class {

@@ -9,11 +9,11 @@ use cluda_kernels::ir::{Function, Type};
 /// The types that an operand after the first can have.
 #[derive(Clone, Copy)]
 pub(super) enum Operand {
-    /// That of the first operand.
+    /// The first operand's type.
     Same,
-    /// That of the first operand's parts, if it is complex, and otherwise its own.
+    /// The type of the first operand's parts if it is complex, and otherwise its own type.
     Parts,
-    /// That of the second operand.
+    /// The second operand's type.
     Second,
     Only(Type),
     Any(Class),
@@ -22,13 +22,13 @@ pub(super) enum Operand {
 /// The type of a result.
 #[derive(Clone, Copy)]
 pub(super) enum Output {
-    /// That of the first operand.
+    /// The first operand's type.
     Same,
-    /// That of the first operand's parts, if it is complex, and otherwise its own.
+    /// The type of the first operand's parts if it is complex, and otherwise its own type.
     Parts,
     /// The complex type of the first operand's precision.
     Complex,
-    /// That of the second operand.
+    /// The second operand's type.
     Second,
     Only(Type),
 }

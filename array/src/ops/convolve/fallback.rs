@@ -1,4 +1,5 @@
-//! Single points of a convolution, each as a loop over its operands' memory. They mend what a transform cannot get right.
+//! Single points of a convolution, each as a loop over its operands' memory. They replace the points that a Fourier
+//! transform cannot get right: those that overflow, and those that NaN or an infinity touches.
 
 use crate::layout::Layout;
 use crate::ops::fourier::Period;
@@ -9,12 +10,12 @@ use cluda_kernels::ir::Function::{DirectSum, NonFiniteSum};
 /// An operand that a loop reads through its address.
 pub(super) struct InMemory {
     address: Term,
-    /// Its elements' offsets from that.
+    /// Its elements' offsets from the address.
     layout: Layout,
 }
 
 impl InMemory {
-    /// An array or a view as it is, and any other expression once it has been computed.
+    /// An array or a view is read where it is. Any other expression is materialised.
     pub(super) fn new(values: &Formula) -> Result<Self> {
         // SAFETY: an `Overlap` reads only the offsets of the layout, which are those of the values.
         let (address, layout) = unsafe {
@@ -45,7 +46,7 @@ impl InMemory {
 #[derive(Clone, Copy)]
 pub(super) struct Overlap<'a> {
     pub(super) periods: &'a [Period],
-    /// That of the result, to which the operands' other axes broadcast.
+    /// The result's shape, to which the operands' other axes broadcast.
     pub(super) shape: &'a [usize],
 }
 
@@ -56,12 +57,12 @@ impl Overlap<'_> {
         Ok(Term::apply(DirectSum, args[0].ty(), args))
     }
 
-    /// Where `is_needed`, a sum of products that are not finite, or zero if there are none. It has all those for which
-    /// the first operand is to blame.
+    /// Where `is_needed`, a sum of products that are not finite, or zero if there are none. It includes every product whose
+    /// factor from the first operand is not finite.
     ///
     /// # Safety
     /// `peaks` has a value for each block of `1 << block_bits` elements of each line of the first operand, in row-major
-    /// order. A block is skipped if that is finite.
+    /// order. A block is skipped if its peak is finite.
     pub(super) unsafe fn non_finite_sum(
         self,
         operands: [&InMemory; 2],
