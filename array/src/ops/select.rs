@@ -9,7 +9,7 @@ use crate::engine::Domain;
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::check_not_recording;
-use crate::term::{Formula, Operator, Storage, Term, Terms, counter};
+use crate::term::{Formula, Operator, Storage, Term, counter};
 use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, Eq, Ne, Or, Sub};
 use cluda_kernels::ir::Type;
