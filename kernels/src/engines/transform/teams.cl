@@ -46,21 +46,15 @@ CLUDA_FUNCTION team_t team_across_lines(PARAMETERS, LOCAL_MEM_ARG uchar* memory)
     return team_of(ARGUMENTS, memory, id % GROUP_LINES, id / GROUP_LINES);
 }
 
-// Whether a work-item's butterfly in some turn is beyond those of a pass. That can only be so in the last turn, and the
-// first test lets a compiler see it. NVRTC makes worse code of this as a function.
-#define IS_SPARE(butterfly, turn, butterflies) (((turn) + 1) * TEAM_SIZE > (butterflies) && (butterfly) >= (butterflies))
+// Whether a pass has no butterfly left for a work-item in some turn. That can only be so in the last turn, and only if the
+// team does not divide the butterflies: the first two tests let a compiler see it. NVRTC folds less of it as a function.
+#define IS_IDLE(rank, turn, butterflies) \
+    ((butterflies) % TEAM_SIZE && ((turn) + 1) * TEAM_SIZE > (butterflies) && (rank) + (turn) * TEAM_SIZE >= (butterflies))
 
-// Where `v[j]` belongs, before the first pass of a transform and after the last.
-typedef struct {
-    uint point;
-    // Whether its butterfly is beyond those of the pass, so that it is no point at all.
-    bool is_spare;
-} held_t;
-
-CLUDA_FUNCTION held_t held_at(uint rank, uint j, uint radix) {
-    const uint butterflies = LEN / radix, butterfly = rank + j / radix * TEAM_SIZE;
-    const held_t held = {butterfly + j % radix * butterflies, butterflies % TEAM_SIZE && butterfly >= butterflies};
-    return held;
+// The point of the line that `v[j]` holds before the first pass of a transform, and after the last.
+CLUDA_FUNCTION uint held_point(uint rank, uint j, uint radix) {
+    const uint butterfly = rank + j / radix * TEAM_SIZE;
+    return butterfly + j % radix * (LEN / radix);
 }
 
 CLUDA_FUNCTION value_t to_value(complex_t a) {
@@ -81,20 +75,19 @@ CLUDA_FUNCTION void load${transform.number}(PARAMETERS, team_t team, complex_t* 
     UNROLL for (int j = 0; j < ${first.item_points}; j++) previous[j] = v[j];
 %   endif
     ${transform.prologue.unrolling} for (uint j = 0; j < ${first.item_points}; j++) {
-        const held_t held = held_at(team.rank, j, ${first.radix});
-        if (held.is_spare) break;
+        if (IS_IDLE(team.rank, j / ${first.radix}, ${first.butterflies})) break;
+        const uint point = held_point(team.rank, j, ${first.radix});
         spectrum_t spectrum = {{0, 0}, {0, 0}};
 %   if transform.number > 0
         spectrum.f0 = to_value(previous[j]);
 %   endif
 %   if transform.prologue.reads_opposite
-        spectrum.f1 = team.buffer[opposite(held.point)];
+        spectrum.f1 = team.buffer[opposite(point)];
 %   endif
-        inputs[j] = prologue${transform.number}(ARGUMENTS, team.start, held.point, spectrum);
+        inputs[j] = prologue${transform.number}(ARGUMENTS, team.start, point, spectrum);
     }
     UNROLL for (uint j = 0; j < ${first.item_points}; j++) {
-        const held_t held = held_at(team.rank, j, ${first.radix});
-        if (held.is_spare) break;
+        if (IS_IDLE(team.rank, j / ${first.radix}, ${first.butterflies})) break;
         v[j] = to_complex(inputs[j]);
     }
 }
@@ -108,8 +101,8 @@ CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, compl
         four_step_twiddle(ARGUMENTS, four_step_frequency(ARGUMENTS, team.start) * ${pass.remaining * 2 ** bit}));
 %     endfor
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
+        if (IS_IDLE(team.rank, turn, ${pass.butterflies})) break;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
-        if (IS_SPARE(butterfly, turn, ${pass.butterflies})) break;
         complex_t* const points = v + turn * ${pass.radix};
         twiddle${pass.number}(ARGUMENTS, points, butterfly, four_step);
         butterfly${pass.radix}(points);
@@ -127,8 +120,8 @@ CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* me
     LOCAL_BARRIER;
 %       endif
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
+        if (IS_IDLE(team.rank, turn, ${pass.butterflies})) break;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
-        if (IS_SPARE(butterfly, turn, ${pass.butterflies})) break;
         const complex_t* const points = v + turn * ${pass.radix};
         LOCAL_MEM_ARG value_t* const to = team.buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
         UNROLL for (int k = 0; k < ${pass.radix}; k++) to[k * old_len] = to_value(points[k]);
@@ -141,8 +134,8 @@ CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* me
     // The points of a butterfly are `butterflies` apart, not counting the padding.
     const int stride = ${next.butterflies} / new_len * (new_len + padding);
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${next.butterflies}; turn++) {
+        if (IS_IDLE(team.rank, turn, ${next.butterflies})) break;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
-        if (IS_SPARE(butterfly, turn, ${next.butterflies})) break;
         complex_t* const points = v + turn * ${next.radix};
         LOCAL_MEM_ARG const value_t* const from = team.buffer + butterfly + butterfly / new_len * padding;
         UNROLL for (int j = 0; j < ${next.radix}; j++) points[j] = to_complex(from[j * stride]);
@@ -157,8 +150,8 @@ CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* me
 CLUDA_FUNCTION void stage_result${transform.number}(team_t team, const complex_t* v) {
     LOCAL_BARRIER;
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${last.butterflies}; turn++) {
+        if (IS_IDLE(team.rank, turn, ${last.butterflies})) break;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
-        if (IS_SPARE(butterfly, turn, ${last.butterflies})) break;
         const complex_t* const points = v + turn * ${last.radix};
         UNROLL for (int k = 0; k < ${last.radix}; k++) team.buffer[butterfly + k * ${last.butterflies}] = to_value(points[k]);
     }
@@ -196,18 +189,18 @@ CLUDA_FUNCTION void store(PARAMETERS, team_t team, const complex_t* v) {
     item_t results[ITEM_POINTS];
     UNROLL for (int j = 0; j < ${last.item_points}; j++) previous[j] = v[j];
     ${epilogue.unrolling} for (uint j = 0; j < ${last.item_points}; j++) {
-        const held_t held = held_at(team.rank, j, ${last.radix});
-        if (held.is_spare) break;
+        if (IS_IDLE(team.rank, j / ${last.radix}, ${last.butterflies})) break;
+        const uint point = held_point(team.rank, j, ${last.radix});
         spectrum_t spectrum = {to_value(previous[j]), {0, 0}};
 %   if epilogue.reads_opposite
-        spectrum.f1 = team.buffer[opposite(held.point)];
+        spectrum.f1 = team.buffer[opposite(point)];
 %   endif
-        results[j] = epilogue(ARGUMENTS, team.start, held.point, spectrum);
+        results[j] = epilogue(ARGUMENTS, team.start, point, spectrum);
     }
     UNROLL for (uint j = 0; j < ${last.item_points}; j++) {
-        const held_t held = held_at(team.rank, j, ${last.radix});
-        if (held.is_spare) break;
-        store_item(ARGUMENTS, along_inner(ARGUMENTS, team.start, held.point), results[j]);
+        if (IS_IDLE(team.rank, j / ${last.radix}, ${last.butterflies})) break;
+        const uint point = held_point(team.rank, j, ${last.radix});
+        store_item(ARGUMENTS, along_inner(ARGUMENTS, team.start, point), results[j]);
     }
 }
 % endif
