@@ -109,7 +109,7 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
             ConvolveMode::Valid => n.min(m) - 1..n.max(m),
         };
         shape[axis] = wanted.len();
-        // A circular convolution may be shorter than `n + m - 1`, if what wraps round falls only on points that are not wanted.
+        // A circular convolution may be shorter than `n + m - 1`, if what wraps round falls on unwanted points.
         let len = next_fast_len(wanted.end.max(n + m - 1 - wanted.start));
         Period { axis, len, wanted }
     };

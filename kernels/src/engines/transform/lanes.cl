@@ -33,8 +33,8 @@ CLUDA_FUNCTION spectrum_t spectrum_at(points_t from, int point, int lane) {
 }
 
 % for transform in transforms
-// Writes the input of transform ${transform.number}, by running its prologue at each point of the lines that begin at `starts`.
-// In all but the first transform, `from` has the previous result.
+// Writes the input of transform ${transform.number}, by running its prologue at each point of the lines that begin
+// at `starts`. In all but the first transform, `from` has the previous result.
 CLUDA_FUNCTION void load${transform.number}(PARAMETERS, const place_t* starts, points_t from, points_t to) {
     const spectrum_t nothing = {{0, 0}, {0, 0}};
     NO_VECTORISE for (int point = 0; point < LEN; point++) {

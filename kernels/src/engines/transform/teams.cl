@@ -1,6 +1,7 @@
 % from "blocks/local_memory.cl" import exact_mark, local_memory
 // Stockham transforms on a GPU. A team of work-items holds a line in its registers, and between passes exchanges the
-// points through local memory. The kernel, at the end, shows the order of the steps.
+// points through local memory. The kernel, at the end, shows the order of the steps, and `Pass` in radices.rs explains
+// the indices.
 //
 // The butterflies of a pass are dealt round the team: in turn t, a work-item has butterfly `rank + t * TEAM_SIZE`, and
 // keeps its points in `v[t * radix]` to `v[t * radix + radix - 1]`. Every index into `v` must be a constant once the
@@ -47,7 +48,7 @@ CLUDA_FUNCTION team_t team_across_lines(PARAMETERS, LOCAL_MEM_ARG uchar* memory)
 }
 
 // Whether a pass has no butterfly left for a work-item in some turn. That can only be so in the last turn, and only if the
-// team does not divide the butterflies: the first two tests let a compiler see it. NVRTC folds less of it as a function.
+// team does not divide the butterflies: the first two tests let a compiler see it. NVRTC would fold less in a function.
 #define IS_IDLE(rank, turn, butterflies) \
     ((butterflies) % TEAM_SIZE && ((turn) + 1) * TEAM_SIZE > (butterflies) && (rank) + (turn) * TEAM_SIZE >= (butterflies))
 
@@ -64,8 +65,8 @@ CLUDA_FUNCTION value_t to_value(complex_t a) {
 
 % for transform in transforms
 %   set first, last = transform.passes[0], transform.passes[-1]
-// Sets `v` to the input of transform ${transform.number}, by running its prologue at each point. After an earlier transform,
-// `v` comes in with that one's result at the same points.
+// Sets `v` to the input of transform ${transform.number}, by running its prologue at each point. After an earlier
+// transform, `v` comes in with that one's result at the same points.
 CLUDA_FUNCTION void load${transform.number}(PARAMETERS, team_t team, complex_t* v) {
     if (!team.has_line) return;
     // The loop over a large prologue stays rolled. So it works on other arrays, which may go to memory in place of `v`.
@@ -111,8 +112,8 @@ CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, compl
 
 %     if not loop.last
 %       set next = transform.passes[loop.index]
-// Hands the results of pass ${pass.number} to the work-items that need them in the next, and returns this one's team there. In
-// local memory, each new sub-transform is followed by padding that avoids bank conflicts.
+// Hands the results of pass ${pass.number} to the work-items that need them in the next, and returns the caller's
+// team for that pass. In local memory, each new sub-transform is followed by padding against bank conflicts.
 CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memory, team_t team, complex_t* v) {
     const int old_len = ${pass.sub_len}, new_len = ${next.sub_len}, padding = ${pass.padding};
 %       if pass.number > 0

@@ -1,5 +1,6 @@
 //! Plans transforms for a GPU. A team of work-items holds a line in registers, and exchanges it through local memory
-//! between passes. The planner sizes the teams, coalesces their loads and stores, and pads local memory against bank conflicts.
+//! between passes. The planner sizes the teams, coalesces their loads and stores, and pads local memory against bank
+//! conflicts.
 
 use super::radices::Pass;
 use super::{Chain, LongestLines, TEAMS};
@@ -224,7 +225,7 @@ impl Teams {
                 .filter(|lines| lines * len * point_bytes <= MAX_STRIP_BYTES);
             widths.filter_map(with_lines).min_by_key(|teams| Reverse(teams.team_size))
         } else {
-            // Take the most lines among those that best fill whole subgroups, to the nearest eighth below.
+            // Take the most lines among those that best fill whole subgroups, counted in eighths.
             let eighths_filled = |teams: &Self| {
                 let group_size = teams.team_size * teams.group_lines;
                 8 * group_size / group_size.next_multiple_of(SUBGROUP_SIZE)
