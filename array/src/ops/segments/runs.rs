@@ -83,8 +83,8 @@ pub(crate) fn reduce_by_key(
     let [key, total] = Operation::ReduceByKey.results(&[values.ty(), keys.ty()])?;
     let mut points = keys.clone();
     points.broadcast_with(&values)?;
-    let room = |ty| Storage::uninit(points.own_queue()?, ty, &[points.len()]);
-    let (runs, totals) = (room(key)?, room(total)?);
+    let allocate = |ty| Storage::uninit(points.own_queue()?, ty, &[points.len()]);
+    let (runs, totals) = (allocate(key)?, allocate(total)?);
     let count = reduce_by_key_into(values, keys, fold, [&runs, &totals])?;
     check_not_recording("`reduce_by_key` or `run_lengths` without `_into`")?;
     Ok([shortened(&runs, &count)?, shortened(&totals, &count)?])

@@ -1,6 +1,7 @@
 % from "blocks/lone_entry.cl" import lone_entry
 // Stockham transforms on a CPU. A lone work-item transforms LANES lines at once, one in each lane of its vectors. It has
-// two buffers in local memory, and each step reads one and writes the other. The kernel, at the end, shows the steps.
+// two buffers in local memory, and each step reads one and writes the other. The kernel, at the end, shows the order of
+// the steps, and `Pass` in radices.rs explains the indices.
 
 // For a loop whose body is a vector already. Vectorised again, it would gather and scatter.
 #ifdef __clang__

@@ -94,7 +94,8 @@ CLUDA_FUNCTION void load${transform.number}(PARAMETERS, team_t team, complex_t* 
 }
 
 %   for pass in transform.passes
-// Pass ${pass.number}: makes sub-transforms of ${pass.sub_len * pass.radix} points from those of ${pass.sub_len}.
+// Twiddles and transforms a work-item's butterflies of pass ${pass.number}, in registers.
+// The pass makes sub-transforms of ${pass.sub_len * pass.radix} points from those of ${pass.sub_len}.
 CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, complex_t* v) {
     complex_t four_step[MAX_BINARY_POWERS];
 %     for bit in range(pass.binary_powers) if transform.has_four_step_twiddles
@@ -185,7 +186,7 @@ CLUDA_FUNCTION void store_by_group(PARAMETERS, LOCAL_MEM_ARG uchar* memory) {
 // Runs the epilogue at each point of `v`, and stores the results. Every load of the epilogue comes before the first store.
 CLUDA_FUNCTION void store(PARAMETERS, team_t team, const complex_t* v) {
     if (!team.has_line) return;
-    // As in `load0`, a loop that may stay rolled works on a copy.
+    // As in the loads, a loop that may stay rolled works on a copy.
     complex_t previous[ITEM_POINTS];
     item_t results[ITEM_POINTS];
     UNROLL for (int j = 0; j < ${last.item_points}; j++) previous[j] = v[j];

@@ -50,8 +50,8 @@ CLUDA_FUNCTION void multiply_by_powers${butterfly.size}(complex_t* v, const comp
 % endfor
 % for transform in transforms
 %   for pass in transform.passes
-// Twiddles the points of one butterfly of pass ${pass.number}. If the transform has four-step twiddles, `four_step` holds
-// the binary powers of their factor in w, which is the same for all the butterflies of a line.
+// Twiddles the points of one butterfly of pass ${pass.number}. With four-step twiddles, w has a second factor that is the
+// same for a whole line: W^(K * remaining), as mod.rs explains. `four_step` then holds the binary powers of that.
 CLUDA_FUNCTION void twiddle${pass.number}(PARAMETERS, complex_t* v, uint butterfly, const complex_t* four_step) {
 %     if pass.sub_len > 1
     const table_t table = twiddle_table(ARGUMENTS) + ${pass.table_start} + butterfly % ${pass.sub_len};
