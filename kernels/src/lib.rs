@@ -1,7 +1,7 @@
 //! Plans and writes cluda's kernels. **This crate is internal to cluda**, and may change in any
 //! release.
 //!
-//! Everything here is a pure function. Each module is a stage, and uses only those listed before it.
+//! Everything here is a pure function. Each module is a layer, and uses only those listed before it.
 //!
 //! 1. `syntax` cuts C into tokens, and finds what it declares.
 //! 2. [`ir`] says what a kernel computes.

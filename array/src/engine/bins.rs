@@ -1,4 +1,5 @@
-//! Combines values with the elements at computed offsets.
+//! Scatters that combine, such as `scatter_add` and histograms. They are privatised where that is quicker: in local
+//! memory on a GPU, and in a copy for each task on a CPU. Otherwise they are atomic operations on global memory.
 
 use super::domain::Domain;
 use super::reduce::reduce;
@@ -14,26 +15,36 @@ use cluda_kernels::ir::{COMBINE, Family, Function, INPUT, OUTPUT, Type};
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 
-/// What the destination holds at first.
+/// What the destination holds before a scatter.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Sums {
-    /// The sums so far.
-    Begun,
-    /// Anything. It is all of a new allocation, with elements of 64 bits, and the sums start at zero.
-    Unset,
+pub(crate) enum Contents {
+    /// Values, with which the updates are combined.
+    Values,
+    /// Nothing yet. It is all of a new allocation, with elements of 64 bits, and the sums start at zero.
+    Uninit,
 }
 
-/// The terms are `offset`, `value` and `counts`. At each point of `shape` where `counts` holds, combines `value` with the
-/// element of `to` at `offset`, by `Add`, `Minimum` or `Maximum`. The elements are integers or floats of 32 or 64 bits, and `value` is no wider.
+/// What one point of a scatter does.
+pub(crate) struct Update {
+    /// The offset of the element to update.
+    pub(crate) offset: Term,
+    pub(crate) value: Term,
+    /// Whether the point takes part.
+    pub(crate) condition: Term,
+}
+
+/// At each point of `shape` where the update's condition holds, combines its value with the element of `to` at its
+/// offset, by `Add`, `Minimum` or `Maximum`. The elements are integers or floats of 32 or 64 bits, and the value is no wider.
 ///
 /// # Safety
-/// Wherever `counts` holds, `offset` is that of one of `to`'s elements.
+/// Wherever the condition holds, the offset is that of one of `to`'s elements.
 pub(crate) unsafe fn scatter_by(
     builder: &Builder<'_>,
     function: Function,
     shape: &[usize],
-    (to, sums): (&View, Sums),
-    terms: &[Term; 3],
+    to: &View,
+    contents: Contents,
+    update: &Update,
 ) -> Result<()> {
     let device = builder.device();
     ensure!(
@@ -41,63 +52,67 @@ pub(crate) unsafe fn scatter_by(
         Unsupported,
         "{device} has no 64-bit atomic operations: add into f32, or integers"
     );
-    let terms = fit(builder, shape, terms, 1)?;
-    let terms = std::array::from_fn(|number| terms[number].clone());
+    let terms = [&update.offset, &update.value, &update.condition].map(Term::clone);
+    let terms = fit(builder, shape, &terms, 1)?;
+    let [offset, value, condition] = std::array::from_fn(|number| terms[number].clone());
     let span = to.layout().span();
     let points: usize = shape.iter().product();
     let target = builder.target();
     if let Some(copies) = bins::copies_for(points, span.len(), target).filter(|_| points > 0) {
+        let update = Update { offset, value, condition };
         // SAFETY: the caller keeps the same contract.
-        return unsafe { fold_in_copies(builder, function, shape, (to, sums), terms, copies) };
+        return unsafe { fold_in_copies(builder, function, shape, to, contents, update, copies) };
     }
 
-    let [offset, value, counts] = terms;
-    let add = |offset, value: Term, counts| {
+    let add = |offset, value: Term, condition| {
         // SAFETY: the caller vouches for the offsets, and only bins that they reach are added to.
-        [unsafe { Term::scatter_by(function, to.memory(), offset, value.cast(to.ty()), counts) }]
+        [unsafe { Term::scatter_by(function, to.memory(), offset, value.cast(to.ty()), condition) }]
     };
     let has_few_bins = function == Function::Add
         && span.len() <= bins::capacity(value.ty(), target)
         && span.len() < points;
     let mut to_clear = None;
-    if sums == Sums::Unset && has_few_bins && bins::can_clear(target) {
+    if contents == Contents::Uninit && has_few_bins && bins::can_clear(target) {
         // SAFETY: the kernel clears 64 bits for each bin, before it adds to any.
         to_clear = Some(unsafe { Term::address(to.memory(), Type::U32, Term::index(0), true) });
-    } else if sums == Sums::Unset {
+    } else if contents == Contents::Uninit {
         assign(builder, &[to], &[Term::zero(to.ty())])?;
     }
     if !has_few_bins {
         // SAFETY: the only writes are atomic.
-        unsafe { builder.for_each(shape, &add(offset, value, Some(counts))) };
+        unsafe { builder.for_each(shape, &add(offset, value, Some(condition))) };
         return Ok(());
     }
     let first = Term::index(span.start);
     let sum = Term::state_field(&SUM, VALUE, value.ty());
     let output = add(Term::variable(&BIN).with(Function::Add, &first), sum, None);
-    let input = [offset.with(Function::Sub, &first), value, counts];
+    let input = [offset.with(Function::Sub, &first), value, condition];
     let roots = [(&INPUT, &input[..]), (&OUTPUT, &output), (&BINS_TO_CLEAR, to_clear.as_slice())];
     // SAFETY: every bin is within the span, and the additions are atomic.
     unsafe { builder.launch(shape, SumIntoBins { bins: span.len() }, &roots) };
     Ok(())
 }
 
-/// Does the work of [`scatter_by`] in some copies of the elements, and folds those into `to`. A single copy is `to` itself.
+/// Does the work of [`scatter_by`] in private copies of the elements, and then reduces the copies into `to`. If there
+/// is only one copy, it is `to` itself.
 ///
 /// # Safety
-/// As for [`scatter_by`]. There are some points, and the terms fit in a kernel.
+/// As for [`scatter_by`]. There is at least one point, and the terms fit in a kernel.
 unsafe fn fold_in_copies(
     builder: &Builder<'_>,
     function: Function,
     shape: &[usize],
-    (to, sums): (&View, Sums),
-    [offset, value, counts]: [Term; 3],
+    to: &View,
+    contents: Contents,
+    Update { offset, value, condition }: Update,
     copies: usize,
 ) -> Result<()> {
     let (ty, span) = (to.ty(), to.layout().span());
     let neutral = [neutral(function, ty)];
-    // A point that does not count gives the first element a value that leaves it as it is, which takes no branch.
+    // A point that takes no part gives the first element the neutral value, so that the kernel needs no branch.
     let bin = offset.with(Function::Sub, &Term::index(span.start));
-    let input = [counts.select(&bin, &Term::index(0)), counts.select(&value.cast(ty), &neutral[0])];
+    let input =
+        [condition.select(&bin, &Term::index(0)), condition.select(&value.cast(ty), &neutral[0])];
     let operator =
         Operator::commutative(&input, |a, b| smallvec![a[0].clone(), a[1].with(function, &b[1])]);
     let fold_into = |bins: &View, first: isize, unset_bins| {
@@ -113,7 +128,7 @@ unsafe fn fold_in_copies(
         unsafe { builder.launch(shape, FoldIntoCopies { copies, unset_bins }, &roots) };
     };
     if copies == 1 {
-        fold_into(to, span.start, if sums == Sums::Unset { span.len() } else { 0 });
+        fold_into(to, span.start, if contents == Contents::Uninit { span.len() } else { 0 });
         return Ok(());
     }
     let all = builder.temporary(ty, &[copies, span.len()])?;
@@ -126,15 +141,15 @@ unsafe fn fold_in_copies(
     let (parts, to) = ([Term::load(&all)], to.with_layout(to.layout().spliced(0, 0, 1)));
     let domain = Domain { builder, shape: all.shape(), axes: AxisSet::only(0) };
     reduce(domain, &parts, &Operator::of(function, &parts[0]), |total| {
-        let result = match sums {
-            Sums::Begun => Term::load(&to).with(function, &total[0]),
-            Sums::Unset => total[0].clone(),
+        let result = match contents {
+            Contents::Values => Term::load(&to).with(function, &total[0]),
+            Contents::Uninit => total[0].clone(),
         };
         smallvec![Term::store(&to, result)]
     })
 }
 
-/// The value that `Add`, `Minimum` or `Maximum` leaves any other unchanged by.
+/// The neutral element of `Add`, `Minimum` or `Maximum`.
 pub(crate) fn neutral(function: Function, ty: Type) -> Term {
     let sign = u64::from(ty.family() == Family::Signed) << (8 * ty.size() - 1);
     let (float, integer) = match function {

@@ -9,8 +9,8 @@ use cluda_kernels::engines::scan;
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
 use cluda_kernels::plan::Grouping;
 
-/// An array for each field. They have the domain's shape, but its combined axes have one point each,
-/// apart from the first, which has one for each chunk.
+/// A temporary array for each field of the state. Each has the domain's shape, except along the folded axes: the first
+/// of those has a point for each chunk, and the others have one point.
 pub(super) struct ChunkStates {
     fields: Vec<View>,
     layout: Layout,
@@ -44,7 +44,7 @@ impl ChunkStates {
         Ok(states)
     }
 
-    /// Room for `count` states like `input` in each row.
+    /// Allocates `count` states in each row, with the fields of `input`.
     pub(super) fn uninit(
         domain: Domain<'_>,
         input: &[Term],
@@ -76,7 +76,7 @@ impl ChunkStates {
         row.stepped(chunk, self.layout.strides()[self.axis])
     }
 
-    /// The domain of a pass over these states, which were made for `of`.
+    /// The domain of a pass over these states, given the domain `of` whose chunks they are.
     pub(super) fn domain<'a>(&'a self, of: Domain<'a>) -> Domain<'a> {
         Domain { shape: self.layout.shape(), ..of }
     }
@@ -93,7 +93,7 @@ impl ChunkStates {
             .collect()
     }
 
-    /// Stores to the states of the first chunks alone.
+    /// Stores to the state of each row's first chunk alone.
     pub(super) fn stores_of_first(&self, values: &[Term]) -> Terms {
         let store = |(field, value): (&View, &Term)| {
             Term::store(&field.narrowed(self.axis, 0, 1), value.clone())

@@ -1,9 +1,10 @@
 //! Direct convolutions of floats, as deferred work: sums of the products of a signal's windows with a filter.
 //!
-//! Each sum is first taken with fused multiply-adds. One that is not finite is taken again with care, in three fields: the
-//! plain sum, the sum of the products that have a factor which is not finite, and the sum of the rest with each factor scaled
-//! down. If no factor is to blame then a partial sum has overflowed, which that last one cannot. What underflows in it is far
-//! below the rounding of the terms that overflowed.
+//! Each sum is first taken with fused multiply-adds. A sum that is not finite is taken again with a *careful* state of
+//! three fields: the plain sum, the sum of the products in which a factor is infinite or NaN, and the sum of the other
+//! products with each factor scaled down. If every factor is finite, then a partial sum has overflowed, which the
+//! scaled sum cannot do. What underflows in the scaled sum is far below the rounding error of the terms that
+//! overflowed.
 
 use super::domain::Domain;
 use super::reduce::reduce_with_shortcut;
@@ -22,7 +23,8 @@ use cluda_kernels::ir::{LEFT, Type};
 use cluda_kernels::plan::{AxisSet, Rates};
 use smallvec::{SmallVec, smallvec};
 
-/// The room for the result, for the careful state's fields if the sums are split, and for its constants.
+/// The streams to reserve in a kernel: for the result, for the careful state's fields if the sums are split, and for
+/// its constants.
 const OWN_STREAMS: usize = 6;
 
 /// The sums along some axes, which the result keeps with one point each. Its inputs are the windows and the filter.
@@ -42,7 +44,7 @@ impl Convolution {
         Term::float(ty.real(), -0.0).cast(ty)
     }
 
-    /// A signal's value, as one that cannot be taken for padding.
+    /// A signal's value, with a negative zero made positive so that it cannot be taken for padding.
     pub(crate) fn unlike_padding(value: &Term) -> Term {
         value.with(Add, &Term::zero(value.ty()))
     }
@@ -65,13 +67,13 @@ impl Convolution {
         ]
     }
 
-    /// The power of two that factors are scaled by, or with the other sign its reciprocal.
+    /// The power of two that scales a factor down if `sign` is -1, and back up if it is 1.
     fn scale(&self, sign: i32) -> Term {
         let exponent = if self.ty.real() == Type::F32 { 80 } else { 528 };
         Term::float(self.ty.real(), 2f64.powi(sign * exponent))
     }
 
-    /// Its value, as an epilogue reads it.
+    /// The convolution's value, in terms of the careful state's [`TOTAL`].
     fn result(&self) -> Term {
         let [plain, non_finite, scaled] =
             [0, 1, 2].map(|field| Term::state_field(&TOTAL, field, self.ty));
@@ -91,7 +93,7 @@ impl Convolution {
         let (step, is_final) = ([multiply_add(&inputs[0], &inputs[1], &sum)], [is_finite(&sum)]);
         let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.axes };
         let shortcut = [(&QUICK_STEP, &step[..]), (&IS_FINAL, &is_final)];
-        reduce_with_shortcut(domain, (&state, &Operator::fieldwise(Add, &state)), stores, &shortcut)
+        reduce_with_shortcut(domain, &state, &Operator::fieldwise(Add, &state), stores, &shortcut)
     }
 }
 

@@ -1,20 +1,22 @@
-//! Copies many arrays into one, in few launches.
+//! Concatenation: copies many arrays into one, in few launches.
 
 use crate::term::Bytes;
 use crate::term::{Builder, Kind, Memory, Term, View};
 use crate::{DeviceKind, Order, Result};
-use cluda_kernels::engines::elementwise::{JOINED, Join, PARTS, PLACE};
+use cluda_kernels::engines::elementwise::{FLAT_INDEX, JOINED, Join, PARTS};
 use cluda_kernels::ir::{OUTPUT, Type, vector};
 
-/// A launch has this many parts, or else the most that it can, so that there are only two kernels to compile.
+/// A launch has this many parts, or else the most that it can, padded with empty ones. So there are only two kernels to compile.
 const FEW: usize = 4;
-/// A CPU also has one for this many, since its driver takes longer over a spare part than its kernel over a small one.
+/// A CPU also has a kernel for this many parts, since its driver takes longer to pass a spare part than the kernel
+/// takes to copy a small one.
 const SEVERAL: usize = 16;
 const MOST: usize = 64;
-/// The parameters of a part, and of all else.
+/// The bytes of a kernel's parameters for each part, and for everything else.
 const PART_BYTES: usize = 24;
 const OTHER_BYTES: usize = 256;
-/// The offsets and ends of a few parts. Each argument costs a launch some time.
+/// The type of one argument that holds the offsets and the ends of [`FEW`] parts. They are packed because each argument
+/// costs a launch some time.
 const ENTRIES: Type = Type::Record(vector(Type::I64, 2 * FEW).expect("C has this vector"));
 
 /// An array in row-major order, as rows of some length.
@@ -36,15 +38,15 @@ impl<'a> Part<'a> {
 /// Writes parts side by side to a matrix, from one of its columns on.
 ///
 /// # Safety
-/// The parts have some points, and as many rows as the matrix. It has their type, and they share none of its elements.
+/// No part is empty, and each has as many rows as the matrix. The matrix has their type, and shares no element with them.
 pub(crate) unsafe fn join(
     builder: &Builder<'_>,
     to: &View,
     mut column: usize,
     parts: &[Part<'_>],
 ) -> Result<()> {
-    let room = builder.device().max_parameter_bytes.saturating_sub(OTHER_BYTES);
-    let most = (room / PART_BYTES / FEW * FEW).clamp(FEW, MOST);
+    let parameter_bytes = builder.device().max_parameter_bytes.saturating_sub(OTHER_BYTES);
+    let most = (parameter_bytes / PART_BYTES / FEW * FEW).clamp(FEW, MOST);
     let several = if builder.device().kind == DeviceKind::Cpu { SEVERAL.min(most) } else { most };
     let zero = Term::index(0);
     for batch in parts.chunks(most) {
@@ -63,9 +65,9 @@ pub(crate) unsafe fn join(
         table.extend(entries.chunks(FEW).map(scalar));
 
         let to = to.narrowed(1, column, row_len);
-        let place = [Term::flat_index(to.shape(), 0)?];
+        let flat_index = [Term::flat_index(to.shape(), 0)?];
         let output = [Term::store(&to, Term::state_field(&JOINED, 0, to.ty()))];
-        let roots = [(&PARTS, &table[..]), (&PLACE, &place), (&OUTPUT, &output)];
+        let roots = [(&PARTS, &table[..]), (&FLAT_INDEX, &flat_index), (&OUTPUT, &output)];
         // SAFETY: each part holds its columns of every row, and each point stores to an element of its own.
         unsafe { builder.launch(to.shape(), Join { row_len }, &roots) };
         column += row_len;

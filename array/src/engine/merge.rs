@@ -1,67 +1,68 @@
-//! Sorts rows by merging: in one launch if they fit on the chip, or on a CPU at any length. Each function does nothing,
-//! and says so, if its sort does not suit the rows.
+//! Merge sorts of rows: in one launch if a row fits in local memory, or on a CPU at any length. Each `try_` function
+//! returns false, and adds no step, if its sort does not suit the rows.
 //!
-//! Keys are unsigned integers that have the wanted order, from the most significant on. Equal ones keep their order.
-//! The domain has some points, and the terms fit in one kernel.
+//! Keys are unsigned integers that have the wanted order, listed from the most significant on. The sorts are stable.
+//! There must be at least one point, and the terms must fit in one kernel.
 
-use super::domain::Domain;
+use super::domain::{Domain, Rows};
 use crate::Result;
 use crate::scheduler::assign;
 use crate::term::{Builder, Term, Terms, View};
 use cluda_kernels::engines::merge::{
-    ENTRY, INDEX, KEY, MergeScheme, MergeVectors, PICKED, RANK, RANKS, SCRATCH, SORTED, SortRows,
-    VALUE,
+    Direction, ENTRY, INDEX, KEY, MergeScheme, MergeVectors, PICKED, RANK, RANKS, SCRATCH, SORTED,
+    SortRows, VALUE,
 };
 use cluda_kernels::ir::{Family, Function, OUTPUT, Root, Type};
 use cluda_kernels::plan::AxisSet;
 use smallvec::smallvec;
 use std::slice::from_ref;
 
-/// Writes values in the order of their keys along an axis, each to its destination.
+/// Sorts rows in local memory. Each of `writes` is a destination, and the value that goes there in the order of the keys.
 ///
-/// The destinations have the shape, but may all be shorter along the axis. If they are not, they may be what the keys
-/// and the values are loaded from.
+/// The destinations have the rows' shape, but may all be shorter along the axis. If they are not, they may be what the
+/// keys and the values are loaded from.
 pub(crate) fn try_sort_rows(
     builder: &Builder<'_>,
-    (shape, axis): (&[usize], usize),
+    rows: Rows<'_>,
     keys: &[Term],
     writes: &[(&View, Term)],
 ) -> Result<bool> {
-    let (kept, output) = output_by_rank((shape, axis), writes);
+    let RankedOutput { kept, output } = output_by_rank(rows, writes);
     let in_place =
-        kept == shape[axis] && writes.iter().any(|(_, value)| is_overwritten(value, writes));
-    let request = SortRows { axes: AxisSet::only(axis), kept, in_place };
+        kept == rows.row_len() && writes.iter().any(|(_, value)| is_overwritten(value, writes));
+    let request = SortRows { axes: AxisSet::only(rows.axis), kept, in_place };
     let roots = [(&ENTRY, &entry(keys)[..]), (&OUTPUT, &output)];
     // SAFETY: terms stay within their memory, and a point is read before its place is written.
-    Ok(unsafe { builder.launch(shape, request, &roots) }.is_none())
+    Ok(unsafe { builder.launch(rows.shape, request, &roots) }.is_none())
 }
 
-/// Does the work of [`try_sort_rows`] on a CPU.
+/// Like [`try_sort_rows`], by a CPU's vectorised merge sort. Values that the sort would overwrite are copied first.
 pub(crate) fn try_merge_entries(
     builder: &Builder<'_>,
-    (shape, axis): (&[usize], usize),
+    rows: Rows<'_>,
     keys: &[Term],
     writes: &[(&View, Term)],
 ) -> Result<bool> {
     let entry = entry(keys);
-    let rows = shape.iter().product::<usize>() / shape[axis];
-    let Some(scheme) = MergeScheme::of_entries(rows, shape[axis], entry.len(), builder.target())
+    let Some(scheme) =
+        MergeScheme::of_entries(rows.count(), rows.row_len(), entry.len(), builder.target())
     else {
         return Ok(false);
     };
     let mut copied = writes.to_vec();
     for (_, value) in copied.iter_mut().filter(|(_, value)| is_overwritten(value, writes)) {
-        let copy = builder.temporary(value.ty(), shape)?;
+        let copy = builder.temporary(value.ty(), rows.shape)?;
         assign(builder, &[&copy], &[std::mem::replace(value, Term::load(&copy))])?;
     }
-    merge(builder, (shape, axis), scheme, (&ENTRY, &entry), &copied, false).map(|()| true)
+    merge(builder, rows, scheme, (&ENTRY, &entry), &copied, Direction::Ascending).map(|()| true)
 }
 
-/// Sorts numbers that nothing moves with, on a CPU. Unlike a key, a number has its own type, and its own order.
+/// Sorts numbers with no payload, on a CPU. Unlike a key, a number keeps its own type and its own order.
 pub(crate) fn try_merge_keys(
     builder: &Builder<'_>,
-    (shape, axis): (&[usize], usize),
-    (number, descending): (&Term, bool),
+    rows: Rows<'_>,
+    number: &Term,
+    direction: Direction,
     to: &View,
 ) -> Result<bool> {
     let ty = match (number.ty().family(), number.ty().size()) {
@@ -70,24 +71,24 @@ pub(crate) fn try_merge_keys(
         (_, ..4) => Type::I32,
         _ => number.ty(),
     };
-    let rows = shape.iter().product::<usize>() / shape[axis];
-    let Some(scheme) = MergeScheme::of_keys(rows, shape[axis], ty, builder.target()) else {
+    let Some(scheme) = MergeScheme::of_keys(rows.count(), rows.row_len(), ty, builder.target())
+    else {
         return Ok(false);
     };
     let (key, writes) = ([number.clone().cast(ty)], [(to, Term::state_field(&SORTED, 0, ty))]);
-    merge(builder, (shape, axis), scheme, (&KEY, &key), &writes, descending).map(|()| true)
+    merge(builder, rows, scheme, (&KEY, &key), &writes, direction).map(|()| true)
 }
 
 /// Adds the passes of a CPU's sort. The values read none of the destinations.
 fn merge(
     builder: &Builder<'_>,
-    (shape, axis): (&[usize], usize),
+    rows: Rows<'_>,
     scheme: MergeScheme,
     input: (&'static Root, &[Term]),
     writes: &[(&View, Term)],
-    descending: bool,
+    direction: Direction,
 ) -> Result<()> {
-    let (kept, output) = output_by_rank((shape, axis), writes);
+    let RankedOutput { kept, output } = output_by_rank(rows, writes);
     let scratch = builder.temporary(scheme.word(), &[scheme.scratch_words()])?;
     // SAFETY: it has the size that the scheme asks for.
     let scratch = [unsafe { Term::address(scratch.memory(), scheme.word(), Term::index(0), true) }];
@@ -95,14 +96,25 @@ fn merge(
     for pass in scheme.passes() {
         // SAFETY: terms stay within their memory, and a row's keys are all read before any of its places is written.
         unsafe {
-            builder.launch(shape, MergeVectors { scheme, pass, axis, kept, descending }, &roots)
+            builder.launch(
+                rows.shape,
+                MergeVectors { scheme, pass, axis: rows.axis, kept, direction },
+                &roots,
+            )
         };
     }
     Ok(())
 }
 
-/// How many of a row's first ranks the destinations have, and the effects that write the values at one of those.
-fn output_by_rank((shape, axis): (&[usize], usize), writes: &[(&View, Term)]) -> (usize, Terms) {
+/// The output of a sort, which runs for each [`RANK`] that is kept.
+struct RankedOutput {
+    /// How many of a row's first ranks the destinations have.
+    kept: usize,
+    /// The effects that write the values of one rank.
+    output: Terms,
+}
+
+fn output_by_rank(Rows { shape, axis }: Rows<'_>, writes: &[(&View, Term)]) -> RankedOutput {
     let kept = writes[0].0.shape()[axis];
     let mut expected = shape.to_vec();
     expected[axis] = kept.clamp(1, shape[axis]);
@@ -113,24 +125,25 @@ fn output_by_rank((shape, axis): (&[usize], usize), writes: &[(&View, Term)]) ->
         // SAFETY: each of a row's points has a rank of its own, and this runs only for those below `kept`.
         unsafe { Term::scatter(to.memory(), offset, value.clone().cast(to.ty()), None) }
     };
-    (kept, writes.iter().map(write).collect())
+    RankedOutput { kept, output: writes.iter().map(write).collect() }
 }
 
 fn is_overwritten(value: &Term, writes: &[(&View, Term)]) -> bool {
     writes.iter().any(|(to, _)| value.reads(to.memory()))
 }
 
-/// Runs the stores that `output` makes of the values that would be at some places of each sorted row. Their layouts
-/// have one point along the domain's axes.
+/// Sorts each row by `key`, picks the `value` of each of some ranks, and runs the stores that `output` makes of those
+/// values. The stores' layouts have one point along the domain's axes.
 pub(crate) fn try_pick(
     domain: Domain<'_>,
-    [key, value]: [&Term; 2],
-    places: &[usize],
+    key: &Term,
+    value: &Term,
+    ranks: &[usize],
     output: impl FnOnce(&[Term]) -> Terms,
 ) -> Result<bool> {
-    assert!(places.iter().all(|&place| place < domain.row_len()));
-    let ranks: Terms = places.iter().map(|&place| Term::index(place as isize)).collect();
-    let output = output(&Term::state(&PICKED, &vec![value.clone(); places.len()]));
+    assert!(ranks.iter().all(|&rank| rank < domain.row_len()));
+    let ranks: Terms = ranks.iter().map(|&rank| Term::index(rank as isize)).collect();
+    let output = output(&Term::state(&PICKED, &vec![value.clone(); ranks.len()]));
     let entry = entry(from_ref(key));
     let roots =
         [(&ENTRY, &entry[..]), (&RANKS, &ranks), (&VALUE, from_ref(value)), (&OUTPUT, &output)];
@@ -139,7 +152,8 @@ pub(crate) fn try_pick(
     Ok(unsafe { domain.builder.launch(domain.shape, request, &roots) }.is_none())
 }
 
-/// The keys and then the index. A last key of one word shares a field with it, so that they are compared at once.
+/// The fields of an [`ENTRY`]: the keys and then the index. A last key of 32 bits shares a field with the index, so
+/// that one comparison covers both.
 fn entry(keys: &[Term]) -> Terms {
     let mut fields = Terms::from(keys);
     let index = Term::variable(&INDEX).cast(Type::U32);

@@ -1,8 +1,8 @@
 //! Adds the engines' launches to a schedule, in as many passes as their planners ask for.
 //!
-//! Each engine has a module here, which gives its roots their terms. Those come from users, so they must first be made to
-//! [fit](crate::scheduler::fit) in a kernel. An engine whose work can wait in an expression also has a
-//! [`Primitive`](crate::term::Primitive), which the scheduler fuses with what comes before and after it.
+//! Each engine has a module here, which supplies the terms for its roots. The terms come from users' expressions, so
+//! they must first be made to [fit](crate::scheduler::fit) in a kernel. An engine whose work can be deferred within an
+//! expression also has a [`Primitive`](crate::term::Primitive), which the scheduler fuses with a prologue and an epilogue.
 
 mod bins;
 mod chunks;
@@ -23,10 +23,10 @@ mod segments;
 mod tests;
 mod transform;
 
-pub(crate) use bins::{Sums, neutral, scatter_by};
-pub(crate) use compact::count_chosen;
+pub(crate) use bins::{Contents, Update, neutral, scatter_by};
+pub(crate) use compact::{Progress, count_chosen};
 pub(crate) use convolution::Convolution;
-pub(crate) use domain::Domain;
+pub(crate) use domain::{Domain, Rows};
 pub(crate) use join::{Part, join};
 pub(crate) use merge::{try_merge_entries, try_merge_keys, try_pick, try_sort_rows};
 pub(crate) use nth::{Nth, find_nth};
@@ -36,5 +36,5 @@ pub(crate) use rank::{sort_by_rank, suits_ranking};
 pub(crate) use reduce::reduce;
 pub(crate) use reduction::{Aggregate, Fold, OrderStatistic, Reduction, Scan};
 pub(crate) use scan::{Running, scan};
-pub(crate) use segments::Segments;
+pub(crate) use segments::{SegmentOperators, Segments};
 pub(crate) use transform::{Fourier, Transform};

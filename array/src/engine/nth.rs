@@ -1,7 +1,7 @@
-//! Finds the keys that would be at some places of each row if it were sorted.
+//! Radix select: finds the keys of some ranks in each row, without sorting it.
 
 use super::domain::Domain;
-use super::radix::{SortKey, table};
+use super::radix::{SortKey, Table};
 use crate::Result;
 use crate::layout::Dims;
 use crate::term::{Term, Terms};
@@ -9,16 +9,18 @@ use cluda_kernels::engines::nth::{FOUND, FindNth, KEY, SOUGHT, TABLES, TIES, mos
 use cluda_kernels::ir::{OUTPUT, Type};
 use std::slice::from_ref;
 
-/// What is at one place of each sorted row. Both have one point along the rows.
+/// What is at one rank of each row. Both terms have one point along the rows.
 pub(crate) struct Nth {
     pub(crate) key: Term,
-    /// How many equal keys come before that place, as `u32`.
+    /// How many equal keys have a lower rank, as `u32`.
     pub(crate) ties: Term,
 }
 
-/// The domain has some points, a row has fewer than 2^32, and the places are within one. The key fits in a kernel
-/// and is [repeatable](crate::scheduler::repeatable).
-pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Result<Vec<Nth>> {
+/// Finds the key of each of `ranks`.
+///
+/// The domain has at least one point, a row has fewer than 2^32, and every rank is less than a row's length. The key
+/// fits in a kernel and is [repeatable](crate::scheduler::repeatable).
+pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, ranks: &[usize]) -> Result<Vec<Nth>> {
     let Domain { builder, shape, axes } = domain;
     let target = builder.target();
     let first = FindNth::first(shape, axes, 8 * key.places.end, target);
@@ -27,10 +29,10 @@ pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Re
     let rows: usize = kept.iter().product();
 
     let mut all = Vec::new();
-    for places in places.chunks(most_sought(target)) {
-        let sought: Terms = places.iter().map(|&place| Term::scalar(place as u32)).collect();
+    for ranks in ranks.chunks(most_sought(target)) {
+        let sought: Terms = ranks.iter().map(|&rank| Term::scalar(rank as u32)).collect();
         let mut output = Terms::new();
-        for field in 0..places.len() as u8 {
+        for field in 0..ranks.len() as u8 {
             let mut keep = |state, ty| -> Result<Term> {
                 let values = builder.temporary(ty, &kept)?;
                 output.push(Term::store(&values, Term::state_field(state, field, ty)));
@@ -38,9 +40,9 @@ pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, places: &[usize]) -> Re
             };
             all.push(Nth { key: keep(&FOUND, key.ty())?, ties: keep(&TIES, Type::U32)? });
         }
-        let words = first.table_words(places.len());
+        let words = first.table_words(ranks.len());
         let tables = words
-            .map(|words| table(builder, rows * words).map(|(_, address)| address))
+            .map(|words| Table::zeros(builder, rows * words).map(|table| table.address))
             .transpose()?;
         let roots = [
             (&KEY, from_ref(&key)),

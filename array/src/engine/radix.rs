@@ -1,4 +1,5 @@
-//! Runs a stable radix sort.
+//! Adds the passes of a least-significant-digit radix sort to a schedule. Each pass moves the items by one byte of a
+//! key, between two temporary buffers, after a histogram and a scan have found where each bucket starts.
 
 use super::domain::Domain;
 use super::scan::scan;
@@ -7,8 +8,8 @@ use crate::error::error;
 use crate::scheduler::assign;
 use crate::term::{Builder, Operator, Term, Terms, View};
 use cluda_kernels::engines::radix::{
-    CountDigits, DESTINATION, DIGIT, DIGIT_COUNTS, DIGIT_PLACE, DIGIT_STATUS, DIGITS, ITEM,
-    MoveByDigit, RUN, RUN_START, Scheme,
+    BUCKET, BUCKET_START, CountDigits, DESTINATION, DIGIT, DIGIT_COUNTS, DIGIT_PLACE, DIGIT_STATUS,
+    ITEM, MoveByDigit, RADIX, Scheme,
 };
 use cluda_kernels::ir::{Function, INPUT, OUTPUT, Type};
 use cluda_kernels::plan::AxisSet;
@@ -19,7 +20,7 @@ use std::ops::Range;
 pub(crate) struct SortKey {
     /// An unsigned integer that has the wanted order. [`sort`] takes it in terms of the fields of [`ITEM`].
     pub(crate) bits: Term,
-    /// Its bytes that can differ.
+    /// The numbers of the bytes in which keys can differ, from the least significant on. Each is a pass.
     pub(crate) places: Range<usize>,
 }
 
@@ -33,11 +34,10 @@ impl SortKey {
     }
 }
 
-/// Sorts the items at the points of a shape, of which there are some, by keys from the least
-/// significant on. It writes each field that has a destination, of one axis, to that.
+/// Sorts the items at the points of a shape that is not empty. `keys` are listed from the least significant on. `to`
+/// has a vector for each field of the item that is to be written.
 ///
-/// Only the last pass writes the destinations, so they may be what the items are read from. The terms
-/// fit in one kernel.
+/// Only the last pass writes the destinations, so they may be what the items are read from. The terms fit in one kernel.
 pub(crate) fn sort(
     builder: &Builder<'_>,
     shape: &[usize],
@@ -72,11 +72,12 @@ pub(crate) fn sort(
         let places = if scheme.looks_back { key.places.clone() } else { place..place + 1 };
         let starts = match counted.take() {
             Some(earlier) if place != places.start => earlier,
-            _ => sorter.run_starts(shape, &from, key, places.clone())?,
+            _ => sorter.bucket_starts(shape, &from, key, places.clone())?,
         };
         let is_last = number > 0 && number + 1 == passes.len();
         let outs = if is_last { &last } else { &buffers[number % 2] };
-        sorter.pass(shape, &from, key, place, (&starts, (place - places.start) * DIGITS), outs)?;
+        let buckets = Buckets { starts: &starts, first: (place - places.start) * RADIX };
+        sorter.pass(shape, &from, key, place, buckets, outs)?;
         (from, shape) = (outs.loads(), &flat);
         counted = Some(starts);
     }
@@ -91,7 +92,7 @@ pub(crate) fn sort(
 enum Items {
     /// Each field that is kept in its own vector.
     Fields(Vec<Option<View>>),
-    /// Two fields of four bytes in one vector of eight, which makes each run that a tile writes longer.
+    /// Two fields of four bytes, interleaved in one vector of eight. That doubles the bytes in each run that a tile writes.
     Pairs(View, [Type; 2]),
 }
 
@@ -141,6 +142,14 @@ impl Items {
     }
 }
 
+/// Where the buckets of one pass start in its result.
+struct Buckets<'a> {
+    /// The starts for all the places that were counted together.
+    starts: &'a View,
+    /// The index among those of this pass's first bucket.
+    first: usize,
+}
+
 struct Sorter<'a> {
     builder: &'a Builder<'a>,
     scheme: Scheme,
@@ -152,8 +161,9 @@ impl Sorter<'_> {
         self.builder.temporary(ty, &[len])
     }
 
-    /// For each place: where each digit's items start, or each chunk's share of them.
-    fn run_starts(
+    /// Counts the digits at some places of a key, and scans the counts. The result has a row for each place, with the
+    /// index at which each bucket starts.
+    fn bucket_starts(
         &self,
         shape: &[usize],
         item: &[Term],
@@ -161,8 +171,8 @@ impl Sorter<'_> {
         places: Range<usize>,
     ) -> Result<View> {
         let rows =
-            [places.len(), DIGITS * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
-        let (counts, address) = table(self.builder, rows[0] * rows[1])?;
+            [places.len(), RADIX * if self.scheme.looks_back { 1 } else { self.scheme.chunks }];
+        let Table { words: counts, address } = Table::zeros(self.builder, rows[0] * rows[1])?;
         let roots = [(&INPUT, item), (&DIGIT, &[digit(key)]), (&DIGIT_COUNTS, &[address])];
         let request =
             CountDigits { scheme: self.scheme, first_place: places.start, places: places.len() };
@@ -178,19 +188,19 @@ impl Sorter<'_> {
         Ok(starts)
     }
 
-    /// Moves the items by their digit at one place, whose runs are those of `starts` from `first` on.
+    /// Moves the items by their digit at one place.
     fn pass(
         &self,
         shape: &[usize],
         item: &[Term],
         key: &SortKey,
         place: usize,
-        (starts, first): (&View, usize),
+        Buckets { starts, first }: Buckets<'_>,
         to: &Items,
     ) -> Result<()> {
-        let run = Term::variable(&RUN).stepped(&Term::index(first as isize), 1);
-        // SAFETY: the kernel asks for the runs that the scheme has had counted.
-        let start = unsafe { Term::gather(starts.memory(), Type::U64, run) };
+        let bucket = Term::variable(&BUCKET).stepped(&Term::index(first as isize), 1);
+        // SAFETY: the kernel asks only for the buckets that the scheme has had counted.
+        let start = unsafe { Term::gather(starts.memory(), Type::U64, bucket) };
         let destination = Term::variable(&DESTINATION);
         let write = |(to, value): (&View, Term)| {
             let offset =
@@ -200,7 +210,7 @@ impl Sorter<'_> {
         };
         let output: Terms = to.writes(Term::state(&ITEM, item)).into_iter().map(write).collect();
         let status = if self.scheme.looks_back {
-            Some(table(self.builder, self.scheme.status_words())?.1)
+            Some(Table::zeros(self.builder, self.scheme.status_words())?.address)
         } else {
             None
         };
@@ -208,7 +218,7 @@ impl Sorter<'_> {
             (&INPUT, item),
             (&OUTPUT, &output),
             (&DIGIT, &[digit(key)]),
-            (&RUN_START, &[start.into_index(self.len as u64)]),
+            (&BUCKET_START, &[start.into_index(self.len as u64)]),
             (&DIGIT_STATUS, status.as_slice()),
         ];
         // SAFETY: terms stay within their memory, and no pass writes where it reads.
@@ -217,13 +227,22 @@ impl Sorter<'_> {
     }
 }
 
-/// Zeros of `u32`, and their address for an engine that has said how many it needs.
-pub(super) fn table(builder: &Builder<'_>, words: usize) -> Result<(View, Term)> {
-    let table = builder.temporary(Type::U32, &[words])?;
-    assign(builder, &[&table], &[Term::zero(Type::U32)])?;
-    // SAFETY: whoever launches with it vouches for its size.
-    let address = unsafe { Term::address(table.memory(), Type::U32, Term::index(0), true) };
-    Ok((table, address))
+/// A temporary of `u32` that a kernel counts in, or keeps status words in.
+pub(super) struct Table {
+    words: View,
+    /// The term for the root through which the kernel reaches the words.
+    pub(super) address: Term,
+}
+
+impl Table {
+    /// Adds a step that clears `len` words, which is as many as the engine has said that it needs.
+    pub(super) fn zeros(builder: &Builder<'_>, len: usize) -> Result<Self> {
+        let words = builder.temporary(Type::U32, &[len])?;
+        assign(builder, &[&words], &[Term::zero(Type::U32)])?;
+        // SAFETY: whoever launches with it vouches for its size.
+        let address = unsafe { Term::address(words.memory(), Type::U32, Term::index(0), true) };
+        Ok(Self { words, address })
+    }
 }
 
 fn digit(key: &SortKey) -> Term {

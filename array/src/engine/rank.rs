@@ -1,7 +1,8 @@
-//! Sorts a few middling rows with the whole device, where merging would give each a single work-group. An item's place
-//! is the number of those in its row that precede it, which is a reduction over all pairs.
+//! Rank sort, or sorting by counting: an item's index in the result is the number of items in its row that precede it,
+//! which is a reduction over all pairs. The work is quadratic but fills the device, so it suits a few rows of some
+//! thousands of items, to each of which a merge sort would give a single work-group.
 
-use super::domain::Domain;
+use super::domain::{Domain, Rows};
 use super::reduce::reduce;
 use crate::Result;
 use crate::layout::{Dims, Layout};
@@ -22,19 +23,19 @@ pub(crate) fn suits_ranking(domain: Domain<'_>) -> bool {
     domain.shape.len() <= MOST_AXES && is_slower_than_ranking(len, domain.row_len(), target)
 }
 
-/// Sorts the items at the points of a shape, of which there are some, along an axis. It writes each field
-/// that has a destination to that, which may be what the items are read from.
+/// Sorts the items of some rows, which are not empty. It writes each field that has a destination in `to`, and a
+/// destination may be what the items are read from.
 ///
-/// `keys` turns an item into unsigned integers that have the wanted order, from the most significant on.
-/// The terms fit in one kernel.
+/// `keys` turns an item into unsigned integers that have the wanted order, from the most significant on. The terms fit
+/// in one kernel.
 pub(crate) fn sort_by_rank(
     builder: &Builder<'_>,
-    (shape, axis): (&[usize], usize),
+    Rows { shape, axis }: Rows<'_>,
     item: &mut [Term],
     keys: impl Fn(&[Term]) -> Terms,
     to: &[Option<&View>],
 ) -> Result<()> {
-    stage(builder, shape, item, to)?;
+    materialise_fields(builder, shape, item, to)?;
 
     // Each point is paired with the others of its row, which lie along a new last axis.
     let rank = shape.len();
@@ -58,10 +59,10 @@ pub(crate) fn sort_by_rank(
     }
     let one = [precedes.cast(Type::U32)];
     let domain = Domain { builder, shape: &pairs, axes: AxisSet::only(rank) };
-    reduce(domain, &one, &Operator::of(Add, &one[0]), |place| {
+    reduce(domain, &one, &Operator::of(Add, &one[0]), |index| {
         let write = |(to, row_start, value): (&View, Term, Term)| {
-            let place = place[0].clone().into_index(to.layout().reach().max(shape[axis] as u64));
-            let offset = row_start.stepped(&place, to.layout().strides()[axis]);
+            let index = index[0].clone().into_index(to.layout().reach().max(shape[axis] as u64));
+            let offset = row_start.stepped(&index, to.layout().strides()[axis]);
             // SAFETY: the order is total, so each item of a row has a place of its own within it.
             unsafe { Term::scatter(to.memory(), offset, value, None) }
         };
@@ -69,8 +70,8 @@ pub(crate) fn sort_by_rank(
     })
 }
 
-/// Computes into memory the fields that are costly to read for every pair, or that the sort overwrites.
-fn stage(
+/// Materialises the fields that would be costly to compute for every pair, or that the sort overwrites.
+fn materialise_fields(
     builder: &Builder<'_>,
     shape: &[usize],
     item: &mut [Term],

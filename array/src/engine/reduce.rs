@@ -1,4 +1,4 @@
-//! Runs a reduction.
+//! Adds a reduction to a schedule. If its rows are too long for one launch, their chunks are reduced into temporaries first.
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
@@ -22,20 +22,22 @@ pub(crate) fn reduce(
     reduce_into(domain, input, operator, &output(&Term::state(&TOTAL, input)))
 }
 
-/// The same, with effects that read each total as [`TOTAL`].
+/// Like [`reduce`], with effects that read each total as [`TOTAL`].
 pub(super) fn reduce_into(
     domain: Domain<'_>,
     input: &[Term],
     operator: &Operator,
     output: &[Term],
 ) -> Result<()> {
-    reduce_with_shortcut(domain, (input, operator), output, &[])
+    reduce_with_shortcut(domain, input, operator, output, &[])
 }
 
-/// The same, with the roots of a [quicker fold](cluda_kernels::engines::window::QUICK_STEP) for a kernel that can use one.
+/// Like [`reduce_into`], with the roots of a [quicker fold](cluda_kernels::engines::window::QUICK_STEP) for a kernel
+/// that can use one.
 pub(super) fn reduce_with_shortcut(
     domain: Domain<'_>,
-    (input, operator): (&[Term], &Operator),
+    input: &[Term],
+    operator: &Operator,
     output: &[Term],
     shortcut: &[(&'static Root, &[Term])],
 ) -> Result<()> {
@@ -46,6 +48,7 @@ pub(super) fn reduce_with_shortcut(
     // SAFETY: terms stay within their memory, and each row stores to elements of its own.
     let multi_pass = unsafe { domain.builder.launch(domain.shape, request, &roots) };
     let Some(MultiPass::Split { chunk_len, grouping }) = multi_pass else { return Ok(()) };
-    let states = ChunkStates::reduce(domain, input, operator, Chunks::Sets(chunk_len), grouping)?;
+    let states =
+        ChunkStates::reduce(domain, input, operator, Chunks::Unordered(chunk_len), grouping)?;
     reduce_into(states.domain(domain), &states.loads(), operator, output)
 }

@@ -1,4 +1,5 @@
-//! Runs a scan.
+//! Adds a scan to a schedule: as one launch, as reduce-then-scan if its rows must be cut into chunks, or as a segmented
+//! scan of one long row if its rows are short.
 
 use super::chunks::ChunkStates;
 use super::domain::Domain;
@@ -21,8 +22,8 @@ pub(crate) struct Running {
     pub(crate) has_previous: Term,
 }
 
-/// Folds `input` along the domain's axes in row-major order, afresh wherever `starts` holds, and at
-/// each point runs the effects that `output` makes. They may overwrite that point's input.
+/// Scans `input` along the domain's axes in row-major order, and at each point runs the effects that `output` makes.
+/// They may overwrite that point's input. If there are `starts`, the scan is segmented, and starts afresh wherever that holds.
 ///
 /// The terms fit in one kernel.
 pub(crate) fn scan(
@@ -61,7 +62,7 @@ pub(crate) fn scan(
     Ok(())
 }
 
-/// A scan with any segments folded into its operator.
+/// A scan's roots. If it is segmented, the head flag is the last field of its state, and its operator respects that flag.
 struct Pass<'a> {
     input: Cow<'a, [Term]>,
     operator: Cow<'a, Operator>,
@@ -117,8 +118,9 @@ impl<'a> Pass<'a> {
             Some(MultiPass::Split { chunk_len, grouping }) => (chunk_len, grouping),
             Some(_) => return Ok(Outcome::RowsTooShort),
         };
+        // Reduce-then-scan: reduce each chunk, scan the chunks' states in place, and scan each chunk from its carry.
         let states =
-            ChunkStates::reduce(domain, input, operator, Chunks::Runs(chunk_len), grouping)?;
+            ChunkStates::reduce(domain, input, operator, Chunks::InOrder(chunk_len), grouping)?;
         scan(states.domain(domain), &states.loads(), operator, None, &|running| {
             Ok(states.stores(&running.total))
         })?;

@@ -1,4 +1,5 @@
-//! Folds the segments of a vector, or of each column of a matrix.
+//! Segmented reductions of a vector, or of each column of a matrix. One launch folds every tile of the merge path, and
+//! a segmented scan then combines the pieces of the segments that cross tiles: the fix-up pass of merge-based SpMV.
 
 use super::domain::Domain;
 use super::scan::scan;
@@ -27,11 +28,20 @@ pub(crate) struct Segments {
 /// Makes the value for each destination, from a segment's total.
 type Finish<'a> = dyn Fn(&[Term]) -> Terms + 'a;
 
+/// The operators of a segmented reduction, for both of which a state of zeros stands for no points.
+#[derive(Clone, Copy)]
+pub(crate) struct SegmentOperators<'a> {
+    /// Folds the points of a tile. Only its left operand can be the state of no points.
+    pub(crate) within_tile: &'a Operator,
+    /// Combines the tiles' pieces. Either operand can be the state of no points.
+    pub(crate) across_tiles: &'a Operator,
+}
+
 impl Segments {
     /// # Safety
     /// Both vectors are of `u32`, fill their memory, and never change. The offsets run from 0 to `len` and never
-    /// decrease, and they and the points together number fewer than 2^32. The other is their [`ENDS_BEFORE_TILE`] under
-    /// this tiling.
+    /// decrease, and they and the points together number fewer than 2^32. `ends_before_tile` is their
+    /// [`ENDS_BEFORE_TILE`] under this tiling.
     pub(crate) unsafe fn new(
         offsets: Storage,
         ends_before_tile: Storage,
@@ -53,7 +63,8 @@ impl Segments {
     pub(crate) fn sum(&self, builder: &Builder<'_>, value: Term, out: &View) -> Result<()> {
         let input = fit(builder, &[&[self.len], &out.shape()[1..]].concat(), &[value], 6)?;
         let add = Operator::of(Add, &input[0]);
-        self.fold(builder, &input, [&add, &add], &[out], &|total| {
+        let operators = SegmentOperators { within_tile: &add, across_tiles: &add };
+        self.fold(builder, &input, operators, &[out], &|total| {
             smallvec![total[0].clone().cast(out.ty())]
         })
     }
@@ -61,13 +72,12 @@ impl Segments {
     /// Folds `input` over each segment, along the first axis, and writes what `finish` makes of each total. The destinations
     /// have one shape, with a row for each segment. Only the sparse tiling takes vectors.
     ///
-    /// The terms fit in one kernel, and a state of zeros stands for no points. The first operator meets that only on its left.
-    /// The second joins the tiles' pieces, and meets it on either side.
+    /// The terms fit in one kernel.
     pub(crate) fn fold(
         &self,
         builder: &Builder<'_>,
         input: &[Term],
-        [operator, joining]: [&Operator; 2],
+        operators: SegmentOperators<'_>,
         outs: &[&View],
         finish: &Finish<'_>,
     ) -> Result<()> {
@@ -86,8 +96,9 @@ impl Segments {
             _ => panic!("the engine has no kernel for {tiling:?} with the columns {columns:?}"),
         };
         let tiles = self.ends_before_tile.len() - 1;
-        let room = |field: &Term| builder.temporary(field.ty(), &[columns, &[tiles, 2]].concat());
-        let pieces = input.iter().map(room).collect::<Result<Vec<_>>>()?;
+        let allocate =
+            |field: &Term| builder.temporary(field.ty(), &[columns, &[tiles, 2]].concat());
+        let pieces = input.iter().map(allocate).collect::<Result<Vec<_>>>()?;
 
         let slot = Term::variable(&SLOT);
         let total = Term::state(&TOTAL, input);
@@ -113,7 +124,7 @@ impl Segments {
         };
         let roots = [
             (&INPUT, input),
-            (&COMBINE, &operator.combined),
+            (&COMBINE, &operators.within_tile.combined),
             (&NEUTRAL, &neutral),
             (&OUTPUT, &output),
             (&SEGMENT_START, &[start.into_index(self.len as u64)]),
@@ -121,11 +132,16 @@ impl Segments {
         ];
         // SAFETY: the offsets and the table are those of this many segments and points, under this tiling.
         unsafe { builder.launch(&[&[self.len], columns].concat(), request, &roots) };
-        if tiles == 1 { Ok(()) } else { self.join_pieces(builder, &pieces, joining, outs, finish) }
+        if tiles == 1 {
+            Ok(())
+        } else {
+            self.combine_pieces(builder, &pieces, operators.across_tiles, outs, finish)
+        }
     }
 
-    /// Writes the results of the segments that the tiles have left in pieces, of which there is an array for each field.
-    fn join_pieces(
+    /// Writes the results of the segments that the tiles have left in pieces. `pieces` has an array for each field of
+    /// the state, with two pieces for each tile of each column.
+    fn combine_pieces(
         &self,
         builder: &Builder<'_>,
         pieces: &[View],
@@ -142,7 +158,7 @@ impl Segments {
         let first_segment = ends_before(0);
         let has_end = first_segment.compare(Ne, &ends_before(1));
 
-        // Where a segment ends in a tile, its first piece closes a run of pieces and its last opens one.
+        // If any segment ends in a tile, then the tile's first piece completes one segment, and its last piece starts another.
         let is_last = Term::coordinate(shape, axis + 1)?.compare(Ne, &Term::index(0));
         let opens = has_end.with(And, &is_last);
         let closes = has_end.with(And, &is_last.not());

@@ -47,10 +47,18 @@ fn count(bins: Formula, counts: Option<Term>, len: usize) -> Result<Storage> {
     let in_range = bins.term.compare(InRange, &Term::scalar(len as u64).cast(bins.term.ty()));
     let counts = counts.map_or(in_range.clone(), |counts| counts.with(And, &in_range));
     if len > 0 {
-        let terms = [bins.term.into_index(len as u64), Term::scalar(1u32), counts];
+        let offset = bins.term.into_index(len as u64);
+        let update = engine::Update { offset, value: Term::scalar(1u32), condition: counts };
         // SAFETY: a bin counts only if it is below `len`.
         scheduler::run(totals.queue(), |builder| unsafe {
-            engine::scatter_by(builder, Add, &bins.shape, (&totals, engine::Sums::Unset), &terms)
+            engine::scatter_by(
+                builder,
+                Add,
+                &bins.shape,
+                &totals,
+                engine::Contents::Uninit,
+                &update,
+            )
         })?;
     }
     Ok(totals)

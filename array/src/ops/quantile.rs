@@ -185,7 +185,7 @@ fn try_on_chip(
     values.term = scheduler::repeatable_if_fast(builder, &values.term)?;
     let value = values.term.clone().computed();
     let places = places(tasks, domain.row_len());
-    engine::try_pick(domain, [&key(&value, false).whole(), &value], &places, |picked| {
+    engine::try_pick(domain, &key(&value, false).whole(), &value, &places, |picked| {
         stores(tasks, picked)
     })
 }

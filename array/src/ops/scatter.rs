@@ -4,7 +4,7 @@ use super::evaluate::{Aliasing, apart_from, assign_with};
 use super::indices::{Placement, Resolved, Rule, check_range};
 use super::types::Operation;
 use super::views::complex_parts;
-use crate::engine::{Aggregate, Sums};
+use crate::engine::{Aggregate, Contents, Update};
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::runtime::check_not_recording;
@@ -228,9 +228,12 @@ impl<'a> Scatter<'a> {
         to: &View,
         value: Term,
     ) -> Result<()> {
-        let terms = self.terms(to, value);
+        let [offset, value, condition] = self.terms(to, value);
+        let update = Update { offset, value, condition };
         // SAFETY: the offset is that of one of `to`'s elements.
-        unsafe { engine::scatter_by(builder, function, &self.at.shape, (to, Sums::Begun), &terms) }
+        unsafe {
+            engine::scatter_by(builder, function, &self.at.shape, to, Contents::Values, &update)
+        }
     }
 
     /// Runs some steps, unless the destination is empty.

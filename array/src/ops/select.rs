@@ -154,12 +154,17 @@ fn write_chosen(
     let count = new_count(queue, len)?;
     scheduler::run(queue, |builder| {
         let terms = scheduler::fit(builder, shape, terms, 2 * outs.len() + 2)?;
-        let effects = |so_far: &Term, is_chosen: &Term, is_final: &Term| {
-            let place = before(so_far);
-            let writes =
-                outs.iter().zip(&terms).map(|(out, value)| write_at(out, &place, value, is_chosen));
-            writes.chain([write_at(&count, &Term::zero(so_far.ty()), so_far, is_final)]).collect()
-        };
+        let effects =
+            |engine::Progress { count: so_far, is_chosen, is_final }: &engine::Progress| {
+                let place = before(so_far);
+                let writes = outs
+                    .iter()
+                    .zip(&terms)
+                    .map(|(out, value)| write_at(out, &place, value, is_chosen));
+                writes
+                    .chain([write_at(&count, &Term::zero(so_far.ty()), so_far, is_final)])
+                    .collect()
+            };
         engine::count_chosen(
             Domain::whole(builder, shape),
             &terms[outs.len()],

@@ -2,12 +2,12 @@
 
 use super::types::Operation;
 use super::value::integer_range;
-use crate::engine::{Domain, SortKey};
+use crate::engine::{Domain, Rows, SortKey};
 use crate::error::ensure;
 use crate::layout::{Dims, Layout, check_axis};
 use crate::term::{Builder, Formula, Storage, Term, Terms, View, counter, in_order, view_all};
 use crate::{Result, engine, scheduler};
-use cluda_kernels::engines::merge::{Payload, is_slower_than_digits};
+use cluda_kernels::engines::merge::{Direction, Payload, is_slower_than_digits};
 use cluda_kernels::engines::radix::ITEM;
 use cluda_kernels::ir::{Family, Function, Type};
 use cluda_kernels::plan::AxisSet;
@@ -163,7 +163,7 @@ pub(super) fn sort_rows(
     }
     if ranks {
         let keys = |item: &[Term]| whole_keys(&item[..key_count], descending);
-        return engine::sort_by_rank(builder, (shape, axis), item, keys, outs);
+        return engine::sort_by_rank(builder, Rows { shape, axis }, item, keys, outs);
     }
     let keys = (0..key_count)
         .rev()
@@ -181,17 +181,17 @@ fn try_merging(
     outs: &[Option<&View>],
 ) -> Result<bool> {
     let writes = outs.iter().zip(item).filter_map(|(out, field)| Some(((*out)?, field.clone())));
-    let (rows, writes) = ((shape, axis), Vec::from_iter(writes));
+    let (rows, writes) = (Rows { shape, axis }, Vec::from_iter(writes));
     let keys = whole_keys(&item[..key_count], descending);
 
     let loads = |value| in_order(from_ref(value)).any(|term| term.memory().is_some());
     let is_loaded = item.len() > 1 && writes.iter().any(|(_, value)| loads(value));
     let payload = if is_loaded { Payload::Loaded } else { Payload::Computed };
     let digits = item[..key_count].iter().map(|field| key(field, descending).places.len()).sum();
-    let row_count = shape.iter().product::<usize>() / shape[axis];
-    if !is_slower_than_digits(row_count, shape[axis], digits, payload) {
+    if !is_slower_than_digits(rows.count(), rows.row_len(), digits, payload) {
+        let direction = if descending { Direction::Descending } else { Direction::Ascending };
         if let ([number], [Some(out)]) = (item, outs)
-            && engine::try_merge_keys(builder, rows, (number, descending), out)?
+            && engine::try_merge_keys(builder, rows, number, direction, out)?
         {
             return Ok(true);
         }

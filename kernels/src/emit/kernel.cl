@@ -1,3 +1,8 @@
+<%# The start of every generated kernel: the headers and records that its graph needs, the pragmas for loops, the type of
+    indices, and the libraries of functions. CLUDA_UNROLLS is 1 on a GPU and 0 on a CPU.
+
+    A library is rendered for one type. It knows that type as T, its short name as t, the unsigned type in which it wraps
+    as U, the type of its real part as R, the suffix of its literals as f, and the prefix of `exp` and the like as m. #%>
 % for part in needs
 %   include part
 
@@ -10,9 +15,10 @@ ${records}
 #define ROLLED _Pragma("unroll 1")
 #define EACH_LANE ROLLED
 #else
-// Neighbours share a random block only where a compiler sees them side by side.
+// Neighbouring points share a Philox block, which a compiler computes once only if the loop over them is unrolled.
 #define UNROLL${' _Pragma("unroll")' if draws and group_size == 1 and packet <= 4 else ""}
-// For a loop over a run. A compiler would choose narrower vectors, and unroll them beyond the length of most runs.
+// Vectorises a loop over a run (see blocks/runs.cl). Left alone, a compiler would choose narrower vectors, and unroll
+// them beyond the length of most runs.
 #define EACH_LANE _Pragma("clang loop vectorize_width(CLUDA_LANES) interleave_count(2) unroll(disable)")
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"

@@ -1,7 +1,9 @@
-//! Writes source text.
+//! Writes a plan's source text, from Jinja templates.
 //!
-//! A generated kernel is the [`prelude`], `kernel.cl`, and then its engine's template, which can include
-//! the shared parts in `blocks/`. Users' snippets come last, so that their macros reach none of that.
+//! A generated kernel is the [`prelude`], then `kernel.cl` and `operands.cl`, and then its engine's template, which can
+//! include the shared parts in `blocks/`. Users' snippets come last, so that their macros reach none of that.
+//!
+//! Read `operands.cl` before any engine's template: it defines the names that all of them use.
 
 mod cast;
 mod prefix;

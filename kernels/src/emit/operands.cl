@@ -1,4 +1,12 @@
-// Operands: where each one's elements are, and how to move them one or a packet at a time.
+// Operands: where their elements are, and how to load and store them. Every engine's template builds on these names.
+//
+// - A point is one index of the iteration space. The outer axes number its rows, and the inner axes lie along a row.
+// - A stream (a0, a1, ...) is an operand with an element at each point. A pointer (p0, ...) is indexed freely.
+// - A `place_t` locates a point, as an offset into each stream. It starts at `origin`, and the `along_` functions move it.
+// - An `item_t` holds each stream's element at one point. A `packet_t` holds them at PACKET neighbouring points, which
+//   a GPU moves as one vector where it can.
+// - A function that needs operands or sizes takes PARAMETERS, and its caller passes ARGUMENTS. Those are all of the
+//   kernel's operands and indices (such as `length`) under their own names, and cost nothing once inlined.
 
 #define GROUP_SIZE ${group_size}
 #define PACKET ${packet}
@@ -14,7 +22,9 @@ typedef struct { index_t ${indices | join(", ")}; } indices_t;
     ${"const index_t " if loop.first else ""}${name} = indices_.${name}${"" if loop.last else ", \\"}
 % endfor
 
-// What a work-group shares. A CPU's lone work-item has it to itself, since a kernel that asks the driver is inlined.
+// Local memory, barriers and a work-item's number, for a template that also serves CPUs. There a work-group is a single
+// work-item, so private memory will do. It must: a function that asks the driver for its number is inlined into the
+// kernel, which would undo what entry.cl is for.
 % if is_for_cpu
 #define GROUP_MEM
 #define GROUP_MEM_ARG
@@ -27,17 +37,19 @@ typedef struct { index_t ${indices | join(", ")}; } indices_t;
 #define ITEM_ID LID_0
 % endif
 
-// Runs a block for each work-group of the plan that falls to this one of the launch.
+// Runs a block for each of the plan's work-groups that this work-group of the launch stands for. That is one, unless
+// groups are single work-items: the launch is then coarsened, and each runs `coarsening` neighbouring groups of the plan.
 % if group_size == 1
 #define FOR_EACH_GROUP(group) \
-    for (index_t group = ${"launched" if is_for_cpu else "GID_0"} * turns, next_ = least(group + turns, groups); group < next_; group++)
+    for (index_t group = ${"launched" if is_for_cpu else "GID_0"} * coarsening, next_ = least(group + coarsening, groups); group < next_; group++)
 % else
 #define FOR_EACH_GROUP(group) const index_t group = GID_0;
 % endif
 
 CLUDA_FUNCTION index_t least(index_t a, index_t b) { return a < b ? a : b; }
 
-// Divides by multiplying with a number that the host has worked out for the divisor.
+// n / divisor, by multiplying with the `magic` number that the host has computed for the divisor (Granlund and
+// Montgomery, "Division by invariant integers using multiplication", 1994).
 CLUDA_FUNCTION index_t quotient(index_t n, index_t divisor, index_t magic) {
     const int shift = ${index_bits} - cluda_clz${index_bits}(divisor - 1);
     return (cluda_mul_hi${index_bits}((uindex_t)n, (uindex_t)magic) + (uindex_t)n) >> shift;
@@ -53,15 +65,21 @@ typedef struct {
 } place_t;
 
 // The operands' elements at one point, and at PACKET neighbouring points.
-% for name, length in [("item_t", ""), ("packet_t", "[PACKET]")]
 typedef struct {
-%   for s in streams
-    ${s.type} ${s.name}${length};
-%   else
+% for s in streams
+    ${s.type} ${s.name};
+% else
     index_t none;
-%   endfor
-} ${name};
 % endfor
+} item_t;
+
+typedef struct {
+% for s in streams
+    ${s.type} ${s.name}[PACKET];
+% else
+    index_t none;
+% endfor
+} packet_t;
 
 CLUDA_FUNCTION place_t origin(PARAMETERS) {
     const place_t at = {${streams | map(attribute="origin") | join(", ") or 0}};
@@ -93,6 +111,7 @@ CLUDA_FUNCTION place_t along_${name}(PARAMETERS, place_t at, index_t index) {
 }
 
 % endfor
+// Moves from a packet's first point to a later one.
 % if packet_axis is none
 #define along_packet(parameters, at, steps) (at)
 % elif is_interleaved
@@ -135,7 +154,8 @@ CLUDA_FUNCTION void store_item(PARAMETERS, place_t at, item_t e) {
 % for move in vector_moves
 %   include "vectors.cl"
 % endfor
-// Fills in a packet's positions. Knowing that one is aligned lets a compiler share work among its items.
+// Fills in the streams whose value is their own offset. Telling a compiler that the first is a multiple of PACKET lets
+// it share work among the packet's points.
 CLUDA_FUNCTION void place_packet(PARAMETERS, place_t at, packet_t* packet) {
 % for s in streams if s.role == "position"
 %   if s.spacing == "aligned"

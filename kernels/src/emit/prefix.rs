@@ -1,4 +1,5 @@
-//! Keeps generated names apart from users'.
+//! Keeps generated names apart from users' names. Templates use plain names such as `least`, which a snippet may define
+//! too, so in a kernel with snippets the generated ones get a prefix.
 
 use super::prelude::HEADERS;
 use crate::syntax::lexer::tokens;

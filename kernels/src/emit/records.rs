@@ -37,7 +37,8 @@ pub fn declare_records(types: impl IntoIterator<Item = Type>, taken: &[String]) 
             }
             fields.push(name);
         }
-        // In OpenCL 1.2, Clang takes `pipe` for a keyword until a field has that name, and a macro keeps what it was given.
+        // The aliases are defined twice. In OpenCL 1.2, Clang takes `pipe` for a keyword until it has seen a field of
+        // that name, and a macro that was defined before then still expands to the keyword.
         text += &[&*aliases, &declaration(record, &fields), &aliases].concat();
         let name = user_name(Type::Record(record));
         if record.is_vector || taken.contains(&name) {
@@ -51,7 +52,7 @@ pub fn declare_records(types: impl IntoIterator<Item = Type>, taken: &[String]) 
     text
 }
 
-/// Makes a name with an underscore mean the plain one, where that is free.
+/// Defines the `portable` name, which has an underscore, as the `plain` one on the compilers that leave the plain one free.
 fn alias(portable: &str, plain: &str, is_free: &Condition) -> String {
     format!("#if {is_free}\n#undef {portable}\n#define {portable} {plain}\n#endif\n")
 }

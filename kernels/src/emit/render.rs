@@ -3,9 +3,9 @@
 use super::prefix::prefix_own_names;
 use super::prelude::FOR_SNIPPETS;
 use super::records::{declare_numbered, declare_records};
-use super::statements::{Statements, math_prefix};
+use super::statements::{Inclusion, Statements, math_prefix};
 use super::templates::render_built_in;
-use crate::ir::{Family, Function, Graph, Node, Op, Prologue, Role, Type};
+use crate::ir::{Family, Function, Graph, Node, Op, Role, SharedText, Type};
 use crate::plan::key::{Constant, SpaceIndex};
 use crate::plan::packing::Spacing;
 use crate::plan::{Key, VECTOR_BYTES};
@@ -16,25 +16,33 @@ use std::collections::BTreeMap;
 /// What generated names start with in a kernel that has users' text.
 const PREFIX: &str = "cluda_";
 
+/// One parameter of a generated function.
+#[derive(Clone)]
+struct Parameter {
+    c_type: String,
+    name: String,
+}
+
 /// A kernel's source, which follows the [`prelude`](super::prelude()).
 pub fn source(key: &Key) -> String {
     let context = context(key);
     let head = render_built_in("kernel.cl", include_str!("kernel.cl"), &context);
     let generated = head + &render_built_in(key.name(), key.template.text, &context);
-    match key.graph.prologue() {
-        Some(prologue) => with_routines(&generated, &key.graph, prologue),
+    match key.graph.shared_text() {
+        Some(shared_text) => with_routines(&generated, &key.graph, shared_text),
         None => generated,
     }
 }
 
 /// The name of the kernel in its source.
 pub fn entry_point(key: &Key) -> String {
-    let prefix = if key.graph.prologue().is_some() { PREFIX } else { "" };
+    let prefix = if key.graph.shared_text().is_some() { PREFIX } else { "" };
     format!("{prefix}{}", key.name())
 }
 
-/// Generated text, between the declarations of the routines that it calls and their definitions.
-fn with_routines(generated: &str, graph: &Graph, prologue: &Prologue) -> String {
+/// Puts generated text between the declarations of the routines that it calls and their definitions. The user's text
+/// comes last, where its macros cannot change generated code.
+fn with_routines(generated: &str, graph: &Graph, shared_text: &SharedText) -> String {
     let mut routines = Vec::new();
     for routine in graph.routines() {
         if !routines.contains(&routine) {
@@ -42,15 +50,15 @@ fn with_routines(generated: &str, graph: &Graph, prologue: &Prologue) -> String 
         }
     }
     let types = routines.iter().flat_map(|routine| routine.types.iter().copied());
-    let mut text = format!("{}\n{}", *FOR_SNIPPETS, declare_records(types, &prologue.own_names));
+    let mut text = format!("{}\n{}", *FOR_SNIPPETS, declare_records(types, &shared_text.own_names));
     text.extend(routines.iter().map(|routine| routine.declaration.as_str()));
     text += &prefix_own_names(generated, PREFIX);
-    text += &prologue.text;
+    text += &shared_text.text;
     text.extend(routines.iter().map(|routine| routine.definition.as_str()));
     text
 }
 
-/// The variables that every template has, and the constants of this one.
+/// The Jinja variables that every template has, followed by the constants that its planner chose.
 fn context(key: &Key) -> Value {
     let graph = &key.graph;
     let mut statements = Statements::new(key);
@@ -61,11 +69,11 @@ fn context(key: &Key) -> Value {
     let root_types: BTreeMap<_, _> =
         graph.roots.iter().map(|(root, _)| (root.name, root_types(root))).collect();
     let (operands, indices) = (operands(key), indices(key));
-    let index_type = String::from(Type::Index.c_name());
-    let typed_indices = indices.iter().map(|name| (index_type.clone(), name.clone()));
+    let typed_indices = (indices.iter().cloned())
+        .map(|name| Parameter { c_type: Type::Index.c_name().into(), name });
     let parameters = Vec::from_iter(operands.iter().cloned().chain(typed_indices));
     let declared =
-        |all: &[(String, String)]| list(all.iter().map(|(ty, name)| format!("{ty} {name}")));
+        |all: &[Parameter]| list(all.iter().map(|own| format!("{} {}", own.c_type, own.name)));
     let mut needs = Vec::new();
     if graph.nodes.iter().any(|node| matches!(node.op, Op::ScatterBy(_, Function::Add))) {
         needs.extend(["vocabulary/atomics.h", "blocks/wide_sums.cl"]);
@@ -74,15 +82,15 @@ fn context(key: &Key) -> Value {
         needs.push("vocabulary/random.h");
     }
     // With routines, the records are declared under users' names for their fields.
-    let types = graph.nodes.iter().map(|node| node.ty).filter(|_| graph.prologue().is_none());
+    let types = graph.nodes.iter().map(|node| node.ty).filter(|_| graph.shared_text().is_none());
     context! {
         code,
         types => root_types,
         operands => declared(&operands),
         indices => list(indices.iter().cloned()),
         parameters => declared(&parameters),
-        arguments => list(parameters.iter().map(|(_, name)| name.clone())),
-        libraries => list(statements.libraries.into_iter().map(|(file, ty)| library(key, file, ty))),
+        arguments => list(parameters.iter().map(|parameter| parameter.name.clone())),
+        libraries => list(statements.libraries.into_iter().map(|inclusion| library(key, inclusion))),
         streams => list((0..graph.streams.len()).map(|index| stream(key, index))),
         needs => list(needs.into_iter()),
         records => declare_numbered(types),
@@ -123,33 +131,36 @@ fn fields(named: &[(&'static str, Constant)]) -> Value {
     BTreeMap::from_iter(named.iter().map(|(name, value)| (*name, constant(value)))).into()
 }
 
-/// The type and name of each parameter before the indices, in the order that [`Graph`] gives.
-fn operands(key: &Key) -> Vec<(String, String)> {
-    let pointer_to = |ty: Type, is_written: bool| {
-        format!("GLOBAL_MEM {}{}*", if is_written { "" } else { "const " }, ty.c_name())
-    };
+/// The kernel's parameters before the indices, in the order that [`Graph`] documents.
+fn operands(key: &Key) -> Vec<Parameter> {
+    let read_only = |ty: Type| format!("GLOBAL_MEM const {}*", ty.c_name());
+    let writable = |ty: Type| format!("GLOBAL_MEM {}*", ty.c_name());
     let mut all = Vec::new();
+    let mut add = |c_type, name| all.push(Parameter { c_type, name });
     for (number, stream) in key.graph.streams.iter().enumerate() {
-        if stream.role.is_global() {
-            all.push((pointer_to(stream.ty, stream.role == Role::Write), format!("a{number}")));
+        match stream.role {
+            Role::Read => add(read_only(stream.ty), format!("a{number}")),
+            Role::Write => add(writable(stream.ty), format!("a{number}")),
+            Role::Position | Role::Local => {}
         }
     }
     for (number, pointer) in key.graph.pointers.iter().enumerate() {
-        all.push((pointer_to(pointer.ty, pointer.written), format!("p{number}")));
+        let c_type = if pointer.written { writable(pointer.ty) } else { read_only(pointer.ty) };
+        add(c_type, format!("p{number}"));
     }
     if key.has_status {
-        all.push((pointer_to(Type::U64, true), "status".into()));
+        add(writable(Type::U64), "status".into());
     }
     for (number, ty) in key.graph.scalars.iter().enumerate() {
-        all.push((ty.c_name().into(), format!("s{number}")));
+        add(ty.c_name().into(), format!("s{number}"));
     }
     if key.has_status {
-        all.push((Type::Index.c_name().into(), "epoch".into()));
+        add(Type::Index.c_name().into(), "epoch".into());
     }
     all
 }
 
-/// The names of the plan's indices.
+/// The names of the plan's indices. A name that ends in `_` is a prefix, to which the index's number is added.
 fn indices(key: &Key) -> Vec<String> {
     let own = key.index_names.iter().enumerate().map(|(place, &name)| match name.ends_with('_') {
         true => format!("{name}{place}"),
@@ -167,6 +178,8 @@ fn index_name(index: SpaceIndex) -> String {
     }
 }
 
+/// What a template knows of a stream. `step` is the stride between a packet's points, and `part` is the real type of a
+/// complex one.
 fn stream(key: &Key, number: usize) -> Value {
     let stream = key.graph.streams[number];
     let stride = |axis| match key.fixed_stride(number, axis) {
@@ -224,10 +237,10 @@ fn vector_moves(key: &Key) -> Value {
 }
 
 /// What a file of `functions/` needs to know of its type.
-fn library(key: &Key, file: &str, ty: Type) -> Value {
+fn library(key: &Key, Inclusion { file, ty }: Inclusion) -> Value {
     context! {
         file,
-        math => math_prefix(key.is_for_cpu, ty),
+        math => math_prefix(key, ty),
         type => ty.c_name(),
         suffix => ty.name(),
         unsigned => ty.c_unsigned(),

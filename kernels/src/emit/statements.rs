@@ -1,21 +1,34 @@
-//! Writes a graph's roots as C statements.
+//! Writes a graph's roots as C statements, one for each node.
+//!
+//! Node `n` is the constant `vn`. Stream `n` is the field `e.an` of the point's `item_t`, pointer `n` is the parameter
+//! `pn`, and scalar `n` is the parameter `sn`.
 
 use super::cast::cast;
-use crate::ir::{Family, Function, Graph, Id, Node, Op, Passing, Role, Routine, Type, Yield};
+use crate::ir::{
+    Family, Function, Graph, Id, Library, Node, Op, Passing, Role, Routine, Type, Yield,
+};
 use crate::plan::Key;
 use std::fmt::Write;
 
 /// The writer of one kernel's function bodies.
 pub(crate) struct Statements<'a> {
+    key: &'a Key,
     graph: &'a Graph,
-    own_math: bool,
-    /// The files of `functions/` that the statements call into, each with the type that it is for.
-    pub(crate) libraries: Vec<(&'static str, Type)>,
+    /// The files that the statements call into, in the order in which the kernel must include them.
+    pub(crate) libraries: Vec<Inclusion>,
+}
+
+/// A file of `functions/`, rendered for one type.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Inclusion {
+    /// The file's path, without `.cl`.
+    pub(crate) file: &'static str,
+    pub(crate) ty: Type,
 }
 
 impl<'a> Statements<'a> {
     pub(crate) fn new(key: &'a Key) -> Self {
-        Self { graph: &key.graph, own_math: key.is_for_cpu, libraries: Vec::new() }
+        Self { key, graph: &key.graph, libraries: Vec::new() }
     }
 
     /// The body of a root's function.
@@ -91,36 +104,40 @@ impl<'a> Statements<'a> {
                 }
                 cast(&arg(0), from, node.ty)
             }
-            Op::Apply(function) => {
-                let ty = arg_type(0);
-                let text = (function.text(ty.family()))
-                    .expect("trait bounds keep each function to the types that it is defined for");
-                let file = text.contains("_$t").then(|| match ty.family() {
-                    _ if text.starts_with("bessel") => "bessel",
-                    _ if node.convolved_axes().is_some() => "convolution",
-                    Family::Float => "float",
-                    Family::Complex => "complex",
-                    _ => "integer",
-                });
-                if self.own_math
-                    && (text.contains('@') || matches!(file, Some("float" | "complex")))
-                {
-                    self.require("elementary/floats", ty.real());
-                }
-                if let Some(file) = file {
-                    self.require(file, ty);
-                }
-                let text = text.replace('@', &math_prefix(self.own_math, ty));
-                let text = text.replace("$T", ty.c_name()).replace("$U", ty.c_unsigned());
-                let text = text.replace("$#", &node.convolved_axes().unwrap_or(0).to_string());
-                let args = Vec::from_iter((0..node.args.len()).map(arg));
-                let text = text.replace("$t", ty.name()).replace("$*", &args.join(", "));
-                args.iter()
-                    .enumerate()
-                    .fold(text, |text, (n, arg)| text.replace(&format!("${n}"), arg))
-            }
+            Op::Apply(function) => self.application(*function, node),
         };
         format!("const {} v{id} = {value}", node.ty.c_name())
+    }
+
+    /// A function's text from its table, with the placeholders filled in for a node.
+    fn application(&mut self, function: Function, node: &Node) -> String {
+        let ty = self.graph.nodes[node.args[0] as usize].ty;
+        let text = (function.text(ty.family()))
+            .expect("trait bounds keep each function to the types that it is defined for");
+        let file = function.library(ty.family()).map(|library| match (library, ty.family()) {
+            (Library::Bessel, _) => "bessel",
+            (Library::Convolution, _) => "convolution",
+            (Library::Arithmetic, Family::Float) => "float",
+            (Library::Arithmetic, Family::Complex) => "complex",
+            (Library::Arithmetic, _) => "integer",
+        });
+        // `float.cl` and `complex.cl` call elementary functions themselves.
+        let calls_elementary = text.contains('@') || matches!(file, Some("float" | "complex"));
+        if self.key.is_for_cpu && calls_elementary {
+            self.require("elementary/floats", ty.real());
+        }
+        if let Some(file) = file {
+            self.require(file, ty);
+        }
+        let args = Vec::from_iter(node.args.iter().map(|arg| format!("v{arg}")));
+        let text = text
+            .replace('@', &math_prefix(self.key, ty))
+            .replace("$T", ty.c_name())
+            .replace("$U", ty.c_unsigned())
+            .replace("$t", ty.name())
+            .replace("$#", &node.convolved_axes().unwrap_or(0).to_string())
+            .replace("$*", &args.join(", "));
+        args.iter().enumerate().fold(text, |text, (n, arg)| text.replace(&format!("${n}"), arg))
     }
 
     /// A call, after a copy of each argument that is passed as a cell.
@@ -150,13 +167,15 @@ impl<'a> Statements<'a> {
     }
 
     fn require(&mut self, file: &'static str, ty: Type) {
-        if !self.libraries.contains(&(file, ty)) {
-            self.libraries.push((file, ty));
+        let inclusion = Inclusion { file, ty };
+        if !self.libraries.contains(&inclusion) {
+            self.libraries.push(inclusion);
         }
     }
 }
 
-/// What the names of a type's elementary functions start with.
-pub(super) fn math_prefix(own_math: bool, ty: Type) -> String {
-    if own_math { format!("{}_", ty.real().name()) } else { String::new() }
+/// The prefix of `exp`, `sin` and the like for a type: none for the driver's functions, or one such as `f32_` for those
+/// of `functions/elementary`.
+pub(super) fn math_prefix(key: &Key, ty: Type) -> String {
+    if key.is_for_cpu { format!("{}_", ty.real().name()) } else { String::new() }
 }

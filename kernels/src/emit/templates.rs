@@ -21,10 +21,11 @@ macro_rules! parts {
 
 parts! {
     "entry.cl" "operands.cl" "vectors.cl"
-    "blocks/columns.cl" "blocks/cooperation.cl" "blocks/each_point.cl"
+    "blocks/columns.cl" "blocks/each_point.cl"
     "blocks/lanes.cl" "blocks/local_memory.cl" "blocks/lone_entry.cl" "blocks/look_back.cl"
     "blocks/prefetch.cl" "blocks/runs.cl" "blocks/staging.cl"
-    "blocks/state.cl" "blocks/state_type.cl" "blocks/status.cl" "blocks/subgroup_barrier.cl"
+    "blocks/state.cl" "blocks/state_type.cl" "blocks/status.cl" "blocks/status_access.cl"
+    "blocks/striped_tile.cl" "blocks/subgroup_barrier.cl" "blocks/subgroup_sum.cl"
     "blocks/tiles.cl" "blocks/transfer.cl" "blocks/walk.cl" "blocks/wide_sums.cl"
     "functions/bessel.cl" "functions/complex.cl" "functions/convolution.cl"
     "functions/extremes.cl" "functions/float.cl"
@@ -34,7 +35,8 @@ parts! {
     "vocabulary/atomics.h" "vocabulary/random.h"
 }
 
-/// An environment for `${name}` and `% for` lines, whose other delimiters do not occur in C.
+/// A Jinja environment whose delimiters do not occur in C: `${value}` for an expression, `% for` at the start of a line
+/// or `<%% for %%>` within one for a statement, and `<%# #%>` for a comment.
 pub(crate) fn environment() -> Environment<'static> {
     let syntax = SyntaxConfig::builder()
         .variable_delimiters("${", "}")

@@ -1,4 +1,7 @@
-//! The algorithms. Each has a folder, with its request, its roots and variables, its planner and its templates.
+//! The algorithms. Each engine has a folder, with its request, its roots and variables, its planner and its templates.
+//!
+//! Most have two sets of templates. In one, the work-items of a work-group cooperate, as on a GPU. In the other, whose
+//! files have `serial` in their names, a work-group is a single work-item that runs loops for a CPU's compiler to vectorise.
 
 pub mod bins;
 pub mod compact;
@@ -18,7 +21,7 @@ use crate::plan::{Job, MultiPass, Plan, Target};
 
 macro_rules! requests {
     ($($engine:ident::$request:ident,)*) => {
-        /// What to do with a job. With the job and the target, it settles the plan.
+        /// What to do with a job. The request, the job and the target together determine the plan.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[allow(missing_docs, reason = "each engine describes its own")]
         pub enum Request {

@@ -2,12 +2,12 @@
 
 use super::function::Function;
 use super::interface::{INPUT, OUTPUT, Root, StateVariable, Variable};
-use super::routine::{Prologue, Routine};
+use super::routine::{Routine, SharedText};
 use super::types::Type;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// A node's place in [`Graph::nodes`].
+/// A node's index in [`Graph::nodes`].
 pub type Id = u32;
 /// A short list of nodes.
 pub type Ids = SmallVec<[Id; 4]>;
@@ -26,7 +26,7 @@ pub struct Graph {
     pub pointers: SmallVec<[Pointer; 2]>,
     /// The types of the values that are the same at every point.
     pub scalars: SmallVec<[Type; 8]>,
-    /// The nodes of each root that it has.
+    /// The graph's roots, each with the nodes that are its results.
     pub roots: Vec<(&'static Root, Ids)>,
 }
 
@@ -56,9 +56,9 @@ pub enum Op {
     Store(u16),
     /// One of the scalars.
     Scalar(u16),
-    /// A value that the engine supplies.
+    /// A value that the engine's template passes to the root's function.
     Variable(&'static Variable),
-    /// A field of a state that the engine supplies, by its number.
+    /// A field, by its number, of a state that the engine's template passes to the root's function.
     StateField(&'static StateVariable, u8),
     /// A function of the arguments.
     Apply(Function),
@@ -74,7 +74,8 @@ pub enum Op {
     Address(u16),
     /// A routine's value. Its type is `Bool` if it has none.
     Call(Arc<Routine>),
-    /// What the call in the argument has left in one of its cells, by the parameter's number.
+    /// The value that a call, which is the argument, has left in one of its [cells](super::Passing::Cell), by the
+    /// parameter's number.
     Cell(u16),
     /// A field of the record in the argument, by its number.
     Field(u16),
@@ -84,6 +85,7 @@ impl Node {
     /// The number of axes along which it convolves, if it is a point of a convolution.
     pub(crate) fn convolved_axes(&self) -> Option<usize> {
         const ARGUMENTS_PER_AXIS: usize = 5;
+        // The parameters of the functions in `convolution.cl` that do not describe an axis.
         let others = match self.op {
             Op::Apply(Function::DirectSum) => 5,
             Op::Apply(Function::NonFiniteSum) => 8,
@@ -121,9 +123,9 @@ pub enum Role {
     Read,
     /// Writes it.
     Write,
-    /// It has no memory: its element is its own offset.
+    /// Uses its offset as its value, with no memory behind it. This is how a graph gets coordinates and flat indices.
     Position,
-    /// It is a work-group's buffer, in local memory. Only a planner adds one, after all the others.
+    /// Keeps it in a work-group's local memory. Only a planner adds such a stream, after all the others.
     Local,
 }
 
@@ -179,7 +181,8 @@ impl Graph {
         self.streams.iter().filter(|s| s.role == Role::Read).map(|s| s.ty.size()).sum()
     }
 
-    /// Whether it calls code that might notice being run on a point twice, or on states out of order.
+    /// Whether the graph calls a snippet that may do more than arithmetic. An engine must then evaluate it exactly once
+    /// for each real point, and never on padding or on states out of order.
     pub(crate) fn is_observable(&self) -> bool {
         self.routines().any(|routine| !routine.is_arithmetic)
     }
@@ -198,11 +201,12 @@ impl Graph {
         self.pointers.len() == 1 && !self.scatters() && self.gathers() == 1
     }
 
+    /// The number of gathers at each point.
     pub(crate) fn gathers(&self) -> usize {
         self.nodes.iter().filter(|node| matches!(node.op, Op::Gather(_))).count()
     }
 
-    /// The most gathers that wait for one another, as the probes of a search do.
+    /// The length of the longest chain of gathers in which each offset depends on the gather before, as in a binary search.
     pub(crate) fn gather_depth(&self) -> usize {
         let mut depths = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
@@ -217,7 +221,7 @@ impl Graph {
         self.pointers.iter().any(|pointer| pointer.written)
     }
 
-    /// Which nodes some roots depend on.
+    /// For each node, whether any of the nodes `roots` depends on it.
     pub(crate) fn needed_by(&self, roots: &[Id]) -> Vec<bool> {
         let mut needed = vec![false; self.nodes.len()];
         for &id in roots {
@@ -239,11 +243,13 @@ impl Graph {
         self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| is_needed.then_some(node))
     }
 
-    /// About how many instructions a root takes.
+    /// About how many instructions a root takes: the sum over its nodes of each function's [cost](Function::cost), of a
+    /// fixed cost for each load, and of 1 for any other node.
     pub(crate) fn cost_of(&self, root: &Root) -> usize {
+        const LOAD_INSTRUCTIONS: usize = 6;
         let cost = |node: &Node| match node.op {
             Op::Apply(function) => function.cost(self.nodes[node.args[0] as usize].ty.family()),
-            Op::Load(_) | Op::Gather(_) => 6,
+            Op::Load(_) | Op::Gather(_) => LOAD_INSTRUCTIONS,
             _ => 1,
         };
         self.nodes_of(root).map(cost).sum()
@@ -263,12 +269,12 @@ impl Graph {
         })
     }
 
-    /// What its routines share, if it calls any.
-    pub fn prologue(&self) -> Option<&Prologue> {
-        self.routines().next().map(|routine| &*routine.prologue)
+    /// The text that the graph's routines share, or none if it calls no routine.
+    pub fn shared_text(&self) -> Option<&SharedText> {
+        self.routines().next().map(|routine| &*routine.shared_text)
     }
 
-    /// The routines that it calls, at each call.
+    /// The routine of each call, so that a routine which is called twice comes twice.
     pub(crate) fn routines(&self) -> impl Iterator<Item = &Routine> {
         self.nodes.iter().filter_map(|node| match &node.op {
             Op::Call(routine) => Some(&**routine),

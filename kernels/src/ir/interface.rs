@@ -5,7 +5,8 @@
 
 use super::types::Type;
 
-/// A part of a graph that a template calls. The template has its statements as `code.NAME`.
+/// A part of a graph that a template calls. The template pastes the root's C statements, which it knows as `code.NAME`,
+/// into a function body.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Root {
     pub(crate) name: &'static str,
@@ -37,11 +38,11 @@ pub struct StateVariable {
     pub(crate) name: &'static str,
 }
 
-/// The state of one point. Its nodes' types are the fields of `state_t`.
+/// Maps one point to a *state*: the value that a reduction or a scan accumulates. This root's nodes are the fields of `state_t`.
 pub static INPUT: Root = Root { name: "input", yields: Yield::State };
-/// The operator: [`LEFT`] and [`RIGHT`] combined.
+/// The associative operator, which combines the states [`LEFT`] and [`RIGHT`].
 pub static COMBINE: Root = Root { name: "combine", yields: Yield::State };
-/// What to write for each result.
+/// The writes to make for each result, with any epilogue.
 pub static OUTPUT: Root = Root { name: "output", yields: Yield::Effects };
 
 /// The operator's earlier operand.

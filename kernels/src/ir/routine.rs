@@ -35,33 +35,33 @@ pub struct RoutineParameter {
 /// A C function made of a snippet.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Routine {
-    /// A hash of the rest, so that a key hashes no text.
+    /// A hash of the other fields, so that hashing a kernel's key reads no source text.
     pub(crate) digest: u64,
     pub(crate) name: String,
     pub(crate) parameters: Vec<RoutineParameter>,
     pub(crate) has_value: bool,
-    /// Whether it only computes, on any values, so that running it needlessly does no harm.
+    /// Whether it is pure arithmetic that is safe on any values, so that an engine may also run it on padding.
     pub(crate) is_arithmetic: bool,
-    pub(crate) prologue: Arc<Prologue>,
+    pub(crate) shared_text: Arc<SharedText>,
     /// Its prototype, in generated code's types.
     pub(crate) declaration: String,
     pub(crate) definition: String,
     /// The types that it may name.
     pub(crate) types: Vec<Type>,
-    /// About as many nodes as would do the same.
+    /// Its size, as about the number of graph nodes that would do the same work.
     pub(crate) weight: usize,
 }
 
-/// What the routines of one kernel share.
+/// The source text and the options that all the routines of one kernel share.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Prologue {
+pub struct SharedText {
     /// The text before their definitions: libraries, macros and the user's preamble.
     pub(crate) text: String,
     /// The names that this text defines, in order. A record of such a name is not declared again.
     pub(crate) own_names: Vec<String>,
     /// The compiler's options.
     pub options: Vec<String>,
-    /// Whether the compiler reads other files too.
+    /// Whether the compiler reads other files too, so that a cached binary could be stale.
     pub is_open: bool,
 }
 

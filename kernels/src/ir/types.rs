@@ -158,7 +158,7 @@ pub struct Field {
     pub offset: usize,
     /// Its type, or that of its elements.
     pub ty: Type,
-    /// The lengths of the arrays that it is, outermost first.
+    /// Its lengths if it is an array, outermost first, and otherwise empty.
     pub shape: &'static [usize],
 }
 
@@ -168,7 +168,8 @@ impl Hash for Record {
     }
 }
 
-/// The records among some types and within them, each once, and after those that it contains.
+/// The records that are among some types or nested in them. Each comes once, after the records that it contains, which
+/// is the order in which C must declare them.
 pub fn records_in(types: impl IntoIterator<Item = Type>) -> Vec<&'static Record> {
     fn add(ty: Type, found: &mut Vec<&'static Record>) {
         if let Type::Record(record) = ty

@@ -1,4 +1,7 @@
-//! How work-groups lie over the columns of a space, for the kernels that include `blocks/columns.cl`.
+//! The shape of work-groups that fold or scan down columns, for the kernels that include `blocks/columns.cl`.
+//!
+//! A column is a point of the outer axes. Neighbouring work-items take neighbouring columns, so that their accesses
+//! coalesce. The work-items that share a column are a *team*, and the columns of one work-group are a *strip*.
 
 use super::draft::{Draft, Index::Magic};
 use super::job::Job;
@@ -8,40 +11,46 @@ use super::space::{Space, points};
 use super::target::Target;
 use super::tuning::GROUP_SIZE;
 
+/// What a planner would like of its work-groups. The job's sizes and the device decide what it gets.
+pub(crate) struct Preferred {
+    /// The most columns that one work-item takes.
+    pub(crate) longest_packet: usize,
+    /// The work-items that lie side by side.
+    pub(crate) width: usize,
+    /// The points of a column for each work-item of its team. Shorter columns get smaller teams, and so wider groups.
+    pub(crate) points_per_work_item: usize,
+}
+
 pub(crate) struct Columns {
     packing: Packing,
     group_size: usize,
     /// The work-items of a group that lie side by side. The rest lie along the inner axes.
     width: usize,
-    /// The groups that lie side by side.
+    /// The number of strips.
     pub(crate) strips: usize,
 }
 
 impl Columns {
-    /// Lays groups out `width` wide, with packets of `most` columns at most. They are wider if the inner
-    /// axes have fewer than `batch` points for each of their layers.
-    pub(crate) fn new(
-        job: &Job,
-        space: &Space,
-        target: &Target,
-        most: usize,
-        width: usize,
-        batch: usize,
-    ) -> Self {
+    pub(crate) fn new(job: &Job, space: &Space, target: &Target, preferred: Preferred) -> Self {
+        let Preferred { longest_packet, width, points_per_work_item } = preferred;
         let graph = &job.graph;
         let packing = match space.outer.last() {
             Some(last) => {
                 // A CPU steps to the next row only after a run that is long enough to prefetch.
                 let widen = if target.is_cpu() && !target.unrolls { 16 } else { 1 };
-                let packet = dividing_packet(last.extent, (widen * target.packet(graph)).min(most));
+                let packet = dividing_packet(
+                    last.extent,
+                    (widen * target.packet(graph)).min(longest_packet),
+                );
                 Packing::new(graph, space, target, (space.outer.len() - 1, packet), None)
             }
             None => Packing::none(graph),
         };
         let packets = points(&space.outer) / packing.len;
         let group_size = target.group_size(GROUP_SIZE, packing.len * graph.state_bytes());
-        let layers = points(&space.inner).div_ceil(batch).next_power_of_two();
-        let width = width.max(group_size / layers).min(packets.next_power_of_two()).min(group_size);
+        let team_size = points(&space.inner).div_ceil(points_per_work_item).next_power_of_two();
+        let width =
+            width.max(group_size / team_size).min(packets.next_power_of_two()).min(group_size);
         Self { packing, group_size, width, strips: packets.div_ceil(width) }
     }
 
@@ -50,7 +59,7 @@ impl Columns {
     }
 
     /// The work-items of a group that share a column.
-    pub(crate) fn depth(&self) -> usize {
+    pub(crate) fn team_size(&self) -> usize {
         self.group_size / self.width
     }
 

@@ -15,10 +15,10 @@ pub struct Plan {
     pub key: Key,
     /// Its work-items.
     pub launch: Launch,
-    /// The fields of its last argument, of [`Key::index_bytes`] each.
+    /// The kernel's sizes, strides and origins: the fields of its last argument, of [`Key::index_bytes`] each.
     pub indices: Vec<i64>,
-    /// The 64-bit words of tile status that it needs, if any. It then takes that memory
-    /// after the graph's, and an index after its scalars: an epoch that no word in the memory is tagged with.
+    /// How many 64-bit words of tile status the kernel needs, if any. It then takes their buffer after the graph's
+    /// pointers, and an epoch after the scalars. No word in the buffer may be tagged with that epoch yet.
     pub status_words: Option<usize>,
 }
 
@@ -44,7 +44,7 @@ pub enum MultiPass {
         /// How best to store the states.
         grouping: Grouping,
     },
-    /// Compute one factor of a product first, into lines along the summed axis that start at vector boundaries.
+    /// Materialise one factor of a product, in lines along the summed axis that start at vector boundaries.
     Pack {
         /// Its number.
         factor: usize,
@@ -53,16 +53,16 @@ pub enum MultiPass {
     Decline,
 }
 
-/// Which chunks' states are neighbours in memory.
+/// The layout of the chunks' states between two passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
-    /// Those of one row.
+    /// The states of one row's chunks are contiguous.
     ByRow,
-    /// Those with the same number, of all the rows.
+    /// The states of every row's first chunk are contiguous, then those of every row's second, and so on.
     ByChunk,
 }
 
-/// A planner's decisions.
+/// A planner's decisions. The `constants` are written into the template, and the `indices` are passed at the launch.
 pub(crate) struct Draft {
     pub(crate) template: &'static Template,
     pub(crate) constants: Named<Constant>,
@@ -78,7 +78,7 @@ pub(crate) struct Draft {
 #[derive(Clone, Copy)]
 pub(crate) enum Index {
     Plain(usize),
-    /// What `quotient` needs in order to divide by this.
+    /// The multiplier with which the kernel's `quotient` divides by this number.
     Magic(usize),
 }
 
@@ -88,16 +88,20 @@ impl From<usize> for Index {
     }
 }
 
-/// The most that 32-bit indices are trusted with. The rest of their range is for the last
-/// work-group, which works out places past the end before it skips them.
+/// The largest offset for which a kernel uses 32-bit indices. The rest of their range is headroom for the last
+/// work-group, which computes offsets past the end before it skips them.
 pub const NARROW_REACH: u64 = 1 << 30;
+
+/// The most work-groups to launch for each of a CPU's threads: enough that all finish at about the same time.
+const CPU_GROUPS_PER_UNIT: usize = 16;
 
 impl Draft {
     pub(crate) fn finish(self, job: Job, space: &Space, target: &Target) -> Plan {
         self.finish_as(points(&space.outer) * points(&space.inner), job, space, target)
     }
 
-    /// The same, for a job that takes as long as `work` points of an ordinary one.
+    /// Like [`finish`](Self::finish), for a job that takes as long as `work` points of elementwise work. That decides
+    /// how many of a CPU's threads are worth starting.
     pub(crate) fn finish_as(
         mut self,
         work: usize,
@@ -107,11 +111,12 @@ impl Draft {
     ) -> Plan {
         let points = points(&space.outer) * points(&space.inner);
         if self.group_size == 1 {
-            self.take_turns(work, target);
+            self.coarsen(work, target);
         }
         let index_bits = if job.reach.max(points as u64) <= NARROW_REACH { 32 } else { 64 };
         // Users' own C keeps the compiler's defaults.
-        let is_users = target.floats == FloatMode::Exact && job.graph.routines().next().is_some();
+        let has_snippets =
+            target.floats == FloatMode::Exact && job.graph.routines().next().is_some();
         let key = Key {
             graph: job.graph,
             template: self.template,
@@ -124,7 +129,7 @@ impl Draft {
             rank: space.rank(),
             index_bits,
             kernel_shape: target.kernel_shape,
-            floats: if is_users { FloatMode::Native } else { target.floats },
+            floats: if has_snippets { FloatMode::Native } else { target.floats },
             is_for_cpu: self.group_size == 1 && target.device_kind == DeviceKind::Cpu,
             exact_architecture: false,
         };
@@ -147,21 +152,22 @@ impl Draft {
         }
     }
 
-    /// Starting a work-group costs a CPU too much, so each one that is launched runs many that were planned.
-    fn take_turns(&mut self, points: usize, target: &Target) {
+    /// Coarsens a launch of single work-items. Starting a work-group costs a CPU too much, so each one that is launched
+    /// runs many that were planned, in the loop `FOR_EACH_GROUP`.
+    fn coarsen(&mut self, points: usize, target: &Target) {
         let launched = match self.status_tiles {
-            // Groups that tell each other their states are counted, so their number must stay.
+            // The ticket counter expects every planned group to be launched.
             Some(_) => self.groups,
-            None => (points / CPU_GRAIN).clamp(1, 16 * target.compute_units),
+            None => (points / CPU_GRAIN).clamp(1, CPU_GROUPS_PER_UNIT * target.compute_units),
         };
-        let turns = self.groups.div_ceil(launched);
-        self.indices.append(&mut named![groups = self.groups, turns]);
-        self.groups = self.groups.div_ceil(turns);
+        let coarsening = self.groups.div_ceil(launched);
+        self.indices.append(&mut named![groups = self.groups, coarsening]);
+        self.groups = self.groups.div_ceil(coarsening);
     }
 }
 
 /// The multiplier `m` for which `n / divisor` is `(mul_hi(n, m) + n) >> ceil(log2(divisor))`, for
-/// every `n` below `2^(bits - 1)`.
+/// every `n` below `2^(bits - 1)` (Granlund and Montgomery, 1994).
 fn magic(divisor: u64, bits: u32) -> i64 {
     let excess = divisor.next_power_of_two() - divisor;
     if excess == 0 { 1 } else { ((u128::from(excess) << bits) / u128::from(divisor) + 1) as i64 }

@@ -1,4 +1,4 @@
-//! A graph, and the points at which to run it.
+//! What a planner is given: a graph, and the iteration space at whose points to run it.
 
 use crate::ir::Graph;
 use smallvec::SmallVec;

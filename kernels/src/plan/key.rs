@@ -1,6 +1,6 @@
-//! What settles a kernel's source text, without the cost of writing it.
+//! The key under which a kernel is cached. It determines the source text, and is far cheaper to build and hash.
 
-use super::packing::Packing;
+use super::packing::{Packing, StreamAxis};
 use super::target::KernelShape;
 use crate::ir::Graph;
 use cluda_hal::FloatMode;
@@ -13,9 +13,9 @@ pub struct Key {
     pub(crate) graph: Graph,
     pub(crate) template: &'static Template,
     pub(crate) constants: Named<Constant>,
-    /// The indices that follow those of [`space_indices`](Self::space_indices).
+    /// The names of the planner's own indices, which follow the [`space_indices`](Self::space_indices).
     pub(crate) index_names: Vec<&'static str>,
-    /// Whether its work-groups tell each other their states.
+    /// Whether its work-groups publish states to each other, through `blocks/status.cl`.
     pub(crate) has_status: bool,
     pub(crate) packing: Packing,
     pub(crate) group_size: usize,
@@ -24,7 +24,8 @@ pub struct Key {
     pub(crate) index_bits: u32,
     pub(crate) kernel_shape: KernelShape,
     pub(crate) floats: FloatMode,
-    /// Whether lone work-items run it on a real CPU, where it has the functions of `emit/functions/elementary`.
+    /// Whether its work-groups are single work-items on a real CPU, and not the `cpu` shape forced on a GPU. It then
+    /// uses vectorising pragmas, and the functions of `emit/functions/elementary`.
     pub(crate) is_for_cpu: bool,
     pub(crate) exact_architecture: bool,
 }
@@ -57,14 +58,14 @@ macro_rules! named {
 
 pub(crate) use named;
 
-/// A value that is written into a kernel's source, so that each is a kernel to compile.
+/// A value that is written into a kernel's source. Each different value is another kernel to compile.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Constant {
     Number(usize),
     Flag(bool),
     Text(&'static str),
-    /// The name of an index, for a template that has any number of a kind: a prefix that ends in `_`, and its place among
-    /// [`Key::index_names`].
+    /// The name of an index, for a template that has any number of indices of one kind: a prefix that ends in `_`, and
+    /// the index's number among [`Key::index_names`].
     Index(&'static str, usize),
     /// The bits of an `f64`.
     Real(u64),
@@ -146,7 +147,7 @@ impl Key {
 
     /// A stride that the source text fixes, so that it needs no parameter.
     pub(crate) fn fixed_stride(&self, stream: usize, axis: usize) -> Option<&'static str> {
-        if self.packing.still.contains(&(stream, axis)) {
+        if self.packing.zero_strides.contains(&StreamAxis { stream, axis }) {
             return Some("0");
         }
         self.packing.spacing[stream].step().filter(|_| self.packing.axis == Some(axis))
@@ -166,8 +167,8 @@ impl Key {
         indices
     }
 
-    /// The status words of one tile. They fill whole 32-byte sectors, so that a tile's writes do not
-    /// hold up those who watch its neighbours.
+    /// The number of 64-bit status words of one tile, each of which carries 32 bits of its state. They fill whole
+    /// 32-byte sectors, so that a tile's writes do not slow the work-groups that poll its neighbours.
     pub(crate) fn slot_words(&self) -> usize {
         self.graph.state_bytes().div_ceil(4).next_multiple_of(4)
     }

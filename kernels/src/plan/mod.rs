@@ -1,6 +1,8 @@
 //! What planners start from and what they make: a [`Job`] and a [`Target`] become a [`Plan`].
 //!
-//! The steps that several planners take are here too.
+//! Most planners take the same steps. They order and merge the job's axes (`space`), choose how wide each access is
+//! (`packing`), choose a work-group and a tile (`tuning`), and fill in a `Draft`. Finishing the draft splits it into
+//! the [`Key`], which decides the source text, and the indices, which are passed at the launch.
 
 pub(crate) mod columns;
 mod doubles;

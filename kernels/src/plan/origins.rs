@@ -1,12 +1,13 @@
-//! What lets one plan serve an operand wherever it starts.
+//! Lets one cached plan serve an operand wherever it starts.
 //!
-//! Planners look at where an operand starts only to see how it is aligned, and kernels take each origin as an index. So a
-//! job is given just the low bits of an origin, and the rest is added to the plan's index at each launch.
+//! A stream's *origin* is its offset at the first point. Planners look at an origin only for its alignment, and kernels
+//! take it as an index. So a job is given just the low bits of each origin, and the rest is added to the plan's index
+//! at each launch.
 
 use super::key::{Key, SpaceIndex};
 use super::tuning::VECTOR_BYTES;
 
-/// No plan depends on where an operand in memory starts, beyond the remainder after so many elements.
+/// A plan depends on an origin only modulo this many elements.
 pub const ORIGIN_ALIGNMENT: i64 = VECTOR_BYTES as i64;
 
 impl Key {

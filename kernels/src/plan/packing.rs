@@ -1,4 +1,5 @@
-//! Groups neighbouring points into packets, and says how each stream's elements lie within one.
+//! Vectorised access. A *packet* is the neighbouring points that one work-item loads or stores at once, such as four
+//! `f32` in 16 bytes. This module chooses packets, and classifies how each stream's elements lie within one.
 
 use super::space::Space;
 use super::target::Target;
@@ -9,17 +10,18 @@ use smallvec::SmallVec;
 /// How a stream's elements lie within a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Spacing {
-    /// Neighbours, at an address that allows vectors.
+    /// Contiguous, at an address that allows vector loads and stores.
     Aligned,
-    /// Neighbours narrower than a word, at any address: read as words and shifted.
+    /// Contiguous, narrower than 32 bits and misaligned. They are loaded as aligned words and shifted.
     Shifted,
-    /// Neighbours, moved one by one. A CPU's compiler makes vectors of these.
+    /// Contiguous, but loaded and stored one by one. A CPU's compiler vectorises these.
     Contiguous,
     /// All the same element.
     Constant,
     /// Any distance apart.
     Strided,
-    /// Strided, but aligned neighbours along the axis before the packet's.
+    /// Strided within a packet, but contiguous along the axis before the packet's. The kernel loads them along that
+    /// axis and transposes them.
     Transposed,
 }
 
@@ -55,14 +57,23 @@ pub(crate) struct Packing {
     /// The stream whose alignment decides where packets start. Without one, they start at multiples
     /// of their length.
     pub(crate) anchor: Option<usize>,
-    /// Whether a packet's points are the index `row_packets` apart, instead of being neighbours.
+    /// Whether a packet's points lie `row_packets` apart, which is an index of the kernel's, instead of being
+    /// neighbours.
     pub(crate) is_interleaved: bool,
     pub(crate) spacing: SmallVec<[Spacing; 8]>,
-    /// Each stream and axis of which the source text says that the one does not move along the other.
-    pub(crate) still: Vec<(usize, usize)>,
+    /// The strides that are written into the source as 0, so that a compiler can hoist what depends on them out of a loop.
+    pub(crate) zero_strides: Vec<StreamAxis>,
+}
+
+/// Names one stride: that of a stream along an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct StreamAxis {
+    pub(crate) stream: usize,
+    pub(crate) axis: usize,
 }
 
 impl Packing {
+    /// Packets of `len` points along an axis, which start where the `anchor` stream is aligned, if there is one.
     pub(crate) fn new(
         graph: &Graph,
         space: &Space,
@@ -73,7 +84,7 @@ impl Packing {
         let classify = |(index, stream): (usize, &Stream)| match space.axis(axis).strides[index] {
             // A reduction's result is written outside its packets.
             0 => Spacing::Constant,
-            // Neighbours share a random block, which a compiler sees once it knows where they start.
+            // Neighbouring points share a Philox block, which a compiler sees only if it knows their alignment.
             1 if stream.role == Role::Position
                 && graph.draws() > 0
                 && is_in_step(space, index, (axis, len), anchor) =>
@@ -94,7 +105,14 @@ impl Packing {
             _ => Spacing::Strided,
         };
         let spacing = graph.streams.iter().enumerate().map(classify).collect();
-        Self { axis: Some(axis), len, anchor, is_interleaved: false, spacing, still: Vec::new() }
+        Self {
+            axis: Some(axis),
+            len,
+            anchor,
+            is_interleaved: false,
+            spacing,
+            zero_strides: Vec::new(),
+        }
     }
 
     /// Packets whose points are spread evenly over a row, and are moved one by one.
@@ -110,7 +128,14 @@ impl Packing {
     /// Single points, along no axis.
     pub(crate) fn none(graph: &Graph) -> Self {
         let spacing = SmallVec::from_elem(Spacing::Constant, graph.streams.len());
-        Self { axis: None, len: 1, anchor: None, is_interleaved: false, spacing, still: Vec::new() }
+        Self {
+            axis: None,
+            len: 1,
+            anchor: None,
+            is_interleaved: false,
+            spacing,
+            zero_strides: Vec::new(),
+        }
     }
 
     /// Like [`new`](Self::new), but with single points if packets would be written an element at a
@@ -155,8 +180,8 @@ fn is_in_step(
     in_step(&space.origins) && others.all(|(_, other)| in_step(&other.strides))
 }
 
-/// The longest packet, up to `most`, that never crosses the end of an axis. There are few to choose
-/// from, because each is a kernel to compile.
+/// A packet length of at most `most` that divides an axis's extent, so that no packet crosses the axis's end. Only a
+/// few lengths are tried, longest first, because each is a kernel to compile.
 pub(crate) fn dividing_packet(extent: i64, most: usize) -> usize {
     [most, most.min(32), most.min(4)].into_iter().find(|&len| extent % len as i64 == 0).unwrap_or(1)
 }

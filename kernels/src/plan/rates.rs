@@ -4,17 +4,18 @@ use super::doubles::is_slow_at_f64;
 use crate::ir::Type;
 use cluda_hal::{DeviceInfo, DeviceKind};
 
-/// What stands in for a figure that a driver does not give. OpenCL has no query for bandwidth, so that is taken to be in
-/// the same proportion to arithmetic as on the GPUs for science.
+/// The clock that is assumed if a driver gives none.
 const USUAL_CLOCK_HZ: f64 = 1.5e9;
+/// The ratio of arithmetic to bandwidth that is assumed if a driver gives no bandwidth, as OpenCL never does. It is
+/// typical of GPUs for scientific computing.
 const USUAL_INSTRUCTIONS_PER_BYTE: f64 = 8.0;
 /// How many times slower `f64` is than `f32` on a GPU for graphics or inference.
 const SLOW_F64_FACTOR: usize = 32;
 
-/// A device's peak rates.
+/// A device's peak rates, as in the roofline model.
 #[derive(Clone, Copy, Debug)]
 pub struct Rates {
-    /// Operations on one `f32` each, over all its lanes.
+    /// Scalar `f32` operations: compute units × lanes in each × clock.
     pub instructions_per_second: f64,
     /// The bandwidth of its memory.
     pub bytes_per_second: f64,
@@ -44,12 +45,12 @@ impl Rates {
         }
     }
 
-    /// The instructions that it runs while a byte goes to or from its memory.
+    /// The machine balance: the instructions that the device runs in the time that it loads or stores one byte.
     pub fn instructions_per_byte(&self) -> f64 {
         self.instructions_per_second / self.bytes_per_second
     }
 
-    /// How many of those instructions one on a type counts as.
+    /// The cost of one operation on a type, in `f32` instructions.
     pub fn slowdown(&self, ty: Type) -> usize {
         if self.is_slow_at_f64 && ty.real() == Type::F64 { SLOW_F64_FACTOR } else { 1 }
     }

@@ -1,4 +1,5 @@
-//! Puts a job's axes in the order of its loops, and merges them where it can.
+//! Loop ordering and coalescing: sorts a job's axes by their strides, and merges those that are contiguous in every
+//! stream, so that a kernel divides as seldom as possible to find a point.
 
 use super::job::{Axis, AxisSet, Job};
 use crate::ir::Role;
@@ -9,7 +10,8 @@ use std::cmp::Reverse;
 pub(crate) type PerStream = SmallVec<[i64; 6]>;
 pub(crate) type AxisList = SmallVec<[Axis; 2]>;
 
-/// A job's axes in the order of its loops. An engine combines along the inner ones, or vectorises.
+/// A job's axes in the order of its loops, slowest first. Each point of the outer axes is a *row*. An engine folds,
+/// scans or sorts along the inner axes, and elementwise work vectorises along them.
 #[derive(Clone, Debug)]
 pub(crate) struct Space {
     pub(crate) outer: AxisList,
@@ -18,8 +20,8 @@ pub(crate) struct Space {
 }
 
 impl Job {
-    /// The stream whose order in memory the loops should follow: the one with the most bytes, and of
-    /// equals one that is written.
+    /// The *leader*: the stream whose order in memory the loops should follow. It is the stream with the most bytes,
+    /// and a written stream wins a tie.
     pub(crate) fn leader(&self) -> Option<usize> {
         let bytes = |index: usize| {
             let moving = self.axes.iter().filter(|axis| axis.strides[index] != 0);
@@ -34,18 +36,23 @@ impl Job {
             .map(|(index, _)| index)
     }
 
-    /// Reverses each of some axes along which a stream runs backwards, so that its packets can be vectors.
-    pub(crate) fn turn_forwards(&mut self, stream: usize, may_turn: impl Fn(usize) -> bool) {
+    /// Reverses those of the `reversible` axes along which a stream has a negative stride, so that its packets can be vectors.
+    pub(crate) fn make_strides_positive(
+        &mut self,
+        stream: usize,
+        reversible: impl Fn(usize) -> bool,
+    ) {
         let axes = self.axes.iter_mut().enumerate();
-        for (_, axis) in axes.filter(|(number, axis)| may_turn(*number) && axis.strides[stream] < 0)
+        for (_, axis) in
+            axes.filter(|(number, axis)| reversible(*number) && axis.strides[stream] < 0)
         {
             axis.reverse(&mut self.origins);
         }
     }
 
-    /// Divides the axes into outer and inner, simplified for `leader`.
+    /// Divides the axes into outer and inner, sorts each part by the leader's strides, and merges what it can.
     ///
-    /// The inner ones keep their order unless `traversal` frees them, and there is at least one.
+    /// The inner axes are sorted only if `traversal` is free. There is always at least one of them.
     pub(crate) fn space(
         &self,
         inner: AxisSet,
@@ -55,7 +62,7 @@ impl Job {
         self.space_with(inner, traversal, leader, AxisSet::default())
     }
 
-    /// The same, with some axes that are merged with no other.
+    /// Like [`space`](Self::space), but the axes in `apart` are merged with no other.
     pub(crate) fn space_with(
         &self,
         inner: AxisSet,
@@ -90,7 +97,7 @@ impl Axis {
         Self { extent: 1, strides: SmallVec::from_elem(1, streams) }
     }
 
-    /// Takes its points in the other order, from streams that start at these origins.
+    /// Reverses the axis, and moves each stream's origin to what was the last point.
     pub(crate) fn reverse(&mut self, origins: &mut [i64]) {
         for (origin, stride) in origins.iter_mut().zip(&mut self.strides) {
             *origin += (self.extent - 1) * *stride;
@@ -98,32 +105,32 @@ impl Axis {
         }
     }
 
-    /// The distance between a stream's neighbours. A broadcast axis counts as the slowest.
+    /// A key that sorts axes from a stream's fastest to its slowest: by the stride's magnitude, with a stride of 0 last.
     pub(crate) fn pace(&self, stream: usize) -> u64 {
         self.strides[stream].unsigned_abs().wrapping_sub(1)
     }
 }
 
-/// Drops axes of one point, sorts the rest by the leader's strides, and merges neighbours that
-/// every stream walks as one. Each comes with whether it may be merged.
+/// Drops axes of one point, sorts the rest by the leader's strides, and merges neighbours that are contiguous in every
+/// stream. Each axis comes with whether it may be merged.
 fn simplify<'a>(axes: impl Iterator<Item = (&'a Axis, bool)>, leader: Option<usize>) -> AxisList {
     let mut sorted: SmallVec<[_; 4]> = axes.filter(|(axis, _)| axis.extent != 1).collect();
     if let Some(leader) = leader {
         sorted.sort_by_key(|(axis, _)| Reverse(axis.pace(leader)));
     }
-    let (mut merged, mut is_open) = (AxisList::new(), false);
+    let (mut merged, mut last_may_merge) = (AxisList::new(), false);
     for (axis, may_merge) in sorted {
         let continues = |slower: &Axis| {
             let mut pairs = slower.strides.iter().zip(&axis.strides);
             pairs.all(|(&slow, &fast)| fast.checked_mul(axis.extent) == Some(slow))
         };
         match merged.last_mut() {
-            Some(slower) if is_open && may_merge && continues(slower) => {
+            Some(slower) if last_may_merge && may_merge && continues(slower) => {
                 *slower = Axis { extent: slower.extent * axis.extent, ..axis.clone() };
             }
             _ => merged.push(axis.clone()),
         }
-        is_open = may_merge;
+        last_may_merge = may_merge;
     }
     merged
 }
@@ -155,7 +162,8 @@ impl Space {
         self
     }
 
-    /// Whether the leader's neighbours in memory lie along an outer axis.
+    /// Whether the leader's fastest axis is an outer one, as when the columns of a row-major matrix are summed.
+    /// Work-items then coalesce their accesses by taking neighbouring rows, and not neighbouring points of one row.
     pub(crate) fn runs_across(&self, leader: Option<usize>) -> bool {
         let (Some(leader), Some(outer)) = (leader, self.outer.last()) else { return false };
         points(&self.inner) == 1

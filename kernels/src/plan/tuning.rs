@@ -4,19 +4,22 @@ use super::target::{SUBGROUP_SIZE, Target};
 use crate::ir::Graph;
 use cluda_hal::DeviceKind;
 
-/// The usual work-group, and the largest that NVIDIA's OpenCL admits to.
+/// The usual work-group size, which is also the largest that NVIDIA's OpenCL reports for a kernel.
 pub(crate) const GROUP_SIZE: usize = 256;
 /// Enough independent operations to fill a CPU's vector units.
 const CPU_PACKET: usize = 32;
-/// A run this long takes far longer than starting it.
+/// The usual length of a *run*: the neighbouring points that a CPU's work-item takes in one vectorised loop. A run of
+/// this length takes far longer than starting it.
 const RUN: usize = 256;
-/// The private memory for a run's operands and states. Few of them are used, so a CPU's first cache holds those.
+/// The private memory for a run's operands and states. Few of those arrays are really used, so the L1 cache holds them.
 const RUN_BYTES: usize = 64 << 10;
 /// The widest access of a GPU.
 pub const VECTOR_BYTES: usize = 16;
-/// The operations in a random value.
+/// The size of the code for one random value, in graph nodes.
 const DRAW_WEIGHT: usize = 48;
-/// The local memory to use for states, which any device has room for.
+/// The most graph nodes that a kernel has once it is unrolled.
+const MOST_UNROLLED_NODES: usize = 2048;
+/// The local memory to use for states, which every device has.
 const LOCAL_BYTES: usize = 16 << 10;
 /// The fewest points that are worth handing to another thread of a CPU.
 pub(crate) const CPU_GRAIN: usize = 1 << 14;
@@ -42,11 +45,13 @@ impl Target {
         self.long_run(graph).min(RUN)
     }
 
-    /// The same, where the next run is elsewhere in memory.
+    /// The longest run whose operands and states fit in private memory. It suits a kernel whose next run is elsewhere
+    /// in memory, so that each run starts with a cache miss.
     pub(crate) fn long_run(&self, graph: &Graph) -> usize {
         let point_bytes = graph.element_sizes().sum::<usize>() + 2 * graph.state_bytes();
-        let room = if self.device_kind == DeviceKind::Cpu { RUN_BYTES } else { RUN_BYTES / 64 };
-        floor_power_of_two(room / point_bytes.max(8))
+        let budget_bytes =
+            if self.device_kind == DeviceKind::Cpu { RUN_BYTES } else { RUN_BYTES / 64 };
+        floor_power_of_two(budget_bytes / point_bytes.max(8))
     }
 
     /// The most elements that a work-item should move at once: a vector of the widest type on a
@@ -60,16 +65,16 @@ impl Target {
     }
 }
 
-/// How many packets a work-item should take at once, to have `bytes` of loads in flight.
+/// A work-item's *batch*: how many packets it loads before it uses any, in order to have `bytes` of loads in flight.
 pub(crate) fn batch(graph: &Graph, packet: usize, bytes: usize) -> usize {
     let wanted = bytes / (packet * graph.read_bytes().max(1));
     floor_power_of_two(wanted.min(copies_of(graph) / packet).min(16))
 }
 
-/// How often a graph can be unrolled before compiling it takes too long.
+/// How many copies of a graph's code unrolling may make, before the kernel takes too long to compile.
 pub(crate) fn copies_of(graph: &Graph) -> usize {
     let weight = graph.nodes.len() + graph.routines().map(|routine| routine.weight).sum::<usize>();
-    floor_power_of_two(2048 / (weight + DRAW_WEIGHT * graph.draws()).max(1))
+    floor_power_of_two(MOST_UNROLLED_NODES / (weight + DRAW_WEIGHT * graph.draws()).max(1))
 }
 
 pub(crate) fn floor_power_of_two(n: usize) -> usize {

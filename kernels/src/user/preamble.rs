@@ -4,7 +4,7 @@ use super::parameters::Declared;
 use super::snippet::{Snippet, is_vector, rewritten};
 use super::surroundings::{Surrounded, Surroundings};
 use crate::emit::user_name;
-use crate::ir::{Family, Prologue, Type};
+use crate::ir::{Family, SharedText, Type};
 use crate::syntax::lexer::tokens;
 use crate::syntax::scope::Scope;
 use crate::syntax::text::normalized;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// A user's preamble, with its includes, macros and libraries in place.
 #[derive(Debug)]
 pub struct Preamble {
-    pub(super) prologue: Arc<Prologue>,
+    pub(super) shared_text: Arc<SharedText>,
     /// The number of tokens that the user has written in it.
     pub(super) len: usize,
     /// Its names, and those of the snippets and the argument list.
@@ -41,14 +41,14 @@ impl Preamble {
             surroundings.surround("preamble", text, &later)?;
         let own_names: BTreeSet<_> =
             scope.declared.iter().chain(&scope.tags).chain(&scope.macros).cloned().collect();
-        let prologue = Prologue {
+        let shared_text = SharedText {
             text: before + &vector_operators(&scope) + &rewritten(&text, &[]),
             own_names: own_names.into_iter().collect(),
             options,
             is_open,
         };
         let len = tokens(&text).len() - tokens("#line 1 \"preamble\"").len();
-        Ok(Self { prologue: Arc::new(prologue), len, scope })
+        Ok(Self { shared_text: Arc::new(shared_text), len, scope })
     }
 
     /// Whether there are macros, which might hide a branch in a snippet that uses them.
@@ -82,9 +82,9 @@ impl Preamble {
         }
         let part = ty.real().c_name();
         let pyopencl = format!("c{part}_t");
-        if self.prologue.text.contains("namespace cluda_pycuda") {
+        if self.shared_text.text.contains("namespace cluda_pycuda") {
             format!("pycuda::complex<{part}>")
-        } else if self.prologue.text.contains(&format!("cluda_lib_{pyopencl}")) {
+        } else if self.shared_text.text.contains(&format!("cluda_lib_{pyopencl}")) {
             format!("cluda_lib_{pyopencl}")
         } else {
             ty.c_name().into()

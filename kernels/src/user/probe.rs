@@ -3,7 +3,7 @@
 //! Names can hide behind `typedef`s and templates, so a probe asks the compiler which entry of a table
 //! each type is. The answers are constants of the probe's program: nothing is run.
 
-use crate::ir::{CType, Record, SCALARS, Type};
+use crate::ir::{CType, Record, SCALARS, ScalarNames, Type};
 use crate::syntax::text::normalized;
 use std::fmt::Write;
 
@@ -15,7 +15,7 @@ impl TypeTable {
     /// The table for a program that declares these records, and `ga_half` if it has the vocabulary.
     pub fn new(records: &[&'static Record], has_vocabulary: bool) -> Self {
         let mut table = Vec::new();
-        for (name, ty, spellings, _) in SCALARS {
+        for ScalarNames { name, ty, cuda_spellings: spellings, .. } in SCALARS {
             table.push((
                 CType::known(name, ty, 1),
                 spellings.iter().map(|&spelling| spelling.into()).collect(),

@@ -44,7 +44,7 @@ impl Snippet {
         let mut types = types.to_vec();
         types.extend(parameters.iter().map(|parameter| parameter.ty).chain(result));
         let mut hasher = DefaultHasher::new();
-        (&preamble.prologue, &text, &types).hash(&mut hasher);
+        (&preamble.shared_text, &text, &types).hash(&mut hasher);
         let in_memory = parameters
             .iter()
             .any(|parameter| matches!(parameter.passing, Passing::Element | Passing::Pointer));
@@ -58,7 +58,7 @@ impl Snippet {
                 && preamble.len == 0
                 && !preamble.has_macros()
                 && is_arithmetic(&plain),
-            prologue: preamble.prologue.clone(),
+            shared_text: preamble.shared_text.clone(),
             declaration: declaration.into(),
             definition: definition.into(),
             types,

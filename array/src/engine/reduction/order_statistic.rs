@@ -9,7 +9,7 @@ use crate::term::{
     Consumer, Depth, Epilogue, Primitive, Prologue, Scheduling, Term, View, instructions, view_all,
     with_fields,
 };
-use cluda_kernels::engines::merge::network;
+use cluda_kernels::engines::merge::{Comparator, network};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::engines::window::{FoldWindows, PICK, POINTS};
 use cluda_kernels::ir::Function::{Larger, Smaller};
@@ -45,9 +45,9 @@ impl OrderStatistic {
     }
 
     fn of(&self, mut points: Vec<Term>) -> Term {
-        for pair in network(points.len()).chunks(2) {
-            let (a, b) = (&points[pair[0]], &points[pair[1]]);
-            (points[pair[0]], points[pair[1]]) = (a.with(Smaller, b), a.with(Larger, b));
+        for Comparator { low, high } in network(points.len()) {
+            let (a, b) = (&points[low], &points[high]);
+            (points[low], points[high]) = (a.with(Smaller, b), a.with(Larger, b));
         }
         with_fields(from_ref(&self.between), |_, field| points[self.places[field]].clone())
             .remove(0)
@@ -93,7 +93,7 @@ impl Primitive for OrderStatistic {
     fn instructions(&self, input: &[Term], rates: &Rates) -> f64 {
         let results = self.shape.iter().product::<usize>() / self.axes.points(&self.shape);
         results as f64
-            * (instructions(input, rates) + network(self.axes.points(&self.shape)).len()) as f64
+            * (instructions(input, rates) + 2 * network(self.axes.points(&self.shape)).len()) as f64
     }
 
     fn prologue(&self) -> Prologue {

@@ -3,7 +3,7 @@
 use super::Segmentation;
 use super::offsets::tile;
 use super::pass::{Pass, SegmentResults};
-use crate::engine::Segments;
+use crate::engine::{SegmentOperators, Segments};
 use crate::error::ensure;
 use crate::ops::gather::{Beyond, pad};
 use crate::ops::select::Selection;
@@ -104,7 +104,8 @@ pub(super) fn reduce_matrix(
         let own_streams = super::OWN_STREAMS * outs.len();
         let value: Terms = scheduler::fit(builder, shape, from_ref(&matrix.term), own_streams)?;
         let pass = Pass::from_zeros(results, &value[0], shape)?;
-        let operators = [&pass.operator, &pass.joining()?];
+        let operators =
+            SegmentOperators { within_tile: &pass.operator, across_tiles: &pass.joining()? };
         segments.fold(builder, &pass.state, operators, &views, &|total| pass.finish(total))
     })?;
     Ok(outs)

@@ -47,17 +47,17 @@ impl Compiler {
         let source = emit::prelude(&self.planner.target) + "\n" + &emit::source(key);
         let mut options = BuildOptions::new(key.floats());
         options.exact_architecture = key.exact_architecture();
-        options.uses_few_built_ins = key.graph().prologue().is_none();
+        options.uses_few_built_ins = key.graph().shared_text().is_none();
         // Some compilers print their warnings, of unused functions say, to the user's terminal.
         options.flags.push("-w".into());
         let mut caching = Caching::Allowed;
-        if let Some(prologue) = key.graph().prologue() {
+        if let Some(shared_text) = key.graph().shared_text() {
             if driver.info().id.api == Api::Cuda {
                 // A preamble that was written for OpenCL does not mark its functions as the device's.
                 options.flags.push("-default-device".into());
             }
-            options.flags.extend_from_slice(&prologue.options);
-            if prologue.is_open {
+            options.flags.extend_from_slice(&shared_text.options);
+            if shared_text.is_open {
                 caching = Caching::Forbidden;
             }
         }

@@ -7,7 +7,7 @@ use crate::runtime::Use;
 use crate::user::arguments::Arg;
 use crate::{Api, Device, Result};
 use cluda_hal::{KernelInfo, ParameterKind};
-use cluda_kernels::ir::CType;
+use cluda_kernels::ir::{CType, PassedBy};
 use cluda_kernels::user::{TypeTable, declaration_of, sampled_as};
 use std::fmt;
 
@@ -150,11 +150,12 @@ impl Parameter {
         match (self.image, arg.image()) {
             (Some(Images::Of(dimensions)), Some(pixels)) => {
                 dimensions == pixels.format.dimensions()
-                    && self.ty.accepts(pixels.sample_type(), false)
+                    && self.ty.accepts(pixels.sample_type(), PassedBy::Value)
             }
             (Some(Images::Any), Some(_)) => true,
             (None | Some(Images::Any), None) => {
-                is_pointer == arg.array().is_some() && self.ty.accepts(arg.ty(), is_pointer)
+                let passed_by = if is_pointer { PassedBy::Pointer } else { PassedBy::Value };
+                is_pointer == arg.array().is_some() && self.ty.accepts(arg.ty(), passed_by)
             }
             _ => false,
         }

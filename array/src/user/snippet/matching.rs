@@ -4,7 +4,7 @@ use crate::error::{ensure, error};
 use crate::user::arguments::{Arg, Passed};
 use crate::{Api, Result, ops};
 use cluda_kernels::emit::user_name;
-use cluda_kernels::ir::{CType, Family, Type, vector};
+use cluda_kernels::ir::{CType, Family, PassedBy, Type, vector};
 use cluda_kernels::user::{Declared, Preamble};
 
 /// Checks the arguments, and gives what C is to call each one's type. Sizes become their parameters' integers, and
@@ -51,7 +51,7 @@ fn match_one(
         }
         Some(wanted) => {
             arg.fit_size(name, &wanted)?;
-            wanted.accepts(arg.ty(), false).then(|| arg.ty().c_name().into())
+            wanted.accepts(arg.ty(), PassedBy::Value).then(|| arg.ty().c_name().into())
         }
         None => named_type(type_name, preamble, arg.ty()),
     };

@@ -1,4 +1,5 @@
-<%# Defines `NAME_t`, which holds some states field by field, so that a CPU's compiler can work on them as vectors. #%>
+<%# Defines `NAME_t`, which holds `count` states as a structure of arrays, so that a CPU's compiler can vectorise loops
+    over them. `get_NAME` and `set_NAME` read and write one state. #%>
 % macro lanes(name, state_t, fields, count)
 typedef struct {
 %   for type in fields

@@ -1,7 +1,8 @@
-<%# Local memory beyond what a kernel can declare. #%>
+<%# More local memory than a kernel can declare: CUDA's dynamic shared memory, or its equivalent on NVIDIA's OpenCL. #%>
 
-<%# Defines `EXACT`, which starts a line of PTX that OpenCL's first compiler must not see, and how PTX knows a
-    place in local memory. #%>
+<%# Defines `EXACT` and `LOCAL_ADDRESS`. `EXACT` starts a line of PTX that needs the exact architecture, such as sm_90a.
+    On OpenCL it makes the line a comment, which the back end removes before it loads the PTX again. `LOCAL_ADDRESS`
+    converts a pointer to an address in PTX's shared state space. #%>
 % macro exact_mark()
 #ifdef __CUDACC__
 #define EXACT
@@ -12,7 +13,7 @@
 #endif
 % endmacro
 
-<%# Gives a kernel `memory`, of so many bytes. #%>
+<%# Declares `memory`, a pointer to `bytes` of local memory. #%>
 % macro local_memory(bytes, exact_architecture)
 #ifdef __CUDACC__
     extern __shared__ __align__(1024) uchar memory[];

@@ -1,4 +1,5 @@
-<%# Starts a kernel whose lone work-item has some arrays in local memory. Each is a type, a name and a length.
+<%# Starts a kernel whose work-group is a single work-item with some arrays in local memory. Each array is given as its
+    type, its name and its length.
 
     As in `entry.cl`, a CPU's body is a function that the kernel calls. That function is not `static`, or the compiler
     would move the arrays' addresses into it, which PoCL 3.1 miscompiles. #%>

@@ -1,12 +1,12 @@
 % include "blocks/status.cl"
-// Look-back: how a tile learns, within one launch, the state of all the tiles before it.
+// Decoupled look-back (Merrill and Garland, "Single-pass parallel prefix scan with decoupled look-back", 2016): how a
+// tile learns, within one launch, the state of all the tiles before it.
 //
-// A tile publishes its own total as soon as it has it, and later its prefix, which takes in all
-// earlier tiles. It finds the nearest published prefix and folds the totals after that one from left
-// to right. Wherever it starts, that is the same sequence of operations, so floats come out with the
-// same bits on every run.
+// A tile publishes its own total as soon as it has it, and later its inclusive prefix, which also covers all earlier
+// tiles. It finds the nearest published prefix and folds the totals after that one from left to right. Wherever it
+// starts, that is the same sequence of operations, so floats come out with the same bits on every run.
 //
-// Tiles are handed out by ticket, so one only ever waits for another that is running.
+// Tiles are handed out by ticket, so a work-group only ever waits for one that is already running.
 
 #define WINDOW ${window}
 
@@ -23,8 +23,9 @@ CLUDA_FUNCTION uint await(PARAMETERS, index_t tile, int back, state_t* state, LO
     }
 }
 
-// The state of the `earlier` tiles before this one in its row, if there are any. The whole work-group
-// calls this, with `*nearest` set to WINDOW.
+// The state of the `earlier` tiles before this one in its row, if there are any. The whole work-group calls this, with
+// `*nearest` set to WINDOW. Work-item i polls the tile i + 1 places back into `seen[i]`, and `*nearest` becomes the
+// least i that has a prefix.
 CLUDA_FUNCTION state_t look_back(PARAMETERS, index_t tile, index_t earlier,
                                  LOCAL_MEM_ARG state_t* seen, LOCAL_MEM_ARG int* nearest) {
     const int id = LID_0;
@@ -46,7 +47,8 @@ CLUDA_FUNCTION state_t look_back(PARAMETERS, index_t tile, index_t earlier,
         UNROLL_BY_8 for (int i = from - 1; i >= 0; i--) {
             state_t total = seen[i];
 % if segmented
-            // A tile in which a segment starts publishes a prefix. Saying so shortens this chain.
+            // No segment starts in this tile, or it would have published a prefix. Telling the compiler that its flag
+            // is 0 shortens this chain of operations.
             total.f${state | length - 1} = 0;
 % endif
             prefix = COMBINE(prefix, total);

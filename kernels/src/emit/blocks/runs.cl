@@ -1,5 +1,9 @@
-// A run is up to PACKET neighbouring points, which a lone work-item takes in one loop that a compiler makes vectors of.
-// So that it can, strided operands are copied first, results are stored afterwards, and a complex number moves as two reals.
+// Loops that a CPU's compiler can vectorise. A run is up to PACKET neighbouring points, which one work-item takes in
+// one loop. That loop must see only unit strides and real numbers, so it has three steps:
+//
+// 1. `open_run` copies the strided inputs into the private arrays of a `packet_t`.
+// 2. The loop reads each point with `get_from_run`, and leaves its results in those arrays with `set_in_run`.
+// 3. `close_run` stores the results. The loop itself writes no global memory, so a compiler need not fear aliasing.
 
 % if is_for_cpu
 // For a run's private arrays, so that no vector lies across two cache lines.
@@ -24,17 +28,24 @@ CLUDA_FUNCTION void prefetch_run(PARAMETERS, place_t at, int width) {
 % endfor
 }
 
+// A complex number moves as two reals, since a compiler does not vectorise a loop over values that are vectors already.
 CLUDA_FUNCTION item_t get_from_run(PARAMETERS, place_t at, const packet_t* run, int j) {
     item_t e;
 % for s in streams if s.role != "write"
-%   set from, space = ["run->" ~ s.name, ""] if s.spacing in ["strided", "transposed"] else ["(" ~ s.name ~ " + at." ~ s.name ~ ")", "GLOBAL_MEM "]
-%   set index = "0" if s.spacing == "constant" else "j"
+%   set is_copied = s.spacing in ["strided", "transposed"]
+%   set index = 0 if s.spacing == "constant" else "j"
 %   if s.role == "position"
     e.${s.name} = at.${s.name} + j * ${s.step};
+%   elif s.part and is_copied
+    e.${s.name} = COMPLEX_CTR(${s.type})(((const ${s.part}*)run->${s.name})[2 * j], ((const ${s.part}*)run->${s.name})[2 * j + 1]);
 %   elif s.part
-    e.${s.name} = COMPLEX_CTR(${s.type})(((${space}const ${s.part}*)${from})[2 * ${index}], ((${space}const ${s.part}*)${from})[2 * ${index} + 1]);
+    e.${s.name} = COMPLEX_CTR(${s.type})(
+        ((GLOBAL_MEM const ${s.part}*)(${s.name} + at.${s.name}))[2 * ${index}],
+        ((GLOBAL_MEM const ${s.part}*)(${s.name} + at.${s.name}))[2 * ${index} + 1]);
+%   elif is_copied
+    e.${s.name} = run->${s.name}[j];
 %   else
-    e.${s.name} = ${from}[${index}];
+    e.${s.name} = (${s.name} + at.${s.name})[${index}];
 %   endif
 % endfor
     return e;
@@ -63,7 +74,7 @@ CLUDA_FUNCTION void close_run(PARAMETERS, place_t at, int width, const packet_t*
 % endfor
 }
 
-// The longest run from an index of the inner axes that stops at `end`, and where the last of those axes does.
+// The length of the run that starts at an index of the inner axes. It stops at `end`, and at the end of the last axis.
 CLUDA_FUNCTION int run_width(PARAMETERS, index_t index, index_t end) {
 % if inner | length > 1
 %   set last = inner | last

@@ -1,4 +1,4 @@
-<%# Declares a structure whose fields a graph can read and make, as it does a state's. #%>
+<%# Declares a structure with the fields f0, f1 and so on, which is how a graph's statements read and build a state. #%>
 % macro state_type(name, field_types)
 typedef struct {
 %   for type in field_types

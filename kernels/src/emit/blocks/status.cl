@@ -1,8 +1,9 @@
-% from "blocks/cooperation.cl" import status_access
-// How work-groups tell each other their states within one launch.
+% from "blocks/status_access.cl" import status_access
+// Tile status: how work-groups publish states to each other within one launch, through global memory.
 //
-// Each 32 bits of a state share a 64-bit word with a tag, so a word is valid or not on its own and
-// needs no fence. Tags hold the launch's epoch, so that what earlier launches left need not be cleared.
+// Each 32 bits of a state share a 64-bit word with a tag, so each word shows by itself whether it is valid, and no
+// fence is needed. The tag says whether the state is a tile's own total or its inclusive prefix. It also holds the
+// launch's epoch, so that the words of earlier launches need not be cleared.
 
 #define TOTAL_TAG (2 * (uint)epoch)
 #define PREFIX_TAG (2 * (uint)epoch + 1)
@@ -10,7 +11,8 @@
 #define SLOT(tile) (status + ${slot_words} + (ga_ulong)(tile) * ${slot_pitch | default(slot_words)})
 
 ${status_access(64)}
-// Numbers the work-groups in the order that they ask. The last ticket puts the counter back.
+// Numbers the work-groups in the order that they call this. Whoever draws the last ticket resets the counter for the
+// next launch.
 CLUDA_FUNCTION index_t draw_ticket(PARAMETERS) {
     const uint ticket = cluda_atomic_add32((GLOBAL_MEM uint*)status, 1u);
     if (ticket + 1 == tiles) cluda_atomic_exchange32((GLOBAL_MEM uint*)status, 0u);
@@ -23,7 +25,7 @@ CLUDA_FUNCTION void publish(PARAMETERS, index_t tile, uint tag, state_t state) {
         STORE_STATUS(SLOT(tile) + w, (ga_ulong)tag << 32 | pieces.words[w]);
 }
 
-// The tag of what a tile has published, or 0 if that is nothing yet.
+// Reads a tile's state without waiting. It returns the tag, or 0 unless every word has the same tag of this epoch.
 CLUDA_FUNCTION uint peek(PARAMETERS, index_t tile, state_t* state) {
     words_t pieces;
     uint tag = 0;

@@ -1,4 +1,5 @@
-// Orders a subgroup's accesses to local memory. The whole work-group must come to it.
+// Orders a subgroup's accesses to local memory, like CUDA's __syncwarp. The whole work-group must reach it, since it is
+// a full barrier where subgroups are emulated.
 #if CLUDA_PTX_SUBGROUPS
 #define SUBGROUP_BARRIER asm volatile("bar.warp.sync -1;" ::: "memory")
 #elif defined(CLUDA_AMD_SUBGROUPS)

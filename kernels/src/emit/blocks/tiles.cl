@@ -1,6 +1,6 @@
-// What the kernels that work on tiles share.
+// Helpers for kernels in which each work-group takes one tile.
 
-// A state as words, to pass it between work-items.
+// A state as 32-bit words, which is how shuffles and status words carry it.
 #define STATE_WORDS ((int)((sizeof(state_t) + 3) / 4))
 typedef union { state_t state; uint words[STATE_WORDS]; } words_t;
 
@@ -11,7 +11,7 @@ CLUDA_FUNCTION words_t to_words(state_t state) {
     return pieces;
 }
 
-// Loads the first `count` points of a packet, and repeats `filler` for the rest.
+// Loads a packet that crosses the end of a row: its first `count` points, and then the point at `filler` for the rest.
 CLUDA_FUNCTION void load_some(PARAMETERS, place_t at, place_t filler, packet_t* packet, int count) {
     UNROLL for (int j = 0; j < PACKET; j++) {
         const item_t e = load_item(ARGUMENTS, j < count ? along_packet(ARGUMENTS, at, j) : filler);

@@ -1,5 +1,5 @@
-// Atomic sums of 64-bit integers, for a device whose atomic operations have only 32 bits. Each half is
-// added to alone, with any carry, so the total is right once every addition is over.
+// Atomic sums of 64-bit integers, for a device that has only 32-bit atomic operations. The low half is added first, and
+// then the high half with any carry. The total is right only once every addition has finished.
 #if !CLUDA_ATOMICS64
 #define CLUDA_ADD_BY_HALVES(suffix, SPACE, T) \
     CLUDA_FUNCTION void atom_add_##suffix(SPACE T* at, T value) { \

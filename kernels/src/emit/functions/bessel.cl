@@ -1,7 +1,8 @@
 // Bessel functions of ${T}, from recurrences and Hankel's expansion (DLMF 10.6, 10.17 and 10.23).
 
+<%# Miller's recurrence starts at the order `top`. From x = `far` on, Hankel's expansion is used, with `terms` terms. #%>
 % set top, far, terms = [24, 9, 8] if t == "f32" else [52, 19, 17]
-// The functions of both kinds, of the orders 0 and 1. Each caller's compiler keeps only what it uses.
+// J and Y of the orders 0 and 1. A compiler drops the work for those that a caller does not read.
 typedef struct { ${T} j[2], y[2]; } bessel_${t}_t;
 
 // Miller's method. The recurrence runs down on u(k), which is J(k) / (x / 2)^k but for a common factor,
@@ -55,10 +56,10 @@ CLUDA_FUNCTION ${T} bessel_j1_${t}(${T} x) { return copysign((${T})1, x) * besse
 CLUDA_FUNCTION ${T} bessel_y0_${t}(${T} x) { return x < 0 ? sqrt(x) : bessel_${t}(fabs(x)).y[0]; }
 CLUDA_FUNCTION ${T} bessel_y1_${t}(${T} x) { return x < 0 ? sqrt(x) : bessel_${t}(fabs(x)).y[1]; }
 
-// The magnitude of an order. NVIDIA's compilers make that of the least int negative, so the next even one stands in.
+// The magnitude of an order. NVIDIA's compilers treat that of INT_MIN as negative, so the nearest even number stands in.
 CLUDA_FUNCTION unsigned bessel_order_${t}(int n) { return n >= 0 ? n : n < -0x7fffffff ? 0x7ffffffe : -n; }
 
-// The function of an order, from those of the orders 0 and 1. It stops once it has overflowed.
+// J or Y of any order, by the upward recurrence from the orders 0 and 1. It stops once it has overflowed.
 CLUDA_FUNCTION ${T} bessel_upwards_${t}(unsigned order, ${T} x, ${T} zeroth, ${T} first) {
     for (unsigned k = 1; k < order && isfinite(first); k++) {
         const ${T} next = 2 * (${T})k / x * first - zeroth;

@@ -1,5 +1,6 @@
 // Complex numbers, as a ${T} of the real and imaginary parts.
 
+<%# A part above `huge` or below `tiny` is scaled first. exp overflows just above `steep`. #%>
 % set huge, tiny, steep = ["0x1p125f", "0x1p-100f", 88] if t == "c32" else ["0x1p1021", "0x1p-960", 709]
 
 CLUDA_FUNCTION ${T} make_${t}(${R} re, ${R} im) {
@@ -19,7 +20,7 @@ CLUDA_FUNCTION ${R} safe_scale_${t}(${T} a) {
     return large > ${huge} ? 0.25${f} : large < ${tiny} ? 0x1p60${f} : 1;
 }
 
-// Divides through by the divisor's larger part, so that no square overflows.
+// Smith's algorithm: it divides through by the divisor's larger part, so that no square overflows.
 CLUDA_FUNCTION ${T} div_${t}(${T} a, ${T} b) {
     if (b.x == 0 && b.y == 0) return make_${t}(a.x / fabs(b.x), a.y / fabs(b.x));
     const ${R} a_scale = safe_scale_${t}(a), b_scale = safe_scale_${t}(b);
@@ -88,7 +89,7 @@ CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
         ${T} power = make_${t}(1, 0), square = a;
         for (int rest = (int)fabs(b.x); rest; rest >>= 1, square = mul_${t}(square, square))
             if (rest & 1) power = mul_${t}(power, square);
-        // A product that has left the range says nothing of its parts or its reciprocal.
+        // A product that has overflowed or underflowed has lost its parts and its reciprocal, so the logarithm is used instead.
         const bool is_lost = !isfinite(power.x) || !isfinite(power.y) || (b.x < 0 && power.x == 0 && power.y == 0);
         const bool has_log = isfinite(a.x) && isfinite(a.y) && (a.x != 0 || a.y != 0);
         if (!is_lost || !has_log) return b.x < 0 ? div_${t}(make_${t}(1, 0), power) : power;
@@ -96,7 +97,7 @@ CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
     return exp_${t}(mul_${t}(b, log_${t}(a)));
 }
 
-// Far from the imaginary axis, both of these are half an exponential.
+// Far from the imaginary axis, sinh and cosh are each half an exponential.
 CLUDA_FUNCTION ${T} sinh_${t}(${T} a) {
     const ${R} c = ${m}cos(a.y), s = ${m}sin(a.y);
     if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(a.x < 0 ? -c : c, s), 0.5${f}, fabs(a.x));

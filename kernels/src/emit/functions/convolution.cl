@@ -29,21 +29,22 @@ CLUDA_FUNCTION overlap_${t} overlap_at_${t}(index_t at, index_t x_len, index_t x
 // The largest magnitude in each block of `1 << bits` elements of `x`, in row-major order. There may be none.
 typedef struct { GLOBAL_MEM const ${R}* of_blocks; uint bits; } peaks_${t};
 
-% set operands = "GLOBAL_MEM const " ~ T ~ "* x, GLOBAL_MEM const " ~ T ~ "* y"
-CLUDA_FUNCTION ${T} plain_terms0_${t}(${operands}, const overlap_${t}* axis) { return product_${t}(*x, *y); }
+typedef GLOBAL_MEM const ${T}* elements_${t};
 
-CLUDA_FUNCTION ${T} shrunk_terms0_${t}(${operands}, const overlap_${t}* axis) {
+CLUDA_FUNCTION ${T} plain_terms0_${t}(elements_${t} x, elements_${t} y, const overlap_${t}* axis) { return product_${t}(*x, *y); }
+
+CLUDA_FUNCTION ${T} shrunk_terms0_${t}(elements_${t} x, elements_${t} y, const overlap_${t}* axis) {
     return product_${t}(scaled_${t}(*x, ${shrink}), scaled_${t}(*y, ${shrink}));
 }
 
-CLUDA_FUNCTION ${T} non_finite_terms0_${t}(${operands}, const overlap_${t}* axis, peaks_${t} peaks, ga_long index) {
+CLUDA_FUNCTION ${T} non_finite_terms0_${t}(elements_${t} x, elements_${t} y, const overlap_${t}* axis, peaks_${t} peaks, ga_long index) {
     return is_finite_${t}(*x) && is_finite_${t}(*y) ? no_terms_${t}() : product_${t}(*x, *y);
 }
 
 % for rank in range(1, most_convolved_axes + 1)
 // The sum of the products, and the same with each factor scaled down. That is seldom needed, so it is not unrolled.
 %   for kind, pragma in [("plain", ""), ("shrunk", "ROLLED ")]
-CLUDA_FUNCTION ${T} ${kind}_terms${rank}_${t}(${operands}, const overlap_${t}* axis) {
+CLUDA_FUNCTION ${T} ${kind}_terms${rank}_${t}(elements_${t} x, elements_${t} y, const overlap_${t}* axis) {
     ${T} total = no_terms_${t}();
     ${pragma}for (index_t i = axis->first; i <= axis->last; i++) {
         total = plus_${t}(total, ${kind}_terms${rank - 1}_${t}(
@@ -53,9 +54,9 @@ CLUDA_FUNCTION ${T} ${kind}_terms${rank}_${t}(${operands}, const overlap_${t}* a
 }
 
 %   endfor
-// The sum of the products that have a factor which is not finite, apart from those in blocks whose peak is.
-// `row` is the place of `x` along the earlier axes, in row-major order.
-CLUDA_FUNCTION ${T} non_finite_terms${rank}_${t}(${operands}, const overlap_${t}* axis, peaks_${t} peaks, ga_long row) {
+// The sum of the products in which a factor is infinite or NaN. It skips each block of `x` whose peak is finite. `row`
+// is the row-major index of `x` along the earlier axes.
+CLUDA_FUNCTION ${T} non_finite_terms${rank}_${t}(elements_${t} x, elements_${t} y, const overlap_${t}* axis, peaks_${t} peaks, ga_long row) {
     ${T} total = no_terms_${t}();
     ROLLED for (index_t i = axis->first; i <= axis->last && !is_all_nan_${t}(total); i++) {
         const ga_long index = row * axis->x_len + i;
@@ -85,8 +86,9 @@ CLUDA_FUNCTION ${T} non_finite_terms${rank}_${t}(${operands}, const overlap_${t}
 %   endfor
 % endmacro
 % for rank in range(most_convolved_axes + 1)
-// A sum that is not finite is looked at again. If no factor is to blame, a partial sum has overflowed, which it cannot
-// once the factors are scaled down. What underflows then is far below the rounding of the terms that overflowed.
+// The plain sum is tried first. If it is not finite although every factor is, then a partial sum has overflowed, so the
+// sum is taken again with the factors scaled down. What underflows then is far below the rounding error of the terms
+// that overflowed.
 CLUDA_FUNCTION ${T} direct_sum${rank}_${t}(
 ${parameters(rank)}) {
     if (!is_needed) return no_terms_${t}();

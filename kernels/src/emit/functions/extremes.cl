@@ -1,11 +1,11 @@
-// Atomically make an element of ${T} the lesser or the greater of itself and a value. NaN wins.
+// Atomic minimum (`lower`) and maximum (`raise`) of ${T}, by a loop of compare-and-swap. NaN wins.
 
 % set word_t = "uint" if bits == 32 else "ga_ulong"
 % for name, beats in [("lower", "<"), ("raise", ">")]
 CLUDA_FUNCTION void ${name}_${t}(GLOBAL_MEM ${T}* at, ${T} value) {
     GLOBAL_MEM ${word_t}* const word = (GLOBAL_MEM ${word_t}*)at;
     union { ${T} value; ${word_t} bits; } own = {value}, found;
-    // Most values change nothing, and where a plain read is allowed to race it shows that soonest.
+    // Most values change nothing, so the element is read first. Only PTX allows a plain read to race with atomic writes.
 #if CLUDA_PTX
     found.bits = *(GLOBAL_MEM volatile ${word_t}*)word;
 #else

@@ -24,7 +24,8 @@ CLUDA_FUNCTION ${T} cospi_${t}(${T} a) { return cospi(a) + 0; }
 
 CLUDA_FUNCTION ${T} gamma_${t}(${T} a) {
 #if CLUDA_MESA
-    // Its own is exp(lgamma(a)), which keeps its digits only near 1. Each factor from there is exact.
+    // Mesa's tgamma is exp(lgamma(a)), which is accurate only near 1. So it is called there, and the recurrence gamma(x
+    // + 1) = x gamma(x), whose factors are exact, goes the rest of the way.
     const ${T} steps = trunc(a), part = a - steps, first = a < 0 ? 2 : 1;
     if (fabs(a) < ${50 if t == "f32" else 190} && (a > 0 || part != 0)) {
         ${T} above = tgamma(part + first), below = 1;
@@ -40,12 +41,13 @@ CLUDA_FUNCTION ${T} gamma_${t}(${T} a) {
 
 CLUDA_FUNCTION ${T} lgamma_${t}(${T} a) { return isinf(a) ? fabs(a) : lgamma(a); }
 
-// Two equal infinities have no difference.
+// Equal arguments are tested for, since the difference of two equal infinities is NaN.
 CLUDA_FUNCTION ${T} log_add_exp_${t}(${T} a, ${T} b) {
     return (a > b ? a : b) + ${m}log1p(${m}exp(a == b ? 0 : -fabs(a - b)));
 }
 
-// Two neighbours have one radius. A compiler merges equal calls, but not the branches that inlining would leave.
+// The radius of the Box-Muller transform, which two neighbouring points share. It is never inlined: a compiler merges
+// two equal calls, but not the branches that inlining would leave.
 CLUDA_CALLED ${T} normal_radius_${t}(${T} a) { return sqrt(log(a) * -2); }
 
 CLUDA_FUNCTION ${T} fract_${t}(${T} a) { return copysign(isinf(a) ? 0 : a - ${m}trunc(a), a); }
@@ -66,7 +68,7 @@ CLUDA_FUNCTION int ilogb_${t}(${T} a) {
     return a == 0 || isnan(a) ? -2147483647 - 1 : isinf(a) ? 2147483647 : exponent_${t}(a) - 1;
 }
 
-// The two zeros are equal, and every NaN comes after infinity.
+// An unsigned integer that sorts as the float does. The two zeros are equal, and every NaN comes after infinity.
 % set B = "uint" if t == "f32" else "ga_ulong"
 CLUDA_FUNCTION ${B} ordered_bits_${t}(${T} a) {
     const ${B} sign = ~(~(${B})0 >> 1), bits = cluda_${T}_bits(a) == sign ? 0 : cluda_${T}_bits(a);

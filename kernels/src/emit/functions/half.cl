@@ -18,8 +18,8 @@ CLUDA_FUNCTION ushort narrow_bf16(float value) {
 }
 % endif
 
-// A wider value reaches ${t} through a float, and must not be rounded twice. So a float that is not
-// exact is made odd, which keeps it off every tie of the narrower type.
+// A wider value reaches ${t} through a float, and must not be rounded twice. So the float is rounded to odd: an inexact
+// one gets a last bit of 1, which keeps it off every tie of the narrower type.
 CLUDA_FUNCTION ${T} narrow_inexact_${t}(float near, bool too_large, bool too_small) {
     const uint bits = cluda_float_bits(near);
     return narrow_${t}(cluda_bits_float(too_large || too_small ? (bits - too_large) | 1 : bits));

@@ -21,31 +21,33 @@ CLUDA_FUNCTION ${T} modulo_${t}(${T} a, ${T} b) {
 #define modulo_${t} rem_${t}
 % endif
 
-// The quotient of two sizes, by numbers that the host has worked out for the divisor.
-CLUDA_FUNCTION ${U} scaled_${t}(${U} a, ${U} magic, uint shift) {
+// The quotient of two magnitudes, given the divisor's multiplier and shift (Granlund and Montgomery, "Division by
+// invariant integers using multiplication", 1994).
+CLUDA_FUNCTION ${U} magic_quotient_${t}(${U} a, ${U} magic, uint shift) {
     const uint first = shift > 0;
     const ${U} high = ${"cluda_mul_hi64(a, magic)" if bits == 64 else "(ga_ulong)a * magic >> 32"};
     return (((a - high) >> first) + high) >> (shift - first);
 }
 
 % if signed
-// A plain absolute value would become an instruction that Oclgrind lacks.
+// `dividend` has the quotient's sign, and `flip` is all ones if that is negative, so `(x ^ flip) - flip` negates x just
+// then. A plain absolute value would become an instruction that Oclgrind lacks.
 CLUDA_FUNCTION ${T} div_by_${t}(${T} a, ${T} b, ${U} magic, uint shift) {
-    const ${U} turned = b < 0 ? 0 - (${U})a : a, flip = (a ^ b) < 0 ? ~(${U})0 : 0;
-    return (scaled_${t}((turned ^ flip) - flip, magic, shift) ^ flip) - flip;
+    const ${U} dividend = b < 0 ? 0 - (${U})a : a, flip = (a ^ b) < 0 ? ~(${U})0 : 0;
+    return (magic_quotient_${t}((dividend ^ flip) - flip, magic, shift) ^ flip) - flip;
 }
 
-// Below zero, the floor is one less than the quotient of a size that is one less.
+// For a negative quotient, floor(-n / d) = ~((n - 1) / d), and n - 1 = ~(-n).
 CLUDA_FUNCTION ${T} floor_div_by_${t}(${T} a, ${T} b, ${U} magic, uint shift) {
-    const ${U} turned = b < 0 ? 0 - (${U})a : a, flip = (b < 0 ? a > 0 : a < 0) ? ~(${U})0 : 0;
-    return scaled_${t}(turned ^ flip, magic, shift) ^ flip;
+    const ${U} dividend = b < 0 ? 0 - (${U})a : a, flip = (b < 0 ? a > 0 : a < 0) ? ~(${U})0 : 0;
+    return magic_quotient_${t}(dividend ^ flip, magic, shift) ^ flip;
 }
 % else
-#define div_by_${t}(a, b, magic, shift) scaled_${t}(a, magic, shift)
+#define div_by_${t}(a, b, magic, shift) magic_quotient_${t}(a, magic, shift)
 #define floor_div_by_${t} div_by_${t}
 % endif
 
-// A negative count is as good as a huge one.
+// A shift by the type's width or more, or by a negative count, shifts every bit out.
 CLUDA_FUNCTION ${T} shl_${t}(${T} a, ${T} b) {
     return (${U})b < 8 * sizeof(${T}) ? (${T})((${U})a << b) : 0;
 }

@@ -13,7 +13,8 @@
         return cluda_atomic_cas##bits((SPACE U*)at, (U)expected, (U)value); \
     }
 
-// The first guess is zero, not a plain read, which would race with other work-items' writes.
+// A float addition by a loop of compare-and-swap. The first guess is zero, since a plain read would race with other
+// work-items' writes.
 #define CLUDA_ADD_BY_RETRYING(suffix, SPACE, T, U, bits) \
     CLUDA_FUNCTION T atom_add_##suffix(SPACE volatile T* at, T value) { \
         U guess, found = 0; \

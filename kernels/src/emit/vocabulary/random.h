@@ -14,7 +14,7 @@ CLUDA_FUNCTION uint4 cluda_philox(ga_ulong seed, ga_ulong stream, ga_ulong block
     return c;
 }
 
-// Number `index` of the 32-bit and of the 64-bit values from a block on.
+// Value number `index` of the sequence of 32-bit, or of 64-bit, values that starts at `block`.
 CLUDA_FUNCTION uint cluda_random_uint(ga_ulong seed, ga_ulong stream, ga_ulong block, ga_ulong index) {
     const uint4 words = cluda_philox(seed, stream, block + (index >> 2));
     return index & 2 ? (index & 1 ? words.w : words.z) : (index & 1 ? words.y : words.x);
@@ -25,7 +25,7 @@ CLUDA_FUNCTION ga_ulong cluda_random_ulong(ga_ulong seed, ga_ulong stream, ga_ul
     return index & 1 ? (ga_ulong)words.w << 32 | words.z : (ga_ulong)words.y << 32 | words.x;
 }
 
-// The same, from 0 up to 1.
+// The same for floats that are uniform from 0 up to 1.
 CLUDA_FUNCTION float cluda_random_float(ga_ulong seed, ga_ulong stream, ga_ulong block, ga_ulong index) {
     return (cluda_random_uint(seed, stream, block, index) >> 8) * (1.0f / 16777216);
 }
@@ -36,8 +36,8 @@ CLUDA_FUNCTION double cluda_random_double(ga_ulong seed, ga_ulong stream, ga_ulo
 }
 #endif
 
-// The same, from 0 up to `count`, with no bias (Lemire, 2019). The few draws that would cause one are
-// made again under other keys.
+// The same for integers from 0 up to `count`, by Lemire's multiplication with rejection (2019). The few draws that
+// would cause a bias are made again under other keys.
 CLUDA_FUNCTION ga_ulong cluda_random_below(ga_ulong seed, ga_ulong stream, ga_ulong block, ga_ulong index, ga_ulong count) {
     ga_ulong bits = cluda_random_ulong(seed, stream, block, index);
     while (bits * count < count && bits * count < (0 - count) % count) {

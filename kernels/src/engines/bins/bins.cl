@@ -1,4 +1,3 @@
-% from "blocks/each_point.cl" import each_point
 % include "blocks/state.cl"
 % if clears
 CLUDA_FUNCTION GLOBAL_MEM uint* bins_to_clear(PARAMETERS) {
@@ -16,18 +15,24 @@ ${code.output}
 %   include "blocks/tiles.cl"
 %   include "blocks/status.cl"
 % endif
-// Adds values to a few bins. A work-group adds its chunk up in local memory, where neighbouring
-// work-items have their own copies of each bin, and only then touches the real ones. A point's state
-// is its bin, its value, and whether it counts.
+// A privatised histogram. A work-group sums its chunk into 2^copy_bits copies of the bins in local memory, and only
+// then adds to the real bins. Neighbouring work-items use different copies, and the copies of one bin lie side by side,
+// so they are in different banks.
+//
+// A point's state is its bin (f0), its value (f1), and whether it counts (f2).
 
 #define BATCH ${batch}
 typedef ${state[1]} value_t;
 
-CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e) {
+// The first bin of the work-item's copy.
+typedef GROUP_MEM_ARG value_t* visitor_t;
+
+CLUDA_FUNCTION void visit_point(PARAMETERS, visitor_t copy, item_t e) {
     const state_t point = read_state(ARGUMENTS, e);
-    if (point.f2) atom_add_${letter}l(copies + (point.f0 << copy_bits), point.f1);
+    if (point.f2) atom_add_${letter}l(copy + (point.f0 << copy_bits), point.f1);
 }
 
+% include "blocks/each_point.cl"
 % include "entry.cl"
 {
     UNPACK_INDICES;
@@ -41,7 +46,8 @@ CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e)
     GROUP_BARRIER;
 % if clears
 
-    // The first work-group to start clears the real bins, long before the others need them.
+    // The first work-group to start clears the real bins, and then sets a flag. The others wait for that flag only once
+    // they have summed their chunks, by when it has long been set.
     if (is_first) {
         for (int bin = id; bin < bin_count; bin += GROUP_SIZE) STORE_STATUS((GLOBAL_MEM ga_ulong*)bins_to_clear(ARGUMENTS) + bin, 0);
         STATUS_FENCE;
@@ -50,13 +56,11 @@ CLUDA_FUNCTION void deposit(PARAMETERS, GROUP_MEM_ARG value_t* copies, item_t e)
     if (is_first && id == 0) STORE_STATUS(SLOT(0), (ga_ulong)PREFIX_TAG << 32);
 % endif
 
-    GROUP_MEM_ARG value_t* const copies = slots + (id & last_copy);
+    GROUP_MEM_ARG value_t* const own_copy = slots + (id & last_copy);
     const place_t start = origin(ARGUMENTS);
     {
         FOR_EACH_GROUP(group) {
-% call(e) each_point("group * chunk_length", "least(length - group * chunk_length, chunk_length) + group * chunk_length")
-deposit(ARGUMENTS, copies, ${e});
-% endcall
+            visit_chunk(ARGUMENTS, own_copy, start, group * chunk_length, id);
         }
     }
 % if clears

@@ -2,8 +2,10 @@
 % include "blocks/state.cl"
 % include "blocks/runs.cl"
 ${lanes("lanes", "state_t", state, "PACKET")}
-// Folds values into bins with no atomic operations: a lone work-item has a chunk of the points, and a copy of the bins
-// to itself. A point's state is its bin and its value. Those of a run are computed first, as vectors.
+// A privatised histogram on a CPU. A work-item has a chunk of the points and a copy of the bins to itself, so it needs
+// no atomic operations. It computes the states of a run in a loop that vectorises, and then updates the bins one by one.
+//
+// A point's state is its bin (f0) and its value (f1).
 
 typedef ${state[1]} value_t;
 

@@ -1,7 +1,8 @@
-//! Sums into a few bins, on which atomic additions to global memory would queue up.
+//! A privatised histogram: sums into a few bins, for which atomic additions to global memory would contend. Each
+//! work-group sums into copies of the bins in local memory, and adds those to the real bins at the end.
 //!
-//! The graph's input is a bin's number, a value and whether it counts. Its output adds [`SUM`] to [`BIN`],
-//! atomically: it runs any number of times for each bin, but never with zero.
+//! The graph's input is a bin's number, a value, and whether the point counts. Its output adds [`SUM`] to [`BIN`]
+//! atomically. The output runs any number of times for each bin, but never with a sum of zero.
 //!
 //! A CPU has [`FoldIntoCopies`] instead, for any number of bins and any operator.
 
@@ -30,18 +31,20 @@ pub const VALUE: u8 = 1;
 
 static BINS: Template = Template { name: "bins", text: include_str!("bins.cl") };
 
-/// Enough for each lane of a subgroup to have its own copy of 256 bins of 32 bits.
+/// The local memory for the copies, each bin of which is a *slot*. It is enough for each lane of a subgroup to have its
+/// own copy of 256 bins of 32 bits.
 const SLOT_BYTES: usize = 32 << 10;
-/// The loads that a work-item keeps in flight.
+/// The bytes of loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 64;
-/// As many as a compute unit has the local memory for, so that each folds its copies only once.
+/// The work-groups for each compute unit: as many as its local memory holds at once. More would only clear and fold
+/// more copies.
 const GROUPS_PER_UNIT: usize = 6;
-/// A work-group has at least this many copies of each bin, so that its work-items seldom queue for one.
+/// A work-group has at least this many copies of each bin, if they fit, so that its work-items seldom contend for one.
 const FEWEST_COPIES: usize = 8;
-/// More copies have to be cleared and folded, so each is made only for this many points.
+/// Copies take time to clear and to fold, so beyond the fewest, a work-group has one slot for this many of its points.
 const POINTS_PER_SLOT: usize = 8;
 
-/// The most bins that values of this type can be summed into. A CPU's work-groups share no memory, so it has none.
+/// The most bins that values of this type can be summed into. It is zero on a CPU, which has no local memory to gain from.
 pub fn capacity(value: Type, target: &Target) -> usize {
     if target.is_cpu() {
         return 0;
@@ -50,7 +53,7 @@ pub fn capacity(value: Type, target: &Target) -> usize {
         / value.size()
 }
 
-/// Whether the kernel can clear the bins itself, which saves a launch but has its work-groups wait for one.
+/// Whether the kernel can clear the bins itself. That saves a launch, but every work-group must wait for the one that does it.
 pub fn can_clear(target: &Target) -> bool {
     target.groups_can_wait()
 }
@@ -98,7 +101,7 @@ impl SumIntoBins {
             packing: Packing::new(graph, &space, target, (last, packet), None),
             groups,
             group_size,
-            // Only the work-group that clears the bins has anything to tell.
+            // Only the work-group that clears the bins publishes anything.
             status_tiles: clears.then_some(1),
         };
         Ok(draft.finish(job, &space, target))

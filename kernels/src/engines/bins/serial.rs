@@ -24,12 +24,12 @@ const COPIES_PER_UNIT: usize = 6;
 const POINTS_PER_CHEAP_BIN: usize = 32;
 /// A sum of more ones than this would stop growing in an `f32`.
 const LONGEST_CHUNK: usize = 1 << 24;
-/// An atomic update that meets no other takes about as long as this many plain ones.
+/// An uncontended atomic update takes about as long as this many plain ones.
 const ATOMIC_COST: usize = 8;
 
-/// How many copies of the bins to fold some points into. If that is one, the real bins can be it.
+/// How many copies of the bins to fold `points` points into. If the answer is one, the real bins can serve as that copy.
 ///
-/// None if atomic operations are quicker: on a GPU, and where there are many threads and too many bins to copy for them.
+/// It is none if atomic operations are quicker: on a GPU, and on a CPU with many threads and too many bins to copy for them all.
 pub fn copies_for(points: usize, bins: usize, target: &Target) -> Option<usize> {
     let units = target.compute_units;
     let chunks = (points / CPU_GRAIN).max(1);
@@ -46,7 +46,8 @@ pub fn copies_for(points: usize, bins: usize, target: &Target) -> Option<usize> 
 pub struct FoldIntoCopies {
     /// The number of copies.
     pub copies: usize,
-    /// The bins of each, which the kernel first makes [`NEUTRAL`]. It is zero for one copy whose bins have values already.
+    /// The number of bins in each copy, which the kernel first sets to [`NEUTRAL`]. It is zero if the only copy is the
+    /// real bins, and those have values already.
     pub unset_bins: usize,
 }
 

@@ -1,7 +1,8 @@
-//! Compaction: a count of chosen points, whose output runs only at those.
+//! Stream compaction in one pass: a prefix count of the chosen points by decoupled look-back, whose output runs only at
+//! those points.
 //!
-//! The graph's input is 1 at a chosen point and 0 elsewhere, and its operator adds. Its output runs at each
-//! chosen point, and then once more with [`IS_FINAL`].
+//! The graph's input is 1 at a chosen point and 0 elsewhere, and its operator adds. Its output runs at each chosen
+//! point, and then once more with [`IS_FINAL`].
 
 use crate::ir::{StateVariable, Type, Variable};
 use crate::plan::draft::Draft;
@@ -13,7 +14,8 @@ use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// For the output: the number of chosen points in row-major order, up to and including this one.
 pub static COUNT: StateVariable = StateVariable { name: "count" };
-/// For the output: whether this is no point, and the count is that of all.
+/// For the output: whether this is the extra, last run. It belongs to no point, and [`COUNT`] is the number of all the
+/// chosen points.
 pub static IS_FINAL: Variable = Variable { name: "is_final", ty: Type::Bool };
 
 static COMPACT: Template = Template {
@@ -33,15 +35,16 @@ static SERIAL: Template = Template {
 const STAGING_BYTES: usize = 40 << 10;
 /// The most bytes that a work-item loads.
 const BYTES_IN_FLIGHT: usize = 160;
-/// How many earlier tiles a work-group watches at once.
+/// The look-back window: how many earlier tiles a work-group polls at once.
 const WINDOW: usize = 64;
 
-/// Whether the input may be computed twice for a point, so that it must come out the same.
+/// Whether the kernel may compute a point's input twice (see `recount.cl`), so that the input must give the same value each time.
 pub fn may_recount(target: &Target) -> bool {
     !target.is_cpu() && !target.groups_can_wait()
 }
 
-/// The request. It is declined if the target has no 64-bit atomics or no room: a scan then does the same work.
+/// The request. It is declined if the target lacks 64-bit atomic operations or enough local memory. A scan then does
+/// the same work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Compact;
 
@@ -52,12 +55,14 @@ impl Compact {
         }
         let graph = &job.graph;
         let group_size = target.group_size(GROUP_SIZE, 0);
+        // The streams that the output reads go through local memory, where the chosen points' elements are packed.
         let staged: Vec<_> = graph.output_streams().collect();
         let staged_bytes: usize =
             staged.iter().map(|&stream| graph.streams[stream].ty.size()).sum();
         let local_bytes = STAGING_BYTES.min(target.local_memory_bytes * 7 / 8);
-        let room = local_bytes / (group_size * staged_bytes.max(1));
-        let items = room.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
+        let fitting_items = local_bytes / (group_size * staged_bytes.max(1));
+        let items =
+            fitting_items.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
         let waits = target.groups_can_wait();
         if items == 0 || !(waits || target.atomics64 && !graph.is_observable()) {
             return Err(MultiPass::Decline);
@@ -126,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn it_is_declined_without_atomics_or_room() {
+    fn it_is_declined_without_atomics_or_local_memory() {
         for target in [
             Target { atomics64: false, ..target(Portable) },
             Target { local_memory_bytes: 1024, ..target(Gpu) },

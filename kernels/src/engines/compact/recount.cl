@@ -1,12 +1,16 @@
 % include "blocks/status.cl"
-// Look-back for a device that may stall an earlier work-group for as long as a later one waits for it. A tile polls only
-// so long, and then counts a silent one's points itself (Smith, Levien and Owens, 2025).
+// Decoupled fallback (Smith, Levien and Owens, 2025): look-back for a device with no guarantee of forward progress,
+// which may stall an earlier work-group for as long as a later one waits for it. A tile polls only POLLS times. If an
+// earlier tile is still silent then, it counts that tile's chosen points itself.
 
 #define WINDOW ${window}
 #define POLLS 32
 
 // The number of chosen points before a tile. The whole work-group calls this.
-// Each local word has one use, since PoCL 7 may read one again after a barrier instead of keeping its value.
+//
+// Each round polls a window of earlier tiles. `*nearest` and `*silent` become the distances back to the nearest tile
+// that has a prefix, and to the nearest that has published nothing. No word of local memory has two uses, since PoCL 7
+// may read a word again after a barrier instead of keeping its value.
 CLUDA_FUNCTION state_t count_before(PARAMETERS, index_t tile, LOCAL_MEM_ARG state_t* seen, LOCAL_MEM_ARG int* nearest,
                                     LOCAL_MEM_ARG int* silent, LOCAL_MEM_ARG int* recounted) {
     const int id = LID_0;

@@ -1,7 +1,8 @@
 % include "blocks/status.cl"
 % include "blocks/runs.cl"
-// Compaction by lone work-items. Each lists the chosen points of a tile without a branch, learns from the tiles before how
-// many they have, and runs the output down its list. Tiles are handed out by ticket, so one waits only for those that run.
+// Stream compaction on a CPU. A work-item lists the chosen points of its tile without a branch, learns by look-back how
+// many the earlier tiles have, and runs the output down its list. Tiles are handed out by ticket, so a work-item only
+// ever waits for one that is already running.
 
 #define TILE ${tile}
 

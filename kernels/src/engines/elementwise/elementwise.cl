@@ -1,5 +1,6 @@
-// Elementwise work. Each row (a point of the outer axes) is cut into packets, and a work-item takes
-// BATCH of them, loading all before it computes any so that the loads overlap.
+// Elementwise work. Each row (a point of the outer axes) is cut into `row_packets` packets, and a work-item takes BATCH
+// packets that are a work-group apart. It loads them all before it computes any, so that the loads overlap. A packet
+// that crosses an end of its row is done last, one point at a time.
 
 #define BATCH ${batch}
 
@@ -41,7 +42,7 @@
 
         UNROLL for (int b = 0; b < BATCH; b++) {
             if (begin[b] == 0 && end[b] == PACKET) {
-                // A compiler does not carry what it knew of the positions from the branch above.
+                // The positions are filled in again, since a compiler forgets their alignment after the branch above.
                 place_packet(ARGUMENTS, at[b], &packet[b]);
                 UNROLL for (int j = 0; j < PACKET; j++)
                     set_item(&packet[b], j, compute_item(ARGUMENTS, get_item(&packet[b], j)));
@@ -57,8 +58,8 @@
 %   if hides_tail_index
                     int steps = j;
 #if CLUDA_PTX
-                    // NVIDIA's compiler takes as long over a loop with many addresses that step evenly as over all
-                    // the rest of the kernel. This hides that they do.
+                    // Hides from NVIDIA's compiler that the index steps evenly. Otherwise it spends as long on this
+                    // loop's many induction variables as on all the rest of the kernel.
                     asm("" : "+r"(steps));
 #endif
                     const place_t here = along_packet(ARGUMENTS, at[b], steps);

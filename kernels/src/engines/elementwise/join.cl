@@ -1,27 +1,36 @@
 % set T = types.output[0]
-% macro find(first, count, indent)
-%   if count == 1
-${indent}from = p${first} + ${entry(first, 0)};
-${indent}begin = ${entry(first - 1, 1) if first else 0}, end = ${entry(first, 1)};
-%   else
-%     set middle = first + count // 2
-${indent}if (column < ${entry(middle - 1, 1)}) {
-${find(first, count // 2, indent ~ "    ")}${indent}} else {
-${find(middle, count - count // 2, indent ~ "    ")}${indent}}
-%   endif
-% endmacro
-CLUDA_FUNCTION index_t place_of(PARAMETERS, item_t e) {
-${code.place}
+CLUDA_FUNCTION index_t flat_index(PARAMETERS, item_t e) {
+${code.flat_index}
 }
 
-// Finds the part that a point is in, and writes its element.
-CLUDA_FUNCTION item_t compute_item(PARAMETERS, item_t e) {
-    const index_t place = place_of(ARGUMENTS, e);
-    const index_t row = quotient(place, joined_length, joined_magic), column = place - row * joined_length;
-    GLOBAL_MEM const ${T}* from;
+// One of the arrays that are joined: its elements, and the columns of the result that it fills.
+typedef struct {
+    GLOBAL_MEM const ${T}* elements;
     index_t begin, end;
-${find(0, parts, "    ")}
-    const struct { ${T} f0; } joined = {from[row * (end - begin) + column - begin]};
+} part_t;
+
+<%# The parts are separate parameters, which no loop can index, so the search is written out as a tree of branches. #%>
+% macro search(first, count)
+%   if count == 1
+part.elements = p${first} + ${part_offset(first)};
+part.begin = ${part_end(first - 1) if first else 0}, part.end = ${part_end(first)};
+%   else
+%     set middle = first + count // 2
+if (column < ${part_end(middle - 1)}) {
+    ${search(first, count // 2) | trim | indent(4)}
+} else {
+    ${search(middle, count - count // 2) | trim | indent(4)}
+}
+%   endif
+% endmacro
+// Reads a point's element from its part, and runs the output on it.
+CLUDA_FUNCTION item_t compute_item(PARAMETERS, item_t e) {
+    const index_t index = flat_index(ARGUMENTS, e);
+    const index_t row = quotient(index, joined_length, joined_magic), column = index - row * joined_length;
+    // A binary search for the part that has this column.
+    part_t part;
+    ${search(0, parts) | trim | indent(4)}
+    const struct { ${T} f0; } joined = {part.elements[row * (part.end - part.begin) + column - part.begin]};
 ${code.output}
     return e;
 }

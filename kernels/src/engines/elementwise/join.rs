@@ -1,6 +1,7 @@
-//! Elementwise work whose input is several contiguous arrays side by side, each with the same number of rows.
+//! Concatenation in one launch. The input is several contiguous matrices, the *parts*, which have the same number of
+//! rows and lie side by side.
 
-use super::{draft_rows, oriented};
+use super::{draft_rows, split_off_fastest_axis};
 use crate::ir::{Root, StateVariable, Yield};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Named, Template, named};
@@ -8,11 +9,13 @@ use crate::plan::packing::Packing;
 use crate::plan::space::{Traversal, points};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
-/// The graph's first root. It has an address of its own for each part, all at one scalar offset of zero. Then for every
-/// four parts it has a scalar `long8`, with each one's offset and the column at which it ends.
+/// Passes the parts to the kernel. It must be the graph's first root, since the templates find its operands by their numbers.
+///
+/// Part `n` is pointer `n`, addressed at an offset of zero, which is scalar 0. The scalars after that are a `long8` for
+/// every four parts, with two lanes for each part: its offset, and the column of the result at which it ends.
 pub static PARTS: Root = Root { name: "parts", yields: Yield::Effects };
-/// Each point's number in row-major order.
-pub static PLACE: Root = Root { name: "place", yields: Yield::Value };
+/// Each point's index in row-major order.
+pub static FLAT_INDEX: Root = Root { name: "flat_index", yields: Yield::Value };
 /// For the output: the parts' element at the point.
 pub static JOINED: StateVariable = StateVariable { name: "joined" };
 
@@ -29,7 +32,7 @@ static JOIN_SERIAL: Template = Template {
     text: concat!(include_str!("join_parts.cl"), include_str!("join_serial.cl")),
 };
 
-/// The points that a CPU keeps in its first cache while each part writes its own.
+/// The points of a CPU's tile, which stays in the L1 cache while each part writes its share.
 const CPU_TILE: usize = 4096;
 
 /// The request. It is always one launch.
@@ -64,7 +67,7 @@ impl Join {
             };
             (space, draft)
         } else {
-            let (mut space, last) = oriented(&job);
+            let (mut space, last) = split_off_fastest_axis(&job);
             space.inner.push(last);
             let draft = Draft { template: &JOIN, ..draft_rows(&job, &space, target) };
             (space, draft)

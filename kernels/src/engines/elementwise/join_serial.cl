@@ -1,6 +1,7 @@
 % set T = types.output[0]
-// Joins arrays. A lone work-item fills a tile of the result, with what falls in it of one part at a time.
+// Concatenation on a CPU. A work-item fills one tile of the result, taking the parts that overlap it in turn.
 
+// A part with fewer columns than this in the tile is copied column by column, so that the inner loop is the long one.
 #define SHORTEST_RUN 8
 
 CLUDA_FUNCTION place_t place_of(PARAMETERS, index_t row, index_t column) {
@@ -19,10 +20,10 @@ ${code.output}
     UNPACK_INDICES;
     GLOBAL_MEM const ${T}* const starts[] = {
 % for part in range(parts)
-        p${part} + ${entry(part, 0)},
+        p${part} + ${part_offset(part)},
 % endfor
     };
-    const index_t edges[] = {0<%% for part in range(parts) %%>, ${entry(part, 1)}<%% endfor %%>};
+    const index_t edges[] = {0<%% for part in range(parts) %%>, ${part_end(part)}<%% endfor %%>};
     FOR_EACH_GROUP(group) {
         const index_t band = quotient(group, tiles_across, across_magic);
         const index_t top = band * tile_rows, height = least(rows - top, tile_rows);

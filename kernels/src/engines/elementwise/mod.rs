@@ -1,10 +1,18 @@
 //! Elementwise work: a graph's [`OUTPUT`](crate::ir::OUTPUT) at every point, in any order.
+//!
+//! | Kernel | For |
+//! | --- | --- |
+//! | `elementwise.cl` | Most jobs on a GPU: vector loads and stores along the destination's fastest axis |
+//! | `transpose.cl` | Inputs that are contiguous along another axis: tiles that are transposed in registers |
+//! | `rows/staged.cl` | Large jobs that neither of those can vectorise: tiles that are staged in local memory |
+//! | `serial.cl` | CPUs |
+//! | `join.cl`, `join_serial.cl` | Concatenation of many arrays |
 
 mod join;
 mod pieces;
 mod serial;
 
-pub use join::{JOINED, Join, PARTS, PLACE};
+pub use join::{FLAT_INDEX, JOINED, Join, PARTS};
 
 use super::rows::staged::{self, Cutting, Rival, StagedRows};
 use crate::ir::{Graph, Op, Role, Stream};
@@ -25,22 +33,24 @@ static TRANSPOSE: Template = Template {
 };
 static STAGED: Template = Template { name: "elementwise_staged", text: staged::TEXT };
 
-/// The loads that a work-item keeps in flight.
+/// The bytes of loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 32;
-/// With a longer chain of gathers, a GPU's cache serves best if each work-item follows only one.
+/// A longer chain of dependent gathers is taken for a search. A GPU's cache serves those best if each work-item has one point.
 const SHORTEST_SEARCH: usize = 12;
 /// With this many gathers, the cache lines that a subgroup's loads touch limit a kernel more than its stores do.
 const MANY_GATHERS: usize = 8;
 /// The most gathers that a batch of single points has in all. More would only take registers.
 const GATHERS_IN_FLIGHT: usize = 40;
-/// With this many positions, the loop over a partial packet is slow to compile unless its index is hidden.
+/// With this many [position](Role::Position) streams, NVIDIA's compiler is slow over the loop for a partial packet,
+/// unless that loop's index is hidden from it.
 const MANY_POSITIONS: usize = 8;
-/// The random values in a block. Those are all that a CPU takes in packets rather than in runs.
-const BLOCK_VALUES: usize = 4;
-/// With this many loads of single elements at each point, their coalescing counts for more than a store's vectors.
+/// The 32-bit values in a Philox block. On a CPU, only random jobs use `elementwise.cl`, with a block for each packet.
+const PHILOX_VALUES: usize = 4;
+/// With this many scalar loads at each point, coalescing them gains more than vector stores do.
 const MANY_SINGLE_LOADS: usize = 3;
-/// The points in an interleaved packet, and the shortest row whose parts each fill a subgroup's sectors.
+/// The points in an [`interleaved`] packet.
 const INTERLEAVED_PACKET: usize = 4;
+/// The shortest row for such packets. In a shorter one, a subgroup's accesses would not fill whole sectors.
 const SHORTEST_INTERLEAVED: usize = 64;
 /// Both sides of a transposition must be this long for tiles to pay.
 const SHORTEST_TILED: i64 = 16;
@@ -54,25 +64,26 @@ impl ForEach {
         if target.is_cpu() && job.graph.draws() == 0 {
             return Ok(serial::plan(job, target));
         }
-        let (mut space, last) = oriented(&job);
-        if let Some(plan) = try_staged(&job, (&space, &last), target) {
+        let (mut space, last) = split_off_fastest_axis(&job);
+        if let Some(plan) = try_staged(&job, &space, &last, target) {
             return plan;
         }
-        let crossing = crossing_axis(&job, &space, &last).filter(|_| !target.is_cpu());
-        space.inner.extend(crossing.map(|axis| space.outer.remove(axis)));
+        let transposed_along = transposed_axis(&job, &space, &last).filter(|_| !target.is_cpu());
+        space.inner.extend(transposed_along.map(|axis| space.outer.remove(axis)));
         space.inner.push(last);
-        Ok(match crossing {
-            Some(_) => plan_tiles(job, &space, target),
+        Ok(match transposed_along {
+            Some(_) => plan_transpose(job, &space, target),
             None => draft_rows(&job, &space, target).finish(job, &space, target),
         })
     }
 }
 
-/// The staged form's plan for a large job whose operands' orders cross, or whose rows of narrow elements are too short for
-/// vectors. `last` is the space's fastest axis.
+/// The plan that stages tiles in local memory, if that suits the job. It is for large jobs whose operands have
+/// different fastest axes, or whose rows of narrow elements are too short for vectors. `last` is the space's fastest axis.
 fn try_staged(
     job: &Job,
-    (space, last): (&Space, &Axis),
+    space: &Space,
+    last: &Axis,
     target: &Target,
 ) -> Option<Result<Plan, MultiPass>> {
     if space.outer.is_empty()
@@ -86,11 +97,13 @@ fn try_staged(
     let is_short =
         (last.extent as usize) < 4 * packet && !(last.extent as usize).is_multiple_of(packet);
     let is_narrow = graph.element_sizes().all(|size| size < 4) && graph.pointers.is_empty();
-    if let Some(down) = crossing_axis(job, &space, last) {
+    if let Some(down) = transposed_axis(job, &space, last) {
         let mut squares = space.clone();
         squares.inner.insert(0, squares.outer.remove(down));
         let is_square = squares.inner.iter().all(|axis| axis.extent >= 4 * SHORTEST_TILED);
-        if is_square && turning(graph, &squares, target).spacing.contains(&Spacing::Transposed) {
+        if is_square
+            && square_packing(graph, &squares, target).spacing.contains(&Spacing::Transposed)
+        {
             return None;
         }
     }
@@ -110,8 +123,9 @@ fn first_written(job: &Job) -> Option<usize> {
     job.graph.streams.iter().position(|stream| stream.role == Role::Write)
 }
 
-/// A space in which all axes are outer but the fastest, and that one.
-fn oriented(job: &Job) -> (Space, Axis) {
+/// Orders the axes by the destination's strides. It returns the fastest axis, and a space that has all the others as
+/// outer axes and no inner one yet.
+fn split_off_fastest_axis(job: &Job) -> (Space, Axis) {
     let leader = first_written(job).or_else(|| job.leader());
     let mut space = job.space(AxisSet::all(job.axes.len()), Traversal::Free, leader);
     let mut last = space.inner.pop().expect("a space has an inner axis");
@@ -123,8 +137,9 @@ fn oriented(job: &Job) -> (Space, Axis) {
     (space, last)
 }
 
-/// An outer axis along which some input is contiguous, though it is not along the last.
-fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
+/// An outer axis along which some input is contiguous, although it is strided along the `last`. Reading that input is
+/// then a transposition.
+fn transposed_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
     let streams = &job.graph.streams;
     let crosses = |axis: &Axis| {
         (0..streams.len()).any(|s| {
@@ -135,11 +150,12 @@ fn crossing_axis(job: &Job, space: &Space, last: &Axis) -> Option<usize> {
         .rposition(|axis| axis.extent.min(last.extent) >= SHORTEST_TILED && crosses(axis))
 }
 
+/// Plans `elementwise.cl`, for a space whose one inner axis is the destination's fastest.
 fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let graph = &job.graph;
     let (rows, length) = (points(&space.outer), points(&space.inner));
     let is_search = graph.gather_depth() > SHORTEST_SEARCH;
-    let most = if target.is_cpu() { BLOCK_VALUES } else { longest_packet(job, &space.inner[0]) };
+    let most = if target.is_cpu() { PHILOX_VALUES } else { longest_packet(job, &space.inner[0]) };
     let mut packet = if is_search { 1 } else { target.packet(graph).min(most) };
     if rows > 1 && length < 4 * packet && length % packet != 0 {
         // Most packets would be cut short by the end of a row.
@@ -151,16 +167,17 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     let packing = interleaved(graph, space, &packing, target).unwrap_or(packing);
     let packet = packing.len;
 
+    // Packets start where the destination is aligned, so a row's first packet may start before the row does.
     let misaligned = |offset: i64| (offset & (packet as i64 - 1)) as usize;
-    let lead = packing.anchor.map_or(0, |anchor| {
+    let points_before_row = packing.anchor.map_or(0, |anchor| {
         let varies = space.outer.iter().any(|axis| misaligned(axis.strides[anchor]) != 0);
         if varies { packet - 1 } else { misaligned(space.origins[anchor]) }
     });
-    let row_packets = (lead + length).div_ceil(packet);
+    let row_packets = (points_before_row + length).div_ceil(packet);
     let packets = rows * row_packets;
 
     let group_size = target.group_size(GROUP_SIZE, 0);
-    // Several gathers are loads enough, and the registers of a batch are better spent on more work-items.
+    // Several gathers keep enough loads in flight by themselves, so a batch's registers are better spent on occupancy.
     let most = if packet == 1 { 8 } else { 2 };
     let most = if graph.pointers.is_empty() || graph.is_one_gather() { most } else { most / 2 };
     let batch = if target.is_cpu() || is_search {
@@ -182,8 +199,8 @@ fn draft_rows(job: &Job, space: &Space, target: &Target) -> Draft {
     }
 }
 
-/// Packets whose points are a quarter of a row apart, if that beats some packing. Each access of a subgroup is then to
-/// neighbours, as with single points, and yet a work-item finds its place only once for several.
+/// Packets whose points are a quarter of a row apart, if those beat `packing`. Every access of a subgroup is then
+/// coalesced, as with single points, while a work-item still divides to find its row only once for four points.
 fn interleaved(
     graph: &Graph,
     space: &Space,
@@ -195,7 +212,7 @@ fn interleaved(
         stream.role == Role::Read && **spacing == Spacing::Contiguous
     };
     let single_loads = streams.filter(is_single).count() + graph.gathers();
-    // Stores that are apart would each leave part of a sector for much later.
+    // Strided stores would each write part of a sector, and the rest of it only much later.
     let mut strides = graph.streams.iter().zip(&space.inner[0].strides);
     let stores_neighbours =
         strides.all(|(stream, stride)| stream.role != Role::Write || stride.abs() == 1);
@@ -211,8 +228,8 @@ fn interleaved(
         .then(|| Packing::interleaved(graph, space, target, (space.rank() - 1, INTERLEAVED_PACKET)))
 }
 
-/// The most points that a GPU's work-item should take side by side. Each gather of a packet is a load of its own, whose lanes
-/// are then a packet apart, so that it touches that many times the cache lines.
+/// The longest packet that suits a job's gathers and atomic operations on a GPU. Those are never vectors, and
+/// neighbouring lanes are a packet apart, so each access of a subgroup touches a packet's length times as many cache lines.
 fn longest_packet(job: &Job, last: &Axis) -> usize {
     let mut streams = job.graph.streams.iter().zip(&last.strides);
     let is_strided =
@@ -231,27 +248,28 @@ fn longest_packet(job: &Job, last: &Axis) -> usize {
     }
 }
 
-/// The packing of squares along a space's two inner axes, which are turned in registers.
-fn turning(graph: &Graph, space: &Space, target: &Target) -> Packing {
+/// The packing for `transpose.cl`, in which a work-item takes a square of points along the two inner axes and
+/// transposes it in registers.
+fn square_packing(graph: &Graph, space: &Space, target: &Target) -> Packing {
     let (down, across) = (space.rank() - 2, space.rank() - 1);
     let side = target.packet(graph).min(8).min(1 << (copies_of(graph).ilog2() / 2));
     let mut packing = Packing::for_writing(graph, space, target, (across, side), None);
     let side = packing.len;
     for (index, stream) in graph.streams.iter().enumerate() {
-        let turns = packing.spacing[index] == Spacing::Strided
+        let is_transposed = packing.spacing[index] == Spacing::Strided
             && stream.role == Role::Read
             && space.axis(down).strides[index] == 1
             && is_aligned(space, (index, stream), (down, side), None);
-        if turns && side > 1 {
+        if is_transposed && side > 1 {
             packing.spacing[index] = Spacing::Transposed;
         }
     }
     packing
 }
 
-fn plan_tiles(job: Job, space: &Space, target: &Target) -> Plan {
+fn plan_transpose(job: Job, space: &Space, target: &Target) -> Plan {
     let (down, across) = (space.rank() - 2, space.rank() - 1);
-    let packing = turning(&job.graph, space, target);
+    let packing = square_packing(&job.graph, space, target);
     let side = packing.len;
     // A tile is measured in squares. Squares of one point need a larger tile to fill cache lines both ways.
     let (tile_rows, tile_columns) = if side == 1 { (32, 32) } else { (32, 8) };
@@ -324,6 +342,6 @@ mod tests {
         let plan = ForEach.plan(job(&[(1_000_003, [1, 1])]), &target(Cpu)).unwrap();
         assert_eq!(plan.index("groups"), 1_000_003usize.div_ceil(plan.index("tile_columns")));
         assert!(plan.groups() <= 1_000_003 >> 14);
-        assert_eq!(plan.index("groups").div_ceil(plan.index("turns")), plan.groups());
+        assert_eq!(plan.index("groups").div_ceil(plan.index("coarsening")), plan.groups());
     }
 }

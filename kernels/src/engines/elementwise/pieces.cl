@@ -1,7 +1,8 @@
 % include "blocks/runs.cl"
 % if code.displacements is defined
 %   from "blocks/state_type.cl" import state_type
-// Computes a run in pieces, within each of which every index's displacement is constant. `pieces.rs` has the invariant.
+// Computes a run in pieces, within each of which every gather's index is its position plus a constant displacement, so
+// that the loop over a piece vectorises with plain loads. pieces.rs has the invariant.
 ${state_type("state_t", types.displacements)}
 // A piece that is shorter than this is not worth finding.
 #define SHORTEST_PIECE 8
@@ -39,7 +40,8 @@ CLUDA_FUNCTION void prefetch_piece(PARAMETERS, place_t at, int begin, int end) {
 CLUDA_FUNCTION void compute_run(PARAMETERS, place_t at, int width, packet_t* run) {
     for (int begin = 0, end; begin < width; begin = end) {
         const state_t piece = displacements(ARGUMENTS, at, begin);
-        // The piece has the points before `end`, and none from `beyond` on. Most reach the run's end, or are single points.
+        // A binary search for the piece's end: it has the points before `end`, and none from `beyond` on. Most pieces
+        // reach the end of the run or are single points, so the first two probes test for those.
         int beyond = width;
         end = begin + 1;
         for (int probe = width - 1, probes = 0; end < beyond; probe = probes++ ? (end + beyond) / 2 : end) {

@@ -1,11 +1,12 @@
-//! Finds the indices that a CPU can step through, instead of computing each.
+//! Index-set splitting for a CPU: cuts a run into pieces within which its gathers are plain loads.
 //!
-//! A shift, a pad or a tiling gathers at a position that has been clamped, wrapped or reflected. That is a piecewise linear
-//! function, and a compiler makes slow vector gathers of it. But within a piece it is the position plus a constant, its
-//! *displacement*, which makes the gather a plain load.
+//! A shift, a pad or a tiling gathers at a position that has been clamped, wrapped or reflected. That is a piecewise
+//! linear function, for which a compiler emits slow vector gathers. But within a piece the index is the position plus a
+//! constant, its *displacement*, and the gather is a plain load.
 //!
-//! Each displacement is monotonic along a run as long as those that it depends on stay the same. So if all are the same at
-//! two points, they are at every point between, and the output with constant displacements reads just what the real one does.
+//! Each displacement is monotonic along a run as long as the displacements that it depends on stay the same. So if all
+//! of them are the same at two points, they are at every point between. `pieces.cl` can therefore find a piece's end by
+//! binary search, and the output with constant displacements reads exactly what the original output does.
 
 use crate::ir::{
     Function, Graph, Id, Ids, Node, OUTPUT, Op, Role, Root, StateVariable, Type, Yield,
@@ -21,7 +22,7 @@ static PIECE: StateVariable = StateVariable { name: "piece" };
 
 /// More would cut runs into too many pieces.
 const MOST_DISPLACEMENTS: usize = 32;
-/// Points outside the pieces get no vectors, which only matters little if no function costs more than this.
+/// Points outside the pieces are not vectorised. That loses little only if no function takes more instructions than this.
 const COSTLIEST_FUNCTION: usize = 6;
 
 /// How a value changes along a run.
@@ -33,7 +34,15 @@ enum Change {
     Other,
 }
 
-/// Adds the roots for pieces, if they are worth having. `strides` has each stream's along a run.
+/// What is known of a graph's nodes along a run.
+struct Analysis {
+    /// How each node changes.
+    changes: Vec<Change>,
+    /// The nodes whose value is their first argument plus a monotonic displacement.
+    piecewise: Vec<Id>,
+}
+
+/// Adds the roots for pieces to a graph, if they are worth having. `strides` has each stream's stride along a run.
 ///
 /// It returns the number of the pointer for each of the [`MASKED_OFFSETS`].
 pub(super) fn add_roots(graph: &mut Graph, strides: &[i64]) -> Vec<usize> {
@@ -44,7 +53,7 @@ pub(super) fn add_roots(graph: &mut Graph, strides: &[i64]) -> Vec<usize> {
         Op::Call(_) => true,
         _ => false,
     };
-    let (changes, piecewise) = analyse(graph, strides);
+    let Analysis { changes, piecewise } = analyse(graph, strides);
     let is_suitable = graph.gathers() > 0 && !graph.nodes.iter().any(is_costly);
     if !is_suitable || !(1..=MOST_DISPLACEMENTS).contains(&piecewise.len()) {
         return Vec::new();
@@ -58,6 +67,7 @@ pub(super) fn add_roots(graph: &mut Graph, strides: &[i64]) -> Vec<usize> {
     });
     let (masked_pointers, masked_offsets) = masked.unzip();
 
+    // Copy the output's nodes, with each piecewise function `f(x)` replaced by `x + displacement`.
     let original = graph.nodes.clone();
     let mut push = |op, ty, args: &[Id]| {
         graph.nodes.push(Node { op, ty, args: args.into() });
@@ -85,8 +95,7 @@ pub(super) fn add_roots(graph: &mut Graph, strides: &[i64]) -> Vec<usize> {
     masked_pointers
 }
 
-/// How each node changes, and those that add a monotonic displacement to their first argument.
-fn analyse(graph: &Graph, strides: &[i64]) -> (Vec<Change>, Vec<Id>) {
+fn analyse(graph: &Graph, strides: &[i64]) -> Analysis {
     use Change::{Linear, Other, Uniform};
     use Function::{Add, ClampIndex, Minimum, Modulo, Mul, Sub, WrapOnce};
     let (mut changes, mut piecewise) = (Vec::<Change>::new(), Vec::new());
@@ -100,7 +109,7 @@ fn analyse(graph: &Graph, strides: &[i64]) -> (Vec<Change>, Vec<Id>) {
                     Linear
                 }
             }
-            // This one is the same all along, but its division would keep a compiler from making vectors.
+            // This remainder is uniform, but its division would keep a compiler from vectorising the loop.
             (Op::Apply(Modulo), [Uniform, Uniform]) if node.ty == Type::Index => {
                 piecewise.push(id);
                 Uniform
@@ -118,5 +127,5 @@ fn analyse(graph: &Graph, strides: &[i64]) -> (Vec<Change>, Vec<Id>) {
             _ => Other,
         });
     }
-    (changes, piecewise)
+    Analysis { changes, piecewise }
 }

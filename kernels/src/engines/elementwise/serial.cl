@@ -1,4 +1,4 @@
-// Elementwise work by lone work-items, each on a tile: a run, or one in each of several rows.
+// Elementwise work on a CPU. A work-item takes a tile, which is one run, or a run in each of several rows.
 
 % include "entry.cl"
 {
@@ -9,7 +9,7 @@
 % if inner | length > 1
         const index_t plane = quotient(band, tiles_down, down_magic), top = (band - plane * tiles_down) * tile_rows;
         const place_t corner = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), plane), column);
-%   if crossing
+%   if transposed
         strip_t strip;
 %   endif
         for (index_t row = top; row < least(top + tile_rows, rows); row++) {
@@ -19,7 +19,7 @@
             const place_t at = along_packet(ARGUMENTS, along_outer(ARGUMENTS, origin(ARGUMENTS), band), column);
 % endif
             packet_t run VECTOR_ALIGNED;
-% if crossing
+% if transposed
             if (row % STRIP_ROWS == 0) open_strip(ARGUMENTS, at, least(rows - row, STRIP_ROWS), width, &strip);
             take_from_strip(ARGUMENTS, at, &strip, row % STRIP_ROWS, &run);
 % endif

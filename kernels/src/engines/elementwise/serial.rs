@@ -1,6 +1,6 @@
 //! Elementwise work for a CPU, in runs along one axis.
 
-use super::{crossing_axis, oriented, pieces};
+use super::{pieces, split_off_fastest_axis, transposed_axis};
 use crate::ir::{Graph, Role};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Template, named};
@@ -18,7 +18,7 @@ static SERIAL: Template = Template {
     ),
 };
 
-/// Runs shorter than this cost more to start than a stride costs longer ones.
+/// If the fastest axis is shorter than this, runs lie along a longer axis instead, although they are then strided.
 const SHORTEST_RUN: i64 = 12;
 /// A shorter row would spend more on finding its pieces than they save.
 const SHORTEST_IN_PIECES: usize = 64;
@@ -27,15 +27,15 @@ const TILE_ROWS: usize = 64;
 const TILE_COLUMNS: usize = 64;
 /// The rows of a tile that are transposed at once: a cache line of `f32`. It divides [`TILE_ROWS`], and is a power of four.
 const STRIP_ROWS: usize = 16;
-/// The bytes of a point that go through strips. More would not leave them in the first cache.
+/// The most bytes of each point that go through strips. With more, a strip would not stay in the L1 cache.
 const STRIP_POINT_BYTES: usize = 16;
 
 pub(super) fn plan(mut job: Job, target: &Target) -> Plan {
-    let (mut space, last) = oriented(&job);
+    let (mut space, last) = split_off_fastest_axis(&job);
     let mut run = target.run(&job.graph);
     let long = space.outer.iter().rposition(|axis: &Axis| axis.extent >= 4 * SHORTEST_RUN);
-    let crossing = crossing_axis(&job, &space, &last);
-    let (tile_rows, tile_columns) = if let Some(down) = crossing {
+    let transposed_along = transposed_axis(&job, &space, &last);
+    let (tile_rows, tile_columns) = if let Some(down) = transposed_along {
         space.inner.extend([space.outer.remove(down), last]);
         run = run.min(TILE_COLUMNS);
         (TILE_ROWS, run)
@@ -54,7 +54,7 @@ pub(super) fn plan(mut job: Job, target: &Target) -> Plan {
     let rows = points(&space.inner) / columns;
     let (tiles_down, tiles_across) = (rows.div_ceil(tile_rows), columns.div_ceil(tile_columns));
     let mut packing = Packing::new(&job.graph, &space, target, (space.rank() - 1, run), None);
-    if crossing.is_some() && run == TILE_COLUMNS {
+    if transposed_along.is_some() && run == TILE_COLUMNS {
         take_in_strips(&mut packing, &job.graph, &space.inner[0]);
     }
     let draft = Draft {
@@ -78,16 +78,16 @@ pub(super) fn plan(mut job: Job, target: &Target) -> Plan {
     draft.finish(job, &space, target)
 }
 
-/// Has the inputs that are contiguous down a tile, and not across it, transposed a strip at a time.
+/// Marks the inputs that are contiguous down a tile and strided across it, for `serial_strips.cl` to transpose.
 fn take_in_strips(packing: &mut Packing, graph: &Graph, down: &Axis) {
-    let mut room = STRIP_POINT_BYTES;
+    let mut bytes_left = STRIP_POINT_BYTES;
     for ((stream, spacing), &stride) in
         graph.streams.iter().zip(&mut packing.spacing).zip(&down.strides)
     {
         let size = stream.ty.size();
         let crosses = stream.role == Role::Read && *spacing == Spacing::Strided && stride == 1;
-        if crosses && size.is_power_of_two() && size <= room {
-            (*spacing, room) = (Spacing::Transposed, room - size);
+        if crosses && size.is_power_of_two() && size <= bytes_left {
+            (*spacing, bytes_left) = (Spacing::Transposed, bytes_left - size);
         }
     }
 }

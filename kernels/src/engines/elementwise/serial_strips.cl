@@ -1,26 +1,28 @@
-% set crossing = streams | selectattr("spacing", "eq", "transposed") | list
-% if crossing
-// A strip is STRIP_ROWS rows of a tile. An operand whose neighbours lie down the columns is read a column at a time, and
-// transposed by perfect shuffles: each moves the lowest bit of every element's index to the top, and makes whole vectors.
+% set transposed = streams | selectattr("spacing", "eq", "transposed") | list
+% if transposed
+// Transposition on a CPU, a strip of STRIP_ROWS rows of a tile at a time. An input that is contiguous down the columns
+// is copied a column at a time, and then transposed by log2(STRIP_ROWS) inverse perfect shuffles. Each of those moves
+// the lowest bit of every element's index to the top, in a loop that vectorises.
 
 #define STRIP_ROWS ${strip_rows}
 #define STRIP_SIZE (STRIP_ROWS * PACKET)
 #if CLUDA_UNROLLS
 #define EACH_PAIR ROLLED
 #else
-// A compiler cannot tell that the two arrays of a shuffle are apart.
+// `assume_safety`, since a compiler cannot tell that the two arrays of a shuffle do not overlap.
 #define EACH_PAIR _Pragma("clang loop vectorize(assume_safety) vectorize_width(CLUDA_LANES) interleave_count(2) unroll(disable)")
 #endif
 
 typedef struct {
-%   for s in crossing
+%   for s in transposed
     ${s.type} ${s.name}[2][STRIP_SIZE];
 %   endfor
 } VECTOR_ALIGNED strip_t;
 
-// The strip ends with its rows in the first of each pair of arrays, since STRIP_ROWS is an even power of two.
+// Loads and transposes a strip. The shuffles go back and forth between a pair of arrays, and end in the first, since
+// STRIP_ROWS is a power of four.
 CLUDA_FUNCTION void open_strip(PARAMETERS, place_t at, int height, int width, strip_t* strip) {
-%   for s in crossing
+%   for s in transposed
     ONE_BY_ONE for (int j = 0; j < width; j++) {
         GLOBAL_MEM const ${s.type}* const from = ${s.name} + (at.${s.name} + j * ${s.step});
         ${s.type}* const to = strip->${s.name}[0] + j * STRIP_ROWS;
@@ -42,12 +44,13 @@ CLUDA_FUNCTION void open_strip(PARAMETERS, place_t at, int height, int width, st
 %   endfor
 }
 
-// Also asks for the memory that a later row will write, since a tile's rows are too far apart for a CPU to foresee.
+// Copies one row of a strip into a run. It also prefetches what a later row will write, since a tile's rows are too far
+// apart for the hardware's prefetcher.
 CLUDA_FUNCTION void take_from_strip(PARAMETERS, place_t at, const strip_t* strip, int row, packet_t* run) {
 %   for s in streams if s.role == "write" and s.spacing == "contiguous"
     prefetch_bytes(${s.name} + at.${s.name}, (ga_long)${s.strides[inner[0]]} * (4 * ${s.size}), PACKET * ${s.size});
 %   endfor
-%   for s in crossing
+%   for s in transposed
     EACH_LANE for (int j = 0; j < PACKET; j++) run->${s.name}[j] = strip->${s.name}[0][row * PACKET + j];
 %   endfor
 }

@@ -1,11 +1,12 @@
-// Elementwise work on operands that disagree about which axis is contiguous. A work-item takes a
-// square of PACKET by PACKET points, so that it moves whole vectors along either axis and turns
-// them in its registers. A work-group's squares make a tile that is long both ways.
+// Elementwise work on operands that disagree about which axis is contiguous. A work-item takes a square of PACKET by
+// PACKET points, so that it loads whole vectors along either axis, and transposes them in its registers. No local
+// memory is needed: a work-group's squares make a tile that is long enough both ways to use whole cache lines.
 
 #define TILE_COLUMNS ${tile_columns}
 #define TILE_ROWS ${tile_rows}
 #define along_rows along_axis${inner[0]}
 
+// `height` and `width` are the points from the square's corner to the ends of the two axes.
 CLUDA_FUNCTION void compute_square(PARAMETERS, place_t corner, index_t height, index_t width) {
     if (height < PACKET || width < PACKET) {
         ROLLED for (int r = 0; r < least(height, PACKET); r++) {

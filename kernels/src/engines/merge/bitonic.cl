@@ -1,17 +1,23 @@
-// Bitonic networks on a block of four vectors, which stays in registers. Each lane has an entry of one or two words,
-// and each word of the entries has a vector of its own, and a plane of its own in memory.
+// Bitonic networks on a block of four vectors, which stays in registers. Each lane has an entry of one or two words.
+// Entries are a structure of arrays: each word has its own vector in registers, and its own plane in memory.
 
-% set suffix = lanes if lanes > 1 else ""
-% set word_t, vector_t, mask_t = ["uint", "uint" ~ suffix, "int" ~ suffix] if word_bits == 32 else ["ga_ulong", "ulong" ~ suffix, "long" ~ suffix]
 #define LANES ${lanes}
 #define BLOCK (4 * LANES)
-typedef ${word_t} word_t;
-typedef ${vector_t if lanes > 1 else "word_t"} vector_t;
-typedef ${mask_t if lanes > 1 else "int"} mask_t;
+typedef ${"uint" if word_bits == 32 else "ga_ulong"} word_t;
+% if lanes == 1
+typedef word_t vector_t;
+typedef int mask_t;
+% elif word_bits == 32
+typedef uint${lanes} vector_t;
+typedef int${lanes} mask_t;
+% else
+typedef ulong${lanes} vector_t;
+typedef long${lanes} mask_t;
+% endif
 typedef struct { vector_t <%% for word in range(words) %%>${", " if word}f${word}<%% endfor %%>; } entries_t;
 typedef struct { entries_t v0, v1, v2, v3; } block_t;
 
-// The lanes of `a` and then `b` that have these numbers.
+// A vector of the lanes with these numbers, where the lanes of `b` are numbered after those of `a`.
 % set numbers = "i" ~ range(lanes) | join(", i")
 % if lanes == 1
 #define SHUFFLE(a, b, i0) (i0 ? b : a)
@@ -23,6 +29,7 @@ typedef struct { entries_t v0, v1, v2, v3; } block_t;
 #endif
 % endif
 
+// Compare-and-exchange in every lane.
 CLUDA_FUNCTION void put_in_order(entries_t* low, entries_t* high) {
     const entries_t a = *low, b = *high;
 % if words == 1
@@ -43,7 +50,11 @@ CLUDA_FUNCTION entries_t reversed(entries_t a) {
 }
 
 % for name, network in [("sort_pair", sorting), ("clean_pair", cleaning)]
-// ${"Sorts the lanes of both vectors together." if loop.first else "Sorts each of two bitonic vectors."}
+%   if loop.first
+// Sorts the lanes of both vectors together.
+%   else
+// Sorts each of two bitonic vectors.
+%   endif
 CLUDA_FUNCTION void ${name}(entries_t* low, entries_t* high) {
     entries_t a, b;
 %   for shuffle in network

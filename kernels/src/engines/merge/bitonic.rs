@@ -1,7 +1,8 @@
 //! The shuffles with which Batcher's bitonic networks run on a pair of vectors.
 //!
-//! Each stage of a network compares place `i` with place `i ^ mask`. A shuffle before it gathers the lower place of every
-//! comparison in the first vector, and its partner in the same lane of the second. A last shuffle restores the order.
+//! Each step of a network compares index `i` with index `i ^ mask`. A shuffle before the step gathers the lower index
+//! of every comparison in the first vector, and its partner in the same lane of the second, so that the step is one
+//! minimum and one maximum. A last shuffle restores the order.
 
 /// For each lane of the first vector and then of the second, the lane of the pair that it takes.
 pub(super) type Shuffle = Vec<usize>;
@@ -18,27 +19,27 @@ pub(super) fn cleaning(lanes: usize) -> Vec<Shuffle> {
     shuffles(lanes, half_cleaners(lanes))
 }
 
-/// The masks of the stages that sort bitonic runs of some length.
+/// The masks of the steps that sort bitonic runs of some length.
 fn half_cleaners(run: usize) -> impl Iterator<Item = usize> {
     (0..run.ilog2()).rev().map(|level| 1 << level)
 }
 
 fn shuffles(lanes: usize, masks: impl Iterator<Item = usize>) -> Vec<Shuffle> {
     let in_order = Vec::from_iter(0..2 * lanes);
-    let for_stage = |mask: usize| {
-        let lower = (0..2 * lanes).filter(|place| *place < place ^ mask);
-        Vec::from_iter(lower.clone().chain(lower.map(|place| place ^ mask)))
+    let for_step = |mask: usize| {
+        let lower = (0..2 * lanes).filter(|index| *index < index ^ mask);
+        Vec::from_iter(lower.clone().chain(lower.map(|index| index ^ mask)))
     };
-    // The place that each lane holds.
+    // The index that each lane holds.
     let mut held = in_order.clone();
     let shuffle = |wanted: Vec<usize>| {
         let lane_of =
-            |place| held.iter().position(|own| own == place).expect("it is a permutation");
+            |index| held.iter().position(|own| own == index).expect("it is a permutation");
         let shuffle = wanted.iter().map(lane_of).collect();
         held = wanted;
         shuffle
     };
-    masks.map(for_stage).chain([in_order]).map(shuffle).collect()
+    masks.map(for_step).chain([in_order]).map(shuffle).collect()
 }
 
 #[cfg(test)]
@@ -47,8 +48,8 @@ mod tests {
 
     fn run(network: &[Shuffle], mut pair: Vec<usize>) -> Vec<usize> {
         let lanes = pair.len() / 2;
-        for (stage, shuffle) in network.iter().enumerate() {
-            for lane in (0..lanes).filter(|_| stage > 0) {
+        for (step, shuffle) in network.iter().enumerate() {
+            for lane in (0..lanes).filter(|_| step > 0) {
                 if pair[lane] > pair[lanes + lane] {
                     pair.swap(lane, lanes + lane);
                 }
@@ -58,7 +59,7 @@ mod tests {
         pair
     }
 
-    /// A network that sorts all rows of zeros and ones sorts anything.
+    /// The zero-one principle: a network that sorts all rows of zeros and ones sorts anything.
     #[test]
     fn a_pair_of_any_zeros_and_ones_is_sorted() {
         for lanes in [1, 2, 4, 8] {

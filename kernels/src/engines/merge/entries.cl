@@ -2,10 +2,11 @@
 
 % if code.key is defined
 %   set T = types.key[0]
-// A key that moves alone is its own entry. Its bits are changed, reversibly, so that their order is the wanted one.
+// A key with no payload is its own entry. It is encoded, reversibly, as an unsigned integer that has the wanted order.
+// `flip` is all ones for a descending sort, and otherwise zero.
 #define SIGN ((word_t)1 << ${word_bits - 1})
 %   if has_ties
-// Negative NaNs would come first, so all the entries are lowered until those wrap round to the top.
+// Negative NaNs would come first, so their number is subtracted from every entry, which wraps them round to the top.
 #define NEGATIVE_NANS (((word_t)1 << ${23 if T == "float" else 52}) - 1)
 #define LOWER_ZERO (SIGN - 1 - NEGATIVE_NANS)
 #define FIRST_NAN (0 - 2 * NEGATIVE_NANS)
@@ -20,10 +21,11 @@ CLUDA_FUNCTION ${T} decoded(word_t entry, word_t flip) {
     return cluda_bits_${T}((bits & SIGN ? bits ^ SIGN : ~bits) ^ (flip & SIGN));
 }
 %   else
-%     set bias = " ^ SIGN" if is_signed else ""
-CLUDA_FUNCTION word_t encoded(${T} key, word_t flip) { return (word_t)key ^ flip${bias}; }
+#define BIAS ${"SIGN" if is_signed else 0}
 
-CLUDA_FUNCTION ${T} decoded(word_t entry, word_t flip) { return entry ^ flip${bias}; }
+CLUDA_FUNCTION word_t encoded(${T} key, word_t flip) { return (word_t)key ^ flip ^ BIAS; }
+
+CLUDA_FUNCTION ${T} decoded(word_t entry, word_t flip) { return entry ^ flip ^ BIAS; }
 %   endif
 
 CLUDA_FUNCTION ${T} read_key(PARAMETERS, item_t e) {

@@ -1,11 +1,13 @@
 % include "blocks/prefetch.cl"
-// A bottom-up merge sort of blocks, in which a lone work-item takes a row or a piece of one. A row's entries go back and
-// forth between two buffers, and are filled up to whole blocks with the greatest entry.
+// A bottom-up merge sort on a CPU, which merges a block at a time with a bitonic network (as in Chhugani and others,
+// "Efficient implementation of sorting on multi-core SIMD CPU architecture", 2008). A work-item takes some rows, or one
+// piece of a long row. A row's entries go back and forth between two buffers, and are padded to whole blocks with the
+// greatest entry.
 
 #if CLUDA_UNROLLS
 #define EACH_POINT
 #else
-// One vector at a time, which leaves few points of a short row over.
+// One vector at a time, so that a short row has a short remainder.
 #define EACH_POINT _Pragma("clang loop vectorize_width(CLUDA_LANES) interleave_count(1) unroll(disable)")
 #endif
 
@@ -29,11 +31,12 @@ CLUDA_FUNCTION void merge_runs(GLOBAL_MEM const word_t* from, GLOBAL_MEM word_t*
         else most = middle;
     }
 
-    // The highest entries so far are in the latest block of each run, so the right one's is taken again.
+    // The highest entries so far are in the latest block of each run. To rebuild `kept`, the loop starts one block
+    // early, and merges the right run's latest block again. What that step stores is overwritten by the next.
     const index_t again = fewest > 0 ? BLOCK : 0;
     left += (taken - fewest) * BLOCK;
     block_t kept = load_block(from + left, pitch);
-    // The next block of each run. A compiler would turn a choice between two variables into a branch.
+    // Where each run's next block is. A compiler would turn a choice between two variables into a branch.
     index_t heads[2] = {left + BLOCK, right + fewest * BLOCK - again};
     for (index_t next = first - again; next < least(end, right_end - BLOCK); next += BLOCK) {
         const int is_left_over = heads[0] == left_end, is_right_over = heads[1] == right_end;

@@ -1,4 +1,5 @@
 % from "blocks/state_type.cl" import state_type
+<%# An entry's last field ends with its point's index. #%>
 % set last = types.entry | length - 1
 
 ${state_type("entry_t", types.entry)}
@@ -14,12 +15,13 @@ ${code.entry}
 
 CLUDA_FUNCTION int index_of(entry_t entry) { return (uint)entry.f${last}; }
 
-// What fills a row up. It follows every real entry, since no index is so high.
-CLUDA_FUNCTION entry_t filler() {
+// Padding for the end of a row. It sorts after every real entry, since no index is so high.
+CLUDA_FUNCTION entry_t padding() {
     const entry_t entry = {<%% for type in types.entry %%>~(${type})0, <%% endfor %%>};
     return entry;
 }
 
+// Compares entries lexicographically, with no branch.
 CLUDA_FUNCTION bool precedes(entry_t a, entry_t b) {
     bool result = a.f${last} < b.f${last};
 % for field in range(last) | reverse
@@ -28,7 +30,8 @@ CLUDA_FUNCTION bool precedes(entry_t a, entry_t b) {
     return result;
 }
 
-// Field by field, since a compiler would choose between whole structures by their addresses.
+// `is_first ? first : second`, field by field. A compiler would select between whole structures by their addresses,
+// which would force them out of registers.
 CLUDA_FUNCTION entry_t either(bool is_first, entry_t first, entry_t second) {
 % for field in range(last + 1)
     first.f${field} = is_first ? first.f${field} : second.f${field};
@@ -36,6 +39,7 @@ CLUDA_FUNCTION entry_t either(bool is_first, entry_t first, entry_t second) {
     return first;
 }
 
+// Compare-and-exchange.
 CLUDA_FUNCTION void put_in_order(entry_t* low, entry_t* high) {
     const entry_t a = *low, b = *high;
     const bool swaps = precedes(b, a);
@@ -56,7 +60,7 @@ CLUDA_FUNCTION ${types.value[0]} read_value(PARAMETERS, index_t row, entry_t ent
 ${code.value}
 }
 
-// Takes the entry at each of the wanted ranks.
+// Runs the output for a row, given its entry at each of the wanted ranks.
 CLUDA_FUNCTION void write_row(PARAMETERS, index_t row<%% for field in range(types.ranks | length) %%>, entry_t entry${field}<%% endfor %%>) {
     picked_t picked;
 %   for field in range(types.ranks | length)
@@ -68,7 +72,7 @@ ${code.output}
     store_item(ARGUMENTS, start, e);
 }
 % else
-// `e` has the operands of the point that has this rank.
+// Runs the output for one rank. `e` has the operands of the point that was sorted to that rank.
 CLUDA_FUNCTION void write_point(PARAMETERS, item_t e, index_t rank) {
 ${code.output}
 }

@@ -12,7 +12,7 @@ use crate::plan::tuning::{CPU_GRAIN, floor_power_of_two};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use cluda_hal::DeviceKind;
 
-/// In place of an entry: an integer or a float of 32 or 64 bits, which nothing moves with.
+/// In place of an [`ENTRY`]: an integer or a float of 32 or 64 bits, with no payload and no index.
 pub static KEY: Root = Root { name: "key", yields: Yield::Value };
 /// For the output of a sort of keys: the key that has the rank.
 pub static SORTED: StateVariable = StateVariable { name: "sorted" };
@@ -30,11 +30,14 @@ static MERGE_VECTORS: Template = Template {
 
 /// The vectors of a block, as `bitonic.cl` has them.
 const BLOCK_VECTORS: usize = 4;
-/// Many shorter rows are sorted sooner with a row in each lane of a vector, by [`SortRows`](super::SortRows).
+/// The shortest rows of keys that this sort takes. Many shorter rows are sorted sooner with a row in each lane of a
+/// vector, by [`SortRows`](super::SortRows).
 const SHORTEST_OF_KEYS: usize = 32;
-/// The same for entries of one field and of two. Two blocks of longer entries would not fit in the registers.
-const SHORTEST_OF_ENTRIES: [usize; 2] = [64, 3585];
-/// The entries of a piece. A CPU's second cache holds them twice over.
+/// The same limit for entries of one field, and for entries of two.
+const SHORTEST_OF_ONE_FIELD: usize = 64;
+const SHORTEST_OF_TWO_FIELDS: usize = 3585;
+/// The size of a *piece*: the part of a long row that one work-item sorts, before the pieces are merged. A CPU's L2
+/// cache holds both its buffers.
 const PIECE_BYTES: usize = 256 << 10;
 /// A longer row is sorted in pieces even if there are rows for every thread.
 const WHOLE_ROW_BYTES: usize = 1 << 20;
@@ -45,7 +48,7 @@ const FEW_DIGITS: usize = 2;
 /// A longer row's values are not in the cache when the output gathers them.
 const LONGEST_GATHERED: usize = 1 << 20;
 
-/// What a sort writes, besides keys that move alone.
+/// What a sort writes besides its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Payload {
     /// Nothing, or indices.
@@ -54,17 +57,19 @@ pub enum Payload {
     Loaded,
 }
 
-/// Whether a CPU sorts rows sooner by their keys' digits, of which there are so many, than by merging.
+/// Whether a radix sort of `digits` passes is quicker on a CPU than this merge sort.
 pub fn is_slower_than_digits(rows: usize, length: usize, digits: usize, payload: Payload) -> bool {
     let has_few_passes = digits <= FEW_DIGITS && length > CPU_GRAIN;
     rows == 1 && (has_few_passes || payload == Payload::Loaded && length > LONGEST_GATHERED)
 }
 
+/// Whether this sort is quicker than `merge_serial.cl`, which needs many short rows.
 fn beats_lanes(rows: usize, length: usize, shortest: usize) -> bool {
     length >= shortest || rows < CPU_LANES
 }
 
-/// How a sort is cut up. A task takes one piece of each row of a band, and a band has two buffers of a row each.
+/// How a sort is divided into tasks. A *band* is some rows that are sorted one after another, in the same two buffers
+/// of a row each. A task is a band of whole rows, or else one piece of a long row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MergeScheme {
     rows: usize,
@@ -72,23 +77,36 @@ pub struct MergeScheme {
     word_bytes: usize,
     words: usize,
     lanes: usize,
-    /// One, if a row has several pieces.
+    /// The rows in a band, which is 1 if a row has several pieces.
     band_rows: usize,
-    /// A power of two, and whole blocks.
+    /// The entries in a piece: a power of two, and at least one block.
     piece_length: usize,
-    /// Whether the keys are floats that move alone, of which equal ones can differ.
+    /// Whether the keys are floats with no index. Equal keys can then differ in their bits, as the two zeros do.
     has_ties: bool,
 }
 
 /// What one launch does with each piece, in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MergePass {
+    /// Whether it loads the entries, and sorts each block.
     loads: bool,
-    /// The merges, of runs of `2^level` blocks. The entries start in the buffer `first_level % 2`.
+    /// It merges runs of `2^level` blocks for each level from this one up to `end_level`. The entries start in the buffer
+    /// `first_level % 2`.
     first_level: u32,
     end_level: u32,
+    /// Whether it puts zeros and NaNs back in the order of the input.
     restores_ties: bool,
+    /// Whether it runs the output.
     writes: bool,
+}
+
+/// The order of a sort of [`KEY`]s. NaN is last in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// The least key comes first.
+    Ascending,
+    /// The greatest key comes first.
+    Descending,
 }
 
 impl MergeScheme {
@@ -101,7 +119,12 @@ impl MergeScheme {
 
     /// The scheme for rows of entries with so many fields, if this sort suits them.
     pub fn of_entries(rows: usize, length: usize, fields: usize, target: &Target) -> Option<Self> {
-        let shortest = *SHORTEST_OF_ENTRIES.get(fields - 1)?;
+        let shortest = match fields {
+            1 => SHORTEST_OF_ONE_FIELD,
+            2 => SHORTEST_OF_TWO_FIELDS,
+            // Two blocks of longer entries would not fit in the registers.
+            _ => return None,
+        };
         Self::new(rows, length, Type::U64.size(), fields, target)
             .filter(|_| beats_lanes(rows, length, shortest))
     }
@@ -144,7 +167,8 @@ impl MergeScheme {
         self.bands() * 2 * self.words * self.pitch()
     }
 
-    /// The launches, in order. Each that has several pieces of a row needs all of them from the one before.
+    /// The launches, in order. A merge of pieces reads what other work-items have written, so each such level is a
+    /// launch of its own.
     pub fn passes(&self) -> Vec<MergePass> {
         let levels = |length: usize| length.div_ceil(self.block()).next_power_of_two().ilog2();
         let (in_piece, in_row) = (levels(self.piece_length), levels(self.length));
@@ -167,7 +191,7 @@ impl MergeScheme {
         BLOCK_VECTORS * self.lanes
     }
 
-    /// The length of a row in whole blocks.
+    /// The length of a row, rounded up to whole blocks.
     fn pitch(&self) -> usize {
         self.length.next_multiple_of(self.block())
     }
@@ -192,13 +216,13 @@ pub struct MergeVectors {
     pub axis: usize,
     /// How many of a row's first entries the output runs for.
     pub kept: usize,
-    /// Whether the greatest [`KEY`] comes first. NaN is still last.
-    pub descending: bool,
+    /// The order of [`KEY`]s. Entries are always sorted in ascending order.
+    pub direction: Direction,
 }
 
 impl MergeVectors {
     pub(in crate::engines) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
-        let Self { scheme, pass, axis, kept, descending } = self;
+        let Self { scheme, pass, axis, kept, direction } = self;
         let space =
             job.space(AxisSet::only(axis), Traversal::RowMajor, job.leader()).with_outer_axis();
         debug_assert_eq!(job.graph.root(&ENTRY).len().max(1), scheme.words);
@@ -226,7 +250,7 @@ impl MergeVectors {
                 pieces,
                 pieces_magic = Magic(pieces),
                 kept,
-                descending = usize::from(descending),
+                descending = usize::from(direction == Direction::Descending),
                 loads = usize::from(pass.loads),
                 first_level = pass.first_level as usize,
                 end_level = pass.end_level as usize,
@@ -238,7 +262,7 @@ impl MergeVectors {
             group_size: 1,
             status_tiles: None,
         };
-        // Sorting a point takes as long as several ordinary ones.
+        // Sorting takes about four times as long for each point as elementwise work.
         Ok(draft.finish_as(4 * scheme.rows * scheme.length, job, &space, target))
     }
 }

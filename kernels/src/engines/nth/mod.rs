@@ -1,7 +1,10 @@
-//! Finds the keys that would be at some places of each row if it were sorted, by radix selection.
+//! Radix select: finds the keys of some ranks in each row, without sorting it.
 //!
-//! A pass counts the next digit of the keys that have the digits found so far, which shows the digit of the one that is
-//! sought. A row that one work-group reads takes one launch. A row in chunks takes one for each pass, and a last one.
+//! The digits of a sought key are found from the most significant on. Each pass makes a histogram of the next digit,
+//! over the keys that match the digits found so far. The bucket in which the rank falls is that key's next digit.
+//!
+//! A row that one work-group reads takes one launch for all its passes. A row in chunks takes a launch for each pass,
+//! whose work-groups add their histograms to a table in global memory, and a last launch for the output.
 
 use crate::ir::{Root, StateVariable, Yield};
 use crate::plan::draft::{Draft, Index::Magic};
@@ -13,32 +16,32 @@ use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// A point's key, which is a `u32` or a `u64`.
 pub static KEY: Root = Root { name: "key", yields: Yield::Value };
-/// The places that are sought, as `u32`. There are at most [`most_sought`].
+/// The ranks that are sought, as `u32`. There are at most [`most_sought`].
 pub static SOUGHT: Root = Root { name: "sought", yields: Yield::State };
 /// For a row in chunks: the address of [`FindNth::table_words`] of `u32` for each row, which start at zero.
 pub static TABLES: Root = Root { name: "tables", yields: Yield::Value };
-/// For the output, which runs once for each row: the key at each place.
+/// For the output, which runs once for each row: the key of each rank.
 pub static FOUND: StateVariable = StateVariable { name: "found" };
-/// For the output: how many keys that equal each of those come before its place, as `u32`.
+/// For the output: for each of those keys, how many equal keys have a lower rank, as `u32`.
 pub static TIES: StateVariable = StateVariable { name: "ties" };
 
 static NTH_KEY: Template = Template { name: "nth_key", text: include_str!("nth_key.cl") };
 
-/// Three passes cover a word.
+/// With digits of this width, three passes cover 32 bits.
 const DIGIT_BITS: usize = 11;
-const DIGITS: usize = 1 << DIGIT_BITS;
+const RADIX: usize = 1 << DIGIT_BITS;
 /// What the kernel keeps in local memory besides its counts.
 const OTHER_LOCAL_BYTES: usize = 2 << 10;
 /// A shorter chunk would not pay for clearing and adding up its counts.
-const SHORTEST_CHUNK: usize = 16 * DIGITS;
+const SHORTEST_CHUNK: usize = 16 * RADIX;
 /// The work-groups that keep a compute unit busy.
 const GROUPS_PER_UNIT: usize = 4;
-/// The loads that a work-item keeps in flight.
+/// The bytes of loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 64;
 
-/// The most places that one launch can seek.
+/// The most ranks that one launch can seek. Each needs a histogram in local memory.
 pub fn most_sought(target: &Target) -> usize {
-    (target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES) / (4 * DIGITS)).clamp(1, 4)
+    (target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES) / (4 * RADIX)).clamp(1, 4)
 }
 
 /// The request. A row has fewer than 2^32 points.
@@ -67,13 +70,14 @@ impl FindNth {
 
     /// The size of a row's [`TABLES`], if it needs any.
     pub fn table_words(&self, sought: usize) -> Option<usize> {
-        (self.chunks > 1).then_some(self.passes() * sought * DIGITS)
+        (self.chunks > 1).then_some(self.passes() * sought * RADIX)
     }
 
     fn passes(&self) -> usize {
         self.key_bits.div_ceil(DIGIT_BITS)
     }
 
+    /// Whether this launch adds its chunks' histograms to the tables, so that another must follow.
     fn counts_chunks(&self) -> bool {
         self.chunks > 1 && self.passes_done < self.passes()
     }

@@ -1,7 +1,12 @@
-//! The passes of a stable radix sort, by one byte of a key at a time.
+//! The passes of a least-significant-digit radix sort, which is stable. A digit is one byte of a key.
 //!
-//! A graph's input is an item: its keys and whatever goes with them. [`CountDigits`] counts how many items
-//! have each digit, and [`MoveByDigit`] then runs the output for each, with its [`DESTINATION`].
+//! A graph's input is an *item*: its keys and their payload. [`CountDigits`] makes a histogram of the digits, and the
+//! caller scans that to find where each bucket starts. [`MoveByDigit`] then runs the output for each item, with its
+//! [`DESTINATION`].
+//!
+//! Where work-groups may wait for each other, this is Onesweep (Adinets and Merrill, 2022): one launch counts all the
+//! digits of a key, and in each pass a tile finds its offset within a bucket by decoupled look-back. Elsewhere every
+//! pass counts first, and each chunk has a bucket of its own for each digit.
 
 use crate::ir::{Root, StateVariable, Type, Variable, Yield, struct_bytes};
 use crate::plan::draft::{Draft, Index};
@@ -21,10 +26,10 @@ pub static DIGIT_PLACE: Variable = Variable { name: "digit_place", ty: Type::Ind
 /// For counting: the address of the `u32` counts, which start at zero.
 pub static DIGIT_COUNTS: Root = Root { name: "digit_counts", yields: Yield::Value };
 
-/// For moving: where in the result [`RUN`] starts.
-pub static RUN_START: Root = Root { name: "run_start", yields: Yield::Value };
-/// For that root: the number of a count among those of its place.
-pub static RUN: Variable = Variable { name: "run", ty: Type::Index };
+/// For moving: where in the result [`BUCKET`] starts.
+pub static BUCKET_START: Root = Root { name: "bucket_start", yields: Yield::Value };
+/// For that root: the bucket's number, which is its count's index among the counts of one place.
+pub static BUCKET: Variable = Variable { name: "bucket", ty: Type::Index };
 /// For moving, if the scheme looks back: the address of [`Scheme::status_words`] zeros of `u32`.
 pub static DIGIT_STATUS: Root = Root { name: "digit_status", yields: Yield::Value };
 /// For the output: the item's index in the result.
@@ -43,8 +48,8 @@ static RADIX_TILES: Template = Template {
     text: concat!(include_str!("roots.cl"), include_str!("radix_tiles.cl")),
 };
 
-/// The values of one digit.
-pub const DIGITS: usize = 256;
+/// The number of values that a digit can have.
+pub const RADIX: usize = 256;
 /// What a tile's kernel keeps in local memory besides its items.
 const OTHER_LOCAL_BYTES: usize = 8 << 10;
 /// The largest item. A CPU keeps one for each digit on its stack.
@@ -76,10 +81,10 @@ impl Scheme {
             return None;
         }
         let group_size = target.group_size(GROUP_SIZE, 0);
-        let room = target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES);
+        let tile_bytes = target.declarable_bytes().saturating_sub(OTHER_LOCAL_BYTES);
         let chunk_len = match target.is_cpu() {
             true => len.div_ceil(4 * target.compute_units).clamp(CPU_GRAIN, 1 << 30),
-            false => group_size * (room / (group_size * item_bytes)).min(MOST_ITEMS),
+            false => group_size * (tile_bytes / (group_size * item_bytes)).min(MOST_ITEMS),
         };
         // A status word has 30 bits for its count.
         let looks_back = target.groups_can_wait() && len + chunk_len < 1 << 30;
@@ -91,20 +96,21 @@ impl Scheme {
         })
     }
 
-    /// The size of one pass's [`DIGIT_STATUS`].
+    /// The size of one pass's [`DIGIT_STATUS`]: a word for each tile and digit, and then a row for the ticket counter.
     pub fn status_words(&self) -> usize {
-        DIGITS * (self.chunks + 1)
+        RADIX * (self.chunks + 1)
     }
 }
 
-/// The request to count the digits at some places, in a row of [`DIGIT_COUNTS`] for each place and digit.
+/// The request to count the digits at some places. [`DIGIT_COUNTS`] has a row for each place and digit, with one count
+/// if the scheme looks back, and otherwise one for each chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CountDigits {
     /// How the sort is cut up.
     pub scheme: Scheme,
     /// The least significant of the places.
     pub first_place: usize,
-    /// How many there are.
+    /// The number of places.
     pub places: usize,
 }
 
@@ -128,7 +134,7 @@ impl CountDigits {
 pub struct MoveByDigit {
     /// How the sort is cut up.
     pub scheme: Scheme,
-    /// The place.
+    /// The digit's place, from the least significant on.
     pub place: usize,
 }
 
@@ -142,7 +148,7 @@ impl MoveByDigit {
             (&RADIX_TILES, named![batch, look_back = scheme.looks_back])
         };
         let length = scheme.len;
-        // A lone work-item cannot look back. If the counts are of all the items, it must move them all.
+        // `radix_serial.cl` cannot look back. So if the counts are of all the items, one work-item must move them all.
         let chunk_length =
             if target.is_cpu() && scheme.looks_back { length } else { scheme.chunk_len };
         let chunks = length.div_ceil(chunk_length);

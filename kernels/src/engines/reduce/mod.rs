@@ -1,17 +1,26 @@
 //! Reductions: a graph's input folded along some axes, and its output once for each result.
 //!
-//! No work-item folds more than a few dozen states in a row. Long axes are cut into chunks whose
-//! states are folded in turn, so floats err as in pairwise summation.
+//! Each work-item folds a few dozen states at most, and the work-items that share a row, its *team*, then combine
+//! theirs in a tree. Long rows are cut into chunks whose states are reduced in turn, so rounding errors grow as in
+//! pairwise summation.
+//!
+//! | Kernel | For |
+//! | --- | --- |
+//! | `reduce_rows.cl` | Inputs that are contiguous along the folded axes |
+//! | `reduce_columns.cl` | Inputs that are contiguous along an axis that is kept |
+//! | `rows/staged.cl` | Large jobs that neither of those can vectorise: tiles that are staged in local memory |
+//! | The `window` engine | Inputs whose rows overlap, such as sliding windows |
+//! | `serial_*.cl` | CPUs |
 
 mod serial;
 
 use super::rows::staged::{self, Cutting, Rival, StagedRows};
 use super::window;
 use crate::ir::{Role, StateVariable, Type, Variable};
-use crate::plan::columns::Columns;
+use crate::plan::columns::{Columns, Preferred};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
-use crate::plan::packing::{Packing, Spacing, dividing_packet};
+use crate::plan::packing::{Packing, Spacing, StreamAxis, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
 use crate::plan::tuning::{GROUP_SIZE, batch, floor_power_of_two};
 use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
@@ -31,22 +40,24 @@ static REDUCE_COLUMNS: Template = Template {
 };
 static REDUCE_STAGED: Template = Template { name: "reduce_staged", text: staged::TEXT };
 
-/// The loads that a work-item keeps in flight.
+/// The bytes of loads that a work-item keeps in flight.
 const BYTES_IN_FLIGHT: usize = 128;
-/// The most elements among those where registers are few, since a compiler may give even a byte one of its own.
+/// The most elements in flight on a GPU with few registers, where a compiler may give even a byte a register of its own.
 const FEW_IN_FLIGHT: usize = 64;
 /// The most packets that one work-item folds.
 const LONGEST_CHAIN: usize = 64;
 /// The packets that a GPU's work-item folds, when there are enough to fill the device.
-const GPU_SHARE: usize = 16;
+const PACKETS_PER_WORK_ITEM: usize = 16;
+/// The work-groups for each compute unit that fill a GPU.
+const GROUPS_PER_UNIT: usize = 8;
 /// The most chunks that the last work-group of a launch folds itself. More are worth a second launch.
-const MOST_JOINED: usize = 2048;
+const MOST_SINGLE_PASS_CHUNKS: usize = 2048;
 /// A run of this many points keeps a whole work-group busy, wherever it starts.
 const LONG_RUN: usize = 2048;
 /// The work-items of a group that lie side by side over columns.
 const COLUMN_WIDTH: usize = 32;
 
-/// The request. Only one for [`Chunks::Whole`] can be told to split.
+/// The request. Its planner may ask for a [`MultiPass::Split`] only if its chunks are [`Chunks::Whole`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reduce {
     /// The axes to fold along, in row-major order.
@@ -63,15 +74,15 @@ pub enum Chunks {
     /// Not at all.
     Whole,
     /// Into chunks of this many points, in any order that the operator allows.
-    Sets(usize),
+    Unordered(usize),
     /// Into chunks of this many points in row-major order, as a scan needs them.
-    Runs(usize),
+    InOrder(usize),
 }
 
 impl Reduce {
     pub(super) fn plan(self, mut job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let leader = job.leader();
-        let reorders = self.commutative && !matches!(self.chunks, Chunks::Runs(_));
+        let reorders = self.commutative && !matches!(self.chunks, Chunks::InOrder(_));
         let traversal = if reorders { Traversal::Free } else { Traversal::RowMajor };
         if let Some(plan) =
             window::try_reduce(&job, self.axes, (reorders, self.chunks.len()), target)
@@ -79,7 +90,7 @@ impl Reduce {
             return plan;
         }
         if let Some(leader) = leader {
-            job.turn_forwards(leader, |axis| reorders || !self.axes.contains(axis));
+            job.make_strides_positive(leader, |axis| reorders || !self.axes.contains(axis));
         }
         let space = job.space(self.axes, traversal, leader);
         if let Some(plan) = self.try_staged(&job, &space, traversal, target) {
@@ -94,7 +105,8 @@ impl Reduce {
         plan(job, &space, self, target)
     }
 
-    /// The staged form's plan, if the others could not move whole vectors, or would not follow the input's memory.
+    /// The plan that stages tiles in local memory, if the other kernels could not load whole vectors, or would not read
+    /// the input in the order of its memory.
     fn try_staged(
         self,
         job: &Job,
@@ -129,7 +141,7 @@ impl Reduce {
             && !across
             && space.inner[longest].extent as usize >= LONG_RUN
         {
-            // Tiles cut only the first.
+            // A staged tile can cut only the first inner axis, so the long axis goes there.
             space.inner[..=longest].rotate_right(1);
         }
         let cutting = self.chunks.len().map_or(Cutting::IfQuicker, Cutting::Into);
@@ -154,7 +166,7 @@ impl Chunks {
     fn len(self) -> Option<usize> {
         match self {
             Self::Whole => None,
-            Self::Sets(len) | Self::Runs(len) => Some(len),
+            Self::Unordered(len) | Self::InOrder(len) => Some(len),
         }
     }
 }
@@ -174,40 +186,45 @@ fn plan_rows(job: Job, space: &Space, request: Reduce, target: &Target) -> Resul
     let batch = if target.has_few_registers() { batch.min(FEW_IN_FLIGHT / packet) } else { batch };
     let batch = if rows > 1 && length < batch * packet { 1 } else { batch };
 
-    // A share is the packets that one work-item folds. It is as short as it takes to fill the
-    // device. One that keeps its order is always short, so that the cache serves its strided loads.
-    let filling = rows * length / (packet * group_size * 8 * target.compute_units);
+    // A share is the packets that one work-item folds: fewer than usual if the job would not otherwise fill the device.
+    // If the operator does not commute, a share is consecutive packets, so a subgroup's loads are strided. It is then
+    // one batch, which the cache can serve.
+    let share_to_fill_device =
+        rows * length / (packet * group_size * GROUPS_PER_UNIT * target.compute_units);
     let share = match request.commutative {
-        true => filling.next_power_of_two().clamp(batch, GPU_SHARE.max(batch)),
+        true => {
+            share_to_fill_device.next_power_of_two().clamp(batch, PACKETS_PER_WORK_ITEM.max(batch))
+        }
         false => batch,
     };
     let tile = group_size * share * packet;
-    let can_join = target.groups_can_wait() && rows == 1 && length <= MOST_JOINED * tile;
+    let suits_single_pass =
+        target.groups_can_wait() && rows == 1 && length <= MOST_SINGLE_PASS_CHUNKS * tile;
     let chunk_len = match request.chunks.len() {
         Some(len) => len.min(length),
-        // A second stage costs more than a few more rounds of one group.
-        None if length <= tile.max(group_size * packet * GPU_SHARE) => length,
-        None if can_join => tile,
+        // A second pass costs more than a few more rounds of one work-group.
+        None if length <= tile.max(group_size * packet * PACKETS_PER_WORK_ITEM) => length,
+        None if suits_single_pass => tile,
         None => return Err(MultiPass::Split { chunk_len: tile, grouping: Grouping::ByRow }),
     };
-    let team = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
+    let team_size = (chunk_len / (packet * batch)).next_power_of_two().min(group_size);
     let chunks = length.div_ceil(chunk_len);
-    let joins = chunks > 1 && matches!(request.chunks, Chunks::Whole);
+    let is_single_pass = chunks > 1 && matches!(request.chunks, Chunks::Whole);
     let draft = Draft {
         template: &REDUCE_ROWS,
-        constants: named![batch, commutative = request.commutative, joins],
+        constants: named![batch, commutative = request.commutative, is_single_pass],
         indices: named![
             rows,
             length,
             chunk_length = chunk_len,
-            team_bits = team.ilog2() as usize,
+            team_bits = team_size.ilog2() as usize,
             tiles = chunks,
             tiles_magic = Magic(chunks)
         ],
         packing: Packing::new(graph, space, target, (space.rank() - 1, packet), None),
-        groups: (rows * chunks).div_ceil(group_size / team),
+        groups: (rows * chunks).div_ceil(group_size / team_size),
         group_size,
-        status_tiles: joins.then_some(chunks),
+        status_tiles: is_single_pass.then_some(chunks),
     };
     Ok(draft.finish(job, space, target))
 }
@@ -218,19 +235,28 @@ fn plan_columns(
     request: Reduce,
     target: &Target,
 ) -> Result<Plan, MultiPass> {
-    // Narrow strips waste some of each sector, which costs a small job less than a second launch.
+    // Narrower strips have larger teams, which can fold a whole column in one launch. They waste some of each sector,
+    // but that costs a small job less than a second launch.
     let is_small = points(&space.outer) * points(&space.inner) <= target.launch_len();
-    let deepest = floor_power_of_two(GROUP_SIZE * GPU_SHARE / points(&space.inner));
+    let width_for_one_chunk =
+        floor_power_of_two(GROUP_SIZE * PACKETS_PER_WORK_ITEM / points(&space.inner));
     let width = if is_small && request.chunks == Chunks::Whole {
-        deepest.min(COLUMN_WIDTH)
+        width_for_one_chunk.min(COLUMN_WIDTH)
     } else {
         COLUMN_WIDTH
     };
-    let columns = Columns::new(&job, space, target, usize::MAX, width, GPU_SHARE);
+    let preferred = Preferred {
+        longest_packet: usize::MAX,
+        width,
+        points_per_work_item: PACKETS_PER_WORK_ITEM,
+    };
+    let columns = Columns::new(&job, space, target, preferred);
     let batch = batch(&job.graph, columns.packet(), BYTES_IN_FLIGHT / 2);
     let length = points(&space.inner);
-    let filling = columns.strips * length / (columns.depth() * 8 * target.compute_units);
-    let tile = columns.depth() * filling.next_power_of_two().clamp(GPU_SHARE, LONGEST_CHAIN);
+    let share_to_fill_device =
+        columns.strips * length / (columns.team_size() * GROUPS_PER_UNIT * target.compute_units);
+    let tile = columns.team_size()
+        * share_to_fill_device.next_power_of_two().clamp(PACKETS_PER_WORK_ITEM, LONGEST_CHAIN);
     let chunk_len = match request.chunks.len() {
         Some(len) => len,
         None if length <= tile => length,
@@ -238,19 +264,20 @@ fn plan_columns(
     };
     let constants = named![batch, commutative = request.commutative];
     let mut draft = columns.draft(&REDUCE_COLUMNS, constants, chunk_len, space);
-    draft.packing.still = still_positions(&job, space);
+    draft.packing.zero_strides = invariant_positions(&job, space);
     Ok(draft.finish(job, space, target))
 }
 
-/// The positions that no inner axis moves. What is gathered at those, such as a point's coordinates, can be loaded once
-/// for a whole column.
-fn still_positions(job: &Job, space: &Space) -> Vec<(usize, usize)> {
-    let is_still = |&stream: &usize| {
+/// The inner strides of the position streams that do not change down a column. Once the source says that those are 0, a
+/// compiler hoists what is gathered at such a position, such as a point's coordinates, out of the loop.
+fn invariant_positions(job: &Job, space: &Space) -> Vec<StreamAxis> {
+    let is_invariant = |&stream: &usize| {
         job.graph.streams[stream].role == Role::Position
             && space.inner.iter().all(|axis| axis.strides[stream] == 0)
     };
-    let along_inner = |stream| (space.outer.len()..space.rank()).map(move |axis| (stream, axis));
-    (0..job.graph.streams.len()).filter(is_still).flat_map(along_inner).collect()
+    let along_inner =
+        |stream| (space.outer.len()..space.rank()).map(move |axis| StreamAxis { stream, axis });
+    (0..job.graph.streams.len()).filter(is_invariant).flat_map(along_inner).collect()
 }
 
 #[cfg(test)]
@@ -267,14 +294,14 @@ mod tests {
     fn a_long_row_is_one_launch_only_where_groups_can_wait() {
         let row = job(&[(1 << 20, [1, 0])]);
         let joined = sum(0, Chunks::Whole).plan(row.clone(), &target(Gpu)).unwrap();
-        assert_eq!(joined.constant("joins"), true.into());
+        assert_eq!(joined.constant("is_single_pass"), true.into());
         assert_eq!(joined.groups() * joined.index("chunk_length"), 1 << 20);
         assert_eq!(joined.status_words, Some(4 * (joined.groups() + 1)));
 
         let chunk_len = joined.index("chunk_length");
         let multi_pass = sum(0, Chunks::Whole).plan(row.clone(), &target(Portable)).unwrap_err();
         assert_eq!(multi_pass, MultiPass::Split { chunk_len, grouping: Grouping::ByRow });
-        let first_pass = sum(0, Chunks::Sets(chunk_len)).plan(row, &target(Portable)).unwrap();
+        let first_pass = sum(0, Chunks::Unordered(chunk_len)).plan(row, &target(Portable)).unwrap();
         assert_eq!((first_pass.groups(), first_pass.status_words), (joined.groups(), None));
     }
 

@@ -1,6 +1,7 @@
-//! Reductions for a CPU. Each point of a run goes to a lane with a state of its own.
+//! Reductions for a CPU. Point `j` of each run is folded into state `j` of an array, its *lane*. The lanes are
+//! independent, so the loop over a run vectorises without reassociating anything.
 
-use super::{Chunks, LONGEST_CHAIN, Reduce, still_positions};
+use super::{Chunks, LONGEST_CHAIN, Reduce, invariant_positions};
 use crate::ir::INPUT;
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Named, Template, named};
@@ -32,16 +33,18 @@ static COLUMNS: Template = Template {
 
 /// Many rows that are shorter than this are folded a point at a time.
 const SHORTEST_IN_LANES: i64 = 24;
-/// The lanes along a row: enough to fill a vector, and no more than can be folded together in little of the row's time.
+/// The fewest lanes along a row, which fill a vector.
 const FEWEST_LANES: usize = 8;
+/// A row has a lane for this many of its points, so that combining the lanes at the end takes little of its time.
 const POINTS_PER_LANE: usize = 4;
 /// The lanes that each of a batch of short rows may have. Each number is a kernel to compile.
 const SHORT_ROW_LANES: [usize; 3] = [16, 8, 4];
-/// The rows of a batch, if there is room for their states.
+/// The rows of a batch, if their states fit in private memory.
 const BATCH_ROWS: usize = 32;
-/// The most steps in such a row if a state has several fields, since each step then waits long for the one before.
+/// The most points that a lane of a short row folds if the state has several fields, since each step then has a long latency.
 const SLOW_CHAIN: usize = 20;
-/// Fewer long columns than this fill no vector, so their number is written into the kernel.
+/// Fewer long columns than this fill no vector. Their number is then written into the kernel, so that their states stay
+/// in registers.
 const NARROWEST_STRIP: usize = 16;
 /// An input of more instructions is computed in a loop of its own, so that it is compiled only once.
 const HEAVY: usize = 32;
@@ -54,7 +57,8 @@ fn is_heavy(job: &Job) -> bool {
     job.graph.cost_of(&INPUT) > HEAVY
 }
 
-/// The length of a chunk, if the request allows that of at `most` so many points.
+/// The length of a chunk: the one that the request gives, or else the whole row. A row of more than `most` points asks
+/// for a split.
 fn chunk_len(
     request: Reduce,
     length: usize,
@@ -75,7 +79,7 @@ fn short_row_lanes(job: &Job, space: &Space, request: Reduce, target: &Target) -
     let is_batch = points(&space.outer) >= BATCH_ROWS && space.inner.len() == 1;
     let longest_chain = if graph.state().count() == 1 { LONGEST_CHAIN } else { SLOW_CHAIN };
     let is_one_chain = request.chunks == Chunks::Whole && length <= longest_chain * lanes;
-    // The input is compiled twice, and a few points are computed twice.
+    // `serial_short_rows.cl` has two copies of the input's code, and evaluates a few points twice.
     let is_light = !is_heavy(job) && !graph.is_observable();
     let fits = 2 * lanes <= target.long_run(graph);
     (request.commutative && is_batch && is_one_chain && is_light && fits).then_some(lanes)
@@ -106,22 +110,25 @@ pub(super) fn plan_rows(
     let is_short = last > 0 && extent < SHORTEST_IN_LANES;
     let run = if request.commutative && !is_short { target.run(&job.graph) } else { 1 };
     let most = LONGEST_CHAIN * floor_power_of_two(run.min(extent as usize)).max(4);
-    let joins = target.threads_can_wait()
+    let is_single_pass = target.threads_can_wait()
         && rows == 1
         && request.chunks == Chunks::Whole
         && length <= most * LONGEST_CHAIN * LONGEST_CHAIN;
-    let chunk_length =
-        if joins { most.min(length) } else { chunk_len(request, length, most, Grouping::ByRow)? };
+    let chunk_length = if is_single_pass {
+        most.min(length)
+    } else {
+        chunk_len(request, length, most, Grouping::ByRow)?
+    };
     let tiles = length.div_ceil(chunk_length);
     let lane_count = floor_power_of_two(chunk_length / POINTS_PER_LANE).max(FEWEST_LANES);
     let draft = Draft {
         template: &ROWS,
-        constants: [constants(&job), named![joins, block = LONGEST_CHAIN]].concat(),
+        constants: [constants(&job), named![is_single_pass, block = LONGEST_CHAIN]].concat(),
         indices: named![length, chunk_length, lane_count, tiles, tiles_magic = Magic(tiles)],
         packing: Packing::new(&job.graph, space, target, (last, run), None),
         groups: rows * tiles,
         group_size: 1,
-        status_tiles: joins.then_some(tiles),
+        status_tiles: is_single_pass.then_some(tiles),
     };
     Ok(draft.finish(job, space, target))
 }
@@ -142,7 +149,7 @@ pub(super) fn plan_columns(
     let is_narrow = columns < NARROWEST_STRIP.min(run) && length >= CPU_GRAIN;
     let fixed_width = if is_narrow && !is_heavy(&job) { columns } else { 0 };
     let mut packing = Packing::new(&job.graph, space, target, (last, run), None);
-    packing.still = still_positions(&job, space);
+    packing.zero_strides = invariant_positions(&job, space);
     let draft = Draft {
         template: &COLUMNS,
         constants: [constants(&job), named![fixed_width]].concat(),

@@ -1,7 +1,7 @@
-% if joins
+% if is_single_pass
 %   include "blocks/tiles.cl"
 %   include "blocks/status.cl"
-// Folds every chunk's total, in blocks so that no chain is long.
+// Folds every chunk's published total, in two levels so that rounding errors do not build up along one long chain.
 CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
     state_t total = {0}, block = {0};
     for (index_t chunk = 0; chunk < tiles; chunk++) {
@@ -17,7 +17,8 @@ CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
 }
 
 % endif
-// A reduction along the axes that are contiguous in memory. A lone work-item folds a chunk of a row.
+// A reduction of rows on a CPU, for an input that is contiguous along the folded axes. A work-item folds one chunk of a
+// row into up to `lane_count` lanes, and then halves the lanes until one is left.
 
 % include "entry.cl"
 {
@@ -33,7 +34,7 @@ CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
             const int width = least(run_width(ARGUMENTS, next, end), lane_count);
             const place_t at = along_inner(ARGUMENTS, start, next);
             prefetch_run(ARGUMENTS, at, width);
-            absorb(ARGUMENTS, &states, filled, at, width);
+            accumulate(ARGUMENTS, &states, filled, at, width);
             filled = filled > width ? filled : width;
             next += width;
         }
@@ -51,7 +52,7 @@ CLUDA_FUNCTION state_t fold_chunks(PARAMETERS) {
             else total = item;
         }
 % endif
-% if joins
+% if is_single_pass
         // The last work-item to finish goes on to fold all the chunks, which saves a launch and a kernel to compile.
         if (tiles > 1) {
             publish(ARGUMENTS, chunk, TOTAL_TAG, total);

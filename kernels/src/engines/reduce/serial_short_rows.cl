@@ -1,9 +1,10 @@
 % from "blocks/lanes.cl" import lanes
 % include "blocks/runs.cl"
 ${lanes("lanes", "state_t", state, "PACKET")}
-${lanes("batch", "state_t", state, batch_rows ~ " * PACKET")}
-// A commutative reduction of short rows. A lone work-item folds each row of a batch into PACKET lanes, and then folds
-// neighbouring lanes of the whole batch at once, so that every loop fills its vectors.
+${lanes("batch", "state_t", state, batch_rows * packet)}
+// A commutative reduction of many short rows on a CPU. A work-item folds each row of a batch into PACKET lanes. It then
+// combines neighbouring lanes of the whole batch at once, until each row has one, so that those loops fill their
+// vectors too.
 
 #if CLUDA_UNROLLS
 #define ONE_VECTOR
@@ -17,7 +18,7 @@ CLUDA_FUNCTION void fold_row(PARAMETERS, place_t start, lanes_t* states) {
     open_run(ARGUMENTS, start, PACKET, &run);
     ONE_VECTOR for (int j = 0; j < PACKET; j++) set_lanes(states, j, read_state(ARGUMENTS, get_from_run(ARGUMENTS, start, &run, j)));
     for (index_t next = PACKET; next < length; next += PACKET) {
-        // The last run ends with the row, so its first lanes may have been folded already.
+        // The last run is moved back to end with the row, so its first `repeated` points have been folded already.
         const int repeated = next - least(next, length - PACKET);
         const place_t at = along_packet(ARGUMENTS, start, next - repeated);
         open_run(ARGUMENTS, at, PACKET, &run);

@@ -1,5 +1,6 @@
 % include "blocks/columns.cl"
-// Fetches the state of each column before the chunk, and says whether there is one.
+// Loads the carry-in of each of a work-item's columns, which is the state of all the earlier chunks. It returns false
+// if there is none.
 CLUDA_FUNCTION bool read_carries(PARAMETERS, position_t position, state_t* carries) {
 % if code.carry is defined
     if (position.chunk > 0) {

@@ -1,8 +1,20 @@
-//! Scans: a graph's input folded along some axes, and its output at every point on the way.
+//! Scans (prefix sums, under any associative operator): a graph's input folded along some axes, and its output at every
+//! point on the way.
+//!
+//! Where work-groups may wait for each other, a long row takes one pass, by decoupled look-back. Elsewhere the planner
+//! asks for a split, and the caller runs reduce-then-scan: it reduces each chunk, scans those states, and launches
+//! again with them as the [`CARRY`].
+//!
+//! | Kernel | For |
+//! | --- | --- |
+//! | `scan_tiles.cl` | Long rows that are contiguous in memory |
+//! | `scan_sweep.cl` | Columns: inputs that are contiguous along an axis that is not scanned |
+//! | `rows/staged.cl` | Large jobs that suit neither: tiles that are staged in local memory |
+//! | `scan_serial.cl` | CPUs |
 
 use super::rows::staged::{self, Cutting, Rival, StagedRows};
 use crate::ir::{Graph, Root, StateVariable, Type, Variable, Yield};
-use crate::plan::columns::Columns;
+use crate::plan::columns::{Columns, Preferred};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
@@ -44,30 +56,35 @@ static SCAN_SERIAL: Template = Template {
     ),
 };
 
-/// The registers in which a work-item holds its part of a tile.
-const TILE_BYTES_PER_ITEM: usize = 256;
+/// The bytes of registers in which a work-item holds its part of a large tile.
+const TILE_BYTES_PER_WORK_ITEM: usize = 256;
 /// Rows shorter than this would leave most of a tile's work-items idle.
 const SHORTEST_TILED_ROW: usize = 1024;
-/// What it takes to fill a GPU with the largest tiles.
+/// The size of the smallest job that fills a GPU with large tiles.
 const BYTES_FOR_LARGE_TILES: usize = 8 << 20;
-/// Look-back watches the tiles of this many work-items. With fewer, prefixes cannot travel as fast
-/// as memory delivers tiles. More only adds traffic.
-const WATCHED_ITEMS: usize = 8192;
+/// The look-back window covers the tiles of this many work-items. With a shorter window, prefixes cannot travel as fast
+/// as memory delivers tiles. A longer one only adds traffic.
+const WINDOW_WORK_ITEMS: usize = 8192;
 /// With fewer points than this, all the tiles start at about once, so each has to look further back.
 const ONE_WAVE: usize = 1 << 23;
 /// The work-items of a group that lie side by side over columns.
 const SWEEP_WIDTH: usize = 16;
-/// The most columns that one of them takes.
+/// The most columns that one of those work-items takes.
 const SWEEP_PACKET: usize = 4;
+
+/// The most points of a column that a work-item scans in each round of a sweep.
+const SWEEP_BATCH: usize = 8;
 
 /// The request. Short rows are declined: they are quicker as the segments of one long row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Accumulate {
     /// The axes to fold along, in row-major order.
     pub axes: AxisSet,
-    /// For a job with a [`CARRY`], the length that it was told to split at. It is then always launched.
+    /// For a job with a [`CARRY`]: the chunk length of the split that the planner asked for. Such a job is never split
+    /// or declined.
     pub chunk_len: Option<usize>,
-    /// Whether the state's last field is a flag, with which a state ignores those before it.
+    /// Whether this is a segmented scan. The state's last field is then a head flag, and a state whose flag is set
+    /// ignores those before it.
     pub is_segmented: bool,
 }
 
@@ -113,7 +130,7 @@ fn suits_tiles(job: &Job, space: &Space, target: &Target) -> bool {
         && Packing::for_writing(graph, space, target, (axis, packet), None).len == packet
 }
 
-/// The registers that one point takes up while its work-item holds it.
+/// The bytes of registers that one point takes up while its work-item holds it.
 fn held_bytes(graph: &Graph) -> usize {
     graph.state().map(|ty| ty.size().max(4)).sum::<usize>().max(graph.read_bytes())
 }
@@ -141,7 +158,7 @@ fn plan_tiles(
     let items = match chunk_len {
         Some(tile) => tile / group_size,
         None => {
-            let bytes = if large { TILE_BYTES_PER_ITEM } else { TILE_BYTES_PER_ITEM / 2 };
+            let bytes = if large { TILE_BYTES_PER_WORK_ITEM } else { TILE_BYTES_PER_WORK_ITEM / 2 };
             floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
         }
     };
@@ -157,7 +174,8 @@ fn plan_tiles(
     let packing = Packing::for_writing(graph, space, target, (space.rank() - 1, packet), None);
     let row_tiles = length.div_ceil(tile);
     let tiles = rows * row_tiles;
-    let window = if rows * length < ONE_WAVE { GROUP_SIZE / 2 } else { WATCHED_ITEMS / group_size };
+    let window =
+        if rows * length < ONE_WAVE { GROUP_SIZE / 2 } else { WINDOW_WORK_ITEMS / group_size };
     let draft = Draft {
         template: &SCAN_TILES,
         constants: named![
@@ -185,17 +203,25 @@ fn plan_columns(
     target: &Target,
 ) -> Result<Plan, MultiPass> {
     let graph = &job.graph;
-    let columns = Columns::new(&job, space, target, most_columns, SWEEP_WIDTH, 8);
-    let items = (TILE_BYTES_PER_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
-    let batch =
-        floor_power_of_two(items / columns.packet()).min(if target.is_cpu() { 4 } else { 8 });
+    let preferred = Preferred {
+        longest_packet: most_columns,
+        width: SWEEP_WIDTH,
+        points_per_work_item: SWEEP_BATCH,
+    };
+    let columns = Columns::new(&job, space, target, preferred);
+    let items = (TILE_BYTES_PER_WORK_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
+    let batch = floor_power_of_two(items / columns.packet()).min(if target.is_cpu() {
+        4
+    } else {
+        SWEEP_BATCH
+    });
     let (template, shortest) = if target.is_cpu() {
         (&SCAN_SERIAL, (CPU_GRAIN / columns.packet()).max(256))
     } else {
-        (&SCAN_SWEEP, 32 * columns.depth())
+        (&SCAN_SWEEP, 32 * columns.team_size())
     };
 
-    // Chunks cost a second reading of the input, so they are for when the columns are too few.
+    // Reduce-then-scan reads the input twice, so it is only for columns that are too few to fill the device.
     let length = points(&space.inner);
     let chunk_len = match chunk_len {
         Some(len) => len,

@@ -6,7 +6,8 @@ ${code.carry}
 }
 
 % endif
-// `total` includes this point, and `previous` stops short of it.
+// Runs the epilogue at one point. `total` is the inclusive prefix, and `previous` is the exclusive one, if
+// `has_previous`.
 CLUDA_FUNCTION item_t write_state(PARAMETERS, item_t e, state_t total, state_t previous, bool has_previous) {
 ${code.output}
     return e;

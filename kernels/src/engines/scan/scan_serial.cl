@@ -1,9 +1,10 @@
-// A scan in which one work-item runs down a chunk alone, with a running state for each column.
+// A scan on a CPU. A work-item runs down one chunk, with a running state for each of PACKET columns. A contiguous row
+// is a single column.
 
 #define BATCH ${batch}
 
-// Scans the next `count` points, at most BATCH. They are scanned among themselves first, so that only
-// one operation waits for the running state.
+// Scans the next `count` points, at most BATCH. They are scanned among themselves first, so that the chain of dependent
+// operations through the running state has only one link for each batch.
 CLUDA_FUNCTION void advance(PARAMETERS, position_t position, index_t first, int count, state_t* running, bool started) {
     packet_t packet[BATCH];
     state_t items[BATCH][PACKET];

@@ -1,5 +1,6 @@
-// A scan in which a work-group sweeps down a chunk, with a running state for each column. In every
-// round, each of its layers scans BATCH neighbouring points.
+// A scan of columns, for an input that is contiguous along an axis that is not scanned. A work-group sweeps down one
+// chunk of a strip of columns in rounds, with a running state for each column. In a round, each work-item scans BATCH
+// consecutive points in its registers, and then each team scans its work-items' totals through local memory.
 
 #define BATCH ${batch}
 
@@ -11,8 +12,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(KERNEL_PARAMETERS) {
     state_t running[PACKET] = {0};
     bool started = read_carries(ARGUMENTS, position, running);
 
-    ROLLED for (index_t round = position.begin; round < position.end; round += position.depth * BATCH) {
-        const index_t first = round + position.layer * BATCH;
+    ROLLED for (index_t round = position.begin; round < position.end; round += position.team_size * BATCH) {
+        const index_t first = round + position.rank * BATCH;
         const int count = position.in_range ? least(position.end - first, BATCH) : 0;
         packet_t packet[BATCH];
         state_t items[BATCH][PACKET] = {0};
@@ -26,16 +27,17 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(KERNEL_PARAMETERS) {
             }
         }
 
-        // Scan the layers' totals, the first of which takes in the earlier rounds.
+        // A Hillis-Steele scan of the team's totals, of which rank 0's includes the earlier rounds. Only the last round
+        // has partial batches, and nothing uses their totals.
         state_t upto[PACKET], before[PACKET];
         UNROLL for (int j = 0; j < PACKET; j++) {
             upto[j] = items[BATCH - 1][j];
-            if (count == BATCH && started && position.layer == 0) upto[j] = COMBINE(running[j], upto[j]);
+            if (count == BATCH && started && position.rank == 0) upto[j] = COMBINE(running[j], upto[j]);
             totals[j][id] = upto[j];
         }
         LOCAL_BARRIER;
-        for (int distance = 1; distance < position.depth; distance *= 2) {
-            if (count == BATCH && position.layer >= distance) {
+        for (int distance = 1; distance < position.team_size; distance *= 2) {
+            if (count == BATCH && position.rank >= distance) {
                 UNROLL for (int j = 0; j < PACKET; j++)
                     upto[j] = COMBINE(totals[j][id - distance * position.width], upto[j]);
             }
@@ -43,10 +45,10 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void scan_sweep(KERNEL_PARAMETERS) {
             UNROLL for (int j = 0; j < PACKET; j++) totals[j][id] = upto[j];
             LOCAL_BARRIER;
         }
-        const bool has_before = started || position.layer > 0;
+        const bool has_before = started || position.rank > 0;
         UNROLL for (int j = 0; j < PACKET; j++) {
-            upto[j] = before[j] = position.layer > 0 ? totals[j][id - position.width] : running[j];
-            running[j] = totals[j][id + (position.depth - 1 - position.layer) * position.width];
+            upto[j] = before[j] = position.rank > 0 ? totals[j][id - position.width] : running[j];
+            running[j] = totals[j][id + (position.team_size - 1 - position.rank) * position.width];
         }
         started = true;
         LOCAL_BARRIER;

@@ -1,11 +1,13 @@
-//! Folds of the segments of a vector, or of each column of a matrix, in tiles of equal work however long the segments are.
+//! Segmented reductions of a vector, or of each column of a matrix, in tiles of equal work however long the segments
+//! are. A sparse matrix's rows are such segments.
 //!
-//! A walk along the vector takes a step for each point, and one for each segment's end. A tile is as
-//! many of those steps as the [`Tiling`] says.
+//! The tiles are those of merge-based SpMV (Merrill and Garland, 2016). Merging the points with the segments' ends
+//! gives a path that has one *step* for each point and one for each end. Every tile has the same number of steps, which
+//! the [`Tiling`] gives, and [`ENDS_BEFORE_TILE`] records where the path enters each tile.
 //!
-//! The graph's output runs once for each segment. If there are several tiles, it runs instead for the first
-//! and last piece of each tile, which may be part of a longer segment. A tile in which no segment ends has
-//! only a last piece, and a neutral first one.
+//! The graph's output runs once for each segment. If there are several tiles, a tile's first and last segments may
+//! extend beyond it, so the output runs for the tile's *pieces* of those instead, and the caller combines the pieces. A
+//! tile in which no segment ends has only a last piece, and a neutral first one.
 
 mod tiling;
 
@@ -31,11 +33,11 @@ pub static SEGMENT: Variable = Variable { name: "segment", ty: Type::Index };
 
 /// For the output: the fold of a segment or a piece.
 pub static TOTAL: StateVariable = StateVariable { name: "total" };
-/// For the output: whether it is a piece.
+/// For the output: whether the total is that of a piece.
 pub static IS_PIECE: Variable = Variable { name: "is_piece", ty: Type::Bool };
-/// For the output: its number among the segments, or among the pieces, of which each tile has two.
+/// For the output: the total's number among the segments, or among the pieces, of which each tile has two.
 pub static SLOT: Variable = Variable { name: "slot", ty: Type::Index };
-/// For the output: its column.
+/// For the output: the total's column.
 pub static COLUMN: Variable = Variable { name: "column", ty: Type::Index };
 
 static SEGMENTS: Template = Template {
@@ -86,7 +88,7 @@ pub struct FoldSegmentRows {
     pub segments: usize,
     /// The tiling that [`ENDS_BEFORE_TILE`] was made for.
     pub tiling: Tiling,
-    /// For the sparse tiling: whether what it reads and writes has its neighbours in memory along the rows.
+    /// For the sparse tiling: whether the matrices that it reads and writes are contiguous along their rows.
     pub is_row_major: bool,
 }
 

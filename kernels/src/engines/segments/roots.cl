@@ -19,8 +19,8 @@ ${code.output}
 
 #define TILE ${tile}
 
-// A tile has the ends of the segments from `first` up to `last`, and a piece of `last`. Its points run from `begin`
-// up to `end`.
+// One tile of the merge path. The segments from `first` up to `last` end in it, and it also has the start of the
+// segment `last`, which may be empty. Its points run from `begin` up to `end`.
 typedef struct { index_t number, first, last, begin, end; } tile_t;
 
 CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number) {
@@ -33,12 +33,13 @@ CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number) {
     return tile;
 }
 
-// The first point of a segment within a tile. After the last, it is the tile's end.
+// The first of a segment's points that is within a tile. For the segment after `last`, it is the tile's end.
 CLUDA_FUNCTION index_t start_within(PARAMETERS, tile_t tile, index_t segment) {
     return segment == tile.first ? tile.begin : segment > tile.last ? tile.end : segment_start(ARGUMENTS, segment);
 }
 
-// Writes the total of what a tile has of a segment.
+// Writes the total of a segment's points within a tile. That is a piece for the tile's first and last segments, unless
+// there is only one tile.
 CLUDA_FUNCTION void write_total(PARAMETERS, tile_t tile, index_t segment, index_t column, state_t total) {
     const item_t none = {0};
     const bool is_piece = total_steps > TILE && (segment == tile.first || segment == tile.last);

@@ -1,5 +1,8 @@
-// Folds segments of a matrix's rows. A work-group has one tile and a strip of columns, and a team of its work-items
-// takes a segment. So that a long one holds no team up, all teams first fold the runs of points that lie within one.
+// A segmented reduction of a matrix's rows. A work-group has one tile of the merge path and a strip of columns. A team
+// of its work-items lies across the strip, and folds one segment at a time.
+//
+// So that one long segment does not hold the work-group up, the tile is also cut into a run of RUN rows for each team.
+// Every team first folds its run, if that lies wholly within one segment, and the segment's team then combines those totals.
 
 #define TEAM_SIZE ${team_size}
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
@@ -10,7 +13,7 @@
 
 typedef struct { state_t columns[SHARE]; } totals_t;
 
-// Columns past the last repeat it.
+// Folds the rows from `from` up to `to` into a work-item's totals. Columns past the last one repeat it.
 CLUDA_FUNCTION void fold_points(PARAMETERS, totals_t* totals, index_t column, index_t from, index_t to) {
     ROLLED for (; from < to; from += BATCH) {
         state_t states[BATCH][SHARE];
@@ -33,6 +36,10 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
     return totals;
 }
 
+// The run of a tile that has a point, and the first run that starts at or after a point.
+#define RUN_OF(tile, point) ((uint)((point) - (tile).begin) / RUN)
+#define FIRST_RUN_FROM(tile, point) ((uint)((point) - (tile).begin + RUN - 1) / RUN)
+
 % include "entry.cl"
 {
     UNPACK_INDICES;
@@ -43,16 +50,15 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
     FOR_EACH_GROUP(group) {
         const index_t number = quotient(group, strips, strips_magic);
         const tile_t tile = find_tile(ARGUMENTS, number);
-        const uint id = ITEM_ID, team = id / TEAM_SIZE, member = id % TEAM_SIZE;
-        const index_t column = (group - number * strips) * TEAM_SIZE * SHARE + member;
+        const uint id = ITEM_ID, team = id / TEAM_SIZE, rank = id % TEAM_SIZE;
+        const index_t column = (group - number * strips) * TEAM_SIZE * SHARE + rank;
 % if group_size > 1
-#define RUN_AFTER(point) ((uint)((point) - tile.begin + RUN - 1) / RUN)
-#define RUN_OF(point) ((uint)((point) - tile.begin) / RUN)
+        // Mark the runs that lie wholly within one segment.
         if (id < TEAMS) is_whole[id] = false;
         GROUP_BARRIER;
         for (index_t segment = tile.first + id; segment <= tile.last; segment += GROUP_SIZE) {
-            const uint last = RUN_OF(start_within(ARGUMENTS, tile, segment + 1));
-            ROLLED for (uint run = RUN_AFTER(start_within(ARGUMENTS, tile, segment)); run < last; run++) is_whole[run] = true;
+            const uint last = RUN_OF(tile, start_within(ARGUMENTS, tile, segment + 1));
+            ROLLED for (uint run = FIRST_RUN_FROM(tile, start_within(ARGUMENTS, tile, segment)); run < last; run++) is_whole[run] = true;
         }
         GROUP_BARRIER;
         if (is_whole[team]) {
@@ -67,12 +73,12 @@ CLUDA_FUNCTION totals_t neutral_totals(PARAMETERS) {
             const index_t to = start_within(ARGUMENTS, tile, segment + 1);
             totals_t totals = neutral_totals(ARGUMENTS);
 % if group_size > 1
-            if (RUN_AFTER(from) < RUN_OF(to)) {
-                fold_points(ARGUMENTS, &totals, column, from, tile.begin + RUN_AFTER(from) * RUN);
-                ROLLED for (uint run = RUN_AFTER(from); run < RUN_OF(to); run++)
+            if (FIRST_RUN_FROM(tile, from) < RUN_OF(tile, to)) {
+                fold_points(ARGUMENTS, &totals, column, from, tile.begin + FIRST_RUN_FROM(tile, from) * RUN);
+                ROLLED for (uint run = FIRST_RUN_FROM(tile, from); run < RUN_OF(tile, to); run++)
                     UNROLL for (int j = 0; j < SHARE; j++)
-                        totals.columns[j] = COMBINE(totals.columns[j], runs[j][run * TEAM_SIZE + member]);
-                from = tile.begin + RUN_OF(to) * RUN;
+                        totals.columns[j] = COMBINE(totals.columns[j], runs[j][run * TEAM_SIZE + rank]);
+                from = tile.begin + RUN_OF(tile, to) * RUN;
             }
 % endif
             fold_points(ARGUMENTS, &totals, column, from, to);

@@ -1,13 +1,16 @@
-// Folds the segments of a vector. A tile has TILE points and ends of segments between them.
+// A segmented reduction of a vector, with one tile of the merge path for each work-group. The work-group computes its
+// points' states with coalesced loads, and keeps them in local memory. Each work-item then folds whole segments from there.
 
 % if group_size > 1
 #define BATCH ${batch}
-// The tile's states are kept at three sizes: single points, runs of BATCH, and blocks of FAN runs.
+// So that one long segment does not hold the work-group up, `states` is a tree of three levels: single points, then
+// from RUNS on the totals of each BATCH points, and from BLOCKS on the totals of each FAN runs.
 #define FAN 16
 #define RUNS TILE
 #define BLOCKS (TILE + GROUP_SIZE)
 
-// Loads a point that will not be needed again, so that the cache keeps what the input gathers instead.
+// A streaming load (ld.global.cs), for a point that will not be needed again. It leaves the cache to what the input
+// gathers, such as the vector of a sparse product.
 CLUDA_FUNCTION item_t load_once(PARAMETERS, place_t at) {
     item_t e = load_item(ARGUMENTS, at);
 #if CLUDA_PTX
@@ -20,7 +23,7 @@ CLUDA_FUNCTION item_t load_once(PARAMETERS, place_t at) {
     return e;
 }
 
-// Folds a range of the tile's points. Taking the largest pieces that fit keeps a long one quick.
+// Folds a range of the tile's points into `total`, taking at each step the largest node of the tree that fits.
 CLUDA_FUNCTION state_t fold_range(PARAMETERS, GROUP_MEM_ARG const state_t* states, state_t total, uint at, uint end) {
     if (end - at < 2 * BATCH) {
         ROLLED for (; at < end; at++) total = COMBINE(total, states[at]);
@@ -51,7 +54,7 @@ CLUDA_FUNCTION state_t fold_range(PARAMETERS, GROUP_MEM_ARG const state_t* state
         const int id = ITEM_ID;
 
 % if group_size > 1
-        // Points past the end repeat one that is there, so that all the loads can be in flight at once.
+        // Padding repeats the tile's last point, so that no load needs a branch and all can be in flight at once.
         item_t items[BATCH];
         UNROLL for (int b = 0; b < BATCH; b++) {
             const index_t point = least(tile.begin + b * GROUP_SIZE + id, tile.end - (tile.end > 0));

@@ -1,7 +1,7 @@
 % from "blocks/lanes.cl" import lanes
 % include "blocks/runs.cl"
-// Folds segments of a dense matrix's rows on a CPU. A lone work-item has one tile and a strip of up to PACKET columns, each
-// of which has a lane.
+// A segmented reduction of a dense matrix's rows on a CPU. A work-item has one tile of the merge path and a strip of up
+// to PACKET columns, with a lane for each column.
 
 ${lanes("lanes", "state_t", state, "PACKET")}
 % include "entry.cl"

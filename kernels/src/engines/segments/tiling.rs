@@ -4,7 +4,7 @@ use crate::ir::Graph;
 use crate::plan::Target;
 use crate::plan::tuning::{GROUP_SIZE, copies_of, floor_power_of_two};
 
-/// The sparse tile. An odd number for each work-item spreads their runs over the banks of local memory.
+/// The steps in a sparse tile. Each work-item has an odd number, so that their runs start in different banks of local memory.
 pub(super) const TILE: usize = 7 * GROUP_SIZE;
 
 /// The most columns that a work-item takes, on a GPU and on a CPU, and the most work-items that share a row.
@@ -12,20 +12,20 @@ const GPU_SHARE: usize = 4;
 const CPU_SHARE: usize = 16;
 pub(super) const WIDEST_TEAM: usize = 32;
 
-/// The rows that a team folds of a dense tile, if neighbours in memory are along the rows and if they are down the columns.
-/// Odd numbers spread the teams over the banks of the cache.
+/// The rows that a team folds of a dense tile, if the matrix is contiguous along its rows, and if it is contiguous down
+/// its columns. Odd numbers spread the teams over the banks of the cache.
 const RUN_OF_ROWS: usize = 31;
 const RUN_OF_COLUMN: usize = 15;
 /// The most teams of a dense tile. One of them combines all their totals, so that should take no longer than a run.
 const MOST_TEAMS: usize = 32;
 /// The smallest work-group that fills a compute unit, which holds only so many of any size.
 const SMALLEST_GROUP: usize = 64;
-/// The registers for a work-item's totals, and the elements that it has in flight.
+/// The bytes of registers for a work-item's totals, and the elements that it has in flight.
 const TOTALS_BYTES: usize = 64;
 const LOADS_IN_FLIGHT: usize = 8;
-/// A CPU folds fewer columns one by one, since they would not fill a vector. It has shorter tiles for more, so that its
-/// threads share even a few long rows.
+/// With fewer columns than this, which would not fill a vector, a CPU folds each column alone.
 const FEWEST_LANES: usize = 8;
+/// The steps in a tile of [`Tiling::Lanes`]. It is short, so that a CPU's threads can share even a matrix of a few long rows.
 const TILE_OF_LANES: usize = 256;
 
 /// How segments are cut into tiles. It is chosen before any job, since the tiles' table serves many.
@@ -51,7 +51,7 @@ pub struct DenseTiling {
 }
 
 impl Tiling {
-    /// For a matrix whose rows have `width` neighbours in memory.
+    /// For a matrix that is contiguous along its rows, which have `width` elements.
     pub fn along_rows(width: usize, target: &Target) -> Self {
         if width < if target.is_cpu() { FEWEST_LANES } else { 2 } {
             return Self::down_columns(target);
@@ -65,7 +65,7 @@ impl Tiling {
         Self::Dense(DenseTiling { team_size, share, teams, run: RUN_OF_ROWS })
     }
 
-    /// For a matrix whose neighbours in memory are down its columns.
+    /// For a matrix that is contiguous down its columns.
     pub fn down_columns(target: &Target) -> Self {
         let (teams, run) =
             if target.is_cpu() { (1, TILE) } else { (SMALLEST_GROUP, RUN_OF_COLUMN) };
@@ -82,7 +82,8 @@ impl Tiling {
     }
 }
 
-/// The work-group of one job. Its teams' number divides the tile.
+/// The shape of one job's work-groups. A *team* is the work-items that share a row of the matrix. The number of teams
+/// divides the tile.
 pub(super) struct Teams {
     pub(super) group_size: usize,
     pub(super) team_size: usize,
@@ -102,14 +103,15 @@ impl Teams {
         Self { group_size, team_size, share, batch }
     }
 
-    /// A lone work-item, which takes so many columns.
+    /// A work-group of a single work-item, which takes `share` columns.
     pub(super) fn alone(share: usize) -> Self {
         Self { group_size: 1, team_size: 1, share, batch: 1 }
     }
 }
 
 impl DenseTiling {
-    /// Its teams, which are fewer or take fewer columns if a graph's state is large.
+    /// The work-group for a graph. It has fewer teams than the tiling allows, or fewer columns for each work-item, if
+    /// the state is large.
     pub(super) fn teams(self, graph: &Graph, target: &Target) -> Teams {
         if target.is_cpu() {
             return Teams::alone(1);

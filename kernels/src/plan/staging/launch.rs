@@ -10,7 +10,7 @@ use crate::ir::{Graph, Id, Node, Op, Role, Root, Stream, Yield};
 use crate::plan::draft::{Draft, Index, Plan};
 use crate::plan::job::Job;
 use crate::plan::key::{Constant, Named, Template, named};
-use crate::plan::packing::Packing;
+use crate::plan::packing::{Packing, StreamAxis};
 use crate::plan::space::Space;
 use crate::plan::target::Target;
 use crate::plan::tuning::{VECTOR_BYTES, floor_power_of_two};
@@ -174,7 +174,10 @@ impl Staged {
         let mut packing = Packing::new(&job.graph, space, target, (launch.inner_axis, 1), None);
         let pairs =
             (0..space.origins.len()).flat_map(|s| (0..space.rank()).map(move |axis| (s, axis)));
-        packing.still = pairs.filter(|&(s, axis)| space.axis(axis).strides[s] == 0).collect();
+        packing.zero_strides = pairs
+            .filter(|&(s, axis)| space.axis(axis).strides[s] == 0)
+            .map(|(stream, axis)| StreamAxis { stream, axis })
+            .collect();
         self.constants.extend(named![
             local_bytes = launch.local_bytes,
             exact_architecture = target.needs_exact_architecture(launch.local_bytes)
