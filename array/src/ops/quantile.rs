@@ -191,9 +191,7 @@ fn try_on_chip(
     values.term = scheduler::repeatable_if_fast(builder, &values.term)?;
     let value = values.term.clone().computed();
     let places = places(tasks, domain.row_len());
-    engine::try_pick(domain, [&key(&value).whole(), &value], &places, |picked| {
-        stores(tasks, picked)
-    })
+    engine::try_pick(domain, &key(&value).whole(), &value, &places, |picked| stores(tasks, picked))
 }
 
 /// Finds each lower neighbour's key. One more pass then finds the values on each side of that, and any NaN.
