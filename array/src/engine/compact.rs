@@ -3,7 +3,7 @@
 use super::domain::Domain;
 use super::scan::scan;
 use crate::Result;
-use crate::scheduler::repeatable;
+use crate::scheduler::reproducible;
 use crate::term::{Operator, Term, Terms};
 use cluda_kernels::engines::compact::{COUNT, Compact, IS_FINAL, may_recount};
 use cluda_kernels::ir::{COMBINE, Function, INPUT, OUTPUT, Type};

@@ -133,7 +133,7 @@ impl Primitive for Convolution {
         self.add_steps(&inputs, &[Term::store(&results[0], self.result())], scheduler)
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
@@ -141,8 +141,8 @@ impl Primitive for Convolution {
     ) -> Result<bool> {
         let inputs = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
         let result = self.result();
-        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |leaf| {
-            Ok(leaf.is_of(source).then(|| result.clone()))
+        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |proxy| {
+            Ok(proxy.is_of(source).then(|| result.clone()))
         })?;
         if !scheduler.fits(&self.shape, &[&inputs[..], &stores].concat(), OWN_STREAMS) {
             return Ok(false);

@@ -39,6 +39,7 @@ impl Primitive for Product {
         self.shape.clone()
     }
 
+    /// The factors' prologues are left out. The planner packs a factor whose prologue would cost much beside the multiplications.
     fn instructions(&self, _: &[Term], rates: &Rates) -> f64 {
         self.shape.iter().product::<usize>() as f64 * rates.slowdown(self.ty) as f64
     }
@@ -49,7 +50,7 @@ impl Primitive for Product {
     }
 
     fn epilogue(&self) -> Epilogue {
-        Epilogue::Split
+        Epilogue::SplitAxes
     }
 
     fn describe(&self, words: &mut Words) {
@@ -61,19 +62,20 @@ impl Primitive for Product {
         self.add_steps(&factors, &[Term::store(&results[0], self.result())], scheduler)
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
         let (product, factors) = match &consumer.points {
-            Points::Split(pieces) => self.with_axes_split(pieces, source.args())?,
+            Points::SplitAxes(pieces) => self.with_axes_split(pieces, source.args())?,
             _ => (self.clone(), source.args().into()),
         };
-        let stores = scheduler.resolve(&product.results()[0].1, &consumer.stores, &mut |leaf| {
-            Ok(leaf.is_of(source).then(|| self.result()))
-        })?;
+        let stores =
+            scheduler.resolve(&product.results()[0].1, &consumer.stores, &mut |proxy| {
+                Ok(proxy.is_of(source).then(|| self.result()))
+            })?;
         if !scheduler.fits(&product.shape, &[&factors[..], &stores].concat(), OWN_STREAMS) {
             return Ok(false);
         }
@@ -123,6 +125,7 @@ fn multiply(
     // Each factor is packed at most once, since the planner never asks to pack a factor that is packed already.
     loop {
         match try_multiply(domain, request, &factors, stores) {
+            // It took one launch, which has been added.
             None => return Ok(()),
             Some(MultiPass::Pack { factor }) => {
                 factors[factor] = packed(domain, request.axis, &factors[factor])?

@@ -5,7 +5,7 @@ use crate::layout::Dims;
 use crate::prelude::*;
 use crate::runtime::Words;
 use crate::term::{
-    Consumer, Epilogue, Formula, Leaf, Operator, Primitive, Prologue, Scheduling, Term, View,
+    Consumer, Epilogue, Formula, Operator, Primitive, Prologue, Proxy, Scheduling, Term, View,
     instructions,
 };
 use crate::{Expr, Result};
@@ -80,13 +80,13 @@ impl Primitive for SumAndMaximum {
         )
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        let claim = &mut |leaf: &Leaf| Ok(leaf.is_of(source).then(|| self.result(leaf.result)));
+        let claim = &mut |proxy: &Proxy| Ok(proxy.is_of(source).then(|| self.result(proxy.result)));
         let stores = scheduler.resolve(&self.shape, &consumer.stores, claim)?;
         if !scheduler.fits(&self.shape, &[source.args(), &stores].concat(), 2) {
             return Ok(false);

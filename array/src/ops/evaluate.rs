@@ -126,8 +126,8 @@ fn write(queue: &Queue, to: &[&View], values: &[Term], aliasing: Aliasing) -> Re
 
 /// Whether values at the points of a destination might read any of its elements but each point's own.
 fn reads_other_points(values: &[Term], to: &View) -> bool {
-    in_order(values).any(|term| match (term.kind(), term.leaf()) {
-        (_, Some(leaf)) => may_read(&leaf.source, to),
+    in_order(values).any(|term| match (term.kind(), term.proxy()) {
+        (_, Some(proxy)) => may_read(&proxy.source, to),
         (Kind::Load(_, layout), _) if term.ty().size() == to.ty().size() => {
             may_meet(term, to)
                 && layout.broadcast(to.shape()).ok() != to.layout().broadcast(to.shape()).ok()

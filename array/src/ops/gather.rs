@@ -121,8 +121,8 @@ fn reindexed(
         let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
         let layout = layout.broadcast(&source.shape)?;
         let mut rest = layout.spliced(axis, 1, shape.len() + 1 - source.shape.len());
-        if term.leaf().is_some() {
-            // The scheduler counts how often a leaf is read by its layout's points.
+        if term.proxy().is_some() {
+            // The scheduler counts how often a proxy is read by its layout's points.
             rest = rest.broadcast(&shape)?;
         }
         let view = (layout.axis(axis), rest);

@@ -188,7 +188,7 @@ fn try_on_chip(
     tasks: &[Task],
 ) -> Result<bool> {
     let domain = Domain { builder, shape: &values.shape, axes };
-    values.term = scheduler::repeatable_if_fast(builder, &values.term)?;
+    values.term = scheduler::reproducible_under_fast_math(builder, &values.term)?;
     let value = values.term.clone().computed();
     let places = places(tasks, domain.row_len());
     engine::try_pick(domain, &key(&value).whole(), &value, &places, |picked| stores(tasks, picked))
@@ -203,7 +203,7 @@ fn by_selection(
 ) -> Result<()> {
     let order: Dims = axes.put_last(values.shape.len());
     if order.is_sorted() {
-        values.term = scheduler::repeatable(builder, &values.term)?;
+        values.term = scheduler::reproducible(builder, &values.term)?;
     } else {
         // The rows are strided, so no pass would be coalesced. Transpose them once.
         let mut transposed = values.viewed(|layout| layout.permuted(&order))?;

@@ -92,7 +92,7 @@ impl Selection {
         scheduler::run(&queue, |builder| {
             let terms =
                 scheduler::fit(builder, shape, &[self.value.clone(), self.is_chosen.clone()], 4)?;
-            let (value, keep) = (&terms[0], &scheduler::repeatable(builder, &terms[1])?);
+            let (value, keep) = (&terms[0], &scheduler::reproducible(builder, &terms[1])?);
             let mask = Formula::new(keep.clone(), shape, Some(queue.clone()));
             let counted = Aggregate::Count.over(mask, &Axes::from(..))?;
             scheduler::assign(

@@ -167,7 +167,7 @@ pub(super) fn sort_rows(
     let is_cut = outs.iter().flatten().any(|out| out.shape() != shape);
     if is_cut || !suits_ranking {
         for key in &mut item[..key_count] {
-            *key = scheduler::repeatable_if_fast(builder, key)?;
+            *key = scheduler::reproducible_under_fast_math(builder, key)?;
         }
         if try_merging(builder, shape, item, key_count, sorting, outs)? {
             return Ok(());
@@ -177,7 +177,7 @@ pub(super) fn sort_rows(
         return sort_and_cut(builder, shape, item, key_count, sorting, outs);
     }
     for key in &mut item[..key_count] {
-        *key = scheduler::repeatable(builder, key)?;
+        *key = scheduler::reproducible(builder, key)?;
     }
     if suits_ranking {
         let keys = |item: &[Term]| whole_keys(&item[..key_count], sorting);

@@ -85,7 +85,7 @@ impl Rows {
         if has_blocks && (len > SHORT_ROW || is_many) {
             let value =
                 scheduler::fit(builder, &self.values.shape, from_ref(&self.values.term), 4)?;
-            self.values.term = scheduler::repeatable_if_fast(builder, &value[0])?;
+            self.values.term = scheduler::reproducible_under_fast_math(builder, &value[0])?;
             return self.in_best_blocks(builder, k, block)?.write_first(builder, k, outs);
         }
         if len > SHORT_ROW && k < len / 2 && counter(len) == Type::U32 {
@@ -163,7 +163,7 @@ impl Rows {
             &[self.values.term.clone(), self.labels.term.clone()],
             8,
         )?;
-        item[0] = scheduler::repeatable(builder, &item[0])?;
+        item[0] = scheduler::reproducible(builder, &item[0])?;
         let Nth { key: last, ties } =
             engine::find_nth(domain, self.sorting.key(&item[0]), &[k - 1])?.remove(0);
 

@@ -10,7 +10,7 @@ use cluda_kernels::ir::Type;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-/// The most nodes in a kernel. Compilers take more than linear time over larger ones.
+/// The most nodes in a kernel with one result. Compilers take more than linear time over larger ones.
 pub(super) const MOST_NODES: usize = 400;
 /// A kernel with several results does the work of several, so each further result allows this many
 /// more nodes.
@@ -61,7 +61,7 @@ impl Budget {
         Self { nodes: (MOST_NODES + more).min(MOST_NODES_OF_RESULTS), ..self }
     }
 
-    /// Half of the nodes, and half of the parameters that are left for terms.
+    /// Half of the nodes of a kernel with one result, and half of the parameters that are left for terms.
     pub(super) fn halved(self) -> Self {
         Self {
             nodes: MOST_NODES / 2,
@@ -70,10 +70,10 @@ impl Budget {
         }
     }
 
-    /// Whether terms can be launched as they are: they have no leaves, and they fit.
+    /// Whether terms can be launched as they are: they have no proxies, and they fit.
     #[inline]
     pub(super) fn is_ready(&self, terms: &[Term]) -> bool {
-        !terms.iter().any(Term::defers) && self.allows(terms, Depth::Leaves)
+        !terms.iter().any(Term::defers) && self.allows(terms, Depth::Proxies)
     }
 
     /// Whether terms fit in the kernel together. Each term's cached [`Size`], which counts shared
@@ -83,7 +83,7 @@ impl Budget {
         let all = terms.iter().map(Term::size).fold(Size::default(), Size::plus);
         let bytes = all.streams as usize * self.stream_bytes() + all.words as usize * WORD_BYTES;
         let is_light = all.nodes as usize <= self.nodes && bytes <= self.spare_bytes();
-        (is_light && depth == Depth::Leaves) || self.allows_distinct(terms, depth)
+        (is_light && depth == Depth::Proxies) || self.allows_distinct(terms, depth)
     }
 
     /// The bytes of one stream's parameters: a pointer, its first offset, and a stride for each
@@ -120,7 +120,7 @@ impl Budget {
         let mut seen = FxHashSet::default();
         let mut stack = SmallVec::<[_; 32]>::from_iter(terms);
         while let Some(term) = stack.pop() {
-            let source = term.leaf().map(|leaf| (leaf.source.source_id(), leaf.result));
+            let source = term.proxy().map(|proxy| (proxy.source.source_id(), proxy.result));
             let stream = term.layout().map(|layout| (source, term.memory(), layout, term.ty()));
             let is_known =
                 term.args().is_empty() && stream.is_some_and(|own| streams.contains(&own));
@@ -129,7 +129,7 @@ impl Budget {
             }
             stack.extend(depth.children(term));
             streams.extend(stream);
-            let indices = term.leaf().map_or(0, |_| term.args().len());
+            let indices = term.proxy().map_or(0, |_| term.args().len());
             nodes += 1 + NODES_PER_GATHERED_INDEX * indices;
             bytes += match term.kind() {
                 Kind::Scalar(_) => self.scalar_bytes(term.ty()),

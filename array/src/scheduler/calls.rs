@@ -40,9 +40,11 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
     // A single kernel bypasses that cache. The planner's own cache finds its plan as quickly, and
     // serves operands at any offset.
     if is_one_kernel(device.info(), to, values) {
-        let may_skip = !to[0].shape().contains(&0) && !device.compiler().profiles;
+        let may_launch_directly = !to[0].shape().contains(&0) && !device.compiler().profiles;
         // SAFETY: as in `store`.
-        if may_skip && unsafe { try_launch_at_once(queue, to[0].shape(), &stores(to, values)) }? {
+        if may_launch_directly
+            && unsafe { try_launch_at_once(queue, to[0].shape(), &stores(to, values)) }?
+        {
             return Ok(());
         }
         return run(queue, |builder| assign(builder, to, values));
@@ -54,6 +56,7 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
     let Some(Structure { key, arguments, scalars }) = structure else {
         return run(queue, |builder| assign(builder, to, values));
     };
+    // If a compiler refuses a kernel, the cache is cleared and the work is scheduled again.
     loop {
         let schedule = device.schedules().get(key, || {
             let mut builder = Builder::new(device.planner());
@@ -71,7 +74,7 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
 pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Result<Explanation> {
     let mut builder = Builder::new(device.planner());
     builder.keep_lines(None);
-    let result_bytes = evaluate(&builder, shape, values)?;
+    let result_bytes = dry_run(&builder, shape, values)?;
     Ok(builder.into_schedule().explain(result_bytes))
 }
 
@@ -79,7 +82,7 @@ pub(crate) fn explain(device: &Device, shape: &[usize], values: &[Term]) -> Resu
 pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> Result<()> {
     loop {
         let builder = Builder::new(device.planner());
-        evaluate(&builder, shape, values)?;
+        dry_run(&builder, shape, values)?;
         if device.compile_schedule(&builder.into_schedule())? == Compiled::Ready {
             return Ok(());
         }
@@ -88,7 +91,7 @@ pub(crate) fn precompile(device: &Device, shape: &[usize], values: &[Term]) -> R
 
 /// A dry run: adds the steps that write `values` to arrays which are never allocated, and gives the
 /// total bytes of those arrays.
-pub(super) fn evaluate(builder: &Builder<'_>, shape: &[usize], values: &[Term]) -> Result<usize> {
+pub(super) fn dry_run(builder: &Builder<'_>, shape: &[usize], values: &[Term]) -> Result<usize> {
     let result = |(number, value): (usize, &Term)| {
         View::planned(Buffer::Argument(number), value.ty(), shape)
     };

@@ -14,7 +14,7 @@
 
 use super::uses::Uses;
 use crate::runtime::Step;
-use crate::term::{Leaf, Points, Primitive, Term, in_order, own_instructions};
+use crate::term::{Points, Primitive, Proxy, Term, in_order, own_instructions};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::Rates;
 use std::slice::from_ref;
@@ -39,7 +39,7 @@ fn access_instructions(ty: Type, rates: &Rates) -> f64 {
 pub(super) fn is_cheaper_materialised(value: &Term, uses: &Uses<'_>, rates: &Rates) -> bool {
     let extra_repeats = uses.repeats() - 1.0;
     let store_and_load_instructions = 2.0 * access_instructions(value.ty(), rates);
-    let is_gathered = uses.leaves.iter().any(|leaf| leaf.is_gather());
+    let is_gathered = uses.proxies.iter().any(|proxy| proxy.is_gather());
     let mut instructions_per_point = 0;
     // The count stops as soon as it is high enough to decide.
     extra_repeats > 0.0
@@ -72,7 +72,7 @@ pub(super) fn is_cheaper_expanded(
         <= accesses * access_instructions(*result_type, rates)
 }
 
-/// The memory traffic that is avoided if a leaf's primitive leads a kernel whose epilogue runs at
+/// The memory traffic that is avoided if a proxy's primitive leads a kernel whose epilogue runs at
 /// `points`:
 ///
 /// ```text
@@ -82,15 +82,15 @@ pub(super) fn is_cheaper_expanded(
 /// The results need no store and no load. An epilogue at the points of the primitive's input, as in
 /// `x / sum(x)`, is also taken to save reading that input a second time.
 pub(super) fn bytes_saved_by_leading(
-    leaf: &Leaf,
+    proxy: &Proxy,
     primitive: &dyn Primitive,
     points: &Points,
 ) -> usize {
     let reread_points = match points {
-        Points::OfResults | Points::Split(_) => 0,
+        Points::OfResults | Points::SplitAxes(_) => 0,
         Points::OfDomain => primitive.domain().iter().product(),
     };
-    (2 * leaf.source_len() + reread_points).saturating_mul(leaf.source.ty().size())
+    (2 * proxy.source_len() + reread_points).saturating_mul(proxy.source.ty().size())
 }
 
 /// The estimate by which whole schedules for one expression are compared:
@@ -100,7 +100,8 @@ pub(super) fn bytes_saved_by_leading(
 ///         + primitive_instructions / instructions_per_second
 /// ```
 ///
-/// `primitive_instructions` counts a primitive once for each kernel that computes it.
+/// `primitive_instructions` counts a primitive once for each kernel that computes it, except where it is expanded into
+/// a consumer.
 pub(super) fn schedule_seconds(steps: &[Step], primitive_instructions: f64, rates: &Rates) -> f64 {
     let step_seconds = |step: &Step| {
         rates.launch_seconds + step.plan.traffic_bytes as f64 / rates.bytes_per_second

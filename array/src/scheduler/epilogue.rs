@@ -13,69 +13,71 @@
 
 use crate::Order;
 use crate::layout::{Dims, Layout};
-use crate::term::{Consumer, Epilogue, Leaf, Points, Term, in_order, view_all};
+use crate::term::{Consumer, Epilogue, Points, Proxy, Term, in_order, view_all};
 use std::cmp::Reverse;
 
-/// Moves `stores` from the points of `shape` to those of the primitive that `leaf` reads, so that
-/// the leaf reads [in place](Leaf::is_in_place). Gives nothing if the primitive or the strides do
+/// Moves `stores` from the points of `shape` to those of the primitive that `proxy` reads, so that
+/// the proxy reads [in place](Proxy::is_in_place). Gives nothing if the primitive or the strides do
 /// not allow that.
-pub(super) fn as_epilogue_of(leaf: &Leaf, shape: &[usize], stores: &[Term]) -> Option<Consumer> {
-    let primitive = leaf.source.primitive().filter(|_| !leaf.is_gather())?;
+pub(super) fn as_epilogue_of(proxy: &Proxy, shape: &[usize], stores: &[Term]) -> Option<Consumer> {
+    let primitive = proxy.source.primitive().filter(|_| !proxy.is_gather())?;
     if primitive.epilogue() == Epilogue::Broadcast {
-        return as_broadcast_epilogue(leaf, &primitive.domain(), shape, stores);
+        return as_broadcast_epilogue(proxy, &primitive.domain(), shape, stores);
     }
-    // The epilogue has only the result at its own point, so every leaf of this primitive must read
+    // The epilogue has only the result at its own point, so every proxy of this primitive must read
     // that one.
-    let mut others = in_order(stores).filter_map(Term::leaf);
-    let is_read_alike = |other: &Leaf| {
-        !other.is_of(&leaf.source)
-            || (!other.is_gather() && other.shape == leaf.shape && other.layout == leaf.layout)
+    let mut others = in_order(stores).filter_map(Term::proxy);
+    let is_read_alike = |other: &Proxy| {
+        !other.is_of(&proxy.source)
+            || (!other.is_gather() && other.shape == proxy.shape && other.layout == proxy.layout)
     };
-    let order = reading_order(leaf, shape).filter(|_| others.all(is_read_alike))?;
+    let order = reading_order(proxy, shape).filter(|_| others.all(is_read_alike))?;
     let reshaped = |to: &[usize]| {
         view_all(stores, |layout| layout.broadcast(shape)?.permuted(&order)?.reshaped(to)).ok()
     };
-    if let Some(stores) = reshaped(&leaf.shape) {
+    if let Some(stores) = reshaped(&proxy.shape) {
         return Some(Consumer { stores, points: Points::OfResults });
     }
     // Some operand has no strides for the result's shape, but may have once the result's axes are
     // split.
     let permuted = Dims::from_iter(order.iter().map(|&axis| shape[axis]));
-    let pieces = split_to_match(&leaf.shape, &permuted)
-        .filter(|_| primitive.epilogue() == Epilogue::Split)?;
+    let pieces = split_to_match(&proxy.shape, &permuted)
+        .filter(|_| primitive.epilogue() == Epilogue::SplitAxes)?;
     let stores = reshaped(&Dims::from_iter(pieces.iter().flatten().copied()))?;
-    Some(Consumer { stores, points: Points::Split(pieces) })
+    Some(Consumer { stores, points: Points::SplitAxes(pieces) })
 }
 
 /// [`as_epilogue_of`] for a reduction or a scan, whose epilogue can run at the points of its
 /// results or of its whole domain. The stores are reshaped to whichever has as many points as they
 /// do.
 fn as_broadcast_epilogue(
-    leaf: &Leaf,
+    proxy: &Proxy,
     domain: &[usize],
     shape: &[usize],
     stores: &[Term],
 ) -> Option<Consumer> {
     let len = |shape: &[usize]| shape.iter().product::<usize>();
     let mut choices =
-        [(&leaf.shape[..], Points::OfResults), (domain, Points::OfDomain)].into_iter();
+        [(&proxy.shape[..], Points::OfResults), (domain, Points::OfDomain)].into_iter();
     let (target, points) = choices.find(|(target, _)| len(target) == len(shape))?;
     if shape == target {
-        return leaf.is_in_place(target).then(|| Consumer { stores: stores.into(), points });
+        return proxy.is_in_place(target).then(|| Consumer { stores: stores.into(), points });
     }
     let moved = |layout: &Layout| layout.broadcast(shape)?.reshaped(target);
-    Leaf { layout: moved(&leaf.layout).ok()?, ..leaf.clone() }.is_in_place(target).then_some(())?;
+    Proxy { layout: moved(&proxy.layout).ok()?, ..proxy.clone() }
+        .is_in_place(target)
+        .then_some(())?;
     Some(Consumer { stores: view_all(stores, moved).ok()?, points })
 }
 
-/// The permutation of the axes of `shape` under which a leaf reads all of its source in row-major
+/// The permutation of the axes of `shape` under which a proxy reads all of its source in row-major
 /// order, if there is one.
-fn reading_order(leaf: &Leaf, shape: &[usize]) -> Option<Dims> {
-    let layout = leaf.layout.broadcast(shape).ok()?;
+fn reading_order(proxy: &Proxy, shape: &[usize]) -> Option<Dims> {
+    let layout = proxy.layout.broadcast(shape).ok()?;
     let mut order: Dims = (0..shape.len()).collect();
     order.sort_by_key(|&axis| Reverse(layout.strides()[axis]));
     let is_whole =
-        layout.len() == leaf.source_len() && layout.permuted(&order).ok()?.is_contiguous(Order::C);
+        layout.len() == proxy.source_len() && layout.permuted(&order).ok()?.is_contiguous(Order::C);
     is_whole.then_some(order)
 }
 

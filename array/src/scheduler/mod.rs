@@ -4,11 +4,11 @@
 //!
 //! # Its input
 //!
-//! An expression is a graph of [`Term`]s, most of them elementwise: loads, scalars and arithmetic.
-//! An operation that is not elementwise, such as a reduction, a matrix product or an FFT, is a
-//! [`Primitive`], and the scheduler knows it only through that trait. Elementwise terms read a
-//! primitive's results through a [`Leaf`], as they would read an array through a load. What a leaf
-//! reads is its *source*. That may also be a large elementwise value, of which the leaf is a view.
+//! An expression is a graph of [`Term`]s, most of them elementwise: loads, scalars and arithmetic. An operation that is
+//! not elementwise, such as a reduction, a matrix product or an FFT, is a [`Primitive`], and the scheduler knows it
+//! only through that trait. Elementwise terms read a primitive's results through a [`Proxy`], which stands for them as
+//! if they were an array. What a proxy stands for is its *source*. A source may also be an elementwise value: one of
+//! over 16 nodes that has been viewed, or one that must be reshaped or tabulated in memory.
 //!
 //! # An example
 //!
@@ -19,7 +19,7 @@
 //! y = (matmul(a, b) + f(c) + transpose(f(c))) / row_sums(exp(d))
 //! ```
 //!
-//! This has three leaves: one for each of the two primitives, and the transposed view of `f(c)`.
+//! This has three proxies: one for each of the two primitives, and the transposed view of `f(c)`.
 //!
 //! 1. [`numbering`] eliminates common subexpressions. The two copies of `f(c)` become one term.
 //! 2. [`partition`] visits the whole expression from the bottom up. It materialises each shared
@@ -27,7 +27,7 @@
 //!    kernel. Fused, each element of `f(c)` would be computed twice ([`uses`]). The extra 164
 //!    instructions take longer than a store and a load, which take the time of 80 ([`cost`]), so
 //!    `f(c)` is materialised as `t0`. Had `f` been just `exp`, it would have been fused into both
-//!    uses. The only leaves that remain are those of primitives.
+//!    uses. The only proxies that remain are those of primitives.
 //! 3. [`primitives`] then chooses a primitive to *lead* the kernel that writes `y`. The kernel is
 //!    that primitive's own, and the rest of the expression becomes its [`epilogue`]. Either one
 //!    could lead here, and the product does, because that saves more memory traffic. A product's
@@ -42,12 +42,13 @@
 //! y  = (matmul(a, b) + t0 + transpose(t0)) / t1   a product with an epilogue
 //! ```
 //!
-//! Passes 2 and 3 are greedy, so they may fuse one primitive into several kernels, which each
-//! compute it. If that happens they are run again with that primitive materialised, and the
-//! schedule with the lower estimated time is kept ([`Scheduler::cheapest`]).
+//! Passes 2 and 3 call each other: pass 3 runs for every kernel, including those that pass 2 materialises, and may have
+//! to partition again. Both are greedy, so they may fuse one primitive into several kernels, which each compute it. If
+//! that happens they are run again with that primitive materialised, and the schedule with the lower estimated time is
+//! kept ([`Scheduler::cheapest`]).
 //!
-//! Throughout, materialising a value adds the steps that compute it at once, and replaces it with a
-//! load of its temporary. So steps are added in an order in which they can run.
+//! Throughout, materialising a value replaces it with a load of its temporary, and adds the steps that compute it
+//! before any step that reads it. An elementwise step may first wait for [`siblings`] to share its kernel.
 //!
 //! # The other files
 //!
@@ -59,7 +60,7 @@
 //! | [`siblings`] | Horizontal fusion of elementwise values that are materialised one after another |
 //! | [`survey`] | Facts about the whole expression, which are found before the first attempt |
 //!
-//! [`Leaf`]: crate::term::Leaf
+//! [`Proxy`]: crate::term::Proxy
 //! [`Primitive`]: crate::term::Primitive
 
 mod budget;
@@ -120,7 +121,7 @@ pub(crate) fn assign(builder: &Builder<'_>, to: &[&View], values: &[Term]) -> Re
 }
 
 /// Prepares values as the inputs of a kernel that the caller will launch at the points of `shape`.
-/// The results have the same values, have no leaves, and fit in that kernel. Steps are added to
+/// The results have the same values, have no proxies, and fit in that kernel. Steps are added to
 /// materialise whatever it takes to achieve that.
 ///
 /// `own_streams` counts the arrays that the kernel reads or writes besides those in `values`.
@@ -151,7 +152,7 @@ pub(crate) fn fit(
 /// Two kernels need not round that arithmetic alike. If the pass that counts and the pass that
 /// moves disagreed about a sort's key or a filter's mask, some of the result would be left
 /// unwritten.
-pub(crate) fn repeatable(builder: &Builder<'_>, value: &Term) -> Result<Term> {
+pub(crate) fn reproducible(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     let rounds = |term: &Term| {
         matches!(term.kind(), Kind::Apply(function) if *function != Function::Select)
             && matches!(term.ty().family(), Family::Float | Family::Complex)
@@ -165,13 +166,13 @@ pub(crate) fn repeatable(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     Ok(loaded(&values, value, u64::MAX))
 }
 
-/// Like [`repeatable`], for a value about which a disagreement could only misorder the results.
+/// Like [`reproducible`], for a value about which a disagreement could only misorder the results.
 /// Kernels that follow the exact floating-point rules should agree, so it is materialised only
 /// under others.
-pub(crate) fn repeatable_if_fast(builder: &Builder<'_>, value: &Term) -> Result<Term> {
+pub(crate) fn reproducible_under_fast_math(builder: &Builder<'_>, value: &Term) -> Result<Term> {
     match builder.target().floats {
         FloatMode::Exact => Ok(value.clone()),
-        _ => repeatable(builder, value),
+        _ => reproducible(builder, value),
     }
 }
 
@@ -198,15 +199,15 @@ fn is_one_kernel(device: &DeviceInfo, to: &[&View], values: &[Term]) -> bool {
 /// If `value` is only a reshape of a deferred elementwise value, gives the destination viewed under
 /// that source's shape, and the source.
 fn without_reshape<'a>(to: &View, value: &'a Term) -> Option<(View, &'a Term)> {
-    let leaf = value.leaf().filter(|leaf| leaf.source.primitive().is_none())?;
+    let proxy = value.proxy().filter(|proxy| proxy.source.primitive().is_none())?;
     let is_whole = value.args().is_empty()
-        && leaf.layout.len() == leaf.source_len()
-        && leaf.layout.is_contiguous(Order::C);
-    let to = to.reshaped(&leaf.shape).ok().filter(|_| is_whole)?;
-    Some((to, &leaf.source))
+        && proxy.layout.len() == proxy.source_len()
+        && proxy.layout.is_contiguous(Order::C);
+    let to = to.reshaped(&proxy.shape).ok().filter(|_| is_whole)?;
+    Some((to, &proxy.source))
 }
 
-/// Adds one elementwise step that writes `values`, which have no leaves and fit in a kernel.
+/// Adds one elementwise step that writes `values`, which have no proxies and fit in a kernel.
 #[inline]
 fn store(builder: &Builder<'_>, to: &[&View], values: &[Term]) {
     // SAFETY: a race can only change values, and a gather brings whatever index it is given within its axis.
@@ -215,8 +216,8 @@ fn store(builder: &Builder<'_>, to: &[&View], values: &[Term]) {
 
 /// A store of each value to its destination.
 ///
-/// An index has no type in memory, so it is converted here. A cast that was made any sooner would
-/// be scheduled as a value of its own, whose argument might again have to be stored first.
+/// An index has no type in memory, so it is cast here, last of all. An earlier cast would be scheduled as a value of
+/// its own, and materialising its argument could then recurse without end.
 #[inline]
 fn stores(to: &[&View], values: &[Term]) -> Terms {
     let store = |(to, value): (&&View, &Term)| match value.ty() {

@@ -4,7 +4,7 @@
 //! Not all equal terms are merged. The user's scalars (the *data scalars*, as opposed to indices)
 //! are arguments of a kernel. If `p * x + q * x` lost a multiplication whenever `p` happened to
 //! equal `q`, that call would have to compile another kernel. So a term that contains a data scalar
-//! is merged only where it is the whole source of a leaf, as two equal products are, which saves
+//! is merged only where it is the whole source of a proxy, as two equal matrix products are, which saves
 //! far more.
 
 use crate::runtime::Words;
@@ -39,7 +39,7 @@ struct Known {
 struct Value {
     /// The first term that had this number.
     first: Term,
-    /// Whether the value contains a data scalar, not counting those in the sources of its leaves.
+    /// Whether the value contains a data scalar, not counting those in the sources of its proxies.
     has_data_scalars: bool,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Numbering<'a> {
     /// stay apart.
     pub(super) fn merge(&mut self, terms: &[Term], depth: Depth) -> Terms {
         let Ok(merged) = depth.rewrite::<Infallible>(terms, |term, mut args| {
-            let source = term.leaf().filter(|_| depth == Depth::Sources).and_then(|_| args.pop());
+            let source = term.proxy().filter(|_| depth == Depth::Sources).and_then(|_| args.pop());
             let term = match source {
                 Some(source) => {
                     let number = self.number_after_children(&source, depth);
@@ -73,12 +73,12 @@ impl<'a> Numbering<'a> {
         merged
     }
 
-    /// Numbers a value, without going into the sources of its leaves. Two leaves get the same
+    /// Numbers a value, without going into the sources of its proxies. Two proxies get the same
     /// number only if they read the very same source.
     pub(super) fn number(&mut self, value: &Term) -> ValueNumber {
-        let terms = Depth::Leaves.in_order(std::slice::from_ref(value));
+        let terms = Depth::Proxies.in_order(std::slice::from_ref(value));
         terms
-            .map(|term| self.number_after_children(term, Depth::Leaves))
+            .map(|term| self.number_after_children(term, Depth::Proxies))
             .last()
             .expect("it ends with the value")
     }
@@ -120,8 +120,8 @@ impl<'a> Numbering<'a> {
                 Some(original) => words.push(original.known.get(&term.identity())?.number as u64),
                 None => words.push_fields(bytes),
             },
-            (Kind::Leaf(leaf), _) if depth == Depth::Leaves => {
-                words.push(leaf.source.source_id() as u64)
+            (Kind::Proxy(proxy), _) if depth == Depth::Proxies => {
+                words.push(proxy.source.source_id() as u64)
             }
             (_, Some(Memory::Allocated(allocation))) => {
                 words.push(Arc::as_ptr(allocation).addr() as u64)

@@ -3,9 +3,10 @@
 //!
 //! It rewrites the expression from the bottom up. A term that it has rewritten is *partitioned*:
 //!
-//! - The term fits in one kernel's [`Budget`], and so do the inputs of each primitive under it.
-//! - Its only leaves are those of primitives. A leaf of an elementwise value has been replaced by
-//!   that value seen through the leaf's view, or by a load.
+//! - The term fits in one kernel's [`Budget`], and so do the inputs of each primitive under it. A
+//!   term of which a view reads only a sample is the exception, until that view has been applied.
+//! - Its only proxies are those of primitives. A proxy of an elementwise value has been replaced by
+//!   that value seen through the proxy's view, or by a load.
 //!
 //! So the work at each term is bounded however large the expression is, and so is the depth to
 //! which [`primitives`](super::primitives) recurses afterwards.
@@ -20,10 +21,10 @@ use crate::term::{Access, Depth, Kind, Prologue, Term, Terms, View, in_order, vi
 use cluda_kernels::plan::NARROW_REACH;
 use std::slice::from_ref;
 
-/// The most primitives, counting those in each other's inputs, that may wait under one leaf to be
+/// The most primitives, counting those in each other's inputs, that may wait under one proxy to be
 /// fused.
-const MOST_NESTED: usize = 6;
-/// The most [exclusive](exclusive_sources) primitives that one kernel reads. All but its lead wait
+const MOST_PRIMITIVES_UNDER: usize = 6;
+/// The most [exclusive](exclusive_sources) primitives that one value reads. All but its lead wait
 /// in temporaries until it has run, so this bounds the memory that a long sum of products holds.
 const MOST_EXCLUSIVE: usize = 2;
 
@@ -74,7 +75,7 @@ impl Scheduler<'_> {
                 && !own.is_empty()
                 && !own.iter().any(|source| earlier.contains(source));
             let budget = self.budget(shape, next + 1).for_results();
-            !needs_another_lead && budget.allows(&values[..=next], Depth::Leaves)
+            !needs_another_lead && budget.allows(&values[..=next], Depth::Proxies)
         };
         1 + (1..values.len()).take_while(joins).count()
     }
@@ -107,14 +108,14 @@ impl Scheduler<'_> {
         let all_uses = uses_of(values, roots);
         Depth::Sources.rewrite(values, |term, mut args| {
             let uses = &all_uses[&term.identity()];
-            // A leaf's children are its indices, and then its source.
-            let source = term.leaf().and_then(|_| args.pop());
-            // A term of which a view needs only a sample is cut up later, by `partition_leaf`.
+            // A proxy's children are its indices, and then its source.
+            let source = term.proxy().and_then(|_| args.pop());
+            // A term of which a view needs only a sample is cut up later, by `partition_proxy`.
             if uses.is_mostly_needed {
                 self.shrink_to_fit(&mut args, limits.budget)?;
             }
             let value = match source {
-                Some(source) => self.partition_leaf(term, source, args, limits.budget)?,
+                Some(source) => self.partition_proxy(term, source, args, limits.budget)?,
                 None if term.primitive().is_some() => {
                     return self.partition_primitive(term, args, limits.budget);
                 }
@@ -146,53 +147,53 @@ impl Scheduler<'_> {
         let source = source.with_args(inputs);
         let may_be_fused = !self.never_fused.contains(&source.source_id())
             && budget.allows(from_ref(&source), Depth::Sources)
-            && primitives_under(&source) <= MOST_NESTED;
+            && primitives_under(&source) <= MOST_PRIMITIVES_UNDER;
         if !may_be_fused {
             self.materialise_results(&source)?;
         }
         Ok(source)
     }
 
-    /// What replaces a leaf, given its partitioned source and indices.
+    /// What replaces a proxy, given its partitioned source and indices.
     ///
-    /// The leaf of a pending primitive stays a leaf. Any other becomes its source with the leaf's
+    /// The proxy of a pending primitive stays a proxy. Any other becomes its source with the proxy's
     /// view applied to every operand. If strides cannot express that, the source is materialised
     /// and then viewed.
-    fn partition_leaf(
+    fn partition_proxy(
         &self,
         term: &Term,
         source: Term,
         indices: Terms,
         budget: Budget,
     ) -> Result<Term> {
-        let leaf = term.leaf().expect("only a leaf has a source");
+        let proxy = term.proxy().expect("only a proxy has a source");
         let source = match self.materialised_results(&source) {
-            Some(results) => results[leaf.result].clone(),
+            Some(results) => results[proxy.result].clone(),
             None if source.primitive().is_some() => return Ok(term.with_source(source, indices)),
             None => source,
         };
         let in_memory = || {
             let whole = self.partition_together(from_ref(&source), budget)?;
-            self.materialise_at(&leaf.shape, &whole[0])
+            self.materialise_at(&proxy.shape, &whole[0])
         };
-        if leaf.access == Access::Address {
-            return match source.contiguous_address(&leaf.shape) {
+        if proxy.access == Access::Address {
+            return match source.contiguous_address(&proxy.shape) {
                 Some(address) => Ok(address),
                 None => Ok(in_memory()?
-                    .contiguous_address(&leaf.shape)
+                    .contiguous_address(&proxy.shape)
                     .expect("a new array is contiguous")),
             };
         }
-        let value = match leaf.read(&source, &indices) {
+        let value = match proxy.read(&source, &indices) {
             Some(value) => value,
-            None => leaf
+            None => proxy
                 .read(&in_memory()?, &indices)
                 .expect("any view has strides in contiguous memory"),
         };
         // A gather has given each operand its own arithmetic for its offset, and most of that is
         // the same.
         let mut value = self.merged(from_ref(&value));
-        if !budget.allows(&value, Depth::Leaves) {
+        if !budget.allows(&value, Depth::Proxies) {
             value = self.partition_together(&value, budget)?;
         }
         Ok(value.remove(0))
@@ -201,7 +202,7 @@ impl Scheduler<'_> {
     /// The same terms, with their common subexpressions shared: among themselves, and with all the
     /// terms that this attempt has merged before.
     pub(super) fn merged(&self, terms: &[Term]) -> Terms {
-        self.progress.borrow_mut().numbering.merge(terms, Depth::Leaves)
+        self.progress.borrow_mut().numbering.merge(terms, Depth::Proxies)
     }
 
     /// Replaces some of `terms`, each of which fits alone, by loads until they can share a kernel:
@@ -214,7 +215,7 @@ impl Scheduler<'_> {
         };
         let exclusive = |term: &Term| exclusive_sources(from_ref(term)).len();
         while is_crowded(terms) && self.materialise_largest(terms, exclusive)? {}
-        while !budget.allows(terms, Depth::Leaves)
+        while !budget.allows(terms, Depth::Proxies)
             && self.materialise_largest(terms, Term::weight)?
         {}
         Ok(())
@@ -267,10 +268,10 @@ impl Scheduler<'_> {
     /// Whether to compute a partitioned value once, into a temporary, rather than fuse it into each
     /// use.
     fn is_worth_materialising(&self, value: &Term, uses: &Uses<'_>, limits: Limits) -> bool {
-        if uses.leaves.iter().any(|leaf| leaf.access == Access::Table) {
+        if uses.proxies.iter().any(|proxy| proxy.access == Access::Materialised) {
             return true;
         }
-        let is_viewed = !uses.leaves.is_empty();
+        let is_viewed = !uses.proxies.is_empty();
         let is_shared = is_viewed || uses.direct > 1;
         if !is_shared || !uses.is_mostly_needed || !can_shrink(value) {
             return false;
@@ -279,17 +280,17 @@ impl Scheduler<'_> {
         // each view would copy all its terms.
         let is_too_large = || {
             (is_viewed || !limits.fits_one_kernel)
-                && !limits.budget.halved().allows(from_ref(value), Depth::Leaves)
+                && !limits.budget.halved().allows(from_ref(value), Depth::Proxies)
         };
         // No primitive that read the value could be fused any more.
-        let is_too_deep = || primitives_under(value) >= MOST_NESTED;
+        let has_too_many_primitives = || primitives_under(value) >= MOST_PRIMITIVES_UNDER;
         // One view needs the value in memory anyway, so the others may as well load it.
         let a_view_needs_memory =
-            || uses.leaves.len() > 1 && uses.leaves.iter().any(|leaf| !leaf.can_read(value));
+            || uses.proxies.len() > 1 && uses.proxies.iter().any(|proxy| !proxy.can_read(value));
 
         cost::is_cheaper_materialised(value, uses, self.rates())
             || is_too_large()
-            || is_too_deep()
+            || has_too_many_primitives()
             || a_view_needs_memory()
     }
 }

@@ -1,9 +1,9 @@
-//! Decides how each kernel gets the results of the primitives that it reads. This comes after
-//! [`partition`](super::partition), and goes from the top down, since what suits a primitive
-//! depends on the points at which its consumer runs.
+//! Decides how each kernel gets the results of the primitives that it reads. This runs once a kernel's terms have been
+//! [partitioned](super::partition), and goes from the top down, since what suits a primitive depends on the points at
+//! which its consumer runs.
 //!
-//! A primitive is *pending* until it has been materialised. For one kernel, each pending primitive
-//! meets one of four fates:
+//! A primitive is *pending* until it has been materialised, so it stays pending after it has been fused. For one
+//! kernel, each pending primitive meets one of four fates:
 //!
 //! | It is | Meaning |
 //! | --- | --- |
@@ -13,8 +13,8 @@
 //! | Materialised | Earlier steps compute it into a temporary, which the kernel loads |
 //!
 //! The scheduler and the primitives call each other. [`Scheduler::write_partitioned`] offers the
-//! stores to each possible lead, through [`Primitive::try_fuse`]. The lead hands its prologue and
-//! epilogue to [`Scheduling::resolve`], claiming the leaves that it can compute, and `resolve`
+//! stores to each possible lead, through [`Primitive::try_lead`]. The lead hands its prologue and
+//! epilogue to [`Scheduling::resolve`], claiming the proxies that it can compute, and `resolve`
 //! expands or materialises the rest. Materialising a primitive calls [`Primitive::store`], which
 //! treats its own inputs in the same way. If no primitive will lead, the kernel is a plain
 //! elementwise one.
@@ -25,7 +25,7 @@ use super::{Scheduler, cost, store, stores};
 use crate::Result;
 use crate::layout::Dims;
 use crate::term::{
-    Builder, Claim, Consumer, Depth, Epilogue, Expansion, Leaf, Points, Primitive, Scheduling,
+    Builder, Claim, Consumer, Depth, Epilogue, Expansion, Points, Primitive, Proxy, Scheduling,
     SourceId, Term, Terms, View, in_order, rewrite,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,11 +42,11 @@ struct Lead<'a> {
     saved_bytes: usize,
 }
 
-/// A leaf of a primitive that the kernel's lead has not claimed.
+/// A proxy of a primitive that the kernel's lead has not claimed.
 struct Unclaimed<'a> {
-    leaf: &'a Leaf,
-    /// How often the kernel reads each point of the leaf's result, on average, through all its
-    /// leaves.
+    proxy: &'a Proxy,
+    /// How often the kernel reads each point of the proxy's result, on average, through all its
+    /// proxies.
     repeats: f64,
 }
 
@@ -61,10 +61,10 @@ impl Scheduler<'_> {
                 // An earlier candidate may have materialised this primitive before it declined.
                 if self.is_pending(source)
                     && self.for_line_of(source, || {
-                        primitive(source).try_fuse(source, &consumer, self)
+                        primitive(source).try_lead(source, &consumer, self)
                     })?
                 {
-                    self.note_fused(source);
+                    self.note_computed(source);
                     return Ok(());
                 }
             }
@@ -78,27 +78,27 @@ impl Scheduler<'_> {
     /// The primitives that could take `stores` as their epilogue, from the one that would save the
     /// most traffic to the one that would save the least.
     fn leads<'a>(&self, shape: &[usize], stores: &'a [Term]) -> Vec<Lead<'a>> {
-        let leaves = Vec::from_iter(
-            in_order(stores).filter_map(Term::leaf).filter(|leaf| self.is_pending(&leaf.source)),
+        let proxies = Vec::from_iter(
+            in_order(stores).filter_map(Term::proxy).filter(|proxy| self.is_pending(&proxy.source)),
         );
         // `inner` has everything that those primitives read, directly or not.
-        let inputs = Vec::from_iter(leaves.iter().flat_map(|leaf| leaf.source.args()).cloned());
+        let inputs = Vec::from_iter(proxies.iter().flat_map(|proxy| proxy.source.args()).cloned());
         let inner = FxHashSet::from_iter(Depth::Sources.in_order(&inputs).map(Term::source_id));
 
         let mut leads = Vec::<Lead<'a>>::new();
-        for leaf in leaves {
-            let (source, work) = (&leaf.source, primitive(&leaf.source));
-            // An exclusive primitive must run in an earlier kernel than any primitive that reads it.
+        for proxy in proxies {
+            let (source, work) = (&proxy.source, primitive(&proxy.source));
+            // An exclusive primitive cannot lead if another primitive here needs its result as an input.
             let is_needed_first = is_exclusive(work) && inner.contains(&source.source_id());
-            if is_needed_first || leads.iter().any(|lead| leaf.is_of(lead.source)) {
+            if is_needed_first || leads.iter().any(|lead| proxy.is_of(lead.source)) {
                 continue;
             }
-            let Some(consumer) = as_epilogue_of(leaf, shape, stores) else { continue };
+            let Some(consumer) = as_epilogue_of(proxy, shape, stores) else { continue };
             // This primitive will be expanded instead.
             if consumer.points == Points::OfResults && self.prefers_expansion(source) {
                 continue;
             }
-            let saved_bytes = cost::bytes_saved_by_leading(leaf, work, &consumer.points);
+            let saved_bytes = cost::bytes_saved_by_leading(proxy, work, &consumer.points);
             leads.push(Lead { source, consumer, saved_bytes });
         }
         leads.sort_by_key(|lead| Reverse(lead.saved_bytes));
@@ -128,30 +128,30 @@ impl Scheduler<'_> {
     /// Finds the primitives that are about to be materialised and that run along the same rows,
     /// such as a mean and a variance, and computes each such group in one kernel, which reads the
     /// rows once.
-    fn materialise_same_rows(&self, leaves: &[Unclaimed<'_>]) -> Result<()> {
-        let mut waiting = Vec::<&Leaf>::new();
-        for &Unclaimed { leaf, repeats } in leaves {
-            let is_new = !waiting.iter().any(|other| other.is_of(&leaf.source));
-            let work = primitive(&leaf.source);
+    fn materialise_same_rows(&self, proxies: &[Unclaimed<'_>]) -> Result<()> {
+        let mut waiting = Vec::<&Proxy>::new();
+        for &Unclaimed { proxy, repeats } in proxies {
+            let is_new = !waiting.iter().any(|other| other.is_of(&proxy.source));
+            let work = primitive(&proxy.source);
             // Rows are compared by the shapes of the domain and of the results. A scan's results
             // have the shape of its domain, which does not tell what axes its rows are along.
-            let may_share = !is_exclusive(work) && leaf.shape != work.domain();
+            let may_share = !is_exclusive(work) && proxy.shape != work.domain();
             if is_new
                 && may_share
-                && !self.pays_to_expand(&leaf.source, leaf.source.args(), repeats)
+                && !self.pays_to_expand(&proxy.source, proxy.source.args(), repeats)
             {
-                waiting.push(leaf);
+                waiting.push(proxy);
             }
         }
         for (number, first) in waiting.iter().enumerate() {
             let domain = primitive(&first.source).domain();
-            let has_its_rows = |leaf: &&&Leaf| {
-                self.is_pending(&leaf.source)
-                    && leaf.shape == first.shape
-                    && primitive(&leaf.source).domain() == domain
+            let has_its_rows = |proxy: &&&Proxy| {
+                self.is_pending(&proxy.source)
+                    && proxy.shape == first.shape
+                    && primitive(&proxy.source).domain() == domain
             };
             let sources = Vec::from_iter(
-                waiting[number..].iter().filter(has_its_rows).map(|leaf| &leaf.source),
+                waiting[number..].iter().filter(has_its_rows).map(|proxy| &proxy.source),
             );
             if sources.len() > 1 {
                 self.try_materialise_all(&sources, &first.shape)?;
@@ -167,33 +167,33 @@ impl Scheduler<'_> {
         let (mut stores, mut all_results) = (Terms::new(), Vec::new());
         for source in sources {
             let mut results = Terms::new();
-            for leaf in source.leaves()? {
-                let temporary = self.builder.temporary(leaf.ty(), shape)?;
+            for proxy in source.proxies()? {
+                let temporary = self.builder.temporary(proxy.ty(), shape)?;
                 results.push(Term::load(&temporary));
-                stores.push(Term::store(&temporary, leaf));
+                stores.push(Term::store(&temporary, proxy));
             }
             all_results.push((source.source_id(), results));
         }
         let (lead, consumer) = (sources[0], Consumer { stores, points: Points::OfResults });
-        if self.for_line_of(lead, || primitive(lead).try_fuse(lead, &consumer, self))? {
-            self.note_fused(lead);
+        if self.for_line_of(lead, || primitive(lead).try_lead(lead, &consumer, self))? {
+            self.note_computed(lead);
             self.progress.borrow_mut().materialised_primitives.extend(all_results);
         }
         Ok(())
     }
 
-    /// What replaces an unclaimed leaf: its primitive expanded if that pays, and otherwise a load
+    /// What replaces an unclaimed proxy: its primitive expanded if that pays, and otherwise a load
     /// of the materialised result. The kernel reads each point of that result `repeats` times.
-    fn read_primitive(&self, leaf: &Leaf, indices: &[Term], repeats: f64) -> Result<Term> {
-        if self.is_pending(&leaf.source)
-            && let Some(results) = self.expanded(&leaf.source, repeats)?
-            && let Some(value) = leaf.read(&results[leaf.result], indices)
+    fn read_primitive(&self, proxy: &Proxy, indices: &[Term], repeats: f64) -> Result<Term> {
+        if self.is_pending(&proxy.source)
+            && let Some(results) = self.expanded(&proxy.source, repeats)?
+            && let Some(value) = proxy.read(&results[proxy.result], indices)
         {
             return Ok(value);
         }
-        let results = self.materialise_results(&leaf.source)?;
-        Ok(leaf
-            .read(&results[leaf.result], indices)
+        let results = self.materialise_results(&proxy.source)?;
+        Ok(proxy
+            .read(&results[proxy.result], indices)
             .expect("any view has strides in contiguous memory"))
     }
 
@@ -222,7 +222,7 @@ impl Scheduler<'_> {
             }
             None => work.store(source, &temporaries, self),
         })?;
-        self.note_fused(source);
+        self.note_computed(source);
         let results = Terms::from_iter(temporaries.iter().map(Term::load));
         let mut progress = self.progress.borrow_mut();
         progress.materialised_primitives.insert(source.source_id(), results.clone());
@@ -230,7 +230,7 @@ impl Scheduler<'_> {
     }
 
     /// Whether a primitive is quicker expanded than run by its own kernel, even if nothing is fused
-    /// with it. One whose inputs have leaves keeps its kernel, which may be able to claim those.
+    /// with it. One whose inputs have proxies keeps its kernel, which may be able to claim those.
     fn prefers_expansion(&self, source: &Term) -> bool {
         !source.args().iter().any(Term::defers)
             && primitive(source).expansion(source.args(), self.builder.target())
@@ -238,7 +238,7 @@ impl Scheduler<'_> {
     }
 
     /// A primitive's results as elementwise terms, if they fit in a kernel, and computing them
-    /// `repeats` times costs less than materialising them.
+    /// `repeats` times costs no more than materialising them.
     fn expanded(&self, source: &Term, repeats: f64) -> Result<Option<Terms>> {
         let work = primitive(source);
         if !self.pays_to_expand(source, source.args(), repeats) {
@@ -278,35 +278,35 @@ impl Scheduling for Scheduler<'_> {
             return Ok(terms.into());
         }
         let points: usize = shape.iter().product();
-        let (mut claimed, mut unclaimed) = (FxHashMap::default(), SmallVec::<[&Leaf; 8]>::new());
+        let (mut claimed, mut unclaimed) = (FxHashMap::default(), SmallVec::<[&Proxy; 8]>::new());
         for term in in_order(terms) {
-            let Some(leaf) = term.leaf() else { continue };
-            // A leaf that has arguments is a gather, which no lead can claim.
-            match if term.args().is_empty() { claim(leaf)? } else { None } {
+            let Some(proxy) = term.proxy() else { continue };
+            // A proxy that has arguments is a gather, which no lead can claim.
+            match if term.args().is_empty() { claim(proxy)? } else { None } {
                 Some(value) => drop(claimed.insert(term.identity(), value)),
-                None => unclaimed.push(leaf),
+                None => unclaimed.push(proxy),
             }
         }
-        let repeats = |leaf: &Leaf| {
+        let repeats = |proxy: &Proxy| {
             let alike = unclaimed
                 .iter()
-                .filter(|other| other.is_of(&leaf.source) && other.result == leaf.result);
-            alike.count() as f64 * points as f64 / leaf.source_len() as f64
+                .filter(|other| other.is_of(&proxy.source) && other.result == proxy.result);
+            alike.count() as f64 * points as f64 / proxy.source_len() as f64
         };
         self.materialise_same_rows(&Vec::from_iter(
-            unclaimed.iter().map(|&leaf| Unclaimed { leaf, repeats: repeats(leaf) }),
+            unclaimed.iter().map(|&proxy| Unclaimed { proxy, repeats: repeats(proxy) }),
         ))?;
         let resolved =
-            rewrite(terms, |term, args| match (term.leaf(), claimed.get(&term.identity())) {
+            rewrite(terms, |term, args| match (term.proxy(), claimed.get(&term.identity())) {
                 (_, Some(value)) => Ok(value.clone()),
-                (Some(leaf), None) => self.read_primitive(leaf, &args, repeats(leaf)),
+                (Some(proxy), None) => self.read_primitive(proxy, &args, repeats(proxy)),
                 (None, None) => Ok(term.with_args(args)),
             })?;
         Ok(self.merged(&resolved))
     }
 
     fn fits(&self, shape: &[usize], terms: &[Term], own_streams: usize) -> bool {
-        self.budget(shape, own_streams).allows(terms, Depth::Leaves)
+        self.budget(shape, own_streams).allows(terms, Depth::Proxies)
     }
 
     fn fit(&self, shape: &[usize], values: &[Term], own_streams: usize) -> Result<Terms> {
@@ -322,7 +322,7 @@ impl Scheduling for Scheduler<'_> {
     }
 
     /// The scheduler calls this too, for each primitive that leads a kernel or is materialised.
-    fn note_fused(&self, source: &Term) {
+    fn note_computed(&self, source: &Term) {
         let progress = &mut *self.progress.borrow_mut();
         progress.primitive_instructions +=
             primitive(source).instructions(source.args(), self.rates());
@@ -332,9 +332,9 @@ impl Scheduling for Scheduler<'_> {
     }
 }
 
-/// The primitive that the source of a partitioned leaf holds.
+/// The primitive that the source of a partitioned proxy holds.
 fn primitive(source: &Term) -> &dyn Primitive {
-    source.primitive().expect("a partitioned term has no leaves but those of primitives")
+    source.primitive().expect("a partitioned term has no proxies but those of primitives")
 }
 
 /// Whether a primitive cannot share an epilogue with another. A product and an FFT are exclusive,
@@ -346,7 +346,7 @@ fn is_exclusive(primitive: &dyn Primitive) -> bool {
 /// The [exclusive](is_exclusive) primitives that partitioned terms read.
 pub(super) fn exclusive_sources(terms: &[Term]) -> SmallVec<[SourceId; 4]> {
     let mut sources = SmallVec::new();
-    for Leaf { source, .. } in in_order(terms).filter_map(Term::leaf) {
+    for Proxy { source, .. } in in_order(terms).filter_map(Term::proxy) {
         if is_exclusive(primitive(source)) && !sources.contains(&source.source_id()) {
             sources.push(source.source_id());
         }

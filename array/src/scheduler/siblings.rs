@@ -10,14 +10,14 @@ use crate::term::{Depth, Kind, Term, Terms, View, in_order, rewrite};
 use std::slice::from_ref;
 
 /// The kernel that is being held back. It writes each value to its temporary. The values have no
-/// leaves and fit in one kernel together, and the temporaries have one shape.
+/// proxies and fit in one kernel together, and the temporaries have one shape.
 pub(super) struct Siblings {
     temporaries: Vec<View>,
     values: Terms,
 }
 
 impl Scheduler<'_> {
-    /// Arranges for a value, which has no leaves and fits in a kernel, to be written to `temporary`
+    /// Arranges for a value, which has no proxies and fits in a kernel, to be written to `temporary`
     /// before any later step. It joins the kernel that is held back if it can, and otherwise takes
     /// that kernel's place.
     pub(super) fn add_sibling(&self, temporary: &View, value: &Term) {
@@ -28,7 +28,7 @@ impl Scheduler<'_> {
             && let Some(value) = siblings.joined(&value)
         {
             let all = Terms::from_iter(siblings.values.iter().cloned().chain([value]));
-            if self.budget(temporary.shape(), all.len()).allows(&all, Depth::Leaves) {
+            if self.budget(temporary.shape(), all.len()).allows(&all, Depth::Proxies) {
                 siblings.temporaries.push(temporary.clone());
                 siblings.values = all;
                 return;

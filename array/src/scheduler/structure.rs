@@ -1,5 +1,6 @@
-//! The key under which an assignment's schedule is cached. It holds everything that the scheduler
-//! looks at: the operations, types, layouts and sizes.
+//! The key under which an assignment's schedule is cached. It holds everything that the scheduler looks at: the
+//! operations, types, sizes and layouts. Layouts include offsets, so a slice that slides along an array misses the
+//! cache.
 //!
 //! It leaves out which arrays are used, and the values of all scalars but indices. Those become the
 //! arguments of the schedule. It does record which of them are equal to each other, since value
@@ -35,8 +36,8 @@ impl<'a> Structure<'a> {
         Self { key: Words::new(), arguments: Arguments::default(), scalars: SmallVec::new() }
     }
 
-    /// Fills an empty structure in from an assignment. Gives nothing if its schedule cannot be
-    /// cached.
+    /// Fills an empty structure in from an assignment. Gives nothing if its schedule cannot be cached: if it calls a
+    /// user's C, uses memory that is only planned, or would have too long a key.
     #[inline]
     pub(super) fn describe(&mut self, to: &[&'a View], values: &'a [Term]) -> Option<&Self> {
         self.key.push(to.len() as u64);

@@ -46,7 +46,7 @@ fn reach(term: &Term) -> u64 {
             bytemuck::pod_read_unaligned::<i64>(bytes).unsigned_abs()
         }
         Kind::ToIndex(reach) => *reach,
-        Kind::Leaf(leaf) => leaf.source_len() as u64,
+        Kind::Proxy(proxy) => proxy.source_len() as u64,
         _ => 0,
     };
     let of_memory = term.memory().map_or(0, |memory| memory.byte_len() / term.ty().size().max(1));

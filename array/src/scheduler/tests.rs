@@ -1,6 +1,6 @@
 //! Checks the scheduler's choices for a description of an H100. They need no device.
 
-use super::calls::evaluate;
+use super::calls::dry_run;
 use crate::engine::{Aggregate, Fold, Fourier, Product, Reduction, Transform};
 use crate::layout::Dims;
 use crate::runtime::{Buffer, Planner, Schedule};
@@ -31,7 +31,7 @@ fn gpu(memory_bytes_per_second: u64) -> Planner {
 fn schedule_on(planner: &Planner, values: &[Formula]) -> Schedule {
     let builder = Builder::new(planner);
     let terms = Vec::from_iter(values.iter().map(|value| value.term.clone()));
-    evaluate(&builder, &values[0].shape, &terms).unwrap();
+    dry_run(&builder, &values[0].shape, &terms).unwrap();
     builder.into_schedule()
 }
 

@@ -2,10 +2,10 @@
 //!
 //! The number of a term's users does not tell that. In `let e = exp(x); e * e`, one kernel computes
 //! `e` once for both operands. In `e + transpose(e)`, it computes each element of `e` twice, at two
-//! different points. So direct uses count once for each [`Context`] that they are in, and a leaf
+//! different points. So direct uses count once for each [`Context`] that they are in, and a proxy
 //! counts by how many points it reads. The analysis is one pass from the roots down.
 
-use crate::term::{Depth, Leaf, Term, TermId, in_order};
+use crate::term::{Depth, Proxy, Term, TermId, in_order};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -29,16 +29,16 @@ pub(super) struct Uses<'a> {
     pub(super) direct: usize,
     /// The distinct contexts of those direct uses.
     contexts: SmallVec<[Context; 1]>,
-    /// The leaves whose source it is.
-    pub(super) leaves: Vec<&'a Leaf>,
-    /// How often those leaves read each of its points, on average.
-    leaf_repeats: f64,
-    /// Whether it is a leaf in the input of a primitive that
+    /// The proxies whose source it is.
+    pub(super) proxies: Vec<&'a Proxy>,
+    /// How often those proxies read each of its points, on average.
+    proxy_repeats: f64,
+    /// Whether it is a proxy in the input of a primitive that
     /// [shares overlaps](crate::term::Primitive::shares_overlaps).
     has_shared_overlaps: bool,
-    /// Whether most of its points are needed. If a slice or a gather takes only a few,
-    /// materialising the term would compute all the rest too. So it is left alone until that view
-    /// has been applied to it.
+    /// False if the term is only sampled: it is read through a single slice or gather that takes few of its points, or
+    /// lies under such a term. Materialising it would compute all the rest too, so it is left alone until that view has
+    /// been applied to it.
     pub(super) is_mostly_needed: bool,
 }
 
@@ -56,7 +56,7 @@ struct Context {
 enum Owner {
     /// The kernel that computes the root with this number.
     Kernel(usize),
-    /// A value that is read through a leaf, or that has several contexts itself.
+    /// A value that is read through a proxy, or that has several contexts itself.
     SharedValue(TermId),
 }
 
@@ -69,21 +69,21 @@ impl Context {
 impl Uses<'_> {
     /// How often each of the term's points is computed, on average, if every use is fused.
     pub(super) fn repeats(&self) -> f64 {
-        self.leaf_repeats + self.contexts.iter().map(|context| context.fraction).sum::<f64>()
+        self.proxy_repeats + self.contexts.iter().map(|context| context.fraction).sum::<f64>()
     }
 
-    /// Whether the term is read through one leaf, which needs only a small part of it.
+    /// Whether the term is read through one proxy, which needs only a small part of it.
     fn is_sampled(&self) -> bool {
-        self.leaves.len() == 1 && self.repeats() < SAMPLED_FRACTION
+        self.proxies.len() == 1 && self.repeats() < SAMPLED_FRACTION
     }
 
     /// The contexts in which the arguments of `term`, whose uses these are, will be computed.
     fn contexts_of_arguments(&self, term: &Term) -> SmallVec<[Context; 1]> {
         if term.primitive().is_some() {
-            // Assume the best: that the primitive and its prologue will share the first root's
-            // kernel.
+            // Optimistically, give the inputs of all primitives one context, as if they shared a kernel. The
+            // scheduler's retries catch a primitive that is then computed twice.
             smallvec![Context::of_kernel(0)]
-        } else if self.leaves.is_empty() && self.contexts.len() == 1 {
+        } else if self.proxies.is_empty() && self.contexts.len() == 1 {
             self.contexts.clone()
         } else {
             // The choice to repeat this term will count the cost of its arguments too. They must
@@ -125,8 +125,8 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<TermId, Uses<'
         let (is_mostly_needed, contexts) = (own.is_mostly_needed, own.contexts_of_arguments(term));
         let has_shared_overlaps = own.has_shared_overlaps;
         if term.primitive().is_some_and(|primitive| primitive.shares_overlaps()) {
-            for leaf in in_order(term.args()).filter(|input| input.leaf().is_some()) {
-                all.entry(leaf.identity()).or_default().has_shared_overlaps = true;
+            for proxy in in_order(term.args()).filter(|input| input.proxy().is_some()) {
+                all.entry(proxy.identity()).or_default().has_shared_overlaps = true;
             }
         }
         for arg in term.args() {
@@ -134,11 +134,11 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<TermId, Uses<'
             uses.add_direct(&contexts);
             uses.is_mostly_needed |= is_mostly_needed;
         }
-        if let Some(leaf) = term.leaf() {
-            let uses = all.entry(leaf.source.identity()).or_default();
+        if let Some(proxy) = term.proxy() {
+            let uses = all.entry(proxy.source.identity()).or_default();
             let overlap = if has_shared_overlaps { overlap(term) } else { 1.0 };
-            uses.leaves.push(leaf);
-            uses.leaf_repeats += leaf.layout.len() as f64 / overlap / leaf.source_len() as f64;
+            uses.proxies.push(proxy);
+            uses.proxy_repeats += proxy.layout.len() as f64 / overlap / proxy.source_len() as f64;
             // This is withdrawn at the source's own turn, if it proves to be sampled.
             uses.is_mostly_needed = true;
         }
@@ -146,13 +146,13 @@ pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<TermId, Uses<'
     all
 }
 
-/// How many points of a leaf read each point of its source because windows overlap: in the leaf's layout, or in the indices
+/// How many points of a proxy read each point of its source because windows overlap: in the proxy's layout, or in the indices
 /// at which it gathers, as when the source has been padded.
 fn overlap(term: &Term) -> f64 {
-    let leaf = term.leaf().expect("only a leaf has a source");
+    let proxy = term.proxy().expect("only a proxy has a source");
     let of_index = |index: &Term| {
         let layouts = in_order(std::slice::from_ref(index)).filter_map(Term::layout);
         layouts.map(|layout| layout.overlap()).fold(1.0, f64::max)
     };
-    leaf.layout.overlap() * term.args().iter().map(of_index).product::<f64>()
+    proxy.layout.overlap() * term.args().iter().map(of_index).product::<f64>()
 }

@@ -7,7 +7,7 @@ use cluda_kernels::plan::Rates;
 /// The cost of a load that a cache serves. Traffic to memory is counted apart.
 const LOAD_INSTRUCTIONS: usize = 4;
 
-/// The instructions for one point of some terms, as far as their leaves. A shared term counts once.
+/// The instructions for one point of some terms, as far as their proxies. A shared term counts once.
 pub(crate) fn instructions(terms: &[Term], rates: &Rates) -> usize {
     in_order(terms).map(|term| own_instructions(term, rates)).sum()
 }
@@ -16,7 +16,7 @@ pub(crate) fn instructions(terms: &[Term], rates: &Rates) -> usize {
 /// shared, so it does not count.
 pub(crate) fn own_instructions(term: &Term, rates: &Rates) -> usize {
     match term.kind() {
-        Kind::Load(..) | Kind::Gather(_) | Kind::Leaf(_) => LOAD_INSTRUCTIONS,
+        Kind::Load(..) | Kind::Gather(_) | Kind::Proxy(_) => LOAD_INSTRUCTIONS,
         Kind::Apply(function) if term.ty() != Type::Index => {
             let ty = term.args()[0].ty();
             function.cost(ty.family()) * rates.slowdown(ty)

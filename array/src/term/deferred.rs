@@ -1,9 +1,9 @@
 //! Deferred work: values that a term reads as it would an array, though they may never be in
 //! memory.
 //!
-//! A view of a term rewrites every layout under it, but stops at a [`Leaf`], whose *source* has a
+//! A view of a term rewrites every layout under it, but stops at a [`Proxy`], whose *source* has a
 //! shape of its own. So slicing a reduction does not slice its input, and a large term that many
-//! views share is not copied for each. The scheduler later removes every leaf, by fusing or
+//! views share is not copied for each. The scheduler later removes every proxy, by fusing or
 //! materialising its source.
 
 use super::{Kind, Term, Terms, in_order, rewrite};
@@ -14,33 +14,33 @@ use cluda_kernels::ir::Function;
 /// A view of deferred work. It reads its source as a load would read a row-major array of those
 /// values: the offsets of its layouts are flat indices into `shape`.
 #[derive(Clone)]
-pub(crate) struct Leaf {
+pub(crate) struct Proxy {
     /// The term that holds a [`Primitive`](super::Primitive), or else any elementwise value.
     pub(crate) source: Term,
     /// Which of a primitive's results it reads.
     pub(crate) result: usize,
     /// The shape of the source, or of that result.
     pub(crate) shape: Dims,
-    /// Which of the source's points is read at each point of the leaf.
+    /// Which of the source's points is read at each point of the proxy.
     pub(crate) layout: Layout,
     /// For a gather, the axes that are indexed by computed values, which are the term's arguments.
-    /// Their offset is added to that of `layout`. Any other leaf has no such axes.
+    /// Their offset is added to that of `layout`. Any other proxy has no such axes.
     pub(crate) picked: Layout,
     pub(crate) access: Access,
 }
 
-/// What a leaf needs of its source.
+/// What a proxy needs of its source.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
     /// The source's values, whether they are fused or materialised.
     Any,
     /// The source's values, materialised however cheap they are.
-    Table,
+    Materialised,
     /// The address of the source's values, which must be in memory in row-major order.
     Address,
 }
 
-impl Leaf {
+impl Proxy {
     pub(super) fn whole(source: Term, shape: &[usize]) -> Result<Self> {
         let layout = Layout::contiguous(shape, Order::C)?;
         Ok(Self {
@@ -53,7 +53,7 @@ impl Leaf {
         })
     }
 
-    /// Whether this leaf reads `source`, in any of its results.
+    /// Whether this proxy reads `source`, in any of its results.
     pub(crate) fn is_of(&self, source: &Term) -> bool {
         self.source.source_id() == source.source_id()
     }
@@ -69,7 +69,7 @@ impl Leaf {
     }
 
     /// Whether each point of `shape` reads the source at that same index, as broadcasting would.
-    /// The leaf is then no slice, permutation or gather.
+    /// The proxy is then no slice, permutation or gather.
     pub(crate) fn is_in_place(&self, shape: &[usize]) -> bool {
         let Ok(plain) = Layout::contiguous(&self.shape, Order::C) else { return false };
         let stride = |layout: &Layout, axis| layout.broadcast_stride(axis, shape.len());
@@ -86,7 +86,7 @@ impl Leaf {
         layouts.all(|layout| self.viewed_layout(layout, &view).is_some())
     }
 
-    /// The layout of one of the source's operands, as seen through this leaf's `view`.
+    /// The layout of one of the source's operands, as seen through this proxy's `view`.
     fn viewed_layout(&self, layout: &Layout, view: &Layout) -> Option<Layout> {
         layout
             .broadcast(&self.shape)
@@ -94,8 +94,8 @@ impl Leaf {
             .through(view)
     }
 
-    /// Fuses the source into this leaf, by applying the leaf's view to every operand of `values`,
-    /// which are the source's. `indices` are the leaf's arguments.
+    /// Fuses the source into this proxy, by applying the proxy's view to every operand of `values`,
+    /// which are the source's. `indices` are the proxy's arguments.
     ///
     /// Gives nothing if strides cannot express the view of some operand, as for a flattened
     /// transpose.
@@ -114,15 +114,15 @@ impl Leaf {
 }
 
 impl Term {
-    /// A leaf that reads all of this term, whose shape is `shape`.
+    /// A proxy that reads all of this term, whose shape is `shape`.
     pub(crate) fn deferred(self, shape: &[usize]) -> Result<Self> {
-        Ok(Self::of_leaf(Leaf::whole(self, shape)?))
+        Ok(Self::of_proxy(Proxy::whole(self, shape)?))
     }
 
     /// Like [`deferred`](Self::deferred), but the values are always materialised. That suits values
     /// which are quicker to look up once they are contiguous.
     pub(crate) fn tabulated(self, shape: &[usize]) -> Result<Self> {
-        Ok(Self::of_leaf(Leaf { access: Access::Table, ..Leaf::whole(self, shape)? }))
+        Ok(Self::of_proxy(Proxy { access: Access::Materialised, ..Proxy::whole(self, shape)? }))
     }
 
     /// The address of the first of these values, once they are in row-major order in memory.
@@ -130,8 +130,8 @@ impl Term {
     /// # Safety
     /// What is given the address reads only those values.
     pub(crate) unsafe fn deferred_address(self, shape: &[usize]) -> Result<Self> {
-        let whole = Leaf::whole(self, shape)?;
-        Ok(Self::of_leaf(Leaf { access: Access::Address, layout: Layout::default(), ..whole }))
+        let whole = Proxy::whole(self, shape)?;
+        Ok(Self::of_proxy(Proxy { access: Access::Address, layout: Layout::default(), ..whole }))
     }
 
     /// What [`deferred_address`](Self::deferred_address) stands for, if this is a load of that shape in that order.
@@ -143,30 +143,30 @@ impl Term {
         Some(unsafe { Self::address(memory, self.ty(), Self::index(layout.offset()), false) })
     }
 
-    fn of_leaf(leaf: Leaf) -> Self {
-        let ty = leaf.source.ty();
-        Self::new(Kind::Leaf(Box::new(leaf)), ty, Terms::new())
+    fn of_proxy(proxy: Proxy) -> Self {
+        let ty = proxy.source.ty();
+        Self::new(Kind::Proxy(Box::new(proxy)), ty, Terms::new())
     }
 
-    pub(crate) fn leaf(&self) -> Option<&Leaf> {
-        if let Kind::Leaf(leaf) = self.kind() { Some(leaf) } else { None }
+    pub(crate) fn proxy(&self) -> Option<&Proxy> {
+        if let Kind::Proxy(proxy) = self.kind() { Some(proxy) } else { None }
     }
 
-    /// The same leaf, of a source that has the same values.
+    /// The same proxy, of a source that has the same values.
     pub(crate) fn with_source(&self, source: Term, indices: Terms) -> Self {
-        let leaf = self.leaf().expect("only a leaf has a source");
-        if source.identity() == leaf.source.identity() {
+        let proxy = self.proxy().expect("only a proxy has a source");
+        if source.identity() == proxy.source.identity() {
             return self.with_args(indices);
         }
-        let leaf = Leaf { source, ..leaf.clone() };
-        Self::written_at(self.line(), Kind::Leaf(Box::new(leaf)), self.ty(), indices)
+        let proxy = Proxy { source, ..proxy.clone() };
+        Self::written_at(self.line(), Kind::Proxy(Box::new(proxy)), self.ty(), indices)
     }
 
     /// Gathers from a term that has a layout. The caller has split a view of that layout in two:
     /// the `picked` axes, which `indices` index, and the `rest`, which move with the point. No
     /// offset is beyond `reach`.
     ///
-    /// A leaf stays a leaf, and gains the indices as arguments. A load becomes a gather.
+    /// A proxy stays a proxy, and gains the indices as arguments. A load becomes a gather.
     ///
     /// # Safety
     /// The view reaches no other elements, and at every point each index is within its axis.
@@ -178,13 +178,13 @@ impl Term {
         reach: u64,
     ) -> Self {
         let moving = (0..indices.len()).filter(|&axis| picked.strides()[axis] != 0);
-        if let Some(leaf) = self.leaf() {
-            let mut leaf = Leaf { layout: rest, ..leaf.clone() };
+        if let Some(proxy) = self.proxy() {
+            let mut proxy = Proxy { layout: rest, ..proxy.clone() };
             for axis in moving {
-                leaf.picked = leaf.picked.followed_by(&picked.axis(axis));
+                proxy.picked = proxy.picked.followed_by(&picked.axis(axis));
                 args.push(indices[axis].clone());
             }
-            return Self::written_at(self.line(), Kind::Leaf(Box::new(leaf)), self.ty(), args);
+            return Self::written_at(self.line(), Kind::Proxy(Box::new(proxy)), self.ty(), args);
         }
         if moving.clone().next().is_none() {
             return self.with_layout(args, rest);

@@ -32,13 +32,13 @@ impl Term {
             Kind::ToIndex(reach) => words.push(*reach),
             Kind::Address { written, .. } => words.push((*written).into()),
             Kind::Cell(number) | Kind::Field(number) => words.push((*number).into()),
-            Kind::Leaf(leaf) => {
+            Kind::Proxy(proxy) => {
                 words.push(
-                    (leaf.result << 16 | leaf.shape.len() << 8 | leaf.access as usize) as u64,
+                    (proxy.result << 16 | proxy.shape.len() << 8 | proxy.access as usize) as u64,
                 );
-                words.extend_from_slice(&leaf.shape);
-                leaf.layout.describe(words);
-                leaf.picked.describe(words);
+                words.extend_from_slice(&proxy.shape);
+                proxy.layout.describe(words);
+                proxy.picked.describe(words);
             }
             Kind::Primitive(primitive) => {
                 words.push_fields(&(&**primitive as &dyn Any).type_id());
@@ -50,11 +50,11 @@ impl Term {
         true
     }
 
-    /// Every term that it is made of: its arguments, and then a leaf's source or a primitive's own terms.
+    /// Every term that it is made of: its arguments, and then a proxy's source or a primitive's own terms.
     #[inline]
     pub(crate) fn parts(&self) -> [&[Term]; 3] {
         let [first, second] = match self.kind() {
-            Kind::Leaf(leaf) => [std::slice::from_ref(&leaf.source), &[]],
+            Kind::Proxy(proxy) => [std::slice::from_ref(&proxy.source), &[]],
             Kind::Primitive(primitive) => primitive.own_terms(),
             _ => [&[][..]; 2],
         };

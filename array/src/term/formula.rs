@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The greatest [weight](Term::weight) of a term that a view rewrites. A heavier term is put behind
-/// a leaf instead, so that a chain of views takes time in proportion to its length.
+/// a proxy instead, so that a chain of views takes time in proportion to its length.
 const LIGHT: usize = 16;
 
 #[derive(Clone)]
@@ -215,7 +215,7 @@ impl Formula {
     /// The same values, as a term that is cheap to read at other indices.
     pub(crate) fn ready_to_view(self) -> Result<Self> {
         let this = self.outside_closures()?;
-        // An operator's constants must stay free of leaves.
+        // An operator's constants must stay free of proxies.
         if this.term.weight() <= LIGHT || this.queue.is_none() {
             return Ok(this);
         }

@@ -28,7 +28,7 @@ mod walk;
 
 pub(crate) use builder::{Builder, try_launch_at_once};
 pub(crate) use cost::{instructions, own_instructions};
-pub(crate) use deferred::{Access, Leaf};
+pub(crate) use deferred::{Access, Proxy};
 pub(crate) use formula::{Closure, Formula};
 pub(crate) use operator::Operator;
 pub(crate) use primitive::{
@@ -100,9 +100,9 @@ pub(crate) enum Kind {
     /// The field with this number of the record in the argument.
     Field(u16),
     /// A read of deferred work. The arguments are its indices, if it is a gather.
-    Leaf(Box<Leaf>),
+    Proxy(Box<Proxy>),
     /// An operation that is not elementwise, on the arguments. It occurs only as the source of a
-    /// leaf.
+    /// proxy.
     Primitive(Arc<dyn Primitive>),
 }
 
@@ -115,8 +115,8 @@ impl Term {
     #[inline(always)]
     fn written_at(line: Option<Line>, kind: Kind, ty: Type, args: Terms) -> Self {
         let mut size = Size::of(&kind);
-        let mut defers = matches!(kind, Kind::Leaf(_));
-        let mut below = if let Kind::Leaf(leaf) = &kind { leaf.source.0.height } else { 0 };
+        let mut defers = matches!(kind, Kind::Proxy(_));
+        let mut below = if let Kind::Proxy(proxy) = &kind { proxy.source.0.height } else { 0 };
         for arg in &args {
             below = below.max(arg.0.height);
             size = size.plus(arg.0.size);
@@ -164,12 +164,12 @@ impl Term {
         self.0.size
     }
 
-    /// The number of nodes in the term as far as its leaves, counting a shared term at each use.
+    /// The number of nodes in the term as far as its proxies, counting a shared term at each use.
     pub(crate) fn weight(&self) -> usize {
         self.0.size.nodes as usize
     }
 
-    /// Whether the term is a leaf or has one under it, so that it must be scheduled before it is
+    /// Whether the term is a proxy or has one under it, so that it must be scheduled before it is
     /// launched.
     pub(crate) fn defers(&self) -> bool {
         self.0.defers
@@ -199,7 +199,7 @@ impl Term {
         }
     }
 
-    /// Whether a value reads some memory, apart from through its leaves.
+    /// Whether a value reads some memory, apart from through its proxies.
     pub(crate) fn reads(&self, memory: &Memory) -> bool {
         in_order(std::slice::from_ref(self)).any(|term| term.memory() == Some(memory))
     }
@@ -208,7 +208,7 @@ impl Term {
     pub(crate) fn layout(&self) -> Option<&Layout> {
         match self.kind() {
             Kind::Load(_, layout) | Kind::Store(_, layout) | Kind::Position(layout) => Some(layout),
-            Kind::Leaf(leaf) => Some(&leaf.layout),
+            Kind::Proxy(proxy) => Some(&proxy.layout),
             _ => None,
         }
     }
@@ -229,7 +229,7 @@ impl Term {
             Kind::Load(memory, _) => Kind::Load(memory.clone(), layout),
             Kind::Store(memory, _) => Kind::Store(memory.clone(), layout),
             Kind::Position(_) => Kind::Position(layout),
-            Kind::Leaf(leaf) => Kind::Leaf(Box::new(Leaf { layout, ..(**leaf).clone() })),
+            Kind::Proxy(proxy) => Kind::Proxy(Box::new(Proxy { layout, ..(**proxy).clone() })),
             _ => unreachable!("it has no layout"),
         };
         Self::written_at(self.line(), kind, self.ty(), args)

@@ -6,7 +6,7 @@
 //! schedule. To do that it calls the scheduler back, through [`Scheduling`].
 
 use super::builder::Builder;
-use super::deferred::Leaf;
+use super::deferred::Proxy;
 use super::view::View;
 use super::{Kind, Term, Terms};
 use crate::Result;
@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::Arc;
 
-/// The address that identifies a leaf's source, from [`Term::source_id`].
+/// The address that identifies a proxy's source, from [`Term::source_id`].
 pub(crate) type SourceId = usize;
 
 /// An operation that is not elementwise. A method's `source` is the term that holds the primitive,
@@ -64,7 +64,7 @@ pub(crate) trait Primitive: Any + Send + Sync {
     ///
     /// It may decline, and return false. It has then run none of the stores, though it may have
     /// materialised some of their inputs.
-    fn try_fuse(&self, _source: &Term, _: &Consumer, _: &dyn Scheduling) -> Result<bool> {
+    fn try_lead(&self, _source: &Term, _: &Consumer, _: &dyn Scheduling) -> Result<bool> {
         Ok(false)
     }
 
@@ -73,7 +73,7 @@ pub(crate) trait Primitive: Any + Send + Sync {
         Expansion::Impossible
     }
 
-    /// Its results as elementwise terms, given inputs that have no leaves.
+    /// Its results as elementwise terms, given inputs that have no proxies.
     fn expand(&self, _inputs: &[Term]) -> Result<Terms> {
         unreachable!("only a primitive that has an expansion is expanded")
     }
@@ -82,9 +82,9 @@ pub(crate) trait Primitive: Any + Send + Sync {
 /// What a primitive's kernels can compute as they read an input.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Prologue {
-    /// Only elementwise work. The scheduler materialises any input that has a leaf.
+    /// Only elementwise work. The scheduler materialises any input that has a proxy.
     Elementwise,
-    /// Perhaps other primitives too. Inputs keep their leaves, for the primitive to [claim](Claim)
+    /// Perhaps other primitives too. Inputs keep their proxies, for the primitive to [claim](Claim)
     /// those that it can fuse.
     Deferred,
 }
@@ -97,7 +97,7 @@ pub(crate) enum Epilogue {
     Strided,
     /// The same, but the result's axes may be split into several. That allows a reshape followed by
     /// a permutation, as when a product's columns are split into attention heads.
-    Split,
+    SplitAxes,
     /// Elementwise work at the points of the results, or at those of the domain, along which the
     /// results are broadcast, as in `x / sum(x)`. Several such primitives can share a kernel.
     Broadcast,
@@ -107,14 +107,14 @@ pub(crate) enum Epilogue {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Expansion {
     Impossible,
-    /// Expanding pays only where it saves a launch and a temporary.
+    /// Expanding pays where recomputing costs no more than the traffic that it saves.
     Possible,
     /// The elementwise terms are quicker than the primitive's own kernel.
     Preferred,
 }
 
 /// A candidate for a primitive's epilogue: stores that read its results. They have been moved to
-/// the primitive's points, so that each of its leaves reads [in place](Leaf::is_in_place).
+/// the primitive's points, so that each of its proxies reads [in place](Proxy::is_in_place).
 #[derive(Clone)]
 pub(crate) struct Consumer {
     pub(crate) stores: Terms,
@@ -126,30 +126,30 @@ pub(crate) struct Consumer {
 pub(crate) enum Points {
     OfResults,
     /// The points of the results, with each axis split into these extents. Only for
-    /// [`Epilogue::Split`].
-    Split(Vec<Dims>),
+    /// [`Epilogue::SplitAxes`].
+    SplitAxes(Vec<Dims>),
     /// The points of the [domain](Primitive::domain). Only for [`Epilogue::Broadcast`].
     OfDomain,
 }
 
-/// A primitive's answer for each leaf in its prologue or epilogue, gathers apart. If its kernel
-/// computes that leaf's value itself, it *claims* the leaf by giving the term that stands for the
+/// A primitive's answer for each proxy in its prologue or epilogue, gathers apart. If its kernel
+/// computes that proxy's value itself, it *claims* the proxy by giving the term that stands for the
 /// value there.
-pub(crate) type Claim<'a> = &'a mut dyn FnMut(&Leaf) -> Result<Option<Term>>;
+pub(crate) type Claim<'a> = &'a mut dyn FnMut(&Proxy) -> Result<Option<Term>>;
 
 /// What the scheduler does for a primitive that is adding its steps. Each method may add steps of its own first.
 pub(crate) trait Scheduling {
     fn builder(&self) -> &Builder<'_>;
 
-    /// The same terms, at the points of `shape`, with no leaves. A leaf that is claimed becomes
+    /// The same terms, at the points of `shape`, with no proxies. A proxy that is claimed becomes
     /// what `claim` gave for it. The primitive of any other is expanded or materialised.
     fn resolve(&self, shape: &[usize], terms: &[Term], claim: Claim<'_>) -> Result<Terms>;
 
-    /// Whether terms that have no leaves fit in one kernel, which also has `own_streams` other
+    /// Whether terms that have no proxies fit in one kernel, which also has `own_streams` other
     /// arrays.
     fn fits(&self, shape: &[usize], terms: &[Term], own_streams: usize) -> bool;
 
-    /// The same values with no leaves, and with as much materialised as it takes for the rest to [fit](Self::fits).
+    /// The same values with no proxies, and with as much materialised as it takes for the rest to [fit](Self::fits).
     fn fit(&self, shape: &[usize], values: &[Term], own_streams: usize) -> Result<Terms>;
 
     /// Materialises a value, and gives a load of its temporary.
@@ -158,32 +158,32 @@ pub(crate) trait Scheduling {
     /// Whether a primitive's results are yet to be materialised.
     fn is_pending(&self, source: &Term) -> bool;
 
-    /// Tells the scheduler that the latest steps also compute `source`, whose leaves were claimed.
+    /// Tells the scheduler that the latest steps also compute `source`, whose proxies were claimed.
     /// It needs that to find the primitives that several kernels compute.
-    fn note_fused(&self, source: &Term);
+    fn note_computed(&self, source: &Term);
 }
 
 impl Term {
-    /// A leaf for each result of a primitive.
+    /// A proxy for each result of a primitive.
     pub(crate) fn results_of(primitive: impl Primitive, inputs: Terms) -> Result<Terms> {
         let results = primitive.results();
-        Self::new(Kind::Primitive(Arc::new(primitive)), results[0].0, inputs).leaves_for(&results)
+        Self::new(Kind::Primitive(Arc::new(primitive)), results[0].0, inputs).proxies_for(&results)
     }
 
-    /// A leaf for each result of the primitive that this term holds.
-    pub(crate) fn leaves(&self) -> Result<Terms> {
-        self.leaves_for(&self.primitive().expect("only a primitive has results").results())
+    /// A proxy for each result of the primitive that this term holds.
+    pub(crate) fn proxies(&self) -> Result<Terms> {
+        self.proxies_for(&self.primitive().expect("only a primitive has results").results())
     }
 
     #[inline]
-    fn leaves_for(&self, results: &[(Type, Dims)]) -> Result<Terms> {
-        let mut leaves = Terms::new();
+    fn proxies_for(&self, results: &[(Type, Dims)]) -> Result<Terms> {
+        let mut proxies = Terms::new();
         for (result, (ty, shape)) in results.iter().enumerate() {
-            let mut leaf = Box::new(Leaf::whole(self.clone(), shape)?);
-            leaf.result = result;
-            leaves.push(Self::new(Kind::Leaf(leaf), *ty, Terms::new()));
+            let mut proxy = Box::new(Proxy::whole(self.clone(), shape)?);
+            proxy.result = result;
+            proxies.push(Self::new(Kind::Proxy(proxy), *ty, Terms::new()));
         }
-        Ok(leaves)
+        Ok(proxies)
     }
 
     pub(crate) fn primitive(&self) -> Option<&dyn Primitive> {
@@ -195,7 +195,7 @@ impl Term {
         (self.primitive()? as &dyn Any).downcast_ref()
     }
 
-    /// What tells a leaf's source from others. A primitive keeps it when the scheduler rewrites its
+    /// What tells a proxy's source from others. A primitive keeps it when the scheduler rewrites its
     /// inputs, which changes the [identity](Self::identity) of the term that holds it.
     pub(crate) fn source_id(&self) -> SourceId {
         match self.kind() {

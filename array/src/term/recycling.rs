@@ -15,9 +15,9 @@ pub(super) struct Parts {
     pub(super) ty: Type,
     pub(super) args: Terms,
     pub(super) size: Size,
-    /// Whether the term is a leaf or has one under it.
+    /// Whether the term is a proxy or has one under it.
     pub(super) defers: bool,
-    /// The number of terms on the longest path down from this one, through leaves' sources too.
+    /// The number of terms on the longest path down from this one, through proxies' sources too.
     pub(super) height: u32,
     pub(super) line: Option<Line>,
 }
@@ -62,12 +62,12 @@ impl SharedParts {
 }
 
 impl Parts {
-    /// Moves a leaf's source in among its arguments, so that one loop can drop them all.
+    /// Moves a proxy's source in among its arguments, so that one loop can drop them all.
     fn take_source(&mut self) {
-        if matches!(self.kind, Kind::Leaf(_))
-            && let Kind::Leaf(leaf) = std::mem::replace(&mut self.kind, BLANK)
+        if matches!(self.kind, Kind::Proxy(_))
+            && let Kind::Proxy(proxy) = std::mem::replace(&mut self.kind, BLANK)
         {
-            self.args.push(leaf.source);
+            self.args.push(proxy.source);
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Upper bounds on how much of a kernel's budget a term takes. Each term caches its own, so the
+//! Estimates of how much of a kernel's budget a term takes. Each term caches its own, so the
 //! usual small expression is known to fit without a traversal.
 
 use super::Kind;
 
-/// The totals for a term and all that is under it, as far as its leaves. A shared term counts at
+/// The totals for a term and all that is under it, as far as its proxies. A shared term counts at
 /// each use, and each number saturates.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Size {
@@ -20,7 +20,7 @@ impl Size {
     pub(super) fn of(kind: &Kind) -> Self {
         let (streams, words) = match kind {
             Kind::Load(..) | Kind::Store(..) | Kind::Position(_) => (1, 0),
-            Kind::Leaf(leaf) => (1, leaf.picked.shape().len()),
+            Kind::Proxy(proxy) => (1, proxy.picked.shape().len()),
             Kind::Scalar(bytes) => (0, bytes.len().div_ceil(8)),
             Kind::Gather(_) | Kind::Address { .. } => (0, 1),
             _ => (0, 0),

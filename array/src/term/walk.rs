@@ -22,17 +22,17 @@ struct Shared {
 /// How far a traversal goes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Depth {
-    /// The traversal stops at leaves, so every term that it visits is at the same points.
-    Leaves,
-    /// The traversal goes on into the sources of leaves.
+    /// The traversal stops at proxies, so every term that it visits is at the same points.
+    Proxies,
+    /// The traversal goes on into the sources of proxies.
     Sources,
 }
 
 impl Depth {
     /// A term's arguments, and then any source.
     pub(crate) fn children(self, term: &Term) -> impl DoubleEndedIterator<Item = &Term> {
-        let leaf = term.leaf().filter(|_| self == Self::Sources);
-        term.args().iter().chain(leaf.map(|leaf| &leaf.source))
+        let proxy = term.proxy().filter(|_| self == Self::Sources);
+        term.args().iter().chain(proxy.map(|proxy| &proxy.source))
     }
 
     /// Every distinct term under the roots, in post-order: each comes after its children.
@@ -132,17 +132,17 @@ impl Depth {
     }
 }
 
-/// [`Depth::in_order`], as far as the leaves.
+/// [`Depth::in_order`], as far as the proxies.
 pub(crate) fn in_order(roots: &[Term]) -> impl Iterator<Item = &Term> {
-    Depth::Leaves.in_order(roots)
+    Depth::Proxies.in_order(roots)
 }
 
-/// [`Depth::rewrite`], as far as the leaves.
+/// [`Depth::rewrite`], as far as the proxies.
 pub(crate) fn rewrite<E>(
     roots: &[Term],
     rebuild: impl FnMut(&Term, Terms) -> Result<Term, E>,
 ) -> Result<Terms, E> {
-    Depth::Leaves.rewrite(roots, rebuild)
+    Depth::Proxies.rewrite(roots, rebuild)
 }
 
 /// The same values at other indices: `view` is applied to every layout under the roots.

@@ -106,7 +106,7 @@ impl Axis {
     }
 
     /// A key that sorts axes from a stream's fastest to its slowest: by the stride's magnitude, with a stride of 0 last.
-    pub(crate) fn pace(&self, stream: usize) -> u64 {
+    pub(crate) fn stride_order(&self, stream: usize) -> u64 {
         self.strides[stream].unsigned_abs().wrapping_sub(1)
     }
 }
@@ -116,7 +116,7 @@ impl Axis {
 fn simplify<'a>(axes: impl Iterator<Item = (&'a Axis, bool)>, leader: Option<usize>) -> AxisList {
     let mut sorted: SmallVec<[_; 4]> = axes.filter(|(axis, _)| axis.extent != 1).collect();
     if let Some(leader) = leader {
-        sorted.sort_by_key(|(axis, _)| Reverse(axis.pace(leader)));
+        sorted.sort_by_key(|(axis, _)| Reverse(axis.stride_order(leader)));
     }
     let (mut merged, mut last_may_merge) = (AxisList::new(), false);
     for (axis, may_merge) in sorted {
@@ -167,7 +167,7 @@ impl Space {
     pub(crate) fn runs_across(&self, leader: Option<usize>) -> bool {
         let (Some(leader), Some(outer)) = (leader, self.outer.last()) else { return false };
         points(&self.inner) == 1
-            || self.inner.iter().all(|axis| outer.pace(leader) < axis.pace(leader))
+            || self.inner.iter().all(|axis| outer.stride_order(leader) < axis.stride_order(leader))
     }
 }
 

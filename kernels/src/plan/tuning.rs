@@ -61,18 +61,18 @@ impl Target {
             return 1;
         }
         let widest = graph.element_sizes().max().unwrap_or(4);
-        if self.is_cpu() { CPU_PACKET } else { (VECTOR_BYTES / widest).clamp(1, copies_of(graph)) }
+        if self.is_cpu() { CPU_PACKET } else { (VECTOR_BYTES / widest).clamp(1, max_unroll(graph)) }
     }
 }
 
 /// A work-item's *batch*: how many packets it loads before it uses any, in order to have `bytes` of loads in flight.
 pub(crate) fn batch(graph: &Graph, packet: usize, bytes: usize) -> usize {
     let wanted = bytes / (packet * graph.read_bytes().max(1));
-    floor_power_of_two(wanted.min(copies_of(graph) / packet).min(16))
+    floor_power_of_two(wanted.min(max_unroll(graph) / packet).min(16))
 }
 
 /// How many copies of a graph's code unrolling may make, before the kernel takes too long to compile.
-pub(crate) fn copies_of(graph: &Graph) -> usize {
+pub(crate) fn max_unroll(graph: &Graph) -> usize {
     let weight = graph.nodes.len() + graph.routines().map(|routine| routine.weight).sum::<usize>();
     floor_power_of_two(MOST_UNROLLED_NODES / (weight + DRAW_WEIGHT * graph.draws()).max(1))
 }

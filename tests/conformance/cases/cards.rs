@@ -165,7 +165,7 @@ fn large_row_kernels_do_not_spill(device: &Device) -> Outcome {
         let mut options = BuildOptions::default();
         let for_ptxas = ["--warn-on-spills", "--warning-as-error"];
         options.flags.extend(for_ptxas.map(|flag| format!("--ptxas-options={flag}")));
-        let is_bounded = |(_, source): &&(_, String)| source.contains("KERNEL CLUDA_SHARES_UNIT");
+        let is_bounded = |(_, source): &&(_, String)| source.contains("KERNEL CLUDA_LAUNCH_BOUNDS");
         // A sort has the same kernel in place.
         assert_eq!(sources.iter().filter(is_bounded).count(), 6);
         for (name, source) in sources.iter().filter(is_bounded) {

@@ -184,8 +184,9 @@ impl Primitive for Reduction {
             results.iter().zip(values).map(|(to, value)| Term::store(to, value)).collect()
         };
         if source.args().iter().any(Term::defers) {
-            let consumer = Consumer { stores: stores(source.leaves()?), points: Points::OfResults };
-            if self.try_fuse(source, &consumer, scheduler)? {
+            let consumer =
+                Consumer { stores: stores(source.proxies()?), points: Points::OfResults };
+            if self.try_lead(source, &consumer, scheduler)? {
                 return Ok(());
             }
         }
@@ -196,13 +197,13 @@ impl Primitive for Reduction {
         self.add_steps((&state, &self.fold.operator(&state)), &stores, scheduler)
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        phases::try_fuse((&self.shape, self.axes), source, consumer, scheduler)
+        phases::try_lead((&self.shape, self.axes), source, consumer, scheduler)
     }
 
     fn expansion(&self, state: &[Term], target: &Target) -> Expansion {

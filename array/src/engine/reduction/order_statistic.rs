@@ -38,7 +38,7 @@ pub(crate) struct OrderStatistic {
 impl OrderStatistic {
     /// Whether a value's rows along some axes are such windows, and are enough to repay a kernel of their own.
     pub(crate) fn suits(value: &Term, (shape, axes): (&[usize], AxisSet), target: &Target) -> bool {
-        let mut layouts = Depth::Leaves.in_order(from_ref(value)).filter_map(Term::layout);
+        let mut layouts = Depth::Proxies.in_order(from_ref(value)).filter_map(Term::layout);
         (2..=MOST_POINTS).contains(&axes.points(shape))
             && target.is_worth_staging(shape.iter().product())
             && layouts.any(|layout| layout.overlap() > 1.0)
@@ -121,7 +121,7 @@ impl Primitive for OrderStatistic {
         self.add_steps(&input[0], &[Term::store(&results[0], self.result(&input[0]))], scheduler)
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
@@ -129,8 +129,8 @@ impl Primitive for OrderStatistic {
     ) -> Result<bool> {
         let input = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
         let result = self.result(&input[0]);
-        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |leaf| {
-            Ok(leaf.is_of(source).then(|| result.clone()))
+        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |proxy| {
+            Ok(proxy.is_of(source).then(|| result.clone()))
         })?;
         if !scheduler.fits(&self.shape, &[&input[..], &stores].concat(), OWN_STREAMS) {
             return Ok(false);

@@ -33,7 +33,7 @@ struct Joined {
 }
 
 /// Adds one kernel for a consumer, its leading reduction or scan, and the others of those rows, if that suits an engine.
-pub(super) fn try_fuse(
+pub(super) fn try_lead(
     (shape, axes): (&[usize], AxisSet),
     source: &Term,
     Consumer { stores, points }: &Consumer,
@@ -72,25 +72,25 @@ pub(super) fn try_fuse(
     }
     for other in phases.joined.iter().filter(|other| other.source.source_id() != source.source_id())
     {
-        scheduler.note_fused(&other.source);
+        scheduler.note_computed(&other.source);
     }
     Ok(true)
 }
 
 impl Phases<'_> {
-    /// Replaces the leaves in terms at the points of a shape, fusing those that it can. Gives the new terms, and the
+    /// Replaces the proxies in terms at the points of a shape, fusing those that it can. Gives the new terms, and the
     /// number of phases that must run before them.
     fn resolve(&mut self, shape: &[usize], terms: &[Term]) -> Result<(Terms, usize)> {
         let (mut needs, scheduler) = (0, self.scheduler);
-        let resolved = scheduler.resolve(shape, terms, &mut |leaf| {
+        let resolved = scheduler.resolve(shape, terms, &mut |proxy| {
             // A scan has its results only on the way along a row.
             let is_known =
-                shape == self.domain.shape || leaf.source.primitive_as::<Scan>().is_none();
+                shape == self.domain.shape || proxy.source.primitive_as::<Scan>().is_none();
             let joined =
-                if is_known && leaf.is_in_place(shape) { self.join(&leaf.source)? } else { None };
+                if is_known && proxy.is_in_place(shape) { self.join(&proxy.source)? } else { None };
             Ok(joined.map(|joined| {
                 needs = needs.max(joined.needs);
-                joined.results[leaf.result].clone()
+                joined.results[proxy.result].clone()
             }))
         })?;
         Ok((resolved, needs))

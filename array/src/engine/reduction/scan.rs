@@ -39,8 +39,8 @@ impl Primitive for Scan {
     }
 
     fn store(&self, source: &Term, results: &[View], scheduler: &dyn Scheduling) -> Result<()> {
-        let stores = smallvec![Term::store(&results[0], source.leaves()?.remove(0))];
-        if self.try_fuse(source, &Consumer { stores, points: Points::OfResults }, scheduler)? {
+        let stores = smallvec![Term::store(&results[0], source.proxies()?.remove(0))];
+        if self.try_lead(source, &Consumer { stores, points: Points::OfResults }, scheduler)? {
             return Ok(());
         }
         let state = scheduler.fit(&self.shape, source.args(), SCAN_STREAMS)?;
@@ -50,7 +50,7 @@ impl Primitive for Scan {
         })
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
@@ -58,6 +58,6 @@ impl Primitive for Scan {
     ) -> Result<bool> {
         // Its results are at the points of its domain.
         let consumer = Consumer { points: Points::OfDomain, ..consumer.clone() };
-        phases::try_fuse((&self.shape, self.axes), source, &consumer, scheduler)
+        phases::try_lead((&self.shape, self.axes), source, &consumer, scheduler)
     }
 }

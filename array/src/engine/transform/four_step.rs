@@ -29,6 +29,7 @@ pub(super) fn add_steps(lines: &Lines<'_>, prologues: &[Term], epilogue: &[Term]
     let is_first = lines.coordinate()?.compare(Eq, &Term::index(0));
     let without_variables = |terms| {
         rewrite(terms, |term, args| match term.kind() {
+            // `IS_FIRST` is the only variable in these terms.
             Kind::Variable(_) => Ok::<_, Error>(is_first.clone()),
             _ => Ok(term.with_args(args)),
         })
@@ -45,7 +46,8 @@ pub(super) fn add_steps(lines: &Lines<'_>, prologues: &[Term], epilogue: &[Term]
         return Ok(());
     }
 
-    // A compiler may give a kernel less local memory than the target promised. Then try again with smaller radices.
+    // After a compiler has refused a kernel, the work is scheduled again, and the planner may then decline lengths that
+    // `longest` allows. So smaller radices are tried in turn.
     let limits = successors(Some(longest.in_any_layout.min(lines.len() / 2)), |max| Some(max / 2));
     for max_radix in limits.take_while(|&max| max > 1) {
         let (radices, start) = (factors(lines.len(), max_radix), lines.builder.checkpoint());
@@ -146,8 +148,9 @@ type DigitOrder = [Digit; 3];
 
 const BEFORE_PASS: DigitOrder = [Digit::Point, Digit::SubTransform, Digit::Frequency];
 const AFTER_PASS: DigitOrder = [Digit::SubTransform, Digit::Point, Digit::Frequency];
-/// After a kernel that also runs the first pass of the next transform. Each of its lines has become one of that transform's
-/// sub-transforms, and so is stored in one piece.
+/// After a kernel that also runs the first pass of the next transform. Each of its lines has become one of that
+/// transform's sub-transforms, and so is stored in one piece. The digits keep their old names: `Frequency` now numbers
+/// the new sub-transforms, and `SubTransform` has an extent of 1.
 const AFTER_SHARED_PASS: DigitOrder = [Digit::Frequency, Digit::Point, Digit::SubTransform];
 
 impl MemoryPass<'_> {

@@ -27,7 +27,9 @@ impl Fourier {
         shape
     }
 
-    /// Whether this transform can follow another in one chain, so that the other's result never reaches memory.
+    /// Whether this transform can follow another in one chain, so that the other's result never reaches memory. Of real
+    /// transforms, only an inverse can follow a forward one: the chain passes on frequencies, and not packed pairs of
+    /// real points.
     pub(super) fn can_follow(&self, other: &Self) -> bool {
         let kind = |fourier: &Self| (fourier.axis, fourier.len, fourier.is_real);
         kind(self) == kind(other)

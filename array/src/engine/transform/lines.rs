@@ -23,7 +23,7 @@ pub(super) struct Lines<'a> {
 
 /// The index along the axis of an input or a result that each point of a line stands for. Some may be out of range.
 #[derive(Clone, Copy)]
-pub(super) enum Points {
+pub(super) enum IndexMap {
     /// Point `n` stands for `first + n * step`.
     Spaced { first: isize, step: isize },
     /// The line's first point stands for this index, and the other points for none.
@@ -47,7 +47,7 @@ impl Lines<'_> {
     }
 
     /// Reads a value, which has `len` points along the axis, at some of them. Those that are out of range read zero.
-    pub(super) fn read(&self, value: &Term, len: usize, points: Points) -> Result<Term> {
+    pub(super) fn read(&self, value: &Term, len: usize, points: IndexMap) -> Result<Term> {
         let (mut values, in_range) = self.moved(from_ref(value), len, points)?;
         let value = values.remove(0);
         Ok(in_range.map_or_else(
@@ -57,21 +57,21 @@ impl Lines<'_> {
     }
 
     /// Runs stores, which have `len` points along the axis, at some of them. Those that are out of range store nothing.
-    pub(super) fn write(&self, stores: &[Term], len: usize, points: Points) -> Result<Terms> {
+    pub(super) fn write(&self, stores: &[Term], len: usize, points: IndexMap) -> Result<Terms> {
         Ok(self.moved(stores, len, points)?.0)
     }
 
     /// The terms at the points of the lines, and whether each point is in range. If all are, the terms are only viewed, and
     /// there is no such test. Otherwise loads become gathers, and stores become guarded scatters.
-    fn moved(&self, terms: &[Term], len: usize, points: Points) -> Result<(Terms, Option<Term>)> {
+    fn moved(&self, terms: &[Term], len: usize, points: IndexMap) -> Result<(Terms, Option<Term>)> {
         let (axis, mut shape) = (self.axis, self.shape.clone());
         shape[axis] = len;
         let (index, in_range) = match points {
-            Points::Extra(index) => {
+            IndexMap::Extra(index) => {
                 assert!(index < len);
                 (Term::index(index as isize), Term::variable(&IS_FIRST))
             }
-            Points::Spaced { first, step } => {
+            IndexMap::Spaced { first, step } => {
                 let last = first + step * (self.len() as isize - 1);
                 if [first, last].iter().all(|end| (0..len as isize).contains(end)) {
                     let view = |layout: &Layout| {

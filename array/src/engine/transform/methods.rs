@@ -5,7 +5,7 @@
 
 use super::complex::{conjugate, made_real, parts, scaled, times_minus_i};
 use super::fourier::Fourier;
-use super::lines::{Lines, Points};
+use super::lines::{IndexMap, Lines};
 use crate::Result;
 use crate::term::{Term, Terms};
 use cluda_kernels::engines::transform::{
@@ -24,7 +24,7 @@ pub(super) struct Method<'a> {
 enum Algorithm {
     /// One complex transform of `N` points. A real signal is given imaginary parts of zero.
     Direct,
-    /// For a real signal of even length: one transform `Z` of the `M = N / 2` complex points `x[2n] + i x[2n + 1]`.
+    /// For a real signal of even length, with no large prime factor: one transform `Z` of the `M = N / 2` complex points `x[2n] + i x[2n + 1]`.
     ///
     /// The even points then have the spectrum `E[k] = (Z[k] + Z[-k]*) / 2`, and the odd ones `O[k] = (Z[k] - Z[-k]*) / 2i`.
     /// A pass of radix 2 joins them: with `w = exp(-2πi / N)`, `X[k] = E[k] + w^k O[k]` and
@@ -63,8 +63,8 @@ impl<'a> Method<'a> {
     }
 
     /// The points of the input that each point of a line needs.
-    pub(super) fn input_points(&self) -> SmallVec<[Points; 2]> {
-        let spaced = |first, step| Points::Spaced { first, step };
+    pub(super) fn input_points(&self) -> SmallVec<[IndexMap; 2]> {
+        let spaced = |first, step| IndexMap::Spaced { first, step };
         match (self.algorithm, self.fourier.is_inverse) {
             // `x[2n]` and `x[2n + 1]`.
             (Algorithm::PackedReal, false) => smallvec![spaced(0, 2), spaced(1, 2)],
@@ -77,13 +77,13 @@ impl<'a> Method<'a> {
     }
 
     /// The points of the result that each point of a line stores.
-    pub(super) fn output_points(&self) -> SmallVec<[Points; 2]> {
+    pub(super) fn output_points(&self) -> SmallVec<[IndexMap; 2]> {
         let start = self.fourier.output.start as isize;
-        let spaced = |first, step| Points::Spaced { first: first - start, step };
+        let spaced = |first, step| IndexMap::Spaced { first: first - start, step };
         match (self.algorithm, self.fourier.is_inverse) {
             // `X[k]`, and `X[M - k]` only where `k` is 0, since the spectrum has one more point than the line.
             (Algorithm::PackedReal, false) => {
-                smallvec![spaced(0, 1), Points::Extra(self.line_len())]
+                smallvec![spaced(0, 1), IndexMap::Extra(self.line_len())]
             }
             // `x[2n]` and `x[2n + 1]`.
             (Algorithm::PackedReal, true) => smallvec![spaced(0, 2), spaced(1, 2)],
@@ -115,7 +115,8 @@ impl<'a> Method<'a> {
                 let real_if_first =
                     |value: &Term| Term::variable(&IS_FIRST).select(&made_real(value), value);
                 let [front, back] = [&inputs[0], &inputs[1]].map(real_if_first);
-                // The same formulas, given `X[k]*` and `X[M - k]`, add up to `2 Z[k]*`.
+                // The same formulas, given `X[k]*` and `X[M - k]`, add up to `2 Z[k]*`. The 2 is wanted, since `scale`
+                // is that of `N = 2 M` points.
                 let Halves { even, odd } = Halves::new(lines, &conjugate(&front), &back)?;
                 prologues.push(even.with(Add, &odd));
                 Ok(parts(&scaled(&conjugate(&spectrum), scale)).into_iter().collect())

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::layout::Dims;
 use crate::runtime::Words;
 use crate::term::{
-    Consumer, Epilogue, Leaf, Primitive, Prologue, Scheduling, Term, Terms, View, in_order,
+    Consumer, Epilogue, Primitive, Prologue, Proxy, Scheduling, Term, Terms, View, in_order,
     instructions,
 };
 use cluda_kernels::engines::reduce::TOTAL;
@@ -17,10 +17,11 @@ use smallvec::{SmallVec, smallvec};
 
 /// The most streams that a pass over memory adds to a kernel.
 const OWN_STREAMS: usize = 4;
-/// Stand-ins for the extents of the two axes that such a pass adds, when it splits a long line into three.
+/// Dummy extents for the two axes that such a pass adds, when it splits a long line into three. A budget counts only
+/// axes longer than 1.
 const OWN_AXES: [usize; 2] = [2; 2];
 /// A transform of `n` points takes this times `n log₂ n` instructions: 5 for the arithmetic, and the rest for exchanges.
-const INSTRUCTIONS_PER_BIT: f64 = 8.0;
+const INSTRUCTIONS_PER_N_LOG_N: f64 = 8.0;
 
 /// The transform of its one input along an axis.
 pub(crate) struct Transform {
@@ -42,8 +43,8 @@ impl Primitive for Transform {
     fn instructions(&self, input: &[Term], rates: &Rates) -> f64 {
         let lines = self.shape.iter().product::<usize>() / self.shape[self.fourier.axis];
         let len = self.fourier.len as f64;
-        let butterflies = INSTRUCTIONS_PER_BIT * len.log2() * rates.slowdown(self.ty) as f64;
-        lines as f64 * len * (butterflies + instructions(input, rates) as f64)
+        let per_point = INSTRUCTIONS_PER_N_LOG_N * len.log2() * rates.slowdown(self.ty) as f64;
+        lines as f64 * len * (per_point + instructions(input, rates) as f64)
     }
 
     fn prologue(&self) -> Prologue {
@@ -78,7 +79,7 @@ impl Primitive for Transform {
             .add_steps()
     }
 
-    fn try_fuse(
+    fn try_lead(
         &self,
         source: &Term,
         consumer: &Consumer,
@@ -95,7 +96,7 @@ impl Transform {
         Term::state_field(&TOTAL, 0, self.ty)
     }
 
-    /// The same terms with no leaves left. Those of this transform become its [result](Self::result).
+    /// The same terms with no proxies left. Those of this transform become its [result](Self::result).
     fn resolve(
         &self,
         source: &Term,
@@ -103,7 +104,7 @@ impl Transform {
         terms: &[Term],
         scheduler: &dyn Scheduling,
     ) -> Result<Terms> {
-        scheduler.resolve(shape, terms, &mut |leaf| Ok(leaf.is_of(source).then(|| self.result())))
+        scheduler.resolve(shape, terms, &mut |proxy| Ok(proxy.is_of(source).then(|| self.result())))
     }
 
     /// Adds the steps of the transform with its input fused as the prologue and `stores` as the epilogue, and says whether
@@ -124,7 +125,7 @@ impl Transform {
                 stores,
                 scheduler,
             )? {
-                scheduler.note_fused(earlier_source);
+                scheduler.note_computed(earlier_source);
                 return Ok(true);
             }
         }
@@ -139,14 +140,14 @@ impl Transform {
         scheduler: &dyn Scheduling,
     ) -> Option<(&'a Term, &'a Self)> {
         let domain = self.domain();
-        let leaves = Vec::from_iter(in_order(input).filter_map(Term::leaf));
-        let is_in_place = |leaf: &Leaf| leaf.shape == domain && leaf.is_in_place(&domain);
-        leaves.iter().find_map(|leaf| {
-            let earlier = leaf.source.primitive_as::<Self>()?;
+        let proxies = Vec::from_iter(in_order(input).filter_map(Term::proxy));
+        let is_in_place = |proxy: &Proxy| proxy.shape == domain && proxy.is_in_place(&domain);
+        proxies.iter().find_map(|proxy| {
+            let earlier = proxy.source.primitive_as::<Self>()?;
             let can_lead = self.fourier.can_follow(&earlier.fourier)
-                && scheduler.is_pending(&leaf.source)
-                && leaves.iter().all(|other| !other.is_of(&leaf.source) || is_in_place(other));
-            can_lead.then_some((&leaf.source, earlier))
+                && scheduler.is_pending(&proxy.source)
+                && proxies.iter().all(|other| !other.is_of(&proxy.source) || is_in_place(other));
+            can_lead.then_some((&proxy.source, earlier))
         })
     }
 

@@ -36,7 +36,7 @@ impl Segmentation {
             let terms = scheduler::fit(builder, shape, &terms, OWN_STREAMS * outs.len())?;
             let is_last = Term::is_last(shape)?;
             let is_first = Term::flat_index(shape, 0)?.compare(Eq, &Term::index(0));
-            let starts = scheduler::repeatable(builder, &terms[1])?.with(Or, &is_first);
+            let starts = scheduler::reproducible(builder, &terms[1])?.with(Or, &is_first);
             let fused = FusedFold::new(results, &terms[0], shape)?;
             let fields = fused.state.len();
             let state = [&fused.state[..], &[starts.clone().cast(counter(len))]].concat();

@@ -1,4 +1,4 @@
-//! Plans launches and compiles kernels, and caches both.
+//! Plans launches and compiles kernels, and caches both. Whole schedules are cached above this, by the scheduler.
 //!
 //! | Cached | Under | Which holds |
 //! | --- | --- | --- |

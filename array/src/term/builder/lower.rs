@@ -311,7 +311,7 @@ impl<'a, 's, S: Sink> Walk<'a, 's, S> {
             Kind::ScatterBy(memory, function) => {
                 Op::ScatterBy(self.pointer(memory, Pointer { ty, written: true }), *function)
             }
-            Kind::Leaf(_) | Kind::Primitive(_) => {
+            Kind::Proxy(_) | Kind::Primitive(_) => {
                 unreachable!("terms are scheduled before they are launched")
             }
         })

@@ -1,14 +1,14 @@
 <%# More local memory than a kernel can declare: CUDA's dynamic shared memory, or its equivalent on NVIDIA's OpenCL. #%>
 
-<%# Defines `EXACT` and `LOCAL_ADDRESS`. `EXACT` starts a line of PTX that needs the exact architecture, such as sm_90a.
+<%# Defines `ARCH_SPECIFIC` and `LOCAL_ADDRESS`. `ARCH_SPECIFIC` starts a line of PTX that needs the exact architecture, such as sm_90a.
     On OpenCL it makes the line a comment, which the back end removes before it loads the PTX again. `LOCAL_ADDRESS`
     converts a pointer to an address in PTX's shared state space. #%>
-% macro exact_mark()
+% macro ptx_helpers()
 #ifdef __CUDACC__
-#define EXACT
+#define ARCH_SPECIFIC
 #define LOCAL_ADDRESS(pointer) ((uint)__cvta_generic_to_shared(pointer))
 #else
-#define EXACT "//exact "
+#define ARCH_SPECIFIC "//exact "
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
 % endmacro
@@ -20,7 +20,7 @@
 #else
 %   if exact_architecture
     uint address;
-    asm volatile(EXACT ".shared .align 1024 .b8 memory[${bytes}];\n" "mov.u32 %0, 0;\n" EXACT "mov.u32 %0, memory;" : "=r"(address));
+    asm volatile(ARCH_SPECIFIC ".shared .align 1024 .b8 memory[${bytes}];\n" "mov.u32 %0, 0;\n" ARCH_SPECIFIC "mov.u32 %0, memory;" : "=r"(address));
     LOCAL_MEM_ARG uchar* const memory = (LOCAL_MEM_ARG uchar*)(size_t)address;
 %   else
     LOCAL_MEM uint4 vectors[${bytes // 16}];

@@ -1,8 +1,8 @@
-% from "blocks/local_memory.cl" import exact_mark
+% from "blocks/local_memory.cl" import ptx_helpers
 // Staging: a work-group moves each operand's part of its tile between global memory and a buffer in local memory, in
 // the order of that operand's own elements. A place holds the offsets of a point in both.
 
-${exact_mark()}
+${ptx_helpers()}
 typedef GROUP_MEM_ARG uchar* local_t;
 
 // A tile: its first point, and for each axis that tiles cut, its number along that axis and whether it is the last.

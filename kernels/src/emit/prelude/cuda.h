@@ -6,7 +6,7 @@
 #define REQD_WG_SIZE(x, y, z) __launch_bounds__((x) * (y) * (z))
 // Like REQD_WG_SIZE, and also limits the kernel's registers so that `groups` work-groups fit on one
 // compute unit.
-#define CLUDA_SHARES_UNIT(size, groups) __launch_bounds__(size, groups)
+#define CLUDA_LAUNCH_BOUNDS(size, groups) __launch_bounds__(size, groups)
 #define GLOBAL_MEM
 #define LOCAL_MEM __shared__
 #define LOCAL_MEM_DECL __shared__

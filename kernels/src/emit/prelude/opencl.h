@@ -12,7 +12,7 @@
 // PoCL 3.1 miscompiles a static function that is given local memory and is not inlined.
 #define INLINE __attribute__((always_inline))
 #define REQD_WG_SIZE(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
-#define CLUDA_SHARES_UNIT(size, groups) REQD_WG_SIZE(size, 1, 1)
+#define CLUDA_LAUNCH_BOUNDS(size, groups) REQD_WG_SIZE(size, 1, 1)
 #define GLOBAL_MEM __global
 #define LOCAL_MEM __local
 #define LOCAL_MEM_DECL __local

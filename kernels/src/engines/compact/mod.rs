@@ -9,7 +9,7 @@ use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Traversal, points};
-use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of};
+use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, max_unroll};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// For the output: the number of chosen points in row-major order, up to and including this one.
@@ -62,7 +62,7 @@ impl Compact {
         let local_bytes = STAGING_BYTES.min(target.local_memory_bytes * 7 / 8);
         let fitting_items = local_bytes / (group_size * staged_bytes.max(1));
         let items =
-            fitting_items.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(copies_of(graph));
+            fitting_items.min(BYTES_IN_FLIGHT / graph.read_bytes().max(2)).min(max_unroll(graph));
         let waits = target.groups_can_wait();
         if items == 0 || !(waits || target.atomics64 && !graph.is_observable()) {
             return Err(MultiPass::Decline);

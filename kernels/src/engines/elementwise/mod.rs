@@ -20,7 +20,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, Spacing, is_aligned};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, batch, copies_of, floor_power_of_two};
+use crate::plan::tuning::{GROUP_SIZE, batch, floor_power_of_two, max_unroll};
 use crate::plan::{Axis, AxisSet, Job, MultiPass, Plan, Target, VECTOR_BYTES};
 
 static ELEMENTWISE: Template = Template {
@@ -222,7 +222,7 @@ fn interleaved(
         && points(&space.inner) >= SHORTEST_INTERLEAVED
         && graph.draws() == 0
         && graph.gather_depth() <= SHORTEST_SEARCH
-        && INTERLEAVED_PACKET <= copies_of(graph).min(GATHERS_IN_FLIGHT / graph.gathers().max(1))
+        && INTERLEAVED_PACKET <= max_unroll(graph).min(GATHERS_IN_FLIGHT / graph.gathers().max(1))
         && graph.element_sizes().all(|size| size <= VECTOR_BYTES);
     (is_better && stores_neighbours && suits)
         .then(|| Packing::interleaved(graph, space, target, (space.rank() - 1, INTERLEAVED_PACKET)))
@@ -252,7 +252,7 @@ fn longest_packet(job: &Job, last: &Axis) -> usize {
 /// transposes it in registers.
 fn square_packing(graph: &Graph, space: &Space, target: &Target) -> Packing {
     let (down, across) = (space.rank() - 2, space.rank() - 1);
-    let side = target.packet(graph).min(8).min(1 << (copies_of(graph).ilog2() / 2));
+    let side = target.packet(graph).min(8).min(1 << (max_unroll(graph).ilog2() / 2));
     let mut packing = Packing::for_writing(graph, space, target, (across, side), None);
     let side = packing.len;
     for (index, stream) in graph.streams.iter().enumerate() {

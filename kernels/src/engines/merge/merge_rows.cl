@@ -43,7 +43,7 @@ CLUDA_FUNCTION void merge_part(PARAMETERS, LOCAL_MEM_ARG const entry_t* row, int
     UNROLL for (int b = 0; b < ITEMS; b++) held[b] = merge_next(row, &merger);
 }
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${groups_per_unit}) void merge_rows(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${groups_per_unit}) void merge_rows(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
     LOCAL_MEM entry_t tile[GROUP_SIZE * ITEMS + 1];
     const int id = LID_0, stride = team_size * ITEMS;

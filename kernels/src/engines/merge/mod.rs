@@ -24,7 +24,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::tuning::{GROUP_SIZE, max_unroll};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use cluda_hal::DeviceKind;
 pub use network::{Comparator, network};
@@ -115,7 +115,7 @@ impl SortRows {
         let group_size =
             target.group_size(if wanted == PART_OF_ROW { GROUP_SIZE } else { GROUP_SIZE / 2 }, 0);
         // The tile has one spare entry, and the entries of a work-item are rounded down to an odd number.
-        let most = (fitting_entries.saturating_sub(1) / group_size).min(8 * copies_of(&job.graph));
+        let most = (fitting_entries.saturating_sub(1) / group_size).min(8 * max_unroll(&job.graph));
         let items = wanted.min(most.checked_sub(1)? & !1 | 1);
         let team_size =
             Some(length.div_ceil(items)).filter(|&team_size| team_size <= group_size)?;

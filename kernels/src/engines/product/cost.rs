@@ -15,7 +15,7 @@ use super::instructions::usable;
 use super::problem::{Factor, Problem};
 use super::sides::Side;
 use super::sum_type;
-use super::tiling::{BLOCK, Tiling, WARPGROUP_SUBGROUPS, candidates, is_copied};
+use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates, is_copied};
 use crate::plan::Target;
 use crate::plan::target::SUBGROUP_SIZE;
 
@@ -59,7 +59,7 @@ pub(super) fn best(problem: &Problem, target: &Target) -> Option<Choice> {
     best_packing(problem, &Side::BOTH, target)
 }
 
-/// The quickest choice in which the factors of any of some sides are packed.
+/// The quickest choice, trying the factor on each of `sides` both as it is and packed by an earlier launch.
 fn best_packing(problem: &Problem, sides: &[Side], target: &Target) -> Option<Choice> {
     let Some((&side, later_sides)) = sides.split_first() else {
         return best_tiling(problem, target);
@@ -181,7 +181,7 @@ fn k_tile_throughput_cycles(problem: &Problem, tiling: &Tiling) -> f64 {
     let read_by_core = if tiling.is_wgmma() {
         tile.rows + subgroups / WARPGROUP_SUBGROUPS * tile.columns
     } else {
-        subgroups * (blocks.rows + blocks.columns) * BLOCK / parts
+        subgroups * (blocks.rows + blocks.columns) * BLOCK_SIDE / parts
     };
     instructions / INSTRUCTIONS_PER_CYCLE
         + overlap([
@@ -214,7 +214,8 @@ fn k_tile_latency_cycles(
 /// The time of one tile's epilogue: its sums go into local memory and out again, and its operands go through the cache.
 fn epilogue_cycles(problem: &Problem, tiling: &Tiling) -> f64 {
     let elements = tiling.tile(problem).area();
-    let sum_bytes = (elements * problem.parts().pow(2) * sum_type(problem.ty).size()) as f64;
+    let sum_bytes =
+        (elements * problem.parts().pow(2) * finished_sum_type(problem.ty).size()) as f64;
     2.0 * sum_bytes / LOCAL_BYTES_PER_CYCLE
         + (elements * problem.epilogue_bytes) as f64 / CACHE_BYTES_PER_CYCLE
         + TILE_INSTRUCTIONS * tiling.subgroups() as f64 / INSTRUCTIONS_PER_CYCLE

@@ -7,7 +7,7 @@
 // neighbouring columns, so that global memory is read and written in whole vectors. The loop over subtiles is not unrolled,
 // so the fused work is compiled only for one batch of packets, however large the tile is.
 //
-// It needs a core's `store_block`, and `result_at`, `total_at` and `apply_epilogue` as roots.cl defines them.
+// It needs a core's `store_block`, and `result_at`, `total_at` and `apply_epilogue` as fused.cl defines them.
 
 #define SUBTILE_BLOCKS ${subtile_blocks}
 // The numbers from one real row of the buffer to the next, and in the whole buffer.
@@ -21,17 +21,17 @@
 #define LANES_DOWN (SUBGROUP_SIZE / LANES_ACROSS)
 // A lane starts the loads of this many packets before it uses any.
 #define PACKET_BATCH ${packet_batch}
-% set packet_vectors = packet * parts * part_bytes // 16
+% set packet_vectors = packet * parts * finished_sum_bytes // 16
 
 // A packet's sums in one real row.
 typedef union {
 % if packet_vectors
     uint4 vectors[${packet_vectors}];
 % endif
-    part_t parts[PACKET * PARTS];
+    finished_sum_t parts[PACKET * PARTS];
 } packet_sums_t;
 
-CLUDA_FUNCTION void read_packet_sums(packet_sums_t* sums, LOCAL_MEM_ARG const part_t* from) {
+CLUDA_FUNCTION void read_packet_sums(packet_sums_t* sums, LOCAL_MEM_ARG const finished_sum_t* from) {
 % if packet_vectors
     UNROLL for (int v = 0; v < ${packet_vectors}; v++) sums->vectors[v] = ((LOCAL_MEM_ARG const uint4*)from)[v];
 % else
@@ -51,7 +51,7 @@ CLUDA_FUNCTION place_t packet_below(PARAMETERS, place_t matrix, index_t row, ind
 
 // Runs the epilogue on the subtile in a buffer, which starts at `row` and `column` of a matrix. It skips what is past the
 // result's edges. A packet is either wholly inside them or wholly outside.
-CLUDA_FUNCTION void write_subtile(PARAMETERS, place_t matrix, index_t row, index_t column, LOCAL_MEM_ARG const part_t* buffer, uint lane) {
+CLUDA_FUNCTION void write_subtile(PARAMETERS, place_t matrix, index_t row, index_t column, LOCAL_MEM_ARG const finished_sum_t* buffer, uint lane) {
     const int across = lane % LANES_ACROSS * PACKET;
     const int height = column + across < columns ? least(rows - row, SUBTILE_ROWS) : 0;
     ROLLED for (int top = 0; top < SUBTILE_ROWS; top += PACKET_BATCH * LANES_DOWN) {
@@ -80,7 +80,7 @@ CLUDA_FUNCTION void write_subtile(PARAMETERS, place_t matrix, index_t row, index
 
 // Runs the epilogue on a subgroup's part of a tile, through that subgroup's buffer. The whole work-group must call it.
 CLUDA_FUNCTION void write_tile(PARAMETERS, tile_t tile, const accumulators_t* finished, subgroup_tile_t own, int lane,
-                               LOCAL_MEM_ARG part_t* buffer) {
+                               LOCAL_MEM_ARG finished_sum_t* buffer) {
     // If the cases below read through the pointer, clang would merge them into one that computes an address, and the caller's
     // accumulators would no longer be kept in registers.
     const accumulators_t sums = *finished;

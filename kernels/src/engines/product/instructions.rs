@@ -48,7 +48,8 @@ instructions! {
     Mma, F16 as "f16" into F32, 16, 1024, 80..=u32::MAX;
     Mma, Bf16 as "bf16" into F32, 16, 1024, 80..=u32::MAX;
     Mma, F32 as "tf32" into F32, 8, 512, 80..=u32::MAX;
-    // These need a GPU that is fast at `f64`. Hopper's `f64` tensor cores are even faster than its plain `f32` arithmetic.
+    // These need a GPU that is fast at `f64`. Hopper's `f64` tensor cores are faster even than its plain `f32`
+    // arithmetic, so there an `f32` product without TF32 is widened and run on them.
     Mma, F64 as "f64" into F64, 4, 64, 80..=80;
     Mma, F64 as "f64" into F64, 8, 128, 90..=100;
     Mma, F32 as "f64" into F64, 8, 128, 90..=90;
@@ -73,7 +74,7 @@ pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
         usable.retain(|instruction| instruction.form == best);
     }
     if usable.is_empty() {
-        let sum = sum_type(problem.ty);
+        let sum = finished_sum_type(problem.ty);
         let products_per_cycle = match sum {
             F64 if target.is_slow_at_f64 => 2,
             _ if sum.size() == 8 => 32,

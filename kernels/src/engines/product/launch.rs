@@ -3,12 +3,12 @@
 use super::problem::Problem;
 use super::sides::Side;
 use super::sum_type;
-use super::tiling::{BLOCK, Tiling, is_copied};
+use super::tiling::{BLOCK_SIDE, Tiling, is_copied};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::tuning::{copies_of, floor_power_of_two};
+use crate::plan::tuning::{floor_power_of_two, max_unroll};
 use crate::plan::{Job, Plan, ProductForm, Target, VECTOR_BYTES};
 
 /// The largest factor that `cp.async` keeps in each compute unit's L1 cache.
@@ -21,7 +21,7 @@ macro_rules! kernel_with_core {
         Template {
             name: $name,
             text: concat!(
-                include_str!("roots.cl"),
+                include_str!("fused.cl"),
                 include_str!("tile_order.cl"),
                 include_str!("loader.cl"),
                 include_str!("cores/interface.cl"),
@@ -48,12 +48,14 @@ pub(super) fn plan(
 ) -> Plan {
     let (graph, space, instruction) = (&job.graph, &problem.space, &tiling.instruction);
 
-    // The epilogue's packets lie along the columns. None may cross a subtile's edge, the result's edge, or a jump of nested columns.
-    let subtile_rows = BLOCK / problem.parts();
-    let subtile_columns = tiling.subtile_blocks(problem) * BLOCK / problem.parts();
+    // The epilogue stores vectors, or *packets*, along the columns. None may cross a subtile's edge, the result's edge,
+    // or a jump of nested columns.
+    let subtile_rows = BLOCK_SIDE / problem.parts();
+    let subtile_columns = tiling.subtile_blocks(problem) * BLOCK_SIDE / problem.parts();
     let widest = target.packet(graph).min(subtile_columns);
     let packet = if problem.evenly_spaced_columns().is_multiple_of(widest) { widest } else { 1 };
-    let packing = Packing::for_writing(graph, space, target, (space.rank() - 2, packet), None);
+    let columns_axis = space.rank() - 2;
+    let packing = Packing::for_writing(graph, space, target, (columns_axis, packet), None);
     let lane_packets = (subtile_rows * subtile_columns / packing.len).div_ceil(SUBGROUP_SIZE);
 
     let local_bytes = tiling.local_bytes(problem);
@@ -71,10 +73,10 @@ pub(super) fn plan(
         k_step_depth = instruction.k_step_depth(),
         is_asynchronous = tiling.is_wgmma(),
         // The epilogue.
-        part_bytes = sum_type(problem.ty).size(),
+        finished_sum_bytes = finished_sum_type(problem.ty).size(),
         subtile_blocks = tiling.subtile_blocks(problem),
         subtile_pitch = tiling.subtile_pitch(problem),
-        packet_batch = lane_packets.min(floor_power_of_two(copies_of(graph) / packing.len)),
+        packet_batch = lane_packets.min(floor_power_of_two(max_unroll(graph) / packing.len)),
         // The main loop.
         stages = tiling.stages,
         stage_bytes = tiling.stage_bytes(problem),

@@ -12,10 +12,10 @@
 //   - By `cp.async`, if it is an aligned array on a GPU that has that instruction: `copy_whole_*` and `copy_ragged_*`.
 //   - Through registers, if it has a prologue, is not aligned, or the GPU is another: `load_*`, and later `store_*`.
 //
-// It needs `along_*` and `read_*` for each of the `factors`, as roots.cl defines them.
+// It needs `along_*` and `read_*` for each of the `factors`, as fused.cl defines them.
 
-% from "blocks/local_memory.cl" import exact_mark
-${exact_mark()}
+% from "blocks/local_memory.cl" import ptx_helpers
+${ptx_helpers()}
 
 #define K_TILE_DEPTH ${k_tile_depth}
 #define VECTOR_LEN ${vector_len}
@@ -32,7 +32,8 @@ typedef struct {
     int mn_inside, k_inside;
 } k_tile_t;
 
-// How much of a work-item's share of a k-tile is inside the factor: the lines from its first on, and the elements of each vector.
+// How much of a work-item's accesses is inside the factor. `lines` counts from the work-item's first line, and may be
+// negative. `elements` counts within each vector.
 typedef struct { int lines, elements; } bounds_t;
 
 typedef union {
@@ -41,9 +42,10 @@ typedef union {
 } vector_t;
 
 % if is_swizzled
-// The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored at
-// `v ^ (line % 8)`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64 lines.
-// An MN-major k-tile has that many lines, but longer ones, so each 128 bytes of them go to a slice of their own.
+// The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored
+// at `v ^ (line % 8)`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64
+// lines of 128 bytes. An MN-major k-tile has 16-bit elements, and so 64 lines, which may be longer: slice `s` holds
+// bytes `128 s` to `128 s + 127` of each.
 #define SWIZZLE_BYTES 128
 #define SLICE_BYTES (64 * SWIZZLE_BYTES)
 
@@ -98,10 +100,10 @@ CLUDA_FUNCTION bounds_t ${name}_bounds(k_tile_t k_tile) {
 
 %   if factor.is_copied
 %     set array = streams[factor.streams[0]].name
-// Starts one of several shares of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
-CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int share, int shares) {
+// Starts one of several batches of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
+CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int batch, int batches) {
     const int is_wanted = k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH && ${NAME}_FIRST_LINE < ${factor.lines};
-    UNROLL for (int access = share; access < ${factor.accesses}; access += shares)
+    UNROLL for (int access = batch; access < ${factor.accesses}; access += batches)
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16; }"
             :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
                "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),

@@ -1,12 +1,13 @@
 % from "blocks/local_memory.cl" import local_memory
 // The product's kernel on a GPU: a multistage software pipeline over k-tiles, and then the epilogue.
 //
-// Local memory is a ring of STAGES stages, followed by each subgroup's buffer for the epilogue. While the core multiplies
-// the k-tiles in one stage, the loader fills the stage that is LOOKAHEAD further round the ring. The stage that it fills is free:
-// the core last read it one iteration ago, or two if the core is asynchronous, and the barrier follows the end of that read.
+// Local memory is a ring of STAGES stages, followed by each subgroup's buffer for the epilogue. While the core
+// multiplies the k-tiles in one stage, the loader fills the stage that is LOOKAHEAD further round the ring. That stage
+// is free: the core last read it one iteration ago, or two if the core is asynchronous, and `await_earlier_stages` ends
+// that read before the barrier.
 //
-// Work-groups are persistent: each takes every `groups`-th tile. The pipeline does not drain between tiles, so the next
-// tile's first k-tiles arrive during this one's epilogue.
+// Each work-group takes every `groups`-th tile. On NVIDIA's GPUs the work-groups are persistent, and take many. The
+// pipeline does not drain between tiles, so the next tile's first k-tiles arrive during this one's epilogue.
 
 #define TILE_ROWS ${left.span}
 #define TILE_COLUMNS ${right.span}
@@ -18,6 +19,7 @@
 // The k-steps over which a stage's copies are spread.
 % if is_asynchronous
 // Only a few multiplications can be queued, so the tensor cores would run dry while all the copies were being started.
+// The last k-step starts none, which leaves the copies time to land.
 #define COPYING_K_STEPS (K_STEPS - 1)
 % else
 #define COPYING_K_STEPS 1
@@ -26,8 +28,9 @@
 // The pair of k-tiles that the loader will fetch next.
 typedef struct {
     index_t tile_number;
-    // The tile's k-tiles and values of K, from this pair on. Every tile takes `k_tiles` iterations, so `k_remaining` can run
-    // out early in the last split-K chunk. It is also zero after the last tile. The loader then fetches only zeros.
+    // The tile's k-tiles and values of K, from this pair on. Every tile takes `k_tiles` iterations, so `k_remaining`
+    // can reach zero or less in the last split-K chunk, as it does after the last tile. The loader then reads nothing,
+    // and writes zeros.
     index_t k_tiles_remaining, k_remaining;
     place_t left, right;
     int rows_inside, columns_inside;
@@ -65,11 +68,11 @@ CLUDA_FUNCTION k_tile_t right_k_tile(const cursor_t* next) {
     return k_tile;
 }
 
-// The loader's four steps, each for the factors that take its route.
+// The loader's entry points: two for the factors that go by `cp.async`, and two for those that go through registers.
 
-CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage, int share, int shares) {
+CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage, int batch, int batches) {
 % for factor in factors if factor.is_copied
-    copy_whole_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage, share, shares);
+    copy_whole_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage, batch, batches);
 % endfor
 }
 
@@ -94,7 +97,7 @@ CLUDA_FUNCTION void store_k_tiles(stage_t stage, const held_t* held) {
 % endfor
 }
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident_groups}) void ${kernel}(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${resident_groups}) void ${kernel}(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
     const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
@@ -102,7 +105,7 @@ ${local_memory(local_bytes, exact_architecture)}
     subgroup_tile_t own;
     own.row = subgroup / SUBGROUPS_ACROSS * 16 * BLOCKS_DOWN;
     own.column = subgroup % SUBGROUPS_ACROSS * 16 * BLOCKS_ACROSS;
-    LOCAL_MEM_ARG part_t* const epilogue_buffer = (LOCAL_MEM_ARG part_t*)(memory + STAGES * STAGE_BYTES) + subgroup * SUBTILE_BUFFER_LEN;
+    LOCAL_MEM_ARG finished_sum_t* const epilogue_buffer = (LOCAL_MEM_ARG finished_sum_t*)(memory + STAGES * STAGE_BYTES) + subgroup * SUBTILE_BUFFER_LEN;
 
     // Fill the pipeline.
     held_t held;
@@ -130,7 +133,8 @@ ${local_memory(local_bytes, exact_architecture)}
             fence_stage_writes();
             LOCAL_BARRIER;
 
-            // Start to fetch the k-tiles for `filling`, and multiply those in `ready` while they are on their way.
+            // Multiply the k-tiles in `ready` while those for `filling` are on their way. Loads into registers start
+            // here. Asynchronous copies start between k-steps, or after them all for a ragged k-tile.
             load_k_tiles(ARGUMENTS, &next, &held);
             UNROLL for (int k_step = 0; k_step < K_STEPS; k_step++) {
                 multiply_k_step(&sums, ready, own, lane, k_step);

@@ -1,13 +1,17 @@
 //! Matrix products (GEMM): two factors multiplied and summed along one axis, with a prologue on each factor and an epilogue
 //! on each sum.
 //!
-//! The left factor is `rows` by `depth` (M by K), and the right is `depth` by `columns` (K by N). A work-group computes one tile
-//! of the result at a time, by looping over k-tiles of the factors. On a GPU the kernel has the parts of a CUTLASS kernel, and the
-//! forms differ only in their core.
+//! The left factor is `rows` by `depth` (M by K), and the right is `depth` by `columns` (K by N). A work-group computes
+//! one tile of the result at a time, by looping over k-tiles of the factors. On a GPU the kernel has the parts of a
+//! CUTLASS kernel. The three cores share one main loop, though `wgmma` also swizzles its stages, keeps one more of them
+//! busy, and spreads its copies out.
 //!
-//! | Template | Is |
+//! Read `emit/operands.cl` before any template. It defines `PARAMETERS`, `place_t` and `item_t`, and explains how the
+//! indices that a planner passes, such as `tiles`, come to be in scope.
+//!
+//! | Template | What it holds |
 //! | --- | --- |
-//! | `roots.cl`, `tile_order.cl` | The fused prologues and epilogue, and which tile has which number |
+//! | `fused.cl`, `tile_order.cl` | The fused prologues and epilogue, and which tile has which number |
 //! | `loader.cl` | The tile loader, from global to local memory |
 //! | `cores/` | The multiply cores: `registers`, `mma` and `wgmma` |
 //! | `epilogue.cl` | The way from accumulators to global memory |
@@ -42,7 +46,7 @@ const REDUCTION_INSTRUCTIONS: f64 = 3.0;
 /// Whether a product is quicker as a plain reduction. A tiled kernel pads the rows and columns to whole blocks, which matters
 /// only where arithmetic is the bottleneck: for `f64` on a GPU that is slow at it.
 pub fn is_slower_than_reducing(ty: Type, rows: usize, columns: usize, target: &Target) -> bool {
-    let block = tiling::BLOCK * ty.real().size() / ty.size();
+    let block = tiling::BLOCK_SIDE * ty.real().size() / ty.size();
     let padding = |len: usize| len.next_multiple_of(block) as f64 / len as f64;
     ty.real() == Type::F64
         && target.is_slow_at_f64
@@ -57,8 +61,9 @@ pub struct Multiply {
     pub axis: usize,
     /// Whether factors of `f32` may be cut to ten bits of fraction.
     pub allows_tf32: bool,
-    /// For the first pass of split-K, the length of each chunk of K. The output then runs on each chunk's partial sums, and
-    /// what it writes lies one whole result after what it writes for the chunk before.
+    /// For the first pass of split-K, the length of each chunk of K. The job's output must then be a plain store, and
+    /// chunk `c` writes its partial sums `c` whole results further on. A later reduction adds them up and runs the real
+    /// epilogue.
     pub chunk_len: Option<usize>,
 }
 
@@ -72,13 +77,14 @@ impl Multiply {
         if let Some(factor) = choice.factor_to_pack {
             return Err(MultiPass::Pack { factor });
         }
-        problem.require_split_k(choice.chunk_len)?;
+        problem.request_split_k_if_needed(choice.chunk_len)?;
         Ok(launch::plan(job, &problem, &choice.tiling, choice.resident_groups, target))
     }
 }
 
-/// The type in which the real parts of a type's products are summed, without tensor cores.
-fn sum_type(ty: Type) -> Type {
+/// The type of a finished sum of real parts. It is also the accumulators' type, unless `f64` tensor cores multiply
+/// `f32`.
+fn finished_sum_type(ty: Type) -> Type {
     match ty.computed().real() {
         float @ (Type::F32 | Type::F64) => float,
         Type::I64 | Type::U64 => Type::U64,

@@ -160,7 +160,7 @@ ${lone_entry([
         // The epilogue. An element of the product has PARTS by PARTS real sums.
         for (int i = 0; i < height; i++)
             for (int j = 0; j < width; j++) {
-                part_t own[PARTS][PARTS];
+                finished_sum_t own[PARTS][PARTS];
                 for (int p = 0; p < PARTS * PARTS; p++)
                     own[p / PARTS][p % PARTS] = ((buffer_t)sums)[(i * PARTS + p / PARTS) * RIGHT_PANELS * NR + j * PARTS + p % PARTS];
                 const place_t at = result_at(ARGUMENTS, tile.at, tile.row + i, tile.column + j);

@@ -14,7 +14,7 @@ use crate::plan::{Job, MultiPass, Plan, Target};
 static PANELS: Template = Template {
     name: "product_panels",
     text: concat!(
-        include_str!("roots.cl"),
+        include_str!("fused.cl"),
         include_str!("tile_order.cl"),
         include_str!("panels.cl")
     ),
@@ -31,7 +31,7 @@ const MANY_TILES: usize = 8;
 const SPLIT_K_RATIO: usize = 16;
 
 pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, MultiPass> {
-    let (sum, parts) = (sum_type(problem.ty), problem.parts());
+    let (sum, parts) = (finished_sum_type(problem.ty), problem.parts());
     let lanes = (target.vector_bytes / sum.size()).clamp(1, 16);
     // A micro-tile two vectors wide fills three quarters of the vector registers, of which AVX-512 has twice as many.
     let is_narrow = problem.size.columns * parts <= lanes;
@@ -62,7 +62,7 @@ pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<P
         && problem.request.chunk_len.is_none()
         && problem.depth > SPLIT_K_RATIO * tile.rows.max(tile.columns)
     {
-        problem.require_split_k(problem.depth.div_ceil(threads_per_tile))?;
+        problem.request_split_k_if_needed(problem.depth.div_ceil(threads_per_tile))?;
     }
     if problem.chunks() == 1 {
         tile = even_tile(problem, largest, micro_tile, threads);

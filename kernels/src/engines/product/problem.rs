@@ -1,6 +1,6 @@
 //! Finds the matrices in a job: which axes are M, N, K and the batch, and how each factor lies in memory.
 //!
-//! It also gives the constants and indices of `roots.cl` and `tile_order.cl`, which every form shares.
+//! It also gives the constants and indices of `fused.cl` and `tile_order.cl`, which every form shares.
 
 use super::sides::{Side, Size};
 use super::{FACTORS, Multiply, sum_type};
@@ -82,7 +82,9 @@ impl Problem {
 
         let [mut rows, mut columns] =
             [0, 1].map(|root| FoundSide::take(&mut space.outer, root, &streams, &depth));
-        if written.is_some_and(|stream| rows.axis.pace(stream) < columns.axis.pace(stream)) {
+        if written.is_some_and(|stream| {
+            rows.axis.stride_order(stream) < columns.axis.stride_order(stream)
+        }) {
             std::mem::swap(&mut rows, &mut columns);
         }
         let [nested_rows, nested_columns] = [&rows, &columns].map(|side| {
@@ -152,7 +154,7 @@ impl Problem {
     }
 
     /// Asks for split-K, unless the chunks are no longer than `chunk_len` already.
-    pub(super) fn require_split_k(&self, chunk_len: usize) -> Result<(), MultiPass> {
+    pub(super) fn request_split_k_if_needed(&self, chunk_len: usize) -> Result<(), MultiPass> {
         if chunk_len >= self.chunk_len() {
             return Ok(());
         }
@@ -169,7 +171,7 @@ impl Problem {
         points(&self.space.outer) * self.size.in_tiles_of(tile).area()
     }
 
-    /// The columns that are evenly spaced in the epilogue's streams, from each multiple of this number on.
+    /// The length of each run of columns that have one stride in the epilogue's streams.
     pub(super) fn evenly_spaced_columns(&self) -> usize {
         self.nested_columns.map_or(self.size.columns, |nesting| nesting.inner_len)
     }
@@ -222,7 +224,7 @@ impl Problem {
             scalar = self.ty.real().name(),
             scalar_type = self.ty.real().c_name(),
             sum_type = sum.c_name(),
-            part_type = sum_type(self.ty).c_name(),
+            finished_sum_type = finished_sum_type(self.ty).c_name(),
             total_type = self.ty.computed().c_name(),
             is_integer = matches!(self.ty.family(), Family::Signed | Family::Unsigned),
             parts = self.parts(),
@@ -320,7 +322,8 @@ impl Factor {
         let read =
             streams.iter().copied().filter(|&stream| graph.streams[stream].role == Role::Read);
         let leader = read.max_by_key(|&stream| moves(side, stream) && moves(depth, stream));
-        let is_k_major = leader.is_none_or(|stream| depth.pace(stream) <= side.pace(stream));
+        let is_k_major =
+            leader.is_none_or(|stream| depth.stride_order(stream) <= side.stride_order(stream));
         let (along_lines, across_lines) = if is_k_major { (depth, side) } else { (side, depth) };
         let is_contiguous = |&stream: &usize| along_lines.strides[stream] == 1;
         let contiguous = Vec::from_iter(streams.iter().copied().filter(is_contiguous));

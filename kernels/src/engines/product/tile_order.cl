@@ -21,6 +21,7 @@ CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, inde
 
     tile_t tile;
     tile.at = along_outer(ARGUMENTS, origin(ARGUMENTS), matrix);
+    // Under split-K, each chunk writes a whole result of its own.
 % for s in streams if s.role == "write"
     tile.at.${s.name} += chunk * results;
 % endfor

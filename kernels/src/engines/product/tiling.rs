@@ -9,7 +9,7 @@ use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::{KernelShape, ProductForm, Target, VECTOR_BYTES};
 
 /// Accumulators are held in square blocks of this side.
-pub(super) const BLOCK: usize = 16;
+pub(super) const BLOCK_SIDE: usize = 16;
 /// The subgroups that issue a `wgmma` together.
 pub(super) const WARPGROUP_SUBGROUPS: usize = 4;
 /// The bytes of a line in the 128-byte swizzle mode. No core's k-tile is deeper than this.
@@ -120,6 +120,7 @@ impl Tiling {
             && self.accumulator_registers() <= most_accumulator_registers
             && self.registers(problem, target) <= MOST_REGISTERS
             && self.local_bytes(problem) <= target.most_local_bytes()
+            // Only asynchronous copies can be more than one stage ahead. Two stages leave `wgmma` no lookahead at all.
             && (self.lookahead() == 1 || (self.lookahead() > 1 && has_copies))
             && (!needs_k_major || problem.factors().all(|factor| factor.is_k_major))
     }
@@ -139,7 +140,9 @@ impl Tiling {
     /// The size of a work-group's tile, in elements of the result.
     pub(super) fn tile(&self, problem: &Problem) -> Size {
         let TileShape { subgroups, blocks } = self.shape;
-        Size::from_fn(|side| subgroups.along(side) * blocks.along(side) * BLOCK / problem.parts())
+        Size::from_fn(|side| {
+            subgroups.along(side) * blocks.along(side) * BLOCK_SIDE / problem.parts()
+        })
     }
 
     /// How many stages the loader runs ahead of the core. That is all but the stage that is being multiplied, and for `wgmma`
@@ -149,7 +152,7 @@ impl Tiling {
     }
 
     fn accumulator_registers(&self) -> usize {
-        let sums = self.shape.blocks.area() * BLOCK * BLOCK / SUBGROUP_SIZE;
+        let sums = self.shape.blocks.area() * BLOCK_SIDE * BLOCK_SIDE / SUBGROUP_SIZE;
         sums * self.instruction.sum.size() / REGISTER_BYTES
     }
 
@@ -157,7 +160,7 @@ impl Tiling {
     pub(super) fn registers(&self, problem: &Problem, target: &Target) -> usize {
         let blocks = self.shape.blocks;
         let fragments = if self.is_wgmma() { 0 } else { blocks.rows + blocks.columns };
-        // A lane's share of a fragment is four numbers, each as wide as a sum.
+        // A lane's share of a fragment is four operands, each as wide as a sum. An operand packs two 16-bit numbers.
         let fragment_registers = fragments * 4 * self.instruction.sum.size() / REGISTER_BYTES;
         let held = Side::BOTH.into_iter().filter(|&side| !is_copied(problem.factor(side), target));
         let held_lines: usize = held.map(|side| self.tile(problem).along(side)).sum();
@@ -173,7 +176,9 @@ impl Tiling {
         let is_k_major = problem.factor(side).is_k_major;
         let (lines, line_len) =
             if is_k_major { (span, self.k_tile_depth) } else { (self.k_tile_depth, span) };
-        // Padding spreads what a subgroup reads at once over the banks of local memory. The swizzle does that for `wgmma`.
+        // Padding spreads what a subgroup reads at once over the banks of local memory. The swizzle does that for
+        // `wgmma`. Each line is shifted by what the subgroup reads of it at once: a vector of narrow elements, four
+        // values of K, or 32 bytes along M or N.
         let padding_bytes = match element_bytes {
             _ if self.is_wgmma() => 0,
             ..4 => VECTOR_BYTES,
@@ -187,19 +192,21 @@ impl Tiling {
         Side::BOTH.map(|side| self.k_tile_layout(problem, side).bytes()).iter().sum()
     }
 
-    /// The blocks side by side in a subtile, which is what a subgroup passes through local memory at once in the epilogue.
+    /// The blocks side by side in a subtile, which is what a subgroup passes through local memory at once in the
+    /// epilogue. Its rows have at most 128 bytes.
     pub(super) fn subtile_blocks(&self, problem: &Problem) -> usize {
-        self.shape.blocks.columns.min(8 / sum_type(problem.ty).size())
+        self.shape.blocks.columns.min(8 / finished_sum_type(problem.ty).size())
     }
 
     /// The real sums from one row of a subtile to the next, with padding against bank conflicts.
     pub(super) fn subtile_pitch(&self, problem: &Problem) -> usize {
-        self.subtile_blocks(problem) * BLOCK + 8
+        self.subtile_blocks(problem) * BLOCK_SIDE + 8
     }
 
     /// The local memory of the pipeline's stages, and of each subgroup's subtile.
     pub(super) fn local_bytes(&self, problem: &Problem) -> usize {
-        let subtile_bytes = BLOCK * self.subtile_pitch(problem) * sum_type(problem.ty).size();
+        let subtile_bytes =
+            BLOCK_SIDE * self.subtile_pitch(problem) * finished_sum_type(problem.ty).size();
         self.stages * self.stage_bytes(problem) + self.subgroups() * subtile_bytes
     }
 }

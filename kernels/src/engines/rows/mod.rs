@@ -21,7 +21,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::{Packing, Spacing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{CPU_GRAIN, copies_of, floor_power_of_two};
+use crate::plan::tuning::{CPU_GRAIN, floor_power_of_two, max_unroll};
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 use forms::{Form, LONG, SIDE_BY_SIDE, SINGLES, VECTORS};
 use staged::{Cutting, Rival, StagedRows, state_bytes};
@@ -162,7 +162,7 @@ impl FoldRows {
         // holds.
         let fit = |form: Form| {
             let group_size = target.group_size(form.group_size, state_bytes(graph));
-            let copies = 2 * copies_of(graph);
+            let copies = 2 * max_unroll(graph);
             let items = (form.registers / point_registers.max(1)).min(copies).min(most_items);
             let strip = if across { NARROWEST_STRIP } else { 1 };
             let largest_team = form.largest_team.min(group_size / strip);

@@ -195,7 +195,7 @@ CLUDA_FUNCTION void store_collected(PARAMETERS, LOCAL_MEM_ARG const shared_t* sh
 
 % endif
 // At least two work-groups share a compute unit, so that one loads while another computes.
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${[512 // group_size, 1] | max}) void fold_rows(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
     LOCAL_MEM shared_t shared;
     FOR_EACH_GROUP(group) {

@@ -29,7 +29,7 @@ CLUDA_FUNCTION void run_segment(PARAMETERS, local_t memory, tile_t tile, index_t
     write_segment(ARGUMENTS, memory, segment, progress);
 }
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${groups_per_unit}) void ${kernel}(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${groups_per_unit}) void ${kernel}(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
 % if looks_back

@@ -11,7 +11,7 @@ use crate::plan::key::{Constant, Template, named};
 use crate::plan::space::{Space, points};
 use crate::plan::staging::{Accesses, Growth, Launch, Staged, Staging, Tile};
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::tuning::{GROUP_SIZE, copies_of};
+use crate::plan::tuning::{GROUP_SIZE, max_unroll};
 use crate::plan::{Grouping, Job, MultiPass, Plan, Target};
 
 /// The text of the form's kernel, which each engine gives a name of its own.
@@ -304,7 +304,7 @@ impl StagedRows<'_> {
         let (buffers, teams) = all.min_by(|a, b| a.0.cost().total_cmp(&b.0.cost()))?;
 
         let mut staged = staging.stage(job, tile, (&buffers, scratch_bytes), &order, group_size);
-        teams.describe(&mut staged, tile, looks_back, copies_of(&job.graph));
+        teams.describe(&mut staged, tile, looks_back, max_unroll(&job.graph));
         let resident_items = if state_bytes(&job.graph) <= LIGHT_STATE_BYTES { 1024 } else { 512 };
         let scans = (0..phases).filter(|phase| self.scans >> phase & 1 == 1).collect();
         staged.constants.extend(named![

@@ -19,7 +19,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::{Packing, dividing_packet};
 use crate::plan::space::{Space, Traversal, points};
-use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::plan::tuning::{CPU_GRAIN, GROUP_SIZE, floor_power_of_two, max_unroll};
 use crate::plan::{AxisSet, Grouping, Job, MultiPass, Plan, Target};
 
 /// The state of everything before a chunk, if an earlier pass has left that in memory.
@@ -175,7 +175,7 @@ fn plan_tiles(
         Some(tile) => tile / group_size,
         None => {
             let bytes = if large { TILE_BYTES_PER_WORK_ITEM } else { TILE_BYTES_PER_WORK_ITEM / 2 };
-            floor_power_of_two((bytes / held_bytes(graph)).min(copies_of(graph)))
+            floor_power_of_two((bytes / held_bytes(graph)).min(max_unroll(graph)))
         }
     };
     let tile = group_size * items;
@@ -225,7 +225,7 @@ fn plan_columns(
         points_per_work_item: SWEEP_BATCH,
     };
     let columns = Columns::new(&job, space, target, preferred);
-    let items = (TILE_BYTES_PER_WORK_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
+    let items = (TILE_BYTES_PER_WORK_ITEM / 2 / held_bytes(graph)).min(max_unroll(graph));
     let batch = floor_power_of_two(items / columns.packet()).min(if target.is_cpu() {
         4
     } else {

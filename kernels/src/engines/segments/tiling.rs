@@ -2,7 +2,7 @@
 
 use crate::ir::Graph;
 use crate::plan::Target;
-use crate::plan::tuning::{GROUP_SIZE, copies_of, floor_power_of_two};
+use crate::plan::tuning::{GROUP_SIZE, floor_power_of_two, max_unroll};
 
 /// The steps in a sparse tile. Each work-item has an odd number, so that their runs start in different banks of local memory.
 pub(super) const TILE: usize = 7 * GROUP_SIZE;
@@ -96,10 +96,10 @@ impl Teams {
     /// Teams of up to `widest` work-items, for the sparse tile.
     pub(super) fn sparse(graph: &Graph, width: usize, widest: usize, target: &Target) -> Self {
         let most = if target.is_cpu() { CPU_SHARE } else { GPU_SHARE };
-        let share = width.next_power_of_two().min(most).min(copies_of(graph));
+        let share = width.next_power_of_two().min(most).min(max_unroll(graph));
         let group_size = target.group_size(GROUP_SIZE, share * graph.state_bytes());
         let team_size = width.div_ceil(share).next_power_of_two().min(widest).min(group_size);
-        let batch = if target.is_cpu() { 1 } else { (copies_of(graph) / share).min(3) };
+        let batch = if target.is_cpu() { 1 } else { (max_unroll(graph) / share).min(3) };
         Self { group_size, team_size, share, batch }
     }
 
@@ -118,9 +118,9 @@ impl DenseTiling {
         }
         let (team_size, state_bytes) = (self.team_size, graph.state_bytes());
         let share =
-            self.share.min(copies_of(graph)).min(floor_power_of_two(TOTALS_BYTES / state_bytes));
+            self.share.min(max_unroll(graph)).min(floor_power_of_two(TOTALS_BYTES / state_bytes));
         let group_size = target.group_size(team_size * self.teams, share * state_bytes);
-        let batch = (LOADS_IN_FLIGHT / share).max(4).min(copies_of(graph) / share);
+        let batch = (LOADS_IN_FLIGHT / share).max(4).min(max_unroll(graph) / share);
         Teams { group_size: floor_power_of_two(group_size), team_size, share, batch }
     }
 }

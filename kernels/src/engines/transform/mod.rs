@@ -1,11 +1,12 @@
 //! Fourier transforms of the lines along one axis, for lines that fit on the chip.
 //!
-//! A kernel runs a *chain* of up to four transforms of the same length. Each has a prologue, which is elementwise work
-//! that gives its input from memory and from the previous transform's result. An epilogue stores the last result. Every
-//! transform is complex, forward and unscaled: the caller writes the other kinds as prologues and epilogues.
+//! A kernel runs a *chain* of up to four transforms of the same length: two of a user's, each of which Bluestein's
+//! method may double. Each has a prologue, which is elementwise work that gives its input from memory and from the
+//! previous transform's result. An epilogue stores the last result. Every transform is complex, forward and unscaled:
+//! the caller writes the other kinds as prologues and epilogues.
 //!
-//! A transform is a few passes of Stockham's algorithm, which needs no bit reversal. [`Pass`] has the indices of a pass,
-//! `teams.cl` the kernel for GPUs, and `lanes.cl` that for CPUs.
+//! A transform is a few passes of Stockham's algorithm, which needs no bit reversal. [`Pass`] has the indices of a
+//! pass, `teams.cl` the kernel for GPUs, and `lanes.cl` that for CPUs. Read `emit/operands.cl` before either template.
 //!
 //! # Four-step twiddles
 //!
@@ -14,9 +15,10 @@
 //! [frequency](FOUR_STEP_FREQUENCY) in the transforms of `M` points that earlier launches have made, and
 //! `W = exp(-2πi / (M · len))`.
 //!
-//! That would be a look-up for each point. But `n` is a sum of one digit for each pass, so the twiddle is a product of one
-//! factor for each pass: point `j` of any butterfly gets `W^(K · remaining · j)`. The kernel therefore multiplies the
-//! pass's own twiddle by `W^(K · remaining)`, which takes only a few look-ups for each pass.
+//! That would be a look-up for each point. But let `R[p]` be the product of the radices after the kernel's pass `p`,
+//! which is that pass's `remaining`, and `j[p]` a point's place in its butterfly there. Then `n = Σ j[p] R[p]`, so
+//! `W^(K n) = Π (W^(K R[p]))^j[p]`. The kernel therefore multiplies each pass's own twiddle by `W^(K R[p])`, which
+//! takes only a few look-ups for each pass.
 
 mod butterflies;
 mod lanes;
@@ -129,8 +131,9 @@ impl<'a> Chain<'a> {
         Self { request, graph, space, ty, roots }
     }
 
-    /// The passes of each transform. The order of the radices alternates, so that one transform ends with the radix that
-    /// the next begins with. A work-item then already holds the points that it needs, and no exchange comes between.
+    /// The passes of each transform. The order of the radices alternates, so that one transform ends with the radix
+    /// that the next begins with. A work-item then already holds the points that it needs, and no exchange comes
+    /// between, unless the next prologue reads [`OPPOSITE`].
     fn transforms(&self) -> impl Iterator<Item = Vec<Pass>> {
         let orders = RadixOrder::BOTH.into_iter().cycle().take(self.roots.len() - 1);
         orders.map(|order| self.request.radices.passes(order))

@@ -85,7 +85,8 @@ impl Radices {
             Type::C32 => 32,
             _ => 20,
         };
-        // With a single pass, each work-item would take a whole line, and its loads would not be coalesced.
+        // With a single pass, each work-item would take a whole line, and its loads would not be coalesced. A line of
+        // under 16 points is short enough for the cache to make up for that.
         Self { len, max_radix: if len < 16 { max_radix } else { max_radix.min(len / 2) } }
     }
 

@@ -1,4 +1,4 @@
-% from "blocks/local_memory.cl" import exact_mark, local_memory
+% from "blocks/local_memory.cl" import ptx_helpers, local_memory
 // Stockham transforms on a GPU. A team of work-items holds a line in its registers, and between passes exchanges the
 // points through local memory. The kernel, at the end, shows the order of the steps, and `Pass` in radices.rs explains
 // the indices.
@@ -7,7 +7,7 @@
 // keeps its points in `v[t * radix]` to `v[t * radix + radix - 1]`. Every index into `v` must be a constant once the
 // loops are unrolled, or `v` would not stay in registers.
 
-${exact_mark()}
+${ptx_helpers()}
 #define TEAM_SIZE ${team_size}
 #define GROUP_LINES (GROUP_SIZE / TEAM_SIZE)
 // The most points that a work-item holds in any pass.
@@ -69,7 +69,7 @@ CLUDA_FUNCTION value_t to_value(complex_t a) {
 // transform, `v` comes in with that one's result at the same points.
 CLUDA_FUNCTION void load${transform.number}(PARAMETERS, team_t team, complex_t* v) {
     if (!team.has_line) return;
-    // The loop over a large prologue stays rolled. So it works on other arrays, which may go to memory in place of `v`.
+    // The loop over a large prologue stays rolled. Indexing `v` by its counter would spill `v`, so it works on copies.
     value_t inputs[ITEM_POINTS];
 %   if transform.number > 0
     complex_t previous[ITEM_POINTS];
@@ -128,7 +128,8 @@ CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* me
         LOCAL_MEM_ARG value_t* const to = team.buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
         UNROLL for (int k = 0; k < ${pass.radix}; k++) to[k * old_len] = to_value(points[k]);
     }
-    // This orders global memory too: in place, a store must not overwrite what another work-item has yet to load.
+    // For a transform in place, this barrier also orders the kernel's first loads from global memory before its last
+    // stores.
     CLUDA_FULL_BARRIER;
 %       if next.mapping != pass.mapping
     team = team_${next.mapping}(ARGUMENTS, memory);
@@ -207,7 +208,7 @@ CLUDA_FUNCTION void store(PARAMETERS, team_t team, const complex_t* v) {
 }
 % endif
 
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${resident_groups}) void transform(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${resident_groups}) void transform(KERNEL_PARAMETERS) {
     UNPACK_INDICES;
 ${local_memory(local_bytes, exact_architecture)}
     complex_t v[ITEM_POINTS];

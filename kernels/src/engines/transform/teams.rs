@@ -15,7 +15,7 @@ use crate::plan::{Job, Plan, Target};
 use std::cmp::Reverse;
 
 /// The bytes across all the banks of local memory, which is also a line of the cache.
-const BANK_BYTES: usize = 128;
+const BANK_ROW_BYTES: usize = 128;
 /// Where lines lie side by side, a work-group takes a strip of them. Memory delivers no narrower strip at full speed.
 const MIN_STRIP_WIDTH_BYTES: usize = 64;
 /// The most that a whole strip should take, so that a compute unit can load one while it transforms another.
@@ -48,8 +48,8 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
     // A small team's stores would each fill only part of a cache line. The work-group avoids that by staging the results in
     // local memory, which costs nothing more if the epilogue reads opposite frequencies from there anyway.
     let team_bytes = team_size * point_bytes;
-    let is_small =
-        team_bytes < BANK_BYTES || (team_bytes == BANK_BYTES && chain.reads_opposite(&OUTPUT));
+    let is_small = team_bytes < BANK_ROW_BYTES
+        || (team_bytes == BANK_ROW_BYTES && chain.reads_opposite(&OUTPUT));
     let stores_by_group = is_small && mappings.last() == Some(&Mapping::AlongLine);
 
     let of_root = |root: &Root| {
@@ -68,7 +68,8 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
     };
     let of_pass = |transform: usize, pass: &Pass| {
         named![
-            // The last exchange of a transform changes over to the mapping of the root that reads its result.
+            // The last exchange of a transform changes over to the mapping of what reads its result: the next prologue,
+            // or the epilogue.
             mapping = mappings[transform + usize::from(pass.is_last())].name(),
             padding = padding(pass, chain.ty),
             item_points = item_points_in(pass, team_size),
@@ -85,6 +86,7 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
         pitch,
         local_bytes,
         exact_architecture = target.needs_exact_architecture(local_bytes),
+        // A light kernel aims at 512 work-items on each compute unit.
         resident_groups = if is_light { (2 * GROUP_SIZE / group_size).max(1) } else { 1 },
     ]);
     let lines = points(&space.outer);
@@ -159,14 +161,14 @@ fn item_points_in(pass: &Pass, team_size: usize) -> usize {
 /// The points to leave empty in local memory after each sub-transform that a pass makes, so that neighbouring work-items
 /// write to different banks.
 fn padding(pass: &Pass, ty: Type) -> usize {
-    let banks = BANK_BYTES / ty.size();
+    let bank_row = BANK_ROW_BYTES / ty.size();
     match pass.sub_len {
         // No exchange follows.
         _ if pass.is_last() => 0,
         // Neighbours write `radix + padding` apart, which must be odd.
         1 => 1 - pass.radix % 2,
         // Runs of `sub_len` neighbours write side by side. Each run must start in the bank after the previous run's last.
-        sub_len => (banks - sub_len * (pass.radix - 1) % banks) % banks,
+        sub_len => (bank_row - sub_len * (pass.radix - 1) % bank_row) % bank_row,
     }
 }
 
@@ -186,7 +188,7 @@ impl Teams {
         let passes = Vec::from_iter(chain.transforms().flatten());
         let (len, point_bytes) = (chain.request.radices.line_len(), chain.ty.size());
         let takes_strips = mappings.contains(&Mapping::AcrossLines);
-        let banks = BANK_BYTES / point_bytes;
+        let bank_row = BANK_ROW_BYTES / point_bytes;
         let max_group_size = target.max_group_size.min(2 * GROUP_SIZE);
 
         // Ideally a team has a work-item for each butterfly of some pass: the one that leaves the fewest idle in the others.
@@ -203,9 +205,10 @@ impl Teams {
             let turns = ideal_size.div_ceil((max_group_size / group_lines).max(1));
             let team_size = ideal_size.div_ceil(turns);
             let item_points = passes.iter().map(|pass| item_points_in(pass, team_size)).max()?;
-            // Each line starts this many banks after the previous one, so that the lines of a subgroup do not conflict.
-            let skew = if takes_strips { (banks / group_lines).max(1) } else { team_size % banks };
-            let pitch = padded_len + (skew + banks - padded_len % banks) % banks;
+            // Each line starts this many points further round the banks than the previous one, so that the lines of a subgroup do not conflict.
+            let skew =
+                if takes_strips { (bank_row / group_lines).max(1) } else { team_size % bank_row };
+            let pitch = padded_len + (skew + bank_row - padded_len % bank_row) % bank_row;
             let fits = group_lines <= max_group_size
                 && item_points * point_bytes <= MAX_ITEM_BYTES
                 && group_lines * team_size * item_points * point_bytes <= MAX_GROUP_BYTES
@@ -218,7 +221,7 @@ impl Teams {
 
         if takes_strips {
             // Take the widest strip among those that have the largest teams.
-            let widest = usual_lines.next_power_of_two().max(banks);
+            let widest = usual_lines.next_power_of_two().max(bank_row);
             let widths = (0..)
                 .map(|halvings| widest >> halvings)
                 .take_while(|&lines| lines >= MIN_STRIP_WIDTH_BYTES / point_bytes)

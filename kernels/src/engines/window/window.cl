@@ -5,7 +5,7 @@
     uint4 vectors[${local_bytes // 16}];
     const local_t memory = (local_t)vectors;
 % else
-KERNEL CLUDA_SHARES_UNIT(GROUP_SIZE, ${groups_per_unit * 256 // group_size if group_size > 1 else 1}) void ${kernel}(KERNEL_PARAMETERS) {
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${groups_per_unit * 256 // group_size if group_size > 1 else 1}) void ${kernel}(KERNEL_PARAMETERS) {
 ${local_memory(local_bytes, exact_architecture)}
 % endif
     UNPACK_INDICES;

@@ -26,7 +26,7 @@ CLUDA_FUNCTION void clear_accumulators(accumulators_t* sums) {
 CLUDA_FUNCTION void multiply_k_step(accumulators_t* sums, stage_t stage, subgroup_tile_t own, uint lane, int k_step);
 
 // Writes a lane's 8 sums of a block to their places in 16 rows of local memory, which are `pitch` numbers apart.
-CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG part_t* to, int pitch, const sum_t* block, int lane);
+CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG finished_sum_t* to, int pitch, const sum_t* block, int lane);
 
 // An asynchronous core goes on multiplying after `multiply_k_step` returns, so it needs three more calls.
 % if is_asynchronous

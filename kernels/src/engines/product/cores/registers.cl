@@ -38,7 +38,7 @@ CLUDA_FUNCTION void multiply_k_step(accumulators_t* sums, stage_t stage, subgrou
     }
 }
 
-CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG part_t* to, int pitch, const sum_t* block, int lane) {
+CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG finished_sum_t* to, int pitch, const sum_t* block, int lane) {
     UNROLL for (int j = 0; j < 8; j++) to[LANE_ROW(lane, j / 4) * pitch + LANE_COLUMN(lane, j % 4)] = block[j];
 }
 

@@ -31,7 +31,7 @@ CLUDA_FUNCTION ga_ulong matrix_descriptor(uint address) {
 
 // Starts D += A B, where D is the sums, and A and B are descriptors.
 CLUDA_FUNCTION void wgmma(accumulators_t* sums, ga_ulong a, ga_ulong b) {
-    asm volatile(EXACT "wgmma.mma_async.sync.aligned.m64n${right.span}k${instruction_depth}.f32.${operand}.${operand} "
+    asm volatile(ARCH_SPECIFIC "wgmma.mma_async.sync.aligned.m64n${right.span}k${instruction_depth}.f32.${operand}.${operand} "
         "{%${range(sum_count) | join(",%")}}, "
         "%${sum_count}, %${sum_count + 1}, "
         // The scales of D, A and B.
@@ -53,18 +53,18 @@ CLUDA_FUNCTION void multiply_k_step(accumulators_t* sums, stage_t stage, subgrou
     // A warpgroup's 64 rows are one slice of the left k-tile, whether that is K-major or not.
     const ga_ulong left = matrix_descriptor(LOCAL_ADDRESS(stage) + (uint)own.row / 64 * SLICE_BYTES);
     const ga_ulong right = matrix_descriptor(LOCAL_ADDRESS(stage) + ${right.offset});
-    if (k_step == 0) asm volatile(EXACT "wgmma.fence.sync.aligned;" ::: "memory");
+    if (k_step == 0) asm volatile(ARCH_SPECIFIC "wgmma.fence.sync.aligned;" ::: "memory");
     wgmma(sums, left + k_step * LEFT_K_STEP_UNITS, right + k_step * RIGHT_K_STEP_UNITS);
-    if (k_step == K_STEPS - 1) asm volatile(EXACT "wgmma.commit_group.sync.aligned;" ::: "memory");
+    if (k_step == K_STEPS - 1) asm volatile(ARCH_SPECIFIC "wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 // `wgmma` reads local memory through the async proxy, and the loader wrote it through the generic one.
-CLUDA_FUNCTION void fence_stage_writes(void) { asm volatile(EXACT "fence.proxy.async.shared::cta;" ::: "memory"); }
+CLUDA_FUNCTION void fence_stage_writes(void) { asm volatile(ARCH_SPECIFIC "fence.proxy.async.shared::cta;" ::: "memory"); }
 
-CLUDA_FUNCTION void await_earlier_stages(void) { asm volatile(EXACT "wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
+CLUDA_FUNCTION void await_earlier_stages(void) { asm volatile(ARCH_SPECIFIC "wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
 
 CLUDA_FUNCTION void await_accumulators(accumulators_t* sums) {
-    asm volatile(EXACT "wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    asm volatile(ARCH_SPECIFIC "wgmma.wait_group.sync.aligned 0;" ::: "memory");
     // Pretending to write each sum keeps the compiler from moving a read of it before the wait.
     UNROLL for (int b = 0; b < BLOCKS_ACROSS; b++)
         UNROLL for (int j = 0; j < 8; j++) asm volatile("" : "+f"(sums->blocks[b][j]) :: "memory");

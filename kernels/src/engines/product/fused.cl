@@ -14,7 +14,7 @@ typedef ${types.first_factor[0]} factor_t;
 typedef ${scalar_type} scalar_t;
 // A real sum while it is accumulated, and once it is finished. They differ if `f64` tensor cores multiply `f32`.
 typedef ${sum_type} sum_t;
-typedef ${part_type} part_t;
+typedef ${finished_sum_type} finished_sum_t;
 // An element of the product, as the epilogue reads it.
 typedef struct { ${total_type} f0; } state_t;
 #define PARTS ${parts}
@@ -65,7 +65,7 @@ CLUDA_FUNCTION place_t result_at(PARAMETERS, place_t at, index_t row, index_t co
 
 // One element of the product, from real sums. A complex element is put together from two by two of them: `row` has the
 // products of the left factor's real parts, and `below` those of its imaginary parts.
-CLUDA_FUNCTION state_t total_at(const part_t* row, const part_t* below, int column) {
+CLUDA_FUNCTION state_t total_at(const finished_sum_t* row, const finished_sum_t* below, int column) {
     state_t total;
 % if parts == 1
     total.f0 = row[column];
