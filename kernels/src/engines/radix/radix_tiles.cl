@@ -32,9 +32,7 @@ typedef union {
 #define MASK_OF(storage, digit) (&(storage)->masks[LID_0 / SUBGROUP_SIZE][digit])
 
 // The digit of the item at an index of a tile that has `count` items. Padding has the highest digit, so it sorts last.
-CLUDA_FUNCTION uint padded_digit(PARAMETERS, state_t item, int index, int count) {
-    return index < count ? read_digit(ARGUMENTS, item, place) : RADIX - 1;
-}
+#define PADDED_DIGIT(item, index, count) ((index) < (count) ? read_digit(ARGUMENTS, item, place) : RADIX - 1)
 
 // A bit for each lane of the subgroup that has the same digit as this one, like CUDA's __match_any_sync. It takes a
 // ballot for each bit of the digit.
@@ -98,7 +96,7 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
     // Each item's rank among its subgroup's items of the same digit. The last lane that has a digit updates its count.
     int ranks[BATCH];
     UNROLL for (int b = 0; b < BATCH; b++) {
-        const uint digit = padded_digit(ARGUMENTS, items[b], first + b * SUBGROUP_SIZE, count);
+        const uint digit = PADDED_DIGIT(items[b], first + b * SUBGROUP_SIZE, count);
         const uint peers = lanes_with(storage, digit);
         ranks[b] = counts[subgroup][digit] + cluda_popcount32(peers & ((1u << lane) - 1));
         SUBGROUP_BARRIER;
@@ -136,10 +134,8 @@ KERNEL REQD_WG_SIZE(GROUP_SIZE, 1, 1) void radix_tiles(KERNEL_PARAMETERS) {
         }
     }
     LOCAL_BARRIER;
-    UNROLL for (int b = 0; b < BATCH; b++) {
-        const uint digit = padded_digit(ARGUMENTS, items[b], first + b * SUBGROUP_SIZE, count);
-        storage->sorted[counts[subgroup][digit] + ranks[b]] = items[b];
-    }
+    UNROLL for (int b = 0; b < BATCH; b++)
+        storage->sorted[counts[subgroup][PADDED_DIGIT(items[b], first + b * SUBGROUP_SIZE, count)] + ranks[b]] = items[b];
 
     UNROLL for (int k = 0; k < SHARE; k++) {
         const int digit = id * SHARE + k;

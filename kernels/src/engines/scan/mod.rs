@@ -74,6 +74,8 @@ const SWEEP_PACKET: usize = 4;
 
 /// The most points of a column that a work-item scans in each round of a sweep.
 const SWEEP_BATCH: usize = 8;
+/// The most points of a column that a CPU scans among themselves, before it combines them with its running state.
+const SERIAL_BATCH: usize = 4;
 
 /// The request. Short rows are declined: they are quicker as the segments of one long row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -226,11 +228,8 @@ fn plan_columns(
     };
     let columns = Columns::new(&job, space, target, preferred);
     let items = (TILE_BYTES_PER_WORK_ITEM / 2 / held_bytes(graph)).min(copies_of(graph));
-    let batch = floor_power_of_two(items / columns.packet()).min(if target.is_cpu() {
-        4
-    } else {
-        SWEEP_BATCH
-    });
+    let largest_batch = if target.is_cpu() { SERIAL_BATCH } else { SWEEP_BATCH };
+    let batch = floor_power_of_two(items / columns.packet()).min(largest_batch);
     let (template, shortest) = if target.is_cpu() {
         (&SCAN_SERIAL, (CPU_GRAIN / columns.packet()).max(256))
     } else {
