@@ -164,8 +164,11 @@ fn merge(s: &Sample) -> Result<bool> {
     holds(&s.matrix()?.sorted(1)?, s.host.chunks(COLUMNS).flat_map(sorted))
 }
 
+/// A CPU merges wider keys, so only the bytes are sure to be sorted by their digits.
 fn radix(s: &Sample) -> Result<bool> {
-    holds(&s.vector.sorted(0)?, sorted(&s.host))
+    let bytes = Vec::from_iter(s.host.iter().map(|value| value % 256));
+    Ok(holds(&s.vector.sorted(0)?, sorted(&s.host))?
+        && holds(&s.vector.cast::<u8>().sorted(0)?.cast::<u32>().eval()?, sorted(&bytes))?)
 }
 
 fn nth(s: &Sample) -> Result<bool> {

@@ -57,7 +57,7 @@ fn the_doctor_names_the_engine_that_is_wrong(device: &Device) -> Outcome {
     if device.info().platform != "Portable Computing Language" || cluda::devices().len() > 1 {
         return Err(Skip("the stand-in needs PoCL alone").into());
     }
-    for (kernel, engine) in [("merge_serial", "merge"), ("transform", "transform")] {
+    for (kernel, engine) in [("radix_serial", "radix"), ("transform", "transform")] {
         let mut doctor = cli(device);
         doctor
             .env("OPENCL_DYLIB_PATH", library("stand_in_opencl"))

@@ -41,22 +41,21 @@ CLUDA_FUNCTION void ${name}(PARAMETERS, local_t memory, place_t start, bool is_f
 }
 
 % endfor
-// Folds a block's windows, whose rows have `length` points in this tile.
-CLUDA_FUNCTION sums_t fold_block(PARAMETERS, local_t memory, place_t start, int length) {
-    sums_t sums = {0};
+// Folds a block's windows, whose rows have `length` points in this tile. `sums` starts as zeros. Returning it instead would
+// take an intrinsic that Oclgrind lacks.
+CLUDA_FUNCTION void fold_block(PARAMETERS, local_t memory, place_t start, int length, sums_t* sums) {
     ROLLED for (int row = 0; row < ${"window_rows" if inner | length > 1 else 1}; row++) {
         const place_t at = along_inner(ARGUMENTS, start, row * window_length);
 % if takes_whole_rows
-        take_taps(ARGUMENTS, memory, at, row == 0, &sums);
+        take_taps(ARGUMENTS, memory, at, row == 0, sums);
 % else
         int tap = 0;
         ROLLED for (; tap + TAPS <= length; tap += TAPS)
-            take_taps(ARGUMENTS, memory, along_window(ARGUMENTS, at, tap), row + tap == 0, &sums);
+            take_taps(ARGUMENTS, memory, along_window(ARGUMENTS, at, tap), row + tap == 0, sums);
         ROLLED for (; tap < length; tap++)
-            take_tap(ARGUMENTS, memory, along_window(ARGUMENTS, at, tap), row + tap == 0, &sums);
+            take_tap(ARGUMENTS, memory, along_window(ARGUMENTS, at, tap), row + tap == 0, sums);
 % endif
     }
-    return sums;
 }
 
 // Writes the results of a block that exist.
@@ -88,7 +87,8 @@ CLUDA_FUNCTION void write_block(PARAMETERS, local_t memory, visit_t task, const 
 }
 
 CLUDA_FUNCTION void run_task(PARAMETERS, local_t memory, tile_t tile, visit_t task) {
-    const sums_t sums = fold_block(ARGUMENTS, memory, task.at, window_length);
+    sums_t sums = {0};
+    fold_block(ARGUMENTS, memory, task.at, window_length, &sums);
     write_block(ARGUMENTS, memory, task, &sums, 0);
 }
 

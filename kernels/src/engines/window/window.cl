@@ -23,7 +23,8 @@ ${local_memory(local_bytes, exact_architecture)}
             LOCAL_BARRIER;
             fetch_tile(ARGUMENTS, memory, tile);
             if (task.exists && task.left > 0) {
-                const sums_t sums = fold_block(ARGUMENTS, memory, task.at, number + 1 < row_tiles ? window_length : last_window_length);
+                sums_t sums = {0};
+                fold_block(ARGUMENTS, memory, task.at, number + 1 < row_tiles ? window_length : last_window_length, &sums);
                 UNROLL for (int result = 0; result < BLOCK; result++) {
                     const state_t own = get_sums(&sums, result);
                     set_sums(&totals, result, number > first ? COMBINE(get_sums(&totals, result), own) : own);
