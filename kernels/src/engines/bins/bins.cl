@@ -29,7 +29,11 @@ typedef GROUP_MEM_ARG value_t* visitor_t;
 
 CLUDA_FUNCTION void visit_point(PARAMETERS, visitor_t copy, item_t e) {
     const state_t point = read_state(ARGUMENTS, e);
+% if group_size == 1
+    if (point.f2) copy[point.f0 << copy_bits] += point.f1;
+% else
     if (point.f2) atom_add_${letter}l(copy + (point.f0 << copy_bits), point.f1);
+% endif
 }
 
 % include "blocks/each_point.cl"

@@ -46,9 +46,11 @@ const POINTS_PER_SLOT: usize = 8;
 
 /// The most bins that values of this type can be summed into. It is zero on a CPU, which has no local memory to gain from.
 pub fn capacity(value: Type, target: &Target) -> usize {
-    if target.is_cpu() {
-        return 0;
-    }
+    if target.is_cpu() { 0 } else { slots(value, target) }
+}
+
+/// The values that a work-group has room for, in all its copies of the bins.
+fn slots(value: Type, target: &Target) -> usize {
     SLOT_BYTES.min(floor_power_of_two(target.local_memory_bytes.saturating_sub(1024)))
         / value.size()
 }
@@ -78,7 +80,8 @@ impl SumIntoBins {
         let batch = batch(graph, packet, BYTES_IN_FLIGHT);
         let group_size = target.group_size(GROUP_SIZE, 0);
         let value = graph.state().nth(VALUE.into()).expect("the input has a value");
-        let slots = capacity(value, target);
+        // A GPU's request comes here in the `cpu` shape if a compiler allows this kernel less than a subgroup.
+        let slots = slots(value, target);
 
         // A chunk must be long for clearing and folding the copies to pay, and short for a 32-bit count.
         let round = group_size * batch * packet;
