@@ -32,7 +32,7 @@ pub(crate) fn count_chosen(
     }
     let mut keep = keep.clone();
     if may_recount(domain.builder.target()) {
-        keep = repeatable(domain.builder, &keep)?;
+        keep = reproducible(domain.builder, &keep)?;
     }
     let one = [keep.clone().cast(counter)];
     let add = Operator::of(Function::Add, &one[0]);
@@ -46,7 +46,7 @@ pub(crate) fn count_chosen(
     }
 
     // The planner has declined, so a scan does the work. It may take several passes, which must agree on what is chosen.
-    keep = repeatable(domain.builder, &keep)?;
+    keep = reproducible(domain.builder, &keep)?;
     let one = [keep.clone().cast(counter)];
     let is_last = Term::is_last(domain.shape)?;
     scan(domain, &one, &add, None, &|running| {

@@ -19,7 +19,7 @@ pub(crate) struct Nth {
 /// Finds the key of each of `ranks`.
 ///
 /// The domain has at least one point, a row has fewer than 2^32, and every rank is less than a row's length. The key
-/// fits in a kernel and is [repeatable](crate::scheduler::reproducible).
+/// fits in a kernel and is [reproducible](crate::scheduler::reproducible).
 pub(crate) fn find_nth(domain: Domain<'_>, key: SortKey, ranks: &[usize]) -> Result<Vec<Nth>> {
     let Domain { builder, shape, axes } = domain;
     let target = builder.target();

@@ -41,8 +41,8 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
     // serves operands at any offset.
     if is_one_kernel(device.info(), to, values) {
         let may_launch_directly = !to[0].shape().contains(&0) && !device.compiler().profiles;
-        // SAFETY: as in `store`.
         if may_launch_directly
+            // SAFETY: as in `store`.
             && unsafe { try_launch_at_once(queue, to[0].shape(), &stores(to, values)) }?
         {
             return Ok(());

@@ -11,10 +11,10 @@
 //! overlap(times)   = the longest + EXPOSED_SHARE × the sum of the others
 //! ```
 
+use super::finished_sum_type;
 use super::instructions::usable;
 use super::problem::{Factor, Problem};
 use super::sides::Side;
-use super::sum_type;
 use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates, is_copied};
 use crate::plan::Target;
 use crate::plan::target::SUBGROUP_SIZE;

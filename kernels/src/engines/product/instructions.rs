@@ -1,7 +1,7 @@
 //! The table of tensor cores' instructions, and which of them a problem can use on a target.
 
+use super::finished_sum_type;
 use super::problem::Problem;
-use super::sum_type;
 use crate::ir::Type::{self, Bf16, F16, F32, F64};
 use crate::plan::ProductForm::{self, Mma, Registers, Wgmma};
 use crate::plan::Target;

@@ -1,8 +1,8 @@
 //! Turns a GPU's tiling into a plan: the templates of its kernel, their constants, and the grid.
 
+use super::finished_sum_type;
 use super::problem::Problem;
 use super::sides::Side;
-use super::sum_type;
 use super::tiling::{BLOCK_SIDE, Tiling, is_copied};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Named, Template, named};

@@ -1,9 +1,9 @@
 //! Plans a product for work-items that run alone, as a CPU's do. It chooses the block sizes of `panels.cl`, under their names in
 //! BLIS: a micro-tile of MR by NR sums in registers, a tile of up to MC by NC, and k-tiles of KC.
 
+use super::finished_sum_type;
 use super::problem::Problem;
 use super::sides::{Side, Size};
-use super::sum_type;
 use crate::ir::Type;
 use crate::plan::draft::Draft;
 use crate::plan::key::{Template, named};

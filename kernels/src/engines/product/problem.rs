@@ -3,7 +3,7 @@
 //! It also gives the constants and indices of `fused.cl` and `tile_order.cl`, which every form shares.
 
 use super::sides::{Side, Size};
-use super::{FACTORS, Multiply, sum_type};
+use super::{FACTORS, Multiply, finished_sum_type};
 use crate::ir::{Family, Op, Role, Type};
 use crate::plan::draft::{Index, Index::Magic};
 use crate::plan::key::{Constant, Named, named};

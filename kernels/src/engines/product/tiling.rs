@@ -1,10 +1,10 @@
 //! The tilings that a GPU can run: how a work-group divides its tile among subgroups, how deep its k-tiles and its pipeline are,
 //! and the registers and local memory which that takes.
 
+use super::finished_sum_type;
 use super::instructions::Instruction;
 use super::problem::{Factor, Problem};
 use super::sides::{Side, Size};
-use super::sum_type;
 use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::{KernelShape, ProductForm, Target, VECTOR_BYTES};
 
