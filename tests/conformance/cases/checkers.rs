@@ -6,6 +6,7 @@ use crate::harness::process::{CHILD, on_device, run};
 use cluda::{Api, DeviceKind, f16};
 use std::collections::BTreeSet;
 use std::ops::Add;
+use std::path::Path;
 use std::process::Command;
 
 cases! {
@@ -200,17 +201,19 @@ fn products<T: Number>(of: &ArrayView<'_, i32>) -> Outcome {
     Ok(())
 }
 
-/// The staged forms, at the fewest points that a small device stages, and each core of the window engine.
+/// The staged forms and each core of the window engine, at about the fewest points for which the device takes them.
 fn staged_tiles(of: &ArrayView<'_, i32>) -> Outcome {
-    const SHAPE: [usize; 2] = [13_203, 5];
-    let x = of.flatten().tile([4]).slice(s![1..=SHAPE[0] * SHAPE[1]]).reshape(SHAPE).eval()?;
+    let units = of.device().info().compute_units as usize;
+    let scale = units.div_ceil(32);
+    let len = 13_203 * scale;
+    let x = of.flatten().tile([4 * scale]).slice(s![1..=5 * len]).reshape([len, 5]).eval()?;
     let values = x.to_vec()?;
     let columns =
         Vec::from_iter((0..5).flat_map(|column| values[column..].iter().step_by(5).copied()));
     assert_holds(&x.t().eval()?, columns.iter().copied(), "short rows as columns");
     assert_gives(
         x.cumsum(0)?.t(),
-        columns.chunks(SHAPE[0]).flat_map(|column| running(column.iter().copied(), Add::add)),
+        columns.chunks(len).flat_map(|column| running(column.iter().copied(), Add::add)),
         "few columns",
     );
     let bytes = x.cast::<u8>().eval()?;
@@ -219,29 +222,32 @@ fn staged_tiles(of: &ArrayView<'_, i32>) -> Outcome {
         values.chunks(5).map(|row| *row.iter().max().unwrap() as u8),
         "short rows of bytes",
     );
-    let rows = x.reshape([5, 13_203])?.into_slice(s![.., 1..100])?;
+    let rows = x.reshape([5, len])?.into_slice(s![.., 1..100])?;
     let highest = |row: &[i32]| running(row[1..100].iter().copied(), Add::add).into_iter().sum();
     assert_gives(
         rows.over(1).cumsum().over(1).sum(),
-        values.chunks(13_203).map(highest),
+        values.chunks(len).map(highest),
         "a scan and a fold",
     );
 
     let signal = Expr::from(&x).flatten();
     for (len, size) in [(7400, 9), (1700, 40), (800, 150)] {
+        let len = len * scale;
         let sums = values[..len].windows(size).map(|window| window.iter().sum());
         assert_holds(&signal.slice(s![..len]).windows([size]).sum_axis(1)?, sums, size);
     }
-    let floats = signal.slice(s![..13_300]).cast::<f32>();
+    let floats = signal.slice(s![..13_300 * scale]).cast::<f32>();
     let median = |window: &[i32]| *window.to_vec().select_nth_unstable(2).1 as f32;
     assert_holds(
         &floats.windows([5]).median_axis(1)?,
-        values[..13_300].windows(5).map(median),
+        values[..13_300 * scale].windows(5).map(median),
         "medians",
     );
-    let pairs = (signal.slice(s![..500]).insert_axis(1) - signal.slice(s![..140])).abs();
-    let distances = |own: &i32| values[..140].iter().map(|other| (own - other).abs()).sum();
-    assert_holds(&pairs.sum_axis(1)?, values[..500].iter().map(distances), "all pairs");
+    let [own_len, other_len] = [1000, 130].map(|len| len * (1 + (units / 4).isqrt()));
+    let pairs =
+        (signal.slice(s![..own_len]).insert_axis(1) - signal.slice(s![..other_len])).square();
+    let distances = |own: &i32| values[..other_len].iter().map(|other| (own - other).pow(2)).sum();
+    assert_holds(&pairs.sum_axis(1)?, values[..own_len].iter().map(distances), "all pairs");
     Ok(())
 }
 
@@ -306,26 +312,29 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
             "{shape}: {said:.3000}"
         );
     }
-    let files = std::fs::read_dir(&sources)?
+    let all = "bins bins_serial compact elementwise elementwise_staged fold_pairs fold_rows fold_staged_rows fold_windows merge_rows merge_serial merge_vectors nth_key pick_in_windows product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows reduce_staged roll_windows scan_serial scan_staged scan_sweep scan_tiles segment_rows segments transform transpose";
+    assert_eq!(kinds_in(sources.path())?, all.split(' ').map(String::from).collect());
+    Ok(())
+}
+
+/// The kinds of kernel whose sources have been dumped in a folder.
+fn kinds_in(folder: &Path) -> std::io::Result<BTreeSet<String>> {
+    let files = std::fs::read_dir(folder)?
         .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let names = files.collect::<std::io::Result<Vec<_>>>()?;
-    let kinds: BTreeSet<_> = names
-        .iter()
-        .filter(|name| name.ends_with(".cl"))
-        .filter_map(|name| name.split('-').next())
-        .collect();
-    let all = "bins bins_serial compact elementwise elementwise_staged fold_rows fold_staged_rows fold_windows merge_rows merge_serial merge_vectors nth_key pick_in_windows product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows reduce_staged roll_windows scan_serial scan_staged scan_sweep scan_tiles segment_rows segments transform transpose";
-    assert_eq!(kinds, all.split(' ').collect());
-    Ok(())
+    let sources = names.iter().filter(|name| name.ends_with(".cl"));
+    Ok(sources.filter_map(|name| name.split('-').next()).map(String::from).collect())
 }
 
 fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
     if device.info().id.api != Api::Cuda || !has_tool(device, "compute-sanitizer") {
         return Err(Skip("this runs on CUDA, if compute-sanitizer is installed").into());
     }
+    let sources = tempfile::tempdir()?;
     let sanitizer = |check, shape| {
         let mut tool = on_device("compute-sanitizer", device);
         tool.args(["--tool", check, "--error-exitcode", "1"]).env("CLUDA_KERNEL_SHAPE", shape);
+        tool.env("CLUDA_DUMP_DIR", sources.path());
         tool
     };
     let (_, said) = under(sanitizer("racecheck", "gpu"), "checkers::a_race_for_a_checker_to_find")?;
@@ -340,5 +349,9 @@ fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
             "{check} of {shape}: {said:.3000}"
         );
     }
+    // These are taken only for work that is large beside the device.
+    let kinds = kinds_in(sources.path())?;
+    let staged = "elementwise_staged fold_pairs fold_staged_rows fold_windows pick_in_windows reduce_staged roll_windows scan_staged";
+    assert!(staged.split(' ').all(|kind| kinds.contains(kind)), "{kinds:?}");
     Ok(())
 }

@@ -214,7 +214,7 @@ fn sums_over_all_pairs_agree_with_numpy(device: &Device) -> Outcome {
     twins.equal(nearest, "(squares - masses).argmin(1, keepdims=True)");
     twins.check();
     let launches = work_of(|| forces.eval())?.1.launches;
-    assert_eq!(launches[0] == "fold_windows", stages_rows(device)?, "{launches:?}");
+    assert_eq!(launches[0] == "fold_pairs", stages_rows(device)?, "{launches:?}");
     Ok(())
 }
 

@@ -55,6 +55,7 @@ macro_rules! template {
 }
 
 static DIRECT: Template = template!("fold_windows", "direct.cl");
+static STREAMING: Template = template!("fold_pairs", "direct.cl");
 static ROLLING: Template = template!("roll_windows", "rolling.cl");
 static GATHERING: Template = template!("pick_in_windows", "gathering.cl");
 
@@ -164,7 +165,8 @@ fn plan(
     let has_effects = staged.graph().nodes_of(&OUTPUT).any(|node| node.op.uses_pointer());
     staged.constants.extend(named![streams_tiles, has_effects]);
     let template = match blocking.core {
-        Core::Direct | Core::Streaming => &DIRECT,
+        Core::Direct => &DIRECT,
+        Core::Streaming => &STREAMING,
         Core::Rolling { .. } => &ROLLING,
         Core::Gathering => &GATHERING,
     };
