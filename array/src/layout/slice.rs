@@ -23,6 +23,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// # let device = Device::from_config()?;
 /// let m = Array::arange(&device, 0..12)?.into_shape([3, 4])?;
 /// assert_eq!(m.slice(s![-1, ..;-2])?.to_vec()?, [11, 9]);
+/// assert_eq!(m.slice(s![..;m.ndim(), 0])?.to_vec()?, [0, 8]);
 /// assert_eq!(m.slice(s![1.., NewAxis])?.shape(), [2, 1, 4]);
 /// # Ok::<(), cluda::Error>(())
 /// ```
@@ -64,10 +65,13 @@ enum End {
 }
 
 impl Slice {
-    /// Keeps every `step`th index of a range, from its end if `step` is negative.
+    /// Keeps every `step`th index of a range, from its end if `step` is negative. The step is of any integer type.
     #[must_use]
-    pub fn step(self, step: isize) -> Self {
-        Self { step, ..self }
+    pub fn step(self, step: impl TryInto<i128>) -> Self {
+        // Any step that is longer than the axis keeps the same one index.
+        let step =
+            step.try_into().unwrap_or(i128::MAX).clamp(isize::MIN as i128, isize::MAX as i128);
+        Self { step: step as isize, ..self }
     }
 }
 

@@ -153,7 +153,7 @@ pub(super) fn readable_in_place(to: &View, value: Formula) -> Result<Formula> {
 
 /// Whether a value might read any of some elements.
 pub(super) fn may_read(value: &Term, elements: &View) -> bool {
-    Depth::Sources.in_order(from_ref(value)).any(|term| may_meet(term, elements))
+    Depth::ThroughProxies.in_order(from_ref(value)).any(|term| may_meet(term, elements))
 }
 
 /// Like [`may_read`], for one term without its arguments.

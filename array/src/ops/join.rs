@@ -170,7 +170,7 @@ fn written_together(parts: &[Formula], unconditional: usize) -> usize {
 
 /// What a value loads and computes: each load by its memory and origin, and each other term by its identity.
 fn work(value: &Term) -> impl Iterator<Item = (usize, isize)> {
-    Depth::Sources.in_order(from_ref(value)).filter_map(|term| match term.kind() {
+    Depth::ThroughProxies.in_order(from_ref(value)).filter_map(|term| match term.kind() {
         Kind::Load(Memory::Allocated(memory), layout) => {
             Some((Arc::as_ptr(memory).addr(), layout.offset()))
         }

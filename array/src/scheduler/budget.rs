@@ -73,7 +73,7 @@ impl Budget {
     /// Whether terms can be launched as they are: they have no proxies, and they fit.
     #[inline]
     pub(super) fn is_ready(&self, terms: &[Term]) -> bool {
-        !terms.iter().any(Term::defers) && self.allows(terms, Depth::Proxies)
+        !terms.iter().any(Term::defers) && self.allows(terms, Depth::StopAtProxies)
     }
 
     /// Whether terms fit in the kernel together. Each term's cached [`Size`], which counts shared
@@ -83,7 +83,7 @@ impl Budget {
         let all = terms.iter().map(Term::size).fold(Size::default(), Size::plus);
         let bytes = all.streams as usize * self.stream_bytes() + all.words as usize * WORD_BYTES;
         let is_light = all.nodes as usize <= self.nodes && bytes <= self.spare_bytes();
-        (is_light && depth == Depth::Proxies) || self.allows_distinct(terms, depth)
+        (is_light && depth == Depth::StopAtProxies) || self.allows_distinct(terms, depth)
     }
 
     /// The bytes of one stream's parameters: a pointer, its first offset, and a stride for each
@@ -93,8 +93,9 @@ impl Budget {
         WORD_BYTES + (1 + self.rank) * self.index_bytes
     }
 
-    /// The bytes of parameters that are left for the terms. Each axis takes two indices: its
-    /// extent, and a multiplier that stands in for dividing by it.
+    /// The bytes of parameters that are left for the terms. Each axis takes two indices: its extent, and a multiplier
+    /// that stands in for dividing by it. One stream more than the kernel's own is kept spare, for pointers that an
+    /// engine adds.
     #[inline]
     fn spare_bytes(&self) -> usize {
         let indices = 2 * self.rank + ENGINE_INDICES;

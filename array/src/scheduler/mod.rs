@@ -42,10 +42,10 @@
 //! y  = (matmul(a, b) + t0 + transpose(t0)) / t1   a product with an epilogue
 //! ```
 //!
-//! Passes 2 and 3 call each other: pass 3 runs for every kernel, including those that pass 2 materialises, and may have
-//! to partition again. Both are greedy, so they may fuse one primitive into several kernels, which each compute it. If
-//! that happens they are run again with that primitive materialised, and the schedule with the lower estimated time is
-//! kept ([`Scheduler::cheapest`]).
+//! Passes 2 and 3 call each other: pass 3 runs for each result's kernel, and for each temporary that still has proxies
+//! or does not fit, and it may have to partition again. Both are greedy, so they may fuse one primitive into several
+//! kernels, which each compute it. If that happens they are run again with that primitive materialised, and the
+//! schedule with the lower estimated time is kept ([`Scheduler::cheapest`]).
 //!
 //! Throughout, materialising a value replaces it with a load of its temporary, and adds the steps that compute it
 //! before any step that reads it. An elementwise step may first wait for [`siblings`] to share its kernel.
@@ -54,7 +54,7 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | [`calls`] | Schedules, compiles and runs. It skips the scheduler for a plain kernel or a known structure |
+//! | [`calls`] | Schedules, compiles and runs. It skips the scheduler for a plain kernel, and for an assignment in the device's cache of recent schedules |
 //! | [`structure`] | The key under which an assignment's schedule is cached |
 //! | [`budget`] | What fits in one kernel |
 //! | [`siblings`] | Horizontal fusion of elementwise values that are materialised one after another |
@@ -291,7 +291,7 @@ impl Scheduler<'_> {
         add_steps: impl Fn(&Scheduler<'_>, &[Term]) -> Result<R>,
     ) -> Result<R> {
         let mut original = Numbering::default();
-        let values = original.merge(values, Depth::Sources);
+        let values = original.merge(values, Depth::ThroughProxies);
         let survey = Survey::of(&values, to, builder);
         let start = builder.checkpoint();
         let attempt = |never_fused: &FxHashSet<SourceId>| -> Result<Outcome<R>> {
@@ -337,6 +337,6 @@ impl Scheduler<'_> {
 /// repeated only as part of these, so materialising these is tried first.
 fn outermost(repeated: &[Term]) -> impl Iterator<Item = SourceId> {
     let inputs = Vec::from_iter(repeated.iter().flat_map(Term::args).cloned());
-    let inner = FxHashSet::from_iter(Depth::Sources.in_order(&inputs).map(Term::source_id));
+    let inner = FxHashSet::from_iter(Depth::ThroughProxies.in_order(&inputs).map(Term::source_id));
     repeated.iter().map(Term::source_id).filter(move |source| !inner.contains(source))
 }

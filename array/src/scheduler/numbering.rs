@@ -57,7 +57,8 @@ impl<'a> Numbering<'a> {
     /// stay apart.
     pub(super) fn merge(&mut self, terms: &[Term], depth: Depth) -> Terms {
         let Ok(merged) = depth.rewrite::<Infallible>(terms, |term, mut args| {
-            let source = term.proxy().filter(|_| depth == Depth::Sources).and_then(|_| args.pop());
+            let source =
+                term.proxy().filter(|_| depth == Depth::ThroughProxies).and_then(|_| args.pop());
             let term = match source {
                 Some(source) => {
                     let number = self.number_after_children(&source, depth);
@@ -76,9 +77,9 @@ impl<'a> Numbering<'a> {
     /// Numbers a value, without going into the sources of its proxies. Two proxies get the same
     /// number only if they read the very same source.
     pub(super) fn number(&mut self, value: &Term) -> ValueNumber {
-        let terms = Depth::Proxies.in_order(std::slice::from_ref(value));
+        let terms = Depth::StopAtProxies.in_order(std::slice::from_ref(value));
         terms
-            .map(|term| self.number_after_children(term, Depth::Proxies))
+            .map(|term| self.number_after_children(term, Depth::StopAtProxies))
             .last()
             .expect("it ends with the value")
     }
@@ -120,7 +121,7 @@ impl<'a> Numbering<'a> {
                 Some(original) => words.push(original.known.get(&term.identity())?.number as u64),
                 None => words.push_fields(bytes),
             },
-            (Kind::Proxy(proxy), _) if depth == Depth::Proxies => {
+            (Kind::Proxy(proxy), _) if depth == Depth::StopAtProxies => {
                 words.push(proxy.source.source_id() as u64)
             }
             (_, Some(Memory::Allocated(allocation))) => {

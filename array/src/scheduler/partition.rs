@@ -24,9 +24,10 @@ use std::slice::from_ref;
 /// The most primitives, counting those in each other's inputs, that may wait under one proxy to be
 /// fused.
 const MOST_PRIMITIVES_UNDER: usize = 6;
-/// The most [exclusive](exclusive_sources) primitives that one value reads. All but its lead wait
-/// in temporaries until it has run, so this bounds the memory that a long sum of products holds.
-const MOST_EXCLUSIVE: usize = 2;
+/// The limit on how many [exclusive](exclusive_sources) primitives, such as products and FFTs, one value may read. All
+/// but the lead wait in temporaries until its kernel has run, so this bounds the memory that a long sum of products
+/// holds.
+const MOST_EXCLUSIVE_READS: usize = 2;
 
 /// The size of the kernels that a pass is cutting the expression up for.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ impl Scheduler<'_> {
             return self.write_partitioned(to, &self.partition_together(values, for_all)?);
         }
         let limits = self.limits(values, for_all);
-        let values = if for_all.allows(values, Depth::Sources) {
+        let values = if for_all.allows(values, Depth::ThroughProxies) {
             self.partition(values, Roots::InOneKernel, limits)?
         } else {
             let for_each = Limits { budget: self.budget(shape, 1), ..limits };
@@ -75,7 +76,7 @@ impl Scheduler<'_> {
                 && !own.is_empty()
                 && !own.iter().any(|source| earlier.contains(source));
             let budget = self.budget(shape, next + 1).for_results();
-            !needs_another_lead && budget.allows(&values[..=next], Depth::Proxies)
+            !needs_another_lead && budget.allows(&values[..=next], Depth::StopAtProxies)
         };
         1 + (1..values.len()).take_while(joins).count()
     }
@@ -90,7 +91,8 @@ impl Scheduler<'_> {
     fn limits(&self, values: &[Term], budget: Budget) -> Limits {
         Limits {
             budget,
-            fits_one_kernel: self.survey.is_elementwise && budget.allows(values, Depth::Sources),
+            fits_one_kernel: self.survey.is_elementwise
+                && budget.allows(values, Depth::ThroughProxies),
         }
     }
 
@@ -106,7 +108,7 @@ impl Scheduler<'_> {
     /// Partitions values so that each of them fits in a kernel by itself.
     fn partition(&self, values: &[Term], roots: Roots, limits: Limits) -> Result<Terms> {
         let all_uses = uses_of(values, roots);
-        Depth::Sources.rewrite(values, |term, mut args| {
+        Depth::ThroughProxies.rewrite(values, |term, mut args| {
             let uses = &all_uses[&term.identity()];
             // A proxy's children are its indices, and then its source.
             let source = term.proxy().and_then(|_| args.pop());
@@ -146,7 +148,7 @@ impl Scheduler<'_> {
         }
         let source = source.with_args(inputs);
         let may_be_fused = !self.never_fused.contains(&source.source_id())
-            && budget.allows(from_ref(&source), Depth::Sources)
+            && budget.allows(from_ref(&source), Depth::ThroughProxies)
             && primitives_under(&source) <= MOST_PRIMITIVES_UNDER;
         if !may_be_fused {
             self.materialise_results(&source)?;
@@ -193,7 +195,7 @@ impl Scheduler<'_> {
         // A gather has given each operand its own arithmetic for its offset, and most of that is
         // the same.
         let mut value = self.merged(from_ref(&value));
-        if !budget.allows(&value, Depth::Proxies) {
+        if !budget.allows(&value, Depth::StopAtProxies) {
             value = self.partition_together(&value, budget)?;
         }
         Ok(value.remove(0))
@@ -202,7 +204,7 @@ impl Scheduler<'_> {
     /// The same terms, with their common subexpressions shared: among themselves, and with all the
     /// terms that this attempt has merged before.
     pub(super) fn merged(&self, terms: &[Term]) -> Terms {
-        self.progress.borrow_mut().numbering.merge(terms, Depth::Proxies)
+        self.progress.borrow_mut().numbering.merge(terms, Depth::StopAtProxies)
     }
 
     /// Replaces some of `terms`, each of which fits alone, by loads until they can share a kernel:
@@ -211,11 +213,11 @@ impl Scheduler<'_> {
     fn shrink_to_fit(&self, terms: &mut [Term], budget: Budget) -> Result<()> {
         let is_crowded = |terms: &[Term]| {
             terms.iter().filter(|term| term.defers()).count() > 1
-                && exclusive_sources(terms).len() > MOST_EXCLUSIVE
+                && exclusive_sources(terms).len() > MOST_EXCLUSIVE_READS
         };
         let exclusive = |term: &Term| exclusive_sources(from_ref(term)).len();
         while is_crowded(terms) && self.materialise_largest(terms, exclusive)? {}
-        while !budget.allows(terms, Depth::Proxies)
+        while !budget.allows(terms, Depth::StopAtProxies)
             && self.materialise_largest(terms, Term::weight)?
         {}
         Ok(())
@@ -280,7 +282,7 @@ impl Scheduler<'_> {
         // each view would copy all its terms.
         let is_too_large = || {
             (is_viewed || !limits.fits_one_kernel)
-                && !limits.budget.halved().allows(from_ref(value), Depth::Proxies)
+                && !limits.budget.halved().allows(from_ref(value), Depth::StopAtProxies)
         };
         // No primitive that read the value could be fused any more.
         let has_too_many_primitives = || primitives_under(value) >= MOST_PRIMITIVES_UNDER;

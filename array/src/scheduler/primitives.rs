@@ -83,7 +83,8 @@ impl Scheduler<'_> {
         );
         // `inner` has everything that those primitives read, directly or not.
         let inputs = Vec::from_iter(proxies.iter().flat_map(|proxy| proxy.source.args()).cloned());
-        let inner = FxHashSet::from_iter(Depth::Sources.in_order(&inputs).map(Term::source_id));
+        let inner =
+            FxHashSet::from_iter(Depth::ThroughProxies.in_order(&inputs).map(Term::source_id));
 
         let mut leads = Vec::<Lead<'a>>::new();
         for proxy in proxies {
@@ -306,7 +307,7 @@ impl Scheduling for Scheduler<'_> {
     }
 
     fn fits(&self, shape: &[usize], terms: &[Term], own_streams: usize) -> bool {
-        self.budget(shape, own_streams).allows(terms, Depth::Proxies)
+        self.budget(shape, own_streams).allows(terms, Depth::StopAtProxies)
     }
 
     fn fit(&self, shape: &[usize], values: &[Term], own_streams: usize) -> Result<Terms> {
@@ -359,5 +360,5 @@ pub(super) fn primitives_under(term: &Term) -> usize {
     if !term.defers() {
         return usize::from(term.primitive().is_some());
     }
-    Depth::Sources.in_order(from_ref(term)).filter_map(Term::primitive).count()
+    Depth::ThroughProxies.in_order(from_ref(term)).filter_map(Term::primitive).count()
 }

@@ -28,7 +28,7 @@ impl Scheduler<'_> {
             && let Some(value) = siblings.joined(&value)
         {
             let all = Terms::from_iter(siblings.values.iter().cloned().chain([value]));
-            if self.budget(temporary.shape(), all.len()).allows(&all, Depth::Proxies) {
+            if self.budget(temporary.shape(), all.len()).allows(&all, Depth::StopAtProxies) {
                 siblings.temporaries.push(temporary.clone());
                 siblings.values = all;
                 return;

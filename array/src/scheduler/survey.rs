@@ -20,7 +20,7 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn of(values: &[Term], to: &[&View], builder: &Builder<'_>) -> Self {
-        let terms = Vec::from_iter(Depth::Sources.in_order(values));
+        let terms = Vec::from_iter(Depth::ThroughProxies.in_order(values));
         let is_elementwise = !to.is_empty() && terms.iter().all(|term| term.primitive().is_none());
         let of_destinations = to.iter().map(|to| to.layout().reach());
         let mut reaches = terms.iter().map(|term| reach(term)).chain(of_destinations);
@@ -61,7 +61,7 @@ fn lines_of_primitives(terms: &[&Term]) -> FxHashMap<SourceId, Line> {
         let Some(line) = term.line().or_else(|| lines.get(&term.source_id()).copied()) else {
             continue;
         };
-        for child in Depth::Sources.children(term) {
+        for child in Depth::ThroughProxies.children(term) {
             lines.insert(child.source_id(), line);
         }
     }

@@ -37,8 +37,8 @@ pub(super) struct Uses<'a> {
     /// [shares overlaps](crate::term::Primitive::shares_overlaps).
     has_shared_overlaps: bool,
     /// False if the term is only sampled: it is read through a single slice or gather that takes few of its points, or
-    /// lies under such a term. Materialising it would compute all the rest too, so it is left alone until that view has
-    /// been applied to it.
+    /// all its elementwise users are sampled. Materialising it would compute all the rest too, so it is left alone
+    /// until that view has been applied to it.
     pub(super) is_mostly_needed: bool,
 }
 
@@ -80,8 +80,8 @@ impl Uses<'_> {
     /// The contexts in which the arguments of `term`, whose uses these are, will be computed.
     fn contexts_of_arguments(&self, term: &Term) -> SmallVec<[Context; 1]> {
         if term.primitive().is_some() {
-            // Optimistically, give the inputs of all primitives one context, as if they shared a kernel. The
-            // scheduler's retries catch a primitive that is then computed twice.
+            // Optimistically, count every primitive's inputs as part of the first root's kernel. The scheduler's
+            // retries catch a primitive that is then computed twice, but not elementwise work that is.
             smallvec![Context::of_kernel(0)]
         } else if self.proxies.is_empty() && self.contexts.len() == 1 {
             self.contexts.clone()
@@ -106,7 +106,7 @@ impl Uses<'_> {
 
 /// The uses of every term under the roots `values`.
 pub(super) fn uses_of(values: &[Term], roots: Roots) -> FxHashMap<TermId, Uses<'_>> {
-    let order = Vec::from_iter(Depth::Sources.in_order(values));
+    let order = Vec::from_iter(Depth::ThroughProxies.in_order(values));
     let mut all = FxHashMap::<TermId, Uses<'_>>::default();
     all.reserve(order.len());
     for (number, value) in values.iter().enumerate() {

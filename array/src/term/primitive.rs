@@ -31,7 +31,8 @@ pub(crate) trait Primitive: Any + Send + Sync {
     /// that is `[m, k, n]`, and for a reduction the shape of its input.
     fn domain(&self) -> Dims;
 
-    /// About how many instructions it takes over all its points, including those of its prologue.
+    /// About how many instructions it takes over all its points. That includes its prologue, unless its planner
+    /// materialises a costly prologue itself, as a product's does.
     fn instructions(&self, inputs: &[Term], rates: &Rates) -> f64;
 
     fn prologue(&self) -> Prologue;

@@ -23,15 +23,15 @@ struct Shared {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Depth {
     /// The traversal stops at proxies, so every term that it visits is at the same points.
-    Proxies,
+    StopAtProxies,
     /// The traversal goes on into the sources of proxies.
-    Sources,
+    ThroughProxies,
 }
 
 impl Depth {
     /// A term's arguments, and then any source.
     pub(crate) fn children(self, term: &Term) -> impl DoubleEndedIterator<Item = &Term> {
-        let proxy = term.proxy().filter(|_| self == Self::Sources);
+        let proxy = term.proxy().filter(|_| self == Self::ThroughProxies);
         term.args().iter().chain(proxy.map(|proxy| &proxy.source))
     }
 
@@ -64,7 +64,7 @@ impl Depth {
     /// `term + total` would hold a temporary for each `term` on the way down.
     fn goes_backwards(self, term: &Term) -> bool {
         let height = |child: Option<&Term>| child.map(|child| child.0.height);
-        self == Self::Sources
+        self == Self::ThroughProxies
             && height(self.children(term).next_back()) > height(self.children(term).next())
     }
 
@@ -134,7 +134,7 @@ impl Depth {
 
 /// [`Depth::in_order`], as far as the proxies.
 pub(crate) fn in_order(roots: &[Term]) -> impl Iterator<Item = &Term> {
-    Depth::Proxies.in_order(roots)
+    Depth::StopAtProxies.in_order(roots)
 }
 
 /// [`Depth::rewrite`], as far as the proxies.
@@ -142,7 +142,7 @@ pub(crate) fn rewrite<E>(
     roots: &[Term],
     rebuild: impl FnMut(&Term, Terms) -> Result<Term, E>,
 ) -> Result<Terms, E> {
-    Depth::Proxies.rewrite(roots, rebuild)
+    Depth::StopAtProxies.rewrite(roots, rebuild)
 }
 
 /// The same values at other indices: `view` is applied to every layout under the roots.

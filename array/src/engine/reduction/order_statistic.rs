@@ -38,7 +38,7 @@ pub(crate) struct OrderStatistic {
 impl OrderStatistic {
     /// Whether a value's rows along some axes are such windows, and are enough to repay a kernel of their own.
     pub(crate) fn suits(value: &Term, (shape, axes): (&[usize], AxisSet), target: &Target) -> bool {
-        let mut layouts = Depth::Proxies.in_order(from_ref(value)).filter_map(Term::layout);
+        let mut layouts = Depth::StopAtProxies.in_order(from_ref(value)).filter_map(Term::layout);
         (2..=MOST_POINTS).contains(&axes.points(shape))
             && target.is_worth_staging(shape.iter().product())
             && layouts.any(|layout| layout.overlap() > 1.0)

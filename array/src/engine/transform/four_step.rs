@@ -1,8 +1,10 @@
 //! Launches a chain of transforms: as one kernel if its lines fit on the chip, and otherwise by the four-step algorithm.
 //!
-//! A long line's length is cut into two or more factors that fit. Each factor is the radix of one Stockham pass over
-//! memory, whose butterflies are the engine's lines. Of the four steps, the twiddles are fused into the kernel's own passes,
-//! and the transpose is only the difference between the strides of a pass's loads and those of its stores.
+//! The four steps are transforms of a matrix's columns, twiddles, a transpose, and transforms of its rows. Here that
+//! extends to two or more factors of a long line's length, each of which fits on the chip and takes one launch. A
+//! factor is the radix of one Stockham pass over memory, whose butterflies are the engine's lines. The twiddles are
+//! fused into the kernel's own passes, and the transpose is only the difference between the strides of a pass's loads
+//! and those of its stores.
 
 use super::lines::Lines;
 use crate::error::error;

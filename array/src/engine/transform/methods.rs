@@ -23,7 +23,7 @@ pub(super) struct Method<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Algorithm {
     /// One complex transform of `N` points. A real signal is given imaginary parts of zero.
-    Direct,
+    PlainComplex,
     /// For a real signal of even length, with no large prime factor: one transform `Z` of the `M = N / 2` complex points `x[2n] + i x[2n + 1]`.
     ///
     /// The even points then have the spectrum `E[k] = (Z[k] + Z[-k]*) / 2`, and the odd ones `O[k] = (Z[k] - Z[-k]*) / 2i`.
@@ -48,7 +48,7 @@ impl<'a> Method<'a> {
         } else if fourier.is_real && len > 2 && len.is_multiple_of(2) {
             Algorithm::PackedReal
         } else {
-            Algorithm::Direct
+            Algorithm::PlainComplex
         };
         Self { fourier, algorithm }
     }
@@ -56,7 +56,7 @@ impl<'a> Method<'a> {
     /// The length of the complex transforms that the engine runs.
     pub(super) fn line_len(&self) -> usize {
         match self.algorithm {
-            Algorithm::Direct => self.fourier.len,
+            Algorithm::PlainComplex => self.fourier.len,
             Algorithm::PackedReal => self.fourier.len / 2,
             Algorithm::Bluestein(lengths) => lengths.padded,
         }

@@ -15,7 +15,7 @@ use super::finished_sum_type;
 use super::instructions::usable;
 use super::problem::{Factor, Problem};
 use super::sides::Side;
-use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates, is_copied};
+use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates, uses_cp_async};
 use crate::plan::Target;
 use crate::plan::target::SUBGROUP_SIZE;
 
@@ -201,7 +201,7 @@ fn k_tile_latency_cycles(
     // A work-group of too few subgroups cannot use all of a compute unit's issue slots.
     let slowdown = (INSTRUCTIONS_PER_CYCLE / tiling.subgroups() as f64).max(1.0);
     let busy_cycles = throughput_cycles * slowdown + K_TILE_STALL_CYCLES;
-    let are_both_copied = problem.factors().all(|factor| is_copied(factor, target));
+    let are_both_copied = problem.factors().all(|factor| uses_cp_async(factor, target));
     let k_tiles_in_flight = if are_both_copied { tiling.lookahead() } else { 1 };
     if k_tiles_in_flight == 1 && tiling.is_wgmma() {
         // This form spreads its copies over the iteration, so the last have only just started when they are awaited.

@@ -3,7 +3,7 @@
 use super::finished_sum_type;
 use super::problem::Problem;
 use super::sides::Side;
-use super::tiling::{BLOCK_SIDE, Tiling, is_copied};
+use super::tiling::{BLOCK_SIDE, Tiling, uses_cp_async};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
@@ -71,7 +71,7 @@ pub(super) fn plan(
         operand = instruction.operand,
         instruction_depth = instruction.depth,
         k_step_depth = instruction.k_step_depth(),
-        is_asynchronous = tiling.is_wgmma(),
+        core_is_asynchronous = tiling.is_wgmma(),
         // The epilogue.
         finished_sum_bytes = finished_sum_type(problem.ty).size(),
         subtile_blocks = tiling.subtile_blocks(problem),
@@ -143,7 +143,7 @@ fn factor_constants(
         accesses = (layout.lines * line_vectors).div_ceil(tiling.group_size()),
         access_lines = tiling.group_size() / line_vectors,
         is_aligned_array = factor.is_aligned_array,
-        is_copied = is_copied(factor, target),
+        uses_cp_async = uses_cp_async(factor, target),
         cache_operator = if is_kept_in_l1 { "ca" } else { "cg" }
     ]
 }

@@ -43,9 +43,9 @@ typedef union {
 
 % if is_swizzled
 // The 128-byte swizzle mode of PTX, as `wgmma` reads it. Lines are 128 bytes apart, and vector `v` of a line is stored
-// at `v ^ (line % 8)`, so that the same vector of eight neighbouring lines lies in different banks. A *slice* is 64
-// lines of 128 bytes. An MN-major k-tile has 16-bit elements, and so 64 lines, which may be longer: slice `s` holds
-// bytes `128 s` to `128 s + 127` of each.
+// at `v ^ (line % 8)`, so that the same vector of eight neighbouring lines lies in different banks. `wgmma` allows an
+// MN-major factor only of 16-bit elements. A k-tile has 128 bytes of K, so it is then 64 lines. Lines of over 128 bytes
+// are cut into *slices*: slice `s` holds bytes `128 s` to `128 s + 127` of all 64.
 #define SWIZZLE_BYTES 128
 #define SLICE_BYTES (64 * SWIZZLE_BYTES)
 
@@ -98,7 +98,7 @@ CLUDA_FUNCTION bounds_t ${name}_bounds(k_tile_t k_tile) {
     return bounds;
 }
 
-%   if factor.is_copied
+%   if factor.uses_cp_async
 %     set array = streams[factor.streams[0]].name
 // Starts one of several batches of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
 CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int batch, int batches) {
@@ -164,7 +164,7 @@ CLUDA_FUNCTION LOCAL_MEM_ARG const scalar_t* ${name}_scalar(stage_t stage, uint 
 
 %   endif
 % endfor
-% set has_copies = factors | selectattr("is_copied") | list | length > 0
+% set has_copies = factors | selectattr("uses_cp_async") | list | length > 0
 // Closes the group of the copies that this work-item has started since the last call.
 CLUDA_FUNCTION void commit_copies(void) {
 % if has_copies

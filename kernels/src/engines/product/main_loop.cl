@@ -17,7 +17,7 @@
 #define LOOKAHEAD ${lookahead}
 
 // The k-steps over which a stage's copies are spread.
-% if is_asynchronous
+% if core_is_asynchronous
 // Only a few multiplications can be queued, so the tensor cores would run dry while all the copies were being started.
 // The last k-step starts none, which leaves the copies time to land.
 #define COPYING_K_STEPS (K_STEPS - 1)
@@ -71,13 +71,13 @@ CLUDA_FUNCTION k_tile_t right_k_tile(const cursor_t* next) {
 // The loader's entry points: two for the factors that go by `cp.async`, and two for those that go through registers.
 
 CLUDA_FUNCTION void copy_whole_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage, int batch, int batches) {
-% for factor in factors if factor.is_copied
+% for factor in factors if factor.uses_cp_async
     copy_whole_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage, batch, batches);
 % endfor
 }
 
 CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, const cursor_t* next, stage_t stage) {
-% for factor in factors if factor.is_copied
+% for factor in factors if factor.uses_cp_async
     copy_ragged_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), stage);
 % endfor
 }
@@ -86,13 +86,13 @@ CLUDA_FUNCTION void copy_ragged_k_tiles(PARAMETERS, const cursor_t* next, stage_
 typedef struct { vector_t left[${left.accesses}], right[${right.accesses}]; } held_t;
 
 CLUDA_FUNCTION void load_k_tiles(PARAMETERS, const cursor_t* next, held_t* held) {
-% for factor in factors if not factor.is_copied
+% for factor in factors if not factor.uses_cp_async
     load_${factor.name}(ARGUMENTS, ${factor.name}_k_tile(next), held->${factor.name});
 % endfor
 }
 
 CLUDA_FUNCTION void store_k_tiles(stage_t stage, const held_t* held) {
-% for factor in factors if not factor.is_copied
+% for factor in factors if not factor.uses_cp_async
     store_${factor.name}(stage, held->${factor.name});
 % endfor
 }
@@ -134,7 +134,8 @@ ${local_memory(local_bytes, exact_architecture)}
             LOCAL_BARRIER;
 
             // Multiply the k-tiles in `ready` while those for `filling` are on their way. Loads into registers start
-            // here. Asynchronous copies start between k-steps, or after them all for a ragged k-tile.
+            // here. `cp.async` copies start after the first k-step, or under `wgmma` are spread over all but the last.
+            // Those of a ragged k-tile start after all the steps.
             load_k_tiles(ARGUMENTS, &next, &held);
             UNROLL for (int k_step = 0; k_step < K_STEPS; k_step++) {
                 multiply_k_step(&sums, ready, own, lane, k_step);

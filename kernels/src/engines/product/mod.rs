@@ -54,7 +54,8 @@ pub fn is_slower_than_reducing(ty: Type, rows: usize, columns: usize, target: &T
         && padding(rows) * padding(columns) >= REDUCTION_INSTRUCTIONS
 }
 
-/// The request for a product. Unless it has a `chunk_len`, the planner may ask for split-K or for a factor to be packed.
+/// The request for a product. Unless it has a `chunk_len`, the planner may ask for split-K, or for a factor to be
+/// *packed*: copied by an earlier launch into an aligned, K-major temporary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Multiply {
     /// The axis to sum along, which is K.

@@ -250,7 +250,7 @@ impl Problem {
             tiles = self.tiles(tile) * chunks,
             tiles_down = grid.rows,
             tiles_across = grid.columns,
-            matrix_magic = Magic(grid.area()),
+            matrix_tiles_magic = Magic(grid.area()),
             band_magic = Magic(BAND_TILES * grid.columns)
         ];
         if let Some(Nesting { inner_len: len, .. }) = self.nested_rows {

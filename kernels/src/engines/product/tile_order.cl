@@ -13,7 +13,7 @@ typedef struct {
 
 CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, index_t width) {
     // Each chunk of each matrix is a partial product, with tiles of its own.
-    const index_t partial = quotient(number, tiles_down * tiles_across, matrix_magic);
+    const index_t partial = quotient(number, tiles_down * tiles_across, matrix_tiles_magic);
     const index_t matrix = quotient(partial, chunks, chunks_magic), chunk = partial - matrix * chunks;
     number -= partial * tiles_down * tiles_across;
     const index_t band_top = quotient(number, BAND_TILES * tiles_across, band_magic) * BAND_TILES;

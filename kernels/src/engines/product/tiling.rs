@@ -114,13 +114,14 @@ impl Tiling {
             _ => 128,
         };
         // A load through registers ends in the iteration that starts it, so only `cp.async` gains from looking further ahead.
-        let has_copies = problem.factors().any(|factor| is_copied(factor, target));
+        let has_copies = problem.factors().any(|factor| uses_cp_async(factor, target));
         let needs_k_major = self.is_wgmma() && self.instruction.operand == "tf32";
         self.group_size() <= target.max_group_size
             && self.accumulator_registers() <= most_accumulator_registers
             && self.registers(problem, target) <= MOST_REGISTERS
             && self.local_bytes(problem) <= target.most_local_bytes()
-            // Only asynchronous copies can be more than one stage ahead. Two stages leave `wgmma` no lookahead at all.
+            // A lookahead above 1 pays only if some factor goes by `cp.async`. Two stages leave `wgmma` no lookahead at
+            // all.
             && (self.lookahead() == 1 || (self.lookahead() > 1 && has_copies))
             && (!needs_k_major || problem.factors().all(|factor| factor.is_k_major))
     }
@@ -162,9 +163,10 @@ impl Tiling {
         let fragments = if self.is_wgmma() { 0 } else { blocks.rows + blocks.columns };
         // A lane's share of a fragment is four operands, each as wide as a sum. An operand packs two 16-bit numbers.
         let fragment_registers = fragments * 4 * self.instruction.sum.size() / REGISTER_BYTES;
-        let held = Side::BOTH.into_iter().filter(|&side| !is_copied(problem.factor(side), target));
-        let held_lines: usize = held.map(|side| self.tile(problem).along(side)).sum();
-        let held_bytes = held_lines * self.k_tile_depth * problem.ty.size();
+        let held =
+            Side::BOTH.into_iter().filter(|&side| !uses_cp_async(problem.factor(side), target));
+        let held_rows_and_columns: usize = held.map(|side| self.tile(problem).along(side)).sum();
+        let held_bytes = held_rows_and_columns * self.k_tile_depth * problem.ty.size();
         let held_registers = held_bytes / (REGISTER_BYTES * self.group_size());
         (self.accumulator_registers() + fragment_registers + held_registers + OTHER_REGISTERS)
             .next_multiple_of(8)
@@ -231,7 +233,7 @@ impl KTileLayout {
 }
 
 /// Whether the loader copies a factor to local memory with `cp.async`, rather than through registers.
-pub(super) fn is_copied(factor: &Factor, target: &Target) -> bool {
+pub(super) fn uses_cp_async(factor: &Factor, target: &Target) -> bool {
     factor.is_aligned_array
         && target.ptx >= Some(80)
         && target.kernel_shape != KernelShape::Portable

@@ -69,7 +69,7 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
     let of_pass = |transform: usize, pass: &Pass| {
         named![
             // The last exchange of a transform changes over to the mapping of what reads its result: the next prologue,
-            // or the epilogue.
+            // or the epilogue. A transform of one pass has no exchange, so it loads by that mapping too.
             mapping = mappings[transform + usize::from(pass.is_last())].name(),
             padding = padding(pass, chain.ty),
             item_points = item_points_in(pass, team_size),
@@ -86,7 +86,7 @@ pub(super) fn plan(job: Job, chain: &Chain<'_>, target: &Target) -> Option<Plan>
         pitch,
         local_bytes,
         exact_architecture = target.needs_exact_architecture(local_bytes),
-        // A light kernel aims at 512 work-items on each compute unit.
+        // A light kernel aims at two work-groups of the usual size, or 512 work-items, on each compute unit.
         resident_groups = if is_light { (2 * GROUP_SIZE / group_size).max(1) } else { 1 },
     ]);
     let lines = points(&space.outer);

@@ -47,7 +47,7 @@ fn queue() -> Queue {
 
 /// Checks that a kernel's source could be written for every function and cast among some terms.
 fn assert_has_c(terms: &[Term], call: &str) {
-    for term in Depth::Sources.in_order(terms) {
+    for term in Depth::ThroughProxies.in_order(terms) {
         let family = || term.args()[0].ty().family();
         match term.kind() {
             Kind::Apply(function) => {

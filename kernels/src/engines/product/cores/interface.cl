@@ -29,7 +29,7 @@ CLUDA_FUNCTION void multiply_k_step(accumulators_t* sums, stage_t stage, subgrou
 CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG finished_sum_t* to, int pitch, const sum_t* block, int lane);
 
 // An asynchronous core goes on multiplying after `multiply_k_step` returns, so it needs three more calls.
-% if is_asynchronous
+% if core_is_asynchronous
 // Lets the core see what this work-item has written to local memory. Call it before the work-group's barrier.
 CLUDA_FUNCTION void fence_stage_writes(void);
 // Waits until the core has finished with every stage but the latest that it was given.
