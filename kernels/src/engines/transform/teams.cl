@@ -113,37 +113,37 @@ CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, compl
 
 %     if not loop.last
 %       set next = transform.passes[loop.index]
-// Hands the results of pass ${pass.number} to the work-items that need them in the next, and returns the caller's
-// team for that pass. In local memory, each new sub-transform is followed by padding against bank conflicts.
-CLUDA_FUNCTION team_t exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memory, team_t team, complex_t* v) {
+// Hands the results of pass ${pass.number} to the work-items that need them in the next, and makes `*team` the caller's
+// team for that pass. Were it returned instead, NVIDIA's OpenCL would keep it in memory. In local memory, each new
+// sub-transform is followed by padding against bank conflicts.
+CLUDA_FUNCTION void exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memory, team_t* team, complex_t* v) {
     const int old_len = ${pass.sub_len}, new_len = ${next.sub_len}, padding = ${pass.padding};
 %       if pass.number > 0
     // Others may still be reading the previous exchange.
     LOCAL_BARRIER;
 %       endif
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
-        if (IS_IDLE(team.rank, turn, ${pass.butterflies})) break;
-        const uint butterfly = team.rank + turn * TEAM_SIZE;
+        if (IS_IDLE(team->rank, turn, ${pass.butterflies})) break;
+        const uint butterfly = team->rank + turn * TEAM_SIZE;
         const complex_t* const points = v + turn * ${pass.radix};
-        LOCAL_MEM_ARG value_t* const to = team.buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
+        LOCAL_MEM_ARG value_t* const to = team->buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
         UNROLL for (int k = 0; k < ${pass.radix}; k++) to[k * old_len] = to_value(points[k]);
     }
     // For a transform in place, this barrier also orders the kernel's first loads from global memory before its last
     // stores.
     CLUDA_FULL_BARRIER;
 %       if next.mapping != pass.mapping
-    team = team_${next.mapping}(ARGUMENTS, memory);
+    *team = team_${next.mapping}(ARGUMENTS, memory);
 %       endif
     // The points of a butterfly are `butterflies` apart, not counting the padding.
     const int stride = ${next.butterflies} / new_len * (new_len + padding);
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${next.butterflies}; turn++) {
-        if (IS_IDLE(team.rank, turn, ${next.butterflies})) break;
-        const uint butterfly = team.rank + turn * TEAM_SIZE;
+        if (IS_IDLE(team->rank, turn, ${next.butterflies})) break;
+        const uint butterfly = team->rank + turn * TEAM_SIZE;
         complex_t* const points = v + turn * ${next.radix};
-        LOCAL_MEM_ARG const value_t* const from = team.buffer + butterfly + butterfly / new_len * padding;
+        LOCAL_MEM_ARG const value_t* const from = team->buffer + butterfly + butterfly / new_len * padding;
         UNROLL for (int j = 0; j < ${next.radix}; j++) points[j] = to_complex(from[j * stride]);
     }
-    return team;
 }
 
 %     endif
@@ -220,7 +220,7 @@ ${local_memory(local_bytes, exact_architecture)}
 %   for pass in transform.passes
     run_butterflies${pass.number}(ARGUMENTS, team, v);
 %     if not loop.last
-    team = exchange${pass.number}(ARGUMENTS, memory, team, v);
+    exchange${pass.number}(ARGUMENTS, memory, &team, v);
 %     endif
 %   endfor
 %   if transform.is_staged
