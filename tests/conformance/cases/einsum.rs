@@ -85,7 +85,10 @@ fn random_contractions_agree_with_numpy(device: &Device) -> Outcome {
 fn einsum_contracts_in_a_cheap_order(device: &Device) -> Outcome {
     let (matrix, thin) = (Array::<f32>::ones(device, [600, 600])?, Array::ones(device, [600, 16])?);
     let plan = einsum("ij,jk,kl", [&matrix, &matrix, &thin]).explain()?;
-    assert!(plan.peak_bytes() < size_of::<f32>() * matrix.len(), "no square product is stored:\n{plan}");
+    assert!(
+        plan.peak_bytes() < size_of::<f32>() * matrix.len(),
+        "no square product is stored:\n{plan}"
+    );
     Ok(())
 }
 

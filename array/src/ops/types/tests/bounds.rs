@@ -53,6 +53,8 @@ fn source(folder: &Path) -> String {
         path if path.is_dir() => source(&path),
         // A tuple's bounds are on all its types together.
         path if path.ends_with("tuples.rs") => String::new(),
+        // The `sum` of Rust's trait `Sum` is no reduction.
+        path if path.ends_with("expr/folds.rs") => String::new(),
         path => fs::read_to_string(path).unwrap(),
     };
     fs::read_dir(folder).unwrap().map(read).collect()
