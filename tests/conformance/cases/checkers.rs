@@ -203,7 +203,7 @@ fn products<T: Number>(of: &ArrayView<'_, i32>) -> Outcome {
 
 /// The staged forms and each core of the window engine, at about the fewest points for which the device takes them.
 fn staged_tiles(of: &ArrayView<'_, i32>) -> Outcome {
-    let units = of.device().info().compute_units as usize;
+    let units = of.device().info().compute_units;
     let scale = units.div_ceil(32);
     let len = 13_203 * scale;
     let x = of.flatten().tile([4 * scale]).slice(s![1..=5 * len]).reshape([len, 5]).eval()?;

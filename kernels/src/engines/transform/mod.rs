@@ -5,7 +5,7 @@
 //! previous transform's result. An epilogue stores the last result. Every transform is complex, forward and unscaled:
 //! the caller writes the other kinds as prologues and epilogues.
 //!
-//! A transform is a few passes of Stockham's algorithm, which needs no bit reversal. [`Pass`] has the indices of a
+//! A transform is a few passes of Stockham's algorithm, which needs no bit reversal. `Pass` has the indices of a
 //! pass, `teams.cl` the kernel for GPUs, and `lanes.cl` that for CPUs. Read `emit/operands.cl` before either template.
 //!
 //! # Four-step twiddles

@@ -1,6 +1,6 @@
 //! Reductions whose results share their inputs: over windows that overlap, over all pairs of two sets, and tiny products.
 //!
-//! A work-group [stages](crate::plan::staging) a tile with its halo in local memory, so any prologue runs once for each
+//! A work-group stages a tile with its halo in local memory, so any prologue runs once for each
 //! element. A work-item's *task* is a block of neighbouring results, which it computes in registers. The planner of the
 //! `reduce` engine tries this engine first, so a graph has a reduction's roots and variables, and may have those
 //! declared here too.
