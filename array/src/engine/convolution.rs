@@ -140,13 +140,9 @@ impl Primitive for Convolution {
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
         let inputs = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
-        let result = self.result();
-        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |proxy| {
-            Ok(proxy.is_of(source).then(|| result.clone()))
-        })?;
-        if !scheduler.fits(&self.shape, &[&inputs[..], &stores].concat(), OWN_STREAMS) {
-            return Ok(false);
-        }
+        let stores =
+            consumer.sole_epilogue(self, source, &inputs, self.result(), OWN_STREAMS, scheduler)?;
+        let Some(stores) = stores else { return Ok(false) };
         self.add_steps(&inputs, &stores, scheduler).map(|()| true)
     }
 }

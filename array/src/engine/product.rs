@@ -72,13 +72,15 @@ impl Primitive for Product {
             Points::SplitAxes(pieces) => self.with_axes_split(pieces, source.args())?,
             _ => (self.clone(), source.args().into()),
         };
-        let stores =
-            scheduler.resolve(&product.results()[0].1, &consumer.stores, &mut |proxy| {
-                Ok(proxy.is_of(source).then(|| self.result()))
-            })?;
-        if !scheduler.fits(&product.shape, &[&factors[..], &stores].concat(), OWN_STREAMS) {
-            return Ok(false);
-        }
+        let stores = consumer.sole_epilogue(
+            &product,
+            source,
+            &factors,
+            self.result(),
+            OWN_STREAMS,
+            scheduler,
+        )?;
+        let Some(stores) = stores else { return Ok(false) };
         product.add_steps(&factors, &stores, scheduler).map(|()| true)
     }
 }

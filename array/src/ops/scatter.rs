@@ -180,7 +180,7 @@ impl<'a> Scatter<'a> {
     /// matrix, which needs no atomic operations.
     fn add_one_hot(self) -> Result<()> {
         let (axis, ty) = (self.axis, self.to.ty());
-        let wide = if ty.family() == Family::Half { Type::F32 } else { ty };
+        let wide = ty.computed();
         // The destination's axis comes before the indices', which is summed.
         let widened = |term: Term| {
             Formula::new(term, &self.at.shape, Some(self.queue.clone()))

@@ -164,6 +164,27 @@ pub(crate) trait Scheduling {
     fn note_computed(&self, source: &Term);
 }
 
+impl Consumer {
+    /// The stores as the epilogue of `primitive`, whose kernel computes no other primitive. They read its one result as
+    /// `result`, in place of the proxies of `source`. Gives `None` if they do not fit in a kernel beside `inputs` and
+    /// `own_streams` other arrays.
+    pub(crate) fn sole_epilogue(
+        &self,
+        primitive: &dyn Primitive,
+        source: &Term,
+        inputs: &[Term],
+        result: Term,
+        own_streams: usize,
+        scheduler: &dyn Scheduling,
+    ) -> Result<Option<Terms>> {
+        let stores = scheduler.resolve(&primitive.results()[0].1, &self.stores, &mut |proxy| {
+            Ok(proxy.is_of(source).then(|| result.clone()))
+        })?;
+        let fits = scheduler.fits(&primitive.domain(), &[inputs, &stores].concat(), own_streams);
+        Ok(fits.then_some(stores))
+    }
+}
+
 impl Term {
     /// A proxy for each result of a primitive.
     pub(crate) fn results_of(primitive: impl Primitive, inputs: Terms) -> Result<Terms> {

@@ -129,12 +129,9 @@ impl Primitive for OrderStatistic {
     ) -> Result<bool> {
         let input = scheduler.fit(&self.shape, source.args(), OWN_STREAMS)?;
         let result = self.result(&input[0]);
-        let stores = scheduler.resolve(&self.results()[0].1, &consumer.stores, &mut |proxy| {
-            Ok(proxy.is_of(source).then(|| result.clone()))
-        })?;
-        if !scheduler.fits(&self.shape, &[&input[..], &stores].concat(), OWN_STREAMS) {
-            return Ok(false);
-        }
+        let stores =
+            consumer.sole_epilogue(self, source, &input, result, OWN_STREAMS, scheduler)?;
+        let Some(stores) = stores else { return Ok(false) };
         self.add_steps(&input[0], &stores, scheduler).map(|()| true)
     }
 }

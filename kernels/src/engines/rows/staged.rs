@@ -4,7 +4,7 @@
 //! Four engines use this form. Elementwise work has no phase, a reduction or a scan has one, and the `rows` engine has
 //! several.
 
-use super::phase_inputs;
+use super::{MOST_STATE_BYTES, phase_inputs};
 use crate::ir::{Graph, struct_bytes};
 use crate::plan::draft::Index::Magic;
 use crate::plan::key::{Constant, Template, named};
@@ -22,8 +22,6 @@ pub(in crate::engines) const TEXT: &str = concat!(
     include_str!("staged.cl")
 );
 
-/// A tile leaves 1/8 of its local memory for the padding that avoids bank conflicts.
-const PADDING_SHARE: usize = 8;
 /// The fewest points for a work-item. With fewer, combining the team's states would cost more than the team saves.
 const SHORTEST_SEGMENT: usize = 8;
 /// How many segment lengths are tried. Each has different bank conflicts.
@@ -37,8 +35,6 @@ const LONGEST_GATHERED: usize = 16;
 const CACHED_POINTS: usize = 1 << 21;
 /// The most rows that a walk over a tile can number.
 const MOST_ROWS: usize = u16::MAX as usize;
-/// The largest state that work-items exchange.
-const MOST_STATE_BYTES: usize = 64;
 /// The largest state with which a compute unit has registers for 1024 work-items, rather than 512.
 const LIGHT_STATE_BYTES: usize = 16;
 /// The most work-groups that a compute unit has local memory for.
@@ -216,11 +212,10 @@ impl StagedRows<'_> {
             }
             let grows = |axis| axis < first_inner || (axis == first_inner && chunk.is_none());
             let grains = (0..whole.len()).map(|axis| grows(axis).then_some(1)).collect();
-            let operand_bytes = local_bytes.checked_sub(scratch_bytes)?;
             let growth = Growth {
                 start,
                 grains,
-                local_bytes: operand_bytes - operand_bytes / PADDING_SHARE,
+                local_bytes: local_bytes.checked_sub(scratch_bytes)?,
                 fewest_points: group_size * SHORTEST_SEGMENT,
                 surcharge: &surcharge,
             };

@@ -59,8 +59,6 @@ static STREAMING: Template = template!("fold_pairs", "direct.cl");
 static ROLLING: Template = template!("roll_windows", "rolling.cl");
 static GATHERING: Template = template!("pick_in_windows", "gathering.cl");
 
-/// A tile leaves 1/8 of its local memory for the padding that avoids bank conflicts.
-const PADDING_SHARE: usize = 8;
 /// The most tasks that a walk over a tile can number.
 const MOST_TASKS: usize = u16::MAX as usize;
 /// With fewer tasks in a tile, the `reduce` engine's team for each result is quicker.
@@ -135,7 +133,7 @@ fn plan(
     let mut growth = Growth {
         start: staging.extents(),
         grains: (0..space.rank()).map(|axis| (axis < space.outer.len()).then_some(1)).collect(),
-        local_bytes: local_bytes - local_bytes / PADDING_SHARE,
+        local_bytes,
         fewest_points: group_size * blocking.len * window_rows * blocking.window_len,
         surcharge: &|tile| (tasks(tile) <= most_tasks).then_some(0.0),
     };

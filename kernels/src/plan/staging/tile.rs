@@ -20,6 +20,8 @@ const MOST_ELEMENTS: usize = 1 << 16;
 /// Once a tile has enough points to keep a work-group busy, it grows only while each compute unit still gets this many
 /// tiles.
 const TILES_PER_UNIT: usize = 4;
+/// A tile leaves 1/8 of its local memory for the padding that avoids bank conflicts.
+const PADDING_SHARE: usize = 8;
 /// A tile doubles while it can, and then grows by eighths into the local memory that is left.
 const GROWTH_FACTORS: [f64; 2] = [2.0, 1.125];
 
@@ -35,7 +37,7 @@ pub(crate) struct Growth<'a> {
     /// For each axis, the number that the tile's length stays a multiple of, or `None` if the tile must not grow along
     /// it.
     pub(crate) grains: Vec<Option<usize>>,
-    /// The local memory for its operands.
+    /// The local memory for its operands, with their padding.
     pub(crate) local_bytes: usize,
     /// The points that it takes to keep a work-group busy.
     pub(crate) fewest_points: usize,
@@ -59,10 +61,11 @@ impl Staging<'_> {
         let points = |tile: &[usize]| -> f64 {
             tile.iter().zip(&whole).map(|(own, all)| *own.min(all) as f64).product()
         };
+        let unpadded_bytes = growth.local_bytes - growth.local_bytes / PADDING_SHARE;
         let cost = |tile: &[usize]| {
             let traffic: usize = self.operands.iter().map(|own| own.traffic(tile)).sum();
             let bytes = traffic as f64 + TILE_OVERHEAD_BYTES + (growth.surcharge)(tile)?;
-            self.fits(tile, growth.local_bytes).then(|| bytes / points(tile))
+            self.fits(tile, unpadded_bytes).then(|| bytes / points(tile))
         };
         let share = points(&whole) / (TILES_PER_UNIT * target.compute_units) as f64;
 
