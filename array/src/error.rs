@@ -48,6 +48,11 @@ pub enum Error {
     #[non_exhaustive]
     Invalid { message: String },
 
+    /// A matrix is singular, is not positive definite or is not finite, or its factorisation failed in another way.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Linalg { message: String },
+
     /// The device lacks something that the call needs.
     #[error("{message}")]
     #[non_exhaustive]

@@ -53,4 +53,10 @@ CLUDA_OF_TWO(pow) CLUDA_OF_TWO(hypot) CLUDA_OF_TWO(atan2)
     T##2 CLUDA_PURE fma(T##2, T##2, T##2); T##4 CLUDA_PURE fma(T##4, T##4, T##4); \
     T##8 CLUDA_PURE fma(T##8, T##8, T##8); T##16 CLUDA_PURE fma(T##16, T##16, T##16);
 CLUDA_FLOATS(float) CLUDA_FLOATS(double)
+
+// What the factorisations do to vectors that have a matrix in each lane.
+#define CLUDA_LANE_FUNCTIONS(T, I) \
+    T CLUDA_PURE fabs(T), CLUDA_PURE sqrt(T), CLUDA_PURE rsqrt(T), CLUDA_PURE copysign(T, T); int CLUDA_PURE any(I);
+CLUDA_LANE_FUNCTIONS(float4, int4) CLUDA_LANE_FUNCTIONS(float8, int8)
+CLUDA_LANE_FUNCTIONS(double2, long2) CLUDA_LANE_FUNCTIONS(double4, long4) CLUDA_LANE_FUNCTIONS(double8, long8)
 #line 1

@@ -8,6 +8,7 @@ mod bins;
 mod chunks;
 mod compact;
 mod convolution;
+pub(crate) mod dense;
 mod domain;
 mod join;
 mod merge;

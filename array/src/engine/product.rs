@@ -118,7 +118,7 @@ impl Product {
 ///
 /// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what they read at
 /// their own points.
-fn multiply(
+pub(super) fn multiply(
     domain: Domain<'_>,
     request: Multiply,
     mut factors: [Term; 2],

@@ -17,6 +17,7 @@ pub(crate) mod image;
 pub(crate) mod indices;
 pub(crate) mod interpolate;
 pub(crate) mod join;
+pub(crate) mod linalg;
 pub(crate) mod matches;
 pub(crate) mod multilinear;
 pub(crate) mod nanmedian;

@@ -38,10 +38,13 @@ struct Handle {
     compiler: Compiler,
     tables: Arc<Tables>,
     schedules: Schedules,
+    procedures: Procedures,
 }
 
 /// The schedules of the latest expressions, by their structure.
 pub(crate) type Schedules = Memo<Words, Arc<Schedule>, 512>;
+/// The same for factorisations. Fewer are kept, since each can have thousands of steps.
+pub(crate) type Procedures = Memo<Words, Arc<Schedule>, 64>;
 
 impl Device {
     /// Opens the device that the environment variable `CLUDA_DEVICE` selects, or else the one in
@@ -198,7 +201,8 @@ impl Device {
         let compiler = Compiler::new(target, info, config);
         let tables = Arc::new(Tables::new());
         context.caches.add(tables.clone());
-        Ok(Self(Arc::new(Handle { context, compiler, tables, schedules: Memo::default() })))
+        let (schedules, procedures) = (Memo::default(), Memo::default());
+        Ok(Self(Arc::new(Handle { context, compiler, tables, schedules, procedures })))
     }
 
     /// What the device is and can do.
@@ -250,6 +254,10 @@ impl Device {
 
     pub(crate) fn schedules(&self) -> &Schedules {
         &self.0.schedules
+    }
+
+    pub(crate) fn procedures(&self) -> &Procedures {
+        &self.0.procedures
     }
 
     /// Whether this handle has the setting `fast_math`.

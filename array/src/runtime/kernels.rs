@@ -59,6 +59,7 @@ impl Device {
         }
         self.planner().avoid(refusals);
         self.schedules().clear();
+        self.procedures().clear();
         Ok(Compiled::Refused)
     }
 

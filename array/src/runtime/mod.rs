@@ -34,7 +34,7 @@ pub(crate) use allocation::{Allocation, Owner};
 pub(crate) use call::Call;
 #[cfg(feature = "cli")]
 pub(crate) use compile::DiskCache;
-pub(crate) use compile::{Caching, Planned, Planner, Signature, Words};
+pub(crate) use compile::{Caching, Memo, Planned, Planner, Signature, Words};
 pub(crate) use context::Context;
 #[cfg(feature = "mpi")]
 pub(crate) use device::list_devices;

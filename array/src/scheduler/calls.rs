@@ -3,9 +3,10 @@
 
 use super::structure::Structure;
 use super::{assign, is_one_kernel, stores};
-use crate::runtime::{Arguments, Buffer, Call, Compiled};
+use crate::runtime::{Arguments, Buffer, Call, Compiled, Memo, Schedule, Words};
 use crate::term::{Builder, Term, View, try_launch_at_once};
 use crate::{Device, Explanation, Queue, Result};
+use std::hash::Hash;
 use std::sync::Arc;
 
 /// Runs the steps that `add_steps` adds, once all their kernels have been compiled.
@@ -49,19 +50,45 @@ pub(crate) fn run_assignment(queue: &Queue, to: &[&View], values: &[Term]) -> Re
         }
         return run(queue, |builder| assign(builder, to, values));
     }
+    run_cached(queue, device.schedules(), &(), to, values, |builder| assign(builder, to, values))
+}
+
+/// Like [`run`], for many steps that take long to plan, so that their schedule is worth caching. They read only `inputs`,
+/// write only `results`, and depend on nothing else but `description`.
+pub(crate) fn run_procedure(
+    queue: &Queue,
+    description: &impl Hash,
+    results: &[&View],
+    inputs: &[Term],
+    add_steps: impl Fn(&Builder<'_>) -> Result<()>,
+) -> Result<()> {
+    run_cached(queue, queue.device().procedures(), description, results, inputs, add_steps)
+}
+
+#[inline]
+fn run_cached<const CAPACITY: usize>(
+    queue: &Queue,
+    cache: &Memo<Words, Arc<Schedule>, CAPACITY>,
+    description: &impl Hash,
+    to: &[&View],
+    values: &[Term],
+    add_steps: impl Fn(&Builder<'_>) -> Result<()>,
+) -> Result<()> {
+    let device = queue.device();
+    let mut structure = Structure::empty();
+    structure.key.push_fields(description);
     // A profile names the user's lines, which a structure leaves out, so it cannot use a cached
     // schedule.
-    let mut structure = Structure::empty();
     let structure = structure.describe(to, values).filter(|_| !device.compiler().profiles);
     let Some(Structure { key, arguments, scalars }) = structure else {
-        return run(queue, |builder| assign(builder, to, values));
+        return run(queue, add_steps);
     };
     // If a compiler refuses a kernel, the cache is cleared and the work is scheduled again.
     loop {
-        let schedule = device.schedules().get(key, || {
+        let schedule = cache.get(key, || {
             let mut builder = Builder::new(device.planner());
             builder.declare(&arguments.memory, scalars);
-            assign(&builder, to, values).map(|()| Arc::new(builder.into_schedule()))
+            add_steps(&builder).map(|()| Arc::new(builder.into_schedule()))
         })?;
         if device.compile_schedule(&schedule)? == Compiled::Ready {
             // SAFETY: the arguments have the structure that the schedule was made for.

@@ -77,7 +77,7 @@ mod survey;
 mod tests;
 mod uses;
 
-pub(crate) use calls::{explain, precompile, run, run_assignment};
+pub(crate) use calls::{explain, precompile, run, run_assignment, run_procedure};
 
 use crate::error::ensure;
 use crate::layout::{Dims, few};

@@ -30,13 +30,13 @@ pub(crate) struct System<'a> {
 impl System<'_> {
     /// Checks that its types and shapes fit together.
     pub(super) fn check(&self) -> Result<()> {
-        let (ty, shape, class) = (self.x.ty(), self.x.shape(), Operation::Solve.class());
+        let (ty, shape, class) = (self.x.ty(), self.x.shape(), Operation::Iterate.class());
         ensure!(class.contains(ty), Unsupported, "the solver needs {class}, not {}", ty.name());
         let diagonal = match &self.preconditioning {
             Preconditioning::Jacobi(diagonal) => Some(diagonal),
             _ => None,
         };
-        Operation::Solve.check(&[ty, self.b.ty(), diagonal.map_or(ty, Formula::ty)])?;
+        Operation::Iterate.check(&[ty, self.b.ty(), diagonal.map_or(ty, Formula::ty)])?;
         ensure!(
             self.b.shape[..] == *shape,
             Shape,

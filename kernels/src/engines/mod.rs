@@ -5,6 +5,7 @@
 
 pub mod bins;
 pub mod compact;
+pub mod dense;
 pub mod elementwise;
 pub mod merge;
 pub mod nth;
@@ -49,6 +50,12 @@ requests! {
     bins::FoldIntoCopies,
     bins::SumIntoBins,
     compact::Compact,
+    dense::Condense,
+    dense::FactorPanel,
+    dense::Factorise,
+    dense::Merge,
+    dense::SolveTridiagonal,
+    dense::SwapRows,
     elementwise::ForEach,
     elementwise::Join,
     merge::MergeVectors,

@@ -234,6 +234,24 @@ operations! {
     Outer "outer" (Number, b: Same) -> [Same];
     Cross "cross" (Number, b: Same) -> [Same];
     Kron "kron" (Number, b: Same) -> [Same];
+    Cholesky "cholesky" (WideInexact) -> [Same];
+    Lu "lu" (WideInexact) -> [Same, Only(U32)];
+    Qr "qr" (WideInexact) -> [Same, Same];
+    Solve "solve" (WideInexact, b: Same) -> [Same];
+    SolveTriangular "solve_triangular" (WideInexact, b: Same) -> [Same];
+    SolveTridiagonal "solve_tridiagonal" (WideInexact, diagonal: Same, above: Same, b: Same) -> [Same];
+    Inv "inv" (WideInexact) -> [Same];
+    Det "det" (WideInexact) -> [Same];
+    Slogdet "slogdet" (WideInexact) -> [Same, Parts];
+    Eigh "eigh" (WideInexact) -> [Parts, Same];
+    Eigvalsh "eigvalsh" (WideInexact) -> [Parts];
+    Svd "svd" (WideInexact) -> [Same, Parts, Same];
+    Svdvals "svdvals" (WideInexact) -> [Parts];
+    Lstsq "lstsq" (WideInexact, b: Same) -> [Same];
+    Pinv "pinv" (WideInexact) -> [Same];
+    MatrixRank "matrix_rank" (WideInexact) -> [Only(U64)];
+    MatrixNorm "matrix_norm" (WideInexact) -> [Parts];
+    MatrixPower "matrix_power" (Number) -> [Same];
     Fft "fft" (WideInexact) -> [Complex];
     Ifft "ifft" (WideInexact) -> [Complex];
     Rfft "rfft" (WideFloat) -> [Complex];
@@ -299,5 +317,5 @@ operations! {
     FromOffsets "Csr::from_offsets" (Number, offsets: Any(Integer), columns: Any(Integer)) -> [Same];
     SparseDot "Csr::dot" (Number, x: Same) -> [Same];
     SparseMatmul "Csr::matmul" (Number, dense: Same) -> [Same];
-    Solve "solve" (WideFloat, b: Same, diagonal: Same) -> [];
+    Iterate "ConjugateGradients::solve" (WideFloat, b: Same, diagonal: Same) -> [];
 }

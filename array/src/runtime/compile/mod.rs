@@ -17,7 +17,7 @@ mod words;
 pub(crate) use compiler::{Caching, Compiler};
 #[cfg(feature = "cli")]
 pub(crate) use disk_cache::DiskCache;
-pub(super) use memo::Memo;
+pub(crate) use memo::Memo;
 pub(super) use parallel::map_in_parallel;
 pub(super) use planner::{Kernels, Loaded, Refusal};
 pub(crate) use planner::{Planned, Planner};

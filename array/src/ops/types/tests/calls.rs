@@ -329,7 +329,7 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
         SparseDot | SparseMatmul if !FromTriplets.class().contains(ty) => return Vec::new(),
         SparseDot => stored(of.sparse().unwrap().dot(of.empty(1))),
         SparseMatmul => stored(of.sparse().unwrap().matmul(of.empty(1))),
-        Solve => {
+        Iterate => {
             let system = System {
                 operator: Box::new(|_, _| Ok(())),
                 matrix: None,

@@ -95,7 +95,7 @@ fn every_operation_gives_the_tables_types_or_the_tables_error() {
                     }
                     (Err(_), Ok(_)) => panic!("{call} is accepted"),
                     (Err(_), Err(Error::Unsupported { message }))
-                        if operation == Operation::Solve =>
+                        if operation == Operation::Iterate =>
                     {
                         assert_eq!(
                             message,

@@ -1,10 +1,7 @@
-//! Linear algebra. Vectors lie along the last axis and matrices along the last two. Any axes before those are a batch, and
-//! broadcast.
-//!
-//! Matrix products are [`matmul`](crate::Expression::matmul) and [`einsum`](crate::einsum).
+//! Traces and small products, which are expressions.
 
-use super::expr::{Expr, IntoExpr};
 use crate::Number;
+use crate::api::expr::{Expr, IntoExpr};
 use crate::ops::multilinear;
 
 /// The sum of each matrix's main diagonal. The matrices need not be square.

@@ -1,0 +1,150 @@
+// The eigenvalues and eigenvectors of a Hermitian matrix, of which only the lower triangle is used. Reflections make it
+// real and tridiagonal, and the QL iteration with implicit shifts then makes that diagonal, as in EISPACK's `tql2`.
+//
+// Line j + 1 holds column j of the matrix, and then reflector j. Line j ends up as eigenvector j, followed by its value.
+
+#define HAS_VECTORS ${1 if code.factor is defined else 0}
+// After this many iterations for one eigenvalue, a link need only be negligible beside the whole matrix.
+#define PATIENCE 10
+#define MOST_ITERATIONS 50
+
+// A tridiagonal matrix. Link i joins rows i and i + 1.
+typedef struct { reals_t diagonal, links; } tridiagonal_t;
+
+// Scales the lower triangle, whose rows the lines hold, and leaves a whole column in each line. Returns the scale.
+CLUDA_FUNCTION real_t scale_and_mirror(team_t team, line_t lines, int pitch, int n) {
+    real_t largest = ZERO;
+    EACH(team, i, 0, n) largest = larger(largest, largest_in(lines + i * pitch, 0, i + 1));
+    const real_t scale = inverse_scale(team_largest(team, largest));
+    EACH(team, i, 0, n) {
+        for (int k = 0; k < i; k++) {
+            const number_t element = scaled(lines[i * pitch + k], scale);
+            lines[k * pitch + i] = element;
+            lines[i * pitch + k] = conjugate(element);
+        }
+        lines[i * pitch + i] = from_real(real_part(lines[i * pitch + i]) * scale);
+    }
+    TEAM_BARRIER;
+    return scale;
+}
+
+// Reflects both sides at once, as A -= v w^H + w v^H. `products` and `w` are scratch vectors.
+CLUDA_FUNCTION void tridiagonalise(team_t team, line_t lines, int pitch, int n, reflectors_t reflectors, tridiagonal_t to, line_t products, line_t w) {
+    for (int j = 0; j < n - 1; j++) {
+        const line_t v = lines + j * pitch;
+        reflector_t own;
+        find_reflector(&own, v[j + 1], sum_of_squares(v, j + 2, n));
+        TEAM_BARRIER;
+        if (team.rank == 0) v[j + 1] = reflectors.heads[j + 1] = own.head, reflectors.taus[j + 1] = own.tau, to.links[j] = own.beta;
+        TEAM_BARRIER;
+        EACH(team, i, j + 1, n) products[i] = times(conjugate(own.tau), inner_product(lines + i * pitch, v, j + 1, n));
+        TEAM_BARRIER;
+        const number_t overlap = times(own.tau, scaled(inner_product(v, products, j + 1, n), ONE / 2));
+        EACH(team, i, j + 1, n) w[i] = minus_product(products[i], overlap, v[i]);
+        TEAM_BARRIER;
+        EACH(team, i, j + 1, n) {
+            subtract_multiple(lines + i * pitch, conjugate(w[i]), v, j + 1, n);
+            subtract_multiple(lines + i * pitch, conjugate(v[i]), w, j + 1, n);
+        }
+        TEAM_BARRIER;
+    }
+    EACH(team, i, 0, n) to.diagonal[i] = real_part(lines[i * pitch + i]);
+    if (team.rank == 0) to.links[n - 1] = ZERO;
+    TEAM_BARRIER;
+}
+
+// Whether a link between two elements of the diagonal is too large to leave out. NaN is not.
+CLUDA_FUNCTION mask_t is_linked(real_t link, real_t above, real_t below, real_t least_link) {
+    return fabs(link) > multiply_add(fabs(above) + fabs(below), (real_t)(EPSILON / 2), least_link);
+}
+
+// One QL iteration on the rows from `top` on, which chases a bulge up from the last. Every work-item repeats the
+// recurrence, and rotates its own elements of the eigenvectors. The chase starts afresh above each negligible link, so
+// the loop is the same for every matrix. A matrix that is not `active` is only copied.
+CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, int top, tridiagonal_t from, tridiagonal_t to, mask_t is_active, real_t least_link) {
+    // Wilkinson's shift.
+    const real_t half_gap = (from.diagonal[top + 1] - from.diagonal[top]) / 2, square = from.links[top] * from.links[top];
+    const real_t shift = from.diagonal[top] - square / (half_gap + copysign(sqrt(multiply_add(half_gap, half_gap, square)), half_gap));
+
+    real_t below = from.diagonal[n - 1], lower_link = ZERO, above = from.diagonal[n - 2], link = from.links[n - 2];
+    real_t sine = ONE, cosine = ONE, transfer = ZERO, target = below - shift;
+    mask_t was_linked = ZERO != ZERO;
+    for (int i = n - 2; i >= top; i--) {
+        const int next = i > top ? i - 1 : i;
+        const real_t next_above = from.diagonal[next], next_link = from.links[next];
+        const mask_t links_up = is_active && is_linked(link, above, below, least_link);
+        const real_t bulge = sine * link, kept = cosine * link, squares = multiply_add(target, target, bulge * bulge), inverse = rsqrt(squares);
+        const mask_t rotates = links_up && squares >= TINY;
+        const real_t new_link = was_linked ? (rotates ? squares * inverse : target) : lower_link;
+        sine = rotates ? bulge * inverse : ZERO;
+        cosine = rotates ? target * inverse : ONE;
+        const real_t lower = below - transfer, mixed = multiply_add(above - lower, sine, 2 * kept * cosine);
+        transfer = sine * mixed;
+        target = links_up ? multiply_add(cosine, mixed, -kept) : above - shift;
+        if (team.rank == 0) to.diagonal[i + 1] = lower + transfer, to.links[i + 1] = new_link;
+#if HAS_VECTORS
+        const line_t first = vectors + i * pitch, second = first + pitch;
+        EACH(team, k, 0, n) {
+            const number_t x = first[k], y = second[k];
+            first[k] = plus_multiple(scaled(x, cosine), y, -sine);
+            second[k] = plus_multiple(scaled(y, cosine), x, sine);
+        }
+#endif
+        sine = links_up ? sine : ONE;
+        was_linked = links_up, below = above, lower_link = link, above = next_above, link = next_link;
+    }
+    if (team.rank == 0) to.diagonal[top] = below - transfer, to.links[top] = was_linked ? target : lower_link;
+    TEAM_BARRIER;
+}
+
+// Leaves eigenvalue j in element `n` of line j, and returns whether any failed to converge. Each iteration reads one copy
+// of the matrix and writes the other.
+CLUDA_FUNCTION mask_t diagonalise(team_t team, line_t vectors, int pitch, int n, tridiagonal_t current, tridiagonal_t spare) {
+    mask_t has_failed = ZERO != ZERO;
+    for (int top = 0; top < n - 1; top++) {
+        for (int iteration = 0;; iteration++) {
+            const real_t least_link = (real_t)(iteration < PATIENCE ? EPSILON * EPSILON : EPSILON);
+            const mask_t is_active = is_linked(current.links[top], current.diagonal[top], current.diagonal[top + 1], least_link);
+            if (iteration == MOST_ITERATIONS) has_failed = has_failed || is_active;
+            if (!any_in_lockstep(team, is_active) || iteration == MOST_ITERATIONS) break;
+            chase_bulge(team, vectors, pitch, n, top, current, spare, is_active, least_link);
+            const tridiagonal_t finished = spare;
+            spare = current, current = finished;
+        }
+        if (team.rank == 0) vectors[top * pitch + n] = from_real(current.diagonal[top]);
+    }
+    if (team.rank == 0) vectors[(n - 1) * pitch + n] = from_real(current.diagonal[n - 1]);
+    return has_failed;
+}
+
+CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slot) {
+    const int n = columns;
+    const line_t matrix = slot + pitch, vectors = slot + vectors_at, scratch[2] = {vectors + 5 * n, vectors + 6 * n};
+    const reflectors_t reflectors = {vectors, vectors + n, (reals_t)(vectors + 2 * n)};
+    const tridiagonal_t tridiagonal = {(reals_t)(vectors + 3 * n), (reals_t)(vectors + 4 * n)}, spare = {(reals_t)scratch[0], (reals_t)scratch[1]};
+    real_t status = ZERO;
+    load_matrix(ARGUMENTS, slots, pitch, pitch, 1);
+    EACH(team, i, 0, n) status = check_finite(status, matrix + i * pitch, 0, i + 1, NON_FINITE);
+    const real_t scale = scale_and_mirror(team, matrix, pitch, n);
+    tridiagonalise(team, matrix, pitch, n, reflectors, tridiagonal, scratch[0], scratch[1]);
+#if HAS_VECTORS
+    // No reflector starts at the first element, so the first is the identity.
+    EACH(team, i, 0, n) slot[i] = from_real(ZERO), reflectors.betas[i] = ONE;
+    if (team.rank == 0) reflectors.heads[0] = reflectors.taus[0] = from_real(ZERO);
+    form_q(team, slot, pitch, n, n, reflectors);
+#endif
+
+    status = failing_if(status, diagonalise(team, slot, pitch, n, tridiagonal, spare), NO_CONVERGENCE);
+    sort_lines(team, slot, pitch, n, HAS_VECTORS ? 0 : n, n, -ONE);
+    EACH(team, i, 0, n) {
+        const line_t vector = slot + i * pitch;
+        vector[n] = from_real(real_part(vector[n]) / scale);
+        status = failing_if(status, !is_finite(vector[n]), OVERFLOWED);
+        if (HAS_VECTORS) multiply_line(vector, standard_phase(vector, 0, n), 0, n);
+    }
+    report_status(ARGUMENTS, slots, team, slot, status);
+    store_values(ARGUMENTS, slots, n, 0, pitch);
+#if HAS_VECTORS
+    store_factor(ARGUMENTS, slots, 0, 1, pitch);
+#endif
+}

@@ -1,0 +1,183 @@
+//! Divides a work-group into teams, and its local memory into their slots.
+
+use super::Factorise;
+use crate::ir::Type;
+use crate::plan::Target;
+use crate::plan::tuning::GROUP_SIZE;
+use cluda_hal::Api;
+
+/// The start of local memory, which holds the `exchange_t` of `teams.cl`.
+pub(super) const EXCHANGE_BYTES: usize = 1280;
+/// The work-group, unless one matrix has work for more.
+const USUAL_GROUP_SIZE: usize = 128;
+/// A matrix that has no more than this many lines to share out goes to a single work-item.
+const MOST_LINES_ALONE: usize = 4;
+/// Teams grow until a work-group's slots fit in this, so that a compute unit holds several work-groups.
+const USUAL_BYTES: usize = 36 << 10;
+/// OpenCL fixes the size of local memory in the source. So it is rounded up to one of these, or else to all that there is.
+const DECLARED_BYTES: [usize; 3] = [USUAL_BYTES, 74 << 10, 112 << 10];
+/// The bounds on a chunk of right-hand sides. Each chunk factorises the matrix again, but more chunks keep more of a GPU busy.
+const FEWEST_SIDES: usize = 8;
+const MOST_SIDES: usize = 32;
+const CPU_SIDES: usize = 128;
+/// The most matrices in a CPU's vector. OpenCL's vectors have at most 16 lanes, and more would crowd the cache.
+const MOST_LANES: usize = 8;
+/// A CPU puts a matrix in each lane if its sides are no longer than the first of these, or the second if there are enough
+/// matrices. Otherwise it makes vectors along the lines.
+const ALWAYS_IN_LANES: usize = 16;
+const MOST_IN_LANES: usize = 32;
+/// The banks of a GPU's local memory.
+const BANKS: usize = 32;
+/// The longest side that the kernel's quick division allows.
+const LONGEST_SIDE: usize = 8192;
+const LONGEST_LONE_COLUMN: usize = 256;
+/// The most columns for which these algorithms beat the blocked ones. The second is for eigenvalues and singular values.
+const MOST_COLUMNS: usize = 128;
+const MOST_ITERATED_COLUMNS: usize = 96;
+
+pub(super) struct Problem {
+    pub(super) algorithm: Factorise,
+    pub(super) ty: Type,
+    pub(super) batch: usize,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    pub(super) sides: usize,
+}
+
+impl Problem {
+    fn is_small(&self, target: &Target) -> bool {
+        let (most_columns, has_line_for_each_column) = match self.algorithm {
+            Factorise::Cholesky | Factorise::Lu | Factorise::Triangular => (MOST_COLUMNS, false),
+            Factorise::Qr => (MOST_COLUMNS, true),
+            Factorise::Eigh | Factorise::Svd => (MOST_ITERATED_COLUMNS, true),
+        };
+        // One work-item goes down each such line, which is slow unless other matrices keep the device busy.
+        let is_latency_bound =
+            has_line_for_each_column && !target.is_cpu() && self.batch < target.compute_units;
+        self.columns <= most_columns
+            && self.rows <= if is_latency_bound { LONGEST_LONE_COLUMN } else { LONGEST_SIDE }
+    }
+}
+
+/// The layout of one slot, in numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    /// It is odd, so that the same element of neighbouring lines is in different banks.
+    pub(super) pitch: usize,
+    pub(super) vectors_at: usize,
+    pub(super) status_at: usize,
+    /// The most work-items that the algorithm can keep busy.
+    parallelism: usize,
+}
+
+impl Slot {
+    /// The slot that an algorithm's template expects.
+    fn new(problem: &Problem, chunk_sides: usize) -> Self {
+        let (m, n) = (problem.rows, problem.columns);
+        // The lines, their length, the vectors of `n` numbers, and the parallelism.
+        let (lines, line_len, vectors, parallelism) = match problem.algorithm {
+            Factorise::Cholesky => (n + chunk_sides, n, 1, n + chunk_sides),
+            Factorise::Lu => (m, n + chunk_sides, 2, m),
+            Factorise::Triangular => (n, n + chunk_sides, 0, n),
+            Factorise::Qr => (n, m, 4, n),
+            Factorise::Eigh => (n + 1, n + 1, 7, n),
+            Factorise::Svd => (n, m + n + 1, 3, n.div_ceil(2)),
+        };
+        let pitch = line_len | 1;
+        let vectors_at = lines * pitch;
+        Self { pitch, vectors_at, status_at: vectors_at + vectors * n, parallelism }
+    }
+
+    fn len(&self) -> usize {
+        self.status_at + 1
+    }
+}
+
+pub(super) struct Slots {
+    pub(super) slot: Slot,
+    /// The numbers from one slot to the next.
+    pub(super) slot_len: usize,
+    pub(super) chunk_sides: usize,
+    pub(super) lanes: usize,
+    pub(super) group_size: usize,
+    pub(super) team_size: usize,
+    pub(super) local_bytes: usize,
+}
+
+impl Slots {
+    /// Gives `None` if even one matrix does not fit, or a blocked algorithm would be quicker.
+    pub(super) fn new(problem: &Problem, target: &Target) -> Option<Self> {
+        if !problem.is_small(target) {
+            return None;
+        }
+        let widest = match target.is_cpu() {
+            true => CPU_SIDES,
+            false => (problem.batch * problem.sides / target.compute_units)
+                .clamp(FEWEST_SIDES, MOST_SIDES.max(problem.columns)),
+        };
+        let widths = std::iter::successors(Some(widest), |&width| (width > 1).then_some(width / 2));
+        let even = |width| problem.sides.div_ceil(problem.sides.div_ceil(width).max(1));
+        widths.map(even).find_map(|chunk_sides| match target.is_cpu() {
+            true => Self::of_one_work_item(problem, chunk_sides, target),
+            false => Self::of_teams(problem, chunk_sides, target),
+        })
+    }
+
+    fn of_one_work_item(problem: &Problem, chunk_sides: usize, target: &Target) -> Option<Self> {
+        let slot = Slot::new(problem, chunk_sides);
+        let local_bytes = target.solitary_local_bytes();
+        let units = problem.batch * problem.sides.div_ceil(chunk_sides.max(1)).max(1);
+        let has_long_lines =
+            problem.algorithm != Factorise::Cholesky && chunk_sides > MOST_IN_LANES;
+        let vector = (target.vector_bytes / problem.ty.real().size()).clamp(1, MOST_LANES);
+        let most_elements = MOST_IN_LANES.pow(2);
+        let suits_lanes = !has_long_lines
+            && (problem.rows <= ALWAYS_IN_LANES
+                || (problem.rows * problem.columns <= most_elements && 2 * units >= vector));
+        let fits = |&lanes: &usize| lanes * slot.len() * problem.ty.size() <= local_bytes;
+        let lanes = suits_lanes.then_some(vector).into_iter().chain([1]).find(fits)?;
+        let slot_len = slot.len();
+        Some(Self { slot, slot_len, chunk_sides, lanes, group_size: 1, team_size: 1, local_bytes })
+    }
+
+    fn of_teams(problem: &Problem, chunk_sides: usize, target: &Target) -> Option<Self> {
+        let slot = Slot::new(problem, chunk_sides);
+        let is_alone = problem.columns.max(slot.parallelism) <= MOST_LINES_ALONE;
+        let wanted = if is_alone { 1 } else { slot.parallelism.next_power_of_two() };
+        let group_size = target.group_size(wanted.clamp(USUAL_GROUP_SIZE, GROUP_SIZE), 0);
+        let with_teams_of = |team_size: usize| {
+            // The next team's first line starts in the bank where this team's next line would.
+            let padding = (team_size * slot.pitch).wrapping_sub(slot.len()) % BANKS;
+            let slot_len = if team_size == 1 { slot.len() | 1 } else { slot.len() + padding };
+            let bytes = EXCHANGE_BYTES + group_size / team_size * slot_len * problem.ty.size();
+            let local_bytes = bytes.next_multiple_of(16);
+            Self { slot, slot_len, chunk_sides, lanes: 1, group_size, team_size, local_bytes }
+        };
+        let usual_bytes = USUAL_BYTES.min(target.most_local_bytes());
+        let mut slots = with_teams_of(wanted.min(group_size));
+        while slots.local_bytes > usual_bytes && slots.team_size < group_size {
+            slots = with_teams_of(2 * slots.team_size);
+        }
+        (slots.local_bytes <= target.most_local_bytes()).then_some(slots)
+    }
+
+    /// The teams of a work-group.
+    pub(super) fn teams(&self) -> usize {
+        self.group_size / self.team_size
+    }
+
+    /// The local memory that the kernel's source declares.
+    pub(super) fn declared_bytes(&self, target: &Target) -> usize {
+        let most = target.most_local_bytes();
+        match target.api {
+            _ if target.is_cpu() => self.local_bytes,
+            // There the launch gives the size.
+            Api::Cuda => 0,
+            _ => {
+                let mut sizes = DECLARED_BYTES.into_iter().chain([target.declarable_bytes()]);
+                let enough = sizes.by_ref().filter(|&bytes| bytes >= self.local_bytes).min();
+                enough.unwrap_or(most).min(most)
+            }
+        }
+    }
+}
