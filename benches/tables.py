@@ -82,6 +82,44 @@ def transforms(sizes: str, *kinds: str) -> list[Row]:
     return [Row(f"fft_{size}_{kind}") for size in sizes.split() for kind in kinds]
 
 
+def factorisations(ty: str, sizes: dict[str, str]) -> list[Row]:
+    """The rows for the operations that each size lists."""
+    return [Row(f"{work}_{size}_{ty}") for size, works in sizes.items() for work in works.split()]
+
+
+DIRECT, ORTHOGONAL = "cholesky solve", "qr eigh svd"
+ALL, LARGE, TALL = f"{DIRECT} {ORTHOGONAL}", f"{DIRECT} qr eigh", "qr svd"
+
+GPU_FACTORISATIONS = {
+    "1000000_of_3x3": DIRECT,
+    "20000_of_3x3": ORTHOGONAL,
+    "200000_of_7x7": DIRECT,
+    "100000_of_16x16": DIRECT,
+    "20000_of_16x16": ORTHOGONAL,
+    "10000_of_30x30": DIRECT,
+    "2000_of_30x30": ORTHOGONAL,
+    "2000_of_64x64": DIRECT,
+    "200_of_64x64": ORTHOGONAL,
+    "40_of_110x110": ALL,
+    "64_of_256x256": DIRECT,
+    "16_of_256x256": ORTHOGONAL,
+    "700x700": ALL,
+    "2048x2048": ALL,
+    "5000x5000": LARGE,
+    "8192x8192": LARGE,
+    "1000000x64": TALL,
+    "50000x300": TALL,
+}
+CPU_FACTORISATIONS = {
+    "100000_of_3x3": ALL,
+    "20000_of_7x7": ALL,
+    "5000_of_16x16": ALL,
+    "200_of_64x64": ALL,
+    "200x200": ALL,
+    "2048x2048": LARGE,
+    "100000x64": TALL,
+}
+
 GPU_TRANSFORMS = "64 1000 1024 4096 16384 1048576 67108864 1009 10007 8192x8192 400x400x400"
 CPU_TRANSFORMS = "64 1000 4096 1048576 1009 2048x2048"
 
@@ -311,6 +349,16 @@ TABLES = [
         rows=transforms(GPU_TRANSFORMS, "filter_c32"),
     ),
     Table(
+        "Factorisations",
+        suites=("factorisations",),
+        columns=CLUDA_COLUMNS | {name: name for name in ("CuPy", "PyTorch", "JAX")},
+        sizes=(28,),
+        rows=[
+            *factorisations("f64", GPU_FACTORISATIONS),
+            *factorisations("f32", {"100000_of_16x16": DIRECT, "2048x2048": LARGE}),
+        ],
+    ),
+    Table(
         "Sparse matrices",
         suites=("sparse",),
         columns=CLUDA_COLUMNS | {"CuPy": "CuPy"},
@@ -428,6 +476,14 @@ TABLES = [
             *products(["2048x2048x2048"], ["f32", "f64"], LAYOUTS),
             *products(["1001x703x509", "10000_of_16x16x16"], ["f32", "f64"]),
         ],
+    ),
+    Table(
+        "Factorisations on a CPU",
+        suites=("factorisations",),
+        columns=CPU_COLUMNS | {"NumPy": "NumPy (OpenBLAS)"},
+        sizes=(24,),
+        unit=MILLISECONDS,
+        rows=factorisations("f64", CPU_FACTORISATIONS),
     ),
     Table(
         "Fourier transforms on a CPU",

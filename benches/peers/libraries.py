@@ -96,6 +96,9 @@ class Library:
         """`repeat`, with as little of the host between its steps as the library allows."""
         return partial(repeat, self.compile(step), count, start)
 
+    def allow_doubles(self) -> None:
+        """Lets arrays be `float64` from now on."""
+
     def finish(self, result: Any) -> None:
         """Waits for a result."""
 
@@ -248,6 +251,9 @@ class Jax(Library):
     def bind_loop(self, count: int, step: Form, start: Any) -> Call:
         """The loop is unrolled as it is traced."""
         return self.bind(partial(repeat, step, count), start)
+
+    def allow_doubles(self) -> None:
+        self.jax.config.update("jax_enable_x64", val=True)
 
     def finish(self, result: Any) -> None:
         self.jax.block_until_ready(result)

@@ -13,6 +13,7 @@ from typing import Any
 import arrays
 import composites
 import everyday
+import factorisations
 import libraries
 import numpy as np
 import opencl
@@ -47,6 +48,8 @@ SUITES = [
 
 BATCHES = 10
 BATCH_SECONDS = 0.015
+# A call that takes longer than this is timed only a few times.
+SLOW_SECONDS, SLOW_BATCHES = 0.1, 3
 # As in ../speed/programs/mod.rs.
 SAMPLES = 255
 SAMPLE_STRIDE = 2_654_435_761
@@ -68,6 +71,8 @@ def microseconds(library: Library, call: Call) -> float:
         library.finish(call())
         return (time.perf_counter() - start) / calls
 
+    if (first := seconds_per_call(1)) > SLOW_SECONDS:
+        return 1e6 * statistics.median([first, *map(seconds_per_call, [1] * (SLOW_BATCHES - 1))])
     calls = math.ceil(BATCH_SECONDS / seconds_per_call(2))
     return 1e6 * statistics.median(seconds_per_call(calls) for _ in range(BATCHES))
 
@@ -126,7 +131,7 @@ def main() -> None:
     failures = 0
     for row in options.rows:
         work, size = row.split("/")
-        make = tasks(library, int(size)).get(work)
+        make = (factorisations.tasks(library, work) or tasks(library, int(size))).get(work)
         if make is None:
             continue
         try:

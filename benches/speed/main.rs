@@ -9,6 +9,7 @@ mod arrays;
 mod bench;
 mod composites;
 mod everyday;
+mod factorisations;
 mod graphics;
 mod overheads;
 mod products;
@@ -28,7 +29,7 @@ use std::time::Duration;
 type Suite = fn(&mut Bench<'_>) -> Result<()>;
 
 /// Transfers come last, because a device that has had several queues records an event for each call.
-const SUITES: [(&str, Suite); 11] = [
+const SUITES: [(&str, Suite); 12] = [
     ("programs", programs::run_all),
     ("steps", steps::run_all),
     ("everyday", everyday::run_all),
@@ -38,6 +39,7 @@ const SUITES: [(&str, Suite); 11] = [
     ("selection", selection::run_all),
     ("products", products::run_all),
     ("transforms", transforms::run_all),
+    ("factorisations", factorisations::run_all),
     ("sparse", sparse::run_all),
     ("transfers", transfers::run_all),
 ];

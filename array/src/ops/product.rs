@@ -129,7 +129,7 @@ fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formu
         let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;
         return Aggregate::Sum.over_rounded(products, &axis.into(), ty);
     }
-    let request = Multiply { axis, allows_tf32: precision == Precision::Tf32, chunk_len: None };
+    let request = Multiply { allows_tf32: precision == Precision::Tf32, ..Multiply::along(axis) };
     let term =
         Term::results_of(Product { shape: points.shape.clone(), request, ty }, factors)?.remove(0);
     Ok(Formula { shape: AxisSet::only(axis).collapsed(&points.shape), term, ..points })

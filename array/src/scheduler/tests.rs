@@ -67,7 +67,7 @@ fn product(a: &Formula, b: &Formula) -> Formula {
     let factors = [(a, [SIDE, SIDE, 1]), (b, [1, SIDE, SIDE])];
     let factors =
         factors.iter().map(|(factor, shape)| (*factor).clone().reshaped(shape).unwrap().term);
-    let request = Multiply { axis: 1, allows_tf32: false, chunk_len: None };
+    let request = Multiply::along(1);
     let product = Product { shape: Dims::from_elem(SIDE, 3), request, ty: Type::F32 };
     let sums = Term::results_of(product, factors.collect()).unwrap().remove(0);
     Formula::new(sums, &[SIDE, 1, SIDE], None).reshaped(&[SIDE, SIDE]).unwrap()

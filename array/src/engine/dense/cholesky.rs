@@ -16,20 +16,20 @@ const PANEL_WIDTH: usize = 64;
 /// The most columns to update at once. An update also computes the square above their diagonal, which is wasted.
 const UPDATE_WIDTH: usize = 512;
 
-/// The elements on and under the diagonal, and zeros.
-pub(super) fn lower_triangle(a: &Formula) -> Formula {
-    let [row, column] = a.coordinates();
-    a.clone().map(|own| row.compare(Ge, &column).select(&own, &Term::zero(own.ty())))
+/// What keeps an element of some matrices if it is on or under the diagonal, and otherwise makes it zero.
+pub(super) fn in_lower_triangle<M: Matrices>(of: &M) -> impl Fn(Term) -> Term + use<M> {
+    let [row, column] = of.coordinates();
+    move |own| row.compare(Ge, &column).select(&own, &Term::zero(own.ty()))
 }
 
 impl Procedure<'_> {
     /// Finds the lower triangular `l` for which `a` is `l lᴴ`. Only the lower triangle of `a` is used.
     pub(crate) fn cholesky(&self, a: &Formula, l: &View) -> Result<()> {
-        if self.small(Factorise::Cholesky, a, Checks::All).storing(&FACTOR, l).try_launch()? {
+        if self.small(Factorise::Cholesky, a, Checks::All).storing_with(&FACTOR, l, in_lower_triangle(l)).try_launch()? {
             return Ok(());
         }
         let (a, work) = (self.fitted(a)?, self.workspace(a.ty(), &a.shape)?);
-        let element = lower_triangle(&a).term;
+        let element = in_lower_triangle(&a)(a.term());
         let check = self.flag(is_not_finite(&element), Failure::NonFinite);
         self.for_each(l, &[Term::store(&work, element), Term::store(l, Term::zero(l.ty())), check]);
         self.cholesky_columns(&work, l, 0..a.columns())?;
@@ -66,6 +66,6 @@ impl Procedure<'_> {
             small = small.with_sides(&below(work));
             small = small.storing(&SOLUTION, &below(work)).storing(&SOLUTION, &below(l));
         }
-        small.storing(&FACTOR, &on_diagonal(l)).try_launch()
+        small.storing_with(&FACTOR, &on_diagonal(l), in_lower_triangle(&on_diagonal(l))).try_launch()
     }
 }

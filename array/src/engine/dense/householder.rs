@@ -11,9 +11,9 @@ use super::small::Checks;
 use super::triangular::{Half, Triangular};
 use crate::Result;
 use crate::term::{Formula, Term, View};
-use cluda_kernels::engines::dense::large::{FactorPanel, HEADS, MATRIX, Panel, TAUS, TRIANGLE};
+use cluda_kernels::engines::dense::large::{FactorPanel, HEADS, Panel, TAUS, TRIANGLE};
 use cluda_kernels::engines::dense::small::{FACTOR, Factorise, SQUARE};
-use cluda_kernels::engines::dense::{Failure, SCRATCH};
+use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::ir::Function::{CopySign, Div, Eq, Le, Lt, Mul};
 use std::ops::Range;
 
@@ -40,6 +40,11 @@ pub(super) enum Start {
 impl Reflectors {
     fn count(&self) -> usize {
         self.vectors.columns()
+    }
+
+    /// The rows in the whole batch.
+    fn all_rows(&self) -> usize {
+        self.vectors.len() / self.count()
     }
 
     /// Some of them, without the rows in which they are all zero.
@@ -109,8 +114,7 @@ impl Procedure<'_> {
 
     /// Turns some columns of the workspace, to which the earlier reflectors have been applied, into reflectors of their own.
     fn reflect_columns(&self, all: &Reflectors, r: &View, columns: Range<usize>) -> Result<()> {
-        let all_rows = all.vectors.len() / all.count();
-        if columns.len() <= FactorPanel::best_width(all_rows, self.target()) {
+        if columns.len() <= FactorPanel::best_width(all.all_rows(), self.target()) {
             return self.reflect_panel(all, r, columns);
         }
         let width = split(columns.len(), BLOCK_WIDTH);
@@ -127,21 +131,17 @@ impl Procedure<'_> {
 
     fn reflect_panel(&self, all: &Reflectors, r: &View, columns: Range<usize>) -> Result<()> {
         let Reflectors { vectors: panel, taus } = all.within(columns.clone());
-        let (triangle, batch) = (r.block(columns.clone(), columns.clone()), r.batch().iter().product());
-        let kind = Panel::Qr { triangle_pitch: pitch(&triangle) };
-        let size = [panel.rows(), panel.columns()];
-        let request = FactorPanel::new(kind, batch, size, pitch(&panel), self.target());
+        let triangle = r.block(columns.clone(), columns.clone());
         let heads = self.column(r.ty(), r, columns.len())?;
-        let scratch = self.column(r.ty(), r, request.scratch_len())?;
-        let operands = [
-            (&MATRIX, &panel),
-            (&TRIANGLE, &triangle),
-            (&HEADS, &heads),
-            (&TAUS, &taus),
-            (&SCRATCH, &scratch),
-        ];
-        // SAFETY: the request has the sizes of the panel and its triangle, and the scratch array has the request's.
-        unsafe { self.run_phases(request.launches(), &operands) };
+        // Short pieces of long rows would waste most of the memory's bandwidth, in each of the passes.
+        let is_packed = FactorPanel::is_uncached(all.all_rows(), self.target()) && columns.len() < all.count();
+        let packed = if is_packed { self.copied(&panel.values())? } else { panel.clone() };
+        let kind = Panel::Qr { triangle_pitch: pitch(&triangle) };
+        // SAFETY: each has an element, or a row and a column, for each of the panel's columns.
+        unsafe { self.run_panel(kind, &packed, &[(&TRIANGLE, &triangle), (&HEADS, &heads), (&TAUS, &taus)]) }?;
+        if is_packed {
+            self.assign(&panel, packed.term())?;
+        }
 
         // The rows above the panel belong to R, and the vectors need zeros there.
         let [top, of_r] = [&all.vectors, r].map(|matrix| matrix.block(..columns.end, columns.clone()));

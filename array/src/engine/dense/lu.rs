@@ -7,9 +7,9 @@ use super::small::Checks;
 use super::triangular::{Half, Triangular};
 use crate::Result;
 use crate::term::{Formula, Term, View};
-use cluda_kernels::engines::dense::large::{self, FactorPanel, PANEL_WIDTH, Panel, SwapRows};
+use cluda_kernels::engines::dense::large::{self, PANEL_WIDTH, Panel, SwapRows};
 use cluda_kernels::engines::dense::small::{FACTOR, Factorise, ORDER, PIVOTS, SOLUTION, VALUES};
-use cluda_kernels::engines::dense::{Failure, SCRATCH};
+use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::ir::Function::{And, Eq, Gt, Le, Mul, Neg};
 use cluda_kernels::ir::Type;
 use std::ops::Range;
@@ -128,7 +128,8 @@ impl<'a> Elimination<'a> {
             {
                 return Ok(false);
             }
-            self.tall_panel(&panel, &pivots)?;
+            // SAFETY: there is a pivot for each column.
+            unsafe { procedure.run_panel(Panel::Lu, &panel, &[(&large::PIVOTS, &pivots)]) }?;
         }
         let request = SwapRows {
             swaps: columns.len(),
@@ -139,21 +140,6 @@ impl<'a> Elimination<'a> {
         // SAFETY: the request has the rows' sizes, and either kernel has chosen each pivot from among them.
         unsafe { procedure.run(request, &[(&large::MATRIX, &rows), (&large::PIVOTS, &pivots)]) };
         Ok(true)
-    }
-
-    fn tall_panel(&self, panel: &View, pivots: &View) -> Result<()> {
-        let (procedure, batch) = (self.procedure, panel.batch().iter().product());
-        let size = [panel.rows(), panel.columns()];
-        let request = FactorPanel::new(Panel::Lu, batch, size, pitch(panel), procedure.target());
-        let operands = [
-            (&large::MATRIX, panel),
-            (&large::PIVOTS, pivots),
-            (&SCRATCH, &procedure.column(panel.ty(), panel, request.scratch_len())?),
-            (&large::INTEGER_SCRATCH, &procedure.column(Type::I32, panel, request.integer_scratch_len())?),
-        ];
-        // SAFETY: the request has the panel's sizes, and the scratch arrays have the request's.
-        unsafe { procedure.run_phases(request.launches(), &operands) };
-        Ok(())
     }
 
     /// A matrix is singular if a pivot is zero, or is within the rounding error of some term that was subtracted from it.

@@ -7,8 +7,10 @@ use crate::layout::{Dims, check_shape};
 use crate::term::{Builder, Formula, Operator, Term, Terms, View};
 use crate::{Result, scheduler};
 use cluda_kernels::engines::Request;
-use cluda_kernels::engines::dense::Failure;
-use cluda_kernels::engines::dense::large::{PHASES, Phases};
+use cluda_kernels::engines::dense::large::{
+    COUNTERS, COUNTERS_LEN, FactorPanel, INTEGER_SCRATCH, MATRIX, PHASES, Panel, Phases,
+};
+use cluda_kernels::engines::dense::{Failure, SCRATCH};
 use cluda_kernels::engines::product::Multiply;
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::{Eq, Maximum, Mul, Ne, Sub};
@@ -96,6 +98,12 @@ impl<'a> Procedure<'a> {
     /// Writes a value, which reads its destination at no other point.
     pub(super) fn assign(&self, to: &View, value: Term) -> Result<()> {
         scheduler::assign(self.builder, &[to], &[value])
+    }
+
+    /// Some values in a new workspace.
+    pub(super) fn copied(&self, values: &Formula) -> Result<View> {
+        let copy = self.workspace(values.ty(), &values.shape)?;
+        self.assign(&copy, values.term()).map(|()| copy)
     }
 
     /// Runs stores and [flags](Self::flag) of fitted values at the points of some matrices. No store is read at another point.
@@ -215,7 +223,7 @@ impl<'a> Procedure<'a> {
             [Placement::FirstAndSecond.apply(&a.term()), Placement::SecondAndThird.apply(&b.term())];
         let store = Term::store(to, epilogue(Term::state_field(&TOTAL, 0, to.ty())));
         let domain = Domain { builder: self.builder, shape: &shape, axes: AxisSet::only(axis) };
-        let request = Multiply { axis, allows_tf32: false, chunk_len: None };
+        let request = Multiply { shares_kernels: true, ..Multiply::along(axis) };
         product::multiply(domain, request, factors, &[Placement::FirstAndThird.apply(&store)])
     }
 
@@ -234,6 +242,28 @@ impl<'a> Procedure<'a> {
             // SAFETY: the caller keeps the same contract.
             unsafe { addresses.launch(self.builder, request, &phases) };
         }
+    }
+
+    /// Factorises a tall panel, whose operands lack only the kernel's scratch arrays.
+    ///
+    /// # Safety
+    /// The operands are those that `kind` names, with an element for each column of `panel` or a square of them.
+    pub(super) unsafe fn run_panel(&self, kind: Panel, panel: &View, operands: &[(&'static Root, &View)]) -> Result<()> {
+        let (batch, size) = (panel.batch().iter().product(), [panel.rows(), panel.columns()]);
+        let request = FactorPanel::new(kind, batch, size, pitch(panel), self.target());
+        let mut own = vec![(&MATRIX, panel.clone()), (&SCRATCH, self.column(panel.ty(), panel, request.scratch_len())?)];
+        if kind == Panel::Lu {
+            own.push((&INTEGER_SCRATCH, self.column(Type::I32, panel, request.integer_scratch_len())?));
+        }
+        if request.needs_counters(self.target()) {
+            let counters = self.builder.temporary(Type::U64, &[COUNTERS_LEN, 1])?;
+            self.assign(&counters, Term::zero(Type::U64))?;
+            own.push((&COUNTERS, counters.with_layout(counters.layout().broadcast(&panel.resized(COUNTERS_LEN, 1))?)));
+        }
+        let all = own.iter().map(|(root, view)| (*root, view)).chain(operands.iter().copied());
+        // SAFETY: the request has the panel's sizes, the scratch arrays have the request's, and the caller vouches for the rest.
+        unsafe { self.run_phases(request.launches(self.target()), &Vec::from_iter(all)) };
+        Ok(())
     }
 
     /// Like [`run_phases`](Self::run_phases), for a kernel that has none.

@@ -1,7 +1,7 @@
 //! Eigenvalues of Hermitian matrices, and singular values. A large matrix is condensed by reflections to a real
 //! tridiagonal problem, whose eigenvectors are then reflected back.
 
-use super::cholesky::lower_triangle;
+use super::cholesky::in_lower_triangle;
 use super::divide_and_conquer::{Eigenpairs, Tridiagonal};
 use super::householder::{Reflectors, Start};
 use super::matrices::Matrices;
@@ -47,7 +47,7 @@ impl Procedure<'_> {
         let [row, column] = a.coordinates();
         let on_diagonal = real_part(&a.term).cast(a.ty());
         let a = a.map(|own| row.compare(Eq, &column).select(&on_diagonal, &own));
-        let scale = self.scales(&lower_triangle(&a), Scaling::EachMatrix)?;
+        let scale = self.scales(&a.clone().map(in_lower_triangle(&a)), Scaling::EachMatrix)?;
         let work = self.workspace(a.ty(), &a.shape)?;
         let hermitian = row.compare(Gt, &column).select(&a.term, &a.adjoint().term);
         self.assign(&work, self.scaled(&hermitian, &scale))?;
@@ -168,11 +168,6 @@ impl Procedure<'_> {
         self.copy_checked(to, &values.transposed(), Failure::Overflow)?;
         self.spoil(to);
         Ok(())
-    }
-
-    fn copied(&self, values: &Formula) -> Result<View> {
-        let copy = self.workspace(values.ty(), &values.shape)?;
-        self.assign(&copy, values.term()).map(|()| copy)
     }
 
     fn as_type(&self, ty: Type, real: View) -> Result<View> {

@@ -71,6 +71,19 @@ CLUDA_FUNCTION real_t multiply_add(real_t a, real_t b, real_t c) {
 % endif
 }
 
+// The reciprocal of the root of a number that is at least TINY.
+CLUDA_FUNCTION real_t inverse_root(real_t a) {
+#if CLUDA_PTX && ${1 if is_double else 0}
+    // One step of the third order takes the estimate's 22 bits to full precision, with none of the library's special cases.
+    double estimate;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(a));
+    const double error = fma(-a * estimate, estimate, 1.0);
+    return fma(fma(error, 0.375, 0.5), error * estimate, estimate);
+#else
+    return rsqrt(a);
+#endif
+}
+
 CLUDA_FUNCTION real_t larger(real_t a, real_t b) { return b > a ? b : a; }
 
 // 1 or -1. A zero has a sign too.
@@ -154,7 +167,11 @@ typedef struct { number_t value, inverse; real_t scale; } divisor_t;
 CLUDA_FUNCTION void prepare_divisor(divisor_t* divisor, number_t value) {
     divisor->scale = inverse_scale(largest_part(value));
     divisor->value = scaled(value, divisor->scale);
+% if is_complex or lanes > 1 or not is_double
     divisor->inverse = reciprocal(divisor->value);
+% else
+    divisor->inverse = cluda_share_of_double(ONE, divisor->value);
+% endif
 }
 
 // Multiplies by the reciprocal, and corrects that by its remainder, so that an exact quotient comes out exactly.

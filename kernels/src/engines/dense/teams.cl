@@ -28,8 +28,30 @@ typedef struct {
     GROUP_MEM_ARG exchange_t* exchange;
 } team_t;
 
-// Shares out the indices from `from` up to `to` among a team.
-#define EACH(team, index, from, to) for (int index = (from) + (team).rank; index < (to); index += (team).size)
+// Shares out the indices from `from` up to `to` among a team. To unroll that, a compiler would divide by the team's size.
+#define EACH(team, index, from, to) ROLLED for (int index = (from) + (team).rank; index < (to); index += (team).size)
+
+CLUDA_FUNCTION int log2_above(int count) { return 32 - cluda_clz32(count - 1); }
+
+// Lays a team out as a grid that is just wide enough for `count` things. `across` becomes the work-item's row of that grid,
+// and `down` its column.
+CLUDA_FUNCTION void divide_team(team_t team, int count, team_t* across, team_t* down) {
+    const int bits = log2_above(count < team.size ? count : team.size);
+    *across = *down = team;
+% if group_size > 1
+    across->size = 1 << bits, across->rank = team.rank & (across->size - 1);
+    down->size = team.size >> bits, down->rank = team.rank >> bits;
+% endif
+}
+
+// Narrows a range to a work-item's even share of it.
+CLUDA_FUNCTION void take_share(team_t team, int* from, int* to) {
+% if group_size > 1
+    const int share = (*to - *from + team.size - 1) >> log2_above(team.size);
+    *from += team.rank * share;
+    *to = *from + share < *to ? *from + share : *to;
+% endif
+}
 
 // The greatest of some sizes, and its place. Of equal sizes the first wins, and NaN never does.
 typedef struct { real_t size; whole_t place; } best_t;
@@ -41,6 +63,7 @@ CLUDA_FUNCTION void consider(best_t* best, real_t size, whole_t place) {
 }
 
 % if group_size == 1
+CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {}
 CLUDA_FUNCTION void share_best(team_t team, best_t* best) {}
 CLUDA_FUNCTION number_t team_sum(team_t team, number_t own) { return own; }
 CLUDA_FUNCTION bool any_in_lockstep(team_t team, mask_t condition) { return ANY_LANE(condition); }
@@ -59,18 +82,39 @@ CLUDA_FUNCTION real_t partners_real(team_t team, real_t own, int bit) {
 %   endif
 }
 
-// Gives each of a team's work-items the best of all theirs. It is a barrier too.
-CLUDA_FUNCTION void share_best(team_t team, best_t* best) {
+// Gives each work-item the best of its own team's in its own subgroup.
+CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {
+#if CLUDA_PTX_SUBGROUPS && CLUDA_PTX >= 80 && ${1 if teams_span_subgroups else 0}
+    // One instruction reduces a word over a whole subgroup. Flipping some of a number's bits makes them sort as it does.
+    const bits_t bits = TO_BITS(best->size), flips = bits < 0 ? -1 : TO_BITS(-ZERO);
+    const ga_ulong key = (ga_ulong)(bits ^ flips) << (64 - 8 * sizeof(bits_t));
+    uint high = key >> 32, low = key, place;
+    asm volatile("redux.sync.max.u32 %0, %0, -1;" : "+r"(high));
+    low = high == key >> 32 ? low : 0;
+    asm volatile("redux.sync.max.u32 %0, %0, -1;" : "+r"(low));
+    const ga_ulong greatest = (ga_ulong)high << 32 | low;
+    place = key == greatest ? best->place : ~0u;
+    asm volatile("redux.sync.min.u32 %0, %0, -1;" : "+r"(place));
+    const bits_t flipped = greatest >> (64 - 8 * sizeof(bits_t));
+    best->size = FROM_BITS(flipped ^ (flipped < 0 ? TO_BITS(-ZERO) : -1));
+    best->place = place;
+#else
     ROLLED for (int bit = 1; bit < team.size && bit < SUBGROUP_SIZE; bit *= 2) {
         const real_t size = partners_real(team, best->size, bit);
         consider(best, size, partners_word(team, best->place, bit));
     }
+#endif
+}
+
+// Gives each of a team's work-items the best of all theirs. It is a barrier too.
+CLUDA_FUNCTION void share_best(team_t team, best_t* best) {
+    share_in_subgroup(team, best);
 %   if teams_span_subgroups
-    const int own = LID_0 / SUBGROUP_SIZE, first = own - team.rank / SUBGROUP_SIZE;
+    const int own = LID_0 / SUBGROUP_SIZE, first = own - team.rank / SUBGROUP_SIZE, other = first + (team.rank & (team.size / SUBGROUP_SIZE - 1));
     if (team.rank % SUBGROUP_SIZE == 0) team.exchange->sizes[own] = best->size, team.exchange->places[own] = best->place;
     TEAM_BARRIER;
-    UNROLL for (int k = 0; k < SUBGROUPS; k++)
-        if (k * SUBGROUP_SIZE < team.size) consider(best, team.exchange->sizes[first + k], team.exchange->places[first + k]);
+    best->size = team.exchange->sizes[other], best->place = team.exchange->places[other];
+    share_in_subgroup(team, best);
 %   endif
     TEAM_BARRIER;
 }

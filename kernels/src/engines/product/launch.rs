@@ -52,7 +52,9 @@ pub(super) fn plan(
     // or a jump of nested columns.
     let subtile_rows = BLOCK_SIDE / problem.parts();
     let subtile_columns = tiling.subtile_blocks(problem) * BLOCK_SIDE / problem.parts();
-    let widest = target.packet(graph).min(subtile_columns);
+    // Small tiles gain little from packets, so if they share kernels they have none, whatever their edges.
+    let is_plain = problem.request.shares_kernels && tiling.shape.blocks.area() == 1;
+    let widest = if is_plain { 1 } else { target.packet(graph).min(subtile_columns) };
     let packet = if problem.evenly_spaced_columns().is_multiple_of(widest) { widest } else { 1 };
     let columns_axis = space.rank() - 2;
     let packing = Packing::for_writing(graph, space, target, (columns_axis, packet), None);
@@ -126,7 +128,7 @@ fn factor_constants(
     let (factor, layout) = (problem.factor(side), tiling.k_tile_layout(problem, side));
     let line_vectors = layout.line_bytes / VECTOR_BYTES;
     // With every tile reading the same small factor, the requests would queue up at a few slices of the L2 cache.
-    let is_kept_in_l1 = factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
+    let is_kept_in_l1 = !problem.request.shares_kernels && factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
     named![
         // The tile's rows or columns, and the blocks of a subgroup that way.
         span = tiling.tile(problem).along(side),

@@ -66,9 +66,17 @@ pub struct Multiply {
     /// chunk `c` writes its partial sums `c` whole results further on. A later reduction adds them up and runs the real
     /// epilogue.
     pub chunk_len: Option<usize>,
+    /// Whether it is one of many products of different sizes, as in a factorisation. They then choose among only a few
+    /// kernels, since compiling the best for each would take far longer than it saves.
+    pub shares_kernels: bool,
 }
 
 impl Multiply {
+    /// The request for one product along an axis, in full precision.
+    pub const fn along(axis: usize) -> Self {
+        Self { axis, allows_tf32: false, chunk_len: None, shares_kernels: false }
+    }
+
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
         let problem = Problem::new(&job, self);
         let tiled = (target.product_form != ProductForm::Panels)
@@ -101,7 +109,7 @@ mod tests {
     use crate::plan::testing::{hopper, hopper_named};
     use cluda_hal::Api;
 
-    const REQUEST: Multiply = Multiply { axis: 1, allows_tf32: false, chunk_len: None };
+    const REQUEST: Multiply = Multiply::along(1);
 
     /// A product of matrices in row-major order.
     fn job(ty: Type, [rows, columns, depth]: [i64; 3]) -> Job {

@@ -87,6 +87,9 @@ impl Problem {
         }) {
             std::mem::swap(&mut rows, &mut columns);
         }
+        if request.shares_kernels {
+            space = space.with_outer_axis();
+        }
         let [nested_rows, nested_columns] = [&rows, &columns].map(|side| {
             let Jumps { inner_len, strides } = side.jumps.clone()?;
             space.outer.push(Axis { extent: 1, strides });

@@ -57,6 +57,17 @@ const SHAPES: &[TileShape] = shapes! {
     1 by 1 subgroups of 1 by 1 blocks;
 };
 
+/// The shapes for products that share their kernels, and the most stages that those have.
+const SHARED_SHAPES: &[TileShape] = shapes! {
+    2 by 2 subgroups of 4 by 2 blocks;
+    2 by 2 subgroups of 2 by 2 blocks;
+    4 by 1 subgroups of 2 by 1 blocks;
+    2 by 2 subgroups of 1 by 1 blocks;
+    1 by 1 subgroups of 1 by 1 blocks;
+};
+const SHARED_STAGES: usize = 3;
+const SHARED_STAGES_OF_ONE_BLOCK: usize = 4;
+
 /// One or two warpgroups, in which each subgroup has 16 rows and all the columns.
 const WGMMA_SHAPES: &[TileShape] = shapes! {
     8 by 1 subgroups of 1 by 16 blocks;
@@ -90,16 +101,19 @@ pub(super) fn candidates(
         // The core is unrolled over a whole k-tile, so a deeper one would be too much code.
         _ => (SHAPES, 8.max(VECTOR_BYTES / problem.ty.size())..=deepest.min(16)),
     };
+    let shares_kernels = problem.request.shares_kernels;
     let mut all = Vec::new();
-    for &shape in shapes {
-        for k_tile_depth in depths.clone().filter(|depth| depth.is_power_of_two()) {
-            let tilings = STAGES.map(|stages| Tiling {
-                instruction: instruction.clone(),
-                shape,
-                k_tile_depth,
-                stages,
-            });
-            all.extend(tilings.into_iter().filter(|tiling| tiling.suits(problem, target)));
+    for &shape in if shares_kernels { SHARED_SHAPES } else { shapes } {
+        let depths = depths.clone().filter(|depth| depth.is_power_of_two());
+        let tilings = depths.flat_map(|k_tile_depth| {
+            STAGES.map(|stages| Tiling { instruction: instruction.clone(), shape, k_tile_depth, stages })
+        });
+        let suitable = tilings.filter(|tiling| tiling.suits(problem, target));
+        if shares_kernels {
+            let most = if shape.blocks.area() == 1 { SHARED_STAGES_OF_ONE_BLOCK } else { SHARED_STAGES };
+            all.extend(suitable.filter(|tiling| tiling.stages <= most).last());
+        } else {
+            all.extend(suitable);
         }
     }
     all

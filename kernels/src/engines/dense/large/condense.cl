@@ -49,7 +49,7 @@ CLUDA_FUNCTION void reflect_row(PARAMETERS, place_t at, team_t team, int t, cons
 % if copies == 1
     const number_t last_tau = t > 0 ? taus[t - 1] : from_real(ZERO), on_diagonal = own->v[row];
     number_t overlap = from_real(ZERO);
-    ALONG_LINE EACH(team, k, row, n) overlap = plus_product(overlap, conjugate(own->last_v[k]), own->last_w[k]);
+    ALONG_LINE for (int k = row + team.rank; k < n; k += GROUP_SIZE) overlap = plus_product(overlap, conjugate(own->last_v[k]), own->last_w[k]);
     overlap = times(last_tau, scaled(team_sum(team, overlap), ONE / 2));
     w_of_row = minus_product(w_of_row, overlap, v_of_row);
     if (team.rank == 0) find_diagonal(ARGUMENTS, at)[row] = real_part(on_diagonal) - 2 * real_part(times(w_of_row, conjugate(v_of_row)));
@@ -115,7 +115,7 @@ CLUDA_FUNCTION void update_and_multiply(PARAMETERS, place_t at, team_t group, in
         }
 % else
         // The loop starts at a multiple of the subgroup's size, so that its accesses are aligned.
-        ROLLED EACH(team, k, own->first & -SUBGROUP_SIZE, height > 0 ? n : 0) {
+        EACH(team, k, own->first & -SUBGROUP_SIZE, height > 0 ? n : 0) {
             if (k < own->first) continue;
             const number_t own_v = conjugate(own->own_v[k]), last_w = conjugate(own->last_w[k]), v = own->v[k];
             number_t elements[BLOCK_ROWS];
@@ -137,6 +137,7 @@ CLUDA_FUNCTION void update_and_multiply(PARAMETERS, place_t at, team_t group, in
 CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG shared_t* shared, int chunk, int phase) {
     step_t own;
     find_step(ARGUMENTS, at, phase / 2, &own);
-    if (phase % 2 == 0) reflect_row(ARGUMENTS, at, team, phase / 2, &own);
+    // A launch that only makes a pass has a kernel of its own, which needs far fewer registers.
+    if (${0 if only_passes else 1} && phase % 2 == 0) reflect_row(ARGUMENTS, at, team, phase / 2, &own);
     else update_and_multiply(ARGUMENTS, at, team, chunk, phase / 2, &own);
 }

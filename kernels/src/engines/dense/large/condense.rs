@@ -79,6 +79,7 @@ impl Condense {
             constants: named![
                 copies = self.symmetry.copies(),
                 block_rows = if target.is_cpu() { 1 } else { BLOCK_ROWS },
+                only_passes = self.chunks > 1 && !target.is_cpu(),
                 least_elements = LEAST_ELEMENTS
             ],
             indices: named![columns = self.side, pitch = self.pitch],

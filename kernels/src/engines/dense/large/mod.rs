@@ -2,7 +2,7 @@
 //!
 //! A job's axes are the batch. Each root is the address of a matrix or a vector that may be written, and a matrix's rows
 //! are contiguous. An algorithm that needs all of a matrix's work-groups to finish one *phase* before any starts the next
-//! takes a launch for each, unless the matrix has only one work-group.
+//! takes a launch for each, unless the matrix has only one work-group, or work-groups can wait for each other.
 
 mod condense;
 mod merge;
@@ -44,6 +44,11 @@ pub static VALUES: Root = Root { name: "values", yields: Yield::Value };
 /// The matrix that takes the eigenvectors of a merge's halves to those of the whole.
 pub static MIXING: Root = Root { name: "mixing", yields: Yield::Value };
 
+/// For a launch whose work-groups wait for each other between phases: [`COUNTERS_LEN`] zeros of `u64`, which the batch shares.
+pub static COUNTERS: Root = Root { name: "counters", yields: Yield::Value };
+/// The first and the last are used, so that they are in different cache lines.
+pub const COUNTERS_LEN: usize = 17;
+
 /// One launch of an algorithm that has phases.
 #[derive(Clone, Debug)]
 pub struct Phases<R> {
@@ -55,6 +60,7 @@ pub struct Phases<R> {
 
 /// The work-groups that keep a compute unit busy.
 const GROUPS_PER_UNIT: usize = 6;
+const SPARE_FACTOR: usize = 2;
 
 /// The most work-groups that are worth giving to each matrix of a batch.
 fn most_chunks(batch: usize, target: &Target) -> usize {
@@ -104,12 +110,19 @@ impl ForEachMatrix {
         self.constants.append(&mut number_constants(ty, 1));
         self.constants.append(&mut named![teams_span_subgroups = true]);
         self.indices.append(&mut named![chunks, chunks_magic = Magic(chunks)]);
+        let mut groups = batch * chunks;
+        if !job.graph.root(&COUNTERS).is_empty() {
+            self.constants.append(&mut named![counters_len = COUNTERS_LEN]);
+            self.indices.append(&mut named![phase_tasks = groups, phase_tasks_magic = Magic(groups)]);
+            // With spare work-groups, a phase's tasks are drawn before the last phase has finished.
+            groups = (SPARE_FACTOR * groups).min(most_chunks(1, target));
+        }
         let draft = Draft {
             template: self.template,
             constants: self.constants,
             indices: self.indices,
             packing: Packing::none(&job.graph),
-            groups: batch * chunks,
+            groups,
             group_size: self.group_size,
             status_tiles: None,
         };

@@ -18,9 +18,14 @@ const CACHED_ELEMENTS: usize = 1 << 21;
 const CPU_CACHED_ELEMENTS: usize = 1 << 18;
 /// The rows that a work-item updates at once, which is the templates' `BATCH`.
 const ITEM_ROWS: usize = 8;
-/// The fewest rows in a chunk, and the rows of a CPU's tile.
+/// The fewest rows in a chunk.
 const SHORTEST_CHUNK: usize = 64;
 const CPU_SHORTEST_CHUNK: usize = 1 << 13;
+/// The rows whose products a CPU adds up before it adds them to the total.
+const CPU_TILE_ROWS: usize = 64;
+/// Every work-group reads what all the others have gathered, so panels have this many times fewer than other work.
+const CHUNK_THINNING: usize = 2;
+const WAITS: usize = 1;
 /// One work-group goes through this many chunks in the time of a launch.
 const CHUNKS_PER_LAUNCH: usize = 3;
 /// The bytes of each row that a work-group swaps at once.
@@ -50,10 +55,14 @@ pub struct FactorPanel {
 }
 
 impl FactorPanel {
-    /// The best width for panels that have this many rows in the whole batch.
+    /// Whether panels that have this many rows in the whole batch are too large for the cache.
+    pub fn is_uncached(all_rows: usize, target: &Target) -> bool {
+        all_rows * PANEL_WIDTH > if target.is_cpu() { CPU_CACHED_ELEMENTS } else { CACHED_ELEMENTS }
+    }
+
+    /// The best width for such panels.
     pub fn best_width(all_rows: usize, target: &Target) -> usize {
-        let cached = if target.is_cpu() { CPU_CACHED_ELEMENTS } else { CACHED_ELEMENTS };
-        if all_rows * PANEL_WIDTH > cached { NARROW_WIDTH } else { PANEL_WIDTH }
+        if Self::is_uncached(all_rows, target) { NARROW_WIDTH } else { PANEL_WIDTH }
     }
 
     /// The request for a batch of panels, which have fewer than 2^31 rows.
@@ -66,22 +75,29 @@ impl FactorPanel {
     ) -> Self {
         let shortest = match target.is_cpu() {
             true => CPU_SHORTEST_CHUNK,
-            false => SHORTEST_CHUNK.max(tile_rows(columns, target)),
+            false => SHORTEST_CHUNK.max(ITEM_ROWS * GROUP_SIZE / width(panel, columns)),
         };
-        let even = rows.div_ceil(most_chunks(batch, target)).next_multiple_of(shortest);
+        let even = rows.div_ceil(most_chunks(CHUNK_THINNING * batch, target)).next_multiple_of(shortest);
         let chunk_rows = if rows <= CHUNKS_PER_LAUNCH * shortest { rows } else { even };
         let [rows, columns, chunk_rows] = [rows, columns, chunk_rows].map(|len| len as u32);
         Self { panel, rows, columns, chunk_rows, pitch }
     }
 
     /// The launches to make in turn.
-    pub fn launches(self) -> Vec<Phases<Self>> {
-        in_phases(self, self.chunks(), self.columns as usize + 1)
+    pub fn launches(self, target: &Target) -> Vec<Phases<Self>> {
+        let chunks = if self.needs_counters(target) { 1 } else { self.chunks() };
+        in_phases(self, chunks, self.columns as usize + 1)
+    }
+
+    /// Whether its work-groups wait for each other, through [`COUNTERS`](super::COUNTERS). Only PTX has the fence with which
+    /// they then see each other's plain stores.
+    pub fn needs_counters(&self, target: &Target) -> bool {
+        self.chunks() > 1 && target.groups_can_wait() && target.ptx.is_some() && WAITS == 1
     }
 
     /// The length of each matrix's [`SCRATCH`](crate::engines::dense::SCRATCH).
     pub fn scratch_len(&self) -> usize {
-        2 * self.chunks() * if self.panel == Panel::Lu { 1 } else { width(self.columns as usize) }
+        2 * self.chunks() * if self.panel == Panel::Lu { 1 } else { width(self.panel, self.columns as usize) }
     }
 
     /// The length of each matrix's [`INTEGER_SCRATCH`](super::INTEGER_SCRATCH), which only LU has.
@@ -103,7 +119,7 @@ impl FactorPanel {
         let phases = if self.chunks() > 1 { 1 } else { columns };
         let each = ForEachMatrix {
             template: if self.panel == Panel::Lu { &LU_PANEL } else { &QR_PANEL },
-            constants: named![width = width(columns), tile_rows = tile_rows(columns, target)],
+            constants: named![width = width(self.panel, columns), cpu_tile_rows = CPU_TILE_ROWS],
             indices,
             chunks: self.chunks(),
             group_size: target.group_size(GROUP_SIZE, 0),
@@ -114,15 +130,8 @@ impl FactorPanel {
 }
 
 /// The columns that a panel's kernel has room for.
-fn width(columns: usize) -> usize {
-    if columns <= NARROW_WIDTH { NARROW_WIDTH } else { PANEL_WIDTH }
-}
-
-fn tile_rows(columns: usize, target: &Target) -> usize {
-    match target.group_size(GROUP_SIZE, 0) {
-        1 => SHORTEST_CHUNK,
-        group_size => ITEM_ROWS * group_size / width(columns),
-    }
+fn width(panel: Panel, columns: usize) -> usize {
+    if panel != Panel::Lu && columns <= NARROW_WIDTH { NARROW_WIDTH } else { PANEL_WIDTH }
 }
 
 /// The request to swap each of a matrix's first rows in turn with a later row, as the [`PIVOTS`](super::PIVOTS) say.

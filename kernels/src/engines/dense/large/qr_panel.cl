@@ -22,7 +22,9 @@ CLUDA_FUNCTION void prepare_reflection(PARAMETERS, place_t at, team_t team, GROU
         const int column = k % WIDTH, part = k / WIDTH;
         number_t sum = from_real(ZERO);
         if (part == 0 && column < columns) shared->factors[column] = top_row[column];
-        UNROLL_BY_8 for (int other = part; other < chunks; other += PARTS) sum = plus(sum, shares[other * WIDTH + column]);
+        ROLLED for (int other = part; other < chunks; other += BATCH * PARTS) {
+            UNROLL for (int b = 0; b < BATCH; b++) sum = plus(sum, other + b * PARTS < chunks ? shares[(other + b * PARTS) * WIDTH + column] : from_real(ZERO));
+        }
         shared->sums[part][column] = sum;
     }
     GROUP_BARRIER;
@@ -39,28 +41,57 @@ CLUDA_FUNCTION void prepare_reflection(PARAMETERS, place_t at, team_t team, GROU
     }
 }
 
+// The first phase has no reflection to apply, so its `j` is -1.
 CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG shared_t* shared, int chunk, int next) {
-    const numbers_t panel = find_matrix(ARGUMENTS, at);
-    const int j = next - 1;
+    const numbers_t panel = find_matrix(ARGUMENTS, at), shares = find_scratch(ARGUMENTS, at) + ((next & 1) * chunks + chunk) * WIDTH;
+    const int j = next - 1, begin = chunk == 0 ? next : chunk * chunk_rows, end = next < columns ? least((chunk + 1) * chunk_rows, rows) : 0;
+% if group_size == 1
+    if (j >= 0) prepare_reflection(ARGUMENTS, at, team, shared, chunk, j);
+    number_t totals[WIDTH], sums[WIDTH];
+    for (int column = 0; column < WIDTH; column++) totals[column] = from_real(ZERO);
+    // Adding in two levels keeps the rounding errors of a long column small.
+    for (int top = begin; top < end; top += ${cpu_tile_rows}) {
+        for (int column = 0; column < WIDTH; column++) sums[column] = from_real(ZERO);
+        for (int row = top; row < least(top + ${cpu_tile_rows}, end); row++) {
+            const numbers_t own = panel + row * pitch;
+            const number_t multiplier = j >= 0 ? own[j] : from_real(ZERO);
+            const number_t weight = row > next ? conjugate(minus_product(own[next], multiplier, j >= 0 ? shared->factors[next] : multiplier)) : from_real(ZERO);
+            ALONG_LINE for (int column = next; column < columns; column++) {
+                if (j >= 0) own[column] = minus_product(own[column], multiplier, shared->factors[column]);
+                sums[column] = plus_product(sums[column], weight, own[column]);
+            }
+        }
+        for (int column = 0; column < WIDTH; column++) totals[column] = plus(totals[column], sums[column]);
+    }
+    for (int column = 0; column < WIDTH; column++) shares[column] = totals[column];
+% else
+    const int column = team.rank % WIDTH, part = team.rank / WIDTH;
+    const bool is_updated = j >= 0 && column > j && column < columns;
+    number_t elements[BATCH], coming[BATCH], total = from_real(ZERO);
+    // Each tile's loads are started early, to hide them behind other work.
+    load_tile(ARGUMENTS, team, panel, begin, end, j, coming);
     if (j >= 0) prepare_reflection(ARGUMENTS, at, team, shared, chunk, j);
     GROUP_BARRIER;
-    EACH(team, column, 0, j < 0 ? WIDTH : 0) shared->factors[column] = from_real(ZERO);
-    EACH(team, k, 0, PARTS * WIDTH) shared->sums[k / WIDTH][k % WIDTH] = from_real(ZERO);
-    GROUP_BARRIER;
-
-    const int end = next < columns ? least((chunk + 1) * chunk_rows, rows) : 0;
-    for (int top = chunk == 0 ? next : chunk * chunk_rows; top < end; top += TILE_ROWS) {
-        const int height = least(end - top, TILE_ROWS);
-        EACH(team, k, 0, height) {
-            const numbers_t own = panel + (top + k) * pitch;
-            const number_t multiplier = j >= 0 ? own[j] : from_real(ZERO);
-            shared->multipliers[k] = multiplier;
-            shared->weights[k] = top + k > next ? minus_product(own[next], multiplier, shared->factors[next]) : from_real(ZERO);
-        }
-        MEMORY_BARRIER;
-        update_tile(ARGUMENTS, team, shared, panel + top * pitch, height, next, true);
+    const number_t factor = is_updated ? shared->factors[column] : from_real(ZERO);
+    const number_t next_factor = j >= 0 && next < columns ? shared->factors[next] : from_real(ZERO);
+    ROLLED for (int top = begin, copy = 0; top < end; top += TILE_ROWS, copy ^= 1) {
+        UNROLL for (int k = 0; k < BATCH; k++) elements[k] = coming[k];
+        load_tile(ARGUMENTS, team, panel, top + TILE_ROWS, end, j, coming);
+        share_column(team, j >= 0 ? j : 0, elements, shared->in_column[copy]);
+        share_column(team, next, elements, shared->in_next[copy]);
         GROUP_BARRIER;
+        number_t sum = from_real(ZERO);
+        UNROLL for (int k = 0; k < BATCH; k++) {
+            const int row = top + part + k * PARTS;
+            const number_t multiplier = shared->in_column[copy][part + k * PARTS], element = minus_product(elements[k], multiplier, factor);
+            const number_t weight = minus_product(shared->in_next[copy][part + k * PARTS], multiplier, next_factor);
+            if (is_updated && row < end) panel[row * pitch + column] = element;
+            if (row > next) sum = plus_product(sum, conjugate(weight), element);
+        }
+        total = plus(total, sum);
     }
-    const numbers_t shares = find_scratch(ARGUMENTS, at) + ((next & 1) * chunks + chunk) * WIDTH;
-    EACH(team, column, 0, WIDTH) shares[column] = column_total(shared, column);
+    shared->sums[part][column] = total;
+    GROUP_BARRIER;
+    if (part == 0) shares[column] = column_total(shared, column);
+% endif
 }

@@ -1,7 +1,7 @@
 // Applies a panel's row swaps to a matrix, but for `skipped` columns from `first_skipped` on.
 //
-// One swap after another would wait for memory each time. So a work-group works out where each row that moves comes from,
-// loads its own columns of all of them, and then stores them.
+// On a GPU, one swap after another would wait for memory each time. So a work-group works out where each row that moves
+// comes from, loads its own columns of all of them, and then stores them.
 
 #define MOST_SWAPS ${most_swaps}
 #define TILE_COLUMNS ${tile_columns}
@@ -26,18 +26,42 @@ CLUDA_FUNCTION void plan_moves(PARAMETERS, place_t at, team_t team, GROUP_MEM_AR
     GROUP_BARRIER;
 }
 
+CLUDA_FUNCTION void swap_elements(numbers_t a, numbers_t b, int from, int to) {
+    ALONG_LINE for (int k = from; k < to; k++) {
+        const number_t first = a[k];
+        a[k] = b[k];
+        b[k] = first;
+    }
+}
+
 CLUDA_FUNCTION void run_chunk(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG shared_t* shared, int chunk) {
     const numbers_t matrix = find_matrix(ARGUMENTS, at);
-    const int across = team.size < TILE_COLUMNS ? team.size : TILE_COLUMNS;
-    const team_t of_rows = {team.size / across, team.rank / across, team.exchange}, of_columns = {across, team.rank % across, team.exchange};
+% if group_size == 1
+    const integers_t pivots = find_pivots(ARGUMENTS, at);
+    const int begin = chunk * chunk_columns, end = least(begin + chunk_columns, columns - skipped);
+    for (int j = 0; j < swaps; j++) {
+        const numbers_t upper = matrix + j * pitch, lower = upper + pivots[j] * pitch;
+        swap_elements(upper, lower, begin, least(end, first_skipped));
+        swap_elements(upper + skipped, lower + skipped, begin > first_skipped ? begin : first_skipped, end);
+    }
+% else
+    team_t of_columns, of_rows;
+    divide_team(team, TILE_COLUMNS, &of_columns, &of_rows);
     plan_moves(ARGUMENTS, at, team, shared);
     const int end = least((chunk + 1) * chunk_columns, columns - skipped);
     for (int left = chunk * chunk_columns; left < end; left += TILE_COLUMNS) {
         const int width = least(end - left, TILE_COLUMNS);
-        UNROLL_BY_8 EACH(of_rows, move, 0, 2 * swaps) {
-            const int source = shared->sources[move];
-            EACH(of_columns, k, 0, source < 0 ? 0 : width)
-                shared->tile[move][k] = matrix[source * pitch + left + k + (left + k < first_skipped ? 0 : skipped)];
+        EACH(of_columns, k, 0, width) {
+            const numbers_t column = matrix + left + k + (left + k < first_skipped ? 0 : skipped);
+            ROLLED for (int first = of_rows.rank; first < 2 * swaps; first += BATCH * of_rows.size) {
+                number_t elements[BATCH];
+                UNROLL for (int b = 0; b < BATCH; b++) {
+                    const int move = first + b * of_rows.size, source = move < 2 * swaps ? shared->sources[move] : -1;
+                    elements[b] = source >= 0 ? column[source * pitch] : from_real(ZERO);
+                }
+                UNROLL for (int b = 0; b < BATCH; b++)
+                    if (first + b * of_rows.size < 2 * swaps) shared->tile[first + b * of_rows.size][k] = elements[b];
+            }
         }
         MEMORY_BARRIER;
         EACH(of_rows, move, 0, 2 * swaps) {
@@ -45,4 +69,5 @@ CLUDA_FUNCTION void run_chunk(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
                 matrix[shared->destinations[move] * pitch + left + k + (left + k < first_skipped ? 0 : skipped)] = shared->tile[move][k];
         }
     }
+% endif
 }

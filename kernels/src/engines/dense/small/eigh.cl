@@ -69,11 +69,11 @@ CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, i
     real_t below = from.diagonal[n - 1], lower_link = ZERO, above = from.diagonal[n - 2], link = from.links[n - 2];
     real_t sine = ONE, cosine = ONE, transfer = ZERO, target = below - shift;
     mask_t was_linked = ZERO != ZERO;
-    for (int i = n - 2; i >= top; i--) {
+    ROLLED for (int i = n - 2; i >= top; i--) {
         const int next = i > top ? i - 1 : i;
         const real_t next_above = from.diagonal[next], next_link = from.links[next];
         const mask_t links_up = is_active && is_linked(link, above, below, least_link);
-        const real_t bulge = sine * link, kept = cosine * link, squares = multiply_add(target, target, bulge * bulge), inverse = rsqrt(squares);
+        const real_t bulge = sine * link, kept = cosine * link, squares = multiply_add(target, target, bulge * bulge), inverse = inverse_root(squares);
         const mask_t rotates = links_up && squares >= TINY;
         const real_t new_link = was_linked ? (rotates ? squares * inverse : target) : lower_link;
         sine = rotates ? bulge * inverse : ZERO;
@@ -97,36 +97,37 @@ CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, i
     TEAM_BARRIER;
 }
 
-// Leaves eigenvalue j in element `n` of line j, and returns whether any failed to converge. Each iteration reads one copy
-// of the matrix and writes the other.
-CLUDA_FUNCTION mask_t diagonalise(team_t team, line_t vectors, int pitch, int n, tridiagonal_t current, tridiagonal_t spare) {
+// Leaves eigenvalue j in element `n` of line j, and returns whether any failed to converge. The matrix is followed by room
+// for a copy, since each iteration reads one and writes the other.
+CLUDA_FUNCTION mask_t diagonalise(team_t team, line_t vectors, int pitch, int n, reals_t copies) {
     mask_t has_failed = ZERO != ZERO;
-    for (int top = 0; top < n - 1; top++) {
-        for (int iteration = 0;; iteration++) {
+    int current = 0;
+    for (int top = 0; top < n; top++) {
+        for (int iteration = 0; top < n - 1; iteration++) {
+            const reals_t own = copies + 2 * n * current, other = copies + 2 * n * (1 - current);
+            const tridiagonal_t from = {own, own + n}, to = {other, other + n};
             const real_t least_link = (real_t)(iteration < PATIENCE ? EPSILON * EPSILON : EPSILON);
-            const mask_t is_active = is_linked(current.links[top], current.diagonal[top], current.diagonal[top + 1], least_link);
+            const mask_t is_active = is_linked(from.links[top], from.diagonal[top], from.diagonal[top + 1], least_link);
             if (iteration == MOST_ITERATIONS) has_failed = has_failed || is_active;
             if (!any_in_lockstep(team, is_active) || iteration == MOST_ITERATIONS) break;
-            chase_bulge(team, vectors, pitch, n, top, current, spare, is_active, least_link);
-            const tridiagonal_t finished = spare;
-            spare = current, current = finished;
+            chase_bulge(team, vectors, pitch, n, top, from, to, is_active, least_link);
+            current = 1 - current;
         }
-        if (team.rank == 0) vectors[top * pitch + n] = from_real(current.diagonal[top]);
+        if (team.rank == 0) vectors[top * pitch + n] = from_real(copies[2 * n * current + top]);
     }
-    if (team.rank == 0) vectors[(n - 1) * pitch + n] = from_real(current.diagonal[n - 1]);
     return has_failed;
 }
 
-CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slot) {
+CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
     const int n = columns;
-    const line_t matrix = slot + pitch, vectors = slot + vectors_at, scratch[2] = {vectors + 5 * n, vectors + 6 * n};
+    const line_t matrix = slot + pitch, vectors = slot + vectors_at;
     const reflectors_t reflectors = {vectors, vectors + n, (reals_t)(vectors + 2 * n)};
-    const tridiagonal_t tridiagonal = {(reals_t)(vectors + 3 * n), (reals_t)(vectors + 4 * n)}, spare = {(reals_t)scratch[0], (reals_t)scratch[1]};
+    const tridiagonal_t tridiagonal = {(reals_t)(vectors + 3 * n), (reals_t)(vectors + 3 * n) + n};
     real_t status = ZERO;
-    load_matrix(ARGUMENTS, slots, pitch, pitch, 1);
+    load_matrix(ARGUMENTS, unit, team, slot, pitch, pitch, 1);
     EACH(team, i, 0, n) status = check_finite(status, matrix + i * pitch, 0, i + 1, NON_FINITE);
     const real_t scale = scale_and_mirror(team, matrix, pitch, n);
-    tridiagonalise(team, matrix, pitch, n, reflectors, tridiagonal, scratch[0], scratch[1]);
+    tridiagonalise(team, matrix, pitch, n, reflectors, tridiagonal, vectors + 5 * n, vectors + 6 * n);
 #if HAS_VECTORS
     // No reflector starts at the first element, so the first is the identity.
     EACH(team, i, 0, n) slot[i] = from_real(ZERO), reflectors.betas[i] = ONE;
@@ -134,7 +135,7 @@ CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slo
     form_q(team, slot, pitch, n, n, reflectors);
 #endif
 
-    status = failing_if(status, diagonalise(team, slot, pitch, n, tridiagonal, spare), NO_CONVERGENCE);
+    status = failing_if(status, diagonalise(team, slot, pitch, n, tridiagonal.diagonal), NO_CONVERGENCE);
     sort_lines(team, slot, pitch, n, HAS_VECTORS ? 0 : n, n, -ONE);
     EACH(team, i, 0, n) {
         const line_t vector = slot + i * pitch;
@@ -142,9 +143,9 @@ CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slo
         status = failing_if(status, !is_finite(vector[n]), OVERFLOWED);
         if (HAS_VECTORS) multiply_line(vector, standard_phase(vector, 0, n), 0, n);
     }
-    report_status(ARGUMENTS, slots, team, slot, status);
-    store_values(ARGUMENTS, slots, n, 0, pitch);
+    report_status(ARGUMENTS, unit, team, slot, status);
+    store_values(ARGUMENTS, unit, team, slot, n, 0, pitch);
 #if HAS_VECTORS
-    store_factor(ARGUMENTS, slots, 0, 1, pitch);
+    store_factor(ARGUMENTS, unit, team, slot, 0, 1, pitch);
 #endif
 }

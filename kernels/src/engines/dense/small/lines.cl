@@ -1,29 +1,47 @@
 // What the small algorithms do to lines. Each function takes the elements from `from` up to `to`, and one work-item runs it
 // alone unless it takes a team.
 
+% if group_size > 1
+// The elements that a GPU's work-item loads at once. A compiler cannot tell that lines are apart, so left to itself it would
+// finish each store before it started the next loads.
+#define BATCH ${8 if teams_span_subgroups else 4}
+
+// Adds `count` products, of which there are at most BATCH, to two sums in turn.
+CLUDA_FUNCTION void add_products(number_t* sums, line_t a, line_t b, int count) {
+    UNROLL for (int k = 0; k < BATCH; k++)
+        if (k < count) sums[k % 2] = plus_product(sums[k % 2], conjugate(a[k]), b[k]);
+}
+
+CLUDA_FUNCTION void subtract_products(line_t a, number_t factor, line_t b, int count) {
+    number_t results[BATCH];
+    UNROLL for (int k = 0; k < BATCH; k++)
+        if (k < count) results[k] = minus_product(a[k], factor, b[k]);
+    UNROLL for (int k = 0; k < BATCH; k++)
+        if (k < count) a[k] = results[k];
+}
+
+% endif
 // The sum of conj(a[k]) b[k].
 CLUDA_FUNCTION number_t inner_product(line_t a, line_t b, int from, int to) {
+% if group_size > 1
+    number_t sums[2] = {from_real(ZERO), from_real(ZERO)};
+    ROLLED for (; from + BATCH <= to; from += BATCH) add_products(sums, a + from, b + from, BATCH);
+    if (from < to) add_products(sums, a + from, b + from, (to - from) & (BATCH - 1));
+    return plus(sums[0], sums[1]);
+% else
     number_t sum = from_real(ZERO);
     ALONG_LINE for (int k = from; k < to; k++) sum = plus_product(sum, conjugate(a[k]), b[k]);
     return sum;
+% endif
 }
 
-CLUDA_FUNCTION real_t sum_of_squares(line_t a, int from, int to) {
-    real_t sum = ZERO;
-    ALONG_LINE for (int k = from; k < to; k++) sum = plus_square(sum, a[k]);
-    return sum;
-}
+CLUDA_FUNCTION real_t sum_of_squares(line_t a, int from, int to) { return real_part(inner_product(a, a, from, to)); }
 
 // a -= factor b
 CLUDA_FUNCTION void subtract_multiple(line_t a, number_t factor, line_t b, int from, int to) {
 % if group_size > 1
-    // A compiler cannot tell that the lines are apart, so it would finish each store before it started the next loads.
-    ROLLED for (; from + 4 <= to; from += 4) {
-        number_t results[4];
-        UNROLL for (int k = 0; k < 4; k++) results[k] = minus_product(a[from + k], factor, b[from + k]);
-        UNROLL for (int k = 0; k < 4; k++) a[from + k] = results[k];
-    }
-    ROLLED for (int k = from; k < to; k++) a[k] = minus_product(a[k], factor, b[k]);
+    ROLLED for (; from + BATCH <= to; from += BATCH) subtract_products(a + from, factor, b + from, BATCH);
+    if (from < to) subtract_products(a + from, factor, b + from, (to - from) & (BATCH - 1));
 % else
     ALONG_LINE for (int k = from; k < to; k++) a[k] = minus_product(a[k], factor, b[k]);
 % endif

@@ -8,13 +8,13 @@ CLUDA_FUNCTION mask_t has_singular_pivot(line_t lines, int pitch, int i) {
     return is_cancelled(largest_part(lines[i * pitch + i]), largest_term) && largest_term <= LARGEST;
 }
 
-CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slot) {
+CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
     const int m = rows, n = columns, width = n + chunk_sides;
     const line_t pivots = slot + vectors_at, by_row = pivots + n;
     real_t status = ZERO;
-    load_matrix(ARGUMENTS, slots, 0, pitch, 1);
+    load_matrix(ARGUMENTS, unit, team, slot, 0, pitch, 1);
 % if code.sides is defined
-    load_sides(ARGUMENTS, slots, n, pitch, 1);
+    load_sides(ARGUMENTS, unit, team, slot, n, pitch, 1);
 % endif
     EACH(team, i, 0, m) status = check_finite(status, slot + i * pitch, 0, width, NON_FINITE);
 
@@ -53,20 +53,20 @@ CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slo
 % endif
     EACH(team, i, 0, m) status = check_finite(status, slot + i * pitch, 0, width, OVERFLOWED);
 
-    report_status(ARGUMENTS, slots, team, slot, status);
+    report_status(ARGUMENTS, unit, team, slot, status);
 % if code.factor is defined
-    store_factor(ARGUMENTS, slots, 0, pitch, 1);
+    store_factor(ARGUMENTS, unit, team, slot, 0, pitch, 1);
 % endif
 % if code.sides is defined
-    store_solution(ARGUMENTS, slots, n, pitch, 1);
+    store_solution(ARGUMENTS, unit, team, slot, n, pitch, 1);
 % endif
 % if code.pivots is defined
-    store_pivots(ARGUMENTS, slots, vectors_at, 0, 1);
+    store_pivots(ARGUMENTS, unit, team, slot, vectors_at, 0, 1);
 % endif
 % if code.order is defined
-    store_order(ARGUMENTS, slots, vectors_at + n, 0, 1);
+    store_order(ARGUMENTS, unit, team, slot, vectors_at + n, 0, 1);
 % endif
 % if code.values is defined
-    store_values(ARGUMENTS, slots, vectors_at + n, 0, 1);
+    store_values(ARGUMENTS, unit, team, slot, vectors_at + n, 0, 1);
 % endif
 }

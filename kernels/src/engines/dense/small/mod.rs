@@ -41,7 +41,7 @@ pub static ORDER: Root = Root { name: "order", yields: Yield::Effects };
 /// The request. A matrix has no more columns than rows. The planner declines one that does not fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Factorise {
-    /// Gives the [`FACTOR`]. Any [`SIDES`] are further rows of a panel, transposed, and so is their [`SOLUTION`].
+    /// Gives the [`FACTOR`], with any values above its diagonal. Any [`SIDES`] are further rows of a panel, transposed, and so is their [`SOLUTION`].
     Cholesky,
     /// Gives the [`SOLUTION`] for some [`SIDES`], or the [`VALUES`], or the [`FACTOR`] with its [`PIVOTS`] or its [`ORDER`].
     Lu,
@@ -102,8 +102,11 @@ static TRANSFERS: [Transfer; 9] = {
     ]
 };
 
-/// The loads that a work-item has in flight as it fills slots.
-const LOADS_IN_FLIGHT: usize = 8;
+/// Local memory leaves room for few work-items in a compute unit, so each may have the registers that this many would.
+const RESIDENT_ITEMS: usize = 768;
+/// The elements that a GPU's work-item moves at once. Few large teams fit in a compute unit, so each needs more loads in flight.
+const BATCH: usize = 4;
+const LARGE_TEAM_BATCH: usize = 8;
 
 impl Factorise {
     /// Whether the planner should take one matrix of a size, with no right-hand sides.
@@ -143,19 +146,21 @@ impl Factorise {
         let slots = Slots::new(&problem, target).ok_or(MultiPass::Decline)?;
 
         let used = TRANSFERS.iter().filter(|transfer| !graph.root(transfer.root).is_empty());
-        let transfers = used.clone().map(|transfer| transfer.constants(graph));
+        let transfers = used.clone().map(|transfer| transfer.constants(graph, &slots));
         let is_column_major = used.map(|transfer| transfer.is_column_major(graph, own_axes));
         let column_major_operands: usize =
             is_column_major.enumerate().map(|(bit, is_set)| usize::from(is_set) << bit).sum();
 
+        let declared_bytes = slots.declared_bytes(target);
         let mut constants = number_constants(problem.ty, slots.lanes);
         constants.append(&mut named![
             transfers = Constant::List(transfers.collect()),
             near_largest = Constant::Real(NEAR_LARGEST.to_bits()),
             teams_span_subgroups = slots.team_size > SUBGROUP_SIZE,
+            resident_groups = RESIDENT_ITEMS.div_ceil(slots.group_size),
             exchange_bytes = EXCHANGE_BYTES,
-            local_bytes = slots.declared_bytes(target),
-            exact_architecture = target.needs_exact_architecture(slots.local_bytes)
+            local_bytes = declared_bytes,
+            exact_architecture = target.needs_exact_architecture(declared_bytes)
         ]);
         let chunks = problem.sides.div_ceil(slots.chunk_sides.max(1)).max(1);
         let units = problem.batch * chunks;
@@ -187,7 +192,7 @@ impl Factorise {
         job.reach = if target.is_cpu() { u64::MAX } else { job.reach.max(units as u64) };
         let work = units * slots.slot.vectors_at * problem.columns;
         let plan = draft.finish_as(work, job, &space, target);
-        Ok(if target.is_cpu() { plan } else { plan.with_local_memory(slots.local_bytes, target) })
+        Ok(if target.is_cpu() { plan } else { plan.with_local_memory(slots.local_bytes.max(declared_bytes), target) })
     }
 }
 
@@ -212,8 +217,9 @@ impl Transfer {
             || leader.is_some_and(|leader| down.stride_order(leader) < across.stride_order(leader))
     }
 
-    fn constants(&self, graph: &Graph) -> Constant {
-        let is_unrolled = self.is_input() && max_unroll(graph) >= LOADS_IN_FLIGHT;
+    fn constants(&self, graph: &Graph, slots: &Slots) -> Constant {
+        let is_vector = self.extents[0] == "1";
+        let batch = if slots.team_size > SUBGROUP_SIZE { LARGE_TEAM_BATCH } else { BATCH };
         Constant::Fields(named![
             name = self.root.name,
             is_input = self.is_input(),
@@ -223,7 +229,7 @@ impl Transfer {
             height = self.extents[0],
             width = self.extents[1],
             written = Constant::Numbers(self.written(graph)),
-            unroll = if is_unrolled { "UNROLL_BY_8" } else { "ROLLED" }
+            batch = if is_vector { 1 } else { batch.min(max_unroll(graph)) }
         ])
     }
 }

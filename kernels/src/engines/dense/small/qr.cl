@@ -1,12 +1,12 @@
 // The thin QR factorisation of a matrix that has no more columns than rows. Each column is scaled by its own power of two.
 
-CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slot) {
+CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
     const int m = rows, n = columns;
     const line_t vectors = slot + vectors_at;
     const reflectors_t reflectors = {vectors, vectors + n, (reals_t)(vectors + 2 * n)};
     const reals_t scales = (reals_t)(vectors + 3 * n);
     real_t status = ZERO;
-    load_matrix(ARGUMENTS, slots, 0, 1, pitch);
+    load_matrix(ARGUMENTS, unit, team, slot, 0, 1, pitch);
     EACH(team, c, 0, n) {
         const line_t column = slot + c * pitch;
         status = check_finite(status, column, 0, m, NON_FINITE);
@@ -22,9 +22,9 @@ CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slo
         for (int j = 0; j <= c; j++) column[j] = scaled(column[j], copysign(size, reflectors.betas[j]));
         status = check_finite(status, column, 0, c + 1, OVERFLOWED);
     }
-    report_status(ARGUMENTS, slots, team, slot, status);
-    store_square(ARGUMENTS, slots, 0, 1, pitch);
+    report_status(ARGUMENTS, unit, team, slot, status);
+    store_square(ARGUMENTS, unit, team, slot, 0, 1, pitch);
 
     form_q(team, slot, pitch, m, n, reflectors);
-    store_factor(ARGUMENTS, slots, 0, 1, pitch);
+    store_factor(ARGUMENTS, unit, team, slot, 0, 1, pitch);
 }

@@ -3,6 +3,7 @@
 use super::Factorise;
 use crate::ir::Type;
 use crate::plan::Target;
+use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::GROUP_SIZE;
 use cluda_hal::Api;
 
@@ -12,10 +13,15 @@ pub(super) const EXCHANGE_BYTES: usize = 1280;
 const USUAL_GROUP_SIZE: usize = 128;
 /// A matrix that has no more than this many lines to share out goes to a single work-item.
 const MOST_LINES_ALONE: usize = 4;
+/// Up to this many lines, a work-item takes several, since much of its work is what every one of its team repeats.
+const MOST_LINES_IN_PAIRS: usize = 16;
+const LINES_PER_ITEM: usize = 2;
+/// With no more units than this for each compute unit, each gets a whole work-group, to finish sooner.
+const LATENCY_BOUND_UNITS: usize = 2;
 /// Teams grow until a work-group's slots fit in this, so that a compute unit holds several work-groups.
-const USUAL_BYTES: usize = 36 << 10;
+const USUAL_BYTES: usize = 56 << 10;
 /// OpenCL fixes the size of local memory in the source. So it is rounded up to one of these, or else to all that there is.
-const DECLARED_BYTES: [usize; 3] = [USUAL_BYTES, 74 << 10, 112 << 10];
+const DECLARED_BYTES: [usize; 4] = [36 << 10, 56 << 10, 74 << 10, 112 << 10];
 /// The bounds on a chunk of right-hand sides. Each chunk factorises the matrix again, but more chunks keep more of a GPU busy.
 const FEWEST_SIDES: usize = 8;
 const MOST_SIDES: usize = 32;
@@ -28,12 +34,13 @@ const ALWAYS_IN_LANES: usize = 16;
 const MOST_IN_LANES: usize = 32;
 /// The banks of a GPU's local memory.
 const BANKS: usize = 32;
-/// The longest side that the kernel's quick division allows.
-const LONGEST_SIDE: usize = 8192;
+/// The most rows that one work-item should go down, if there are too few matrices to hide that.
 const LONGEST_LONE_COLUMN: usize = 256;
-/// The most columns for which these algorithms beat the blocked ones. The second is for eigenvalues and singular values.
+/// The most columns for which these algorithms beat the blocked ones: factorisations, substitution, and the iterations for
+/// eigenvalues and singular values.
 const MOST_COLUMNS: usize = 128;
-const MOST_ITERATED_COLUMNS: usize = 96;
+const MOST_TRIANGLE_COLUMNS: usize = 64;
+const MOST_ITERATED_COLUMNS: usize = 48;
 
 pub(super) struct Problem {
     pub(super) algorithm: Factorise,
@@ -47,15 +54,19 @@ pub(super) struct Problem {
 impl Problem {
     fn is_small(&self, target: &Target) -> bool {
         let (most_columns, has_line_for_each_column) = match self.algorithm {
-            Factorise::Cholesky | Factorise::Lu | Factorise::Triangular => (MOST_COLUMNS, false),
+            Factorise::Cholesky | Factorise::Lu => (MOST_COLUMNS, false),
+            Factorise::Triangular => (MOST_TRIANGLE_COLUMNS, false),
             Factorise::Qr => (MOST_COLUMNS, true),
             Factorise::Eigh | Factorise::Svd => (MOST_ITERATED_COLUMNS, true),
         };
         // One work-item goes down each such line, which is slow unless other matrices keep the device busy.
         let is_latency_bound =
             has_line_for_each_column && !target.is_cpu() && self.batch < target.compute_units;
-        self.columns <= most_columns
-            && self.rows <= if is_latency_bound { LONGEST_LONE_COLUMN } else { LONGEST_SIDE }
+        self.columns <= most_columns && !(is_latency_bound && self.rows > LONGEST_LONE_COLUMN)
+    }
+
+    fn units(&self, chunk_sides: usize) -> usize {
+        self.batch * self.sides.div_ceil(chunk_sides.max(1)).max(1)
     }
 }
 
@@ -110,10 +121,12 @@ impl Slots {
         if !problem.is_small(target) {
             return None;
         }
+        let is_factorised = problem.algorithm != Factorise::Triangular;
+        let most_sides = if is_factorised { MOST_SIDES.max(problem.columns) } else { MOST_SIDES };
         let widest = match target.is_cpu() {
             true => CPU_SIDES,
             false => (problem.batch * problem.sides / target.compute_units)
-                .clamp(FEWEST_SIDES, MOST_SIDES.max(problem.columns)),
+                .clamp(FEWEST_SIDES, most_sides),
         };
         let widths = std::iter::successors(Some(widest), |&width| (width > 1).then_some(width / 2));
         let even = |width| problem.sides.div_ceil(problem.sides.div_ceil(width).max(1));
@@ -126,7 +139,7 @@ impl Slots {
     fn of_one_work_item(problem: &Problem, chunk_sides: usize, target: &Target) -> Option<Self> {
         let slot = Slot::new(problem, chunk_sides);
         let local_bytes = target.solitary_local_bytes();
-        let units = problem.batch * problem.sides.div_ceil(chunk_sides.max(1)).max(1);
+        let units = problem.units(chunk_sides);
         let has_long_lines =
             problem.algorithm != Factorise::Cholesky && chunk_sides > MOST_IN_LANES;
         let vector = (target.vector_bytes / problem.ty.real().size()).clamp(1, MOST_LANES);
@@ -143,7 +156,15 @@ impl Slots {
     fn of_teams(problem: &Problem, chunk_sides: usize, target: &Target) -> Option<Self> {
         let slot = Slot::new(problem, chunk_sides);
         let is_alone = problem.columns.max(slot.parallelism) <= MOST_LINES_ALONE;
-        let wanted = if is_alone { 1 } else { slot.parallelism.next_power_of_two() };
+        let is_latency_bound = problem.units(chunk_sides) <= LATENCY_BOUND_UNITS * target.compute_units;
+        // Spare work-items help to move a matrix, which is a small part of an iteration's time.
+        let is_iterative = matches!(problem.algorithm, Factorise::Eigh | Factorise::Svd);
+        let wanted = match slot.parallelism.next_power_of_two() {
+            _ if is_alone => 1,
+            lines if lines <= MOST_LINES_IN_PAIRS => lines.div_ceil(LINES_PER_ITEM),
+            SUBGROUP_SIZE.. if is_latency_bound && !is_iterative => GROUP_SIZE,
+            lines => lines,
+        };
         let group_size = target.group_size(wanted.clamp(USUAL_GROUP_SIZE, GROUP_SIZE), 0);
         let with_teams_of = |team_size: usize| {
             // The next team's first line starts in the bank where this team's next line would.
@@ -174,8 +195,7 @@ impl Slots {
             // There the launch gives the size.
             Api::Cuda => 0,
             _ => {
-                let mut sizes = DECLARED_BYTES.into_iter().chain([target.declarable_bytes()]);
-                let enough = sizes.by_ref().filter(|&bytes| bytes >= self.local_bytes).min();
+                let enough = DECLARED_BYTES.into_iter().find(|&bytes| bytes >= self.local_bytes);
                 enough.unwrap_or(most).min(most)
             }
         }

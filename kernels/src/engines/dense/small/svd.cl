@@ -11,6 +11,18 @@
 // The size of the largest element while the matrix is rotated. With `float`, no fourth power then leaves the range.
 #define WORKING_SIZE ((scalar_t)65536)
 
+// Rotates `count` elements of two lines, of which there are at most ROTATED_AT_ONCE.
+#define ROTATED_AT_ONCE ${4 if group_size > 1 else 1}
+CLUDA_FUNCTION void rotate_elements(line_t x, line_t y, real_t cosine, number_t sine, int count) {
+    number_t firsts[ROTATED_AT_ONCE], seconds[ROTATED_AT_ONCE];
+    UNROLL for (int k = 0; k < ROTATED_AT_ONCE; k++)
+        if (k < count) firsts[k] = x[k], seconds[k] = y[k];
+    UNROLL for (int k = 0; k < ROTATED_AT_ONCE; k++) {
+        if (k < count) x[k] = minus_product(scaled(firsts[k], cosine), conjugate(sine), seconds[k]);
+        if (k < count) y[k] = plus_product(scaled(seconds[k], cosine), sine, firsts[k]);
+    }
+}
+
 // Makes the first `m` elements of two lines orthogonal by rotating `width` of them, and returns whether they were not.
 CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
     real_t x_squared = ZERO, y_squared = ZERO;
@@ -27,13 +39,12 @@ CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
 
     const real_t inverse = ONE / (half_gap + copysign(sqrt(multiply_add(half_gap, half_gap, overlap_squared)), half_gap));
     const number_t tangent = either(rotates, scaled(overlap, inverse), from_real(ZERO));
-    const real_t cosine = ONE / sqrt(plus_square(ONE, tangent));
-    const number_t sine = scaled(tangent, cosine);
-    ALONG_LINE for (int k = 0; k < width; k++) {
-        const number_t first = x[k], second = y[k];
-        x[k] = minus_product(scaled(first, cosine), conjugate(sine), second);
-        y[k] = plus_product(scaled(second, cosine), sine, first);
-    }
+    const real_t cosine = inverse_root(plus_square(ONE, tangent));
+% if group_size > 1
+    ROLLED for (int k = 0; k < width; k += ROTATED_AT_ONCE) rotate_elements(x + k, y + k, cosine, scaled(tangent, cosine), width - k);
+% else
+    ALONG_LINE for (int k = 0; k < width; k++) rotate_elements(x + k, y + k, cosine, scaled(tangent, cosine), 1);
+% endif
     return rotates;
 }
 
@@ -46,16 +57,16 @@ CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, 
         EACH(team, pair, 0, pairs) {
             const int first = turn + pair < rounds ? turn + pair : turn + pair - rounds;
             const int second = pair == 0 ? rounds : turn >= pair ? turn - pair : turn - pair + rounds;
-            if (second < n) has_rotated = orthogonalise(lines + first * pitch, lines + second * pitch, m, width) | has_rotated;
+            if (second < n) has_rotated = orthogonalise(lines + first * pitch, lines + second * pitch, m, width) || has_rotated;
         }
     }
     return has_rotated;
 }
 
-CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slot) {
+CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
     const int m = rows, n = columns, width = HAS_VECTORS ? m + n : m;
     real_t status = ZERO, largest = ZERO;
-    load_matrix(ARGUMENTS, slots, 0, 1, pitch);
+    load_matrix(ARGUMENTS, unit, team, slot, 0, 1, pitch);
     EACH(team, c, 0, n) {
         status = check_finite(status, slot + c * pitch, 0, m, NON_FINITE);
         largest = larger(largest, largest_in(slot + c * pitch, 0, m));
@@ -94,10 +105,10 @@ CLUDA_FUNCTION void factorise(PARAMETERS, slots_t slots, team_t team, line_t slo
         status = failing_if(status, !is_finite(column[width]), OVERFLOWED);
         if (HAS_VECTORS) multiply_line(column, standard_phase(column, m, width), 0, width);
     }
-    report_status(ARGUMENTS, slots, team, slot, status);
-    store_values(ARGUMENTS, slots, width, 0, pitch);
+    report_status(ARGUMENTS, unit, team, slot, status);
+    store_values(ARGUMENTS, unit, team, slot, width, 0, pitch);
 #if HAS_VECTORS
-    store_factor(ARGUMENTS, slots, 0, 1, pitch);
-    store_square(ARGUMENTS, slots, m, pitch, 1);
+    store_factor(ARGUMENTS, unit, team, slot, 0, 1, pitch);
+    store_square(ARGUMENTS, unit, team, slot, m, pitch, 1);
 #endif
 }

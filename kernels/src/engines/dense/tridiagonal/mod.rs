@@ -10,6 +10,7 @@ use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::space::{Traversal, points};
+use crate::plan::tuning::max_unroll;
 use crate::plan::{AxisSet, Job, MultiPass, Plan, Target};
 
 /// A row's elements below, on and above the diagonal, and its right-hand side.
@@ -40,8 +41,8 @@ static REDUCTION: Template = template!("tridiagonal_reduction", "reduction.cl");
 
 /// There are often few systems, and small work-groups spread them over a GPU.
 const GROUP_SIZE: usize = 64;
-/// The rows whose factors a GPU's work-item loads at once as it substitutes.
-const BATCH: usize = 4;
+/// The rows that a GPU's work-item loads at once.
+const BATCH: usize = 8;
 /// The relations that a work-item of cyclic reduction joins, and the numbers in a node of its scratch array.
 const FAN_IN: usize = 8;
 const NODE_LEN: usize = 12;
@@ -117,7 +118,7 @@ impl SolveTridiagonal {
 
         let (template, items) = match self.method {
             Method::Eliminate => {
-                constants.append(&mut named![batch = if target.is_cpu() { 1 } else { BATCH }]);
+                constants.append(&mut named![batch = if target.is_cpu() { 1 } else { BATCH.min(max_unroll(&job.graph)) }]);
                 // On a GPU, neighbouring systems' factors are interleaved so that their accesses coalesce.
                 indices.append(&mut match target.is_cpu() {
                     true => named![system_step, factor_step = 1],

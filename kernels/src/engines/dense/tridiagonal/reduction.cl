@@ -42,7 +42,7 @@ CLUDA_FUNCTION void read_relation(PARAMETERS, place_t start, numbers_t nodes, in
 
 // Rotates two equations so that the second has zero in a column. Both have zeros before that column, or nothing that matters.
 CLUDA_FUNCTION void clear_column(equation_t* kept, equation_t* cleared, int column) {
-    const real_t squares = plus_square(plus_square(ZERO, kept->at[column]), cleared->at[column]), inverse = ONE / sqrt(squares);
+    const real_t squares = plus_square(plus_square(ZERO, kept->at[column]), cleared->at[column]), inverse = inverse_root(squares);
     const number_t cosine = either(squares >= TINY, scaled(kept->at[column], inverse), from_real(ONE));
     const number_t sine = either(squares >= TINY, scaled(cleared->at[column], inverse), from_real(ZERO));
     UNROLL for (int k = column; k < 7; k++) {
