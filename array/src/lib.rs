@@ -19,6 +19,7 @@
 //! - Operators build an [`Expr`], which launches nothing until it is evaluated, reduced or scanned.
 //! - [`Expression`] has the operations that all of these share.
 //! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program, which can sample an [`Image`].
+//! - [`linalg`] solves dense systems, and finds factorisations, eigenvalues and singular values.
 //! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has conjugate gradients.
 //! - A [`Replay`] records small steps once, and runs them without the host.
 //! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries, and `graphics` with OpenGL, Vulkan and wgpu.
@@ -130,6 +131,8 @@ mod manual {
     struct Indexing;
     #[doc = include_str!("../../docs/guide/products.md")]
     struct Products;
+    #[doc = include_str!("../../docs/guide/linalg.md")]
+    struct Linalg;
     #[doc = include_str!("../../docs/guide/fourier.md")]
     struct Fourier;
     #[doc = include_str!("../../docs/guide/replay.md")]

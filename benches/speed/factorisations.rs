@@ -35,7 +35,8 @@ const GPU_WORK: [(Size, &[&str]); 18] = [
     ([1, 1_000_000, 64], &["qr", "svd"]),
     ([1, 50_000, 300], &["qr", "svd"]),
 ];
-const GPU_WORK_IN_F32: [(Size, &[&str]); 2] = [([100_000, 16, 16], DIRECT), ([1, 2048, 2048], LARGE)];
+const GPU_WORK_IN_F32: [(Size, &[&str]); 2] =
+    [([100_000, 16, 16], DIRECT), ([1, 2048, 2048], LARGE)];
 const CPU_WORK: [(Size, &[&str]); 7] = [
     ([100_000, 3, 3], ALL),
     ([20_000, 7, 7], ALL),
@@ -77,7 +78,8 @@ where
 {
     let device = bench.device;
     let centred = move |seed, shape: Size| {
-        let values = noise_on(device, seed, shape.iter().product()).cast::<f32>() / 8_388_608.0 - 1.0;
+        let values =
+            noise_on(device, seed, shape.iter().product()).cast::<f32>() / 8_388_608.0 - 1.0;
         values.cast::<T>().reshape(shape).eval().expect("an operand")
     };
     let a = LazyCell::new(|| centred(1, [batch, rows, columns]));

@@ -39,6 +39,12 @@ send_and_sync! {
     cluda::solver::Outcome, cluda::solver::Progress, cluda::solver::Report,
 }
 
+// Linear algebra.
+send_and_sync! {
+    cluda::linalg::Cholesky<f32>, cluda::linalg::Failure, cluda::linalg::Lu<f32>,
+    cluda::linalg::MatrixNorm, cluda::linalg::Qr<f32>, cluda::linalg::Triangle,
+}
+
 // Users' kernels.
 send_and_sync! {
     cluda::Arg<'static>, cluda::Elementwise, cluda::Grid, cluda::Image<f32>, cluda::Indices,

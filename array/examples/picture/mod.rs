@@ -1,4 +1,6 @@
-//! Draws the frames of a simulation.
+//! Writes the examples' pictures.
+
+#![allow(dead_code, reason = "each example uses one of these")]
 
 use cluda::prelude::*;
 use std::{error::Error, fs::File, io::BufWriter, path::Path};
@@ -11,7 +13,11 @@ pub fn save(frames: &[Array<f32>], path: &Path) -> Result<(), Box<dyn Error>> {
         let border = [(2, 2), (2, 2), (0, 0)];
         framed.push(cluda::stack(2, channels)?.pad(border, Boundary::Constant(255)).eval()?);
     }
-    let picture = cluda::concatenate(1, &framed)?;
+    save_colours(&cluda::concatenate(1, &framed)?, path)
+}
+
+/// Writes a PNG of rows of pixels, whose last axis is red, green and blue.
+pub fn save_colours(picture: &Array<u8>, path: &Path) -> Result<(), Box<dyn Error>> {
     let file =
         File::create(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
     let (height, width) = (picture.shape()[0] as u32, picture.shape()[1] as u32);

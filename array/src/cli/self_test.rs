@@ -1,7 +1,7 @@
 //! Compares each engine with the host, at sizes that take several work-groups and do not fill the last.
 
 use crate::prelude::*;
-use crate::{Complex, Element, Result, f16};
+use crate::{Complex, Element, Result, f16, linalg};
 use std::f64::consts::TAU;
 
 /// Says whether a device's results are right.
@@ -24,6 +24,9 @@ pub(super) const CHECKS: &[(&str, Check)] = &[
     ("segments", segments),
     ("product", product),
     ("transform", transform),
+    ("factorisation", factorisation),
+    ("eigenvalues", eigenvalues),
+    ("tridiagonal", tridiagonal),
     ("collectives", collectives),
     ("replay", replay),
 ];
@@ -217,6 +220,42 @@ fn transform(s: &Sample) -> Result<bool> {
         (Complex::<f64>::new(got.re.into(), got.im.into()) - expected).norm() < 1.0
     };
     Ok(lines.fft(1).eval()?.to_vec()?.into_iter().zip(expected).all(is_near))
+}
+
+/// Whether a product of factors is what they were made from, by a comparison on the host.
+fn rebuilds(product: Expr<'_, f32>, matrices: &Array<f32>) -> Result<bool> {
+    let is_near = |(got, own): (f32, f32)| (got - own).abs() < 1e-3 * (1.0 + own.abs());
+    Ok(product.to_vec()?.into_iter().zip(matrices.to_vec()?).all(is_near))
+}
+
+/// A symmetric matrix whose diagonal dominates.
+fn definite(s: &Sample, side: usize) -> Result<Array<f32>> {
+    let block = s.matrix()?.slice(s![..side, ..side])?.cast::<f32>() / LIMIT as f32;
+    (&block + block.t() + Array::<f32>::eye(s.vector.device(), side)? * (2 * side) as f32).eval()
+}
+
+/// The matrix is too large for one kernel, so its leaves are the small ones. Reversing its rows makes each step swap two.
+fn factorisation(s: &Sample) -> Result<bool> {
+    let a = definite(s, 140)?;
+    let (lower, qr) = (linalg::cholesky(&a)?.into_lower(), linalg::qr(&a)?);
+    let x = linalg::solve(a.flip(0)?, &a)?;
+    Ok(rebuilds(lower.matmul(lower.t()), &a)?
+        && rebuilds(qr.q().matmul(qr.r()), &a)?
+        && rebuilds(a.flip(0)?.matmul(&x), &a)?)
+}
+
+fn eigenvalues(s: &Sample) -> Result<bool> {
+    let (large, small) = (definite(s, 70)?, definite(s, 9)?);
+    let ((values, vectors), (u, sizes, vh)) = (linalg::eigh(&large)?, linalg::svd(&small)?);
+    Ok(rebuilds((&vectors * &values).matmul(vectors.t()), &large)?
+        && rebuilds((&u * &sizes).matmul(&vh), &small)?)
+}
+
+fn tridiagonal(s: &Sample) -> Result<bool> {
+    let b = (s.vector.cast::<f32>() / LIMIT as f32).eval()?;
+    let x = linalg::solve_tridiagonal(1.0, 4.0, 1.0, &b, 0)?;
+    let beside = |by| x.shift(0, by, Boundary::Constant(0.0));
+    rebuilds(beside(1) + 4.0 * &x + beside(-1), &b)
 }
 
 /// The kernel gives each work-item's results in a row, and last the widest block that the hardware shuffles.

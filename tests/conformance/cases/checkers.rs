@@ -11,11 +11,18 @@ use std::process::Command;
 
 cases! {
     EveryShape: [every_kind_of_kernel_is_right_at_small_sizes],
-    Device(Full): [the_kernels_are_clean_under_oclgrind, the_kernels_are_clean_under_compute_sanitizer],
+    Device(Full): [
+        the_kernels_are_clean_under_oclgrind,
+        the_kernels_are_clean_under_compute_sanitizer,
+        the_dense_kernels_are_clean_under_oclgrind,
+        the_dense_kernels_are_clean_under_compute_sanitizer,
+    ],
     Fixture: [a_race_for_a_checker_to_find],
 }
 
 const WORKLOAD: &str = "checkers::every_kind_of_kernel_is_right_at_small_sizes";
+const DENSE_WORKLOAD: &str = "linalg_checked::every_kind_of_kernel";
+const DENSE_KINDS: &str = "condense lu_panel merge_halves qr_panel small_cholesky small_eigh small_lu small_qr small_svd small_triangular swap_rows tridiagonal_elimination tridiagonal_reduction";
 
 /// The sizes are the smallest that take several work-groups, since a simulator is slow.
 pub fn every_kind_of_kernel_is_right_at_small_sizes(device: &Device) -> Outcome {
@@ -289,7 +296,25 @@ fn has_tool(device: &Device, name: &str) -> bool {
     on_device(name, device).arg("--version").output().is_ok()
 }
 
+/// The kinds of kernel that a workload ran.
+type Kinds = Result<BTreeSet<String>, Box<dyn std::error::Error>>;
+
+#[track_caller]
+fn assert_has(kinds: &BTreeSet<String>, wanted: &str) {
+    assert!(wanted.split(' ').all(|kind| kinds.contains(kind)), "{kinds:?}");
+}
+
 fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
+    let all = "bins bins_serial compact elementwise elementwise_staged fold_pairs fold_rows fold_staged_rows fold_windows merge_rows merge_serial merge_vectors nth_key pick_in_windows product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows reduce_staged roll_windows scan_serial scan_staged scan_sweep scan_tiles segment_rows segments transform transpose";
+    assert_eq!(under_oclgrind(device, WORKLOAD)?, all.split(' ').map(String::from).collect());
+    Ok(())
+}
+
+fn the_dense_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
+    under_oclgrind(device, DENSE_WORKLOAD).map(|kinds| assert_has(&kinds, DENSE_KINDS))
+}
+
+fn under_oclgrind(device: &Device, workload: &str) -> Kinds {
     if device.info().kind != DeviceKind::Cpu || !has_tool(device, "oclgrind") {
         return Err(Skip("this runs beside a CPU device, if Oclgrind is installed").into());
     }
@@ -305,16 +330,14 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
     let (_, said) = under(oclgrind("cpu"), "checkers::a_race_for_a_checker_to_find")?;
     assert!(said.contains("data race"), "{said}");
     for shape in ["gpu", "portable", "cpu"] {
-        let (passed, said) = under(oclgrind(shape), WORKLOAD)?;
+        let (passed, said) = under(oclgrind(shape), workload)?;
         // Its compiler counts its warnings aloud. Anything else is a finding.
         assert!(
             passed && said.lines().all(|line| line.ends_with(" generated.")),
             "{shape}: {said:.3000}"
         );
     }
-    let all = "bins bins_serial compact elementwise elementwise_staged fold_pairs fold_rows fold_staged_rows fold_windows merge_rows merge_serial merge_vectors nth_key pick_in_windows product_panels product_registers radix_count radix_serial radix_tiles reduce_columns reduce_rows reduce_short_rows reduce_staged roll_windows scan_serial scan_staged scan_sweep scan_tiles segment_rows segments transform transpose";
-    assert_eq!(kinds_in(sources.path())?, all.split(' ').map(String::from).collect());
-    Ok(())
+    Ok(kinds_in(sources.path())?)
 }
 
 /// The kinds of kernel whose sources have been dumped in a folder.
@@ -327,6 +350,16 @@ fn kinds_in(folder: &Path) -> std::io::Result<BTreeSet<String>> {
 }
 
 fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
+    // These are taken only for work that is large beside the device.
+    let staged = "elementwise_staged fold_pairs fold_staged_rows fold_windows pick_in_windows reduce_staged roll_windows scan_staged";
+    under_compute_sanitizer(device, WORKLOAD).map(|kinds| assert_has(&kinds, staged))
+}
+
+fn the_dense_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
+    under_compute_sanitizer(device, DENSE_WORKLOAD).map(|kinds| assert_has(&kinds, DENSE_KINDS))
+}
+
+fn under_compute_sanitizer(device: &Device, workload: &str) -> Kinds {
     if device.info().id.api != Api::Cuda || !has_tool(device, "compute-sanitizer") {
         return Err(Skip("this runs on CUDA, if compute-sanitizer is installed").into());
     }
@@ -343,15 +376,11 @@ fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
         .into_iter()
         .flat_map(|check| [(check, "gpu"), (check, "portable")])
     {
-        let (passed, said) = under(sanitizer(check, shape), WORKLOAD)?;
+        let (passed, said) = under(sanitizer(check, shape), workload)?;
         assert!(
             passed && (said.contains("SUMMARY: 0 errors") || said.contains("SUMMARY: 0 hazards")),
             "{check} of {shape}: {said:.3000}"
         );
     }
-    // These are taken only for work that is large beside the device.
-    let kinds = kinds_in(sources.path())?;
-    let staged = "elementwise_staged fold_pairs fold_staged_rows fold_windows pick_in_windows reduce_staged roll_windows scan_staged";
-    assert!(staged.split(' ').all(|kind| kinds.contains(kind)), "{kinds:?}");
-    Ok(())
+    Ok(kinds_in(sources.path())?)
 }

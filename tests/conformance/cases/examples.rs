@@ -10,6 +10,7 @@ cases! {
         kmeans_finds_the_clusters_without_a_table_of_distances,
         cluda_tiles_and_recurrence_agree_with_their_references,
         the_network_learns_the_spiral,
+        the_gaussian_process_covers_its_curve,
         cells_account_for_every_particle,
         monte_carlo_is_within_its_error_and_keeps_no_samples,
         each_shop_has_the_quartiles_of_its_distribution,
@@ -77,6 +78,15 @@ fn cluda_tiles_and_recurrence_agree_with_their_references(device: &Device) -> Ou
         let found = numbers(&said.out);
         assert!(found.len() == 2 && found[1] < 1e-3 * found[0], "{name}: {}{}", said.out, said.err);
     }
+    Ok(())
+}
+
+fn the_gaussian_process_covers_its_curve(device: &Device) -> Outcome {
+    let picture = tempfile::NamedTempFile::new()?;
+    let said = run(example("gaussian_process", device).arg(picture.path()));
+    let [scale, covered] = numbers(&said.out)[..] else { return Err(said.err.into()) };
+    assert!((0.6..1.5).contains(&scale) && covered > 85.0, "{}", said.out);
+    assert!(std::fs::read(&picture)?.starts_with(b"\x89PNG"));
     Ok(())
 }
 

@@ -36,6 +36,7 @@ mod images;
 mod indexing;
 mod joining;
 mod kernels;
+mod linalg;
 mod local_memory;
 mod manual;
 mod matches;
@@ -119,6 +120,7 @@ pub fn all() -> Vec<crate::harness::Case> {
         indexing::cases(),
         joining::cases(),
         kernels::cases(),
+        linalg::cases(),
         local_memory::cases(),
         manual::cases(),
         matches::cases(),

@@ -1,7 +1,7 @@
 //! Cholesky's factorisation, by recursive blocks of columns.
 
 use super::matrices::Matrices;
-use super::numbers::{epsilon, is_not_finite, number, real_part};
+use super::numbers::{epsilon, number, real_part};
 use super::procedure::{Procedure, split};
 use super::small::Checks;
 use crate::Result;
@@ -25,14 +25,24 @@ pub(super) fn in_lower_triangle<M: Matrices>(of: &M) -> impl Fn(Term) -> Term + 
 impl Procedure<'_> {
     /// Finds the lower triangular `l` for which `a` is `l lᴴ`. Only the lower triangle of `a` is used.
     pub(crate) fn cholesky(&self, a: &Formula, l: &View) -> Result<()> {
-        if self.small(Factorise::Cholesky, a, Checks::All).storing_with(&FACTOR, l, in_lower_triangle(l)).try_launch()? {
+        if self
+            .small(Factorise::Cholesky, a, Checks::All)
+            .storing_with(&FACTOR, l, in_lower_triangle(l))
+            .try_launch()?
+        {
             return Ok(());
         }
         let (a, work) = (self.fitted(a)?, self.workspace(a.ty(), &a.shape)?);
-        let element = in_lower_triangle(&a)(a.term());
-        let check = self.flag(is_not_finite(&element), Failure::NonFinite);
-        self.for_each(l, &[Term::store(&work, element), Term::store(l, Term::zero(l.ty())), check]);
-        self.cholesky_columns(&work, l, 0..a.columns())?;
+        let (n, lower) = (a.rows(), a.clone().map(in_lower_triangle(&a)));
+        // Going by blocks of columns leaves out nearly half of each matrix.
+        for first in (0..n).step_by(UPDATE_WIDTH) {
+            let columns = first..n.min(first + UPDATE_WIDTH);
+            let [copy, above] =
+                [work.block(first.., columns.clone()), l.block(..columns.end, columns.clone())];
+            self.copy_checked(&copy, &lower.block(first.., columns), Failure::NonFinite)?;
+            self.assign(&above, Term::zero(l.ty()))?;
+        }
+        self.cholesky_columns(&work, l, 0..n)?;
 
         let (root, original) = (real_part(&l.diagonal().term()), real_part(&a.diagonal().term));
         let least = original.with(Mul, &number(root.ty(), epsilon(root.ty())));
@@ -66,6 +76,8 @@ impl Procedure<'_> {
             small = small.with_sides(&below(work));
             small = small.storing(&SOLUTION, &below(work)).storing(&SOLUTION, &below(l));
         }
-        small.storing_with(&FACTOR, &on_diagonal(l), in_lower_triangle(&on_diagonal(l))).try_launch()
+        small
+            .storing_with(&FACTOR, &on_diagonal(l), in_lower_triangle(&on_diagonal(l)))
+            .try_launch()
     }
 }

@@ -42,7 +42,9 @@ impl Procedure<'_> {
             let (magnitude, zero) = (mantissa.map(Abs, real), Term::zero(a.ty()));
             let unless_zero = |value| mantissa.compare(Eq, &zero).select(&zero, &value);
             match to {
-                Determinant::Whole(to) => smallvec![store(to, unless_zero(shifted(mantissa, power)))],
+                Determinant::Whole(to) => {
+                    smallvec![store(to, unless_zero(shifted(mantissa, power)))]
+                }
                 Determinant::SignAndLogarithm(sign, logarithm) => {
                     let of_power = power.clone().cast(real).with(Mul, &number(real, LN_2));
                     smallvec![

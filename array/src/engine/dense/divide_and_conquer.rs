@@ -48,7 +48,8 @@ impl Procedure<'_> {
         let size = n.next_multiple_of(leaves);
 
         // Here link `i` is the one above row `i`, and there is a link of zero past each end.
-        let (values, links) = (self.column(ty, &of.links, size)?, self.column(ty, &of.links, size + 1)?);
+        let (values, links) =
+            (self.column(ty, &of.links, size)?, self.column(ty, &of.links, size + 1)?);
         let scale = self.tridiagonal_scale(of)?.term();
         self.assign(&values, number(ty, PADDING))?;
         self.assign(&links, Term::zero(ty))?;
@@ -62,7 +63,8 @@ impl Procedure<'_> {
         let mut vectors = parts.solve_leaves(&values, &links, leaves)?;
         for merges in (0..leaves.ilog2()).rev().map(|level| 1 << level) {
             let columns = if merges == 1 { wanted.clone() } else { 0..size / merges };
-            let joining_links = links.block(..size, ..).stacked(merges).block(size / merges / 2.., ..);
+            let joining_links =
+                links.block(..size, ..).stacked(merges).block(size / merges / 2.., ..);
             vectors = parts.merge(&values.stacked(merges), &joining_links, &vectors, columns)?;
         }
         let columns = if leaves == 1 { wanted.clone() } else { 0..wanted.len() };
@@ -88,25 +90,39 @@ impl Procedure<'_> {
         let (ty, size, diagonal) = (diagonal.ty(), diagonal.rows(), diagonal.stacked(leaves));
         let side = diagonal.rows();
         let vectors = self.workspace(ty, &diagonal.resized(side, side))?;
-        let [above, below] = [0, 1].map(|first| links.block(first..first + size, ..).stacked(leaves).term());
+        let [above, below] =
+            [0, 1].map(|first| links.block(first..first + size, ..).stacked(leaves).term());
 
         let ([row, column], zero) = (vectors.coordinates(), Term::zero(ty));
         let cut_at = |edge: usize, link: &Term| {
             row.compare(Eq, &Term::index(edge as isize)).select(&link.map(Abs, ty), &zero)
         };
-        let on_diagonal = diagonal.term().with(Sub, &cut_at(0, &above).with(Add, &cut_at(side - 1, &below)));
+        let on_diagonal =
+            diagonal.term().with(Sub, &cut_at(0, &above).with(Add, &cut_at(side - 1, &below)));
         let is_under_diagonal = row.compare(Eq, &column.with(Add, &Term::index(1)));
-        let element = row.compare(Eq, &column).select(&on_diagonal, &is_under_diagonal.select(&above, &zero));
+        let element =
+            row.compare(Eq, &column).select(&on_diagonal, &is_under_diagonal.select(&above, &zero));
 
         let dense = Formula::new(element, vectors.shape(), None);
-        let launch = self.small(Factorise::Eigh, &dense, Checks::All).storing(&small::FACTOR, &vectors);
+        let launch =
+            self.small(Factorise::Eigh, &dense, Checks::All).storing(&small::FACTOR, &vectors);
         let has_launched = launch.storing(&small::VALUES, &diagonal.transposed()).try_launch()?;
-        ensure!(has_launched, Unsupported, "the device has too little local memory to find eigenvalues");
+        ensure!(
+            has_launched,
+            Unsupported,
+            "the device has too little local memory to find eigenvalues"
+        );
         Ok(vectors)
     }
 
     /// Merges each two neighbouring sets of eigenvalues in place, and gives some columns of the merged eigenvectors.
-    fn merge(&self, values: &View, link: &View, vectors: &View, columns: Range<usize>) -> Result<View> {
+    fn merge(
+        &self,
+        values: &View,
+        link: &View,
+        vectors: &View,
+        columns: Range<usize>,
+    ) -> Result<View> {
         let (ty, size, half) = (values.ty(), values.rows(), vectors.rows());
         let both_halves = vectors.reshaped(&values.resized(size, half))?;
         let results = if columns.is_empty() { MergeResults::Values } else { MergeResults::Vectors };
@@ -132,7 +148,11 @@ impl Procedure<'_> {
             return Ok(mixing);
         }
         let merged = self.workspace(ty, &values.resized(size, columns.len()))?;
-        self.multiply(&merged.stacked(2), &both_halves.stacked(2), &mixing.block(.., columns).stacked(2))?;
+        self.multiply(
+            &merged.stacked(2),
+            &both_halves.stacked(2),
+            &mixing.block(.., columns).stacked(2),
+        )?;
         Ok(merged)
     }
 }

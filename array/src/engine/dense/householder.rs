@@ -11,10 +11,10 @@ use super::small::Checks;
 use super::triangular::{Half, Triangular};
 use crate::Result;
 use crate::term::{Formula, Term, View};
+use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::engines::dense::large::{FactorPanel, HEADS, Panel, TAUS, TRIANGLE};
 use cluda_kernels::engines::dense::small::{FACTOR, Factorise, SQUARE};
-use cluda_kernels::engines::dense::Failure;
-use cluda_kernels::ir::Function::{CopySign, Div, Eq, Le, Lt, Mul};
+use cluda_kernels::ir::Function::{CopySign, Div, Eq, Le, Lt, Mul, Neg};
 use std::ops::Range;
 
 /// The most reflectors to apply at once.
@@ -33,7 +33,9 @@ pub(super) struct Reflectors {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Start {
     Dense,
-    /// It is diagonal, so a reflector changes no column before its own.
+    /// Only the square at its top has been written. The rest stands for zeros.
+    Square,
+    /// Likewise, and that square is diagonal, so a reflector changes no column before its own.
     Diagonal,
 }
 
@@ -87,9 +89,8 @@ impl Procedure<'_> {
         self.assign(&signs, number(signs.ty(), 1.0).with(CopySign, &diagonal))?;
         self.assign(r, upper(r.term().with_real(Mul, &signs.term())))?;
 
-        let [row, column] = q.coordinates();
-        let sign = signs.transposed().term().cast(a.ty());
-        self.assign(q, row.compare(Eq, &column).select(&sign, &zero))?;
+        let sign = signs.term().cast(a.ty());
+        self.assign(&q.block(..q.columns(), ..), row.compare(Eq, &column).select(&sign, &zero))?;
         self.multiply_by_q(&reflectors, q, Start::Diagonal)?;
         self.spoil(q);
         self.spoil(r);
@@ -107,7 +108,9 @@ impl Procedure<'_> {
 
         let [row, column] = r.coordinates();
         let unscaled = |own: Term| own.with_real(Div, &scales.term());
-        let upper = r.values().map(|own| row.compare(Le, &column).select(&unscaled(own), &Term::zero(r.ty())));
+        let upper = r
+            .values()
+            .map(|own| row.compare(Le, &column).select(&unscaled(own), &Term::zero(r.ty())));
         self.copy_checked(r, &upper, Failure::Overflow)?;
         Ok(reflectors)
     }
@@ -125,7 +128,8 @@ impl Procedure<'_> {
         let (block, both) = (all.within(columns.start..cut), all.within(columns.clone()).vectors);
         let products = self.workspace(r.ty(), &r.resized(width, columns.len()))?;
         self.multiply(&products, &block.vectors.adjoint(), &both)?;
-        self.apply_block(&block, &products, &both.block(.., width..), Half::Lower)?;
+        let y = self.coefficients(&block, &products, Half::Lower)?;
+        self.subtract_product(&both.block(.., width..), &block.vectors, &y)?;
         self.reflect_columns(all, r, cut..columns.end)
     }
 
@@ -134,19 +138,28 @@ impl Procedure<'_> {
         let triangle = r.block(columns.clone(), columns.clone());
         let heads = self.column(r.ty(), r, columns.len())?;
         // Short pieces of long rows would waste most of the memory's bandwidth, in each of the passes.
-        let is_packed = FactorPanel::is_uncached(all.all_rows(), self.target()) && columns.len() < all.count();
+        let is_packed =
+            FactorPanel::is_uncached(all.all_rows(), self.target()) && columns.len() < all.count();
         let packed = if is_packed { self.copied(&panel.values())? } else { panel.clone() };
         let kind = Panel::Qr { triangle_pitch: pitch(&triangle) };
         // SAFETY: each has an element, or a row and a column, for each of the panel's columns.
-        unsafe { self.run_panel(kind, &packed, &[(&TRIANGLE, &triangle), (&HEADS, &heads), (&TAUS, &taus)]) }?;
+        unsafe {
+            self.run_panel(
+                kind,
+                &packed,
+                &[(&TRIANGLE, &triangle), (&HEADS, &heads), (&TAUS, &taus)],
+            )
+        }?;
         if is_packed {
             self.assign(&panel, packed.term())?;
         }
 
         // The rows above the panel belong to R, and the vectors need zeros there.
-        let [top, of_r] = [&all.vectors, r].map(|matrix| matrix.block(..columns.end, columns.clone()));
+        let [top, of_r] =
+            [&all.vectors, r].map(|matrix| matrix.block(..columns.end, columns.clone()));
         let [row, column] = r.coordinates().map(|index| Formula::new(index, r.shape(), None));
-        let [row, column] = [row, column].map(|index| index.block(..columns.end, columns.clone()).term);
+        let [row, column] =
+            [row, column].map(|index| index.block(..columns.end, columns.clone()).term);
         let is_above_panel = row.compare(Lt, &Term::index(columns.start as isize));
         let of_vector = row.compare(Eq, &column).select(&heads.transposed().term(), &top.term());
         let stores = [
@@ -159,24 +172,33 @@ impl Procedure<'_> {
 
     /// `c = Q c`.
     pub(super) fn multiply_by_q(&self, all: &Reflectors, c: &View, start: Start) -> Result<()> {
+        let mut written_rows = if start == Start::Dense { c.rows() } else { c.columns() };
         for first in (0..all.count()).step_by(BLOCK_WIDTH).rev() {
             let block = all.within(first..all.count().min(first + BLOCK_WIDTH));
-            let c = c.block(first.., if start == Start::Diagonal { first } else { 0 }..);
-            let (width, adjoint) = (block.count(), block.vectors.adjoint());
-            let products = self.workspace(c.ty(), &c.resized(width, width + c.columns()))?;
-            self.multiply(&products.block(.., ..width), &adjoint, &block.vectors)?;
-            self.multiply(&products.block(.., width..), &adjoint, &c)?;
-            self.apply_block(&block, &products, &c, Half::Upper)?;
+            let first_column = if start == Start::Diagonal { first } else { 0 };
+            let top = c.block(first..written_rows, first_column..);
+            let (width, top_vectors) = (block.count(), block.vectors.block(..top.rows(), ..));
+            let products = self.workspace(c.ty(), &c.resized(width, width + top.columns()))?;
+            self.multiply(&products.block(.., ..width), &block.vectors.adjoint(), &block.vectors)?;
+            self.multiply(&products.block(.., width..), &top_vectors.adjoint(), &top)?;
+            let y = self.coefficients(&block, &products, Half::Upper)?;
+            self.subtract_product(&top, &top_vectors, &y)?;
+
+            let (rest, rest_vectors) =
+                (c.block(written_rows.., ..), block.vectors.block(top.rows().., ..));
+            self.assign(&rest.block(.., ..first_column), Term::zero(c.ty()))?;
+            let negated = |product: Term| product.map(Neg, c.ty());
+            self.product(&rest.block(.., first_column..), &rest_vectors, &y, negated)?;
+            written_rows = c.rows();
         }
         Ok(())
     }
 
-    /// Multiplies `c` by a block's Q, with the upper half, or by its Qᴴ. `products` has `Vᴴ V` and then `Vᴴ c`.
-    fn apply_block(&self, block: &Reflectors, products: &View, c: &View, half: Half) -> Result<()> {
+    /// Finds the Y of a block's Q, with the upper half, or that of its Qᴴ. `products` has `Vᴴ V` and then `Vᴴ C`.
+    fn coefficients(&self, block: &Reflectors, products: &View, half: Half) -> Result<View> {
         let (gram, y) = (products.block(.., ..block.count()), products.block(.., block.count()..));
-        let inverse = number(c.ty(), 1.0).with(Div, &block.taus.term());
+        let inverse = number(y.ty(), 1.0).with(Div, &block.taus.term());
         let diagonal = if half == Half::Upper { conjugate(&inverse) } else { inverse };
-        self.solve_in_place(&Triangular::new(&gram, half).with_diagonal(diagonal), &y)?;
-        self.subtract_product(c, &block.vectors, &y)
+        self.solve_in_place(&Triangular::new(&gram, half).with_diagonal(diagonal), &y).map(|()| y)
     }
 }

@@ -7,15 +7,18 @@ use super::small::Checks;
 use super::triangular::{Half, Triangular};
 use crate::Result;
 use crate::term::{Formula, Term, View};
+use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::engines::dense::large::{self, PANEL_WIDTH, Panel, SwapRows};
 use cluda_kernels::engines::dense::small::{FACTOR, Factorise, ORDER, PIVOTS, SOLUTION, VALUES};
-use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::ir::Function::{And, Eq, Gt, Le, Mul, Neg};
 use cluda_kernels::ir::Type;
 use std::ops::Range;
 
-/// The most columns to factorise before all the later ones are updated. More would make the triangular solves long.
-const BLOCK_WIDTH: usize = 256;
+/// The most columns to factorise before all the later ones are updated. Wider blocks make the products quicker and the
+/// triangular solves longer, which pays only for matrices of at least `WIDE_BLOCKS_FROM` rows.
+const BLOCK_WIDTH: usize = 128;
+const WIDE_BLOCK_WIDTH: usize = 256;
+const WIDE_BLOCKS_FROM: usize = 4096;
 /// A panel is cut down to this width if that lets it fit in local memory.
 const NARROWEST_SMALL_PANEL: usize = 16;
 
@@ -98,9 +101,11 @@ impl<'a> Elimination<'a> {
     /// Factorises some columns, and updates the later ones up to `reach`.
     fn factor(&self, columns: Range<usize>, reach: usize) -> Result<()> {
         let is_panel = columns.len() <= PANEL_WIDTH && self.try_panel(columns.clone())?;
+        let width =
+            if self.work.rows() < WIDE_BLOCKS_FROM { BLOCK_WIDTH } else { WIDE_BLOCK_WIDTH };
         let cut = match is_panel {
             true => columns.end,
-            false => columns.start + split(columns.len(), BLOCK_WIDTH),
+            false => columns.start + split(columns.len(), width),
         };
         let left = columns.start..cut;
         if !is_panel {
@@ -119,9 +124,11 @@ impl<'a> Elimination<'a> {
     fn try_panel(&self, columns: Range<usize>) -> Result<bool> {
         let (procedure, target) = (self.procedure, self.procedure.target());
         let rows = self.work.block(columns.start.., ..);
-        let (panel, pivots) = (rows.block(.., columns.clone()), self.pivots.block(columns.clone(), ..));
+        let (panel, pivots) =
+            (rows.block(.., columns.clone()), self.pivots.block(columns.clone(), ..));
         let small = procedure.small(Factorise::Lu, &panel.values(), Checks::None);
-        let is_small = small.storing(&FACTOR, &panel).storing(&PIVOTS, &pivots.transposed()).try_launch()?;
+        let is_small =
+            small.storing(&FACTOR, &panel).storing(&PIVOTS, &pivots.transposed()).try_launch()?;
         if !is_small {
             if columns.len() > NARROWEST_SMALL_PANEL
                 && Factorise::Lu.fits(panel.ty(), panel.rows(), NARROWEST_SMALL_PANEL, target)

@@ -163,16 +163,19 @@ impl<'a> Procedure<'a> {
 
     /// Fills the results of failed matrices with NaN. It touches no others.
     pub(crate) fn spoil(&self, results: &View) {
-        let (offset, value) = (Term::position(results.layout().clone()), not_a_number(results.ty()));
+        let (offset, value) =
+            (Term::position(results.layout().clone()), not_a_number(results.ty()));
         // SAFETY: those are the offsets of the results.
-        let fill = unsafe { Term::scatter(results.memory(), offset, value, Some(self.is_sound().not())) };
+        let fill =
+            unsafe { Term::scatter(results.memory(), offset, value, Some(self.is_sound().not())) };
         self.for_each(results, &[fill]);
     }
 
     /// Finds the powers of two that bring the largest of some fitted values to about 1, and checks that they are finite.
     pub(super) fn scales(&self, values: &Formula, scaling: Scaling) -> Result<View> {
         let down = AxisSet::only(values.row_axis());
-        let axes = if scaling == Scaling::EachColumn { down } else { down.with(values.row_axis() + 1) };
+        let axes =
+            if scaling == Scaling::EachColumn { down } else { down.with(values.row_axis() + 1) };
         let scales = self.builder.temporary(values.ty().real(), &axes.collapsed(&values.shape))?;
         let (domain, size) = (self.domain(values, axes), size(&values.term));
         reduce(domain, from_ref(&size), &Operator::of(Maximum, &size), |largest| {
@@ -206,7 +209,8 @@ impl<'a> Procedure<'a> {
         self.product(to, a, b, |product| to.term().with(Sub, &product))
     }
 
-    fn product(
+    /// `to = epilogue(a b)`, likewise.
+    pub(super) fn product(
         &self,
         to: &View,
         a: &impl Matrices,
@@ -219,8 +223,10 @@ impl<'a> Procedure<'a> {
         let shape = [to.batch(), &[to.rows(), a.columns(), to.columns()]].concat();
         check_shape(&shape)?;
         let axis = to.row_axis() + 1;
-        let factors =
-            [Placement::FirstAndSecond.apply(&a.term()), Placement::SecondAndThird.apply(&b.term())];
+        let factors = [
+            Placement::FirstAndSecond.apply(&a.term()),
+            Placement::SecondAndThird.apply(&b.term()),
+        ];
         let store = Term::store(to, epilogue(Term::state_field(&TOTAL, 0, to.ty())));
         let domain = Domain { builder: self.builder, shape: &shape, axes: AxisSet::only(axis) };
         let request = Multiply { shares_kernels: true, ..Multiply::along(axis) };
@@ -248,17 +254,31 @@ impl<'a> Procedure<'a> {
     ///
     /// # Safety
     /// The operands are those that `kind` names, with an element for each column of `panel` or a square of them.
-    pub(super) unsafe fn run_panel(&self, kind: Panel, panel: &View, operands: &[(&'static Root, &View)]) -> Result<()> {
+    pub(super) unsafe fn run_panel(
+        &self,
+        kind: Panel,
+        panel: &View,
+        operands: &[(&'static Root, &View)],
+    ) -> Result<()> {
         let (batch, size) = (panel.batch().iter().product(), [panel.rows(), panel.columns()]);
         let request = FactorPanel::new(kind, batch, size, pitch(panel), self.target());
-        let mut own = vec![(&MATRIX, panel.clone()), (&SCRATCH, self.column(panel.ty(), panel, request.scratch_len())?)];
+        let mut own = vec![
+            (&MATRIX, panel.clone()),
+            (&SCRATCH, self.column(panel.ty(), panel, request.scratch_len())?),
+        ];
         if kind == Panel::Lu {
-            own.push((&INTEGER_SCRATCH, self.column(Type::I32, panel, request.integer_scratch_len())?));
+            own.push((
+                &INTEGER_SCRATCH,
+                self.column(Type::I32, panel, request.integer_scratch_len())?,
+            ));
         }
         if request.needs_counters(self.target()) {
             let counters = self.builder.temporary(Type::U64, &[COUNTERS_LEN, 1])?;
             self.assign(&counters, Term::zero(Type::U64))?;
-            own.push((&COUNTERS, counters.with_layout(counters.layout().broadcast(&panel.resized(COUNTERS_LEN, 1))?)));
+            own.push((
+                &COUNTERS,
+                counters.with_layout(counters.layout().broadcast(&panel.resized(COUNTERS_LEN, 1))?),
+            ));
         }
         let all = own.iter().map(|(root, view)| (*root, view)).chain(operands.iter().copied());
         // SAFETY: the request has the panel's sizes, the scratch arrays have the request's, and the caller vouches for the rest.
@@ -270,7 +290,11 @@ impl<'a> Procedure<'a> {
     ///
     /// # Safety
     /// As for that.
-    pub(super) unsafe fn run(&self, request: impl Into<Request>, operands: &[(&'static Root, &View)]) {
+    pub(super) unsafe fn run(
+        &self,
+        request: impl Into<Request>,
+        operands: &[(&'static Root, &View)],
+    ) {
         // SAFETY: the caller keeps the same contract.
         unsafe { Addresses::of(operands).launch(self.builder, request, &[]) };
     }

@@ -35,7 +35,12 @@ pub(super) struct Small<'a> {
 
 impl Procedure<'_> {
     /// Starts a launch for some matrices, which have the procedure's whole batch unless their right-hand sides have.
-    pub(super) fn small(&self, algorithm: Factorise, matrix: &Formula, checks: Checks) -> Small<'_> {
+    pub(super) fn small(
+        &self,
+        algorithm: Factorise,
+        matrix: &Formula,
+        checks: Checks,
+    ) -> Small<'_> {
         let mut shape = matrix.shape.clone();
         shape.push(matrix.columns());
         let inputs = Terms::from_iter([Placement::FirstAndSecond.apply(&matrix.term)]);
@@ -91,9 +96,12 @@ impl Small<'_> {
         let reported = match checks {
             Checks::None => None,
             Checks::All => Some(status()),
-            Checks::Overflow => Some(status().with(Minimum, &Term::scalar(Failure::Overflow.code()))),
+            Checks::Overflow => {
+                Some(status().with(Minimum, &Term::scalar(Failure::Overflow.code())))
+            }
         };
-        let report = reported.map(|status| Placement::FirstAndSecond.apply(&procedure.report(status)));
+        let report =
+            reported.map(|status| Placement::FirstAndSecond.apply(&procedure.report(status)));
 
         let mut roots =
             vec![(&MATRIX, &inputs[..1]), (&SIDES, &inputs[1..]), (&REPORT, report.as_slice())];

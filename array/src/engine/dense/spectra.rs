@@ -65,9 +65,15 @@ impl Procedure<'_> {
     }
 
     /// Finds a row of singular values in descending order, and perhaps the thin factors.
-    pub(crate) fn svd(&self, a: &Formula, values: &View, vectors: Option<&SingularVectors>) -> Result<()> {
+    pub(crate) fn svd(
+        &self,
+        a: &Formula,
+        values: &View,
+        vectors: Option<&SingularVectors>,
+    ) -> Result<()> {
         if a.rows() < a.columns() {
-            let swapped = vectors.map(|to| SingularVectors { u: to.vh.transposed(), vh: to.u.transposed() });
+            let swapped =
+                vectors.map(|to| SingularVectors { u: to.vh.transposed(), vh: to.u.transposed() });
             return self.svd(&a.transposed(), values, swapped.as_ref());
         }
         let mut small = self.small(Factorise::Svd, a, Checks::All).storing(&VALUES, values);
@@ -82,7 +88,12 @@ impl Procedure<'_> {
     }
 
     /// Goes through the QR factorisation, whose R has the same singular values.
-    fn tall_svd(&self, a: &Formula, values: &View, vectors: Option<&SingularVectors>) -> Result<()> {
+    fn tall_svd(
+        &self,
+        a: &Formula,
+        values: &View,
+        vectors: Option<&SingularVectors>,
+    ) -> Result<()> {
         let n = a.columns();
         let r = self.workspace(a.ty(), &a.resized(n, n))?;
         let reflectors = self.triangularise(a, &r)?;
@@ -91,8 +102,7 @@ impl Procedure<'_> {
         self.svd(&self.copied(&r)?.values(), values, top.as_ref())?;
         self.spoil(values);
         let Some(SingularVectors { u, vh }) = vectors else { return Ok(()) };
-        self.assign(&u.block(n.., ..), Term::zero(a.ty()))?;
-        self.multiply_by_q(&reflectors, u, Start::Dense)?;
+        self.multiply_by_q(&reflectors, u, Start::Square)?;
         self.spoil(u);
         self.spoil(vh);
         Ok(())
@@ -100,7 +110,12 @@ impl Procedure<'_> {
 
     /// The bidiagonal's elements are the links of Golub and Kahan's tridiagonal matrix, which has a zero diagonal and twice
     /// the size. Its larger eigenvalues are the singular values, and each eigenvector interleaves a right and a left vector.
-    fn square_svd(&self, a: &Formula, values: &View, vectors: Option<&SingularVectors>) -> Result<()> {
+    fn square_svd(
+        &self,
+        a: &Formula,
+        values: &View,
+        vectors: Option<&SingularVectors>,
+    ) -> Result<()> {
         let (a, n) = (self.fitted(a)?, a.rows());
         let scale = self.scales(&a, Scaling::EachMatrix)?;
         let work = self.workspace(a.ty(), &a.resized(2 * n, n))?;
@@ -110,16 +125,23 @@ impl Procedure<'_> {
 
         let Condensed { tridiagonal, taus } = self.condense(&work, Symmetry::General)?;
         let wanted = n..if vectors.is_some() { 2 * n } else { n };
-        let Eigenpairs { values: all, vectors: interleaved } = self.eigenpairs(&tridiagonal, wanted)?;
+        let Eigenpairs { values: all, vectors: interleaved } =
+            self.eigenpairs(&tridiagonal, wanted)?;
         let larger = all.block(n.., ..).upside_down();
         let larger = larger.map(|value| value.with(Maximum, &Term::zero(value.ty())));
         self.unscale_values(values, &larger, &scale)?;
         let (Some(to), Some(interleaved)) = (vectors, interleaved) else { return Ok(()) };
 
         let [v, u] = self.singular_vectors(&interleaved.mirrored(), a.ty())?;
-        let [of_left, of_right] = [0, 1].map(|side| taus.stacked(n).block(side..=side, ..).reshaped(&a.resized(n, 1)));
-        self.multiply_by_q(&Reflectors { vectors: adjoint.transposed(), taus: of_left? }, &u, Start::Dense)?;
-        let right = Reflectors { vectors: itself.transposed().block(1.., ..n - 1), taus: of_right? };
+        let [of_left, of_right] =
+            [0, 1].map(|side| taus.stacked(n).block(side..=side, ..).reshaped(&a.resized(n, 1)));
+        self.multiply_by_q(
+            &Reflectors { vectors: adjoint.transposed(), taus: of_left? },
+            &u,
+            Start::Dense,
+        )?;
+        let right =
+            Reflectors { vectors: itself.transposed().block(1.., ..n - 1), taus: of_right? };
         self.multiply_by_q(&right, &v.block(1.., ..), Start::Dense)?;
 
         let phases = self.standard_phases(&v)?;
@@ -149,14 +171,20 @@ impl Procedure<'_> {
     fn condense(&self, work: &View, symmetry: Symmetry) -> Result<Condensed> {
         let (n, size, real) = (work.columns(), work.rows(), work.ty().real());
         let (diagonal, links) = (self.column(real, work, size)?, self.column(real, work, size)?);
-        let (taus, ring) = (self.column(work.ty(), work, size)?, self.column(work.ty(), work, 3 * n)?);
+        let (taus, ring) =
+            (self.column(work.ty(), work, size)?, self.column(work.ty(), work, 3 * n)?);
         self.for_each(&links, &[&diagonal, &links].map(|to| Term::store(to, Term::zero(real))));
         self.assign(&ring, Term::zero(work.ty()))?;
 
         let batch = work.batch().iter().product();
         let launches = Condense::launches(symmetry, batch, n, pitch(work), self.target());
-        let operands =
-            [(&MATRIX, work), (&DIAGONAL, &diagonal), (&LINKS, &links), (&TAUS, &taus), (&SCRATCH, &ring)];
+        let operands = [
+            (&MATRIX, work),
+            (&DIAGONAL, &diagonal),
+            (&LINKS, &links),
+            (&TAUS, &taus),
+            (&SCRATCH, &ring),
+        ];
         // SAFETY: the requests have the matrices' side and pitch, and each vector has an element for every step.
         unsafe { self.run_phases(launches, &operands) };
         Ok(Condensed { tridiagonal: Tridiagonal { diagonal: diagonal.values(), links }, taus })
@@ -186,7 +214,10 @@ impl Procedure<'_> {
         })?;
 
         let row = vectors.coordinates()[0].clone().cast(Type::U32);
-        let state = [square.compare(Ge, &least.term()).select(&row, &Term::scalar(u32::MAX)), vectors.term()];
+        let state = [
+            square.compare(Ge, &least.term()).select(&row, &Term::scalar(u32::MAX)),
+            vectors.term(),
+        ];
         let first = Operator::commutative(&state, |a, b| {
             smallvec![a[0].with(Minimum, &b[0]), a[0].compare(Lt, &b[0]).select(&a[1], &b[1])]
         });

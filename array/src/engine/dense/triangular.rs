@@ -86,7 +86,10 @@ impl Procedure<'_> {
         let is_used = row.compare(if triangle.half == Half::Lower { Ge } else { Le }, &column);
         let is_zero = elements.diagonal().map(|own| own.compare(Eq, &Term::zero(own.ty())));
         self.fail_where(&is_zero, Failure::Singular)?;
-        self.fail_where(&elements.map(|own| is_used.with(And, &is_not_finite(&own))), Failure::NonFinite)
+        self.fail_where(
+            &elements.map(|own| is_used.with(And, &is_not_finite(&own))),
+            Failure::NonFinite,
+        )
     }
 
     /// Overwrites right-hand sides with the solution. The triangle has been fitted, and nothing is checked.

@@ -16,10 +16,17 @@ impl Procedure<'_> {
     pub(crate) fn solve_tridiagonal(&self, row: &[Term], axis: usize, x: &View) -> Result<()> {
         let row = scheduler::fit(self.builder, x.shape(), row, OWN_STREAMS)?;
         let (length, zero) = (x.shape()[axis], Term::zero(Type::U32));
-        let (element, status) = (Term::state_field(&RESULT, 0, x.ty()), Term::state_field(&RESULT, 1, Type::U32));
-        let store = Term::store(x, status.compare(Eq, &zero).select(&element, &not_a_number(x.ty())));
-        let launch = |requests: &[SolveTridiagonal], statuses: &Procedure<'_>, wanted: &[Term]| -> Result<()> {
-            let scratch = self.builder.temporary(x.ty(), &[x.len() / length, requests[0].scratch_len(length)])?;
+        let (element, status) =
+            (Term::state_field(&RESULT, 0, x.ty()), Term::state_field(&RESULT, 1, Type::U32));
+        let store =
+            Term::store(x, status.compare(Eq, &zero).select(&element, &not_a_number(x.ty())));
+        let launch = |requests: &[SolveTridiagonal],
+                      statuses: &Procedure<'_>,
+                      wanted: &[Term]|
+         -> Result<()> {
+            let scratch = self
+                .builder
+                .temporary(x.ty(), &[x.len() / length, requests[0].scratch_len(length)])?;
             // SAFETY: the kernel keeps to as much as the request asks for.
             let scratch = unsafe { Term::address(scratch.memory(), x.ty(), Term::index(0), true) };
             let report = statuses.report(status.clone());

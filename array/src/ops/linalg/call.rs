@@ -39,7 +39,12 @@ pub(super) fn matrices(operation: Operation, a: Formula) -> Result<Formula> {
 /// Like [`matrices`], for square ones.
 pub(super) fn square(operation: Operation, a: Formula) -> Result<Formula> {
     let (name, a) = (operation.name(), matrices(operation, a)?);
-    ensure!(a.rows() == a.columns(), Shape, "`{name}` needs a square matrix, but the shape is {:?}", a.shape);
+    ensure!(
+        a.rows() == a.columns(),
+        Shape,
+        "`{name}` needs a square matrix, but the shape is {:?}",
+        a.shape
+    );
     Ok(a)
 }
 
@@ -64,7 +69,11 @@ impl Sides {
     pub(super) fn new(operation: Operation, a: &Formula, b: Formula) -> Result<Self> {
         let (name, given) = (operation.name(), b.shape.clone());
         let mismatch = |why: String| {
-            error!(Shape, "`{name}` cannot take the shape {:?} with a right-hand side of {given:?}: {why}", a.shape)
+            error!(
+                Shape,
+                "`{name}` cannot take the shape {:?} with a right-hand side of {given:?}: {why}",
+                a.shape
+            )
         };
         let is_vector = given.len() == 1;
         let mut b = match given.len() {
@@ -74,7 +83,11 @@ impl Sides {
         };
         if b.rows() != a.rows() {
             let is_batch_of_vectors = !is_vector && b.columns() == a.rows();
-            let hint = if is_batch_of_vectors { ", so give a batch of vectors a last axis of 1" } else { "" };
+            let hint = if is_batch_of_vectors {
+                ", so give a batch of vectors a last axis of 1"
+            } else {
+                ""
+            };
             return Err(mismatch(format!("they have {} and {} rows{hint}", a.rows(), b.rows())));
         }
         let batch = broadcast_shapes(a.batch(), b.batch())
@@ -87,7 +100,11 @@ impl Sides {
 
     /// A solution in the shape that the user expects.
     pub(super) fn shaped(&self, x: Storage) -> Storage {
-        if self.is_vector { x.with_layout(x.layout().spliced(x.shape().len() - 1, 1, 0)) } else { x }
+        if self.is_vector {
+            x.with_layout(x.layout().spliced(x.shape().len() - 1, 1, 0))
+        } else {
+            x
+        }
     }
 }
 

@@ -24,7 +24,9 @@ pub(crate) fn lu(a: Formula) -> Result<Outcome<[Storage; 2]>> {
     let a = square(Operation::Lu, a)?;
     let call = Call::on(Operation::Lu, &a)?;
     let results = [call.result(ty, &[a.rows(); 2])?, call.result(index, &[a.rows()])?];
-    call.run(&[&a], (), results, |procedure, [factors, order]| procedure.lu(&a, factors, &as_row(order)))
+    call.run(&[&a], (), results, |procedure, [factors, order]| {
+        procedure.lu(&a, factors, &as_row(order))
+    })
 }
 
 /// The L of [`lu`]'s factors.
@@ -58,10 +60,15 @@ pub(crate) fn slogdet(a: Formula) -> Result<Outcome<[Storage; 2]>> {
     let [ty, real] = Operation::Slogdet.results(&[a.ty()])?;
     let a = square(Operation::Slogdet, a)?;
     let call = Call::on(Operation::Slogdet, &a)?;
-    let results =
-        [unless_empty(&a, call.result(ty, &[])?, 1.0)?, unless_empty(&a, call.result(real, &[])?, 0.0)?];
+    let results = [
+        unless_empty(&a, call.result(ty, &[])?, 1.0)?,
+        unless_empty(&a, call.result(real, &[])?, 0.0)?,
+    ];
     call.run(&[&a], (), results, |procedure, [sign, logarithm]| {
-        procedure.determinant(&a, Determinant::SignAndLogarithm(&as_element(sign), &as_element(logarithm)))
+        procedure.determinant(
+            &a,
+            Determinant::SignAndLogarithm(&as_element(sign), &as_element(logarithm)),
+        )
     })
 }
 

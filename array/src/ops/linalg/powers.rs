@@ -20,7 +20,12 @@ pub(crate) fn matrix_power(a: Formula, exponent: i64) -> Result<Outcome<[Storage
         let status = generate(a.own_queue()?.clone(), a.batch(), Term::zero(Type::U32))?;
         return Ok(Outcome { results: [power(a, exponent.unsigned_abs())?], status });
     }
-    ensure!(invertible.contains(ty), Invalid, "a negative `matrix_power` takes {invertible}, not {}", ty.name());
+    ensure!(
+        invertible.contains(ty),
+        Invalid,
+        "a negative `matrix_power` takes {invertible}, not {}",
+        ty.name()
+    );
     inv(a)?.try_map(|[inverse]| Ok([power(inverse.into(), exponent.unsigned_abs())?]))
 }
 
@@ -33,7 +38,9 @@ fn power(a: Formula, exponent: u64) -> Result<Storage> {
     if exponent == 1 {
         return eval(a);
     }
-    let product = |a: &Storage, b: &Storage| eval(matmul(Formula::load(a), Formula::load(b), Precision::Full)?);
+    let product = |a: &Storage, b: &Storage| {
+        eval(matmul(Formula::load(a), Formula::load(b), Precision::Full)?)
+    };
     let base = in_memory(a)?;
     (0..exponent.ilog2()).rev().try_fold(base.clone(), |so_far, bit| {
         let squared = product(&so_far, &so_far)?;

@@ -54,8 +54,11 @@ pub(crate) fn svd(a: Formula) -> Result<Outcome<[Storage; 3]>> {
     let [ty, real] = Operation::Svd.results(&[a.ty()])?;
     let a = matrices(Operation::Svd, a)?;
     let (call, k) = (Call::on(Operation::Svd, &a)?, a.rows().min(a.columns()));
-    let results =
-        [call.result(ty, &[a.rows(), k])?, call.result(real, &[k])?, call.result(ty, &[k, a.columns()])?];
+    let results = [
+        call.result(ty, &[a.rows(), k])?,
+        call.result(real, &[k])?,
+        call.result(ty, &[k, a.columns()])?,
+    ];
     call.run(&[&a], (), results, |procedure, [u, values, vh]| {
         procedure.svd(&a, &as_row(values), Some(&SingularVectors { u: u.clone(), vh: vh.clone() }))
     })
@@ -77,7 +80,8 @@ impl Cutoff {
     /// NumPy's default is the longer side times ε, which for a million rows of `f32` would drop every value under an eighth
     /// of the largest. Rounding errors grow only as the root of that side.
     fn new(a: &Formula, given: Option<f64>) -> Result<Self> {
-        let (shorter, longer) = (a.rows().min(a.columns()) as f64, a.rows().max(a.columns()) as f64);
+        let (shorter, longer) =
+            (a.rows().min(a.columns()) as f64, a.rows().max(a.columns()) as f64);
         let share = given.unwrap_or((shorter + longer.sqrt()) * epsilon(a.ty()));
         ensure!(share >= 0.0, Invalid, "a cutoff for singular values cannot be {share}");
         Ok(Self(share))
@@ -107,7 +111,8 @@ pub(crate) fn lstsq(a: Formula, b: Formula, cutoff: Option<f64>) -> Result<Outco
     let (sides, cutoff) = (Sides::new(Operation::Lstsq, &a, b)?, Cutoff::new(&a, cutoff)?);
     let Outcome { results: [u, values, vh], status } = svd(a)?;
     let projected = matmul(Formula::load(&u).adjoint(), sides.b.clone(), Precision::Full)?;
-    let x = matmul(Formula::load(&vh).adjoint(), cutoff.divide(projected, &values)?, Precision::Full)?;
+    let x =
+        matmul(Formula::load(&vh).adjoint(), cutoff.divide(projected, &values)?, Precision::Full)?;
     let solution = checked_product(Operation::Lstsq, x, Some(&sides.b), &status)?;
     Ok(solution.map(|x| x.map(|x| sides.shaped(x))))
 }
@@ -144,7 +149,8 @@ pub(crate) fn matrix_rank(a: Formula, cutoff: Option<f64>) -> Result<Outcome<[St
     Operation::MatrixRank.check(&[a.ty()])?;
     let a = matrices(Operation::MatrixRank, a)?;
     let (cutoff, axes) = (Cutoff::new(&a, cutoff)?, own_axes(&a));
-    svdvals(a)?.try_map(|[values]| Ok([Aggregate::Count.eval(cutoff.keeps(&as_column(&values))?, &axes)?]))
+    svdvals(a)?
+        .try_map(|[values]| Ok([Aggregate::Count.eval(cutoff.keeps(&as_column(&values))?, &axes)?]))
 }
 
 pub(crate) fn matrix_norm(a: Formula, norm: MatrixNorm) -> Result<Outcome<[Storage; 1]>> {

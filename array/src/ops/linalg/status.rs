@@ -25,12 +25,14 @@ pub(crate) fn check(status: &Storage, operation: Option<&str>) -> Result<()> {
     let Some((first, &code)) = failures.next() else { return Ok(()) };
 
     let shape = status.shape();
-    let index = (0..shape.len()).map(|axis| first / shape[axis + 1..].iter().product::<usize>() % shape[axis]);
+    let index = (0..shape.len())
+        .map(|axis| first / shape[axis + 1..].iter().product::<usize>() % shape[axis]);
     let matrix = match shape {
         [] => "the matrix".into(),
         _ => format!("matrix {:?} of the batch {shape:?}", Vec::from_iter(index)),
     };
-    let fault = Failure::from_code(code).map_or(format!("has the status {code}"), |known| known.to_string());
+    let fault = Failure::from_code(code)
+        .map_or(format!("has the status {code}"), |known| known.to_string());
     let others = match failures.count() {
         0 => String::new(),
         count => format!(", and {count} more failed"),

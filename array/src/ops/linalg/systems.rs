@@ -107,7 +107,8 @@ pub(crate) fn solve_with_lu(factors: &Storage, order: &Storage, b: Formula) -> R
 fn substitute(factors: &[(Formula, Triangle)], sides: &Sides) -> Result<Solution> {
     let (b, call) = (&sides.b, Call::on(Operation::SolveTriangular, &sides.b)?);
     let x = call.result(b.ty(), &[b.rows(), b.columns()])?;
-    let (mut inputs, triangles): (Vec<_>, Vec<_>) = factors.iter().map(|(own, half)| (own, *half)).unzip();
+    let (mut inputs, triangles): (Vec<_>, Vec<_>) =
+        factors.iter().map(|(own, half)| (own, *half)).unzip();
     inputs.push(b);
     let solution = call.run(&inputs, triangles, [x], |procedure, [x]| {
         let factors = factors.iter().map(|(matrix, triangle)| triangle.of(matrix));
@@ -136,7 +137,9 @@ pub(crate) fn solve_with_qr(q: &Storage, r: &Storage, b: Formula) -> Result<Solu
     let projected = matmul(q.adjoint(), b.clone(), Precision::Full)?;
     let sizes = r.clone().map(|own| size(&own));
     let tolerance = number(sizes.ty(), DEPENDENT_ROUNDINGS * epsilon(sizes.ty()));
-    let noise = Aggregate::Max.over(sizes.clone(), &r.row_axis().into())?.map(|own| own.with(Mul, &tolerance));
+    let noise = Aggregate::Max
+        .over(sizes.clone(), &r.row_axis().into())?
+        .map(|own| own.with(Mul, &tolerance));
     let is_dependent = sizes.diagonal().transposed().compare(Le, noise)?;
     let solution = call.run(&[&r, &projected, &is_dependent], (), [x], |procedure, [x]| {
         procedure.substitute(&[Triangle::Upper.of(&r)], &projected, x)?;
@@ -151,14 +154,16 @@ pub(crate) fn solve_with_qr(q: &Storage, r: &Storage, b: Formula) -> Result<Solu
 pub(crate) fn solve_tridiagonal(operands: [Formula; 4], axis: usize) -> Result<Solution> {
     let ty = Operation::SolveTridiagonal.result(&operands.each_ref().map(Formula::ty))?;
     let [below, diagonal, above, b] = operands;
-    let rank = [&below, &diagonal, &above, &b].map(|own| own.shape.len()).into_iter().fold(0, usize::max);
+    let rank =
+        [&below, &diagonal, &above, &b].map(|own| own.shape.len()).into_iter().fold(0, usize::max);
     let (mut points, _) = Formula::together(&[diagonal.clone(), b.clone()])?;
     points.shape.insert_from_slice(0, &vec![1; rank - points.shape.len()]);
     check_axis(axis, &points.shape)?;
     let length = points.shape[axis];
 
     // A short one is padded at the end that lies outside the matrix.
-    let padded = |values: Formula, first: isize| match (axis + values.shape.len()).checked_sub(rank) {
+    let padded = |values: Formula, first: isize| match (axis + values.shape.len()).checked_sub(rank)
+    {
         Some(own) if values.shape[own] + 1 == length && length != 2 => {
             window(values.outside_closures()?, own, first, length, Beyond::fill(Term::zero(ty)))
         }
@@ -170,7 +175,10 @@ pub(crate) fn solve_tridiagonal(operands: [Formula; 4], axis: usize) -> Result<S
     let (queue, shape) = (points.own_queue()?, &points.shape);
     let inputs = Vec::from_iter(row.iter().map(|term| Formula::new(term.clone(), shape, None)));
     let x = Storage::uninit(queue, ty, shape)?;
-    Call::new(Operation::SolveTridiagonal, queue, &batch).run(&Vec::from_iter(&inputs), axis, [x], |procedure, [x]| {
-        procedure.solve_tridiagonal(&row, axis, x)
-    })
+    Call::new(Operation::SolveTridiagonal, queue, &batch).run(
+        &Vec::from_iter(&inputs),
+        axis,
+        [x],
+        |procedure, [x]| procedure.solve_tridiagonal(&row, axis, x),
+    )
 }

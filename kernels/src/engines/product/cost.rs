@@ -66,7 +66,8 @@ fn best_packing(problem: &Problem, sides: &[Side], target: &Target) -> Option<Ch
     };
     let factor = problem.factor(side);
     let is_packed = factor.is_aligned_array && factor.is_k_major;
-    let may_pack = problem.request.chunk_len.is_none() && !problem.request.shares_kernels && !is_packed;
+    let may_pack =
+        problem.request.chunk_len.is_none() && !problem.request.shares_kernels && !is_packed;
     let packed = may_pack.then(|| best_packing(&problem.with_packed(side), later_sides, target));
     let packed = packed.flatten().map(|choice| Choice {
         factor_to_pack: Some(factor.root),

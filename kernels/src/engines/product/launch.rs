@@ -128,7 +128,8 @@ fn factor_constants(
     let (factor, layout) = (problem.factor(side), tiling.k_tile_layout(problem, side));
     let line_vectors = layout.line_bytes / VECTOR_BYTES;
     // With every tile reading the same small factor, the requests would queue up at a few slices of the L2 cache.
-    let is_kept_in_l1 = !problem.request.shares_kernels && factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
+    let is_kept_in_l1 =
+        !problem.request.shares_kernels && factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
     named![
         // The tile's rows or columns, and the blocks of a subgroup that way.
         span = tiling.tile(problem).along(side),

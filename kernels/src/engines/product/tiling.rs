@@ -106,11 +106,17 @@ pub(super) fn candidates(
     for &shape in if shares_kernels { SHARED_SHAPES } else { shapes } {
         let depths = depths.clone().filter(|depth| depth.is_power_of_two());
         let tilings = depths.flat_map(|k_tile_depth| {
-            STAGES.map(|stages| Tiling { instruction: instruction.clone(), shape, k_tile_depth, stages })
+            STAGES.map(|stages| Tiling {
+                instruction: instruction.clone(),
+                shape,
+                k_tile_depth,
+                stages,
+            })
         });
         let suitable = tilings.filter(|tiling| tiling.suits(problem, target));
         if shares_kernels {
-            let most = if shape.blocks.area() == 1 { SHARED_STAGES_OF_ONE_BLOCK } else { SHARED_STAGES };
+            let most =
+                if shape.blocks.area() == 1 { SHARED_STAGES_OF_ONE_BLOCK } else { SHARED_STAGES };
             all.extend(suitable.filter(|tiling| tiling.stages <= most).last());
         } else {
             all.extend(suitable);

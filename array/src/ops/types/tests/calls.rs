@@ -97,6 +97,10 @@ impl Operands<'_> {
         self.array(number, &[0])
     }
 
+    fn no_matrices(self, number: usize) -> Formula {
+        self.array(number, &[0, 2, 2])
+    }
+
     fn scalar(self, number: usize) -> Term {
         Term::zero(self.types[number])
     }
@@ -133,6 +137,10 @@ impl Operands<'_> {
         let indices = || Self { types: &[Type::U32], ..self }.empty(0);
         SparseMatrix::from_triplets([0, 0], [indices(), indices(), self.empty(0)])
     }
+}
+
+fn factorised<const N: usize>(outcome: Result<linalg::Outcome<[Storage; N]>>) -> Outcome {
+    outcome.map(|outcome| outcome.results.map(Formula::from).into())
 }
 
 fn lazy(result: Result<Formula>) -> Outcome {
@@ -230,6 +238,34 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
         Outer => lazy(multilinear::outer(of.vector(0), of.vector(1))),
         Cross => lazy(multilinear::cross(of.constants(0, 3), of.constants(1, 3))),
         Kron => lazy(multilinear::kron(of.matrix(0), of.matrix(1))),
+        Cholesky => factorised(linalg::factors::cholesky(of.no_matrices(0))),
+        Lu => factorised(linalg::factors::lu(of.no_matrices(0))),
+        Qr => factorised(linalg::factors::qr(of.no_matrices(0))),
+        Det => factorised(linalg::factors::det(of.no_matrices(0))),
+        Slogdet => factorised(linalg::factors::slogdet(of.no_matrices(0))),
+        Solve => factorised(linalg::systems::solve(of.no_matrices(0), of.no_matrices(1))),
+        SolveTriangular => factorised(linalg::systems::solve_triangular(
+            of.no_matrices(0),
+            of.no_matrices(1),
+            crate::linalg::Triangle::Lower,
+        )),
+        SolveTridiagonal => factorised(linalg::systems::solve_tridiagonal(
+            [0, 1, 2, 3].map(|number| of.no_matrices(number)),
+            1,
+        )),
+        Inv => factorised(linalg::systems::inv(of.no_matrices(0))),
+        Eigh => factorised(linalg::spectra::eigh(of.no_matrices(0))),
+        Eigvalsh => factorised(linalg::spectra::eigvalsh(of.no_matrices(0))),
+        Svd => factorised(linalg::spectra::svd(of.no_matrices(0))),
+        Svdvals => factorised(linalg::spectra::svdvals(of.no_matrices(0))),
+        Lstsq => factorised(linalg::spectra::lstsq(of.no_matrices(0), of.no_matrices(1), None)),
+        Pinv => factorised(linalg::spectra::pinv(of.no_matrices(0), None)),
+        MatrixRank => factorised(linalg::spectra::matrix_rank(of.no_matrices(0), None)),
+        MatrixNorm => factorised(linalg::spectra::matrix_norm(
+            of.no_matrices(0),
+            crate::linalg::MatrixNorm::One,
+        )),
+        MatrixPower => factorised(linalg::powers::matrix_power(of.no_matrices(0), 2)),
         Tensordot => lazy(product::tensordot(of.vector(0), of.vector(1), [&[0], &[0]])),
         Fft => lazy(fourier::fft(of.vector(0), axis, Signal::Complex, norm)),
         Rfft => lazy(fourier::fft(of.vector(0), axis, Signal::Real, norm)),

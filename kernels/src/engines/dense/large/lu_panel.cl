@@ -1,9 +1,14 @@
-// Gaussian elimination with partial pivoting, for a panel that is too tall for local memory.
+// Gaussian elimination with partial pivoting, for a panel that is too tall for local memory. Each work-group has a chunk of
+// the rows. Phase j + 1 eliminates column j, and finds the chunk's candidate for the next pivot on the way. Candidates go in
+// the scratch arrays, whose two halves the phases use in turn.
 //
 // A pivot's row stays where it is, and is marked as used, so that every work-group can read it while the others write.
-// The caller then swaps the rows, as `pivots` says. Each work-group leaves its best candidate for the next pivot in the
-// scratch arrays, whose two halves the phases use in turn.
+// The caller then swaps the rows, as `pivots` says.
 
+typedef struct { int unused; } shared_t;
+
+// The work-items of a GPU that share a row, and the columns that each has.
+#define ROW_ITEMS (${width} / BATCH)
 // The candidates that a work-item loads at once.
 #define CANDIDATE_BATCH ${4 if group_size > 1 else 1}
 
@@ -35,16 +40,14 @@ CLUDA_FUNCTION int choose_pivot(PARAMETERS, place_t at, team_t subgroup, int j) 
 // The size by which a row competes to be the pivot's. NaN counts as zero, so that some row is always chosen.
 CLUDA_FUNCTION real_t candidate_size(number_t element) { return larger(ZERO, rough_size(element)); }
 
-% if group_size > 1
-// Loads whether each of a work-item's rows of a tile has been used. Those past the end count as used.
-CLUDA_FUNCTION void load_uses(team_t team, integers_t used_in, int top, int end, int j, int* uses) {
+// Loads a work-item's columns of a row, leaving out those before `from`.
+CLUDA_FUNCTION void load_columns(PARAMETERS, numbers_t first, int first_column, int from, number_t* elements) {
     UNROLL for (int k = 0; k < BATCH; k++) {
-        const int row = top + team.rank / WIDTH + k * PARTS;
-        uses[k] = row >= end ? 1 : j < 0 ? 0 : used_in[row];
+        const int column = first_column + k * ROW_ITEMS;
+        elements[k] = column >= from && column < columns ? first[k * ROW_ITEMS] : from_real(ZERO);
     }
 }
 
-% endif
 // The first phase has no column to eliminate, so its `j` is -1.
 CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG shared_t* shared, int chunk, int phase) {
     const numbers_t panel = find_matrix(ARGUMENTS, at);
@@ -69,35 +72,36 @@ CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
     }
 % else
     const team_t subgroup = {SUBGROUP_SIZE, team.rank % SUBGROUP_SIZE, team.exchange};
-    const int column = team.rank % WIDTH, part = team.rank / WIDTH;
-    const bool is_updated = j >= 0 && column >= j && column < columns;
-    number_t elements[BATCH];
-    int uses[BATCH];
-    // The first tile's loads are started early, since choosing the pivot waits for memory too.
-    load_tile(ARGUMENTS, team, panel, begin, end, j, elements);
-    load_uses(team, used_in, begin, end, j, uses);
-    const int chosen = choose_pivot(ARGUMENTS, at, subgroup, j);
-    const number_t factor = is_updated ? panel[chosen * pitch + column] : from_real(ZERO);
-    prepare_pivot(&pivot, j >= 0 ? panel[chosen * pitch + j] : from_real(ONE));
-    ROLLED for (int top = begin; top < end; top += TILE_ROWS) {
-        share_column(team, j >= 0 ? j : 0, elements, shared->in_column[0]);
+    const int first_column = team.rank % ROW_ITEMS, eliminated = j >= 0 ? j : 0, next = least(phase, columns - 1);
+    int chosen;
+    ROLLED for (int top = begin; top < end; top += GROUP_SIZE / ROW_ITEMS) {
+        const int row = top + team.rank / ROW_ITEMS;
+        const numbers_t own = panel + least(row, end - 1) * pitch;
+        // These loads are started first, since choosing the pivot waits for memory too.
+        const int used = row >= end ? 1 : j < 0 ? 0 : used_in[row];
+        const number_t in_column = own[eliminated], in_next = own[next];
+        number_t elements[BATCH], factors[BATCH];
+        load_columns(ARGUMENTS, own + first_column, first_column, phase, elements);
+
+        chosen = choose_pivot(ARGUMENTS, at, subgroup, j);
+        const numbers_t pivot_row = panel + (j >= 0 ? chosen : 0) * pitch;
+        const number_t next_factor = pivot_row[next];
+        load_columns(ARGUMENTS, pivot_row + first_column, first_column, phase, factors);
+        prepare_pivot(&pivot, pivot_row[eliminated]);
+        const number_t multiplier = divided(in_column, &pivot);
+        const bool is_free = used == 0 && row != chosen;
+        if (is_free) consider(&candidate, candidate_size(j >= 0 ? minus_product(in_next, multiplier, next_factor) : in_next), row);
+
         MEMORY_BARRIER;
+        if (first_column == 0 && used == 0 && (j < 0 || row == chosen)) used_in[row] = phase;
+        const bool is_updated = is_free && j >= 0;
+        if (is_updated && first_column == 0) own[j] = multiplier;
         UNROLL for (int k = 0; k < BATCH; k++) {
-            const int row = top + part + k * PARTS;
-            const bool is_free = uses[k] == 0 && row != chosen;
-            const number_t multiplier = either(j >= 0, divided(shared->in_column[0][part + k * PARTS], &pivot), from_real(ZERO));
-            const number_t element = either(column == j, multiplier, minus_product(elements[k], multiplier, factor));
-            if (column == 0 && row < end && (j < 0 || row == chosen)) used_in[row] = phase;
-            if (is_free && is_updated) panel[row * pitch + column] = element;
-            elements[k] = from_real(is_free ? candidate_size(element) : -ONE);
+            const int column = first_column + k * ROW_ITEMS;
+            if (is_updated && column >= phase && column < columns) own[column] = minus_product(elements[k], multiplier, factors[k]);
         }
-        share_column(team, phase % WIDTH, elements, shared->in_next[0]);
-        GROUP_BARRIER;
-        UNROLL for (int k = subgroup.rank; k < TILE_ROWS; k += SUBGROUP_SIZE) consider(&candidate, real_part(shared->in_next[0][k]), top + k);
-        load_tile(ARGUMENTS, team, panel, top + TILE_ROWS, end, j, elements);
-        load_uses(team, used_in, top + TILE_ROWS, end, j, uses);
     }
-    share_in_subgroup(subgroup, &candidate);
+    share_best(team, &candidate);
 % endif
     if (team.rank == 0) {
         find_scratch(ARGUMENTS, at)[(phase & 1) * chunks + chunk] = from_real(candidate.size);

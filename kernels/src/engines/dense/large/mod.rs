@@ -113,7 +113,8 @@ impl ForEachMatrix {
         let mut groups = batch * chunks;
         if !job.graph.root(&COUNTERS).is_empty() {
             self.constants.append(&mut named![counters_len = COUNTERS_LEN]);
-            self.indices.append(&mut named![phase_tasks = groups, phase_tasks_magic = Magic(groups)]);
+            self.indices
+                .append(&mut named![phase_tasks = groups, phase_tasks_magic = Magic(groups)]);
             // With spare work-groups, a phase's tasks are drawn before the last phase has finished.
             groups = (SPARE_FACTOR * groups).min(most_chunks(1, target));
         }

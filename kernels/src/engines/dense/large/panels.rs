@@ -5,8 +5,8 @@ use crate::plan::key::{Template, named};
 use crate::plan::tuning::GROUP_SIZE;
 use crate::plan::{Job, MultiPass, Plan, Target};
 
-static LU_PANEL: Template = template!("lu_panel", "panel.cl", "lu_panel.cl");
-static QR_PANEL: Template = template!("qr_panel", "panel.cl", "qr_panel.cl");
+static LU_PANEL: Template = template!("lu_panel", "lu_panel.cl");
+static QR_PANEL: Template = template!("qr_panel", "qr_panel.cl");
 static SWAP_ROWS: Template = template!("swap_rows", "../pivots.cl", "swap_rows.cl");
 
 /// The most columns of a panel.
@@ -25,7 +25,6 @@ const CPU_SHORTEST_CHUNK: usize = 1 << 13;
 const CPU_TILE_ROWS: usize = 64;
 /// Every work-group reads what all the others have gathered, so panels have this many times fewer than other work.
 const CHUNK_THINNING: usize = 2;
-const WAITS: usize = 1;
 /// One work-group goes through this many chunks in the time of a launch.
 const CHUNKS_PER_LAUNCH: usize = 3;
 /// The bytes of each row that a work-group swaps at once.
@@ -77,7 +76,8 @@ impl FactorPanel {
             true => CPU_SHORTEST_CHUNK,
             false => SHORTEST_CHUNK.max(ITEM_ROWS * GROUP_SIZE / width(panel, columns)),
         };
-        let even = rows.div_ceil(most_chunks(CHUNK_THINNING * batch, target)).next_multiple_of(shortest);
+        let even =
+            rows.div_ceil(most_chunks(CHUNK_THINNING * batch, target)).next_multiple_of(shortest);
         let chunk_rows = if rows <= CHUNKS_PER_LAUNCH * shortest { rows } else { even };
         let [rows, columns, chunk_rows] = [rows, columns, chunk_rows].map(|len| len as u32);
         Self { panel, rows, columns, chunk_rows, pitch }
@@ -92,12 +92,13 @@ impl FactorPanel {
     /// Whether its work-groups wait for each other, through [`COUNTERS`](super::COUNTERS). Only PTX has the fence with which
     /// they then see each other's plain stores.
     pub fn needs_counters(&self, target: &Target) -> bool {
-        self.chunks() > 1 && target.groups_can_wait() && target.ptx.is_some() && WAITS == 1
+        self.chunks() > 1 && target.groups_can_wait() && target.ptx.is_some()
     }
 
     /// The length of each matrix's [`SCRATCH`](crate::engines::dense::SCRATCH).
     pub fn scratch_len(&self) -> usize {
-        2 * self.chunks() * if self.panel == Panel::Lu { 1 } else { width(self.panel, self.columns as usize) }
+        2 * self.chunks()
+            * if self.panel == Panel::Lu { 1 } else { width(self.panel, self.columns as usize) }
     }
 
     /// The length of each matrix's [`INTEGER_SCRATCH`](super::INTEGER_SCRATCH), which only LU has.

@@ -1,4 +1,5 @@
-// Householder's QR factorisation of a panel, whose columns have been scaled.
+// Householder's QR factorisation of a panel, whose columns have been scaled. Each work-group has a chunk of the rows.
+// Phase j + 1 applies reflector j, and gathers on the way what the next one needs, so each column takes one pass.
 //
 // Reflector j needs the inner products of column j with itself and with each later column, under the diagonal. Each
 // work-group leaves its share of those in the scratch array, whose two halves the phases use in turn, and then every
@@ -7,6 +8,37 @@
 // The panel keeps the reflectors' vectors under its diagonal. The rest of it is left stale, since every work-group reads
 // row j in phase j + 1: R goes to `triangle`, and the vectors' heads to `heads`.
 
+#define WIDTH ${width}
+// A GPU's work-item keeps to one column, and to one of PARTS interleaved parts of the rows. It holds BATCH elements of a tile.
+#define PARTS ${[group_size // width, 1] | max}
+#define TILE_ROWS (PARTS * BATCH)
+
+typedef struct {
+    // The multiple of column j that each later column loses.
+    number_t factors[WIDTH];
+    // A tile's elements in columns j and j + 1. Tiles use the two copies in turn, which saves a barrier.
+    number_t in_column[2][TILE_ROWS], in_next[2][TILE_ROWS];
+    // Each part's inner products.
+    number_t sums[PARTS][WIDTH];
+} shared_t;
+
+% if group_size > 1
+// Loads a work-item's elements of the tile that starts at the row `top`. They are zero before column `j`, or past the edges.
+CLUDA_FUNCTION void load_tile(PARAMETERS, team_t team, numbers_t panel, int top, int end, int j, number_t* elements) {
+    const int column = team.rank % WIDTH;
+    UNROLL for (int k = 0; k < BATCH; k++) {
+        const int row = top + team.rank / WIDTH + k * PARTS;
+        elements[k] = row < end && column >= j && column < columns ? panel[row * pitch + column] : from_real(ZERO);
+    }
+}
+
+// Gives the work-group the elements of the work-items that have a column.
+CLUDA_FUNCTION void share_column(team_t team, int column, const number_t* elements, GROUP_MEM_ARG number_t* to) {
+    if (team.rank % WIDTH != column) return;
+    UNROLL for (int k = 0; k < BATCH; k++) to[team.rank / WIDTH + k * PARTS] = elements[k];
+}
+
+% endif
 // Adds up the parts' sums for a column.
 CLUDA_FUNCTION number_t column_total(GROUP_MEM_ARG shared_t* shared, int column) {
     number_t total = shared->sums[0][column];

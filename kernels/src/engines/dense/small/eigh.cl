@@ -58,6 +58,37 @@ CLUDA_FUNCTION mask_t is_linked(real_t link, real_t above, real_t below, real_t 
     return fabs(link) > multiply_add(fabs(above) + fabs(below), (real_t)(EPSILON / 2), least_link);
 }
 
+// Each rotation is of an eigenvector and the next, and the rotation after it shares the first of those. So a GPU's work-item
+// holds its elements of that vector in registers.
+% if group_size > 1
+#define HELD ${lines_per_item}
+#define EACH_HELD(team, h, k, n) UNROLL for (int h = 0, k = (team).rank; h < HELD; h++, k += (team).size) if (k < (n))
+
+CLUDA_FUNCTION void take_held(team_t team, line_t vector, int n, number_t* held) { EACH_HELD(team, h, k, n) held[h] = vector[k]; }
+CLUDA_FUNCTION void put_held(team_t team, line_t vector, int n, const number_t* held) { EACH_HELD(team, h, k, n) vector[k] = held[h]; }
+
+CLUDA_FUNCTION void rotate_vectors(team_t team, line_t first, int pitch, int n, real_t cosine, real_t sine, number_t* held) {
+    number_t loaded[HELD];
+    take_held(team, first, n, loaded);
+    EACH_HELD(team, h, k, n) {
+        first[pitch + k] = plus_multiple(scaled(held[h], cosine), loaded[h], sine);
+        held[h] = plus_multiple(scaled(loaded[h], cosine), held[h], -sine);
+    }
+}
+% else
+#define HELD 1
+CLUDA_FUNCTION void take_held(team_t team, line_t vector, int n, number_t* held) {}
+CLUDA_FUNCTION void put_held(team_t team, line_t vector, int n, const number_t* held) {}
+
+CLUDA_FUNCTION void rotate_vectors(team_t team, line_t first, int pitch, int n, real_t cosine, real_t sine, number_t* held) {
+    ALONG_LINE for (int k = 0; k < n; k++) {
+        const number_t x = first[k], y = first[pitch + k];
+        first[k] = plus_multiple(scaled(x, cosine), y, -sine);
+        first[pitch + k] = plus_multiple(scaled(y, cosine), x, sine);
+    }
+}
+% endif
+
 // One QL iteration on the rows from `top` on, which chases a bulge up from the last. Every work-item repeats the
 // recurrence, and rotates its own elements of the eigenvectors. The chase starts afresh above each negligible link, so
 // the loop is the same for every matrix. A matrix that is not `active` is only copied.
@@ -69,6 +100,8 @@ CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, i
     real_t below = from.diagonal[n - 1], lower_link = ZERO, above = from.diagonal[n - 2], link = from.links[n - 2];
     real_t sine = ONE, cosine = ONE, transfer = ZERO, target = below - shift;
     mask_t was_linked = ZERO != ZERO;
+    number_t held[HELD];
+    if (HAS_VECTORS) take_held(team, vectors + (n - 1) * pitch, n, held);
     ROLLED for (int i = n - 2; i >= top; i--) {
         const int next = i > top ? i - 1 : i;
         const real_t next_above = from.diagonal[next], next_link = from.links[next];
@@ -82,17 +115,11 @@ CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, i
         transfer = sine * mixed;
         target = links_up ? multiply_add(cosine, mixed, -kept) : above - shift;
         if (team.rank == 0) to.diagonal[i + 1] = lower + transfer, to.links[i + 1] = new_link;
-#if HAS_VECTORS
-        const line_t first = vectors + i * pitch, second = first + pitch;
-        EACH(team, k, 0, n) {
-            const number_t x = first[k], y = second[k];
-            first[k] = plus_multiple(scaled(x, cosine), y, -sine);
-            second[k] = plus_multiple(scaled(y, cosine), x, sine);
-        }
-#endif
+        if (HAS_VECTORS) rotate_vectors(team, vectors + i * pitch, pitch, n, cosine, sine, held);
         sine = links_up ? sine : ONE;
         was_linked = links_up, below = above, lower_link = link, above = next_above, link = next_link;
     }
+    if (HAS_VECTORS) put_held(team, vectors + top * pitch, n, held);
     if (team.rank == 0) to.diagonal[top] = below - transfer, to.links[top] = was_linked ? target : lower_link;
     TEAM_BARRIER;
 }

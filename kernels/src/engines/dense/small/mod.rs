@@ -18,7 +18,7 @@ use crate::plan::space::{Traversal, points};
 use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::max_unroll;
 use crate::plan::{Axis, AxisSet, Job, MultiPass, Plan, Target};
-use slots::{EXCHANGE_BYTES, Problem, Slots};
+use slots::{EXCHANGE_BYTES, LINES_PER_ITEM, Problem, Slots};
 
 /// An element of the matrix, along the rows and the columns.
 pub static MATRIX: Root = Root { name: "matrix", yields: Yield::Value };
@@ -158,6 +158,7 @@ impl Factorise {
             near_largest = Constant::Real(NEAR_LARGEST.to_bits()),
             teams_span_subgroups = slots.team_size > SUBGROUP_SIZE,
             resident_groups = RESIDENT_ITEMS.div_ceil(slots.group_size),
+            lines_per_item = LINES_PER_ITEM,
             exchange_bytes = EXCHANGE_BYTES,
             local_bytes = declared_bytes,
             exact_architecture = target.needs_exact_architecture(declared_bytes)
@@ -192,7 +193,11 @@ impl Factorise {
         job.reach = if target.is_cpu() { u64::MAX } else { job.reach.max(units as u64) };
         let work = units * slots.slot.vectors_at * problem.columns;
         let plan = draft.finish_as(work, job, &space, target);
-        Ok(if target.is_cpu() { plan } else { plan.with_local_memory(slots.local_bytes.max(declared_bytes), target) })
+        Ok(if target.is_cpu() {
+            plan
+        } else {
+            plan.with_local_memory(slots.local_bytes.max(declared_bytes), target)
+        })
     }
 }
 

@@ -15,13 +15,13 @@ const USUAL_GROUP_SIZE: usize = 128;
 const MOST_LINES_ALONE: usize = 4;
 /// Up to this many lines, a work-item takes several, since much of its work is what every one of its team repeats.
 const MOST_LINES_IN_PAIRS: usize = 16;
-const LINES_PER_ITEM: usize = 2;
+pub(super) const LINES_PER_ITEM: usize = 2;
 /// With no more units than this for each compute unit, each gets a whole work-group, to finish sooner.
 const LATENCY_BOUND_UNITS: usize = 2;
 /// Teams grow until a work-group's slots fit in this, so that a compute unit holds several work-groups.
 const USUAL_BYTES: usize = 56 << 10;
 /// OpenCL fixes the size of local memory in the source. So it is rounded up to one of these, or else to all that there is.
-const DECLARED_BYTES: [usize; 4] = [36 << 10, 56 << 10, 74 << 10, 112 << 10];
+const DECLARED_BYTES: [usize; 5] = [22 << 10, 44 << 10, 56 << 10, 74 << 10, 112 << 10];
 /// The bounds on a chunk of right-hand sides. Each chunk factorises the matrix again, but more chunks keep more of a GPU busy.
 const FEWEST_SIDES: usize = 8;
 const MOST_SIDES: usize = 32;
@@ -155,8 +155,12 @@ impl Slots {
 
     fn of_teams(problem: &Problem, chunk_sides: usize, target: &Target) -> Option<Self> {
         let slot = Slot::new(problem, chunk_sides);
-        let is_alone = problem.columns.max(slot.parallelism) <= MOST_LINES_ALONE;
-        let is_latency_bound = problem.units(chunk_sides) <= LATENCY_BOUND_UNITS * target.compute_units;
+        // In `eigh.cl`, a work-item holds at most `LINES_PER_ITEM` elements of an eigenvector.
+        let is_alone = slot.parallelism <= MOST_LINES_ALONE
+            && problem.columns <= MOST_LINES_ALONE
+            && problem.algorithm != Factorise::Eigh;
+        let is_latency_bound =
+            problem.units(chunk_sides) <= LATENCY_BOUND_UNITS * target.compute_units;
         // Spare work-items help to move a matrix, which is a small part of an iteration's time.
         let is_iterative = matches!(problem.algorithm, Factorise::Eigh | Factorise::Svd);
         let wanted = match slot.parallelism.next_power_of_two() {

@@ -118,7 +118,9 @@ impl SolveTridiagonal {
 
         let (template, items) = match self.method {
             Method::Eliminate => {
-                constants.append(&mut named![batch = if target.is_cpu() { 1 } else { BATCH.min(max_unroll(&job.graph)) }]);
+                constants.append(&mut named![
+                    batch = if target.is_cpu() { 1 } else { BATCH.min(max_unroll(&job.graph)) }
+                ]);
                 // On a GPU, neighbouring systems' factors are interleaved so that their accesses coalesce.
                 indices.append(&mut match target.is_cpu() {
                     true => named![system_step, factor_step = 1],
