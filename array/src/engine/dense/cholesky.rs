@@ -1,7 +1,7 @@
 //! Cholesky's factorisation, by recursive blocks of columns.
 
 use super::matrices::Matrices;
-use super::numbers::{epsilon, number, real_part};
+use super::numbers::{epsilon, is_not_finite, number, real_part};
 use super::procedure::{Procedure, split};
 use super::small::Checks;
 use crate::Result;
@@ -33,16 +33,10 @@ impl Procedure<'_> {
             return Ok(());
         }
         let (a, work) = (self.fitted(a)?, self.workspace(a.ty(), &a.shape)?);
-        let (n, lower) = (a.rows(), a.clone().map(in_lower_triangle(&a)));
-        // Going by blocks of columns leaves out nearly half of each matrix.
-        for first in (0..n).step_by(UPDATE_WIDTH) {
-            let columns = first..n.min(first + UPDATE_WIDTH);
-            let [copy, above] =
-                [work.block(first.., columns.clone()), l.block(..columns.end, columns.clone())];
-            self.copy_checked(&copy, &lower.block(first.., columns), Failure::NonFinite)?;
-            self.assign(&above, Term::zero(l.ty()))?;
-        }
-        self.cholesky_columns(&work, l, 0..n)?;
+        let element = in_lower_triangle(&a)(a.term());
+        let check = self.flag(is_not_finite(&element), Failure::NonFinite);
+        self.for_each(l, &[Term::store(&work, element), Term::store(l, Term::zero(l.ty())), check]);
+        self.cholesky_columns(&work, l, 0..a.columns())?;
 
         let (root, original) = (real_part(&l.diagonal().term()), real_part(&a.diagonal().term));
         let least = original.with(Mul, &number(root.ty(), epsilon(root.ty())));

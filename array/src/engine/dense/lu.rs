@@ -19,8 +19,6 @@ use std::ops::Range;
 const BLOCK_WIDTH: usize = 128;
 const WIDE_BLOCK_WIDTH: usize = 256;
 const WIDE_BLOCKS_FROM: usize = 4096;
-/// A panel is cut down to this width if that lets it fit in local memory.
-const NARROWEST_SMALL_PANEL: usize = 16;
 
 /// A workspace that has a square matrix, and then any other columns, whose rows are swapped along with it.
 struct Elimination<'a> {
@@ -100,17 +98,11 @@ impl<'a> Elimination<'a> {
 
     /// Factorises some columns, and updates the later ones up to `reach`.
     fn factor(&self, columns: Range<usize>, reach: usize) -> Result<()> {
-        let is_panel = columns.len() <= PANEL_WIDTH && self.try_panel(columns.clone())?;
-        let width =
-            if self.work.rows() < WIDE_BLOCKS_FROM { BLOCK_WIDTH } else { WIDE_BLOCK_WIDTH };
-        let cut = match is_panel {
-            true => columns.end,
-            false => columns.start + split(columns.len(), width),
-        };
+        let is_panel = columns.len() <= PANEL_WIDTH;
+        let most = if self.work.rows() < WIDE_BLOCKS_FROM { BLOCK_WIDTH } else { WIDE_BLOCK_WIDTH };
+        let cut = if is_panel { columns.end } else { columns.start + split(columns.len(), most) };
         let left = columns.start..cut;
-        if !is_panel {
-            self.factor(left.clone(), cut)?;
-        }
+        if is_panel { self.factor_panel(left.clone()) } else { self.factor(left.clone(), cut) }?;
 
         let (procedure, work) = (self.procedure, &self.work);
         let l = Triangular::new(&work.block(left.clone(), left.clone()), Half::Lower);
@@ -120,9 +112,9 @@ impl<'a> Elimination<'a> {
         if is_panel { Ok(()) } else { self.factor(cut..columns.end, reach) }
     }
 
-    /// Factorises a panel and swaps the whole of its rows, unless narrower panels would be quicker.
-    fn try_panel(&self, columns: Range<usize>) -> Result<bool> {
-        let (procedure, target) = (self.procedure, self.procedure.target());
+    /// Factorises a panel and swaps the whole of its rows.
+    fn factor_panel(&self, columns: Range<usize>) -> Result<()> {
+        let procedure = self.procedure;
         let rows = self.work.block(columns.start.., ..);
         let (panel, pivots) =
             (rows.block(.., columns.clone()), self.pivots.block(columns.clone(), ..));
@@ -130,11 +122,6 @@ impl<'a> Elimination<'a> {
         let is_small =
             small.storing(&FACTOR, &panel).storing(&PIVOTS, &pivots.transposed()).try_launch()?;
         if !is_small {
-            if columns.len() > NARROWEST_SMALL_PANEL
-                && Factorise::Lu.fits(panel.ty(), panel.rows(), NARROWEST_SMALL_PANEL, target)
-            {
-                return Ok(false);
-            }
             // SAFETY: there is a pivot for each column.
             unsafe { procedure.run_panel(Panel::Lu, &panel, &[(&large::PIVOTS, &pivots)]) }?;
         }
@@ -146,7 +133,7 @@ impl<'a> Elimination<'a> {
         };
         // SAFETY: the request has the rows' sizes, and either kernel has chosen each pivot from among them.
         unsafe { procedure.run(request, &[(&large::MATRIX, &rows), (&large::PIVOTS, &pivots)]) };
-        Ok(true)
+        Ok(())
     }
 
     /// A matrix is singular if a pivot is zero, or is within the rounding error of some term that was subtracted from it.

@@ -68,7 +68,7 @@ impl fmt::Display for Failure {
             Self::NoConvergence => "did not converge",
             Self::Indefinite => "is not positive definite",
             Self::Singular => "is singular",
-            Self::NonFinite => "has an infinite or NaN element, or its right-hand side has",
+            Self::NonFinite => "has an infinite or NaN input",
         })
     }
 }

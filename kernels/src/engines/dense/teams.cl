@@ -6,13 +6,18 @@ typedef struct { int unused; } exchange_t;
 #define TEAM_BARRIER
 % else
 #define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
+// Whether a whole subgroup is sure to have shuffles. If not, its work-items each read what all the others have written.
+#if CLUDA_PTX_SUBGROUPS || defined(CLUDA_AMD_SUBGROUPS)
+#define HAS_SHUFFLES 1
+#else
+#define HAS_SHUFFLES 0
+#endif
 
 // The local memory through which teams combine values.
 typedef struct {
-    number_t sums[SUBGROUPS];
-    real_t sizes[SUBGROUPS];
-    int places[SUBGROUPS];
-    uint vote, scratch[GROUP_SIZE];
+    real_t reals[GROUP_SIZE];
+    int places[GROUP_SIZE];
+    uint vote;
 } exchange_t;
 
 %   if teams_span_subgroups
@@ -30,6 +35,9 @@ typedef struct {
 
 // Shares out the indices from `from` up to `to` among a team. To unroll that, a compiler would divide by the team's size.
 #define EACH(team, index, from, to) ROLLED for (int index = (from) + (team).rank; index < (to); index += (team).size)
+
+// A count that is known to be positive. A loop with a barrier that might be skipped doubles the time that PoCL takes to compile.
+CLUDA_FUNCTION int positive(int count) { return count > 1 ? count : 1; }
 
 CLUDA_FUNCTION int log2_above(int count) { return 32 - cluda_clz32(count - 1); }
 
@@ -65,22 +73,22 @@ CLUDA_FUNCTION void consider(best_t* best, real_t size, whole_t place) {
 % if group_size == 1
 CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {}
 CLUDA_FUNCTION void share_best(team_t team, best_t* best) {}
-CLUDA_FUNCTION number_t team_sum(team_t team, number_t own) { return own; }
+CLUDA_FUNCTION real_t real_team_sum(team_t team, real_t own) { return own; }
 CLUDA_FUNCTION bool any_in_lockstep(team_t team, mask_t condition) { return ANY_LANE(condition); }
 % else
+#if HAS_SHUFFLES
 // The word of the work-item whose number differs from the caller's in one bit.
-CLUDA_FUNCTION uint partners_word(team_t team, uint word, int bit) {
-    return cluda_shuffle(team.exchange->scratch, word, ((uint)LID_0 ^ bit) % SUBGROUP_SIZE);
-}
+CLUDA_FUNCTION uint partners_word(uint word, int bit) { return cluda_native_shuffle(word, ((uint)LID_0 ^ bit) % SUBGROUP_SIZE, SUBGROUP_SIZE); }
 
-CLUDA_FUNCTION real_t partners_real(team_t team, real_t own, int bit) {
+CLUDA_FUNCTION real_t partners_real(real_t own, int bit) {
 %   if scalar == "double"
-    const ga_ulong bits = TO_BITS(own), low = partners_word(team, (uint)bits, bit);
-    return FROM_BITS((ga_ulong)partners_word(team, (uint)(bits >> 32), bit) << 32 | low);
+    const ga_ulong bits = TO_BITS(own), low = partners_word((uint)bits, bit);
+    return FROM_BITS((ga_ulong)partners_word((uint)(bits >> 32), bit) << 32 | low);
 %   else
-    return FROM_BITS(partners_word(team, TO_BITS(own), bit));
+    return FROM_BITS(partners_word(TO_BITS(own), bit));
 %   endif
 }
+#endif
 
 // Gives each work-item the best of its own team's in its own subgroup.
 CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {
@@ -98,11 +106,18 @@ CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {
     const bits_t flipped = greatest >> (64 - 8 * sizeof(bits_t));
     best->size = FROM_BITS(flipped ^ (flipped < 0 ? TO_BITS(-ZERO) : -1));
     best->place = place;
-#else
+#elif HAS_SHUFFLES
     ROLLED for (int bit = 1; bit < team.size && bit < SUBGROUP_SIZE; bit *= 2) {
-        const real_t size = partners_real(team, best->size, bit);
-        consider(best, size, partners_word(team, best->place, bit));
+        const real_t size = partners_real(best->size, bit);
+        consider(best, size, partners_word(best->place, bit));
     }
+#else
+    const int count = team.size < SUBGROUP_SIZE ? team.size : SUBGROUP_SIZE, first = LID_0 & -count;
+    LOCAL_BARRIER;
+    team.exchange->reals[LID_0] = best->size, team.exchange->places[LID_0] = best->place;
+    LOCAL_BARRIER;
+    for (int other = first; other < first + count; other++) consider(best, team.exchange->reals[other], team.exchange->places[other]);
+    LOCAL_BARRIER;
 #endif
 }
 
@@ -111,33 +126,29 @@ CLUDA_FUNCTION void share_best(team_t team, best_t* best) {
     share_in_subgroup(team, best);
 %   if teams_span_subgroups
     const int own = LID_0 / SUBGROUP_SIZE, first = own - team.rank / SUBGROUP_SIZE, other = first + (team.rank & (team.size / SUBGROUP_SIZE - 1));
-    if (team.rank % SUBGROUP_SIZE == 0) team.exchange->sizes[own] = best->size, team.exchange->places[own] = best->place;
+    if (team.rank % SUBGROUP_SIZE == 0) team.exchange->reals[own] = best->size, team.exchange->places[own] = best->place;
     TEAM_BARRIER;
-    best->size = team.exchange->sizes[other], best->place = team.exchange->places[other];
+    best->size = team.exchange->reals[other], best->place = team.exchange->places[other];
     share_in_subgroup(team, best);
 %   endif
     TEAM_BARRIER;
 }
 
-// The sum over a team, with the same bits for each of its work-items.
-CLUDA_FUNCTION number_t team_sum(team_t team, number_t sum) {
-    ROLLED for (int bit = 1; bit < team.size && bit < SUBGROUP_SIZE; bit *= 2) {
-%   if is_complex
-        sum.x += partners_real(team, sum.x, bit);
-        sum.y += partners_real(team, sum.y, bit);
-%   else
-        sum += partners_real(team, sum, bit);
-%   endif
-    }
-%   if teams_span_subgroups
-    const int own = LID_0 / SUBGROUP_SIZE, first = own - team.rank / SUBGROUP_SIZE;
-    if (team.rank % SUBGROUP_SIZE == 0) team.exchange->sums[own] = sum;
-    TEAM_BARRIER;
-    sum = team.exchange->sums[first];
-    UNROLL for (int k = 1; k < SUBGROUPS; k++)
-        if (k * SUBGROUP_SIZE < team.size) sum = plus(sum, team.exchange->sums[first + k]);
-    TEAM_BARRIER;
-%   endif
+// The sum over a team of whole subgroups, with the same bits for each of its work-items.
+CLUDA_FUNCTION real_t real_team_sum(team_t team, real_t sum) {
+#if HAS_SHUFFLES
+    UNROLL for (int bit = 1; bit < SUBGROUP_SIZE; bit *= 2) sum += partners_real(sum, bit);
+    const int share = SUBGROUP_SIZE;
+#else
+    const int share = 1;
+#endif
+    const int first = (LID_0 - team.rank) / share;
+    if (team.rank % share == 0) team.exchange->reals[LID_0 / share] = sum;
+    LOCAL_BARRIER;
+    sum = ZERO;
+    UNROLL_BY_8 for (int k = 0; k < GROUP_SIZE / share; k++)
+        if (k * share < team.size) sum += team.exchange->reals[first + k];
+    LOCAL_BARRIER;
     return sum;
 }
 
@@ -156,6 +167,15 @@ CLUDA_FUNCTION bool any_in_lockstep(team_t team, bool condition) {
 #endif
 }
 % endif
+
+CLUDA_FUNCTION number_t team_sum(team_t team, number_t own) {
+% if is_complex
+    const real_t re = real_team_sum(team, own.x);
+    return from_parts(re, real_team_sum(team, own.y));
+% else
+    return real_team_sum(team, own);
+% endif
+}
 
 CLUDA_FUNCTION real_t team_largest(team_t team, real_t own) {
     best_t best = {own, (whole_t)0};

@@ -8,8 +8,8 @@ cases! {
     Fixture: [every_kind_of_kernel],
 }
 
-/// The bytes of a row of the narrowest complex panel that is factorised in local memory.
-const PANEL_ROW_BYTES: usize = 17 * 16;
+/// The bytes of a row of a complex panel in local memory.
+const PANEL_ROW_BYTES: usize = 33 * 16;
 
 #[track_caller]
 fn assert_rebuilds<T: Number<Real = f64>>(product: Expr<'_, T>, a: &Array<T>) {

@@ -117,11 +117,7 @@ fn an_error_names_the_first_matrix_that_failed(device: &Device) -> Outcome {
         linalg::lu(&sound)?.solve(&nan),
         linalg::qr(&sound)?.solve(&nan),
     ] {
-        assert_error!(
-            result,
-            Linalg,
-            "the matrix has an infinite or NaN element, or its right-hand side has"
-        );
+        assert_error!(result, Linalg, "the matrix has an infinite or NaN input");
     }
     Ok(())
 }

@@ -12,8 +12,8 @@ cases! {
         empty_operands_have_numpys_results,
         least_squares_ranks_norms_and_powers_agree_with_numpy,
         a_small_factorisation_fuses_its_operands,
-        exact_answers_come_out_exactly,
     ],
+    EveryShape: [exact_answers_come_out_exactly],
     Shapes(Full): [many_right_hand_sides_are_solved_in_chunks],
     Device(Full): [
         large_operands_may_be_views_and_repeat_their_bits,
@@ -101,9 +101,9 @@ fn many_right_hand_sides_are_solved_in_chunks(device: &Device) -> Outcome {
     Ok(())
 }
 
-/// No device has room for 16 columns of this many complex rows.
+/// No device has room for a panel of this many complex rows.
 fn a_panel_may_be_too_tall_for_local_memory(device: &Device) -> Outcome {
-    const SIDE: usize = 4100;
+    const SIDE: usize = 2100;
     let mut random = Random::new(device, 0);
     let a = random.normal::<f64>([SIDE, SIDE]).cast::<Complex<f64>>().eval()?;
     let b = a.slice(s![.., 17])?;

@@ -79,7 +79,7 @@ CLUDA_FUNCTION void reflect_row(PARAMETERS, place_t at, team_t team, int t, cons
         }
     }
     EACH(team, k, 0, first) own->v[k] = from_real(ZERO);
-    tail = real_part(team_sum(team, from_real(tail)));
+    tail = real_team_sum(team, tail);
     if (team.rank == 0 && first < n) {
         reflector_t reflector;
         find_reflector(&reflector, leading, tail);

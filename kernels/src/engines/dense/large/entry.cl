@@ -18,7 +18,7 @@ ${status_access(64)}
     for (;;) {
         if (team.rank == 0) {
             const index_t ticket = cluda_atomic_add64(tickets, 1), phase = quotient(ticket, phase_tasks, phase_tasks_magic);
-            for (int spins = 0; spins < (1 << 20) && phase < phases.f1 && LOAD_STATUS(finished) < phase * phase_tasks; spins++) {}
+            while (phase < phases.f1 && LOAD_STATUS(finished) < phase * phase_tasks) {}
             STATUS_FENCE;
             drawn = ticket;
         }

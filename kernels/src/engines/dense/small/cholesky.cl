@@ -25,7 +25,7 @@ CLUDA_FUNCTION void finish_column(team_t team, line_t lines, int pitch, int n, i
 }
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int n = columns, all_rows = n + chunk_sides;
+    const int n = positive(columns), all_rows = n + chunk_sides;
     const reals_t original_diagonal = (reals_t)(slot + vectors_at);
     real_t status = ZERO;
     load_matrix(ARGUMENTS, unit, team, slot, 0, pitch, 1);

@@ -146,7 +146,7 @@ CLUDA_FUNCTION mask_t diagonalise(team_t team, line_t vectors, int pitch, int n,
 }
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int n = columns;
+    const int n = positive(columns);
     const line_t matrix = slot + pitch, vectors = slot + vectors_at;
     const reflectors_t reflectors = {vectors, vectors + n, (reals_t)(vectors + 2 * n)};
     const tridiagonal_t tridiagonal = {(reals_t)(vectors + 3 * n), (reals_t)(vectors + 3 * n) + n};

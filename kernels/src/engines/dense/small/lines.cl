@@ -102,7 +102,7 @@ CLUDA_FUNCTION void swap_lines(team_t team, line_t lines, int pitch, int count, 
 // real element `key`. It starts and ends with a barrier.
 CLUDA_FUNCTION void sort_lines(team_t team, line_t lines, int pitch, int count, int from, int key, real_t direction) {
     TEAM_BARRIER;
-    for (int j = 0; j < count - 1; j++) {
+    for (int j = 0; j < count; j++) {
         best_t best = {(real_t)-LARGEST, (whole_t)j};
         EACH(team, i, j, count) consider(&best, direction * real_part(lines[i * pitch + key]), (whole_t)i);
         share_best(team, &best);

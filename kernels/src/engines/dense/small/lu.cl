@@ -9,7 +9,7 @@ CLUDA_FUNCTION mask_t has_singular_pivot(line_t lines, int pitch, int i) {
 }
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int m = rows, n = columns, width = n + chunk_sides;
+    const int m = rows, n = positive(columns), width = n + chunk_sides;
     const line_t pivots = slot + vectors_at, by_row = pivots + n;
     real_t status = ZERO;
     load_matrix(ARGUMENTS, unit, team, slot, 0, pitch, 1);

@@ -10,7 +10,7 @@
 mod slots;
 
 use super::{NEAR_LARGEST, REPORT, number_constants};
-use crate::ir::{Graph, Op, Root, Type, Yield};
+use crate::ir::{Graph, Op, Root, Yield};
 use crate::plan::draft::{Draft, Index::Magic};
 use crate::plan::key::{Constant, Template, named};
 use crate::plan::packing::Packing;
@@ -18,7 +18,7 @@ use crate::plan::space::{Traversal, points};
 use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::max_unroll;
 use crate::plan::{Axis, AxisSet, Job, MultiPass, Plan, Target};
-use slots::{EXCHANGE_BYTES, LINES_PER_ITEM, Problem, Slots};
+use slots::{LINES_PER_ITEM, Problem, Slots, exchange_bytes};
 
 /// An element of the matrix, along the rows and the columns.
 pub static MATRIX: Root = Root { name: "matrix", yields: Yield::Value };
@@ -109,12 +109,6 @@ const BATCH: usize = 4;
 const LARGE_TEAM_BATCH: usize = 8;
 
 impl Factorise {
-    /// Whether the planner should take one matrix of a size, with no right-hand sides.
-    pub fn fits(self, ty: Type, rows: usize, columns: usize, target: &Target) -> bool {
-        let problem = Problem { algorithm: self, ty, batch: 1, rows, columns, sides: 0 };
-        Slots::new(&problem, target).is_some()
-    }
-
     fn template(self) -> &'static Template {
         match self {
             Self::Cholesky => template!("small_cholesky", "cholesky.cl"),
@@ -159,7 +153,7 @@ impl Factorise {
             teams_span_subgroups = slots.team_size > SUBGROUP_SIZE,
             resident_groups = RESIDENT_ITEMS.div_ceil(slots.group_size),
             lines_per_item = LINES_PER_ITEM,
-            exchange_bytes = EXCHANGE_BYTES,
+            exchange_bytes = exchange_bytes(slots.group_size),
             local_bytes = declared_bytes,
             exact_architecture = target.needs_exact_architecture(declared_bytes)
         ]);

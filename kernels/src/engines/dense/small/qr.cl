@@ -1,7 +1,7 @@
 // The thin QR factorisation of a matrix that has no more columns than rows. Each column is scaled by its own power of two.
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int m = rows, n = columns;
+    const int m = rows, n = positive(columns);
     const line_t vectors = slot + vectors_at;
     const reflectors_t reflectors = {vectors, vectors + n, (reals_t)(vectors + 2 * n)};
     const reals_t scales = (reals_t)(vectors + 3 * n);

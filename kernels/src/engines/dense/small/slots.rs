@@ -7,8 +7,6 @@ use crate::plan::target::SUBGROUP_SIZE;
 use crate::plan::tuning::GROUP_SIZE;
 use cluda_hal::Api;
 
-/// The start of local memory, which holds the `exchange_t` of `teams.cl`.
-pub(super) const EXCHANGE_BYTES: usize = 1280;
 /// The work-group, unless one matrix has work for more.
 const USUAL_GROUP_SIZE: usize = 128;
 /// A matrix that has no more than this many lines to share out goes to a single work-item.
@@ -41,6 +39,11 @@ const LONGEST_LONE_COLUMN: usize = 256;
 const MOST_COLUMNS: usize = 128;
 const MOST_TRIANGLE_COLUMNS: usize = 64;
 const MOST_ITERATED_COLUMNS: usize = 48;
+
+/// The start of local memory, which holds the `exchange_t` of `teams.cl`.
+pub(super) fn exchange_bytes(group_size: usize) -> usize {
+    12 * group_size + 16
+}
 
 pub(super) struct Problem {
     pub(super) algorithm: Factorise,
@@ -174,7 +177,8 @@ impl Slots {
             // The next team's first line starts in the bank where this team's next line would.
             let padding = (team_size * slot.pitch).wrapping_sub(slot.len()) % BANKS;
             let slot_len = if team_size == 1 { slot.len() | 1 } else { slot.len() + padding };
-            let bytes = EXCHANGE_BYTES + group_size / team_size * slot_len * problem.ty.size();
+            let bytes =
+                exchange_bytes(group_size) + group_size / team_size * slot_len * problem.ty.size();
             let local_bytes = bytes.next_multiple_of(16);
             Self { slot, slot_len, chunk_sides, lanes: 1, group_size, team_size, local_bytes }
         };
@@ -183,7 +187,11 @@ impl Slots {
         while slots.local_bytes > usual_bytes && slots.team_size < group_size {
             slots = with_teams_of(2 * slots.team_size);
         }
-        (slots.local_bytes <= target.most_local_bytes()).then_some(slots)
+        // Some templates count on a work-item for each column, or for each few of a short one.
+        let has_enough_items = slots.team_size >= problem.columns
+            || problem.columns <= MOST_LINES_IN_PAIRS
+            || problem.algorithm == Factorise::Svd;
+        (has_enough_items && slots.local_bytes <= target.most_local_bytes()).then_some(slots)
     }
 
     /// The teams of a work-group.

@@ -50,7 +50,7 @@ CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
 
 // Rotates every pair of lines once, in the rounds of a round-robin tournament. Returns whether this work-item rotated any.
 CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, int width) {
-    const int pairs = (n + 1) / 2, rounds = 2 * pairs - 1;
+    const int pairs = (n + 1) / 2, rounds = positive(2 * pairs - 1);
     mask_t has_rotated = ZERO != ZERO;
     for (int turn = 0; turn < rounds; turn++) {
         TEAM_BARRIER;
@@ -64,7 +64,7 @@ CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, 
 }
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int m = rows, n = columns, width = HAS_VECTORS ? m + n : m;
+    const int m = rows, n = positive(columns), width = HAS_VECTORS ? m + n : m;
     real_t status = ZERO, largest = ZERO;
     load_matrix(ARGUMENTS, unit, team, slot, 0, 1, pitch);
     EACH(team, c, 0, n) {

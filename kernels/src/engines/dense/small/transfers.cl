@@ -51,7 +51,7 @@ CLUDA_FUNCTION uint get_status(PARAMETERS, line_t slot, int lane) {
     return REPORTS ? (uint)((LINE_MEM scalar_t*)(slot + status_at))[lane] : 0;
 }
 
-// Where a unit starts in every array, and its chunk of the right-hand sides. A team that is past the last unit repeats it.
+// Where a unit starts in every array, and its chunk of the right-hand sides.
 typedef struct {
     place_t at;
     index_t first_side;
@@ -131,12 +131,14 @@ CLUDA_FUNCTION void ${"load" if operand.is_input else "store"}_${name}(PARAMETER
     for (int lane = 0; lane < LANES; lane++) {
         unit_t unit;
         find_unit(ARGUMENTS, first_unit + lane, &unit);
-        const int height = ${operand.height}, width = ${"unit.sides" if operand.is_chunked else operand.width};
+        const int height = ${operand.height}, width = unit.exists ? ${"unit.sides" if operand.is_chunked else operand.width} : 0;
         const place_t corner = along_${name}(ARGUMENTS, unit.at, 0, ${"unit.first_side" if operand.is_chunked else 0});
 %   if operand.is_input
         const uint status = 0;
 %   else
-        if (!unit.exists${"" if operand.is_chunked or name == "report" else " || unit.first_side > 0"}) continue;
+%     if not operand.is_chunked and name != "report"
+        if (unit.first_side > 0) continue;
+%     endif
         const uint status = get_status(ARGUMENTS, slot, lane);
 %   endif
 %   if group_size == 1
@@ -150,7 +152,7 @@ CLUDA_FUNCTION void ${"load" if operand.is_input else "store"}_${name}(PARAMETER
         // Neighbouring work-items take neighbours in global memory, so that their accesses coalesce.
         const int fast_len = is_column_major ? height : width, slow_len = is_column_major ? width : height;
         team_t along, between;
-        divide_team(team, fast_len, &along, &between);
+        divide_team(team, positive(fast_len), &along, &between);
         const int count = (slow_len - between.rank + between.size - 1) >> log2_above(between.size);
         EACH(along, fast, 0, fast_len) {
             const int row = is_column_major ? fast : between.rank, column = is_column_major ? between.rank : fast;
@@ -158,13 +160,18 @@ CLUDA_FUNCTION void ${"load" if operand.is_input else "store"}_${name}(PARAMETER
                 window, is_column_major ? 0 : between.size, is_column_major ? between.size : 0, count, status);
         }
 %   endif
-%   if operand.is_input and operand.is_chunked
-        // The last chunk is filled up with zeros.
-        for (int column = width; column < chunk_sides; column++)
+%   if operand.is_input
+        // Zeros stand for what is past the last right-hand side, or the last unit.
+        for (int column = width; column < ${operand.width}; column++)
             EACH(team, row, 0, height) set_element(slot + start + row * row_step + column * column_step, lane, zero_element());
 %   endif
     }
+%   if operand.is_input and group_size > 1
+    // An output may overwrite what has just been read.
+    CLUDA_FULL_BARRIER;
+%   else
     TEAM_BARRIER;
+%   endif
 }
 
 % endfor

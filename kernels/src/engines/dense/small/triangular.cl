@@ -1,7 +1,7 @@
 // Solves a system whose matrix is upper triangular. What is under the diagonal is not used.
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {
-    const int n = columns, width = n + chunk_sides;
+    const int n = positive(columns), width = n + chunk_sides;
     real_t status = ZERO;
     load_matrix(ARGUMENTS, unit, team, slot, 0, pitch, 1);
     load_sides(ARGUMENTS, unit, team, slot, n, pitch, 1);
