@@ -58,7 +58,7 @@ in_both_forms! {
     /// ```
     ///
     /// # Errors
-    /// If a matrix is not square, not finite or singular.
+    /// If a matrix is not square, not finite or singular, or its factors overflow.
     pub fn lu(a: impl IntoExpr<'a, T>) -> Result<Lu<T>>
     where [T: Inexact, Complex<T::Real>: Element] {
         factors::lu(a.into().into_formula()?)?
@@ -79,13 +79,13 @@ in_both_forms! {
     /// ```
     ///
     /// # Errors
-    /// If there are fewer than two axes, or a matrix is not finite.
+    /// If there are fewer than two axes, a matrix is not finite, or R overflows.
     pub fn qr(a: impl IntoExpr<'a, T>) -> Result<Qr<T>>
     where [T: Inexact, Complex<T::Real>: Element] {
         factors::qr(a.into().into_formula()?)?.map(|[q, r]| Qr { q: Array::new(q), r: Array::new(r) })
     }
 
-    /// The determinants. One that is too large for its type is infinite, and [`slogdet`] has no such limit.
+    /// The determinants. One that is too large for its type is infinite, so use [`slogdet`] for large matrices.
     ///
     /// ```
     /// # use cluda::{linalg, prelude::*};
@@ -96,7 +96,7 @@ in_both_forms! {
     /// ```
     ///
     /// # Errors
-    /// If a matrix is not square or not finite. It may be singular.
+    /// If a matrix is not square or not finite, or its LU factors overflow. It may be singular.
     pub fn det(a: impl IntoExpr<'a, T>) -> Result<Array<T>>
     where [T: Inexact, Complex<T::Real>: Element] {
         factors::det(a.into().into_formula()?)?.map(|[determinant]| Array::new(determinant))

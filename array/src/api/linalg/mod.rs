@@ -41,7 +41,7 @@ pub use systems::{inv, matrix_power, solve, solve_triangular, solve_tridiagonal}
 /// The same functions, in forms that never wait, and that a [`Replay`](crate::Replay) can record.
 ///
 /// Each also gives a *status* for every matrix of the batch: zero, or the [code](Failure::code) of its failure. A failed
-/// matrix has NaN for every result that would be wrong, and affects no other. [`check`] turns statuses into an error.
+/// matrix has NaN for every float that would be wrong, and affects no other. [`check`] turns statuses into an error.
 ///
 /// ```
 /// use cluda::linalg::{self, Failure};

@@ -38,7 +38,7 @@ in_both_forms! {
         spectra::eigvalsh(a.into().into_formula()?)?.map(|[values]| Array::new(values))
     }
 
-    /// The thin singular value decomposition `(u, s, vh)`, for which `a` is `(u * s).matmul(vh)`.
+    /// The thin singular value decomposition `(u, s, vh)`, for which a matrix is `u diag(s) vh`.
     ///
     /// There are as many values as the shorter side has elements, in descending order. The signs follow [`eigh`]'s rule, for
     /// the rows of `vh`, or for the columns of `u` if those are shorter.

@@ -109,7 +109,8 @@ in_both_forms! {
     /// ```
     ///
     /// # Errors
-    /// If a matrix is not square, or the exponent is negative and [`inv`] fails or does not take the type.
+    /// If a matrix is not square or not finite, a power overflows, or the exponent is negative and [`inv`] fails or does not
+    /// take the type.
     pub fn matrix_power(a: impl IntoExpr<'a, T>, exponent: i64) -> Result<Array<T>>
     where [T: Number] {
         powers::matrix_power(a.into().into_formula()?, exponent)?.map(|[power]| Array::new(power))

@@ -7,12 +7,11 @@ use super::small::Checks;
 use crate::Result;
 use crate::term::{Formula, Term, View};
 use cluda_kernels::engines::dense::Failure;
+use cluda_kernels::engines::dense::large::PANEL_WIDTH;
 use cluda_kernels::engines::dense::small::{FACTOR, Factorise, SOLUTION};
 use cluda_kernels::ir::Function::{Ge, Gt, Mul};
 use std::ops::Range;
 
-/// The most columns of a panel.
-const PANEL_WIDTH: usize = 64;
 /// The most columns to update at once. An update also computes the square above their diagonal, which is wasted.
 const UPDATE_WIDTH: usize = 512;
 

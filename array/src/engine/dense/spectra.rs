@@ -45,6 +45,7 @@ impl Procedure<'_> {
         }
         let (a, n) = (self.fitted(a)?, a.rows());
         let [row, column] = a.coordinates();
+        self.check_finite(&a.diagonal(), Failure::NonFinite)?;
         let on_diagonal = real_part(&a.term).cast(a.ty());
         let a = a.map(|own| row.compare(Eq, &column).select(&on_diagonal, &own));
         let scale = self.scales(&a.clone().map(in_lower_triangle(&a)), Scaling::EachMatrix)?;
@@ -134,7 +135,7 @@ impl Procedure<'_> {
 
         let [v, u] = self.singular_vectors(&interleaved.mirrored(), a.ty())?;
         let [of_left, of_right] =
-            [0, 1].map(|side| taus.stacked(n).block(side..=side, ..).reshaped(&a.resized(n, 1)));
+            [0, 1].map(|copy| taus.stacked(n).block(copy..=copy, ..).reshaped(&a.resized(n, 1)));
         self.multiply_by_q(
             &Reflectors { vectors: adjoint.transposed(), taus: of_left? },
             &u,

@@ -59,17 +59,24 @@ impl Triangular {
 }
 
 impl Procedure<'_> {
-    /// Solves with each of some factors in turn, and checks all the operands.
-    pub(crate) fn substitute(&self, factors: &[Triangular], b: &Formula, x: &View) -> Result<()> {
+    /// Solves with each of some factors in turn, and checks all the operands. `of_b` is the failure if `b` is not finite.
+    pub(crate) fn substitute(
+        &self,
+        factors: &[Triangular],
+        b: &Formula,
+        of_b: Failure,
+        x: &View,
+    ) -> Result<()> {
         let b = Formula { shape: x.shape().into(), ..b.clone() };
-        if self.try_substitute(&factors[0], &b, x, Checks::All)? {
+        let checks = if of_b == Failure::Overflow { Checks::Overflow } else { Checks::All };
+        if self.try_substitute(&factors[0], &b, x, checks)? {
             for factor in &factors[1..] {
                 let has_launched = self.try_substitute(factor, &x.values(), x, Checks::Overflow)?;
                 assert!(has_launched, "the factors have one size");
             }
             return Ok(());
         }
-        self.copy_checked(x, &b, Failure::NonFinite)?;
+        self.copy_checked(x, &b, of_b)?;
         for factor in factors {
             let factor = Triangular { matrix: self.fitted(&factor.matrix)?, ..factor.clone() };
             self.check_triangle(&factor)?;

@@ -1,16 +1,20 @@
 //! What every operation of dense linear algebra does with its operands and its results.
 
-use crate::engine::dense::{Matrices, Procedure};
+use crate::engine::dense::{Matrices, Procedure, epsilon};
 use crate::error::{ensure, error};
-use crate::layout::{Dims, broadcast_shapes, check_shape};
+use crate::layout::{Dims, MAX_RANK, broadcast_shapes, check_shape};
 use crate::ops::types::Operation;
 use crate::term::{Formula, Storage, Term, Terms, View};
 use crate::{Queue, Result, scheduler};
+use cluda_kernels::engines::dense::Failure;
+use cluda_kernels::ir::Function::Eq;
 use cluda_kernels::ir::Type;
 use std::hash::Hash;
 
 /// The kernels count rows and columns in 32 bits, and the SVD works on twice as many.
-const LONGEST_SIDE: usize = 1 << 30;
+const MOST_ROWS: usize = 1 << 30;
+/// The axes that the procedures add to a batch of matrices, for their blocks and their products.
+const WORKING_AXES: usize = 3;
 
 /// Results, and a `u32` status for each matrix of their batch.
 pub(crate) struct Outcome<R> {
@@ -32,7 +36,12 @@ impl<R> Outcome<R> {
 pub(super) fn matrices(operation: Operation, a: Formula) -> Result<Formula> {
     let (name, shape) = (operation.name(), &a.shape);
     ensure!(shape.len() >= 2, Shape, "`{name}` needs a matrix, but the shape is {shape:?}");
-    check_sides(operation, &shape[shape.len() - 2..])?;
+    let most_axes = MAX_RANK - WORKING_AXES;
+    ensure!(
+        shape.len() <= most_axes && a.rows().max(a.columns()) <= MOST_ROWS,
+        Shape,
+        "`{name}` takes at most {most_axes} axes, and {MOST_ROWS} rows or columns, but the shape is {shape:?}"
+    );
     a.ready_to_view()
 }
 
@@ -48,14 +57,38 @@ pub(super) fn square(operation: Operation, a: Formula) -> Result<Formula> {
     Ok(a)
 }
 
-fn check_sides(operation: Operation, sides: &[usize]) -> Result<()> {
-    ensure!(
-        sides.iter().all(|&side| side <= LONGEST_SIDE),
-        Shape,
-        "`{}` takes at most {LONGEST_SIDE} rows or columns, not {sides:?}",
-        operation.name()
-    );
-    Ok(())
+/// Identity matrices of the same shape and type.
+pub(super) fn identity_like(a: &Formula) -> Formula {
+    let [row, column] = a.coordinates();
+    Formula { term: row.compare(Eq, &column).cast(a.ty()), ..a.clone() }
+}
+
+/// About the most that rounding changes a QR factorisation or an SVD of some matrices, as a share of their size.
+///
+/// NumPy's figure is the longer side times ε, which for a million rows of `f32` is an eighth. With sums in several levels,
+/// the errors grow only as the root of that side.
+pub(super) fn rounding_error(a: &Formula) -> f64 {
+    let (shorter, longer) = (a.rows().min(a.columns()), a.rows().max(a.columns()));
+    (shorter as f64 + (longer as f64).sqrt()) * epsilon(a.ty())
+}
+
+/// Checks a product, and any operand `b` of it that has not been checked. An `earlier` failure of its factors comes first.
+pub(super) fn checked_product(
+    operation: Operation,
+    product: Storage,
+    b: Option<&Formula>,
+    earlier: &Storage,
+) -> Result<Outcome<[Storage; 1]>> {
+    let (call, earlier) =
+        (Call::new(operation, product.queue(), product.batch()), Formula::load(earlier));
+    let inputs = Vec::from_iter([&earlier].into_iter().chain(b));
+    call.run(&inputs, (), [product], |procedure, [product]| {
+        procedure.check_finite(product, Failure::Overflow)?;
+        b.map_or(Ok(()), |b| procedure.check_finite(b, Failure::NonFinite))?;
+        procedure.inherit(&earlier)?;
+        procedure.spoil(product);
+        Ok(())
+    })
 }
 
 /// Right-hand sides, as the columns of matrices that have the whole batch.

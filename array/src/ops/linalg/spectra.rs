@@ -1,8 +1,10 @@
 //! Eigenvalues and singular values, and what is made of the second: least squares, pseudo-inverses, ranks and norms.
 
-use super::call::{Call, Outcome, Sides, as_row, matrices, square};
+use super::call::{
+    Call, Outcome, Sides, as_row, checked_product, matrices, rounding_error, square,
+};
 use crate::engine::Aggregate;
-use crate::engine::dense::{Matrices, SingularVectors, epsilon, number};
+use crate::engine::dense::{Matrices, SingularVectors, number};
 use crate::error::ensure;
 use crate::ops::create::generate;
 use crate::ops::evaluate::eval;
@@ -10,7 +12,6 @@ use crate::ops::product::matmul;
 use crate::ops::types::Operation;
 use crate::term::{Formula, Storage, Term};
 use crate::{Axes, Precision, Result};
-use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::ir::Function::{Abs, Div, Gt, Mul};
 use cluda_kernels::ir::Type;
 
@@ -77,13 +78,13 @@ pub(crate) fn svdvals(a: Formula) -> Result<Outcome<[Storage; 1]>> {
 struct Cutoff(f64);
 
 impl Cutoff {
-    /// NumPy's default is the longer side times ε, which for a million rows of `f32` would drop every value under an eighth
-    /// of the largest. Rounding errors grow only as the root of that side.
     fn new(a: &Formula, given: Option<f64>) -> Result<Self> {
-        let (shorter, longer) =
-            (a.rows().min(a.columns()) as f64, a.rows().max(a.columns()) as f64);
-        let share = given.unwrap_or((shorter + longer.sqrt()) * epsilon(a.ty()));
-        ensure!(share >= 0.0, Invalid, "a cutoff for singular values cannot be {share}");
+        let share = given.unwrap_or(rounding_error(a));
+        ensure!(
+            (0.0..).contains(&share),
+            Invalid,
+            "a cutoff for singular values cannot be {share}"
+        );
         Ok(Self(share))
     }
 
@@ -113,7 +114,7 @@ pub(crate) fn lstsq(a: Formula, b: Formula, cutoff: Option<f64>) -> Result<Outco
     let projected = matmul(Formula::load(&u).adjoint(), sides.b.clone(), Precision::Full)?;
     let x =
         matmul(Formula::load(&vh).adjoint(), cutoff.divide(projected, &values)?, Precision::Full)?;
-    let solution = checked_product(Operation::Lstsq, x, Some(&sides.b), &status)?;
+    let solution = checked_product(Operation::Lstsq, eval(x)?, Some(&sides.b), &status)?;
     Ok(solution.map(|x| x.map(|x| sides.shaped(x))))
 }
 
@@ -124,25 +125,7 @@ pub(crate) fn pinv(a: Formula, cutoff: Option<f64>) -> Result<Outcome<[Storage; 
     let Outcome { results: [u, values, vh], status } = svd(a)?;
     let divided = cutoff.divide(Formula::load(&u).adjoint(), &values)?;
     let inverse = matmul(Formula::load(&vh).adjoint(), divided, Precision::Full)?;
-    checked_product(Operation::Pinv, inverse, None, &status)
-}
-
-/// Computes a product of an SVD's factors and any right-hand sides, and adds its failures to those of the SVD.
-fn checked_product(
-    operation: Operation,
-    product: Formula,
-    b: Option<&Formula>,
-    earlier: &Storage,
-) -> Result<Outcome<[Storage; 1]>> {
-    let (call, earlier) = (Call::on(operation, &product)?, Formula::load(earlier));
-    let inputs = Vec::from_iter([&earlier].into_iter().chain(b));
-    call.run(&inputs, (), [eval(product)?], |procedure, [product]| {
-        procedure.check_finite(product, Failure::Overflow)?;
-        b.map_or(Ok(()), |b| procedure.check_finite(b, Failure::NonFinite))?;
-        procedure.inherit(&earlier)?;
-        procedure.spoil(product);
-        Ok(())
-    })
+    checked_product(Operation::Pinv, eval(inverse)?, None, &status)
 }
 
 pub(crate) fn matrix_rank(a: Formula, cutoff: Option<f64>) -> Result<Outcome<[Storage; 1]>> {

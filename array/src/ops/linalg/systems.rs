@@ -1,9 +1,9 @@
 //! Linear systems: general, triangular, tridiagonal, and those whose matrix has been factorised.
 
-use super::call::{Call, Outcome, Sides, square};
+use super::call::{Call, Outcome, Sides, identity_like, rounding_error, square};
 use super::factors::lu;
 use crate::engine::Aggregate;
-use crate::engine::dense::{Half, Matrices, Triangular, epsilon, number, size};
+use crate::engine::dense::{Half, Matrices, Triangular, number, size};
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::ops::evaluate::eval;
@@ -15,9 +15,6 @@ use crate::{Precision, Result};
 use cluda_kernels::engines::dense::Failure;
 use cluda_kernels::ir::Function::{Eq, Le, Mul};
 use cluda_kernels::ir::Type;
-
-/// A column of R is taken to depend on the earlier ones if its diagonal is within this many roundings of its largest element.
-const DEPENDENT_ROUNDINGS: f64 = 4.0;
 
 /// Which elements of a matrix [`solve_triangular`](crate::linalg::solve_triangular) uses. The others are taken as zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,9 +63,7 @@ pub(crate) fn solve(a: Formula, b: Formula) -> Result<Solution> {
 pub(crate) fn inv(a: Formula) -> Result<Solution> {
     Operation::Inv.check(&[a.ty()])?;
     let a = square(Operation::Inv, a)?;
-    let [row, column] = a.coordinates();
-    let identity = Formula { term: row.compare(Eq, &column).cast(a.ty()), ..a.clone() };
-    eliminate(Operation::Inv, &a, &identity)
+    eliminate(Operation::Inv, &a, &identity_like(&a))
 }
 
 fn eliminate(operation: Operation, a: &Formula, b: &Formula) -> Result<Solution> {
@@ -112,7 +107,7 @@ fn substitute(factors: &[(Formula, Triangle)], sides: &Sides) -> Result<Solution
     inputs.push(b);
     let solution = call.run(&inputs, triangles, [x], |procedure, [x]| {
         let factors = factors.iter().map(|(matrix, triangle)| triangle.of(matrix));
-        procedure.substitute(&Vec::from_iter(factors), b, x)
+        procedure.substitute(&Vec::from_iter(factors), b, Failure::NonFinite, x)
     })?;
     Ok(solution.map(|x| x.map(|x| sides.shaped(x))))
 }
@@ -129,24 +124,27 @@ pub(crate) fn solve_with_qr(q: &Storage, r: &Storage, b: Formula) -> Result<Solu
         r.columns()
     );
     let sides = Sides::new(Operation::Solve, &q, b)?;
-    let (b, call) = (&sides.b, Call::on(Operation::Qr, &sides.b)?);
+    let (b, call) = (&sides.b, Call::on(Operation::Lstsq, &sides.b)?);
     let x = call.result(b.ty(), &[r.rows(), b.columns()])?;
     if x.len() == 0 {
         return call.run(&[], (), [sides.shaped(x)], |_, _| Ok(()));
     }
     let projected = matmul(q.adjoint(), b.clone(), Precision::Full)?;
     let sizes = r.clone().map(|own| size(&own));
-    let tolerance = number(sizes.ty(), DEPENDENT_ROUNDINGS * epsilon(sizes.ty()));
+    let tolerance = number(sizes.ty(), rounding_error(&q));
     let noise = Aggregate::Max
         .over(sizes.clone(), &r.row_axis().into())?
         .map(|own| own.with(Mul, &tolerance));
     let is_dependent = sizes.diagonal().transposed().compare(Le, noise)?;
-    let solution = call.run(&[&r, &projected, &is_dependent], (), [x], |procedure, [x]| {
-        procedure.substitute(&[Triangle::Upper.of(&r)], &projected, x)?;
-        procedure.fail_where(&is_dependent, Failure::Singular)?;
-        procedure.spoil(x);
-        Ok(())
-    })?;
+    let solution =
+        call.run(&[&r, b, &projected, &is_dependent], "by QR", [x], |procedure, [x]| {
+            procedure.substitute(&[Triangle::Upper.of(&r)], &projected, Failure::Overflow, x)?;
+            procedure.check_finite(b, Failure::NonFinite)?;
+            procedure.check_finite(&r.diagonal(), Failure::NonFinite)?;
+            procedure.fail_where(&is_dependent, Failure::Singular)?;
+            procedure.spoil(x);
+            Ok(())
+        })?;
     Ok(solution.map(|x| x.map(|x| sides.shaped(x))))
 }
 

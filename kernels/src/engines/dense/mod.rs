@@ -7,8 +7,18 @@
 //! | [`tridiagonal`] | Tridiagonal systems |
 //!
 //! Every template starts with `numbers.cl`, which hides whether numbers are real, complex or vectors of either. Those in
-//! which work-items cooperate go on with `teams.cl`. No kernel waits for another work-group, and none adds in an order
-//! that could change, so a result has the same bits on every run.
+//! which work-items cooperate go on with `teams.cl`. No kernel adds in an order that could change, so a result has the
+//! same bits on every run.
+//!
+//! | Here | In LAPACK |
+//! | --- | --- |
+//! | Condense | `sytrd` and `gebrd` |
+//! | Merge | `laed1` to `laed4` |
+//! | Link | An element beside the diagonal, in `e` |
+//! | Pitch | The leading dimension, of a matrix in row-major order |
+//! | Sides | The right-hand sides, of which there are `nrhs` |
+//! | Pivots | `ipiv`, less each step's own row |
+//! | `tau` | Its conjugate, for a vector whose first element, the *head*, is not scaled to 1 |
 
 pub mod large;
 pub mod small;
@@ -48,8 +58,8 @@ impl Failure {
         (Self::NonFinite, "NON_FINITE"),
     ];
 
-    /// The status that stands for it. If one failure leads to another, the first has the higher code, so the maximum of
-    /// some statuses names the cause.
+    /// The status that stands for it. If one failure leads to another, the cause has the higher code, and an overflow
+    /// has the lowest.
     pub const fn code(self) -> u32 {
         self as u32
     }

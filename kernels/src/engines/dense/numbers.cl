@@ -1,7 +1,8 @@
 // Arithmetic for the factorisations, which are each written once for real and complex numbers.
 //
 // On a CPU, a `real_t` may be a vector with one number of each of LANES matrices. The algorithms therefore choose between
-// values with `?:`, which OpenCL applies lane by lane, and never branch on a matrix's contents.
+// values with `?:`, which OpenCL applies lane by lane. They branch only on what all the lanes, and all the work-items
+// that share barriers, agree on.
 % set vector = lanes if lanes > 1 else ""
 % set is_double = scalar == "double"
 
@@ -186,7 +187,9 @@ CLUDA_FUNCTION void prepare_pivot(divisor_t* divisor, number_t pivot) {
 }
 
 // Whether a pivot has no correct digit, given the largest term that was subtracted to make it.
-CLUDA_FUNCTION mask_t is_cancelled(real_t pivot_size, real_t largest_term) { return pivot_size <= EPSILON * largest_term; }
+CLUDA_FUNCTION mask_t is_cancelled(real_t pivot_size, real_t largest_term) {
+    return pivot_size <= EPSILON * largest_term && largest_term <= LARGEST;
+}
 
 // A matrix's status is the code of its worst failure, or zero.
 CLUDA_FUNCTION real_t failing_if(real_t status, mask_t has_failed, int failure) {
@@ -200,7 +203,8 @@ typedef struct { number_t head, tau; real_t beta; } reflector_t;
 // `first` is the first element of x, and `tail` is the sum of the squares of the rest. The matrix has been scaled to
 // about 1, so a tail that underflows is negligible. The reflection then only negates the first element, which is exact.
 CLUDA_FUNCTION void find_reflector(reflector_t* reflector, number_t first, real_t tail) {
-    const real_t re = real_part(first), im = imaginary_part(first), others = multiply_add(im, im, tail);
+    // Adding zero clears a zero's sign, which could otherwise flip a whole column of Q.
+    const real_t re = real_part(first) + ZERO, im = imaginary_part(first), others = multiply_add(im, im, tail);
     const mask_t is_trivial = others < TINY;
     const real_t beta = -copysign(sqrt(multiply_add(re, re, others)), re);
     const number_t head = plus(first, from_real(-beta));

@@ -5,8 +5,7 @@
 typedef struct { int unused; } exchange_t;
 #define TEAM_BARRIER
 % else
-#define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
-// Whether a whole subgroup is sure to have shuffles. If not, its work-items each read what all the others have written.
+// Whether a whole subgroup is sure to have shuffles. If not, its first work-item combines all its values in local memory.
 #if CLUDA_PTX_SUBGROUPS || defined(CLUDA_AMD_SUBGROUPS)
 #define HAS_SHUFFLES 1
 #else
@@ -41,8 +40,8 @@ CLUDA_FUNCTION int positive(int count) { return count > 1 ? count : 1; }
 
 CLUDA_FUNCTION int log2_above(int count) { return 32 - cluda_clz32(count - 1); }
 
-// Lays a team out as a grid that is just wide enough for `count` things. `across` becomes the work-item's row of that grid,
-// and `down` its column.
+// Divides a team that may have more work-items than there are things to do. `across` shares out the `count` things, and
+// `down` is the work-items that get the same ones.
 CLUDA_FUNCTION void divide_team(team_t team, int count, team_t* across, team_t* down) {
     const int bits = log2_above(count < team.size ? count : team.size);
     *across = *down = team;
@@ -116,7 +115,12 @@ CLUDA_FUNCTION void share_in_subgroup(team_t team, best_t* best) {
     LOCAL_BARRIER;
     team.exchange->reals[LID_0] = best->size, team.exchange->places[LID_0] = best->place;
     LOCAL_BARRIER;
-    for (int other = first; other < first + count; other++) consider(best, team.exchange->reals[other], team.exchange->places[other]);
+    if (LID_0 == first) {
+        for (int other = first + 1; other < first + count; other++) consider(best, team.exchange->reals[other], team.exchange->places[other]);
+        team.exchange->reals[first] = best->size, team.exchange->places[first] = best->place;
+    }
+    LOCAL_BARRIER;
+    best->size = team.exchange->reals[first], best->place = team.exchange->places[first];
     LOCAL_BARRIER;
 #endif
 }
@@ -136,18 +140,20 @@ CLUDA_FUNCTION void share_best(team_t team, best_t* best) {
 
 // The sum over a team of whole subgroups, with the same bits for each of its work-items.
 CLUDA_FUNCTION real_t real_team_sum(team_t team, real_t sum) {
+    const bool leads_subgroup = team.rank % SUBGROUP_SIZE == 0;
+    GROUP_MEM_ARG real_t* const sums = team.exchange->reals + LID_0 - team.rank;
 #if HAS_SHUFFLES
     UNROLL for (int bit = 1; bit < SUBGROUP_SIZE; bit *= 2) sum += partners_real(sum, bit);
-    const int share = SUBGROUP_SIZE;
 #else
-    const int share = 1;
-#endif
-    const int first = (LID_0 - team.rank) / share;
-    if (team.rank % share == 0) team.exchange->reals[LID_0 / share] = sum;
+    sums[team.rank] = sum;
     LOCAL_BARRIER;
-    sum = ZERO;
-    UNROLL_BY_8 for (int k = 0; k < GROUP_SIZE / share; k++)
-        if (k * share < team.size) sum += team.exchange->reals[first + k];
+    for (int k = 1; k < SUBGROUP_SIZE && leads_subgroup; k++) sum += sums[team.rank + k];
+#endif
+    if (leads_subgroup) sums[team.rank] = sum;
+    LOCAL_BARRIER;
+    sum = sums[0];
+    UNROLL for (int k = SUBGROUP_SIZE; k < GROUP_SIZE; k += SUBGROUP_SIZE)
+        if (k < team.size) sum += sums[k];
     LOCAL_BARRIER;
     return sum;
 }

@@ -117,7 +117,7 @@ pub(super) fn candidates(
         if shares_kernels {
             let most =
                 if shape.blocks.area() == 1 { SHARED_STAGES_OF_ONE_BLOCK } else { SHARED_STAGES };
-            all.extend(suitable.filter(|tiling| tiling.stages <= most).last());
+            all.extend(suitable.rev().find(|tiling| tiling.stages <= most));
         } else {
             all.extend(suitable);
         }

@@ -12,6 +12,8 @@ cases! {
         an_error_names_the_first_matrix_that_failed,
         a_pivot_that_is_only_rounding_error_is_singular,
         an_overflow_is_an_error,
+        a_zeros_sign_does_not_depend_on_the_batch,
+        steps_in_long_columns_converge,
         wrong_shapes_are_errors_that_say_why,
         the_forms_that_do_not_wait_can_be_replayed,
     ],
@@ -135,7 +137,25 @@ fn a_pivot_that_is_only_rounding_error_is_singular(device: &Device) -> Outcome {
         "not positive definite"
     );
 
-    // A matrix that is only badly scaled is not.
+    for rows in [100, 1000, 30_000] {
+        let columns = (Array::<f32>::ones(device, [rows, 1])?
+            * Array::from_slice(device, &[1.0, 0.7])?)
+        .eval()?;
+        assert_error!(linalg::qr(&columns)?.solve(columns.sum_axis(1)?), Linalg, "is singular");
+    }
+
+    // A matrix that is only badly scaled is not, even if the ratios of its elements are out of range.
+    for scale in [1e25f32, 1e-25] {
+        let sizes = Array::from_slice(device, &[scale, 1.0 / scale])?;
+        let (a, b) = (
+            Expr::from(Array::ones(device, [2, 2])?).triu(0) * &sizes,
+            Array::from_slice(device, &[2.0, 1.0])?,
+        );
+        let by_bands = linalg::solve_tridiagonal(0.0, &sizes, 1.0 / scale, &b, 0)?;
+        for x in [linalg::solve(&a, &b)?, by_bands] {
+            assert_each(x * &sizes, [1.0; 2], |got, one| (got - one).abs() < 1e-6, scale);
+        }
+    }
     let scales = Array::from_slice(device, &[1e-140, 1.0, 1e140])?;
     let a = (definite(device, &[], 3)? * linalg::outer(&scales, &scales)).eval()?;
     let b = a.matmul(1.0 / &scales).eval()?;
@@ -152,6 +172,10 @@ fn an_overflow_is_an_error(device: &Device) -> Outcome {
         linalg::solve(&tiny, &huge),
         linalg::cholesky(&tiny)?.solve(&ones * 1e15),
         linalg::lstsq(&tiny, &ones * 1e15),
+        linalg::qr(ones.slice(s![.., ..1])?)?.solve(&huge),
+        linalg::matrix_power(&tiny, -3),
+        linalg::matrix_power(&huge, 2),
+        linalg::solve_tridiagonal(0.0, 1e-30, 0.0, &huge, 0),
         linalg::eigvalsh(&huge),
         linalg::svdvals(&huge),
         linalg::qr(&huge).map(|own| own.into_parts().1),
@@ -167,9 +191,36 @@ fn an_overflow_is_an_error(device: &Device) -> Outcome {
     Ok(())
 }
 
+/// A matrix that needs no rotation may still be given the identity, while its neighbour is rotated.
+fn a_zeros_sign_does_not_depend_on_the_batch(device: &Device) -> Outcome {
+    let beside = |other: [f64; 4]| {
+        let both = Array::from_slice(device, &[[-1.0, -0.0, -0.0, -0.0], other].concat())?;
+        linalg::svd(both.into_shape([2, 2, 2])?)?.0.slice(s![0])?.to_vec()
+    };
+    assert_eq!(beside([1.0, 0.0, 0.0, 1.0])?, beside([1.0, 2.0, 3.0, 4.0])?);
+    Ok(())
+}
+
+/// The inner products of such columns have rounding errors that all go one way.
+fn steps_in_long_columns_converge(device: &Device) -> Outcome {
+    for rows in [1024, 4096] {
+        let shape = [150, rows, 2];
+        let [matrix, row, column] =
+            [0, 1, 2].map(|axis| Expr::<u32>::coordinate(device, shape, axis));
+        let design = (column.eq(0) | (row * 150).le(matrix * rows as u32)).cast::<f32>().eval()?;
+        let (u, s, vh) = linalg::svd(&design)?;
+        assert!(
+            ((&u * s.insert_axis(1)?).matmul(&vh) - &design).abs().max()?.item()? < 1e-3,
+            "{rows}"
+        );
+    }
+    Ok(())
+}
+
 fn wrong_shapes_are_errors_that_say_why(device: &Device) -> Outcome {
     let of = |shape: &[usize]| noise(device, shape);
     assert_error!(linalg::svd(of(&[3])), Shape, "`svd` needs a matrix, but the shape is [3]");
+    assert_error!(linalg::det(of(&[1; 32])), Shape, "`det` takes at most 29 axes");
     assert_error!(linalg::eigh(of(&[2, 3])), Shape, "`eigh` needs a square matrix");
     assert_error!(linalg::solve(of(&[3, 3]), of(&[4])), Shape, "they have 3 and 4 rows");
     assert_error!(linalg::solve(of(&[5, 3, 3]), of(&[5, 3])), Shape, "a last axis of 1");

@@ -208,10 +208,11 @@ fn a_small_factorisation_fuses_its_operands(device: &Device) -> Outcome {
 }
 
 fn twenty_sizes_compile_few_kernels(device: &Device) -> Outcome {
+    type Function = fn(&Array<f64>) -> Result<()>;
     for (sides, most) in [(1..21, 5), (300..320, 30)] {
         let all =
             sides.clone().map(|side| definite(device, &[2], side)).collect::<Result<Vec<_>>>()?;
-        let functions: [fn(&Array<f64>) -> Result<()>; 3] = [
+        let functions: [Function; 3] = [
             |a| linalg::cholesky(a).map(drop),
             |a| linalg::inv(a).map(drop),
             |a| linalg::eigh(a).map(drop),

@@ -39,10 +39,10 @@ where
     check::<T>(device, &[&[[131, 131]], others].concat())
 }
 
-/// The small kernels stop at 48, 64 or 128 columns, or where local memory does. Panels have 32 or 64, and blocks 128 to 512.
+/// The small kernels stop at 48, 64 or 128 columns, or where local memory does. Panels have 32, and blocks 128 to 512.
 fn each_side_of_every_block(device: &Device) -> Outcome {
     let squares = [48, 49, 64, 65, 128, 129, 192, 193, 256, 257, 512, 513].map(|side| [side; 2]);
-    let others = [[256, 7], [257, 7], [520, 258], [20_000, 17], [33, 1500]];
+    let others = [[256, 7], [257, 7], [1024, 7], [1025, 7], [520, 258], [20_000, 17], [33, 1500]];
     check::<f64>(device, &[&squares[..], &others].concat())
 }
 

@@ -58,9 +58,9 @@ CLUDA_FUNCTION void reflect_row(PARAMETERS, place_t at, team_t team, int t, cons
 
     real_t tail = ZERO;
     number_t leading = from_real(ZERO);
-    for (int start = first + team.rank; start < n; start += BATCH * team.size) {
-        number_t x[BATCH], w[BATCH];
-        UNROLL for (int b = 0; b < BATCH; b++) {
+    for (int start = first + team.rank; start < n; start += IN_FLIGHT * team.size) {
+        number_t x[IN_FLIGHT], w[IN_FLIGHT];
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++) {
             const int k = start + b * team.size;
             if (k >= n) continue;
             w[b] = own->last_w[k];
@@ -69,7 +69,7 @@ CLUDA_FUNCTION void reflect_row(PARAMETERS, place_t at, team_t team, int t, cons
 % endif
             x[b] = minus_product(minus_product(conjugate(own->v[k]), conjugate(w_of_row), own->own_v[k]), conjugate(v_of_row), w[b]);
         }
-        UNROLL for (int b = 0; b < BATCH; b++) {
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++) {
             const int k = start + b * team.size;
             if (k >= n) continue;
             if (COPIES == 1) own->last_w[k] = w[b];

@@ -8,9 +8,9 @@
 typedef struct { int unused; } shared_t;
 
 // The work-items of a GPU that share a row, and the columns that each has.
-#define ROW_ITEMS (${width} / BATCH)
+#define ROW_ITEMS (${width} / IN_FLIGHT)
 // The candidates that a work-item loads at once.
-#define CANDIDATE_BATCH ${4 if group_size > 1 else 1}
+#define CANDIDATES_IN_FLIGHT ${4 if group_size > 1 else 1}
 
 // Records that step `j` chose the row that started at `row`. The earlier swaps will have moved it if it was near the top.
 CLUDA_FUNCTION void note_pivot(integers_t pivots, int j, int row) {
@@ -23,13 +23,13 @@ CLUDA_FUNCTION int choose_pivot(PARAMETERS, place_t at, team_t subgroup, int j) 
     const numbers_t sizes = find_scratch(ARGUMENTS, at) + (j & 1) * chunks;
     const integers_t places = find_integer_scratch(ARGUMENTS, at) + (j & 1) * chunks;
     best_t chosen = {-ONE, 0};
-    ROLLED for (int first = subgroup.rank; first < chunks && j >= 0; first += CANDIDATE_BATCH * subgroup.size) {
-        best_t others[CANDIDATE_BATCH];
-        UNROLL for (int b = 0; b < CANDIDATE_BATCH; b++) {
+    ROLLED for (int first = subgroup.rank; first < chunks && j >= 0; first += CANDIDATES_IN_FLIGHT * subgroup.size) {
+        best_t others[CANDIDATES_IN_FLIGHT];
+        UNROLL for (int b = 0; b < CANDIDATES_IN_FLIGHT; b++) {
             const int other = least(first + b * subgroup.size, chunks - 1);
             others[b].size = real_part(sizes[other]), others[b].place = places[other];
         }
-        UNROLL for (int count = CANDIDATE_BATCH / 2; count > 0; count /= 2)
+        UNROLL for (int count = CANDIDATES_IN_FLIGHT / 2; count > 0; count /= 2)
             UNROLL for (int b = 0; b < count; b++) consider(others + b, others[b + count].size, others[b + count].place);
         consider(&chosen, others[0].size, others[0].place);
     }
@@ -42,7 +42,7 @@ CLUDA_FUNCTION real_t candidate_size(number_t element) { return larger(ZERO, rou
 
 // Loads a work-item's columns of a row, leaving out those before `from`.
 CLUDA_FUNCTION void load_columns(PARAMETERS, numbers_t first, int first_column, int from, number_t* elements) {
-    UNROLL for (int k = 0; k < BATCH; k++) {
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
         const int column = first_column + k * ROW_ITEMS;
         elements[k] = column >= from && column < columns ? first[k * ROW_ITEMS] : from_real(ZERO);
     }
@@ -80,7 +80,7 @@ CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
         // These loads are started first, since choosing the pivot waits for memory too.
         const int used = row >= end ? 1 : j < 0 ? 0 : used_in[row];
         const number_t in_column = own[eliminated], in_next = own[next];
-        number_t elements[BATCH], factors[BATCH];
+        number_t elements[IN_FLIGHT], factors[IN_FLIGHT];
         load_columns(ARGUMENTS, own + first_column, first_column, phase, elements);
 
         chosen = choose_pivot(ARGUMENTS, at, subgroup, j);
@@ -96,7 +96,7 @@ CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
         if (first_column == 0 && used == 0 && (j < 0 || row == chosen)) used_in[row] = phase;
         const bool is_updated = is_free && j >= 0;
         if (is_updated && first_column == 0) own[j] = multiplier;
-        UNROLL for (int k = 0; k < BATCH; k++) {
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
             const int column = first_column + k * ROW_ITEMS;
             if (is_updated && column >= phase && column < columns) own[column] = minus_product(elements[k], multiplier, factors[k]);
         }

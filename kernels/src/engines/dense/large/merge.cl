@@ -14,8 +14,8 @@
 // What becomes of a position whose eigenvalue needs no root. Any other has the number of its pole.
 #define UNCOUPLED (-1)
 #define ROTATED (-2)
-// After this many steps towards a root, every other step is a bisection.
-#define PATIENCE 12
+// After this many steps towards a root, every other step is a bisection. Those alone would reach any root within MOST_STEPS.
+#define FREE_STEPS 12
 #define MOST_STEPS 200
 
 typedef struct { int unused; } shared_t;
@@ -136,7 +136,7 @@ CLUDA_FUNCTION real_t find_root(const merge_t* merge, int i, real_t link) {
             break;
         }
         // A root can be many orders of magnitude nearer to its base than the gap, so it is the exponent that is bisected.
-        if (is_bracketed && (steps < PATIENCE || steps % 2)) share = next;
+        if (is_bracketed && (steps < FREE_STEPS || steps % 2)) share = next;
         else share = low > ZERO ? sqrt(low) * sqrt(high) : high / 64;
     }
     merge->bases[i] = base, merge->offsets[i] = share * gap;

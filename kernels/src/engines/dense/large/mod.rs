@@ -60,7 +60,10 @@ pub struct Phases<R> {
 
 /// The work-groups that keep a compute unit busy.
 const GROUPS_PER_UNIT: usize = 6;
+/// With this many work-groups for each of a phase's tasks, those are drawn before the phase before has finished.
 const SPARE_FACTOR: usize = 2;
+/// The elements that a GPU's work-item loads at once.
+const IN_FLIGHT: usize = 8;
 
 /// The most work-groups that are worth giving to each matrix of a batch.
 fn most_chunks(batch: usize, target: &Target) -> usize {
@@ -108,14 +111,14 @@ impl ForEachMatrix {
         let (batch, chunks) = (points(&space.outer), self.chunks);
         let ty = job.graph.types(&MATRIX).next().expect("there is a matrix");
         self.constants.append(&mut number_constants(ty, 1));
-        self.constants.append(&mut named![teams_span_subgroups = true]);
+        let in_flight = if target.is_cpu() { 1 } else { IN_FLIGHT };
+        self.constants.append(&mut named![in_flight, teams_span_subgroups = true]);
         self.indices.append(&mut named![chunks, chunks_magic = Magic(chunks)]);
         let mut groups = batch * chunks;
         if !job.graph.root(&COUNTERS).is_empty() {
             self.constants.append(&mut named![counters_len = COUNTERS_LEN]);
             self.indices
                 .append(&mut named![phase_tasks = groups, phase_tasks_magic = Magic(groups)]);
-            // With spare work-groups, a phase's tasks are drawn before the last phase has finished.
             groups = (SPARE_FACTOR * groups).min(most_chunks(1, target));
         }
         let draft = Draft {

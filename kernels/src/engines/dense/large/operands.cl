@@ -8,7 +8,7 @@ typedef GLOBAL_MEM int* integers_t;
 // A barrier for global memory too.
 #define MEMORY_BARRIER ${"CLUDA_FULL_BARRIER" if group_size > 1 else ""}
 // The loads that a work-item starts before it stores anything. A compiler cannot tell that the stores are to other places.
-#define BATCH ${8 if group_size > 1 else 1}
+#define IN_FLIGHT ${in_flight}
 
 % for name in code if name != "phases"
 CLUDA_FUNCTION GLOBAL_MEM ${types[name][0]}* find_${name}(PARAMETERS, place_t at) {
@@ -18,8 +18,8 @@ ${code[name]}
 
 % endfor
 % if code.phases is defined
-// A launch runs the phases of its algorithm from `f0` up to `f1`. If a matrix has several work-groups that is a single
-// phase, and the end of the launch is the barrier between them.
+// A launch runs the phases of its algorithm from `f0` up to `f1`. If a matrix has several work-groups that cannot
+// wait for each other, that is a single phase, and the end of the launch is the barrier between them.
 typedef struct { index_t f0, f1; } phases_t;
 
 CLUDA_FUNCTION phases_t own_phases(PARAMETERS) {

@@ -1,6 +1,6 @@
 //! Plans the LU or QR factorisation of a tall panel, and the row swaps that follow the first.
 
-use super::{ForEachMatrix, MATRIX, Phases, in_phases, most_chunks, template};
+use super::{ForEachMatrix, IN_FLIGHT, MATRIX, Phases, in_phases, most_chunks, template};
 use crate::plan::key::{Template, named};
 use crate::plan::tuning::GROUP_SIZE;
 use crate::plan::{Job, MultiPass, Plan, Target};
@@ -16,8 +16,6 @@ const NARROW_WIDTH: usize = 8;
 /// The elements of a panel that the cache is taken to hold.
 const CACHED_ELEMENTS: usize = 1 << 21;
 const CPU_CACHED_ELEMENTS: usize = 1 << 18;
-/// The rows that a work-item updates at once, which is the templates' `BATCH`.
-const ITEM_ROWS: usize = 8;
 /// The fewest rows in a chunk.
 const SHORTEST_CHUNK: usize = 64;
 const CPU_SHORTEST_CHUNK: usize = 1 << 13;
@@ -74,7 +72,7 @@ impl FactorPanel {
     ) -> Self {
         let shortest = match target.is_cpu() {
             true => CPU_SHORTEST_CHUNK,
-            false => SHORTEST_CHUNK.max(ITEM_ROWS * GROUP_SIZE / width(panel, columns)),
+            false => SHORTEST_CHUNK.max(IN_FLIGHT * GROUP_SIZE / width(panel, columns)),
         };
         let even =
             rows.div_ceil(most_chunks(CHUNK_THINNING * batch, target)).next_multiple_of(shortest);

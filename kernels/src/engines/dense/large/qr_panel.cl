@@ -9,9 +9,9 @@
 // row j in phase j + 1: R goes to `triangle`, and the vectors' heads to `heads`.
 
 #define WIDTH ${width}
-// A GPU's work-item keeps to one column, and to one of PARTS interleaved parts of the rows. It holds BATCH elements of a tile.
+// A GPU's work-item keeps to one column, and to one of PARTS interleaved parts of the rows. It holds IN_FLIGHT elements of a tile.
 #define PARTS ${[group_size // width, 1] | max}
-#define TILE_ROWS (PARTS * BATCH)
+#define TILE_ROWS (PARTS * IN_FLIGHT)
 
 typedef struct {
     // The multiple of column j that each later column loses.
@@ -26,7 +26,7 @@ typedef struct {
 // Loads a work-item's elements of the tile that starts at the row `top`. They are zero before column `j`, or past the edges.
 CLUDA_FUNCTION void load_tile(PARAMETERS, team_t team, numbers_t panel, int top, int end, int j, number_t* elements) {
     const int column = team.rank % WIDTH;
-    UNROLL for (int k = 0; k < BATCH; k++) {
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
         const int row = top + team.rank / WIDTH + k * PARTS;
         elements[k] = row < end && column >= j && column < columns ? panel[row * pitch + column] : from_real(ZERO);
     }
@@ -35,7 +35,7 @@ CLUDA_FUNCTION void load_tile(PARAMETERS, team_t team, numbers_t panel, int top,
 // Gives the work-group the elements of the work-items that have a column.
 CLUDA_FUNCTION void share_column(team_t team, int column, const number_t* elements, GROUP_MEM_ARG number_t* to) {
     if (team.rank % WIDTH != column) return;
-    UNROLL for (int k = 0; k < BATCH; k++) to[team.rank / WIDTH + k * PARTS] = elements[k];
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++) to[team.rank / WIDTH + k * PARTS] = elements[k];
 }
 
 % endif
@@ -54,8 +54,8 @@ CLUDA_FUNCTION void prepare_reflection(PARAMETERS, place_t at, team_t team, GROU
         const int column = k % WIDTH, part = k / WIDTH;
         number_t sum = from_real(ZERO);
         if (part == 0 && column < columns) shared->factors[column] = top_row[column];
-        ROLLED for (int other = part; other < chunks; other += BATCH * PARTS) {
-            UNROLL for (int b = 0; b < BATCH; b++) sum = plus(sum, other + b * PARTS < chunks ? shares[(other + b * PARTS) * WIDTH + column] : from_real(ZERO));
+        ROLLED for (int other = part; other < chunks; other += IN_FLIGHT * PARTS) {
+            UNROLL for (int b = 0; b < IN_FLIGHT; b++) sum = plus(sum, other + b * PARTS < chunks ? shares[(other + b * PARTS) * WIDTH + column] : from_real(ZERO));
         }
         shared->sums[part][column] = sum;
     }
@@ -99,7 +99,7 @@ CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
 % else
     const int column = team.rank % WIDTH, part = team.rank / WIDTH;
     const bool is_updated = j >= 0 && column > j && column < columns;
-    number_t elements[BATCH], coming[BATCH], total = from_real(ZERO);
+    number_t elements[IN_FLIGHT], coming[IN_FLIGHT], total = from_real(ZERO);
     // Each tile's loads are started early, to hide them behind other work.
     load_tile(ARGUMENTS, team, panel, begin, end, j, coming);
     if (j >= 0) prepare_reflection(ARGUMENTS, at, team, shared, chunk, j);
@@ -107,13 +107,13 @@ CLUDA_FUNCTION void run_phase(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
     const number_t factor = is_updated ? shared->factors[column] : from_real(ZERO);
     const number_t next_factor = j >= 0 && next < columns ? shared->factors[next] : from_real(ZERO);
     ROLLED for (int top = begin, copy = 0; top < end; top += TILE_ROWS, copy ^= 1) {
-        UNROLL for (int k = 0; k < BATCH; k++) elements[k] = coming[k];
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) elements[k] = coming[k];
         load_tile(ARGUMENTS, team, panel, top + TILE_ROWS, end, j, coming);
         share_column(team, j >= 0 ? j : 0, elements, shared->in_column[copy]);
         share_column(team, next, elements, shared->in_next[copy]);
         GROUP_BARRIER;
         number_t sum = from_real(ZERO);
-        UNROLL for (int k = 0; k < BATCH; k++) {
+        UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
             const int row = top + part + k * PARTS;
             const number_t multiplier = shared->in_column[copy][part + k * PARTS], element = minus_product(elements[k], multiplier, factor);
             const number_t weight = minus_product(shared->in_next[copy][part + k * PARTS], multiplier, next_factor);

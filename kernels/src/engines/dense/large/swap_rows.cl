@@ -53,13 +53,13 @@ CLUDA_FUNCTION void run_chunk(PARAMETERS, place_t at, team_t team, GROUP_MEM_ARG
         const int width = least(end - left, TILE_COLUMNS);
         EACH(of_columns, k, 0, width) {
             const numbers_t column = matrix + left + k + (left + k < first_skipped ? 0 : skipped);
-            ROLLED for (int first = of_rows.rank; first < 2 * swaps; first += BATCH * of_rows.size) {
-                number_t elements[BATCH];
-                UNROLL for (int b = 0; b < BATCH; b++) {
+            ROLLED for (int first = of_rows.rank; first < 2 * swaps; first += IN_FLIGHT * of_rows.size) {
+                number_t elements[IN_FLIGHT];
+                UNROLL for (int b = 0; b < IN_FLIGHT; b++) {
                     const int move = first + b * of_rows.size, source = move < 2 * swaps ? shared->sources[move] : -1;
                     elements[b] = source >= 0 ? column[source * pitch] : from_real(ZERO);
                 }
-                UNROLL for (int b = 0; b < BATCH; b++)
+                UNROLL for (int b = 0; b < IN_FLIGHT; b++)
                     if (first + b * of_rows.size < 2 * swaps) shared->tile[first + b * of_rows.size][k] = elements[b];
             }
         }

@@ -5,7 +5,7 @@
 
 #define HAS_VECTORS ${1 if code.factor is defined else 0}
 // After this many iterations for one eigenvalue, a link need only be negligible beside the whole matrix.
-#define PATIENCE 10
+#define STRICT_ITERATIONS 10
 #define MOST_ITERATIONS 50
 
 // A tridiagonal matrix. Link i joins rows i and i + 1.
@@ -93,8 +93,8 @@ CLUDA_FUNCTION void rotate_vectors(team_t team, line_t first, int pitch, int n, 
 // recurrence, and rotates its own elements of the eigenvectors. The chase starts afresh above each negligible link, so
 // the loop is the same for every matrix. A matrix that is not `active` is only copied.
 CLUDA_FUNCTION void chase_bulge(team_t team, line_t vectors, int pitch, int n, int top, tridiagonal_t from, tridiagonal_t to, mask_t is_active, real_t least_link) {
-    // Wilkinson's shift.
-    const real_t half_gap = (from.diagonal[top + 1] - from.diagonal[top]) / 2, square = from.links[top] * from.links[top];
+    // Wilkinson's shift. A copy may change the signs of zeros, so adding zero clears the gap's.
+    const real_t half_gap = (from.diagonal[top + 1] - from.diagonal[top]) / 2 + ZERO, square = from.links[top] * from.links[top];
     const real_t shift = from.diagonal[top] - square / (half_gap + copysign(sqrt(multiply_add(half_gap, half_gap, square)), half_gap));
 
     real_t below = from.diagonal[n - 1], lower_link = ZERO, above = from.diagonal[n - 2], link = from.links[n - 2];
@@ -133,7 +133,7 @@ CLUDA_FUNCTION mask_t diagonalise(team_t team, line_t vectors, int pitch, int n,
         for (int iteration = 0; top < n - 1; iteration++) {
             const reals_t own = copies + 2 * n * current, other = copies + 2 * n * (1 - current);
             const tridiagonal_t from = {own, own + n}, to = {other, other + n};
-            const real_t least_link = (real_t)(iteration < PATIENCE ? EPSILON * EPSILON : EPSILON);
+            const real_t least_link = (real_t)(iteration < STRICT_ITERATIONS ? EPSILON * EPSILON : EPSILON);
             const mask_t is_active = is_linked(from.links[top], from.diagonal[top], from.diagonal[top + 1], least_link);
             if (iteration == MOST_ITERATIONS) has_failed = has_failed || is_active;
             if (!any_in_lockstep(team, is_active) || iteration == MOST_ITERATIONS) break;

@@ -4,19 +4,19 @@
 % if group_size > 1
 // The elements that a GPU's work-item loads at once. A compiler cannot tell that lines are apart, so left to itself it would
 // finish each store before it started the next loads.
-#define BATCH ${8 if teams_span_subgroups else 4}
+#define IN_FLIGHT ${in_flight}
 
-// Adds `count` products, of which there are at most BATCH, to two sums in turn.
+// Adds `count` products, of which there are at most IN_FLIGHT, to two sums in turn.
 CLUDA_FUNCTION void add_products(number_t* sums, line_t a, line_t b, int count) {
-    UNROLL for (int k = 0; k < BATCH; k++)
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++)
         if (k < count) sums[k % 2] = plus_product(sums[k % 2], conjugate(a[k]), b[k]);
 }
 
 CLUDA_FUNCTION void subtract_products(line_t a, number_t factor, line_t b, int count) {
-    number_t results[BATCH];
-    UNROLL for (int k = 0; k < BATCH; k++)
+    number_t results[IN_FLIGHT];
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++)
         if (k < count) results[k] = minus_product(a[k], factor, b[k]);
-    UNROLL for (int k = 0; k < BATCH; k++)
+    UNROLL for (int k = 0; k < IN_FLIGHT; k++)
         if (k < count) a[k] = results[k];
 }
 
@@ -25,8 +25,8 @@ CLUDA_FUNCTION void subtract_products(line_t a, number_t factor, line_t b, int c
 CLUDA_FUNCTION number_t inner_product(line_t a, line_t b, int from, int to) {
 % if group_size > 1
     number_t sums[2] = {from_real(ZERO), from_real(ZERO)};
-    ROLLED for (; from + BATCH <= to; from += BATCH) add_products(sums, a + from, b + from, BATCH);
-    if (from < to) add_products(sums, a + from, b + from, (to - from) & (BATCH - 1));
+    ROLLED for (; from + IN_FLIGHT <= to; from += IN_FLIGHT) add_products(sums, a + from, b + from, IN_FLIGHT);
+    if (from < to) add_products(sums, a + from, b + from, (to - from) & (IN_FLIGHT - 1));
     return plus(sums[0], sums[1]);
 % else
     number_t sum = from_real(ZERO);
@@ -40,8 +40,8 @@ CLUDA_FUNCTION real_t sum_of_squares(line_t a, int from, int to) { return real_p
 // a -= factor b
 CLUDA_FUNCTION void subtract_multiple(line_t a, number_t factor, line_t b, int from, int to) {
 % if group_size > 1
-    ROLLED for (; from + BATCH <= to; from += BATCH) subtract_products(a + from, factor, b + from, BATCH);
-    if (from < to) subtract_products(a + from, factor, b + from, (to - from) & (BATCH - 1));
+    ROLLED for (; from + IN_FLIGHT <= to; from += IN_FLIGHT) subtract_products(a + from, factor, b + from, IN_FLIGHT);
+    if (from < to) subtract_products(a + from, factor, b + from, (to - from) & (IN_FLIGHT - 1));
 % else
     ALONG_LINE for (int k = from; k < to; k++) a[k] = minus_product(a[k], factor, b[k]);
 % endif

@@ -5,7 +5,7 @@
 CLUDA_FUNCTION mask_t has_singular_pivot(line_t lines, int pitch, int i) {
     real_t largest_term = ZERO;
     for (int k = 0; k < i; k++) largest_term = larger(largest_term, largest_part(lines[i * pitch + k]) * largest_part(lines[k * pitch + i]));
-    return is_cancelled(largest_part(lines[i * pitch + i]), largest_term) && largest_term <= LARGEST;
+    return is_cancelled(largest_part(lines[i * pitch + i]), largest_term);
 }
 
 CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot) {

@@ -5,7 +5,7 @@
 //! are arguments, so a few kernels serve all of them.
 //!
 //! A job's last three axes are a matrix's rows, its columns, and its right-hand sides. Any others are the batch. Each
-//! operand lies along two of the three, as its root says. Start reading the templates at `transfers.cl`.
+//! operand lies along one or two of the three, as its root says. Start reading the templates at `transfers.cl`.
 
 mod slots;
 
@@ -104,9 +104,6 @@ static TRANSFERS: [Transfer; 9] = {
 
 /// Local memory leaves room for few work-items in a compute unit, so each may have the registers that this many would.
 const RESIDENT_ITEMS: usize = 768;
-/// The elements that a GPU's work-item moves at once. Few large teams fit in a compute unit, so each needs more loads in flight.
-const BATCH: usize = 4;
-const LARGE_TEAM_BATCH: usize = 8;
 
 impl Factorise {
     fn template(self) -> &'static Template {
@@ -152,6 +149,7 @@ impl Factorise {
             near_largest = Constant::Real(NEAR_LARGEST.to_bits()),
             teams_span_subgroups = slots.team_size > SUBGROUP_SIZE,
             resident_groups = RESIDENT_ITEMS.div_ceil(slots.group_size),
+            in_flight = slots.in_flight(),
             lines_per_item = LINES_PER_ITEM,
             exchange_bytes = exchange_bytes(slots.group_size),
             local_bytes = declared_bytes,
@@ -218,7 +216,6 @@ impl Transfer {
 
     fn constants(&self, graph: &Graph, slots: &Slots) -> Constant {
         let is_vector = self.extents[0] == "1";
-        let batch = if slots.team_size > SUBGROUP_SIZE { LARGE_TEAM_BATCH } else { BATCH };
         Constant::Fields(named![
             name = self.root.name,
             is_input = self.is_input(),
@@ -228,7 +225,7 @@ impl Transfer {
             height = self.extents[0],
             width = self.extents[1],
             written = Constant::Numbers(self.written(graph)),
-            batch = if is_vector { 1 } else { batch.min(max_unroll(graph)) }
+            in_flight = if is_vector { 1 } else { slots.in_flight().min(max_unroll(graph)) }
         ])
     }
 }

@@ -21,7 +21,7 @@ const USUAL_BYTES: usize = 56 << 10;
 /// OpenCL fixes the size of local memory in the source. So it is rounded up to one of these, or else to all that there is.
 const DECLARED_BYTES: [usize; 5] = [22 << 10, 44 << 10, 56 << 10, 74 << 10, 112 << 10];
 /// The bounds on a chunk of right-hand sides. Each chunk factorises the matrix again, but more chunks keep more of a GPU busy.
-const FEWEST_SIDES: usize = 8;
+const FEWEST_SIDES: usize = 16;
 const MOST_SIDES: usize = 32;
 const CPU_SIDES: usize = 128;
 /// The most matrices in a CPU's vector. OpenCL's vectors have at most 16 lanes, and more would crowd the cache.
@@ -32,7 +32,9 @@ const ALWAYS_IN_LANES: usize = 16;
 const MOST_IN_LANES: usize = 32;
 /// The banks of a GPU's local memory.
 const BANKS: usize = 32;
-/// The most rows that one work-item should go down, if there are too few matrices to hide that.
+/// The most rows that one work-item sums, since its rounding errors grow with them. The second is if there are too few
+/// matrices to hide how long that takes.
+const LONGEST_COLUMN: usize = 1024;
 const LONGEST_LONE_COLUMN: usize = 256;
 /// The most columns for which these algorithms beat the blocked ones: factorisations, substitution, and the iterations for
 /// eigenvalues and singular values.
@@ -62,10 +64,12 @@ impl Problem {
             Factorise::Qr => (MOST_COLUMNS, true),
             Factorise::Eigh | Factorise::Svd => (MOST_ITERATED_COLUMNS, true),
         };
-        // One work-item goes down each such line, which is slow unless other matrices keep the device busy.
-        let is_latency_bound =
-            has_line_for_each_column && !target.is_cpu() && self.batch < target.compute_units;
-        self.columns <= most_columns && !(is_latency_bound && self.rows > LONGEST_LONE_COLUMN)
+        let most_rows = match has_line_for_each_column {
+            false => usize::MAX,
+            true if target.is_cpu() || self.batch >= target.compute_units => LONGEST_COLUMN,
+            true => LONGEST_LONE_COLUMN,
+        };
+        self.columns <= most_columns && self.rows <= most_rows
     }
 
     fn units(&self, chunk_sides: usize) -> usize {
@@ -192,6 +196,11 @@ impl Slots {
             || problem.columns <= MOST_LINES_IN_PAIRS
             || problem.algorithm == Factorise::Svd;
         (has_enough_items && slots.local_bytes <= target.most_local_bytes()).then_some(slots)
+    }
+
+    /// The elements that a GPU's work-item loads at once. Few large teams fit in a compute unit, so each needs more.
+    pub(super) fn in_flight(&self) -> usize {
+        if self.team_size > SUBGROUP_SIZE { 8 } else { 4 }
     }
 
     /// The teams of a work-group.

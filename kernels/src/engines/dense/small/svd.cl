@@ -8,6 +8,9 @@
 
 #define HAS_VECTORS ${1 if code.factor is defined else 0}
 #define MOST_SWEEPS 60
+// The rounding errors of an inner product usually grow as the root of its length, but can grow as the length itself. So
+// after this many sweeps, columns need only be orthogonal to within that.
+#define STRICT_SWEEPS 15
 // The size of the largest element while the matrix is rotated. With `float`, no fourth power then leaves the range.
 #define WORKING_SIZE ((scalar_t)65536)
 
@@ -24,7 +27,7 @@ CLUDA_FUNCTION void rotate_elements(line_t x, line_t y, real_t cosine, number_t 
 }
 
 // Makes the first `m` elements of two lines orthogonal by rotating `width` of them, and returns whether they were not.
-CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
+CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width, scalar_t tolerance) {
     real_t x_squared = ZERO, y_squared = ZERO;
     number_t overlap = from_real(ZERO);
     ALONG_LINE for (int k = 0; k < m; k++) {
@@ -32,9 +35,9 @@ CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
         y_squared = plus_square(y_squared, y[k]);
         overlap = plus_product(overlap, conjugate(x[k]), y[k]);
     }
-    const scalar_t negligible = EPSILON * WORKING_SIZE * EPSILON * WORKING_SIZE, tolerance = (m + 4) * EPSILON * EPSILON;
+    const scalar_t negligible = EPSILON * WORKING_SIZE * EPSILON * WORKING_SIZE;
     const real_t overlap_squared = plus_square(ZERO, overlap), half_gap = (y_squared - x_squared) / 2;
-    const mask_t rotates = overlap_squared > tolerance * (x_squared * y_squared) && x_squared > negligible && y_squared > negligible;
+    const mask_t rotates = overlap_squared > tolerance * tolerance * (x_squared * y_squared) && x_squared > negligible && y_squared > negligible;
     if (!ANY_LANE(rotates)) return rotates;
 
     const real_t inverse = ONE / (half_gap + copysign(sqrt(multiply_add(half_gap, half_gap, overlap_squared)), half_gap));
@@ -49,7 +52,7 @@ CLUDA_FUNCTION mask_t orthogonalise(line_t x, line_t y, int m, int width) {
 }
 
 // Rotates every pair of lines once, in the rounds of a round-robin tournament. Returns whether this work-item rotated any.
-CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, int width) {
+CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, int width, scalar_t tolerance) {
     const int pairs = (n + 1) / 2, rounds = positive(2 * pairs - 1);
     mask_t has_rotated = ZERO != ZERO;
     for (int turn = 0; turn < rounds; turn++) {
@@ -57,7 +60,7 @@ CLUDA_FUNCTION mask_t sweep(team_t team, line_t lines, int pitch, int m, int n, 
         EACH(team, pair, 0, pairs) {
             const int first = turn + pair < rounds ? turn + pair : turn + pair - rounds;
             const int second = pair == 0 ? rounds : turn >= pair ? turn - pair : turn - pair + rounds;
-            if (second < n) has_rotated = orthogonalise(lines + first * pitch, lines + second * pitch, m, width) || has_rotated;
+            if (second < n) has_rotated = orthogonalise(lines + first * pitch, lines + second * pitch, m, width, tolerance) || has_rotated;
         }
     }
     return has_rotated;
@@ -80,7 +83,8 @@ CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot
     }
 
     for (int sweeps = 1;; sweeps++) {
-        const mask_t has_rotated = sweep(team, slot, pitch, m, n, width);
+        const scalar_t roundings = sweeps <= STRICT_SWEEPS ? sqrt((scalar_t)(m + 4)) : m + 4;
+        const mask_t has_rotated = sweep(team, slot, pitch, m, n, width, roundings * EPSILON);
         if (sweeps == MOST_SWEEPS) status = failing_if(status, has_rotated, NO_CONVERGENCE);
         if (!any_in_lockstep(team, has_rotated) || sweeps == MOST_SWEEPS) break;
     }
@@ -90,7 +94,7 @@ CLUDA_FUNCTION void factorise(PARAMETERS, index_t unit, team_t team, line_t slot
         const line_t column = slot + c * pitch;
         const real_t own_scale = inverse_scale(largest_in(column, 0, m));
         scale_line(column, own_scale, 0, m);
-        column[width] = from_real(sqrt(sum_of_squares(column, 0, m)) / own_scale);
+        column[width] = from_real(sqrt(real_part(column_product(column, column, 0, m))) / own_scale);
     }
     sort_lines(team, slot, pitch, n, HAS_VECTORS ? 0 : width, width, ONE);
 #if HAS_VECTORS

@@ -111,14 +111,14 @@ CLUDA_FUNCTION void move_run_of_${name}(PARAMETERS, place_t at, line_t number, i
         put_${name}(ARGUMENTS, own, number + k * step, lane, take_${name}(ARGUMENTS, own, number + k * step, lane), status);
     }
 %   else
-    ROLLED for (; count > 0; count -= ${operand.batch}) {
-        element_t elements[${operand.batch}];
-        UNROLL for (int k = 0; k < ${operand.batch}; k++)
+    ROLLED for (; count > 0; count -= ${operand.in_flight}) {
+        element_t elements[${operand.in_flight}];
+        UNROLL for (int k = 0; k < ${operand.in_flight}; k++)
             if (k < count) elements[k] = take_${name}(ARGUMENTS, along_${name}(ARGUMENTS, at, k * rows_on, k * columns_on), number + k * step, lane);
-        UNROLL for (int k = 0; k < ${operand.batch}; k++)
+        UNROLL for (int k = 0; k < ${operand.in_flight}; k++)
             if (k < count) put_${name}(ARGUMENTS, along_${name}(ARGUMENTS, at, k * rows_on, k * columns_on), number + k * step, lane, elements[k], status);
-        at = along_${name}(ARGUMENTS, at, ${operand.batch} * rows_on, ${operand.batch} * columns_on);
-        number += ${operand.batch} * step;
+        at = along_${name}(ARGUMENTS, at, ${operand.in_flight} * rows_on, ${operand.in_flight} * columns_on);
+        number += ${operand.in_flight} * step;
     }
 %   endif
 }

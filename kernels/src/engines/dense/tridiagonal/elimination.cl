@@ -1,10 +1,9 @@
 // Gaussian elimination with partial pivoting, as in LAPACK's `gtsv`, with a work-item for each system.
 //
-// A row of U has three elements, since a swap brings one more in. The scratch array keeps the two after the pivot and the
-// right-hand side, each divided by the pivot.
+// A row of U has three elements, since a swap brings one more in. The scratch array keeps them, and the right-hand side.
 
 // The rows that a work-item loads at once.
-#define BATCH ${batch}
+#define IN_FLIGHT ${in_flight}
 
 CLUDA_FUNCTION bool is_wanted(PARAMETERS, place_t start) {
 % if code.wanted is defined
@@ -22,15 +21,15 @@ typedef struct { row_t row; real_t subtracted; } held_t;
 CLUDA_FUNCTION bool eliminate(held_t* held, const row_t* next, numbers_t to, index_t step) {
     const number_t zero = from_real(ZERO), on = held->row.on, above = held->row.above, side = held->row.side;
     const bool swaps = rough_size(next->below) > rough_size(on), is_singular = !swaps && is_cancelled(largest_part(on), held->subtracted);
+    const number_t first = either(swaps, next->on, above), second = either(swaps, next->above, zero), own_side = either(swaps, next->side, side);
     divisor_t pivot;
     prepare_pivot(&pivot, either(swaps, next->below, on));
-    const number_t first = divided(either(swaps, next->on, above), &pivot), second = divided(either(swaps, next->above, zero), &pivot);
-    const number_t third = divided(either(swaps, next->side, side), &pivot), multiplier = either(swaps, on, next->below);
-    to[0] = first, to[step] = second, to[2 * step] = third;
+    const number_t multiplier = divided(either(swaps, on, next->below), &pivot);
+    to[0] = either(swaps, next->below, on), to[step] = first, to[2 * step] = second, to[3 * step] = own_side;
     held->subtracted = largest_part(times(multiplier, first));
     held->row.on = minus_product(either(swaps, above, next->on), multiplier, first);
     held->row.above = minus_product(either(swaps, zero, next->above), multiplier, second);
-    held->row.side = minus_product(either(swaps, side, next->side), multiplier, third);
+    held->row.side = minus_product(either(swaps, side, next->side), multiplier, own_side);
     return is_singular;
 }
 
@@ -39,23 +38,25 @@ CLUDA_FUNCTION void solve_system(PARAMETERS, place_t start, numbers_t factors) {
     held_t held;
     held.subtracted = ZERO;
     real_t status = failing_if(ZERO, !read_row(ARGUMENTS, start, 0, &held.row), NON_FINITE);
-    ROLLED for (index_t first = 0; first < length; first += BATCH) {
-        row_t next[BATCH];
-        UNROLL for (int b = 0; b < BATCH; b++) {
+    ROLLED for (index_t first = 0; first < length; first += IN_FLIGHT) {
+        row_t next[IN_FLIGHT];
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++) {
             status = failing_if(status, !read_row(ARGUMENTS, start, least(first + b + 1, length - 1), next + b), NON_FINITE);
             next[b].below = either(first + b + 1 < length, next[b].below, zero);
         }
-        UNROLL for (int b = 0; b < BATCH; b++)
-            if (first + b < length) status = failing_if(status, eliminate(&held, next + b, factors + 3 * (first + b) * factor_step, factor_step), SINGULAR);
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++)
+            if (first + b < length) status = failing_if(status, eliminate(&held, next + b, factors + 4 * (first + b) * factor_step, factor_step), SINGULAR);
     }
 
     number_t nearer = zero, further = zero;
-    for (index_t end = length; end > 0; end -= BATCH) {
-        number_t rows[BATCH][3];
-        UNROLL for (int b = 0; b < BATCH; b++)
-            UNROLL for (int k = 0; k < 3; k++) rows[b][k] = b < end ? factors[(3 * (end - 1 - b) + k) * factor_step] : zero;
-        UNROLL for (int b = 0; b < BATCH; b++) {
-            const number_t element = minus_product(minus_product(rows[b][2], rows[b][1], further), rows[b][0], nearer);
+    for (index_t end = length; end > 0; end -= IN_FLIGHT) {
+        number_t rows[IN_FLIGHT][4];
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++)
+            UNROLL for (int k = 0; k < 4; k++) rows[b][k] = b < end ? factors[(4 * (end - 1 - b) + k) * factor_step] : zero;
+        UNROLL for (int b = 0; b < IN_FLIGHT; b++) {
+            divisor_t pivot;
+            prepare_pivot(&pivot, rows[b][0]);
+            const number_t element = divided(minus_product(minus_product(rows[b][3], rows[b][2], further), rows[b][1], nearer), &pivot);
             if (b < end) status = failing_if(status, !is_finite(element), OVERFLOWED);
             if (b < end) write_solution(ARGUMENTS, start, end - 1 - b, element, status);
             further = nearer, nearer = element;

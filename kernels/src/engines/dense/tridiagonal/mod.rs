@@ -42,7 +42,7 @@ static REDUCTION: Template = template!("tridiagonal_reduction", "reduction.cl");
 /// There are often few systems, and small work-groups spread them over a GPU.
 const GROUP_SIZE: usize = 64;
 /// The rows that a GPU's work-item loads at once.
-const BATCH: usize = 8;
+const IN_FLIGHT: usize = 8;
 /// The relations that a work-item of cyclic reduction joins, and the numbers in a node of its scratch array.
 const FAN_IN: usize = 8;
 const NODE_LEN: usize = 12;
@@ -103,7 +103,7 @@ impl SolveTridiagonal {
     pub fn scratch_len(&self, length: usize) -> usize {
         let levels = levels(length);
         match self.method {
-            Method::Eliminate => 3 * length,
+            Method::Eliminate => 4 * length,
             _ => NODE_LEN * first_node(&levels, levels.len()),
         }
     }
@@ -119,7 +119,8 @@ impl SolveTridiagonal {
         let (template, items) = match self.method {
             Method::Eliminate => {
                 constants.append(&mut named![
-                    batch = if target.is_cpu() { 1 } else { BATCH.min(max_unroll(&job.graph)) }
+                    in_flight =
+                        if target.is_cpu() { 1 } else { IN_FLIGHT.min(max_unroll(&job.graph)) }
                 ]);
                 // On a GPU, neighbouring systems' factors are interleaved so that their accesses coalesce.
                 indices.append(&mut match target.is_cpu() {
