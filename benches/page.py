@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import chart
+import from_python
 import markdown
 import summaries
 from markdown import DEVICE, RUST, TABLE
@@ -112,12 +113,21 @@ def write_sweep(page: str, run: Record) -> str:
     return markdown.replace(page, heading, RUST, outcome.worst_cases())
 
 
+def write_python(page: str, device: str, times: Times) -> str:
+    page = markdown.replace(page, from_python.HEADING, DEVICE, f"Device: {device}.\n")
+    tables = from_python.summary(times), from_python.figures_table(times)
+    return markdown.replace(page, from_python.HEADING, TABLE, *tables)
+
+
 def update(runs: list[Record]) -> None:
     """Rewrites the page, its chart and the README's headlines. A later run wins."""
     page = PAGE.read_text()
     contents = [read(page, table) for table in TABLES]
     for run in runs:
         (times, complaints), device = run.times(), run.settings["device"]
+        if "python" in run.settings:
+            page = write_python(page, device, times)
+            continue
         replaced = {key for results in contents for key in merge(results, device, times)}
         if times and not replaced:
             raise ValueError(f"no table takes this work by cluda on {device}")

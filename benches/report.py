@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import from_python
 import page
 import timing
 from processes import Runner, json_lines
@@ -32,6 +33,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", metavar="REGEX", help="time only the work whose name/size matches")
     add("--sizes", help="numbers of elements as powers of two, such as 20,24, for the tables' own")
     add("--peers", help=f"some of {','.join(PEERS)}, for the tables' own")
+    add("--python", action="store_true", help="time the installed Python package beside CuPy and Rust")
     add("--sweep", type=int, metavar="SEED", help="sweep, and time only the tables that are named")
     add("--cases", type=int, default=300, help="how many cases the sweep draws")
     add("--elements", type=int, default=30_000_000, help="about how many each of its cases reads")
@@ -60,7 +62,9 @@ def device_names(speed: str, selectors: list[str]) -> dict[str, str]:
 
 
 def select_rows(options: argparse.Namespace, *, is_gpu: bool) -> Selection:
-    if options.table:
+    if options.python:
+        tables = from_python.TABLES
+    elif options.table:
         tables = [table for table in TABLES if table.heading in options.table]
     elif options.sweep is None or options.only:
         tables = [table for table in TABLES if table.is_for_gpus == is_gpu]
@@ -103,6 +107,8 @@ def measure(options: argparse.Namespace, runner: Runner) -> Record:
     devices = list(names)
     selection = select_rows(options, is_gpu=bool(gpus))
     settings: Line = {"device": " and ".join(dict.fromkeys(names.values())), "selectors": devices}
+    if options.python:
+        settings["python"] = True
     sweep = None
     if options.sweep is not None:
         sweep = Sweep(sweep_program, options.sweep, options.cases, options.elements)
@@ -116,6 +122,8 @@ def measure(options: argparse.Namespace, runner: Runner) -> Record:
     record.add([settings])
     with tempfile.TemporaryDirectory() as scratch:
         peers = rows_of_peers(selection, options.peers)
+        if options.python:
+            peers = from_python.contenders(selection, devices)
         rows = Timing(speed, devices, peers, selection, runner, Path(scratch))
         first_pass = [*rows.compile_jobs(), *(sweep.check_jobs(devices) if sweep else [])]
         record.add([line for line in json_lines(runner.run_together(first_pass)) if "case" in line])
@@ -135,6 +143,8 @@ def main() -> None:
     times, problems = record.times()
     if times:
         print(f"\nMicroseconds for each call:\n\n{times_table(times)}")
+    if options.python:
+        print(f"\n{from_python.summary(times)}")
     if options.sweep is not None:
         outcome = Outcome.of(record)
         print(f"\n{outcome.distribution()}\n{outcome.worst_cases()}")

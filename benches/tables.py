@@ -355,7 +355,7 @@ TABLES = [
         sizes=(28,),
         rows=[
             *factorisations("f64", GPU_FACTORISATIONS),
-            *factorisations("f32", {"100000_of_16x16": DIRECT, "2048x2048": LARGE}),
+            *factorisations("f32", {"100000_of_16x16": "cholesky", "2048x2048": LARGE}),
         ],
     ),
     Table(

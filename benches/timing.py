@@ -31,7 +31,7 @@ PEERS = {
     "pyopencl": "PyOpenCL",
 }
 # The rows that one process compiles in the first pass, for the peers that compile.
-ROWS_PER_JOB = {"torch.compile": 4, "jax": 6, "cupy": 8}
+ROWS_PER_JOB = {"torch.compile": 4, "jax": 6, "cupy": 8, "cluda": 8}
 # The same for cluda's transforms. Its other suites compile quickly, and are not split.
 TRANSFORMS_PER_JOB = 4
 CACHE_VARIABLES = ("CLUDA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")
@@ -66,7 +66,7 @@ class Timing:
     # cluda's benchmark program.
     speed: str
     devices: list[str]
-    # The rows of each peer.
+    # The rows of each peer. The Python package counts as one for each device, such as `cluda@cuda`.
     peers: dict[str, list[Key]]
     selection: Selection
     runner: Runner
@@ -85,8 +85,9 @@ class Timing:
             for part in chunks(rows, TRANSFORMS_PER_JOB if suite == "transforms" else len(rows)):
                 for device in self.devices:
                     yield self.cluda_job("Compiling", device, suite, part, "--test")
-        for peer, size in ROWS_PER_JOB.items():
-            for part in chunks(self.peers.get(peer, []), size):
+        for peer, rows in self.peers.items():
+            size = ROWS_PER_JOB.get(peer.partition("@")[0])
+            for part in chunks(rows, size) if size else ():
                 yield self.peer_job("Compiling", peer, part, "--untimed")
 
     def time_all(self, record: Record) -> None:
@@ -144,7 +145,10 @@ class Timing:
             # JAX would otherwise take most of the GPU's memory for each process.
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         }
-        command = [sys.executable, str(PEERS_FOLDER / "run.py"), peer, *names, *options]
+        library, _, device = peer.partition("@")
+        if device:
+            environment["CLUDA_DEVICE"] = device
+        command = [sys.executable, str(PEERS_FOLDER / "run.py"), library, *names, *options]
         return Job(f"{verb} {peer}, from {names[0]} to {names[-1]}", command, environment)
 
     def time_peer(self, peer: str, rows: list[Key]) -> list[Line]:

@@ -18,6 +18,7 @@ const ARRAY: &[&[&str]] = &[
     &["api"],
     &["user"],
     &["cli", "graphics", "interop", "mpi", "prelude", "random", "replay", "solver", "sparse"],
+    &["lazy"],
 ];
 const KERNELS: &[&[&str]] = &[&["syntax"], &["ir"], &["plan"], &["emit"], &["engines"], &["user"]];
 

@@ -66,6 +66,9 @@ pub mod solver;
 mod sparse;
 
 #[doc(hidden)]
+pub mod lazy;
+
+#[doc(hidden)]
 pub use api::private as __private;
 pub use api::{
     Array, ArrayView, ArrayViewMut, Boundary, Destinations, Elements, Expr, Expression,

@@ -4,6 +4,7 @@ Each is imported only when it is asked for, so its arrays and functions have no 
 """
 
 import math
+import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -143,6 +144,43 @@ class CuPy(Library):
     def release(self) -> None:
         self.xp.fft.config.get_plan_cache().clear()
         self.xp.get_default_memory_pool().free_all_blocks()
+
+
+class Cluda(Library):
+    """cluda's Python package, on CuPy's forms. Its arrays are lazy, so inputs and results are evaluated."""
+
+    dialects, scipy_package = CuPy.dialects, "cluda"
+
+    def __init__(self) -> None:
+        self.xp = import_module("cluda")
+        self.name = f"Python on {os.environ.get('CLUDA_DEVICE', 'auto')}"
+        self.is_gpu = not self.xp.default_device().is_cpu
+
+    def bind(self, form: Form, *inputs: Any) -> Call:
+        evaluate = self.xp.evaluate
+        evaluate(*inputs)
+
+        def call() -> Any:
+            evaluate(result := form(*inputs))
+            return result
+
+        return call
+
+    def bind_loop(self, count: int, step: Form, start: Any) -> Call:
+        result = self.xp.empty_like(start)
+        replay = self.xp.Replay(lambda out: out.fill(repeat(step, count, start)), result)
+
+        def run() -> Any:
+            replay.run()
+            return result
+
+        return run
+
+    def finish(self, result: Any) -> None:
+        self.xp.synchronize()
+
+    def release(self) -> None:
+        self.xp.default_device().release_idle_memory()
 
 
 class PyTorch(Library):

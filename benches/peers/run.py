@@ -29,6 +29,7 @@ from task import Task, Tasks
 LIBRARIES: dict[str, Callable[[], Library]] = {
     "numpy": libraries.NumPy,
     "cupy": libraries.CuPy,
+    "cluda": libraries.Cluda,
     "torch": libraries.PyTorch,
     "torch.compile": libraries.CompiledPyTorch,
     "jax": libraries.Jax,

@@ -35,8 +35,9 @@ const GPU_WORK: [(Size, &[&str]); 18] = [
     ([1, 1_000_000, 64], &["qr", "svd"]),
     ([1, 50_000, 300], &["qr", "svd"]),
 ];
+/// The small matrices are not solved, since one of them is singular to the precision of `f32`.
 const GPU_WORK_IN_F32: [(Size, &[&str]); 2] =
-    [([100_000, 16, 16], DIRECT), ([1, 2048, 2048], LARGE)];
+    [([100_000, 16, 16], &["cholesky"]), ([1, 2048, 2048], LARGE)];
 const CPU_WORK: [(Size, &[&str]); 7] = [
     ([100_000, 3, 3], ALL),
     ([20_000, 7, 7], ALL),

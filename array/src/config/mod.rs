@@ -113,7 +113,7 @@ fn parsed<T: FromStr<Err = crate::Error>>(name: &str) -> Result<Option<T>> {
 }
 
 /// An environment variable that turns something on or off.
-fn switch(name: &str) -> Option<bool> {
+pub(crate) fn switch(name: &str) -> Option<bool> {
     let text = text(name)?.trim().to_lowercase();
     Some(!["0", "false", "no", "off"].contains(&text.as_str()))
 }

@@ -73,7 +73,7 @@ impl Foreign {
     ///
     /// # Safety
     /// As for [`Array::from_foreign`].
-    pub(super) unsafe fn wrap(self, queue: Queue, ty: Type, layout: Layout) -> Result<Storage> {
+    pub(crate) unsafe fn wrap(self, queue: Queue, ty: Type, layout: Layout) -> Result<Storage> {
         let size = ty.size();
         let points_anywhere = queue.device().info().region_alignment == 1;
         // Kernels expect memory to start where a vector can, so it is taken to start that much earlier.

@@ -58,6 +58,14 @@ impl Layout {
         Some(Self::from_axes(axes, self.offset + offset(&first)))
     }
 
+    /// If every offset is even, or every one is odd: which, and the layout of the pairs that they fall in.
+    pub(crate) fn as_part_of_pairs(&self) -> Option<(usize, Self)> {
+        let is_even = |(extent, stride): (usize, isize)| extent <= 1 || stride % 2 == 0;
+        let halved = self.axes().map(|(extent, stride)| (extent, stride / 2));
+        (self.axes().all(is_even))
+            .then(|| (self.offset as usize % 2, Self::from_axes(halved, self.offset / 2)))
+    }
+
     /// One axis alone, from the offset zero.
     pub(crate) fn axis(&self, axis: usize) -> Self {
         let own = axis..=axis;

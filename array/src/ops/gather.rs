@@ -1,9 +1,9 @@
 //! Reads values at other indices. These all fuse: the result is a formula whose loads have become gathers.
 
-use super::indices::{Placement, Resolved, Rule, check_range};
+use super::indices::{Placement, Resolved, Rule, check_range, resolve_adjacent};
 use super::types::Operation;
 use crate::error::{ensure, error};
-use crate::layout::{Layout, check_axis, check_shape};
+use crate::layout::{Dims, Layout, check_axis, check_shape};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Kind, Term, rewrite};
 use crate::{Error, Result};
@@ -22,6 +22,8 @@ pub(crate) struct Beyond {
 }
 
 impl Beyond {
+    /// For indices that have been checked: a negative one counts from the end.
+    pub(crate) const FROM_END: Self = Self { rule: Rule::FromEnd, fill: None };
     pub(crate) const EDGE: Self = Self { rule: Rule::Clamp, fill: None };
     pub(crate) const WRAP: Self = Self { rule: Rule::Wrap, fill: None };
     pub(crate) const REFLECT: Self = Self { rule: Rule::Reflect, fill: None };
@@ -56,7 +58,7 @@ pub(crate) fn take_checked(
     indices.depend_on(&values)?;
     check_not_recording("`take` or `take_along` without `_with`")?;
     check_range(&indices, axis, &values.shape)?;
-    take_placed(values, axis, (&indices, placement), Beyond { rule: Rule::FromEnd, fill: None })
+    take_placed(values, axis, (&indices, placement), Beyond::FROM_END)
 }
 
 pub(crate) fn take_clamped(values: Formula, axis: usize, indices: Formula) -> Result<Formula> {
@@ -116,23 +118,44 @@ fn reindexed(
         return Ok((Formula { term, shape, ..source }, None));
     }
 
-    // Every operand that moves along the axis now moves by the index instead.
+    Ok((picked(source, axis, &[index], shape)?, in_range))
+}
+
+/// The values at checked indices for each of some adjacent axes, which count from the end if they are negative.
+pub(crate) fn take_at(values: Formula, first_axis: usize, indices: &[Formula]) -> Result<Formula> {
+    let mut source = values.ready_to_view()?;
+    for own in indices {
+        Operation::Take.check(&[source.ty(), own.ty(), source.ty()])?;
+        source.depend_on(own)?;
+    }
+    let resolved = resolve_adjacent(indices, first_axis, &source.shape)?;
+    let shape = resolved[0].shape.clone();
+    if shape.contains(&0) {
+        // There are no points, so any value of the type will do.
+        return Ok(Formula { term: Term::zero(source.ty()), shape, ..source });
+    }
+    picked(source, first_axis, &Vec::from_iter(resolved.into_iter().map(|at| at.index)), shape)
+}
+
+/// Every operand that moves along some adjacent axes moves by their indices instead. Those are [`Resolved`] for `shape`, and
+/// none of the axes is empty.
+fn picked(source: Formula, first_axis: usize, indices: &[Term], shape: Dims) -> Result<Formula> {
+    let count = indices.len();
     let reindex = |term: &Term, args| {
         let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
         let layout = layout.broadcast(&source.shape)?;
-        let mut rest = layout.spliced(axis, 1, shape.len() + 1 - source.shape.len());
+        let mut rest = layout.spliced(first_axis, count, shape.len() + count - source.shape.len());
         if term.proxy().is_some() {
             // The scheduler counts how often a proxy is read by its layout's points.
             rest = rest.broadcast(&shape)?;
         }
-        let view = (layout.axis(axis), rest);
-        // SAFETY: the index is within the axis.
-        Ok::<_, Error>(unsafe {
-            term.picked(args, view, std::slice::from_ref(&index), layout.reach())
-        })
+        let axes = (first_axis + 1..first_axis + count)
+            .fold(layout.axis(first_axis), |axes, axis| axes.followed_by(&layout.axis(axis)));
+        // SAFETY: each index is within its axis.
+        Ok::<_, Error>(unsafe { term.picked(args, (axes, rest), indices, layout.reach()) })
     };
     let term = rewrite(std::slice::from_ref(&source.term), reindex)?.remove(0);
-    Ok((Formula { term, shape, ..source }, in_range))
+    Ok(Formula { term, shape, ..source })
 }
 
 /// Some points of an axis, which may reach beyond it.

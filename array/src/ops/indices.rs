@@ -89,6 +89,27 @@ impl Resolved {
     }
 }
 
+/// Checked indices for each of some adjacent axes, from `first_axis` on. They have one shape, whose axes replace those axes.
+pub(super) fn resolve_adjacent(
+    indices: &[Formula],
+    first_axis: usize,
+    of: &[usize],
+) -> Result<Vec<Resolved>> {
+    ensure!(!indices.is_empty(), Invalid, "indexing needs an array of indices");
+    check_axis(first_axis + indices.len() - 1, of)?;
+    let (before, rest) = of.split_at(first_axis);
+    let (indexed, after) = rest.split_at(indices.len());
+    let resolve = |(own, &len): (&Formula, &usize)| {
+        let shapes = [&own.shape, &indices[0].shape];
+        ensure!(shapes[0] == shapes[1], Shape, "indices need one shape, not {shapes:?}");
+        let of = [before, &[len], after].concat();
+        let at = Resolved::new((own, Placement::Replacing), first_axis, &of, Rule::FromEnd)?;
+        ensure!(len > 0 || at.shape.contains(&0), Index, "cannot index an axis that is empty");
+        Ok(at)
+    };
+    indices.iter().zip(indexed).map(resolve).collect()
+}
+
 /// The shape in which the indices' axes replace one, and the indices at its points.
 fn replacing(indices: &Formula, axis: usize, of: &[usize]) -> Result<(Dims, Term)> {
     let shape: Dims = [&of[..axis], &indices.shape, &of[axis + 1..]].concat().into();
@@ -118,11 +139,8 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
     if indices.shape.contains(&0) {
         return Ok(());
     }
-    let is_signed = indices.term.ty().family() == Family::Signed;
-    let wide = if is_signed { Type::I64 } else { Type::U64 };
     let len = shape[axis] as i128;
-    for bits in extremes(&indices, wide)? {
-        let index = if is_signed { i128::from(bits as i64) } else { bits.into() };
+    for index in extremes(&indices)? {
         ensure!(
             (-len..len).contains(&index),
             Index,
@@ -132,8 +150,10 @@ pub(super) fn check_range(indices: &Formula, axis: usize, shape: &[usize]) -> Re
     Ok(())
 }
 
-/// The bits of the least and the greatest value as a 64-bit type, found in one pass.
-fn extremes(values: &Formula, wide: Type) -> Result<[u64; 2]> {
+/// The least and the greatest of one or more integers, found in one pass. This waits.
+pub(crate) fn extremes(values: &Formula) -> Result<[i128; 2]> {
+    let is_signed = values.ty().family() == Family::Signed;
+    let wide = if is_signed { Type::I64 } else { Type::U64 };
     let both = Storage::uninit(values.own_queue()?, Type::U64, &[2])?;
     scheduler::run(both.queue(), |builder| {
         let value = scheduler::fit(builder, &values.shape, std::slice::from_ref(&values.term), 2)?;
@@ -149,5 +169,6 @@ fn extremes(values: &Formula, wide: Type) -> Result<[u64; 2]> {
                 .collect()
         })
     })?;
-    read(&both)
+    let value = |bits: u64| if is_signed { i128::from(bits as i64) } else { bits.into() };
+    Ok(read(&both)?.map(value))
 }

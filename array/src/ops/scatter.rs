@@ -1,14 +1,14 @@
 //! Writes at computed indices, or where a mask holds.
 
 use super::evaluate::{Aliasing, apart_from, assign_with};
-use super::indices::{Placement, Resolved, Rule, check_range};
+use super::indices::{Placement, Resolved, Rule, check_range, resolve_adjacent};
 use super::types::Operation;
 use super::views::complex_parts;
 use crate::engine::{Aggregate, Contents, Update};
 use crate::error::ensure;
 use crate::layout::check_broadcast;
 use crate::runtime::check_not_recording;
-use crate::term::{Builder, Formula, Storage, Term, View};
+use crate::term::{Builder, Formula, Storage, Term, Terms, View};
 use crate::{Axes, Queue, Result, engine, scheduler};
 use cluda_kernels::ir::{Family, Function, Type};
 use cluda_kernels::plan::AxisSet;
@@ -59,7 +59,33 @@ impl Combine {
     ) -> Result<()> {
         self.operation().check(&[to.ty(), indices.0.ty(), values.ty()])?;
         let (indices, values) = ((apart_from(to, indices.0)?, indices.1), apart_from(to, values)?);
-        let scatter = Scatter::new(to, axis, indices, values, rule)?;
+        self.write(Scatter::new(to, axis, indices, values, rule)?)
+    }
+
+    /// Writes values at checked indices for each of some adjacent axes, which count from the end if they are negative.
+    pub(crate) fn scatter_at(
+        self,
+        to: &Storage,
+        first_axis: usize,
+        indices: Vec<Formula>,
+        values: Formula,
+    ) -> Result<()> {
+        let mut values = apart_from(to, values)?;
+        let check = |own: Formula| {
+            self.operation().check(&[to.ty(), own.ty(), values.ty()])?;
+            values.depend_on(&own)?;
+            apart_from(to, own)
+        };
+        let indices = indices.into_iter().map(check).collect::<Result<Vec<_>>>()?;
+        let mut resolved = resolve_adjacent(&indices, first_axis, to.shape())?;
+        let at = resolved.remove(0);
+        check_broadcast(&values.shape, &at.shape)?;
+        let (queue, values) = (values.queue_to_write(to)?, values.outside_closures()?.term);
+        let further = resolved.into_iter().map(|at| at.index).collect();
+        self.write(Scatter { to, axis: first_axis, queue, at, further, values })
+    }
+
+    fn write(self, scatter: Scatter<'_>) -> Result<()> {
         match self {
             Self::Replace => scatter.put(),
             Self::Add => scatter.add(),
@@ -86,6 +112,8 @@ struct Scatter<'a> {
     axis: usize,
     queue: Queue,
     at: Resolved,
+    /// The indices of the axes that follow `axis`, if those are indexed too.
+    further: Terms,
     values: Term,
 }
 
@@ -115,15 +143,19 @@ impl<'a> Scatter<'a> {
         check_broadcast(&values.shape, &at.shape)?;
         let has_place = shape[axis] > 0 || rule == Rule::Skip || at.shape.contains(&0);
         ensure!(has_place, Index, "cannot write along axis {axis} of {shape:?}: it is empty");
-        Ok(Self { to, axis, queue, at, values: values.term })
+        Ok(Self { to, axis, queue, at, further: Terms::new(), values: values.term })
     }
 
     /// For each point: its offset in `to`, which has the destination's shape; `value`; and whether it
     /// counts. The offset is always that of an element, if there are any.
     fn terms(&self, to: &View, value: Term) -> [Term; 3] {
-        let rest = to.layout().spliced(self.axis, 1, self.at.shape.len() + 1 - to.shape().len());
-        let steps = self.at.index.clone().into_index(to.layout().reach());
-        let offset = Term::position(rest).stepped(&steps, to.layout().strides()[self.axis]);
+        let (layout, count) = (to.layout(), 1 + self.further.len());
+        let rest = layout.spliced(self.axis, count, self.at.shape.len() + count - to.shape().len());
+        let indices = [&self.at.index].into_iter().chain(&self.further);
+        let offset = indices.zip(&layout.strides()[self.axis..]).fold(
+            Term::position(rest),
+            |offset, (index, &stride)| offset.stepped(&index.clone().into_index(layout.reach()), stride),
+        );
         [offset, value, self.at.in_range.clone().unwrap_or_else(|| Term::scalar(true))]
     }
 
@@ -169,6 +201,8 @@ impl<'a> Scatter<'a> {
         let (shape, along) = (self.to.shape(), AxisSet::only(self.axis));
         let target = self.queue.device().target();
         target.stages_rows()
+            && self.further.is_empty()
+            && self.at.shape.len() == shape.len()
             && target.is_worth_staging(self.at.shape.iter().product())
             && self.to.ty().family() != Family::Complex
             && (1..=MOST_ONE_HOT).contains(&shape[self.axis])

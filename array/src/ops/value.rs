@@ -28,7 +28,7 @@ impl Value {
         Self::from_bytes(T::TYPE, bytemuck::bytes_of(&value))
     }
 
-    pub(super) fn from_bytes(ty: Type, bytes: &[u8]) -> Self {
+    pub(crate) fn from_bytes(ty: Type, bytes: &[u8]) -> Self {
         Self { ty, bytes: Bytes::from_slice(bytes) }
     }
 
@@ -39,7 +39,7 @@ impl Value {
     }
 
     /// A number as an integer type, into which it wraps.
-    pub(super) fn integer(ty: Type, value: i128) -> Self {
+    pub(crate) fn integer(ty: Type, value: i128) -> Self {
         Self::from_bytes(ty, &value.to_le_bytes()[..ty.size()])
     }
 

@@ -37,7 +37,7 @@ fn split_elements(storage: &Storage, part: Type) -> Result<Layout> {
 }
 
 /// The real and the imaginary parts of complex elements.
-pub(super) fn complex_parts(storage: &Storage) -> Result<[Storage; 2]> {
+pub(crate) fn complex_parts(storage: &Storage) -> Result<[Storage; 2]> {
     let ty = storage.ty().real();
     let last = storage.shape().len();
     let pairs = split_elements(storage, ty)?;

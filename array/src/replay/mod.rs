@@ -2,6 +2,7 @@
 
 mod state;
 
+pub(crate) use state::UntypedState;
 pub use state::{Parts, Recordable};
 
 use crate::error::error;

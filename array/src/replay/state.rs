@@ -189,6 +189,28 @@ unsafe impl<S: Recordable> Recordable for Vec<S> {
     }
 }
 
+/// A state whose arrays have no static type. Its views are only the generators, since whoever made it has the arrays too, and
+/// answers for their use between runs.
+#[derive(Default)]
+pub(crate) struct UntypedState {
+    pub(crate) arrays: Vec<Storage>,
+    pub(crate) generators: Vec<Random>,
+}
+
+// SAFETY: the storage keeps its memory, and the views cannot replace it.
+unsafe impl Recordable for UntypedState {
+    type Views<'v> = &'v mut [Random];
+
+    fn views(&mut self) -> &mut [Random] {
+        &mut self.generators
+    }
+
+    fn add_to<'a>(&'a mut self, parts: &mut Parts<'a>) {
+        parts.arrays.extend(&self.arrays);
+        parts.generators.extend(&mut self.generators);
+    }
+}
+
 /// Implements the trait for a tuple of these, and for each shorter one.
 macro_rules! tuples {
     () => {};

@@ -127,6 +127,11 @@ impl Allocation {
         matches!(*self.ownership.lock(), Ownership::Pooled | Ownership::Unpooled)
     }
 
+    /// Whether a replay or a recording has a [claim](super::claim) on it.
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.claim.is_taken()
+    }
+
     /// Keeps the pool from reusing the memory, since another library's work on it may outlast this
     /// allocation.
     pub(crate) fn escape(&self) {

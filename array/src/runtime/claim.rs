@@ -28,6 +28,10 @@ impl Claim {
         }
     }
 
+    pub(super) fn is_taken(&self) -> bool {
+        self.0.load(Acquire) != 0
+    }
+
     /// Takes an exclusive claim, which forbids every other use.
     pub(super) fn withhold(&self) -> Result<()> {
         self.0

@@ -120,6 +120,11 @@ impl Context {
             && self.driver.raw_context() == other.driver.raw_context()
     }
 
+    /// The most bytes that its arrays may take.
+    pub(crate) fn memory_limit(&self) -> u64 {
+        self.pool.usage().limit
+    }
+
     pub(crate) fn info(&self) -> &DeviceInfo {
         self.driver.info()
     }

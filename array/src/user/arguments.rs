@@ -133,7 +133,7 @@ macro_rules! tuples {
 tuples!(A0 A1 A2 A3 A4 A5 A6 A7 B0 B1 B2 B3 B4 B5 B6 B7 C0 C1 C2 C3 C4 C5 C6 C7 D0 D1 D2 D3 D4 D5 D6 D7);
 
 impl Arg<'_> {
-    pub(super) fn new(passed: Passed) -> Self {
+    pub(crate) fn new(passed: Passed) -> Self {
         Self { passed, marker: PhantomData }
     }
 

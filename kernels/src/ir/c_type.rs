@@ -84,6 +84,17 @@ impl CType {
     }
 }
 
+impl CType {
+    /// The number that it is, if it is one. A vector of two floats counts as a complex number.
+    pub fn number(&self) -> Option<Type> {
+        match *self {
+            Self::Known { ty, lanes: 1, .. } if ty.family() != Family::Record => Some(ty),
+            Self::Known { ty: ty @ (Type::F32 | Type::F64), lanes: 2, .. } => Some(ty.complex()),
+            _ => None,
+        }
+    }
+}
+
 impl std::fmt::Display for CType {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

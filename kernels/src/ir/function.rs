@@ -170,11 +170,11 @@ functions! {
     RoughExp { Float => 3: "cluda_rough_exp_$T($0)" }
     Exp2 { Float => 8: "@exp2($0)" }
     Exp10 { Float => 8: "@exp10($0)" }
-    Expm1 { Float => 8: "@expm1($0)" }
+    Expm1 { Float => 8: "@expm1($0)", Complex => 48: "expm1_$t($0)" in Arithmetic }
     Log { Float => 8: "@log($0)", Complex => 48: "log_$t($0)" in Arithmetic }
-    Log2 { Float => 8: "@log2($0)" }
-    Log10 { Float => 8: "@log10($0)" }
-    Log1p { Float => 8: "@log1p($0)" }
+    Log2 { Float => 8: "@log2($0)", Complex => 48: "log2_$t($0)" in Arithmetic }
+    Log10 { Float => 8: "@log10($0)", Complex => 48: "log10_$t($0)" in Arithmetic }
+    Log1p { Float => 8: "@log1p($0)", Complex => 48: "log1p_$t($0)" in Arithmetic }
     LogAddExp { Float => 16: "log_add_exp_$t($0, $1)" in Arithmetic }
     Sigmoid { Float => 8: "1 / (1 + @exp(-$0))" }
 
@@ -182,9 +182,9 @@ functions! {
     Sin { Float => 8: "@sin($0)", Complex => 48: "over_i_$t(sinh_$t(times_i_$t($0)))" in Arithmetic }
     Cos { Float => 8: "@cos($0)", Complex => 48: "cosh_$t(times_i_$t($0))" in Arithmetic }
     Tan { Float => 8: "@tan($0)", Complex => 64: "over_i_$t(tanh_$t(times_i_$t($0)))" in Arithmetic }
-    Asin { Float => 8: "@asin($0)" }
-    Acos { Float => 8: "@acos($0)" }
-    Atan { Float => 8: "@atan($0)" }
+    Asin { Float => 8: "@asin($0)", Complex => 96: "asin_$t($0)" in Arithmetic }
+    Acos { Float => 8: "@acos($0)", Complex => 96: "acos_$t($0)" in Arithmetic }
+    Atan { Float => 8: "@atan($0)", Complex => 64: "over_i_$t(atanh_$t(times_i_$t($0)))" in Arithmetic }
     Atan2 { Float => 8: "@atan2($0, $1)" }
     SinPi { Float => 8: "sinpi($0)" }
     CosPi { Float => 8: "cospi_$t($0)" in Arithmetic }
@@ -196,9 +196,9 @@ functions! {
     Sinh { Float => 8: "@sinh($0)", Complex => 48: "sinh_$t($0)" in Arithmetic }
     Cosh { Float => 8: "@cosh($0)", Complex => 48: "cosh_$t($0)" in Arithmetic }
     Tanh { Float => 8: "@tanh($0)", Complex => 64: "tanh_$t($0)" in Arithmetic }
-    Asinh { Float => 8: "@asinh($0)" }
-    Acosh { Float => 8: "@acosh($0)" }
-    Atanh { Float => 8: "@atanh($0)" }
+    Asinh { Float => 8: "@asinh($0)", Complex => 96: "over_i_$t(asin_$t(times_i_$t($0)))" in Arithmetic }
+    Acosh { Float => 8: "@acosh($0)", Complex => 96: "acosh_$t($0)" in Arithmetic }
+    Atanh { Float => 8: "@atanh($0)", Complex => 64: "atanh_$t($0)" in Arithmetic }
 
     // Error and gamma functions.
     Erf { Float => 8: "@erf($0)" }

@@ -242,6 +242,34 @@ macro_rules! methods {
                 cosh() -> T = Cosh;
                 /// Hyperbolic tangents.
                 tanh() -> T = Tanh;
+                /// `exp(self) - 1`, accurate near zero.
+                #[doc(alias = "exp_m1")]
+                expm1() -> T = Expm1;
+                /// Logarithms to base 2.
+                log2() -> T = Log2;
+                /// Logarithms to base 10.
+                log10() -> T = Log10;
+                /// `log(1 + self)`, accurate near zero.
+                #[doc(alias = "ln_1p")]
+                log1p() -> T = Log1p;
+                /// Inverse sines.
+                #[doc(alias = "arcsin")]
+                asin() -> T = Asin;
+                /// Inverse cosines.
+                #[doc(alias = "arccos")]
+                acos() -> T = Acos;
+                /// Inverse tangents.
+                #[doc(alias = "arctan")]
+                atan() -> T = Atan;
+                /// Inverse hyperbolic sines.
+                #[doc(alias = "arcsinh")]
+                asinh() -> T = Asinh;
+                /// Inverse hyperbolic cosines.
+                #[doc(alias = "arccosh")]
+                acosh() -> T = Acosh;
+                /// Inverse hyperbolic tangents.
+                #[doc(alias = "arctanh")]
+                atanh() -> T = Atanh;
                 /// Angles from the positive real axis, from -π to π.
                 #[doc(alias = "arg")]
                 angle() -> <T as Number>::Real = Angle;
@@ -271,25 +299,6 @@ macro_rules! methods {
                 exp2() -> T = Exp2;
                 /// Powers of 10.
                 exp10() -> T = Exp10;
-                /// `exp(self) - 1`, accurate near zero.
-                #[doc(alias = "exp_m1")]
-                expm1() -> T = Expm1;
-                /// Logarithms to base 2.
-                log2() -> T = Log2;
-                /// Logarithms to base 10.
-                log10() -> T = Log10;
-                /// `log(1 + self)`, accurate near zero.
-                #[doc(alias = "ln_1p")]
-                log1p() -> T = Log1p;
-                /// Inverse sines.
-                #[doc(alias = "arcsin")]
-                asin() -> T = Asin;
-                /// Inverse cosines.
-                #[doc(alias = "arccos")]
-                acos() -> T = Acos;
-                /// Inverse tangents.
-                #[doc(alias = "arctan")]
-                atan() -> T = Atan;
                 /// The angles of the points (`x`, `self`), from -π to π.
                 #[doc(alias = "arctan2")]
                 atan2(x: T) -> T = Atan2;
@@ -307,15 +316,6 @@ macro_rules! methods {
                 atanpi() -> T = AtanPi;
                 /// `atan2(self, x) / π`.
                 atan2pi(x: T) -> T = Atan2Pi;
-                /// Inverse hyperbolic sines.
-                #[doc(alias = "arcsinh")]
-                asinh() -> T = Asinh;
-                /// Inverse hyperbolic cosines.
-                #[doc(alias = "arccosh")]
-                acosh() -> T = Acosh;
-                /// Inverse hyperbolic tangents.
-                #[doc(alias = "arctanh")]
-                atanh() -> T = Atanh;
                 /// The error function.
                 erf() -> T = Erf;
                 /// `1 - erf(self)`, accurate for large values.

@@ -96,7 +96,7 @@ impl<T: Element> Pinned<T> {
     }
 
     /// Its memory, without a reference to elements that may not be valid yet.
-    fn raw(&mut self) -> (*mut T, usize) {
+    pub(crate) fn raw(&mut self) -> (*mut T, usize) {
         match &mut self.memory {
             Memory::Vec(values) => (values.as_mut_ptr(), values.len()),
             Memory::Driver(len) => (driver_memory(&self.lock), *len),

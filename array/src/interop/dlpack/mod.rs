@@ -161,6 +161,15 @@ impl DlPack {
         self.has_type(T::TYPE)
     }
 
+    /// The type of its elements, if an array can hold those.
+    pub(crate) fn element_type(&self) -> Result<Type> {
+        use Type::*;
+        let types = [Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64, C32, C64];
+        types.into_iter().find(|&ty| self.has_type(ty)).ok_or_else(|| {
+            error!(Unsupported, "an array cannot hold {}", self.managed().tensor.dtype.name())
+        })
+    }
+
     pub(crate) fn has_type(&self, ty: Type) -> bool {
         DataType::of(ty) == Some(self.managed().tensor.dtype)
     }

@@ -26,6 +26,16 @@ impl Operation {
         self.row().name
     }
 
+    /// The first operation that errors call by this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|operation| operation.name() == name)
+    }
+
+    /// Whether its first operand can have this type.
+    pub fn accepts(self, ty: Type) -> bool {
+        self.class().contains(ty)
+    }
+
     /// The types that its first operand can have.
     pub(crate) const fn class(self) -> Class {
         self.row().first
@@ -64,7 +74,7 @@ impl Operation {
 
     /// [Checks](Self::check) its operands, and gives the type of its first result.
     #[inline(always)]
-    pub(crate) fn result(self, operands: &[Type]) -> Result<Type> {
+    pub fn result(self, operands: &[Type]) -> Result<Type> {
         self.results(operands).map(|[ty]| ty)
     }
 

@@ -47,7 +47,8 @@ pub(super) struct Row {
 macro_rules! operations {
     ($($variant:ident $name:literal ($first:ident $(, $other:ident: $operand:expr)*) -> [$($result:expr),*] $(= $function:ident)?;)*) => {
         /// An operation on arrays, as far as its element types go. Its `_axis`, `_into` and `_with` forms share it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(missing_docs)]
         pub enum Operation { $($variant),* }
 
         pub(super) const ROWS: &[Row] = &[$(Row {
@@ -58,7 +59,6 @@ macro_rules! operations {
             function: operations!(@function $($function)?),
         }),*];
 
-        #[cfg(test)]
         impl Operation {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
         }
@@ -111,6 +111,16 @@ operations! {
     Sinh "sinh" (Inexact) -> [Same] = Sinh;
     Cosh "cosh" (Inexact) -> [Same] = Cosh;
     Tanh "tanh" (Inexact) -> [Same] = Tanh;
+    Expm1 "expm1" (Inexact) -> [Same] = Expm1;
+    Log2 "log2" (Inexact) -> [Same] = Log2;
+    Log10 "log10" (Inexact) -> [Same] = Log10;
+    Log1p "log1p" (Inexact) -> [Same] = Log1p;
+    Asin "asin" (Inexact) -> [Same] = Asin;
+    Acos "acos" (Inexact) -> [Same] = Acos;
+    Atan "atan" (Inexact) -> [Same] = Atan;
+    Asinh "asinh" (Inexact) -> [Same] = Asinh;
+    Acosh "acosh" (Inexact) -> [Same] = Acosh;
+    Atanh "atanh" (Inexact) -> [Same] = Atanh;
     Angle "angle" (Inexact) -> [Parts] = Angle;
     IsNan "is_nan" (Inexact) -> [Only(Bool)] = IsNan;
     IsInfinite "is_infinite" (Inexact) -> [Only(Bool)] = IsInfinite;
@@ -122,13 +132,6 @@ operations! {
     Hypot "hypot" (Float, other: Same) -> [Same] = Hypot;
     Exp2 "exp2" (Float) -> [Same] = Exp2;
     Exp10 "exp10" (Float) -> [Same] = Exp10;
-    Expm1 "expm1" (Float) -> [Same] = Expm1;
-    Log2 "log2" (Float) -> [Same] = Log2;
-    Log10 "log10" (Float) -> [Same] = Log10;
-    Log1p "log1p" (Float) -> [Same] = Log1p;
-    Asin "asin" (Float) -> [Same] = Asin;
-    Acos "acos" (Float) -> [Same] = Acos;
-    Atan "atan" (Float) -> [Same] = Atan;
     Atan2 "atan2" (Float, x: Same) -> [Same] = Atan2;
     SinPi "sinpi" (Float) -> [Same] = SinPi;
     CosPi "cospi" (Float) -> [Same] = CosPi;
@@ -137,9 +140,6 @@ operations! {
     AcosPi "acospi" (Float) -> [Same] = AcosPi;
     AtanPi "atanpi" (Float) -> [Same] = AtanPi;
     Atan2Pi "atan2pi" (Float, x: Same) -> [Same] = Atan2Pi;
-    Asinh "asinh" (Float) -> [Same] = Asinh;
-    Acosh "acosh" (Float) -> [Same] = Acosh;
-    Atanh "atanh" (Float) -> [Same] = Atanh;
     Erf "erf" (Float) -> [Same] = Erf;
     Erfc "erfc" (Float) -> [Same] = Erfc;
     Gamma "gamma" (Float) -> [Same] = Gamma;

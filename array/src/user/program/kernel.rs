@@ -3,7 +3,7 @@
 use super::compiled::Program;
 use super::grid::{Grid, GroupLimits, Required};
 use super::local_memory::LocalMemory;
-use super::parameters::{ParameterList, discover};
+use super::parameters::{ParameterList, PassedParameter, discover};
 use crate::backend::{self, Argument, Driver};
 use crate::error::{ensure, error};
 use crate::runtime::{Use, check_not_recording};
@@ -83,6 +83,10 @@ impl Kernel {
         Self { program, name: name.into(), kernel: Arc::new(kernel), info, declared, limits }
     }
 
+    pub(crate) fn passed_parameters(&self) -> impl Iterator<Item = PassedParameter<'_>> {
+        self.declared.described()
+    }
+
     /// Its limits on its device.
     pub fn info(&self) -> &KernelInfo {
         &self.info
@@ -137,7 +141,7 @@ impl Kernel {
     /// # Safety
     /// As for [`launch`](Self::launch).
     #[track_caller]
-    unsafe fn launch_args(&self, grid: &Grid, args: &mut [Arg<'_>]) -> Result<()> {
+    pub(crate) unsafe fn launch_args(&self, grid: &Grid, args: &mut [Arg<'_>]) -> Result<()> {
         let device = &self.program.device;
         self.declared.check(&self.name, args)?;
         let args = &*args;

@@ -11,3 +11,4 @@ pub use compiled::Program;
 pub use grid::{Extent, Grid};
 pub use kernel::Kernel;
 pub use source::Source;
+pub(crate) use parameters::PassedParameter;

@@ -7,7 +7,7 @@ use crate::runtime::Use;
 use crate::user::arguments::Arg;
 use crate::{Api, Device, Result};
 use cluda_hal::{KernelInfo, ParameterKind};
-use cluda_kernels::ir::{CType, PassedBy};
+use cluda_kernels::ir::{CType, PassedBy, Type};
 use cluda_kernels::user::{TypeTable, declaration_of, sampled_as};
 use std::fmt;
 
@@ -26,6 +26,15 @@ pub(super) struct Parameter {
     /// For an image, that of its samples.
     pub(super) ty: CType,
     image: Option<Images>,
+}
+
+/// A parameter that takes an argument.
+pub(crate) struct PassedParameter<'a> {
+    pub(crate) name: &'a str,
+    /// Its type, or that of its elements, if that is a number.
+    pub(crate) ty: Option<Type>,
+    pub(crate) is_array: bool,
+    pub(crate) is_written: bool,
 }
 
 /// Which images a parameter takes.
@@ -199,6 +208,16 @@ impl ParameterList {
             .iter()
             .flatten()
             .filter(move |parameter| !unlisted.contains(&parameter.kind))
+    }
+
+    /// What a caller whose arguments have no static types needs to know of each.
+    pub(super) fn described(&self) -> impl Iterator<Item = PassedParameter<'_>> {
+        self.passed().map(|Parameter { name, kind, ty, .. }| PassedParameter {
+            name,
+            ty: ty.number(),
+            is_array: *kind != ParameterKind::Value,
+            is_written: *kind == ParameterKind::Output,
+        })
     }
 
     pub(super) fn check(&self, kernel: &str, args: &mut [Arg<'_>]) -> Result<()> {

@@ -56,7 +56,7 @@ impl Elementwise {
     #[track_caller]
     pub unsafe fn run<'a>(&self, arguments: impl Arguments<'a>) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.run_args(&mut arguments.into_args(), None) }
+        unsafe { run(&self.parts, &self.operation, None, &mut arguments.into_args()) }
     }
 
     /// Like [`run`](Self::run), for each `i` in a range, with `n` as its end.
@@ -84,21 +84,25 @@ impl Elementwise {
         arguments: impl Arguments<'a>,
     ) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { self.run_args(&mut arguments.into_args(), Some(indices.into())) }
+        unsafe { run(&self.parts, &self.operation, Some(indices.into()), &mut arguments.into_args()) }
     }
+}
 
-    /// # Safety
-    /// As for [`run`](Self::run).
-    unsafe fn run_args(&self, args: &mut [Arg<'_>], indices: Option<Indices>) -> Result<()> {
-        let snippets = [&self.operation];
-        let binding = Binding::new(&self.parts, &snippets, args, indices)?;
-        let variables = [("i", binding.index(0)?.cast(Type::I64)), ("n", binding.end())];
-        let call = binding.call(&self.operation, &variables, None, Writes::ThroughEngine)?;
-        let effects = call.effects();
-        scheduler::run(&binding.queue, |builder| {
-            // SAFETY: the caller vouches for the code, and the engine stores each point's own elements.
-            unsafe { builder.for_each(&binding.shape, &effects) };
-            Ok(())
-        })
-    }
+/// # Safety
+/// As for [`Elementwise::run`].
+pub(super) unsafe fn run(
+    parts: &Parts,
+    operation: &Snippet,
+    indices: Option<Indices>,
+    args: &mut [Arg<'_>],
+) -> Result<()> {
+    let snippets = [operation];
+    let binding = Binding::new(parts, &snippets, args, indices)?;
+    let variables = [("i", binding.index(0)?.cast(Type::I64)), ("n", binding.end())];
+    let effects = binding.call(operation, &variables, None, Writes::ThroughEngine)?.effects();
+    scheduler::run(&binding.queue, |builder| {
+        // SAFETY: the caller vouches for the code, and the engine stores each point's own elements.
+        unsafe { builder.for_each(&binding.shape, &effects) };
+        Ok(())
+    })
 }

@@ -61,13 +61,18 @@ fn match_one(
     })
 }
 
-/// How to write a type that C does not have built in, if values of `given` pass as it.
-fn named_type(name: &str, preamble: &Preamble, given: Type) -> Option<String> {
-    let complex = match name {
+/// The type that PyOpenCL or PyCUDA means by a name, if that is a complex one.
+pub(super) fn complex_type(name: &str) -> Option<Type> {
+    match name {
         "cfloat_t" | "pycuda::complex<float>" => Some(Type::C32),
         "cdouble_t" | "pycuda::complex<double>" => Some(Type::C64),
         _ => None,
-    };
+    }
+}
+
+/// How to write a type that C does not have built in, if values of `given` pass as it.
+fn named_type(name: &str, preamble: &Preamble, given: Type) -> Option<String> {
+    let complex = complex_type(name);
     match (given, preamble.own_type(name)) {
         _ if complex.is_some() => (complex == Some(given)).then(|| name.into()),
         // The compiler checks the size of the preamble's own types.

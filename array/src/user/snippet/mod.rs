@@ -10,8 +10,11 @@ mod matching;
 mod parts;
 mod reduction;
 mod scan;
+mod untyped;
 
 pub use elementwise::Elementwise;
 pub use indices::Indices;
 pub use reduction::Reduction;
 pub use scan::Scan;
+pub(crate) use untyped::UntypedSnippets;
+pub use untyped::{SnippetKind, SnippetText};

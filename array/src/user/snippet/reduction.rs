@@ -96,7 +96,7 @@ impl<T: Element> Reduction<T> {
     }
 }
 
-fn run(
+pub(super) fn run(
     parts: &Parts,
     fold: &FoldSnippets,
     ty: Type,

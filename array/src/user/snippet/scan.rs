@@ -42,18 +42,18 @@ pub struct Scan<T> {
 }
 
 #[derive(Debug)]
-struct ScanSnippets {
-    fold: FoldSnippets,
-    output: Option<Snippet>,
-    segment_start: Option<Snippet>,
-    fetches: Vec<Fetch>,
+pub(super) struct ScanSnippets {
+    pub(super) fold: FoldSnippets,
+    pub(super) output: Option<Snippet>,
+    pub(super) segment_start: Option<Snippet>,
+    pub(super) fetches: Vec<Fetch>,
 }
 
 #[derive(Debug)]
-struct Fetch {
-    name: String,
-    array: String,
-    offset: isize,
+pub(super) struct Fetch {
+    pub(super) name: String,
+    pub(super) array: String,
+    pub(super) offset: isize,
 }
 
 impl<T: Element> Scan<T> {
@@ -134,7 +134,7 @@ impl<T: Element> Scan<T> {
 }
 
 impl ScanSnippets {
-    fn run(
+    pub(super) fn run(
         &self,
         parts: &Parts,
         ty: Type,

@@ -54,7 +54,9 @@ CLUDA_FUNCTION ${T} times_large_exp_${t}(${T} a, ${R} factor, ${R} x) {
     return a;
 }
 
+// This and the hyperbolic functions follow Annex G of C99 where the imaginary part is not finite, and so has no sine.
 CLUDA_FUNCTION ${T} exp_${t}(${T} a) {
+    if (isinf(a.x) && !isfinite(a.y)) return a.x < 0 ? make_${t}(0, 0) : make_${t}(a.x, a.y - a.y);
     const ${T} turn = make_${t}(${m}cos(a.y), ${m}sin(a.y));
     if (a.x > ${steep}) return times_large_exp_${t}(turn, 1, a.x);
     const ${R} size = ${m}exp(a.x);
@@ -99,18 +101,24 @@ CLUDA_FUNCTION ${T} pow_${t}(${T} a, ${T} b) {
 
 // Far from the imaginary axis, sinh and cosh are each half an exponential.
 CLUDA_FUNCTION ${T} sinh_${t}(${T} a) {
+    if ((a.x == 0 || isinf(a.x)) && !isfinite(a.y)) return make_${t}(a.x, a.y - a.y);
     const ${R} c = ${m}cos(a.y), s = ${m}sin(a.y);
     if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(a.x < 0 ? -c : c, s), 0.5${f}, fabs(a.x));
     return make_${t}(${m}sinh(a.x) * c, scale_${t}(${m}cosh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} cosh_${t}(${T} a) {
+    if (a.x == 0 && !isfinite(a.y)) return make_${t}(a.y - a.y, 0);
+    if (isinf(a.x) && !isfinite(a.y)) return make_${t}(fabs(a.x), a.y - a.y);
     const ${R} c = ${m}cos(a.y), s = ${m}sin(a.y);
     if (fabs(a.x) > ${steep}) return times_large_exp_${t}(make_${t}(c, a.x < 0 ? -s : s), 0.5${f}, fabs(a.x));
     return make_${t}(${m}cosh(a.x) * c, scale_${t}(${m}sinh(a.x), s));
 }
 
 CLUDA_FUNCTION ${T} tanh_${t}(${T} a) {
+    if (isinf(a.x) && !isfinite(a.y)) return make_${t}(copysign((${R})1, a.x), copysign((${R})0, a.y));
+    if (!isfinite(a.y)) return make_${t}(a.x == 0 ? a.x : a.y - a.y, a.y - a.y);
+    if (a.x != a.x && a.y == 0) return a;
     const ${R} s = ${m}sin(a.y), c = ${m}cos(a.y);
     if (fabs(a.x) > 20) return make_${t}(copysign((${R})1, a.x), 4 * s * c * ${m}exp(-2 * fabs(a.x)));
     const ${R} h = ${m}sinh(a.x), scale = h * h + c * c;
@@ -120,3 +128,72 @@ CLUDA_FUNCTION ${T} tanh_${t}(${T} a) {
 // The circular functions are the hyperbolic ones, a quarter turn away.
 CLUDA_FUNCTION ${T} times_i_${t}(${T} a) { return make_${t}(-a.y, a.x); }
 CLUDA_FUNCTION ${T} over_i_${t}(${T} a) { return make_${t}(a.y, -a.x); }
+
+CLUDA_FUNCTION ${T} log2_${t}(${T} a) { return times_${t}(log_${t}(a), 1.4426950408889634${f}); }
+CLUDA_FUNCTION ${T} log10_${t}(${T} a) { return times_${t}(log_${t}(a), 0.4342944819032518${f}); }
+
+CLUDA_FUNCTION bool is_small_${t}(${T} a) { return fabs(a.x) < 0.5${f} && fabs(a.y) < 0.5${f}; }
+
+// Near zero the real part is expm1(x) cos(y) - 2 sin(y / 2)^2, in which 1 is never subtracted.
+CLUDA_FUNCTION ${T} expm1_${t}(${T} a) {
+    const ${T} power = exp_${t}(a);
+    if (!is_small_${t}(a)) return make_${t}(power.x - 1, power.y);
+    const ${R} half_sine = ${m}sin(a.y / 2);
+    return make_${t}(${m}expm1(a.x) * ${m}cos(a.y) - 2 * half_sine * half_sine, power.y);
+}
+
+CLUDA_FUNCTION ${T} log1p_${t}(${T} a) {
+    const ${T} plain = log_${t}(make_${t}(1 + a.x, a.y));
+    return is_small_${t}(a) ? make_${t}(${m}log1p(a.x * (2 + a.x) + a.y * a.y) / 2, plain.y) : plain;
+}
+
+// Whether 1 is lost beside a part. The inverse functions are then their first terms about infinity.
+CLUDA_FUNCTION bool is_far_${t}(${T} a) { return fabs(a.x) > 0x1p40${f} || fabs(a.y) > 0x1p40${f}; }
+
+// Kahan's formulas, in terms of sqrt(1 - a) and sqrt(1 + a), which keep the side of a branch cut that a zero's sign names.
+// The parts are the real part of acos, that of asin, and the imaginary part of asin.
+CLUDA_FUNCTION void inverse_circular_${t}(${T} a, ${R} *parts) {
+    if (is_far_${t}(a)) {
+        parts[0] = ${m}atan2(fabs(a.y), a.x);
+        parts[1] = ${m}atan2(a.x, fabs(a.y));
+        parts[2] = copysign(log_${t}(a).x + 0.6931471805599453${f}, a.y);
+        return;
+    }
+    const ${T} below = sqrt_${t}(make_${t}(1 - a.x, -a.y)), above = sqrt_${t}(make_${t}(1 + a.x, a.y));
+    const bool is_imaginary = a.x == 0;
+    parts[0] = is_imaginary ? 1.5707963267948966${f} : 2 * ${m}atan2(below.x, above.x);
+    parts[1] = is_imaginary ? a.x : ${m}atan2(a.x, below.x * above.x - below.y * above.y);
+    parts[2] = ${m}asinh(below.x * above.y - below.y * above.x);
+}
+
+CLUDA_FUNCTION ${T} asin_${t}(${T} a) {
+    ${R} parts[3];
+    inverse_circular_${t}(a, parts);
+    return make_${t}(parts[1], parts[2]);
+}
+
+CLUDA_FUNCTION ${T} acos_${t}(${T} a) {
+    ${R} parts[3];
+    inverse_circular_${t}(a, parts);
+    return make_${t}(parts[0], -parts[2]);
+}
+
+CLUDA_FUNCTION ${T} acosh_${t}(${T} a) {
+    const ${T} angle = acos_${t}(a);
+    return make_${t}(fabs(angle.y), copysign(angle.x, a.y));
+}
+
+// Half of log((1 + a) / (1 - a)), found for a real part that is not negative, since the function is odd.
+CLUDA_FUNCTION ${T} atanh_${t}(${T} a) {
+    const ${R} x = fabs(a.x), quarter_turn = a.y != a.y ? a.y : copysign(1.5707963267948966${f}, a.y);
+    if (isinf(a.x) || isinf(a.y)) return make_${t}(copysign((${R})0, a.x), quarter_turn);
+    if (is_far_${t}(a)) {
+        const ${T} inverse = div_${t}(make_${t}(1, 0), a);
+        return make_${t}(inverse.x, quarter_turn + inverse.y);
+    }
+    const ${R} to_one = ${m}hypot(1 - x, a.y);
+    const ${R} re = x == 0 ? 0
+        : to_one < 0.5${f} ? (${m}log(${m}hypot(1 + x, a.y)) - ${m}log(to_one)) / 2
+        : ${m}log1p(4 * x / (to_one * to_one)) / 4;
+    return make_${t}(copysign(re, a.x), ${m}atan2(2 * a.y, (1 - x) * (1 + x) - a.y * a.y) / 2);
+}

@@ -209,7 +209,8 @@ fn a_small_factorisation_fuses_its_operands(device: &Device) -> Outcome {
 
 fn twenty_sizes_compile_few_kernels(device: &Device) -> Outcome {
     type Function = fn(&Array<f64>) -> Result<()>;
-    for (sides, most) in [(1..21, 5), (300..320, 30)] {
+    // One large `eigh` alone takes about 30 kernels on a GPU, and odd sizes need some of their own.
+    for (sides, most) in [(1..21, [5; 3]), (300..320, [30, 30, 50])] {
         let all =
             sides.clone().map(|side| definite(device, &[2], side)).collect::<Result<Vec<_>>>()?;
         let functions: [Function; 3] = [
@@ -219,7 +220,7 @@ fn twenty_sizes_compile_few_kernels(device: &Device) -> Outcome {
         ];
         for (number, function) in functions.into_iter().enumerate() {
             let (_, work) = work_of(|| all.iter().try_for_each(function))?;
-            assert!(work.compiles <= most, "function {number} of {sides:?}: {}", work.compiles);
+            assert!(work.compiles <= most[number], "function {number} of {sides:?}: {}", work.compiles);
         }
     }
     Ok(())

@@ -1,0 +1,62 @@
+//! Sparse matrices.
+
+use super::array::{Array, Operand};
+use super::deferred::exactly;
+use crate::Result;
+use crate::ops::evaluate::copy;
+use crate::ops::sparse::SparseMatrix;
+use cluda_kernels::ir::Type;
+
+/// A matrix in compressed sparse row form, which never changes.
+pub struct Sparse(SparseMatrix);
+
+impl Sparse {
+    /// Takes rows, columns and values. This waits.
+    pub fn from_triplets(shape: [usize; 2], parts: [Operand<'_>; 3]) -> Result<Self> {
+        Array::computed_by(&parts, |parts| SparseMatrix::from_triplets(shape, exactly(parts)?)).map(Self)
+    }
+
+    /// Takes the rows' offsets, columns and values. This waits.
+    pub fn from_offsets(shape: [usize; 2], parts: [Operand<'_>; 3]) -> Result<Self> {
+        Array::computed_by(&parts, |parts| SparseMatrix::from_offsets(shape, exactly(parts)?)).map(Self)
+    }
+
+    pub fn shape(&self) -> [usize; 2] {
+        self.0.shape()
+    }
+
+    pub fn ty(&self) -> Type {
+        self.0.values().ty()
+    }
+
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.0.values().len()
+    }
+
+    /// Copies of the offsets, the columns and the values. The kernels rely on the first two, so nothing may write the originals.
+    pub fn to_parts(&self) -> Result<Vec<Array>> {
+        let parts = [self.0.offsets(), self.0.columns(), self.0.values()];
+        parts.into_iter().map(|part| copy(part).map(Array::stored)).collect()
+    }
+
+    pub fn queue(&self) -> &crate::Queue {
+        self.0.values().queue()
+    }
+
+    /// The product with a vector or a matrix. That is stored first, since each element is read for every entry that uses it.
+    pub fn matmul(&self, dense: &Array) -> Result<Array> {
+        super::evaluate(&[dense])?;
+        let multiply = |dense| exactly(dense).and_then(|[dense]| self.0.matmul(dense));
+        Array::computed_by(&[dense.into()], multiply).map(Array::stored)
+    }
+
+    /// This waits.
+    pub fn transposed(&self) -> Result<Self> {
+        self.0.transposed().map(Self)
+    }
+
+    pub fn diagonal(&self) -> Result<Array> {
+        self.0.diagonal().map(Array::stored)
+    }
+}

@@ -1,0 +1,116 @@
+"""Products of vectors, matrices and tensors."""
+
+import string
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import axes_of
+from ._core import ndarray
+from ._creation import asarray, astype, promoted
+from ._elementwise import conj
+from ._joining import stack
+from ._reductions import sum
+from ._typing import ArrayLike, DTypeLike
+from ._ufunc import with_out
+from ._views import diagonal, moveaxis, reshape
+
+__all__ = ['cross', 'dot', 'einsum', 'inner', 'kron', 'matmul', 'outer', 'tensordot', 'trace', 'vdot', 'vecdot']
+
+
+def _contracted(contract: Callable[..., ndarray], *operands: ArrayLike) -> ndarray:
+    """A product of promoted operands. One of `bool` says whether any of its terms is true."""
+    factors = promoted(*(x if isinstance(x, ndarray) else np.asarray(x) for x in operands))
+    if factors[0].dtype != bool:
+        return contract(*factors)
+    return contract(*(astype(x, np.float32) for x in factors)) != 0
+
+
+@with_out
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
+    """`x1 @ x2`: products of matrices, over batches that broadcast."""
+    return _contracted(_core.matmul, x1, x2)
+
+
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: Any = 2) -> ndarray:
+    """Sums products along pairs of axes: two lists of them, or so many of the last and the first."""
+
+    def contract(a: ndarray, b: ndarray) -> ndarray:
+        own, theirs = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+        return _core.tensordot(a, b, (axes_of(own, a.ndim), axes_of(theirs, b.ndim)))
+
+    return _contracted(contract, x1, x2)
+
+
+@with_out
+def dot(a: ArrayLike, b: ArrayLike) -> ndarray:
+    """Sums products along the last axis of one array and the last but one of another."""
+    a, b = promoted(asarray(a), asarray(b))
+    if 0 in (a.ndim, b.ndim):
+        return a * b
+    return matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2))
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
+    """Sums products along the last axes."""
+    a, b = asarray(a), asarray(b)
+    return a * b if 0 in (a.ndim, b.ndim) else tensordot(a, b, (-1, -1))
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
+    """Dot products along an axis, with the first operand conjugated."""
+    a, b = (moveaxis(x, axis, -1) for x in promoted(x1, x2))
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"`vecdot` needs vectors of one length, not {a.shape[-1]} and {b.shape[-1]}")
+    return sum((conj(a) if a.dtype.kind == "c" else a) * b, -1, a.dtype)
+
+
+def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
+    """The dot product of two flattened arrays, with the first conjugated."""
+    return vecdot(reshape(a, -1), reshape(b, -1))
+
+
+@with_out
+def outer(a: ArrayLike, b: ArrayLike) -> ndarray:
+    """The product of each element of one flattened array with each of another."""
+    return reshape(a, (-1, 1)) * reshape(b, -1)
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
+    """The Kronecker product."""
+    a, b = promoted(a, b)
+    rank = max(a.ndim, b.ndim)
+    first, second = ((1,) * (rank - x.ndim) + x.shape for x in (a, b))
+    blocks = reshape(a, [own for length in first for own in (length, 1)]) * reshape(b, [own for length in second for own in (1, length)])
+    return reshape(blocks, [outer * inner for outer, inner in zip(first, second, strict=True)])
+
+
+def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
+    """Cross products of vectors of three components."""
+    a, b = (moveaxis(x, axis, -1) for x in promoted(x1, x2))
+    if (a.shape[-1], b.shape[-1]) != (3, 3):
+        raise ValueError(f"`cross` needs vectors of 3 components, not {a.shape[-1]} and {b.shape[-1]}")
+    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in [(1, 2), (2, 0), (0, 1)]]
+    return stack(parts, axis)
+
+
+def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None) -> ndarray:
+    """Sums along a diagonal."""
+    return sum(diagonal(a, offset, axis1, axis2), -1, dtype)
+
+
+@with_out
+def einsum(subscripts: Any, /, *operands: Any, dtype: DTypeLike = None, optimize: Any = None) -> ndarray:
+    """Sums products by Einstein's convention. It always chooses a cheap order."""
+    if not isinstance(subscripts, str):
+        # Each operand is followed by a list of numbers for its axes, and the result's may come last.
+        given = [subscripts, *operands]
+        lists = given[1::2] + given[len(given) // 2 * 2 :]
+        letters = string.ascii_uppercase + string.ascii_lowercase
+        labels = ["".join("..." if own is ... else letters[own] for own in axes) for axes in lists]
+        operands = tuple(given[: len(given) // 2 * 2 : 2])
+        subscripts = "->".join([",".join(labels[: len(operands)]), *labels[len(operands) :]])
+    typed = operands if dtype is None else [asarray(x, dtype) for x in operands]
+    return _contracted(lambda *factors: _core.einsum(subscripts, factors), *typed)

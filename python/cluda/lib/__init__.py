@@ -1,0 +1,3 @@
+"""The part of `numpy.lib` that has a form on a device."""
+
+from . import stride_tricks as stride_tricks
