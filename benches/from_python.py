@@ -1,4 +1,5 @@
-"""The comparison of the Python package with CuPy on the same code, and with the programs in Rust."""
+"""The comparison of the Python package with CuPy on the same code, and with the
+programs in Rust."""
 
 import statistics
 
@@ -45,6 +46,12 @@ def summary(times: Times) -> str:
         timed = [figures for figures in programs if ours in figures and device in figures]
         over_cupy, over_rust = ([row[who] / row[ours] for row in timed] for who in ("CuPy", device))
         if timed:
-            speeds = statistics.geometric_mean(over_cupy), min(over_cupy), statistics.geometric_mean(over_rust)
+            speeds = (
+                statistics.geometric_mean(over_cupy),
+                min(over_cupy),
+                statistics.geometric_mean(over_rust),
+            )
             lines.append([api, str(len(timed)), *(f"{speed:.2f}" for speed in speeds)])
-    return markdown.render(["Back end", "Programs", "Mean speed over CuPy's", "Least", "Mean speed over Rust's"], lines)
+    return markdown.render(
+        ["Back end", "Programs", "Mean speed over CuPy's", "Least", "Mean speed over Rust's"], lines
+    )

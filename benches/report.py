@@ -33,7 +33,11 @@ def parse_options() -> argparse.Namespace:
     add("--only", metavar="REGEX", help="time only the work whose name/size matches")
     add("--sizes", help="numbers of elements as powers of two, such as 20,24, for the tables' own")
     add("--peers", help=f"some of {','.join(PEERS)}, for the tables' own")
-    add("--python", action="store_true", help="time the installed Python package beside CuPy and Rust")
+    add(
+        "--python",
+        action="store_true",
+        help="time the installed Python package beside CuPy and Rust",
+    )
     add("--sweep", type=int, metavar="SEED", help="sweep, and time only the tables that are named")
     add("--cases", type=int, default=300, help="how many cases the sweep draws")
     add("--elements", type=int, default=30_000_000, help="about how many each of its cases reads")

@@ -86,10 +86,16 @@ build_suite() {
         command -v oclgrind >/dev/null || install_packages "The tests look for races in kernels" oclgrind
     else
         # These take minutes to optimise, which the quick cases would not win back.
-        packages+=(--config=profile.dev.package.{cluda,cluda-cuda,cluda-kernels,cluda-opencl,cluda-tests}.opt-level=0)
+        packages+=(--config=profile.dev.package.{cluda,cluda-cuda,cluda-kernels,cluda-opencl,cluda-python,cluda-tests}.opt-level=0)
     fi
     [ "$(uname)" != Linux ] || export CLUDA_NVRTC=${CLUDA_NVRTC:-$VIRTUAL_ENV}
     need_linker
-    suite=$(executables "${packages[@]}" --bins --examples --test conformance | grep /conformance-)
+    suite=$(executables "${packages[@]}" --lib --bins --examples --test conformance | grep /conformance-)
     need_device "${packages[@]}"
+}
+
+# Puts the compiled module that `build_suite` has built beside the package's Python, and that on Python's path.
+use_python_package() {
+    install -m 755 "$(compgen -G "$target/debug/libcluda_python.*" | grep -E '\.(so|dylib)$')" "$root/python/cluda/_core.abi3.so"
+    export PYTHONPATH=$root/python
 }

@@ -1,4 +1,6 @@
-"""The work of ../speed/factorisations.rs, for cuSOLVER and cuBLAS as each library calls them, and for LAPACK."""
+"""The work of ../speed/factorisations.rs, for cuSOLVER and cuBLAS as each library calls them, and
+for LAPACK.
+"""
 
 import re
 from functools import partial

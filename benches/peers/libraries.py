@@ -147,7 +147,10 @@ class CuPy(Library):
 
 
 class Cluda(Library):
-    """cluda's Python package, on CuPy's forms. Its arrays are lazy, so inputs and results are evaluated."""
+    """cluda's Python package, on CuPy's forms.
+
+    Its arrays are lazy, so inputs and results are evaluated.
+    """
 
     dialects, scipy_package = CuPy.dialects, "cluda"
 

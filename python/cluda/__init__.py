@@ -6,7 +6,8 @@
     e = xp.exp(x - x.max(axis=1, keepdims=True))
     print(e / e.sum(axis=1, keepdims=True))  # One kernel.
 
-Importing opens no device. `CLUDA_DEVICE` or `cluda.toml` chooses the one that the first array opens.
+Importing opens no device. `CLUDA_DEVICE` or `cluda.toml` chooses the one that the first array
+opens.
 """
 
 from importlib import import_module as _import_module

@@ -1,7 +1,6 @@
 """Puts NumPy's ways of giving shapes and axes into the one form that cluda takes."""
 
 import operator
-from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 from numpy.exceptions import AxisError
@@ -11,8 +10,10 @@ from ._typing import Axes, Integers
 
 def integers(given: Integers) -> tuple[int, ...]:
     """One integer or several, as several."""
+    if type(given) is int:
+        return (given,)
     several: Any = given
-    if isinstance(several, Iterable) and getattr(several, "ndim", 1):
+    if hasattr(several, "__iter__") and getattr(several, "ndim", 1) > 0:
         return tuple(map(operator.index, several))
     return (operator.index(several),)
 

@@ -1,4 +1,7 @@
-"""Makes arrays. Those that follow a rule, such as `zeros` and `arange`, take no memory until they must."""
+"""Makes arrays.
+
+Those that follow a rule, such as `zeros` and `arange`, take no memory until they must.
+"""
 
 import math
 import operator
@@ -13,7 +16,36 @@ from ._core import Function, Queue, ndarray, queue_for
 from ._dtypes import dtype_of, kind_of, supported
 from ._typing import ArrayLike, DeviceLike, DTypeLike, Integers
 
-__all__ = ['arange', 'array', 'asanyarray', 'asarray', 'ascontiguousarray', 'asfortranarray', 'astype', 'copy', 'diag', 'empty', 'empty_like', 'eye', 'full', 'full_like', 'identity', 'indices', 'linspace', 'logspace', 'meshgrid', 'mgrid', 'ogrid', 'ones', 'ones_like', 'tri', 'tril', 'triu', 'zeros', 'zeros_like']
+__all__ = [
+    "arange",
+    "array",
+    "asanyarray",
+    "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
+    "astype",
+    "copy",
+    "diag",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "identity",
+    "indices",
+    "linspace",
+    "logspace",
+    "meshgrid",
+    "mgrid",
+    "ogrid",
+    "ones",
+    "ones_like",
+    "tri",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
 
 _select = Function("if_else")
 _real = Function("re")
@@ -52,7 +84,13 @@ def _first_array(values: ArrayLike) -> ndarray | None:
 
 
 def asarray(
-    obj: ArrayLike, /, dtype: DTypeLike = None, order: str | None = None, *, device: DeviceLike = None, copy: bool | None = None
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
 ) -> ndarray:
     """An array of some values.
 
@@ -80,7 +118,16 @@ def asarray(
     return result
 
 
-def array(obj: ArrayLike, /, dtype: DTypeLike = None, *, copy: bool | None = True, order: str | None = None, ndmin: int = 0, device: DeviceLike = None) -> ndarray:
+def array(
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = None,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+) -> ndarray:
     """Like `asarray`, but it copies unless told not to."""
     result = asarray(obj, dtype, order, device=device, copy=copy)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
@@ -104,7 +151,9 @@ def copy(a: ArrayLike, order: str | None = None) -> ndarray:
     return asarray(a, order=order, copy=True)
 
 
-def astype(x: ndarray, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> ndarray:
+def astype(
+    x: ndarray, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None
+) -> ndarray:
     """The values as another type. A float that an integer type cannot hold saturates."""
     own = dtype_of(dtype)
     if device is not None:
@@ -120,16 +169,31 @@ def promoted(*operands: ArrayLike) -> list[ndarray]:
     """Some arrays and numbers as arrays of their common type, on the device of the first array."""
     queue = next((x.queue for x in operands if isinstance(x, ndarray)), None)
     weak = (bool, int, float, complex)
-    typed = [x if isinstance(x, ndarray) or type(x) in weak else asarray(x, device=queue) for x in operands]
+    typed = [
+        x if isinstance(x, ndarray) or type(x) in weak else asarray(x, device=queue)
+        for x in operands
+    ]
     common = supported(_core.result_type(*typed), queue_for(queue))
-    return [astype(x, common, copy=False) if isinstance(x, ndarray) else full((), x, common, device=queue) for x in typed]
+    return [
+        astype(x, common, copy=False)
+        if isinstance(x, ndarray)
+        else full((), x, common, device=queue)
+        for x in typed
+    ]
 
 
 def _ordered(made: ndarray, order: str) -> ndarray:
     return asarray(made, order="F") if order == "F" else made
 
 
-def full(shape: Integers, fill_value: ArrayLike, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None) -> ndarray:
+def full(
+    shape: Integers,
+    fill_value: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    device: DeviceLike = None,
+) -> ndarray:
     """An array of one value."""
     if not isinstance(fill_value, int | float | complex | np.generic):
         values = asarray(fill_value, dtype, device=device)._broadcast(shape_of(shape))
@@ -139,39 +203,81 @@ def full(shape: Integers, fill_value: ArrayLike, dtype: DTypeLike = None, order:
     return _ordered(_core.full(shape_of(shape), fill_value, own, queue), order)
 
 
-def zeros(shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None) -> ndarray:
+def zeros(
+    shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None
+) -> ndarray:
     """An array of zeros."""
     return full(shape, 0.0, dtype, order, device=device)
 
 
-def ones(shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None) -> ndarray:
+def ones(
+    shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None
+) -> ndarray:
     """An array of ones."""
     return full(shape, 1.0, dtype, order, device=device)
 
 
-def empty(shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None) -> ndarray:
+def empty(
+    shape: Integers, dtype: DTypeLike = None, order: str = "C", *, device: DeviceLike = None
+) -> ndarray:
     """An array to be written. It costs nothing if all of it is written at once."""
     return zeros(shape, dtype, order, device=device)
 
 
-def full_like(x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike = None, order: str = "C", *, shape: Integers | None = None, device: DeviceLike = None) -> ndarray:
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    shape: Integers | None = None,
+    device: DeviceLike = None,
+) -> ndarray:
     """An array of one value, with another's shape, type and device."""
     like = asarray(x)
-    own_shape, own_dtype = like.shape if shape is None else shape, like.dtype if dtype is None else dtype
+    own_shape, own_dtype = (
+        like.shape if shape is None else shape,
+        like.dtype if dtype is None else dtype,
+    )
     return full(own_shape, fill_value, own_dtype, order, device=device or like.queue)
 
 
-def zeros_like(x: ArrayLike, /, dtype: DTypeLike = None, order: str = "C", *, shape: Integers | None = None, device: DeviceLike = None) -> ndarray:
+def zeros_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    shape: Integers | None = None,
+    device: DeviceLike = None,
+) -> ndarray:
     """Zeros, with an array's shape, type and device."""
     return full_like(x, 0, dtype, order, shape=shape, device=device)
 
 
-def ones_like(x: ArrayLike, /, dtype: DTypeLike = None, order: str = "C", *, shape: Integers | None = None, device: DeviceLike = None) -> ndarray:
+def ones_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    shape: Integers | None = None,
+    device: DeviceLike = None,
+) -> ndarray:
     """Ones, with an array's shape, type and device."""
     return full_like(x, 1, dtype, order, shape=shape, device=device)
 
 
-def empty_like(x: ArrayLike, /, dtype: DTypeLike = None, order: str = "C", *, shape: Integers | None = None, device: DeviceLike = None) -> ndarray:
+def empty_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike = None,
+    order: str = "C",
+    *,
+    shape: Integers | None = None,
+    device: DeviceLike = None,
+) -> ndarray:
     """An array to be written, with another's shape, type and device."""
     return zeros_like(x, dtype, order, shape=shape, device=device)
 
@@ -180,7 +286,15 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, ndarray | np.ndarray | np.generic) else value
 
 
-def arange(start: Any, /, stop: Any = None, step: Any = 1, dtype: DTypeLike = None, *, device: DeviceLike = None) -> ndarray:
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: DTypeLike = None,
+    *,
+    device: DeviceLike = None,
+) -> ndarray:
     """The numbers from `start`, `step` apart, that come before `stop`."""
     start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
     queue = queue_for(device)
@@ -201,12 +315,24 @@ def arange(start: Any, /, stop: Any = None, step: Any = 1, dtype: DTypeLike = No
     return result
 
 
-def linspace(start: ArrayLike, stop: ArrayLike, /, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Any:
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike = None,
+    *,
+    device: DeviceLike = None,
+) -> Any:
     """`num` evenly spaced numbers from `start` to `stop`, and their spacing if `retstep`."""
     (count,) = shape_of(num)
     first, last, _ = promoted(asarray(start, device=device), asarray(stop, device=device), 1.0)
     gaps = count - 1 if endpoint else count
-    places = _core.count(count, _real(first).dtype, first.queue)[(..., *[None] * max(first.ndim, last.ndim))]
+    places = _core.count(count, _real(first).dtype, first.queue)[
+        (..., *[None] * max(first.ndim, last.ndim))
+    ]
     step = (last - first) / gaps if gaps > 0 else first * math.nan
     values = _select(places == 0, first, _select(places == gaps, last, places * step + first))
     if dtype is not None:
@@ -215,21 +341,37 @@ def linspace(start: ArrayLike, stop: ArrayLike, /, num: int = 50, endpoint: bool
     return (values, step) if retstep else values
 
 
-def logspace(start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, base: float = 10.0, dtype: DTypeLike = None) -> ndarray:
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike = None,
+) -> ndarray:
     """Powers of `base`, whose exponents are evenly spaced."""
     return asarray(base ** linspace(start, stop, num, endpoint), dtype)
 
 
-def _diagonal_numbers(rows: int, columns: int, queue: Queue) -> ndarray:
+def _diagonal_numbers(shape: Sequence[int], queue: Queue) -> ndarray:
     """Each element's column less its row."""
-    dtype = np.int32 if max(shape_of((rows, columns))) < 2**31 else np.int64
+    rows, columns = shape_of(shape)
+    dtype = np.int32 if max(rows, columns) < 2**31 else np.int64
     return _core.count(columns, dtype, queue) - _core.count(rows, dtype, queue)[:, None]
 
 
-def eye(n_rows: int, n_cols: int | None = None, /, k: int = 0, dtype: DTypeLike = None, *, device: DeviceLike = None) -> ndarray:
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike = None,
+    *,
+    device: DeviceLike = None,
+) -> ndarray:
     """Ones on the diagonal that is `k` above the main one, and zeros elsewhere."""
     queue = queue_for(device)
-    numbers = _diagonal_numbers(n_rows, n_rows if n_cols is None else n_cols, queue)
+    numbers = _diagonal_numbers((n_rows, n_rows if n_cols is None else n_cols), queue)
     return astype(numbers == k, supported(float, queue) if dtype is None else dtype)
 
 
@@ -246,13 +388,13 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = None) -> nd
 def tril(x: ArrayLike, /, k: int = 0) -> ndarray:
     """Matrices with zeros above the diagonal that is `k` above the main one."""
     x = asarray(x)
-    return _select(_diagonal_numbers(*(x.shape * 2)[-2:], x.queue) <= k, x, False)
+    return _select(_diagonal_numbers((x.shape * 2)[-2:], x.queue) <= k, x, False)
 
 
 def triu(x: ArrayLike, /, k: int = 0) -> ndarray:
     """Matrices with zeros under the diagonal that is `k` above the main one."""
     x = asarray(x)
-    return _select(_diagonal_numbers(*(x.shape * 2)[-2:], x.queue) >= k, x, False)
+    return _select(_diagonal_numbers((x.shape * 2)[-2:], x.queue) >= k, x, False)
 
 
 def diag(v: ArrayLike, k: int = 0) -> ndarray:
@@ -267,14 +409,19 @@ def diag(v: ArrayLike, k: int = 0) -> ndarray:
     return matrix
 
 
-def meshgrid(*arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[ndarray, ...]:
+def meshgrid(
+    *arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[ndarray, ...]:
     """The coordinates of a grid's points, from those along each axis."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"`indexing` must be 'xy' or 'ij', not {indexing!r}")
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = axes[:2][::-1]
-    lines = [asarray(line).reshape([-1 if own == axis else 1 for own in range(len(axes))]) for line, axis in zip(arrays, axes, strict=True)]
+    lines = [
+        asarray(line).reshape([-1 if own == axis else 1 for own in range(len(axes))])
+        for line, axis in zip(arrays, axes, strict=True)
+    ]
     if not sparse:
         shape = np.broadcast_shapes(*(line.shape for line in lines))
         lines = [line._broadcast(shape) for line in lines]
@@ -288,7 +435,9 @@ def _grid(lines: Iterable[ndarray], *, is_sparse: bool) -> Any:
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
     """The index of each element of a shape, along each axis."""
-    return _grid((arange(operator.index(length), dtype=dtype) for length in dimensions), is_sparse=sparse)
+    return _grid(
+        (arange(operator.index(length), dtype=dtype) for length in dimensions), is_sparse=sparse
+    )
 
 
 class _Grid:

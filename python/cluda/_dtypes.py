@@ -6,14 +6,70 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import bool as bool
-from numpy import bool_, complex64, complex128, complexfloating, dtype, float16, float32, float64
-from numpy import floating, inexact, int8, int16, int32, int64, integer, intp, issubdtype, number
-from numpy import signedinteger, uint8, uint16, uint32, uint64, unsignedinteger
+from numpy import (
+    bool_,
+    complex64,
+    complex128,
+    complexfloating,
+    dtype,
+    float16,
+    float32,
+    float64,
+    floating,
+    inexact,
+    int8,
+    int16,
+    int32,
+    int64,
+    integer,
+    intp,
+    issubdtype,
+    number,
+    signedinteger,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    unsignedinteger,
+)
 
 from ._core import Queue, ndarray, result_type
 from ._typing import ArrayLike, DTypeLike
 
-__all__ = ['bool', 'bool_', 'can_cast', 'complex128', 'complex64', 'complexfloating', 'dtype', 'finfo', 'float16', 'float32', 'float64', 'floating', 'iinfo', 'inexact', 'int16', 'int32', 'int64', 'int8', 'integer', 'intp', 'iscomplexobj', 'isdtype', 'issubdtype', 'number', 'promote_types', 'result_type', 'signedinteger', 'uint16', 'uint32', 'uint64', 'uint8', 'unsignedinteger']
+__all__ = [
+    "bool",
+    "bool_",
+    "can_cast",
+    "complex64",
+    "complex128",
+    "complexfloating",
+    "dtype",
+    "finfo",
+    "float16",
+    "float32",
+    "float64",
+    "floating",
+    "iinfo",
+    "inexact",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "integer",
+    "intp",
+    "iscomplexobj",
+    "isdtype",
+    "issubdtype",
+    "number",
+    "promote_types",
+    "result_type",
+    "signedinteger",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "unsignedinteger",
+]
 
 # The standard's types, by its names for their kinds.
 KINDS = {

@@ -10,11 +10,133 @@ from ._core import Function, ndarray
 from ._creation import asarray, astype, promoted, zeros_like
 from ._dtypes import finfo, iinfo, inexact_of, kind_of
 from ._indexing import nonzero
-from ._reductions import all, any, cummax, cummin, cumprod, cumsum, logsumexp, max, min, nanmax, nanmin, prod, sum
+from ._reductions import (
+    all,
+    any,
+    cummax,
+    cummin,
+    cumprod,
+    cumsum,
+    logsumexp,
+    max,
+    min,
+    nanmax,
+    nanmin,
+    prod,
+    sum,
+)
 from ._typing import ArrayLike
 from ._ufunc import deliver, select, ufunc
 
-__all__ = ['abs', 'absolute', 'acos', 'acosh', 'add', 'allclose', 'angle', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctan2', 'arctanh', 'around', 'array_equal', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'bitwise_and', 'bitwise_count', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'cbrt', 'ceil', 'clip', 'conj', 'conjugate', 'copysign', 'copyto', 'cos', 'cosh', 'deg2rad', 'degrees', 'divide', 'equal', 'exp', 'exp2', 'expm1', 'fabs', 'fix', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod', 'greater', 'greater_equal', 'heaviside', 'hypot', 'imag', 'invert', 'isclose', 'isfinite', 'isinf', 'isnan', 'ldexp', 'left_shift', 'less', 'less_equal', 'log', 'log10', 'log1p', 'log2', 'logaddexp', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'maximum', 'minimum', 'mod', 'multiply', 'nan_to_num', 'negative', 'nextafter', 'not_equal', 'positive', 'pow', 'power', 'rad2deg', 'radians', 'real', 'reciprocal', 'remainder', 'right_shift', 'rint', 'round', 'sign', 'signbit', 'sin', 'sinc', 'sinh', 'sqrt', 'square', 'subtract', 'tan', 'tanh', 'true_divide', 'trunc', 'where']
+__all__ = [
+    "abs",
+    "absolute",
+    "acos",
+    "acosh",
+    "add",
+    "allclose",
+    "angle",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "around",
+    "array_equal",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "bitwise_and",
+    "bitwise_count",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "cbrt",
+    "ceil",
+    "clip",
+    "conj",
+    "conjugate",
+    "copysign",
+    "copyto",
+    "cos",
+    "cosh",
+    "deg2rad",
+    "degrees",
+    "divide",
+    "equal",
+    "exp",
+    "exp2",
+    "expm1",
+    "fabs",
+    "fix",
+    "floor",
+    "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "greater",
+    "greater_equal",
+    "heaviside",
+    "hypot",
+    "imag",
+    "invert",
+    "isclose",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "ldexp",
+    "left_shift",
+    "less",
+    "less_equal",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "mod",
+    "multiply",
+    "nan_to_num",
+    "negative",
+    "nextafter",
+    "not_equal",
+    "positive",
+    "pow",
+    "power",
+    "rad2deg",
+    "radians",
+    "real",
+    "reciprocal",
+    "remainder",
+    "right_shift",
+    "rint",
+    "round",
+    "sign",
+    "signbit",
+    "sin",
+    "sinc",
+    "sinh",
+    "sqrt",
+    "square",
+    "subtract",
+    "tan",
+    "tanh",
+    "true_divide",
+    "trunc",
+    "where",
+]
 
 negative = ufunc("negative", 1, "negative", "`-x`.")
 abs = ufunc("abs", 1, "abs", "Magnitudes.")
@@ -52,9 +174,27 @@ bitwise_invert = ufunc("bitwise_invert", 1, "!", "`~x`.")
 add = ufunc("add", 2, "+", "`x1 + x2`.", reduce=sum, accumulate=cumsum, scatter="scatter_add")
 subtract = ufunc("subtract", 2, "-", "`x1 - x2`.", scatter="scatter_add")
 multiply = ufunc("multiply", 2, "*", "`x1 * x2`.", reduce=prod, accumulate=cumprod)
-maximum = ufunc("maximum", 2, "maximum", "The greater of each pair, or NaN.", reduce=max, accumulate=cummax, scatter="scatter_max")
-minimum = ufunc("minimum", 2, "minimum", "The lesser of each pair, or NaN.", reduce=min, accumulate=cummin, scatter="scatter_min")
-logaddexp = ufunc("logaddexp", 2, "logaddexp", "`log(exp(x1) + exp(x2))`, without overflow.", reduce=logsumexp)
+maximum = ufunc(
+    "maximum",
+    2,
+    "maximum",
+    "The greater of each pair, or NaN.",
+    reduce=max,
+    accumulate=cummax,
+    scatter="scatter_max",
+)
+minimum = ufunc(
+    "minimum",
+    2,
+    "minimum",
+    "The lesser of each pair, or NaN.",
+    reduce=min,
+    accumulate=cummin,
+    scatter="scatter_min",
+)
+logaddexp = ufunc(
+    "logaddexp", 2, "logaddexp", "`log(exp(x1) + exp(x2))`, without overflow.", reduce=logsumexp
+)
 divide = ufunc("divide", 2, "/", "`x1 / x2`.")
 floor_divide = ufunc("floor_divide", 2, "floor_div", "`x1 // x2`.")
 remainder = ufunc("remainder", 2, "modulo", "`x1 % x2`, with the divisor's sign.")
@@ -136,7 +276,11 @@ def sign(x: ArrayLike) -> ndarray:
 def signbit(x: ArrayLike) -> ndarray:
     """Whether each value's sign bit is set."""
     x = asarray(x)
-    return (x._reinterpreted(f"i{x.dtype.itemsize}") if x.dtype.itemsize == 2 and kind_of(x.dtype) == "f" else copysign(1, x)) < 0
+    return (
+        x._reinterpreted(f"i{x.dtype.itemsize}")
+        if x.dtype.itemsize == 2 and kind_of(x.dtype) == "f"
+        else copysign(1, x)
+    ) < 0
 
 
 @_composed(1)
@@ -223,8 +367,23 @@ def nextafter(x1: ArrayLike, x2: ArrayLike) -> ndarray:
     return select(a == b, b, select((a != a) | (b != b), math.nan, moved))
 
 
-absolute, conjugate, invert, true_divide, mod, power = abs, conj, bitwise_invert, divide, remainder, pow
-arcsin, arccos, arctan, arctan2, arcsinh, arccosh, arctanh = asin, acos, atan, atan2, asinh, acosh, atanh
+absolute, conjugate, invert, true_divide, mod, power = (
+    abs,
+    conj,
+    bitwise_invert,
+    divide,
+    remainder,
+    pow,
+)
+arcsin, arccos, arctan, arctan2, arcsinh, arccosh, arctanh = (
+    asin,
+    acos,
+    atan,
+    atan2,
+    asinh,
+    acosh,
+    atanh,
+)
 bitwise_not, left_shift, right_shift = bitwise_invert, bitwise_left_shift, bitwise_right_shift
 radians, degrees, fix = deg2rad, rad2deg, trunc
 
@@ -234,10 +393,23 @@ def where(condition: ArrayLike, x1: ArrayLike = None, x2: ArrayLike = None, /) -
     return nonzero(condition) if x1 is None and x2 is None else select(condition, x1, x2)
 
 
-def clip(x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None, out: Any = None, *, a_min: ArrayLike = None, a_max: ArrayLike = None) -> ndarray:
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike = None,
+    max: ArrayLike = None,
+    out: Any = None,
+    *,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
+) -> ndarray:
     """The values, held within bounds. Either bound may be `None`."""
     result = +asarray(x)
-    least, most = (iinfo(result).min, iinfo(result).max) if result.dtype.kind in "iu" else (-math.inf, math.inf)
+    least, most = (
+        (iinfo(result).min, iinfo(result).max)
+        if result.dtype.kind in "iu"
+        else (-math.inf, math.inf)
+    )
     low, high = a_min if min is None else min, a_max if max is None else max
     # One of Python's integers may be beyond the type's range.
     if low is not None and not (type(low) is int and low <= least):
@@ -273,26 +445,44 @@ def sinc(x: ArrayLike) -> ndarray:
     return select(turn == 0, 1, sin(turn) / turn)
 
 
-def nan_to_num(x: ArrayLike, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> ndarray:
+def nan_to_num(
+    x: ArrayLike,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> ndarray:
     """Replaces NaN and the infinities, by default with zero and the extremes of the type."""
 
     def replaced(part: ndarray) -> ndarray:
         highest = finfo(part).max if posinf is None else posinf
         lowest = finfo(part).min if neginf is None else neginf
-        return select(isnan(part), nan, select(isinf(part), select(part > 0, highest, asarray(lowest, part.dtype, device=part.queue)), part))
+        return select(
+            isnan(part),
+            nan,
+            select(
+                isinf(part),
+                select(part > 0, highest, asarray(lowest, part.dtype, device=part.queue)),
+                part,
+            ),
+        )
 
     x = asarray(x)
     return deliver(_partwise(replaced, x) if kind_of(x.dtype) in "fc" else +x, None if copy else x)
 
 
-def isclose(a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> ndarray:
+def isclose(
+    a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> ndarray:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`."""
     a, b, _ = promoted(a, b, 1.0)
     close = ((abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)) | (a == b)
     return close | (isnan(a) & isnan(b)) if equal_nan else close
 
 
-def allclose(a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+def allclose(
+    a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> bool:
     """Whether all the elements are close. It waits."""
     return bool(all(isclose(a, b, rtol, atol, equal_nan)))
 

@@ -15,7 +15,7 @@ from ._creation import asarray
 from ._dtypes import dtype_of
 from ._typing import ArrayLike, DeviceLike, DTypeLike, Integers
 
-__all__ = ['asnumpy', 'empty_pinned', 'load', 'save', 'savez']
+__all__ = ["asnumpy", "empty_pinned", "load", "save", "savez"]
 
 
 class _Pinned(_core.PinnedBytes):
@@ -24,19 +24,30 @@ class _Pinned(_core.PinnedBytes):
     __array_interface__: dict[str, Any]
 
 
-def empty_pinned(shape: Integers, dtype: DTypeLike = float, *, device: DeviceLike = None) -> NDArray[Any]:
-    """A NumPy array in page-locked memory, which a device copies at full speed while the host goes on."""
+def empty_pinned(
+    shape: Integers, dtype: DTypeLike = float, *, device: DeviceLike = None
+) -> NDArray[Any]:
+    """A NumPy array in page-locked memory, which a device copies at full speed while the host goes
+    on.
+    """
     own, shape = dtype_of(dtype), shape_of(shape)
     size = math.prod(shape) * own.itemsize
     memory = _Pinned(queue_for(device).device, size)
-    memory.__array_interface__ = {"version": 3, "shape": (size,), "typestr": "|u1", "data": (memory.address, False)}
+    memory.__array_interface__ = {
+        "version": 3,
+        "shape": (size,),
+        "typestr": "|u1",
+        "data": (memory.address, False),
+    }
     return np.asarray(memory).view(own).reshape(shape)
 
 
 def _pinned_place(host: NDArray[Any], x: ndarray) -> tuple[_Pinned, int] | None:
     """The pinned memory that a NumPy array is packed in, and how many bytes into that it starts."""
     if (host.shape, host.dtype) != (x.shape, x.dtype):
-        raise ValueError(f"the host's array is {host.shape} of {host.dtype}, not {x.shape} of {x.dtype}")
+        raise ValueError(
+            f"the host's array is {host.shape} of {host.dtype}, not {x.shape} of {x.dtype}"
+        )
     owner: Any = host
     while isinstance(owner, np.ndarray):
         owner = owner.base
@@ -89,7 +100,8 @@ def set_async(x: ndarray, values: NDArray[Any], /) -> Event:
 
 @contextlib.contextmanager
 def on_host(x: ndarray, /) -> Iterator[NDArray[Any]]:
-    """Lends the values as a NumPy array, and copies them back afterwards if the array is writable."""
+    """Lends the values as a NumPy array, and copies them back afterwards if the
+    array is writable."""
     values = get(x)
     values.flags.writeable = x._flags()[2]
     yield values
@@ -109,7 +121,12 @@ def save(file: Any, arr: ArrayLike) -> None:
 
 def savez(file: Any, *arrays: ArrayLike, **named: ArrayLike) -> None:
     """Writes several arrays in NumPy's `.npz` format."""
-    np.savez(file, *map(_storable, arrays), allow_pickle=False, **{name: _storable(x) for name, x in named.items()})
+    np.savez(
+        file,
+        *map(_storable, arrays),
+        allow_pickle=False,
+        **{name: _storable(x) for name, x in named.items()},
+    )
 
 
 def _storable(x: ArrayLike) -> NDArray[Any]:

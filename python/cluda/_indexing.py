@@ -18,7 +18,19 @@ from ._creation import arange, asarray, astype, zeros
 from ._typing import ArrayLike, Integers
 from ._views import broadcast_arrays, moveaxis, reshape
 
-__all__ = ['argwhere', 'compress', 'flatnonzero', 'ix_', 'nonzero', 'put_along_axis', 'take', 'take_along_axis', 'tril_indices', 'triu_indices', 'unravel_index']
+__all__ = [
+    "argwhere",
+    "compress",
+    "flatnonzero",
+    "ix_",
+    "nonzero",
+    "put_along_axis",
+    "take",
+    "take_along_axis",
+    "tril_indices",
+    "triu_indices",
+    "unravel_index",
+]
 
 _select, _clamp = Function("if_else"), Function("clamp")
 
@@ -32,7 +44,9 @@ def as_indices(unsigned: ndarray, length: int) -> ndarray:
 def checked(indices: ndarray, length: int, axis: int) -> ndarray:
     """Some indices, once they are seen to be within an axis."""
     if indices.dtype.kind not in "iu":
-        raise IndexError(f"arrays used as indices must be of integer or boolean type, not {indices.dtype}")
+        raise IndexError(
+            f"arrays used as indices must be of integer or boolean type, not {indices.dtype}"
+        )
     for index in indices._bounds(-length, length - 1) if indices.size else ():
         if not -length <= index < length:
             raise IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
@@ -43,13 +57,24 @@ def _index_array(item: Any, x: ndarray) -> ndarray:
     if isinstance(item, ndarray):
         return item
     if not isinstance(item, list | tuple | range | np.ndarray | bool | np.bool):
-        raise IndexError(f"only integers, slices, `...`, `None` and integer or boolean arrays are indices, not {type(item)}")
-    if isinstance(item, np.ndarray | range) and (host := np.asarray(item)).dtype.kind in "iu" and host.size:
+        raise IndexError(
+            "only integers, slices, `...`, `None` and integer or boolean "
+            f"arrays are indices, not {type(item)}"
+        )
+    if (
+        isinstance(item, np.ndarray | range)
+        and (host := np.asarray(item)).dtype.kind in "iu"
+        and host.size
+    ):
         uploaded = asarray(host, device=x.queue)
         uploaded._assume_bounds(int(host.min()), int(host.max()))
         return uploaded
     uploaded = asarray(item, device=x.queue)
-    return astype(uploaded, int) if uploaded.size == 0 and not isinstance(item, np.ndarray) else uploaded
+    return (
+        astype(uploaded, int)
+        if uploaded.size == 0 and not isinstance(item, np.ndarray)
+        else uploaded
+    )
 
 
 def _items(x: ndarray, key: Any) -> list[Any]:
@@ -58,7 +83,9 @@ def _items(x: ndarray, key: Any) -> list[Any]:
     def converted(item: Any) -> Any:
         if item is None or item is ... or isinstance(item, slice):
             return item
-        is_integer = hasattr(item, "__index__") and not isinstance(item, bool | np.bool | ndarray | np.ndarray)
+        is_integer = hasattr(item, "__index__") and not isinstance(
+            item, bool | np.bool | ndarray | np.ndarray
+        )
         return operator.index(item) if is_integer else _index_array(item, x)
 
     return [converted(item) for item in (key if isinstance(key, tuple) else [key])]
@@ -81,24 +108,33 @@ class _Selection:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        before, after = self.view.shape[: self.first_axis], self.view.shape[self.first_axis + len(self.indices) :]
+        before, after = (
+            self.view.shape[: self.first_axis],
+            self.view.shape[self.first_axis + len(self.indices) :],
+        )
         return (*before, *self.indices[0].shape, *after)
 
 
 def _select_by(x: ndarray, items: list[Any]) -> _Selection:
-    named = sum(item.ndim if _is_mask(item) else item is not None and item is not ... for item in items)
+    named = sum(
+        item.ndim if _is_mask(item) else item is not None and item is not ... for item in items
+    )
     if named > x.ndim:
         raise IndexError(f"too many indices: {named} for the shape {x.shape}")
     # The view applies the other items, and keeps whole each axis that an array indexes.
     basic: list[Any] = []
     indices: dict[int, ndarray] = {}
+    kept: list[Any]
     axis = view_axis = 0
     for item in items:
         if isinstance(item, ndarray) and not _is_mask(item):
             indices[view_axis], used, kept = checked(item, x.shape[axis], axis), 1, [slice(None)]
         elif _is_mask(item):
             if item.shape != x.shape[axis : axis + item.ndim]:
-                raise IndexError(f"a boolean index of the shape {item.shape} does not match {x.shape} from axis {axis} on")
+                raise IndexError(
+                    f"a boolean index of the shape {item.shape} does not match "
+                    f"{x.shape} from axis {axis} on"
+                )
             indices.update(enumerate(nonzero(item if item.ndim else item[None]), view_axis))
             used, kept = item.ndim, [slice(None)] * item.ndim or [None]
         else:
@@ -108,7 +144,8 @@ def _select_by(x: ndarray, items: list[Any]) -> _Selection:
         view_axis += used if item is ... else 0 if isinstance(item, int) else len(kept)
     view = x[(*basic, ...) if not any(item is ... for item in basic) else tuple(basic)]
 
-    # As in NumPy, the indices' axes come first if a slice parts the arrays, among which integers count.
+    # As in NumPy, the indices' axes come first if a slice parts the arrays, among which integers
+    # count.
     places = [place for place, item in enumerate(items) if isinstance(item, ndarray | int)]
     first_axis = min(indices) if places[-1] - places[0] < len(places) else 0
     view = moveaxis(view, list(indices), range(first_axis, first_axis + len(indices)))
@@ -116,7 +153,9 @@ def _select_by(x: ndarray, items: list[Any]) -> _Selection:
         broadcast = broadcast_arrays(*indices.values())
     except ValueError:
         shapes = [own.shape for own in indices.values()]
-        raise IndexError(f"indexing arrays of the shapes {shapes} cannot be broadcast together") from None
+        raise IndexError(
+            f"indexing arrays of the shapes {shapes} cannot be broadcast together"
+        ) from None
     is_distinct = all(_is_mask(item) for item in items if isinstance(item, ndarray))
     return _Selection(view, first_axis, list(broadcast), is_distinct)
 
@@ -148,10 +187,21 @@ def put(x: ndarray, key: Any, value: ArrayLike) -> None:
     if not any(isinstance(item, ndarray) for item in items):
         x[tuple(items)] = value
         return
-    is_single = isinstance(value, int | float | complex | np.generic) or getattr(value, "ndim", 1) == 0
-    if is_single and len(items) == 1 and _is_mask(mask := items[0]) and mask.shape == x.shape[: mask.ndim]:
+    is_single = (
+        isinstance(value, int | float | complex | np.generic) or getattr(value, "ndim", 1) == 0
+    )
+    if (
+        is_single
+        and len(items) == 1
+        and _is_mask(mask := items[0])
+        and mask.shape == x.shape[: mask.ndim]
+    ):
         # This needs no indices, so it does not wait.
-        filled = _core.full((), value, x.dtype, x.queue) if np.isscalar(value) else asarray(value, x.dtype)
+        filled = (
+            _core.full((), value, x.dtype, x.queue)
+            if np.isscalar(value)
+            else asarray(value, x.dtype)
+        )
         x[...] = _select(mask[(..., *[None] * (x.ndim - mask.ndim))], filled, x)
         return
     chosen = _select_by(x, items)
@@ -167,20 +217,32 @@ def _last_values(chosen: _Selection, values: ndarray) -> ndarray:
     count, queue = indices[0].size, chosen.view.queue
     dtype = np.uint32 if count <= 2**32 else np.uint64
     last_uses = zeros(chosen.view.shape[first : first + len(indices)], dtype, device=queue)
-    _core.scatter("scatter_max", last_uses, 0, indices, reshape(arange(count, dtype=dtype, device=queue), indices[0].shape))
-    by_use = reshape(values, (*values.shape[:first], count, *values.shape[first + indices[0].ndim :]))
+    _core.scatter(
+        "scatter_max",
+        last_uses,
+        0,
+        indices,
+        reshape(arange(count, dtype=dtype, device=queue), indices[0].shape),
+    )
+    by_use = reshape(
+        values, (*values.shape[:first], count, *values.shape[first + indices[0].ndim :])
+    )
     return _core.take(by_use, first, [_core.take(last_uses, 0, indices)])
 
 
 def update_at(scatter: str, x: ndarray, key: Any, value: ArrayLike) -> None:
     """Combines `x[key]` with some values, once for each time that an index occurs."""
-    if not np.can_cast(_core.result_type(x, value if np.isscalar(value) else asarray(value)), x.dtype, "same_kind"):
+    if not np.can_cast(
+        _core.result_type(x, value if np.isscalar(value) else asarray(value)), x.dtype, "same_kind"
+    ):
         raise TypeError(f"cannot cast the result to {x.dtype} with the casting rule 'same_kind'")
     items = _items(x, key)
     if not any(isinstance(item, ndarray) for item in items):
         x, items = x[None], [zeros((), np.uint8, device=x.queue), *items]
     chosen = _select_by(x, items)
-    _core.scatter(scatter, chosen.view, chosen.first_axis, chosen.indices, _value_for(x, value, chosen.shape))
+    _core.scatter(
+        scatter, chosen.view, chosen.first_axis, chosen.indices, _value_for(x, value, chosen.shape)
+    )
 
 
 def flatnonzero(a: ArrayLike) -> ndarray:
@@ -205,7 +267,9 @@ def argwhere(a: ArrayLike) -> ndarray:
 def _unravelled(flat: ndarray, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
     if len(shape) == 1:
         return (flat,)
-    indices = tuple(flat // math.prod(shape[axis + 1 :]) % length for axis, length in enumerate(shape))
+    indices = tuple(
+        flat // math.prod(shape[axis + 1 :]) % length for axis, length in enumerate(shape)
+    )
     for own, length in zip(indices, shape, strict=True):
         own._assume_bounds(0, length - 1)
     return indices
@@ -220,11 +284,16 @@ def unravel_index(indices: ArrayLike, shape: Integers) -> tuple[ndarray, ...]:
     return _unravelled(flat, shape)
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: str = "raise") -> ndarray:
+def take(
+    x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: str = "raise"
+) -> ndarray:
     """The elements at some indices of an axis. The modes "clip" and "wrap" never wait."""
     x = reshape(x, -1) if axis is None else asarray(x)
     axis = axis_of(axis or 0, x.ndim)
-    at, length = asarray(indices, device=x.queue) if np.isscalar(indices) else _index_array(indices, x), x.shape[axis]
+    at, length = (
+        asarray(indices, device=x.queue) if np.isscalar(indices) else _index_array(indices, x),
+        x.shape[axis],
+    )
     if mode not in ("raise", "clip", "wrap"):
         raise ValueError(f"`mode` must be 'raise', 'clip' or 'wrap', not {mode!r}")
     if mode == "raise":
@@ -256,7 +325,10 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> nda
 def ix_(*vectors: ArrayLike) -> tuple[ndarray, ...]:
     """Indices that together select every combination of some vectors' indices."""
     lines = [flatnonzero(own) if _is_mask(own) else own for own in map(asarray, vectors)]
-    return tuple(line[(None,) * axis + (slice(None),) + (None,) * (len(lines) - axis - 1)] for axis, line in enumerate(lines))
+    return tuple(
+        line[(None,) * axis + (slice(None),) + (None,) * (len(lines) - axis - 1)]
+        for axis, line in enumerate(lines)
+    )
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:

@@ -22,7 +22,11 @@ class __array_namespace_info__:
 
     def capabilities(self) -> dict[str, Any]:
         """Which optional parts of the standard there are."""
-        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MOST_AXES}
+        return {
+            "boolean indexing": True,
+            "data-dependent shapes": True,
+            "max dimensions": MOST_AXES,
+        }
 
     def default_device(self) -> Device:
         """The device of arrays that are made without one."""
@@ -35,7 +39,12 @@ class __array_namespace_info__:
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, np.dtype[Any]]:
         """The types of arrays that are made without one. They depend on the device."""
         queue = _core.queue_for(device)
-        kinds = {"real floating": float, "complex floating": complex, "integral": int, "indexing": int}
+        kinds = {
+            "real floating": float,
+            "complex floating": complex,
+            "integral": int,
+            "indexing": int,
+        }
         return {name: supported(kind, queue) for name, kind in kinds.items()}
 
     def dtypes(self, *, device: DeviceLike = None, kind: Any = None) -> dict[str, np.dtype[Any]]:

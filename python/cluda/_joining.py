@@ -13,7 +13,21 @@ from ._typing import ArrayLike, Axes, DTypeLike, Integers
 from ._ufunc import with_out
 from ._views import atleast_1d, atleast_2d, atleast_3d, expand_dims, reshape
 
-__all__ = ['append', 'column_stack', 'concat', 'concatenate', 'diff', 'dstack', 'hstack', 'pad', 'repeat', 'roll', 'stack', 'tile', 'vstack']
+__all__ = [
+    "append",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "diff",
+    "dstack",
+    "hstack",
+    "pad",
+    "repeat",
+    "roll",
+    "stack",
+    "tile",
+    "vstack",
+]
 
 
 def _parts(arrays: Iterable[ArrayLike], dtype: DTypeLike) -> list[ndarray]:
@@ -21,11 +35,15 @@ def _parts(arrays: Iterable[ArrayLike], dtype: DTypeLike) -> list[ndarray]:
     if not given:
         raise ValueError("there must be at least one array to join")
     queue = next((x.queue for x in given if isinstance(x, ndarray)), None)
-    return promoted(*(asarray(x, dtype, device=None if isinstance(x, ndarray) else queue) for x in given))
+    return promoted(
+        *(asarray(x, dtype, device=None if isinstance(x, ndarray) else queue) for x in given)
+    )
 
 
 @with_out
-def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0, *, dtype: DTypeLike = None) -> ndarray:
+def concat(
+    arrays: Iterable[ArrayLike], /, axis: int | None = 0, *, dtype: DTypeLike = None
+) -> ndarray:
     """Joins arrays along an axis that they have, or flattened."""
     parts = _parts(arrays, dtype)
     if axis is None:
@@ -85,7 +103,9 @@ def tile(x: ArrayLike, repetitions: Integers, /) -> ndarray:
     """The whole array, so many times along each of its last axes."""
     x, counts = asarray(x), shape_of(repetitions)
     rank = max(x.ndim, len(counts))
-    pairs = list(zip((1,) * (rank - len(counts)) + counts, (1,) * (rank - x.ndim) + x.shape, strict=True))
+    pairs = list(
+        zip((1,) * (rank - len(counts)) + counts, (1,) * (rank - x.ndim) + x.shape, strict=True)
+    )
     spread = reshape(x, [own for _, length in pairs for own in (1, length)])
     tiles = spread._broadcast([own for pair in pairs for own in pair])
     return reshape(tiles, [count * length for count, length in pairs], copy=True)
@@ -96,16 +116,25 @@ def roll(x: ArrayLike, /, shift: Integers, axis: Axes = None) -> ndarray:
     x = asarray(x)
     if axis is None:
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)
-    result = +x
-    for by, named in np.broadcast(integers(shift), integers(axis)):
+    result, shifts, axes = x, integers(shift), integers(axis)
+    # One shift goes with every axis, and one axis with every shift.
+    shifts, axes = (
+        shifts * len(axes) if len(shifts) == 1 else shifts,
+        axes * len(shifts) if len(axes) == 1 else axes,
+    )
+    for by, named in zip(shifts, axes, strict=True):
         own = axis_of(named, x.ndim)
         if x.size and by % x.shape[own]:
             result = _core.roll(result, own, by)
-    return result
+    return +x if result is x else result
 
 
-def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> ndarray:
-    """Adds elements before and after each axis: "constant", "edge", "wrap", "reflect" or "symmetric"."""
+def pad(
+    array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
+) -> ndarray:
+    """Adds elements before and after each axis: "constant", "edge", "wrap", "reflect" or
+    "symmetric".
+    """
     x = asarray(array)
     widths = [shape_of(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2))]
     if mode != "constant" or np.ndim(constant_values) == 0:
@@ -113,12 +142,16 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_va
         return _core.pad(x, [(before, after) for before, after in widths], mode, fill)
     for axis, fills in enumerate(np.broadcast_to(constant_values, (x.ndim, 2))):
         shapes = [(*x.shape[:axis], width, *x.shape[axis + 1 :]) for width in widths[axis]]
-        before, after = (full_like(x, fill, shape=shape) for fill, shape in zip(fills, shapes, strict=True))
+        before, after = (
+            full_like(x, fill, shape=shape) for fill, shape in zip(fills, shapes, strict=True)
+        )
         x = concat([before, x, after], axis)
     return x
 
 
-def diff(x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None) -> ndarray:
+def diff(
+    x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
+) -> ndarray:
     """The differences of neighbours along an axis, taken `n` times."""
     x = asarray(x)
     axis = axis_of(axis, x.ndim)

@@ -15,7 +15,16 @@ from ._arguments import shape_of
 from ._core import Device, Queue, ndarray, queue_for
 from ._typing import DeviceLike, DTypeLike, Integers
 
-__all__ = ['ElementwiseKernel', 'ExclusiveScanKernel', 'GenericScanKernel', 'InclusiveScanKernel', 'LocalMemory', 'Program', 'ReductionKernel', 'SourceModule']
+__all__ = [
+    "ElementwiseKernel",
+    "ExclusiveScanKernel",
+    "GenericScanKernel",
+    "InclusiveScanKernel",
+    "LocalMemory",
+    "Program",
+    "ReductionKernel",
+    "SourceModule",
+]
 
 # Enough to hide latency on any GPU, and few enough for most kernels' registers.
 _USUAL_GROUP_SIZE = 256
@@ -26,7 +35,10 @@ def _options(options: str | Sequence[str] | None) -> list[str]:
 
 
 class _TakesContext(type):
-    """Lets a class be called as PyOpenCL's are, with a device first. The arrays say where it runs."""
+    """Lets a class be called as PyOpenCL's are, with a device first.
+
+    The arrays say where it runs.
+    """
 
     def __call__(cls, *arguments: Any, **options: Any) -> Any:
         has_context = bool(arguments) and isinstance(arguments[0], Device | Queue)
@@ -36,7 +48,13 @@ class _TakesContext(type):
 class _SnippetKernel(metaclass=_TakesContext):
     _kernel: _core.SnippetKernel
 
-    def _run(self, arguments: Sequence[Any], bounds: slice | range | None, part: slice | None, queue: Queue | None) -> Any:
+    def _run(
+        self,
+        arguments: Sequence[Any],
+        bounds: slice | range | None,
+        part: slice | None,
+        queue: Queue | None,
+    ) -> Any:
         """`bounds` are the values of `i`, and `part` is a slice of those of the first array."""
         if queue is not None:
             arguments = [x.with_queue(queue) if isinstance(x, ndarray) else x for x in arguments]
@@ -48,7 +66,9 @@ class _SnippetKernel(metaclass=_TakesContext):
         if bounds is None:
             return self._kernel.run(arguments, None)
         values = range(bounds.start or 0, bounds.stop, bounds.step or 1)
-        low, high = (values.start, values.stop) if values.step > 0 else (values.stop + 1, values.start + 1)
+        low, high = (
+            (values.start, values.stop) if values.step > 0 else (values.stop + 1, values.start + 1)
+        )
         on = queue_for(queue) if first is None else first.queue
         return self._kernel.run(arguments, (low, max(low, high), values.step, on))
 
@@ -56,28 +76,69 @@ class _SnippetKernel(metaclass=_TakesContext):
 class ElementwiseKernel(_SnippetKernel):
     """Statements to run for each index `i` below `n`, the size of the first array.
 
-    An array that is used only as `name[i]` may be any view, and broadcasts to the first one's shape.
+    An array that is used only as `name[i]` may be any view, and broadcasts to the first one's
+    shape.
     """
 
-    def __init__(self, arguments: str, operation: str, name: str = "kernel", *, options: str | Sequence[str] | None = None, preamble: str = "") -> None:
+    def __init__(
+        self,
+        arguments: str,
+        operation: str,
+        name: str = "kernel",
+        *,
+        options: str | Sequence[str] | None = None,
+        preamble: str = "",
+    ) -> None:
         self.name = name
-        self._kernel = _core.SnippetKernel.elementwise((arguments, preamble, _options(options)), operation)
+        self._kernel = _core.SnippetKernel.elementwise(
+            (arguments, preamble, _options(options)), operation
+        )
 
-    def __call__(self, *arguments: Any, range: slice | builtins.range | None = None, slice: slice | None = None, queue: Queue | None = None, stream: Queue | None = None) -> None:
+    def __call__(
+        self,
+        *arguments: Any,
+        range: slice | builtins.range | None = None,
+        slice: slice | None = None,
+        queue: Queue | None = None,
+        stream: Queue | None = None,
+    ) -> None:
         self._run(arguments, range, slice, queue or stream)
 
 
 class ReductionKernel(_SnippetKernel):
-    """Folds `map_expr` of each index `i` with `reduce_expr`, an associative operator on `a` and `b`."""
+    """Folds `map_expr` of each index `i` with `reduce_expr`, an associative operator on `a` and
+    `b`.
+    """
 
-    def __init__(self, dtype_out: DTypeLike, neutral: str, reduce_expr: str, map_expr: str | None = None, arguments: str | None = None, name: str = "reduce_kernel", *, options: str | Sequence[str] | None = None, preamble: str = "") -> None:
+    def __init__(
+        self,
+        dtype_out: DTypeLike,
+        neutral: str,
+        reduce_expr: str,
+        map_expr: str | None = None,
+        arguments: str | None = None,
+        name: str = "reduce_kernel",
+        *,
+        options: str | Sequence[str] | None = None,
+        preamble: str = "",
+    ) -> None:
         if arguments is None:
             raise TypeError("a reduction needs `arguments`, such as 'float *x'")
         self.name = name
         surroundings = arguments, preamble, _options(options)
-        self._kernel = _core.SnippetKernel.reduction(surroundings, dtype_out, (reduce_expr, neutral), map_expr)
+        self._kernel = _core.SnippetKernel.reduction(
+            surroundings, dtype_out, (reduce_expr, neutral), map_expr
+        )
 
-    def __call__(self, *arguments: Any, range: slice | builtins.range | None = None, slice: slice | None = None, queue: Queue | None = None, stream: Queue | None = None, out: ndarray | None = None) -> ndarray:
+    def __call__(
+        self,
+        *arguments: Any,
+        range: slice | builtins.range | None = None,
+        slice: slice | None = None,
+        queue: Queue | None = None,
+        stream: Queue | None = None,
+        out: ndarray | None = None,
+    ) -> ndarray:
         result: ndarray = self._run(arguments, range, slice, queue or stream)
         if out is None:
             return result
@@ -91,12 +152,36 @@ class GenericScanKernel(_SnippetKernel):
     That has `item`, the fold up to and including `i`, and `prev_item` and `last_item`.
     """
 
-    def __init__(self, dtype: DTypeLike, arguments: str, input_expr: str, scan_expr: str, neutral: str, output_statement: str, is_segment_start_expr: str | None = None, input_fetch_exprs: Sequence[tuple[str, str, int]] = (), *, name_prefix: str = "scan", options: str | Sequence[str] | None = None, preamble: str = "") -> None:
+    def __init__(
+        self,
+        dtype: DTypeLike,
+        arguments: str,
+        input_expr: str,
+        scan_expr: str,
+        neutral: str,
+        output_statement: str,
+        is_segment_start_expr: str | None = None,
+        input_fetch_exprs: Sequence[tuple[str, str, int]] = (),
+        *,
+        name_prefix: str = "scan",
+        options: str | Sequence[str] | None = None,
+        preamble: str = "",
+    ) -> None:
         self.name = name_prefix
         surroundings, fold = (arguments, preamble, _options(options)), (scan_expr, neutral)
-        self._kernel = _core.SnippetKernel.scan(surroundings, dtype, fold, input_expr, output_statement, is_segment_start_expr, input_fetch_exprs)
+        self._kernel = _core.SnippetKernel.scan(
+            surroundings,
+            dtype,
+            fold,
+            input_expr,
+            output_statement,
+            is_segment_start_expr,
+            input_fetch_exprs,
+        )
 
-    def __call__(self, *arguments: Any, size: int | None = None, queue: Queue | None = None) -> None:
+    def __call__(
+        self, *arguments: Any, size: int | None = None, queue: Queue | None = None
+    ) -> None:
         self._run(arguments, None if size is None else range(size), None, queue)
 
 
@@ -105,14 +190,23 @@ class InclusiveScanKernel(metaclass=_TakesContext):
 
     _output = "item"
 
-    def __init__(self, dtype: DTypeLike, scan_expr: str, neutral: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, dtype: DTypeLike, scan_expr: str, neutral: str | None = None, **options: Any
+    ) -> None:
         if neutral is None and self._output != "item":
             raise TypeError("an exclusive scan needs `neutral`")
         name = _core.c_name(dtype)
-        arguments, output = f"const {name} *input_ary, {name} *output_ary", f"output_ary[i] = {self._output};"
-        self._scan = GenericScanKernel(dtype, arguments, "input_ary[i]", scan_expr, neutral or "0", output, **options)
+        arguments, output = (
+            f"const {name} *input_ary, {name} *output_ary",
+            f"output_ary[i] = {self._output};",
+        )
+        self._scan = GenericScanKernel(
+            dtype, arguments, "input_ary[i]", scan_expr, neutral or "0", output, **options
+        )
 
-    def __call__(self, input_ary: ndarray, output_ary: ndarray | None = None, *, queue: Queue | None = None) -> ndarray:
+    def __call__(
+        self, input_ary: ndarray, output_ary: ndarray | None = None, *, queue: Queue | None = None
+    ) -> ndarray:
         """Scans in place, unless it is given another array."""
         output = input_ary if output_ary is None else output_ary
         self._scan(input_ary, output, queue=queue)
@@ -151,9 +245,22 @@ class Kernel:
     def __init__(self, kernel: _core.Kernel) -> None:
         self._kernel = kernel
 
-    def __call__(self, *arguments: Any, grid: Integers = 1, block: Integers | None = None, shared: int = 0, shared_mem: int = 0, stream: Queue | None = None) -> None:
+    def __call__(
+        self,
+        *arguments: Any,
+        grid: Integers = 1,
+        block: Integers | None = None,
+        shared: int = 0,
+        shared_mem: int = 0,
+        stream: Queue | None = None,
+    ) -> None:
         if block is None and len(arguments) >= 3 and isinstance(arguments[0], Queue):
-            stream, items, block, arguments = arguments[0], _three(arguments[1]), arguments[2], arguments[3:]
+            stream, items, block, arguments = (
+                arguments[0],
+                _three(arguments[1]),
+                arguments[2],
+                arguments[3:],
+            )
             block = self._dividing(items) if block is None else _three(block)
             if any(count % length for count, length in zip(items, block, strict=True)):
                 raise ValueError(f"the local size {block} does not divide the global size {items}")
@@ -164,10 +271,14 @@ class Kernel:
             raise TypeError("a launch needs `block`, the shape of a work-group")
         local_sizes = [x.size for x in arguments if isinstance(x, LocalMemory)]
         listed = [x for x in arguments if not isinstance(x, LocalMemory)]
-        self._kernel.launch(_three(grid), _three(block), local_sizes or shared or shared_mem, stream, listed)
+        self._kernel.launch(
+            _three(grid), _three(block), local_sizes or shared or shared_mem, stream, listed
+        )
 
     def _dividing(self, items: tuple[int, int, int]) -> tuple[int, int, int]:
-        """A work-group that divides the work-items, since OpenCL's kernels need not check their index."""
+        """A work-group that divides the work-items, since OpenCL's kernels need not check their
+        index.
+        """
         most = min(_USUAL_GROUP_SIZE, self._kernel.max_group_size)
         width = next(width for width in range(most, 0, -1) if items[0] % width == 0)
         height = next(height for height in range(most // width, 0, -1) if items[1] % height == 0)
@@ -181,7 +292,13 @@ class Program:
     and "opencl" are the native ones. As in PyOpenCL, a device may come before the source.
     """
 
-    def __init__(self, *device_and_source: Any, language: str = "cluda", options: str | Sequence[str] | None = None, device: DeviceLike = None) -> None:
+    def __init__(
+        self,
+        *device_and_source: Any,
+        language: str = "cluda",
+        options: str | Sequence[str] | None = None,
+        device: DeviceLike = None,
+    ) -> None:
         *context, self._source = device_and_source
         self._device = queue_for(context[0] if context else device).device
         self._language, self._options = language, _options(options)
@@ -190,7 +307,9 @@ class Program:
 
     def build(self, options: str | Sequence[str] | None = None) -> "Program":
         """Compiles it, which the first use of a kernel would otherwise do."""
-        self._compiled = _core.Program(self._device, self._source, self._language, self._options + _options(options))
+        self._compiled = _core.Program(
+            self._device, self._source, self._language, self._options + _options(options)
+        )
         self._kernels.clear()
         return self
 
@@ -211,6 +330,14 @@ class Program:
             raise AttributeError(*error.args) from None
 
 
-def SourceModule(source: str, *, options: Sequence[str] | None = None, include_dirs: Sequence[str] = (), no_extern_c: bool = False) -> Program:
+def SourceModule(
+    source: str,
+    *,
+    options: Sequence[str] | None = None,
+    include_dirs: Sequence[str] = (),
+    no_extern_c: bool = False,
+) -> Program:
     """PyCUDA's name for a `Program` that has been built. Its kernels need no `extern "C"`."""
-    return Program(source, options=[*_options(options), *(f"-I{folder}" for folder in include_dirs)]).build()
+    return Program(
+        source, options=[*_options(options), *(f"-I{folder}" for folder in include_dirs)]
+    ).build()

@@ -10,24 +10,33 @@ from ._core import ndarray, queue_for
 from ._typing import DeviceLike
 from .random import Generator
 
-__all__ = ['Replay', 'eager', 'evaluate', 'explain', 'fuse', 'synchronize']
+__all__ = ["Replay", "eager", "evaluate", "explain", "fuse", "synchronize"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def evaluate(*arrays: ndarray) -> None:
-    """Enqueues the work that computes some arrays, without waiting for it. No result depends on this."""
+    """Enqueues the work that computes some arrays, without waiting for it.
+
+    No result depends on this.
+    """
     _core.evaluate(arrays)
 
 
 def synchronize(device: DeviceLike = None) -> None:
-    """Computes all pending results, and waits until a device has finished. Call it before reading a clock."""
+    """Computes all pending results, and waits until a device has finished.
+
+    Call it before reading a clock.
+    """
     queue_for(device).device.synchronize()
 
 
 @contextlib.contextmanager
 def eager() -> Iterator[None]:
-    """Runs each operation when it is called, in every thread, as `CLUDA_EAGER=1` does. Nothing fuses."""
+    """Runs each operation when it is called, in every thread, as `CLUDA_EAGER=1` does.
+
+    Nothing fuses.
+    """
     was_eager = _core.set_eager(True)
     try:
         yield
@@ -77,7 +86,9 @@ class Replay:
             result = step(*state)
             results = result if isinstance(result, tuple | list) else [result]
             if any(isinstance(x, ndarray) and all(x is not own for own in state) for x in results):
-                raise ValueError("a step's result would be lost: write it to the state, as in `x[...] = result`")
+                raise ValueError(
+                    "a step's result would be lost: write it to the state, as in `x[...] = result`"
+                )
 
         arrays = [part for part in state if isinstance(part, ndarray)]
         generators = [part._state for part in state if isinstance(part, Generator)]

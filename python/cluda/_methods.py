@@ -1,6 +1,5 @@
 """Gives `ndarray` the methods that are written in Python, and NumPy's protocols."""
 
-import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -9,7 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _creation, _elementwise, _host, _indexing, _joining, _products, _reductions, _sharing, _sorting, _views
+from . import (
+    _creation,
+    _elementwise,
+    _host,
+    _indexing,
+    _joining,
+    _products,
+    _reductions,
+    _sharing,
+    _sorting,
+    _views,
+)
 from ._core import Queue, ndarray
 from ._typing import ArrayLike, DeviceLike, DTypeLike
 
@@ -45,7 +55,7 @@ def _together(numbers: tuple[Any, ...]) -> Any:
 
 
 def _part(view: Callable[[ndarray], ndarray]) -> property:
-    return property(view, lambda x, values: operator.setitem(view(x), ..., values), doc=view.__doc__)
+    return property(view, lambda x, values: view(x).fill(values), doc=view.__doc__)
 
 
 def _counterpart(name: str, module: str) -> Callable[..., Any]:
@@ -54,14 +64,17 @@ def _counterpart(name: str, module: str) -> Callable[..., Any]:
     for part in [*module.split(".")[1:], name]:
         found = getattr(found, part, None)
     if found is None:
-        raise TypeError(f"`{module}.{name}` has no form on a device: to run it on the host, call it on `x.get()`")
+        raise TypeError(
+            f"`{module}.{name}` has no form on a device: to run it on "
+            "the host, call it on `x.get()`"
+        )
     return found  # type: ignore[no-any-return]
 
 
 class Methods:
     """Each of these is copied to `ndarray`."""
 
-    T = property(_views.transpose, doc="A view with the axes backwards.")
+    T = property(_views.permute_dims, doc="A view with the axes backwards.")
     mT = property(_views.matrix_transpose)
     real, imag = _part(_elementwise.real), _part(_elementwise.imag)
     itemsize = property(lambda x: x.dtype.itemsize, doc="The bytes of one element.")
@@ -72,10 +85,19 @@ class Methods:
     __cuda_array_interface__ = property(_sharing.cuda_interface)
     __dlpack__, __dlpack_device__ = _sharing.to_dlpack, _sharing.dlpack_device
 
-    def astype(x: Any, dtype: DTypeLike, order: str | None = None, casting: Any = "unsafe", *, copy: bool = True) -> ndarray:
+    def astype(
+        x: Any,
+        dtype: DTypeLike,
+        order: str | None = None,
+        casting: Any = "unsafe",
+        *,
+        copy: bool = True,
+    ) -> ndarray:
         """The values as another type."""
         if not np.can_cast(x.dtype, dtype, casting):
-            raise TypeError(f"cannot cast {x.dtype} to {np.dtype(dtype)} with the casting rule {casting!r}")
+            raise TypeError(
+                f"cannot cast {x.dtype} to {np.dtype(dtype)} with the casting rule {casting!r}"
+            )
         return _creation.asarray(x, dtype, order, copy=copy or None)
 
     def view(x: Any, dtype: DTypeLike = None) -> ndarray:
@@ -113,7 +135,9 @@ class Methods:
         key = _together(index)
         if not index and x.size != 1:
             raise ValueError(f"`item` needs exactly one element, but the shape is {x.shape}")
-        return (x if not index else x[key] if isinstance(key, tuple) else x.reshape(-1)[key])._number()
+        return (
+            x if not index else x[key] if isinstance(key, tuple) else x.reshape(-1)[key]
+        )._number()
 
     def tolist(x: Any) -> Any:
         """Waits for the elements, and gives them in nested lists."""
@@ -128,7 +152,11 @@ class Methods:
         return _creation.asarray(x, device=stream or device)
 
     def __matmul__(x: Any, other: Any, /) -> Any:
-        return _products.matmul(x, other) if isinstance(other, ndarray | np.ndarray | list | tuple) else NotImplemented
+        return (
+            _products.matmul(x, other)
+            if isinstance(other, ndarray | np.ndarray | list | tuple)
+            else NotImplemented
+        )
 
     def __rmatmul__(x: Any, other: Any, /) -> Any:
         return _products.matmul(other, x)
@@ -169,7 +197,9 @@ class Methods:
 
     def __array_namespace__(x: Any, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *API_VERSIONS):
-            raise ValueError(f"the version of the array API must be one of {API_VERSIONS}, not {api_version!r}")
+            raise ValueError(
+                f"the version of the array API must be one of {API_VERSIONS}, not {api_version!r}"
+            )
         return package()
 
     def __array__(x: Any, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
@@ -177,14 +207,21 @@ class Methods:
             raise ValueError("an array on a device cannot become one of NumPy's without a copy")
         return np.asarray(x.get(), dtype)
 
-    def __array_ufunc__(x: Any, ufunc: np.ufunc, method: str, /, *operands: Any, **options: Any) -> Any:
-        if not all(isinstance(own, ndarray | np.ndarray) or not hasattr(own, "__array_ufunc__") for own in operands):
+    def __array_ufunc__(
+        x: Any, ufunc: np.ufunc, method: str, /, *operands: Any, **options: Any
+    ) -> Any:
+        if not all(
+            isinstance(own, ndarray | np.ndarray) or not hasattr(own, "__array_ufunc__")
+            for own in operands
+        ):
             return NotImplemented
         module = "numpy" if getattr(np, ufunc.__name__, None) is ufunc else "scipy.special"
         own = _counterpart(ufunc.__name__, module)
         return (own if method == "__call__" else getattr(own, method))(*operands, **options)
 
-    def __array_function__(x: Any, function: Any, types: Any, arguments: Any, options: Any, /) -> Any:
+    def __array_function__(
+        x: Any, function: Any, types: Any, arguments: Any, options: Any, /
+    ) -> Any:
         if not all(issubclass(own, ndarray | np.ndarray) for own in types):
             return NotImplemented
         return _counterpart(function.__name__, function.__module__)(*arguments, **options)

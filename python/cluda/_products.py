@@ -17,7 +17,19 @@ from ._typing import ArrayLike, DTypeLike
 from ._ufunc import with_out
 from ._views import diagonal, moveaxis, reshape
 
-__all__ = ['cross', 'dot', 'einsum', 'inner', 'kron', 'matmul', 'outer', 'tensordot', 'trace', 'vdot', 'vecdot']
+__all__ = [
+    "cross",
+    "dot",
+    "einsum",
+    "inner",
+    "kron",
+    "matmul",
+    "outer",
+    "tensordot",
+    "trace",
+    "vdot",
+    "vecdot",
+]
 
 
 def _contracted(contract: Callable[..., ndarray], *operands: ArrayLike) -> ndarray:
@@ -35,7 +47,8 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: Any = 2) -> ndarray:
-    """Sums products along pairs of axes: two lists of them, or so many of the last and the first."""
+    """Sums products along pairs of axes: two lists of them, or so many of the
+    last and the first."""
 
     def contract(a: ndarray, b: ndarray) -> ndarray:
         own, theirs = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
@@ -63,7 +76,9 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Dot products along an axis, with the first operand conjugated."""
     a, b = (moveaxis(x, axis, -1) for x in promoted(x1, x2))
     if a.shape[-1] != b.shape[-1]:
-        raise ValueError(f"`vecdot` needs vectors of one length, not {a.shape[-1]} and {b.shape[-1]}")
+        raise ValueError(
+            f"`vecdot` needs vectors of one length, not {a.shape[-1]} and {b.shape[-1]}"
+        )
     return sum((conj(a) if a.dtype.kind == "c" else a) * b, -1, a.dtype)
 
 
@@ -83,7 +98,9 @@ def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
     a, b = promoted(a, b)
     rank = max(a.ndim, b.ndim)
     first, second = ((1,) * (rank - x.ndim) + x.shape for x in (a, b))
-    blocks = reshape(a, [own for length in first for own in (length, 1)]) * reshape(b, [own for length in second for own in (1, length)])
+    blocks = reshape(a, [own for length in first for own in (length, 1)]) * reshape(
+        b, [own for length in second for own in (1, length)]
+    )
     return reshape(blocks, [outer * inner for outer, inner in zip(first, second, strict=True)])
 
 
@@ -91,21 +108,28 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """Cross products of vectors of three components."""
     a, b = (moveaxis(x, axis, -1) for x in promoted(x1, x2))
     if (a.shape[-1], b.shape[-1]) != (3, 3):
-        raise ValueError(f"`cross` needs vectors of 3 components, not {a.shape[-1]} and {b.shape[-1]}")
+        raise ValueError(
+            f"`cross` needs vectors of 3 components, not {a.shape[-1]} and {b.shape[-1]}"
+        )
     parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in [(1, 2), (2, 0), (0, 1)]]
     return stack(parts, axis)
 
 
-def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None) -> ndarray:
+def trace(
+    a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None
+) -> ndarray:
     """Sums along a diagonal."""
     return sum(diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 @with_out
-def einsum(subscripts: Any, /, *operands: Any, dtype: DTypeLike = None, optimize: Any = None) -> ndarray:
+def einsum(
+    subscripts: Any, /, *operands: Any, dtype: DTypeLike = None, optimize: Any = None
+) -> ndarray:
     """Sums products by Einstein's convention. It always chooses a cheap order."""
     if not isinstance(subscripts, str):
-        # Each operand is followed by a list of numbers for its axes, and the result's may come last.
+        # Each operand is followed by a list of numbers for its axes, and the result's may come
+        # last.
         given = [subscripts, *operands]
         lists = given[1::2] + given[len(given) // 2 * 2 :]
         letters = string.ascii_uppercase + string.ascii_lowercase

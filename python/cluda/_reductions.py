@@ -13,7 +13,36 @@ from ._typing import ArrayLike, Axes, DTypeLike
 from ._ufunc import select, with_out
 from ._views import reshape, squeeze
 
-__all__ = ['all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'count_nonzero', 'cumprod', 'cumsum', 'cumulative_prod', 'cumulative_sum', 'max', 'mean', 'min', 'nanargmax', 'nanargmin', 'nanmax', 'nanmean', 'nanmin', 'nanprod', 'nanstd', 'nansum', 'nanvar', 'prod', 'ptp', 'std', 'sum', 'var']
+__all__ = [
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "argmax",
+    "argmin",
+    "count_nonzero",
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "max",
+    "mean",
+    "min",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "prod",
+    "ptp",
+    "std",
+    "sum",
+    "var",
+]
 
 _sqrt, _maximum, _minimum = map(Function, ["sqrt", "maximum", "minimum"])
 
@@ -43,7 +72,16 @@ def _masked(x: ndarray, where: ArrayLike, neutral: Any) -> ndarray:
 
 
 @with_out
-def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False, initial: Any = None, where: ArrayLike = True) -> ndarray:
+def sum(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
     """Sums."""
     terms = _masked(_widened(x, dtype), where, False)
     total = reduce("any" if terms.dtype == bool else "sum", terms, axis, keepdims=keepdims)
@@ -51,14 +89,25 @@ def sum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims
 
 
 @with_out
-def prod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False, initial: Any = None, where: ArrayLike = True) -> ndarray:
+def prod(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
     """Products."""
     factors = _masked(_widened(x, dtype), where, True)
     total = reduce("all" if factors.dtype == bool else "prod", factors, axis, keepdims=keepdims)
     return total if initial is None else astype(total * initial, total.dtype, copy=False)
 
 
-def _extreme(name: str, x: ndarray, axis: Axes, keepdims: bool, initial: Any, where: ArrayLike) -> ndarray:
+def _extreme(
+    name: str, x: ndarray, axis: Axes, keepdims: bool, initial: Any, where: ArrayLike
+) -> ndarray:
     if initial is None:
         if where is not True:
             raise ValueError(f"`{name}` needs `initial` if it is given `where`")
@@ -71,13 +120,29 @@ def _extreme(name: str, x: ndarray, axis: Axes, keepdims: bool, initial: Any, wh
 
 
 @with_out
-def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, initial: Any = None, where: ArrayLike = True) -> ndarray:
+def max(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
     """The greatest elements, or NaN."""
     return _extreme("max", asarray(x), axis, keepdims, initial, where)
 
 
 @with_out
-def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, initial: Any = None, where: ArrayLike = True) -> ndarray:
+def min(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> ndarray:
     """The least elements, or NaN."""
     return _extreme("min", asarray(x), axis, keepdims, initial, where)
 
@@ -92,13 +157,17 @@ def ptp(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> ndarra
 
 
 @with_out
-def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike = True) -> ndarray:
+def all(
+    x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike = True
+) -> ndarray:
     """Whether no element is zero."""
     return reduce("all", _masked(asarray(x, bool), where, True), axis, keepdims=keepdims)
 
 
 @with_out
-def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike = True) -> ndarray:
+def any(
+    x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike = True
+) -> ndarray:
     """Whether some element is not zero."""
     return reduce("any", _masked(asarray(x, bool), where, False), axis, keepdims=keepdims)
 
@@ -110,12 +179,22 @@ def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False)
 
 
 @with_out
-def mean(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False, where: ArrayLike = True) -> ndarray:
+def mean(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+) -> ndarray:
     """Means."""
     values = _inexact(x, dtype)
     if where is True and kind_of(values.dtype) in "fc":
         return reduce("mean", values, axis, keepdims=keepdims)
-    counts = sum(asarray(where, device=values.queue)._broadcast(values.shape), axis, keepdims=keepdims)
+    counts = sum(
+        asarray(where, device=values.queue)._broadcast(values.shape), axis, keepdims=keepdims
+    )
     return astype(sum(values, axis, keepdims=keepdims, where=where) / counts, values.dtype)
 
 
@@ -130,45 +209,89 @@ def _spread(name: str, x: ndarray, axis: Axes, keepdims: bool, ddof: float) -> n
 
 
 @with_out
-def var(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, correction: float = 0.0, keepdims: bool = False) -> ndarray:
+def var(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    ddof: float = 0,
+    correction: float = 0.0,
+    keepdims: bool = False,
+) -> ndarray:
     """Variances, over the count less `ddof` or `correction`."""
     return _spread("var", _inexact(x, dtype), axis, keepdims, ddof or correction)
 
 
 @with_out
-def std(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, correction: float = 0.0, keepdims: bool = False) -> ndarray:
+def std(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    ddof: float = 0,
+    correction: float = 0.0,
+    keepdims: bool = False,
+) -> ndarray:
     """Standard deviations, over the count less `ddof` or `correction`."""
     return _spread("std", _inexact(x, dtype), axis, keepdims, ddof or correction)
 
 
 @with_out
-def nanvar(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, correction: float = 0.0, keepdims: bool = False) -> ndarray:
+def nanvar(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    ddof: float = 0,
+    correction: float = 0.0,
+    keepdims: bool = False,
+) -> ndarray:
     """Variances of what is not NaN."""
     return _spread("nanvar", _inexact(x, dtype), axis, keepdims, ddof or correction)
 
 
 @with_out
-def nanstd(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, ddof: float = 0, correction: float = 0.0, keepdims: bool = False) -> ndarray:
+def nanstd(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    ddof: float = 0,
+    correction: float = 0.0,
+    keepdims: bool = False,
+) -> ndarray:
     """Standard deviations of what is not NaN."""
     return _spread("nanstd", _inexact(x, dtype), axis, keepdims, ddof or correction)
 
 
 @with_out
-def nansum(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> ndarray:
+def nansum(
+    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+) -> ndarray:
     """Sums of what is not NaN."""
     terms = _widened(x, dtype)
-    return reduce("nansum" if kind_of(terms.dtype) in "fc" else "sum", terms, axis, keepdims=keepdims)
+    return reduce(
+        "nansum" if kind_of(terms.dtype) in "fc" else "sum", terms, axis, keepdims=keepdims
+    )
 
 
 @with_out
-def nanprod(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> ndarray:
+def nanprod(
+    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+) -> ndarray:
     """Products of what is not NaN."""
     x = asarray(x)
     return prod(x, axis, dtype, keepdims=keepdims, where=x == x)
 
 
 @with_out
-def nanmean(x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> ndarray:
+def nanmean(
+    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+) -> ndarray:
     """Means of what is not NaN."""
     return reduce("nanmean", _inexact(x, dtype), axis, keepdims=keepdims)
 
@@ -260,16 +383,32 @@ def _cumulative(name: str, x: ndarray, axis: int | None, initial: int | None) ->
     if initial is None:
         return totals
     own = axis_of(axis or 0, totals.ndim)
-    return _core.pad(totals, [(int(other == own), 0) for other in range(totals.ndim)], "constant", initial)
+    return _core.pad(
+        totals, [(int(other == own), 0) for other in range(totals.ndim)], "constant", initial
+    )
 
 
 @with_out
-def cumulative_sum(x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike = None, include_initial: bool = False) -> ndarray:
+def cumulative_sum(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    include_initial: bool = False,
+) -> ndarray:
     """Running sums, perhaps with a zero before them."""
     return _cumulative("cumsum", _widened(x, dtype), axis, 0 if include_initial else None)
 
 
 @with_out
-def cumulative_prod(x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike = None, include_initial: bool = False) -> ndarray:
+def cumulative_prod(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike = None,
+    include_initial: bool = False,
+) -> ndarray:
     """Running products, perhaps with a one before them."""
     return _cumulative("cumprod", _widened(x, dtype), axis, 1 if include_initial else None)

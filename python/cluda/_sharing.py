@@ -21,7 +21,15 @@ def dlpack_device(x: ndarray, /) -> tuple[int, int]:
     return (CPU, 0) if device.is_cpu else (CUDA if device.api == "cuda" else OPENCL, device.index)
 
 
-def to_dlpack(x: ndarray, /, *, stream: int | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+def to_dlpack(
+    x: ndarray,
+    /,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
     """A DLPack capsule over the array's memory, or over a copy of it."""
     own = dlpack_device(x)
     if dl_device is not None and tuple(dl_device) != own:
@@ -30,12 +38,16 @@ def to_dlpack(x: ndarray, /, *, stream: int | None = None, max_version: tuple[in
         return x.get().__dlpack__(max_version=max_version)
     if dl_device is None and own[0] == OPENCL:
         # A consumer that does not ask for a `cl_mem` would take it for an address, as mpi4py does.
-        raise BufferError(f"an array on {x.device} has no address to share: use `with x.on_host() as values:`")
+        raise BufferError(
+            f"an array on {x.device} has no address to share: use `with x.on_host() as values:`"
+        )
     if copy:
         x = x._converted(x.dtype)
     # A consumer that names no stream is waited for, since it cannot know what was pending.
     consumer = None if own[0] != CUDA or stream == NO_STREAM else stream or LEGACY_STREAM
-    return _core.to_capsule(x, stream=consumer, is_versioned=max_version is not None and max_version[0] >= VERSION[0])
+    return _core.to_capsule(
+        x, stream=consumer, is_versioned=max_version is not None and max_version[0] >= VERSION[0]
+    )
 
 
 def _capsule(x: Any, **options: Any) -> Any:
@@ -74,7 +86,9 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
             return _core.upload(packed, host.dtype, host.shape, queue)
     if device is not None and queue_for(device).device != shared.device:
         if copy is False:
-            raise BufferError(f"an array on {shared.device} cannot be put on {device} without a copy")
+            raise BufferError(
+                f"an array on {shared.device} cannot be put on {device} without a copy"
+            )
         return shared._moved(queue_for(device))
     return shared._converted(shared.dtype) if copy else shared
 
@@ -106,10 +120,14 @@ def from_cuda_interface(x: Any, device: DeviceLike) -> ndarray | None:
     if interface.get("mask") is not None:
         raise TypeError("a masked array would lose its mask: fill it first")
     dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
-    strides = interface.get("strides") or [dtype.itemsize * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    strides = interface.get("strides") or [
+        dtype.itemsize * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))
+    ]
     if not dtype.isnative or any(stride % dtype.itemsize for stride in strides):
         raise BufferError(f"cannot share elements of {dtype.str} that are {strides} bytes apart")
     address, is_read_only = interface["data"]
     layout = shape, [stride // dtype.itemsize for stride in strides]
-    shared = _core.from_cuda_pointer(x, address, dtype, layout, interface.get("stream"), _cuda_queue(None, device))
+    shared = _core.from_cuda_pointer(
+        x, address, dtype, layout, interface.get("stream"), _cuda_queue(None, device)
+    )
     return shared._read_only() if is_read_only else shared

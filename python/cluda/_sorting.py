@@ -16,7 +16,25 @@ from ._reductions import any, cumsum
 from ._typing import ArrayLike
 from ._views import moveaxis, reshape
 
-__all__ = ['argpartition', 'argsort', 'digitize', 'intersect1d', 'isin', 'lexsort', 'partition', 'searchsorted', 'setdiff1d', 'sort', 'top_k', 'union1d', 'unique', 'unique_all', 'unique_counts', 'unique_inverse', 'unique_values']
+__all__ = [
+    "argpartition",
+    "argsort",
+    "digitize",
+    "intersect1d",
+    "isin",
+    "lexsort",
+    "partition",
+    "searchsorted",
+    "setdiff1d",
+    "sort",
+    "top_k",
+    "union1d",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
 
 
 def _keys(x: ndarray) -> list[ndarray]:
@@ -30,13 +48,29 @@ def _order(keys: Sequence[ndarray], axis: int, *, is_descending: bool = False) -
     return as_indices(order, order.shape[own])
 
 
-def argsort(x: ArrayLike, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False, stable: bool | None = True) -> ndarray:
+def argsort(
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> ndarray:
     """The indices that would sort an axis."""
     x = reshape(x, -1) if axis is None else asarray(x)
     return _order(_keys(x), axis or 0, is_descending=descending)
 
 
-def sort(x: ArrayLike, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False, stable: bool | None = True) -> ndarray:
+def sort(
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> ndarray:
     """A copy that is sorted along an axis."""
     x = reshape(x, -1) if axis is None else asarray(x)
     if x.dtype.kind == "c":
@@ -67,7 +101,9 @@ def top_k(x: ArrayLike, k: int, /, *, axis: int = -1) -> tuple[ndarray, ndarray]
     return values, as_indices(indices, x.shape[own])
 
 
-def searchsorted(x1: ArrayLike, x2: ArrayLike, /, side: str = "left", sorter: ArrayLike = None) -> ndarray:
+def searchsorted(
+    x1: ArrayLike, x2: ArrayLike, /, side: str = "left", sorter: ArrayLike = None
+) -> ndarray:
     """Where each of some values would go in a sorted vector."""
     ordered, values = promoted(x1 if sorter is None else take(x1, sorter), x2)
     places = _core.search(ordered, values, side)
@@ -85,7 +121,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
     return len(edges) - searchsorted(edges[::-1], x, side)
 
 
-def isin(x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False, invert: bool = False) -> ndarray:
+def isin(
+    x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False, invert: bool = False
+) -> ndarray:
     """Whether each element of one array is among those of another."""
     values, members = promoted(x1, x2)
     if values.dtype.kind == "c":
@@ -112,8 +150,19 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: ndarray
 
 
-def unique(ar: ArrayLike, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: int | None = None, *, equal_nan: bool = True) -> Any:
-    """The distinct elements or slices in order, and perhaps where and how often they occur. It waits."""
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    """The distinct elements or slices in order, and perhaps where and how often they occur.
+
+    It waits.
+    """
     x = asarray(ar)
     items = reshape(x, -1) if axis is None else moveaxis(x, axis, 0)
     rows = reshape(items, (len(items), int(np.prod(items.shape[1:]))))
@@ -158,8 +207,12 @@ def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
 
 
 def unique_all(x: ArrayLike, /) -> UniqueAllResult:
-    """The distinct elements, their first indices, each element's index among them, and their counts."""
-    return UniqueAllResult(*unique(x, return_index=True, return_inverse=True, return_counts=True, equal_nan=False))
+    """The distinct elements, their first indices, each element's index among them, and their
+    counts.
+    """
+    return UniqueAllResult(
+        *unique(x, return_index=True, return_inverse=True, return_counts=True, equal_nan=False)
+    )
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> ndarray:

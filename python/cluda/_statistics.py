@@ -19,7 +19,25 @@ from ._typing import ArrayLike, Axes
 from ._ufunc import select, with_out
 from ._views import atleast_2d, diagonal, expand_dims, moveaxis, reshape, squeeze
 
-__all__ = ['average', 'bincount', 'convolve', 'corrcoef', 'correlate', 'cov', 'gradient', 'histogram', 'histogram2d', 'histogram_bin_edges', 'interp', 'median', 'nanmedian', 'percentile', 'polyval', 'quantile', 'trapezoid']
+__all__ = [
+    "average",
+    "bincount",
+    "convolve",
+    "corrcoef",
+    "correlate",
+    "cov",
+    "gradient",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "interp",
+    "median",
+    "nanmedian",
+    "percentile",
+    "polyval",
+    "quantile",
+    "trapezoid",
+]
 
 
 def _floats(x: ArrayLike) -> ndarray:
@@ -46,10 +64,14 @@ def nanmedian(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> nda
 
 
 @with_out
-def quantile(a: ArrayLike, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False) -> ndarray:
+def quantile(
+    a: ArrayLike, q: ArrayLike, axis: Axes = None, *, method: str = "linear", keepdims: bool = False
+) -> ndarray:
     """Quantiles, from 0 to 1, interpolated linearly."""
     if method != "linear":
-        raise NotImplementedError(f"only the method 'linear' has a form on a device, not {method!r}")
+        raise NotImplementedError(
+            f"only the method 'linear' has a form on a device, not {method!r}"
+        )
     x, fractions = _floats(a), asnumpy(q)
     axes = axes_of(axis, x.ndim)
     found = _core.quantiles(x, axes, fractions.reshape(-1).tolist())
@@ -63,7 +85,14 @@ def percentile(a: ArrayLike, q: ArrayLike, axis: Axes = None, **options: Any) ->
     return quantile(a, asnumpy(q) / 100, axis, **options)
 
 
-def average(a: ArrayLike, axis: Axes = None, weights: ArrayLike = None, returned: bool = False, *, keepdims: bool = False) -> Any:
+def average(
+    a: ArrayLike,
+    axis: Axes = None,
+    weights: ArrayLike = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
     """Weighted means, and the sums of their weights if `returned`."""
     if weights is None:
         result = mean(a, axis, keepdims=keepdims)
@@ -73,7 +102,9 @@ def average(a: ArrayLike, axis: Axes = None, weights: ArrayLike = None, returned
     if own.shape != x.shape:
         axes = axes_of(axis, x.ndim)
         if own.shape != tuple(x.shape[number] for number in axes):
-            raise ValueError(f"weights of the shape {own.shape} do not match {x.shape} along {axis}")
+            raise ValueError(
+                f"weights of the shape {own.shape} do not match {x.shape} along {axis}"
+            )
         own = moveaxis(own[(..., *[None] * (x.ndim - own.ndim))], range(own.ndim), axes)
     total = sum(own._broadcast(x.shape), axis, keepdims=keepdims)
     result = sum(x * own, axis, keepdims=keepdims) / total
@@ -90,7 +121,10 @@ def _counts(numbers: ndarray, weights: ndarray | None, length: int) -> ndarray:
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> ndarray:
-    """How often each number from 0 up occurs. It waits, unless they are known to be below `minlength`."""
+    """How often each number from 0 up occurs.
+
+    It waits, unless they are known to be below `minlength`.
+    """
     numbers = asarray(x)
     if numbers.dtype == bool or numbers.size == 0:
         numbers = astype(numbers, np.uint8)
@@ -99,7 +133,11 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     least, most = numbers._bounds(0, minlength - 1) if numbers.size else (0, -1)
     if numbers.ndim != 1 or least < 0 or minlength < 0:
         raise ValueError("`bincount` needs a vector of numbers that are not negative")
-    own = None if weights is None else asarray(weights, supported(float, numbers.queue), device=numbers.queue)
+    own = (
+        None
+        if weights is None
+        else asarray(weights, supported(float, numbers.queue), device=numbers.queue)
+    )
     return _counts(numbers, own, minlength if most < minlength else most + 1)
 
 
@@ -117,7 +155,9 @@ def histogram_bin_edges(a: ArrayLike, bins: ArrayLike = 10, range: Any = None) -
     if bins < 1 or not (math.isfinite(low) and math.isfinite(high) and low <= high):
         raise ValueError(f"cannot divide the range from {low} to {high} into {bins} bins")
     margin = 0.5 if low == high else 0
-    return asarray(linspace(low - margin, high + margin, int(bins) + 1, dtype=inexact_of(x), device=x.queue))
+    return asarray(
+        linspace(low - margin, high + margin, int(bins) + 1, dtype=inexact_of(x), device=x.queue)
+    )
 
 
 def _bin_numbers(x: ndarray, edges: ndarray) -> ndarray:
@@ -126,7 +166,13 @@ def _bin_numbers(x: ndarray, edges: ndarray) -> ndarray:
     return select(x == edges[-1], len(edges) - 2, select(numbers == len(edges) - 1, -1, numbers))
 
 
-def histogram(a: ArrayLike, bins: ArrayLike = 10, range: Any = None, density: bool = False, weights: ArrayLike = None) -> tuple[ndarray, ndarray]:
+def histogram(
+    a: ArrayLike,
+    bins: ArrayLike = 10,
+    range: Any = None,
+    density: bool = False,
+    weights: ArrayLike = None,
+) -> tuple[ndarray, ndarray]:
     """The count or the total weight in each bin, and the bins' edges."""
     x = asarray(a)
     edges = histogram_bin_edges(x, bins, range)
@@ -135,26 +181,43 @@ def histogram(a: ArrayLike, bins: ArrayLike = 10, range: Any = None, density: bo
     return counts / diff(edges) / sum(counts) if density else counts, edges
 
 
-def histogram2d(x: ArrayLike, y: ArrayLike, bins: Any = 10, range: Any = None, *, weights: ArrayLike = None) -> tuple[ndarray, ndarray, ndarray]:
+def histogram2d(
+    x: ArrayLike, y: ArrayLike, bins: Any = 10, range: Any = None, *, weights: ArrayLike = None
+) -> tuple[ndarray, ndarray, ndarray]:
     """The count or the total weight in each cell of a grid, and the edges along each axis."""
     x, y = asarray(x), asarray(y)
     pair = bins if not isinstance(bins, int | np.integer) and len(bins) == 2 else (bins, bins)
     down, across = map(histogram_bin_edges, (x, y), pair, (None, None) if range is None else range)
-    rows, columns, shape = _bin_numbers(x, down), _bin_numbers(y, across), (len(down) - 1, len(across) - 1)
+    rows, columns, shape = (
+        _bin_numbers(x, down),
+        _bin_numbers(y, across),
+        (len(down) - 1, len(across) - 1),
+    )
     cells = select((rows < 0) | (columns < 0), -1, rows * shape[1] + columns)
     counts = _counts(cells, None if weights is None else asarray(weights), math.prod(shape))
     return reshape(astype(counts, supported(float, x.queue)), shape), down, across
 
 
-def cov(m: ArrayLike, y: ArrayLike = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> ndarray:
+def cov(
+    m: ArrayLike,
+    y: ArrayLike = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+) -> ndarray:
     """The covariance matrix of some variables, which are rows unless `rowvar` is false."""
-    parts = [atleast_2d(part) if rowvar or part.ndim < 2 else part.T for part in map(asarray, (m,) if y is None else (m, y))]
+    parts = [
+        atleast_2d(part) if rowvar or part.ndim < 2 else part.T
+        for part in map(asarray, (m,) if y is None else (m, y))
+    ]
     x = parts[0] if y is None else concat(parts)
     if x.ndim > 2:
         raise ValueError(f"`cov` needs one or two axes, not the shape {x.shape}")
     x = astype(x, supported(np.result_type(x.dtype, float), x.queue), copy=False)
     centred = x - mean(x, 1, keepdims=True)
-    return squeeze(centred @ conj(centred).T / (x.shape[1] - (int(not bias) if ddof is None else ddof)))
+    return squeeze(
+        centred @ conj(centred).T / (x.shape[1] - (int(not bias) if ddof is None else ddof))
+    )
 
 
 def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True) -> ndarray:
@@ -167,8 +230,12 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True) -> ndarray:
     return correlations if correlations.dtype.kind == "c" else clip(correlations, -1, 1)
 
 
-def interp(x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: Any = None, right: Any = None) -> ndarray:
-    """The piecewise linear function through the points `(xp, fp)`, whose `xp` ascend, at some values."""
+def interp(
+    x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: Any = None, right: Any = None
+) -> ndarray:
+    """The piecewise linear function through the points `(xp, fp)`, whose `xp` ascend, at some
+    values.
+    """
     queue = asarray(x).queue
     values, xs, ys = (asarray(own, supported(float, queue), device=queue) for own in (x, xp, fp))
     result = _core.interpolate(values, xs, ys)
@@ -181,14 +248,24 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> ndarray:
     """The convolution of two vectors."""
     first, second = (reshape(x, -1) if x.ndim == 0 else x for x in promoted(asarray(a), asarray(v)))
     if first.ndim != 1 or second.ndim != 1:
-        raise ValueError(f"`convolve` needs vectors, not the shapes {first.shape} and {second.shape}")
-    return signal.convolve(first, second, mode) if len(first) >= len(second) else signal.convolve(second, first, mode)
+        raise ValueError(
+            f"`convolve` needs vectors, not the shapes {first.shape} and {second.shape}"
+        )
+    return (
+        signal.convolve(first, second, mode)
+        if len(first) >= len(second)
+        else signal.convolve(second, first, mode)
+    )
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> ndarray:
     """The cross-correlation of two vectors."""
     a, v = asarray(a), asarray(v)
-    return convolve(a, conj(v[::-1]), mode) if len(a) >= len(v) else convolve(a[::-1], conj(v), mode)[::-1]
+    return (
+        convolve(a, conj(v[::-1]), mode)
+        if len(a) >= len(v)
+        else convolve(a[::-1], conj(v), mode)[::-1]
+    )
 
 
 def gradient(f: ArrayLike, *spacings: float, axis: Axes = None) -> Any:
@@ -198,10 +275,15 @@ def gradient(f: ArrayLike, *spacings: float, axis: Axes = None) -> Any:
     if not all(np.ndim(spacing) == 0 for spacing in spacings):
         raise NotImplementedError("`gradient` takes even spacings only")
     slopes = []
-    for own, spacing in zip(axes, spacings if len(spacings) > 1 else (spacings or (1,)) * len(axes), strict=True):
+    for own, spacing in zip(
+        axes, spacings if len(spacings) > 1 else (spacings or (1,)) * len(axes), strict=True
+    ):
         if x.shape[own] < 2:
             raise ValueError(f"`gradient` needs two elements along axis {own} of {x.shape}")
-        ends = diff(x[along(own, slice(2))], axis=own), diff(x[along(own, slice(-2, None))], axis=own)
+        ends = (
+            diff(x[along(own, slice(2))], axis=own),
+            diff(x[along(own, slice(-2, None))], axis=own),
+        )
         within = (x[along(own, slice(2, None))] - x[along(own, slice(-2))]) / 2
         slopes.append(concat([ends[0], within, ends[1]], own) / spacing)
     return slopes[0] if len(slopes) == 1 else tuple(slopes)

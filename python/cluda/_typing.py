@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
-from ._core import Device, Queue
+from ._core import Device, Queue, ndarray
 
 # An array of cluda's or NumPy's, a number, or nested sequences of those.
-ArrayLike: TypeAlias = Any
+ArrayLike: TypeAlias = ndarray | Any
 # Whatever `numpy.dtype` takes.
 DTypeLike: TypeAlias = Any
 DeviceLike: TypeAlias = Device | Queue | str | None

@@ -1,4 +1,6 @@
-"""NumPy's universal functions: `out`, `where` and `dtype`, and `reduce`, `accumulate`, `outer` and `at`."""
+"""NumPy's universal functions: `out`, `where` and `dtype`, and `reduce`, `accumulate`, `outer` and
+`at`.
+"""
 
 import functools
 import inspect
@@ -27,7 +29,10 @@ def deliver(result: ndarray, out: Any) -> ndarray:
     if not isinstance(out, ndarray):
         raise TypeError(f"`out` must be an array on the device, not {type(out)}")
     if KINDS_IN_ORDER.index(kind_of(result.dtype)) > KINDS_IN_ORDER.index(kind_of(out.dtype)):
-        raise TypeError(f"cannot cast the result from {result.dtype} to {out.dtype} with the casting rule 'same_kind'")
+        raise TypeError(
+            f"cannot cast the result from {result.dtype} to {out.dtype} "
+            "with the casting rule 'same_kind'"
+        )
     if np.broadcast_shapes(result.shape, out.shape) != out.shape:
         raise ValueError(f"cannot write a result of the shape {result.shape} into {out.shape}")
     out[...] = result
@@ -50,7 +55,17 @@ def with_out(function: Callable[..., ndarray]) -> Callable[..., ndarray]:
 class ufunc:
     """A function of each element of its operands, which broadcast together."""
 
-    def __init__(self, name: str, nin: int, function: Callable[..., ndarray] | str, doc: str, *, reduce: Callable[..., ndarray] | None = None, accumulate: Callable[..., ndarray] | None = None, scatter: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        nin: int,
+        function: Callable[..., ndarray] | str,
+        doc: str,
+        *,
+        reduce: Callable[..., ndarray] | None = None,
+        accumulate: Callable[..., ndarray] | None = None,
+        scatter: str | None = None,
+    ) -> None:
         self.__name__, self.__doc__, self.nin, self.nout = name, doc, nin, 1
         self._function = Function(function) if isinstance(function, str) else function
         self._reduce, self._accumulate, self._scatter = reduce, accumulate, scatter
@@ -62,14 +77,20 @@ class ufunc:
         options = list(inspect.signature(self.__call__).parameters.values())[1:]
         return inspect.Signature([*operands, *options])
 
-    def __call__(self, *operands: ArrayLike, out: Any = None, where: ArrayLike = True, dtype: DTypeLike = None) -> ndarray:
+    def __call__(
+        self,
+        *operands: ArrayLike,
+        out: Any = None,
+        where: ArrayLike = True,
+        dtype: DTypeLike = None,
+    ) -> ndarray:
         if len(operands) != self.nin:
             if len(operands) != self.nin + 1 or out is not None:
                 raise TypeError(f"{self.__name__}() takes {self.nin} operands, not {len(operands)}")
             operands, out = operands[:-1], operands[-1]
         if dtype is None:
             result = self._function(*operands)
-        elif dtype_of(dtype) == bool:
+        elif dtype_of(dtype).kind == "b":
             result = asarray(self._function(*operands), bool)
         else:
             result = asarray(self._function(*(asarray(x, dtype) for x in operands)), dtype)
@@ -83,14 +104,24 @@ class ufunc:
             raise NotImplementedError(f"`{self.__name__}.{name}` has no form on a device")
         return form
 
-    def reduce(self, array: ArrayLike, axis: Axes = 0, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False, **options: Any) -> ndarray:
+    def reduce(
+        self,
+        array: ArrayLike,
+        axis: Axes = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+        keepdims: bool = False,
+        **options: Any,
+    ) -> ndarray:
         """Folds some axes with the function."""
         if dtype is not None:
             array = asarray(array, dtype)
         result = self._form(self._reduce, "reduce")(array, axis, keepdims=keepdims, **options)
         return deliver(asarray(result, dtype), out)
 
-    def accumulate(self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+    def accumulate(
+        self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> ndarray:
         """The fold up to each element of an axis."""
         result = self._form(self._accumulate, "accumulate")(asarray(array, dtype), axis)
         return deliver(asarray(result, dtype), out)

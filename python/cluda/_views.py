@@ -12,7 +12,35 @@ from ._core import ndarray
 from ._creation import asarray
 from ._typing import ArrayLike, Axes, Integers
 
-__all__ = ['array_split', 'atleast_1d', 'atleast_2d', 'atleast_3d', 'broadcast_arrays', 'broadcast_shapes', 'broadcast_to', 'diagonal', 'expand_dims', 'fill_diagonal', 'flip', 'fliplr', 'flipud', 'matrix_transpose', 'may_share_memory', 'moveaxis', 'ndim', 'permute_dims', 'ravel', 'reshape', 'shape', 'size', 'split', 'squeeze', 'swapaxes', 'transpose', 'unstack']
+__all__ = [
+    "array_split",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "diagonal",
+    "expand_dims",
+    "fill_diagonal",
+    "flip",
+    "fliplr",
+    "flipud",
+    "matrix_transpose",
+    "may_share_memory",
+    "moveaxis",
+    "ndim",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "shape",
+    "size",
+    "split",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+    "unstack",
+]
 
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
@@ -30,7 +58,9 @@ def size(a: ArrayLike, axis: int | None = None) -> int:
     return math.prod(shape(a)) if axis is None else shape(a)[axis]
 
 
-def reshape(x: ArrayLike, /, shape: Integers, order: str = "C", *, copy: bool | None = None) -> ndarray:
+def reshape(
+    x: ArrayLike, /, shape: Integers, order: str = "C", *, copy: bool | None = None
+) -> ndarray:
     """The same elements under another shape, of which one length may be -1."""
     x, lengths = asarray(x), integers(shape)
     if order == "F":
@@ -198,7 +228,9 @@ def split(ary: ArrayLike, indices_or_sections: Integers, axis: int = 0) -> list[
     """Like `array_split`, but a number of parts must divide the axis."""
     parts = array_split(ary, indices_or_sections, axis)
     if ndim(indices_or_sections) == 0 and parts[0].shape != parts[-1].shape:
-        raise ValueError(f"an axis of {shape(ary)[axis]} does not split into {len(parts)} equal parts")
+        raise ValueError(
+            f"an axis of {shape(ary)[axis]} does not split into {len(parts)} equal parts"
+        )
     return parts
 
 

@@ -5,7 +5,7 @@ import sys
 from . import _core
 from ._core import Queue
 
-__all__ = ['Device', 'get_current_stream', 'stream']
+__all__ = ["Device", "get_current_stream", "stream"]
 
 
 def Device(number: int | None = None) -> _core.Device:

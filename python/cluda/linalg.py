@@ -1,7 +1,7 @@
 """Dense linear algebra, over batches that broadcast.
 
-A factorisation waits to see that it has worked. It raises `LinAlgError`, which names the matrix, for
-one that is singular, indefinite or not finite.
+A factorisation waits to see that it has worked. It raises `LinAlgError`, which names the matrix,
+for one that is singular, indefinite or not finite.
 """
 
 import math
@@ -23,7 +23,39 @@ from ._typing import ArrayLike, Axes, DTypeLike
 from ._ufunc import select
 from ._views import expand_dims, matrix_transpose, moveaxis
 
-__all__ = ['LinAlgError', 'cholesky', 'cond', 'cross', 'det', 'diagonal', 'eig', 'eigh', 'eigvals', 'eigvalsh', 'inv', 'lstsq', 'matmul', 'matrix_norm', 'matrix_power', 'matrix_rank', 'matrix_transpose', 'norm', 'outer', 'pinv', 'qr', 'slogdet', 'solve', 'solve_triangular', 'solve_tridiagonal', 'svd', 'svdvals', 'tensordot', 'trace', 'vecdot', 'vector_norm']
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "norm",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "solve_tridiagonal",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
 
 
 class EighResult(NamedTuple):
@@ -97,21 +129,28 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     return _run("solve", x1, x2)[0]
 
 
-def solve_triangular(a: ArrayLike, b: ArrayLike, *, lower: bool = False, unit_diagonal: bool = False) -> ndarray:
+def solve_triangular(
+    a: ArrayLike, b: ArrayLike, *, lower: bool = False, unit_diagonal: bool = False
+) -> ndarray:
     """Like `solve`, for one triangle of the matrices, as in `scipy.linalg`."""
     triangle = ("unit " if unit_diagonal else "") + ("lower" if lower else "upper")
     return _run("solve_triangular", a, b, parameter=triangle)[0]
 
 
-def solve_tridiagonal(below: ArrayLike, diagonal: ArrayLike, above: ArrayLike, b: ArrayLike, axis: int = -1) -> ndarray:
+def solve_tridiagonal(
+    below: ArrayLike, diagonal: ArrayLike, above: ArrayLike, b: ArrayLike, axis: int = -1
+) -> ndarray:
     """Solves the systems along an axis. `below` and `above` may be one shorter along it."""
     operands = [asarray(x) for x in (below, diagonal, above, b)]
     rank = len(np.broadcast_shapes(*((1,) * x.ndim for x in operands)))
     return _run("solve_tridiagonal", *operands, parameter=axis_of(axis, rank))[0]
 
 
-def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """The least-squares solution, its squared residuals, and the matrix's rank and singular values."""
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+    """The least-squares solution, its squared residuals, and the matrix's rank
+    and singular values."""
     a, b = promoted(_inexact(a), _inexact(b))
     (solution,) = _run("lstsq", a, b, parameter=rcond)
     values, rank = svdvals(a), matrix_rank(a, rtol=rcond)
@@ -143,7 +182,8 @@ def qr(x: ArrayLike, /, mode: str = "reduced") -> Any:
 
 
 def eigh(x: ArrayLike, /, UPLO: str = "L") -> EighResult:
-    """The eigenvalues of Hermitian matrices in ascending order, and their eigenvectors as columns."""
+    """The eigenvalues of Hermitian matrices in ascending order, and their
+    eigenvectors as columns."""
     return EighResult(*_run("eigh", _lower(x, UPLO)))
 
 
@@ -154,7 +194,9 @@ def eigvalsh(x: ArrayLike, /, UPLO: str = "L") -> ndarray:
 
 def eig(x: ArrayLike, /) -> NoReturn:
     """The eigenvalues of general matrices have no form on a device."""
-    raise NotImplementedError("a general matrix's eigenvalues have no form on a device: use `eigh`, or NumPy on `x.get()`")
+    raise NotImplementedError(
+        "a general matrix's eigenvalues have no form on a device: use `eigh`, or NumPy on `x.get()`"
+    )
 
 
 eigvals = eig
@@ -165,7 +207,11 @@ def svd(x: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True) ->
     if not compute_uv:
         return svdvals(x)
     u, values, vh = _run("svd", x)
-    return SVDResult(_completed(u), values, _adjoint(_completed(_adjoint(vh)))) if full_matrices else SVDResult(u, values, vh)
+    return (
+        SVDResult(_completed(u), values, _adjoint(_completed(_adjoint(vh))))
+        if full_matrices
+        else SVDResult(u, values, vh)
+    )
 
 
 def svdvals(x: ArrayLike, /) -> ndarray:
@@ -184,7 +230,11 @@ def pinv(x: ArrayLike, /, rcond: ArrayLike = None, *, rtol: ArrayLike = None) ->
     if tolerance is None or np.isscalar(tolerance):
         return _run("pinv", x, parameter=tolerance)[0]
     u, values, vh = _run("svd", x)
-    return _adjoint(vh) * select(_is_kept(values, tolerance), 1 / values, 0)[..., None, :] @ _adjoint(u)
+    return (
+        _adjoint(vh)
+        * select(_is_kept(values, tolerance), 1 / values, 0)[..., None, :]
+        @ _adjoint(u)
+    )
 
 
 def matrix_rank(x: ArrayLike, /, tol: ArrayLike = None, *, rtol: ArrayLike = None) -> ndarray:
@@ -218,14 +268,20 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     return _products.outer(x1, x2)
 
 
-def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> ndarray:
+def vector_norm(
+    x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+) -> ndarray:
     """Norms of the vectors along some axes. The 2-norm neither overflows nor underflows."""
     x = _inexact(x)
     if ord == 2:
         return reduce("norm", x, axis, keepdims=keepdims)
     sizes = abs(x)
     if math.isinf(ord):
-        return max(sizes, axis, keepdims=keepdims, initial=0) if ord > 0 else min(sizes, axis, keepdims=keepdims)
+        return (
+            max(sizes, axis, keepdims=keepdims, initial=0)
+            if ord > 0
+            else min(sizes, axis, keepdims=keepdims)
+        )
     if ord == 0:
         return sum(x != 0, axis, sizes.dtype, keepdims=keepdims)
     return sum(sizes**ord, axis, keepdims=keepdims) ** (1 / ord)

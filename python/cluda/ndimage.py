@@ -15,10 +15,29 @@ from ._elementwise import conj
 from ._typing import ArrayLike, Integers
 from ._views import flip, sliding_window_view
 
-__all__ = ['convolve', 'convolve1d', 'correlate', 'correlate1d', 'gaussian_filter', 'gaussian_filter1d', 'maximum_filter', 'median_filter', 'minimum_filter', 'sobel', 'uniform_filter', 'uniform_filter1d']
+__all__ = [
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "gaussian_filter1d",
+    "maximum_filter",
+    "median_filter",
+    "minimum_filter",
+    "sobel",
+    "uniform_filter",
+    "uniform_filter1d",
+]
 
 # NumPy's names for SciPy's modes.
-_PADDINGS = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap", "constant": "constant"}
+_PADDINGS = {
+    "reflect": "symmetric",
+    "mirror": "reflect",
+    "nearest": "edge",
+    "wrap": "wrap",
+    "constant": "constant",
+}
 
 
 def _floats(image: ArrayLike) -> ndarray:
@@ -34,7 +53,9 @@ def _padded(x: ndarray, sizes: dict[int, int], mode: str, cval: float) -> ndarra
         raise ValueError(f"`mode` must be one of {list(_PADDINGS)}, not {mode!r}")
     if 0 in sizes.values():
         raise ValueError("a filter needs at least one element")
-    widths = [(size // 2, (size - 1) // 2) for size in (sizes.get(axis, 1) for axis in range(x.ndim))]
+    widths = [
+        (size // 2, (size - 1) // 2) for size in (sizes.get(axis, 1) for axis in range(x.ndim))
+    ]
     return _core.pad(x, widths, _PADDINGS[mode], cval)
 
 
@@ -44,23 +65,37 @@ def _correlated(x: ndarray, weights: ArrayLike, axes: list[int], mode: str, cval
         raise ValueError(f"the weights need {len(axes)} axes, not the shape {taps.shape}")
     if mode == "constant" and cval == 0:
         return _core.correlate(x, taps, axes, "same")
-    return _core.correlate(_padded(x, dict(zip(axes, taps.shape, strict=True)), mode, cval), taps, axes, "valid")
+    return _core.correlate(
+        _padded(x, dict(zip(axes, taps.shape, strict=True)), mode, cval), taps, axes, "valid"
+    )
 
 
-def correlate1d(input: ArrayLike, weights: ArrayLike, axis: int = -1, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def correlate1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    *,
+    mode: str = "reflect",
+    cval: float = 0.0,
+) -> ndarray:
     """The correlation with a vector of weights along one axis."""
     x = _floats(input)
     return _correlated(x, weights, [axis_of(axis, x.ndim)], mode, cval)
 
 
-def correlate(input: ArrayLike, weights: ArrayLike, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def correlate(
+    input: ArrayLike, weights: ArrayLike, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The correlation with weights along every axis."""
     x = _floats(input)
     return _correlated(x, weights, list(range(x.ndim)), mode, cval)
 
 
 def _reversed(weights: ArrayLike) -> ndarray:
-    """The weights whose correlation is a convolution. An even length gains a zero, to keep its centre."""
+    """The weights whose correlation is a convolution.
+
+    An even length gains a zero, to keep its centre.
+    """
     taps = conj(flip(weights))
     return _core.pad(taps, [(1 - length % 2, 0) for length in taps.shape], "constant", 0)
 
@@ -75,10 +110,14 @@ def convolve(input: ArrayLike, weights: ArrayLike, **options: Any) -> ndarray:
     return correlate(input, _reversed(weights), **options)
 
 
-def gaussian_filter1d(input: ArrayLike, sigma: float, axis: int = -1, *, truncate: float = 4.0, **options: Any) -> ndarray:
+def gaussian_filter1d(
+    input: ArrayLike, sigma: float, axis: int = -1, *, truncate: float = 4.0, **options: Any
+) -> ndarray:
     """Blurs along one axis."""
     radius = int(truncate * sigma + 0.5)
-    weights = [math.exp(-0.5 * (at / sigma) ** 2) if at else 1.0 for at in range(-radius, radius + 1)]
+    weights = [
+        math.exp(-0.5 * (at / sigma) ** 2) if at else 1.0 for at in range(-radius, radius + 1)
+    ]
     return correlate1d(input, np.divide(weights, math.fsum(weights)), axis, **options)
 
 
@@ -101,7 +140,9 @@ def sobel(input: ArrayLike, axis: int = -1, *, mode: str = "reflect", cval: floa
     return x
 
 
-def _windowed(reduce: Callable[..., ndarray], x: ndarray, sizes: dict[int, int], mode: str, cval: float) -> ndarray:
+def _windowed(
+    reduce: Callable[..., ndarray], x: ndarray, sizes: dict[int, int], mode: str, cval: float
+) -> ndarray:
     windows = sliding_window_view(_padded(x, sizes, mode, cval), list(sizes.values()), list(sizes))
     return asarray(reduce(windows, range(x.ndim, windows.ndim)), x.dtype)
 
@@ -110,7 +151,9 @@ def _sizes(x: ndarray, size: Integers) -> dict[int, int]:
     return dict(enumerate(np.broadcast_to(shape_of(size), x.ndim).tolist()))
 
 
-def uniform_filter1d(input: ArrayLike, size: int, axis: int = -1, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def uniform_filter1d(
+    input: ArrayLike, size: int, axis: int = -1, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The mean of each window along one axis."""
     x = _floats(input)
     return _windowed(_reductions.mean, x, {axis_of(axis, x.ndim): size}, mode, cval)
@@ -124,21 +167,29 @@ def uniform_filter(input: ArrayLike, size: Integers = 3, **options: Any) -> ndar
     return x
 
 
-def maximum_filter(input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def maximum_filter(
+    input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The greatest element of each window."""
     x = asarray(input)
     return _windowed(_reductions.max, x, _sizes(x, size), mode, cval)
 
 
-def minimum_filter(input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def minimum_filter(
+    input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The least element of each window."""
     x = asarray(input)
     return _windowed(_reductions.min, x, _sizes(x, size), mode, cval)
 
 
-def median_filter(input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0) -> ndarray:
+def median_filter(
+    input: ArrayLike, size: Integers, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The median of each window, whose size must be odd."""
     x = asarray(input)
     if math.prod(_sizes(x, size).values()) % 2 == 0:
-        raise NotImplementedError(f"a median filter needs an odd number of elements, not the size {size}")
+        raise NotImplementedError(
+            f"a median filter needs an odd number of elements, not the size {size}"
+        )
     return _windowed(_statistics.median, x, _sizes(x, size), mode, cval)

@@ -23,13 +23,33 @@ from ._sorting import argsort, searchsorted
 from ._typing import ArrayLike, DeviceLike, DTypeLike, Integers
 from ._views import reshape, shape
 
-__all__ = ['Generator', 'choice', 'default_rng', 'exponential', 'normal', 'permutation', 'rand', 'randint', 'randn', 'random', 'seed', 'shuffle', 'standard_normal', 'uniform']
+__all__ = [
+    "Generator",
+    "choice",
+    "default_rng",
+    "exponential",
+    "normal",
+    "permutation",
+    "rand",
+    "randint",
+    "randn",
+    "random",
+    "seed",
+    "shuffle",
+    "standard_normal",
+    "uniform",
+]
 
 
 class Generator:
-    """A source of random arrays. The streams of one seed are independent, so give each process one."""
+    """A source of random arrays.
 
-    def __init__(self, seed: int | None = None, *, stream: int = 0, device: DeviceLike = None) -> None:
+    The streams of one seed are independent, so give each process one.
+    """
+
+    def __init__(
+        self, seed: int | None = None, *, stream: int = 0, device: DeviceLike = None
+    ) -> None:
         self._seed = secrets.randbits(64) if seed is None else operator.index(seed)
         if not 0 <= self._seed < 2**64:
             raise ValueError(f"a seed is from 0 up to 2**64, not {seed}")
@@ -44,13 +64,17 @@ class Generator:
         Generator.__init__(self, seed, stream=stream)
         self._state.advance(blocks)
 
-    def _draw(self, name: str, size: Integers | None, dtype: DTypeLike, *parameters: ArrayLike) -> ndarray:
+    def _draw(
+        self, name: str, size: Integers | None, dtype: DTypeLike, *parameters: ArrayLike
+    ) -> ndarray:
         """Values of some size, or else of the shape that some parameters broadcast to."""
         common = np.broadcast_shapes(*map(shape, parameters))
         own = common if size is None else shape_of(size)
         if np.broadcast_shapes(common, own) != own:
             raise ValueError(f"parameters of the shape {common} do not broadcast to {own}")
-        return self._state.draw(name, supported(float, self._queue) if dtype is None else dtype, own)
+        return self._state.draw(
+            name, supported(float, self._queue) if dtype is None else dtype, own
+        )
 
     def random(self, size: Integers | None = None, dtype: DTypeLike = None) -> ndarray:
         """Values from 0 up to 1."""
@@ -60,20 +84,28 @@ class Generator:
         """Normal values with a mean of 0 and a standard deviation of 1."""
         return self._draw("normal", size, dtype)
 
-    def standard_exponential(self, size: Integers | None = None, dtype: DTypeLike = None) -> ndarray:
+    def standard_exponential(
+        self, size: Integers | None = None, dtype: DTypeLike = None
+    ) -> ndarray:
         """Exponential values with a mean of 1."""
         return self._draw("exponential", size, dtype)
 
-    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Integers | None = None) -> ndarray:
+    def uniform(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Integers | None = None
+    ) -> ndarray:
         """Values from `low` up to `high`."""
-        low, high = (bound if np.isscalar(bound) else asarray(bound, device=self._queue) for bound in (low, high))
+        low, high = asarray(low, device=self._queue), asarray(high, device=self._queue)
         return asarray(self._draw("uniform", size, None, low, high) * (high - low) + low)
 
-    def normal(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Integers | None = None) -> ndarray:
+    def normal(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Integers | None = None
+    ) -> ndarray:
         """Normal values with a mean and a standard deviation."""
         return asarray(self._draw("normal", size, None, loc, scale) * _not_negative(scale) + loc)
 
-    def lognormal(self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Integers | None = None) -> ndarray:
+    def lognormal(
+        self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Integers | None = None
+    ) -> ndarray:
         """Values whose logarithms are normal."""
         return exp(self.normal(mean, sigma, size))
 
@@ -81,11 +113,18 @@ class Generator:
         """Exponential values with a mean."""
         return asarray(self._draw("exponential", size, None, scale) * _not_negative(scale))
 
-    def integers(self, low: int, high: int | None = None, size: Integers | None = None, dtype: DTypeLike = np.int64, endpoint: bool = False) -> ndarray:
+    def integers(
+        self,
+        low: int,
+        high: int | None = None,
+        size: Integers | None = None,
+        dtype: DTypeLike = np.int64,
+        endpoint: bool = False,
+    ) -> ndarray:
         """Integers from `low` up to `high`, or from 0 up to `low`, all exactly as likely."""
         least, end = map(operator.index, (0, low) if high is None else (low, high))
         most, own = end - (not endpoint), dtype_of(dtype)
-        if own == bool:
+        if own.kind == "b":
             return astype(self.integers(least, most, size, np.uint8, endpoint=True), bool)
         if not iinfo(own).min <= least <= most <= iinfo(own).max:
             raise ValueError(f"the range from {least} to {most} is empty, or is not within {own}")
@@ -105,12 +144,26 @@ class Generator:
         """Puts an array's slices in a random order, in place."""
         x[...] = self.permutation(x, axis)
 
-    def choice(self, a: ArrayLike, size: Integers | None = None, replace: bool = True, p: ArrayLike = None, axis: int = 0) -> ndarray:
-        """A sample of an array's slices, or of the numbers below an integer, with the probabilities `p`."""
+    def choice(
+        self,
+        a: ArrayLike,
+        size: Integers | None = None,
+        replace: bool = True,
+        p: ArrayLike = None,
+        axis: int = 0,
+    ) -> ndarray:
+        """A sample of an array's slices, or of the numbers below an integer, with the probabilities
+        `p`.
+        """
         values = None if isinstance(a, int | np.integer) else asarray(a)
         count = int(a) if values is None else values.shape[axis_of(axis, values.ndim)]
         own = () if size is None else shape_of(size)
-        picked = self._sample(count, math.prod(own), p if p is None else asarray(p, device=self._queue), replace=replace)
+        picked = self._sample(
+            count,
+            math.prod(own),
+            p if p is None else asarray(p, device=self._queue),
+            replace=replace,
+        )
         return reshape(picked, own) if values is None else take(values, reshape(picked, own), axis)
 
     def _sample(self, count: int, size: int, p: ndarray | None, *, replace: bool) -> ndarray:
@@ -126,7 +179,9 @@ class Generator:
         if size > (count if p is None else int(count_nonzero(p))):
             raise ValueError(f"cannot take {size} different values from these {count}")
         # The first arrivals of independent exponential clocks are a weighted sample.
-        return (self.permutation(count) if p is None else argsort(self.standard_exponential(count) / p))[:size]
+        return (
+            self.permutation(count) if p is None else argsort(self.standard_exponential(count) / p)
+        )[:size]
 
 
 def _not_negative(scale: ArrayLike) -> ArrayLike:
@@ -162,7 +217,9 @@ def randn(*shape: int) -> ndarray:
 
 
 def _of_shared(method: Any) -> Any:
-    return functools.wraps(method)(lambda *arguments, **options: method(_shared(), *arguments, **options))
+    return functools.wraps(method)(
+        lambda *arguments, **options: method(_shared(), *arguments, **options)
+    )
 
 
 random = _of_shared(Generator.random)

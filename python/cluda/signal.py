@@ -1,4 +1,5 @@
-"""The convolutions of `scipy.signal`. cluda chooses the method, so each name is the same function."""
+"""The convolutions of `scipy.signal`. cluda chooses the method, so each name is
+the same function."""
 
 from . import _core
 from ._core import ndarray
@@ -7,7 +8,7 @@ from ._elementwise import conj
 from ._typing import ArrayLike
 from ._views import flip
 
-__all__ = ['convolve', 'correlate', 'fftconvolve', 'oaconvolve']
+__all__ = ["convolve", "correlate", "fftconvolve", "oaconvolve"]
 
 
 def correlate(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> ndarray:

@@ -12,7 +12,25 @@ from ._reductions import logsumexp
 from ._typing import ArrayLike, Axes
 from ._ufunc import select, ufunc
 
-__all__ = ['erf', 'erfc', 'exp10', 'expit', 'gamma', 'gammaln', 'j0', 'j1', 'log_expit', 'log_softmax', 'logit', 'logsumexp', 'ndtr', 'softmax', 'xlogy', 'y0', 'y1']
+__all__ = [
+    "erf",
+    "erfc",
+    "exp10",
+    "expit",
+    "gamma",
+    "gammaln",
+    "j0",
+    "j1",
+    "log_expit",
+    "log_softmax",
+    "logit",
+    "logsumexp",
+    "ndtr",
+    "softmax",
+    "xlogy",
+    "y0",
+    "y1",
+]
 
 
 def _of_floats(name: str, operation: str, doc: str) -> ufunc:

@@ -39,14 +39,20 @@ impl Argument {
             || (is_host_array && object.getattr(intern!(py, "ndim"))?.extract::<usize>()? == 0)
         {
             let Dtype(ty) = object.getattr(intern!(py, "dtype"))?.extract()?;
-            let Some(Self::Weak(number)) = Self::weak(&object.call_method0(intern!(py, "item"))?)? else {
+            let Some(Self::Weak(number)) = Self::weak(&object.call_method0(intern!(py, "item"))?)?
+            else {
                 return Ok(None);
             };
             return Ok(Some(Self::Scalar(number, ty)));
         }
-        if is_host_array || object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
+        if is_host_array || object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>()
+        {
             let queue = queue.cloned().map(Queue::from);
-            let array = ASARRAY.import(py, "cluda._creation", "upload")?.call1((object, py.None(), queue))?;
+            let array = ASARRAY.import(py, "cluda._creation", "upload")?.call1((
+                object,
+                py.None(),
+                queue,
+            ))?;
             return Self::of(&array, None);
         }
         Self::weak(object)
@@ -71,14 +77,20 @@ impl Argument {
 
     pub fn required(object: &Bound<'_, PyAny>, queue: Option<&cluda::Queue>) -> PyResult<Self> {
         Self::of(object, queue)?.ok_or_else(|| {
-            PyTypeError::new_err(format!("an operand must be an array or a number, not {}", object.get_type()))
+            PyTypeError::new_err(format!(
+                "an operand must be an array or a number, not {}",
+                object.get_type()
+            ))
         })
     }
 
     /// Several operands. Any that must be uploaded go where the first array is.
     pub fn all(objects: &[Bound<'_, PyAny>]) -> PyResult<Vec<Self>> {
         let first = objects.iter().find_map(|object| object.cast::<NdArray>().ok());
-        objects.iter().map(|object| Self::required(object, first.map(|first| first.get().0.queue()))).collect()
+        objects
+            .iter()
+            .map(|object| Self::required(object, first.map(|first| first.get().0.queue())))
+            .collect()
     }
 
     pub fn array(&self) -> Option<&Array> {
@@ -123,15 +135,17 @@ impl Argument {
             Number::Real(value) if is_integer && value.is_nan() => {
                 Err(PyValueError::new_err("cannot convert float NaN to integer"))
             }
-            Number::Complex(..) if !matches!(ty.family(), Family::Complex | Family::Bool) => {
-                Err(PyTypeError::new_err(format!("cannot convert a complex number to {}", name_of(ty))))
-            }
-            Number::Integer(value) if self.overflows(ty) => {
-                Err(PyOverflowError::new_err(format!("Python integer {value} out of bounds for {}", name_of(ty))))
-            }
-            Number::Real(value) if self.overflows(ty) => {
-                Err(PyOverflowError::new_err(format!("{value:e} is out of bounds for {}", name_of(ty))))
-            }
+            Number::Complex(..) if !matches!(ty.family(), Family::Complex | Family::Bool) => Err(
+                PyTypeError::new_err(format!("cannot convert a complex number to {}", name_of(ty))),
+            ),
+            Number::Integer(value) if self.overflows(ty) => Err(PyOverflowError::new_err(format!(
+                "Python integer {value} out of bounds for {}",
+                name_of(ty)
+            ))),
+            Number::Real(value) if self.overflows(ty) => Err(PyOverflowError::new_err(format!(
+                "{value:e} is out of bounds for {}",
+                name_of(ty)
+            ))),
             _ => Ok(Operand::Number(number, ty)),
         }
     }

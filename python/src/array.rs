@@ -39,7 +39,12 @@ impl NdArray {
         apply(py, operation, &mut [Argument::Array(self.0.clone())])
     }
 
-    fn binary<'py>(&self, operation: Operation, side: Side, other: &Object<'py>) -> PyResult<Object<'py>> {
+    fn binary<'py>(
+        &self,
+        operation: Operation,
+        side: Side,
+        other: &Object<'py>,
+    ) -> PyResult<Object<'py>> {
         let py = other.py();
         let Some(other) = Argument::of(other, Some(self.0.queue()))? else {
             return Ok(py.NotImplemented().into_bound(py));
@@ -60,7 +65,9 @@ impl NdArray {
     fn number<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         if self.0.size() != 1 {
             let shape = self.0.shape();
-            return Err(PyTypeError::new_err(format!("only an array of one element is a number, not one of the shape {shape:?}")));
+            return Err(PyTypeError::new_err(format!(
+                "only an array of one element is a number, not one of the shape {shape:?}"
+            )));
         }
         call(py, || self.0.prepare_download())?;
         wait_for_queue(py, self.0.queue())?;

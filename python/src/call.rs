@@ -8,8 +8,18 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-pyo3::create_exception!(cluda, DeviceError, PyRuntimeError, "No device opens, or one lacks something or has failed.");
-pyo3::create_exception!(cluda, CompileError, PyRuntimeError, "The device's compiler has rejected a kernel.");
+pyo3::create_exception!(
+    cluda,
+    DeviceError,
+    PyRuntimeError,
+    "No device opens, or one lacks something or has failed."
+);
+pyo3::create_exception!(
+    cluda,
+    CompileError,
+    PyRuntimeError,
+    "The device's compiler has rejected a kernel."
+);
 pyo3::import_exception!(numpy.linalg, LinAlgError);
 
 const INSTALLING: &str = "For an NVIDIA GPU, install its driver and then `pip install 'cluda[cuda]'`. For another GPU, install \
@@ -37,7 +47,10 @@ pub fn is_forked() -> bool {
 
 /// Runs a call that may compile, wait or take the graph's lock, while other Python threads go on.
 #[inline]
-pub fn call<R: Send>(py: Python<'_>, work: impl FnOnce() -> cluda::Result<R> + Send) -> PyResult<R> {
+pub fn call<R: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> cluda::Result<R> + Send,
+) -> PyResult<R> {
     if is_forked() {
         return Err(DeviceError::new_err(
             "this process was forked from one that had opened a device, and drivers do not survive a fork: start processes \
@@ -51,7 +64,9 @@ pub fn call<R: Send>(py: Python<'_>, work: impl FnOnce() -> cluda::Result<R> + S
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Config { .. } | Error::Shape { .. } | Error::Invalid { .. } => PyValueError::new_err(message),
+        Error::Config { .. } | Error::Shape { .. } | Error::Invalid { .. } => {
+            PyValueError::new_err(message)
+        }
         Error::Index { .. } => PyIndexError::new_err(message),
         Error::Linalg { .. } => LinAlgError::new_err(message),
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),

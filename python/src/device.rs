@@ -135,7 +135,12 @@ impl Device {
     /// The bytes that arrays have `in_use`, those that are `idle` in the pool, the `peak` of the former, and the `limit`.
     fn memory_usage<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let usage = call(py, || Ok(self.0.memory_usage()))?;
-        let fields = [("in_use", usage.in_use), ("idle", usage.idle), ("peak", usage.peak), ("limit", usage.limit)];
+        let fields = [
+            ("in_use", usage.in_use),
+            ("idle", usage.idle),
+            ("peak", usage.peak),
+            ("limit", usage.limit),
+        ];
         pyo3::types::IntoPyDict::into_py_dict(fields, py)
     }
 
@@ -186,7 +191,8 @@ impl Queue {
 
     /// Enqueues all pending results, and marks the point after them.
     fn record(&self, py: Python<'_>) -> PyResult<Event> {
-        call(py, || lazy::evaluate_all().and_then(|()| self.0.record())).map(|event| Event(event.into()))
+        call(py, || lazy::evaluate_all().and_then(|()| self.0.record()))
+            .map(|event| Event(event.into()))
     }
 
     /// Enqueues all pending results, and waits until this queue has finished.
@@ -257,7 +263,10 @@ pub fn queue_for(py: Python<'_>, device: Option<Bound<'_, PyAny>>) -> PyResult<Q
     } else if let Ok(selector) = device.extract() {
         Ok(Device::new(py, Some(selector))?.0.default_queue().into())
     } else {
-        Err(PyTypeError::new_err(format!("`device` must be a Device, a Queue or a selector, not {}", device.get_type())))
+        Err(PyTypeError::new_err(format!(
+            "`device` must be a Device, a Queue or a selector, not {}",
+            device.get_type()
+        )))
     }
 }
 

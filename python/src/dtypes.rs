@@ -67,12 +67,16 @@ impl<'py> FromPyObject<'_, 'py> for Dtype {
     fn extract(like: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let py = like.py();
         let dtype = numpy_dtype(like, py)?;
-        if let Some(row) = OBJECTS.iter().position(|known| known.get(py).is_some_and(|known| dtype.is(known))) {
+        if let Some(row) =
+            OBJECTS.iter().position(|known| known.get(py).is_some_and(|known| dtype.is(known)))
+        {
             return Ok(Self(NAMES[row].0));
         }
         let name: String = dtype.getattr(intern!(py, "name"))?.extract()?;
         let (ty, _) = NAMES.into_iter().find(|(_, own)| *own == name).ok_or_else(|| {
-            PyTypeError::new_err(format!("a device's arrays hold bool, integers, floats or complex numbers, not {dtype}"))
+            PyTypeError::new_err(format!(
+                "a device's arrays hold bool, integers, floats or complex numbers, not {dtype}"
+            ))
         })?;
         // It is then found by identity the next time.
         Self(ty).into_pyobject(py).map(|_| Self(ty))

@@ -21,7 +21,9 @@ impl Function {
     fn new(name: &str) -> PyResult<Self> {
         // The table has two operations called `-`.
         let operation = if name == "negative" { Some(Neg) } else { Operation::named(name) };
-        operation.map(Self).ok_or_else(|| PyValueError::new_err(format!("there is no operation {name:?}")))
+        operation
+            .map(Self)
+            .ok_or_else(|| PyValueError::new_err(format!("there is no operation {name:?}")))
     }
 
     #[pyo3(signature = (*operands))]
@@ -52,7 +54,11 @@ fn is_comparison(operation: Operation) -> bool {
     matches!(operation, Eq | Ne | Lt | Le | Gt | Ge)
 }
 
-fn plan(operation: Operation, arguments: &mut [Argument], device: &cluda::Device) -> PyResult<Plan> {
+fn plan(
+    operation: Operation,
+    arguments: &mut [Argument],
+    device: &cluda::Device,
+) -> PyResult<Plan> {
     // A condition, an exponent of two and a Bessel function's order take no part in promotion.
     let fixed = |number| match (operation, number) {
         (IfElse, 0) => Some(Type::Bool),
@@ -66,7 +72,9 @@ fn plan(operation: Operation, arguments: &mut [Argument], device: &cluda::Device
     let (operation, ty) = match (operation, common) {
         (Add, Type::Bool) => (Some(Or), common),
         (Mul, Type::Bool) => (Some(And), common),
-        (Sub | Neg, Type::Bool) => return Err(PyTypeError::new_err("`-` does not take bool: use `^` or `~`")),
+        (Sub | Neg, Type::Bool) => {
+            return Err(PyTypeError::new_err("`-` does not take bool: use `^` or `~`"));
+        }
         (Abs, Type::Bool) => (None, common),
         (Floor | Ceil | Trunc | RoundTiesEven, _) if is_exact => (None, common),
         (Div, _) if is_exact => (Some(Div), Type::F64),
@@ -81,7 +89,10 @@ fn plan(operation: Operation, arguments: &mut [Argument], device: &cluda::Device
         }
     };
     let ty = supported(ty, device);
-    let mut plan = Plan { operation, types: (0..arguments.len()).map(|number| fixed(number).unwrap_or(ty)).collect() };
+    let mut plan = Plan {
+        operation,
+        types: (0..arguments.len()).map(|number| fixed(number).unwrap_or(ty)).collect(),
+    };
     refine(&mut plan, arguments)?;
     match plan.operation {
         Some(operation) if !operation.accepts(plan.types[0]) => {
@@ -94,11 +105,18 @@ fn plan(operation: Operation, arguments: &mut [Argument], device: &cluda::Device
 
 /// The cases that depend on more than the common type.
 fn refine(plan: &mut Plan, arguments: &mut [Argument]) -> PyResult<()> {
-    let (Some(operation), [a, b], ty) = (plan.operation, &*arguments, plan.types[0]) else { return Ok(()) };
-    let is_real = |argument: &Argument| kind_of(common_type([argument].into_iter())) < Kind::Complex;
+    let (Some(operation), [a, b], ty) = (plan.operation, &*arguments, plan.types[0]) else {
+        return Ok(());
+    };
+    let is_real =
+        |argument: &Argument| kind_of(common_type([argument].into_iter())) < Kind::Complex;
     match (operation, b) {
-        (Pow, Argument::Weak(Number::Integer(..0)) | Argument::Scalar(Number::Integer(..0), _)) if kind_of(ty) < Kind::Float => {
-            return Err(PyValueError::new_err("Integers to negative integer powers are not allowed."));
+        (Pow, Argument::Weak(Number::Integer(..0)) | Argument::Scalar(Number::Integer(..0), _))
+            if kind_of(ty) < Kind::Float =>
+        {
+            return Err(PyValueError::new_err(
+                "Integers to negative integer powers are not allowed.",
+            ));
         }
         (Pow, Argument::Weak(Number::Real(0.5))) if a.array().is_some() => {
             *plan = Plan { operation: Some(Sqrt), types: vec![ty] };
@@ -113,8 +131,15 @@ fn refine(plan: &mut Plan, arguments: &mut [Argument]) -> PyResult<()> {
         // An integer that is out of range compares as an infinity does.
         _ if is_comparison(operation) && (a.overflows(ty) || b.overflows(ty)) => {
             for argument in arguments.iter_mut().filter(|argument| argument.overflows(ty)) {
-                let is_low = matches!(argument, Argument::Weak(Number::Integer(..0)) | Argument::Huge(..0.0));
-                *argument = Argument::Weak(Number::Real(if is_low { f64::NEG_INFINITY } else { f64::INFINITY }));
+                let is_low = matches!(
+                    argument,
+                    Argument::Weak(Number::Integer(..0)) | Argument::Huge(..0.0)
+                );
+                *argument = Argument::Weak(Number::Real(if is_low {
+                    f64::NEG_INFINITY
+                } else {
+                    f64::INFINITY
+                }));
             }
             plan.types.fill(Type::F32);
         }
@@ -123,14 +148,24 @@ fn refine(plan: &mut Plan, arguments: &mut [Argument]) -> PyResult<()> {
     Ok(())
 }
 
-pub fn apply(py: Python<'_>, operation: Operation, arguments: &mut [Argument]) -> PyResult<NdArray> {
+pub fn apply(
+    py: Python<'_>,
+    operation: Operation,
+    arguments: &mut [Argument],
+) -> PyResult<NdArray> {
     if arguments.is_empty() {
         return Err(PyTypeError::new_err("an elementwise function needs an operand"));
     }
     if arguments.iter().all(|argument| argument.array().is_none()) {
         let queue = default_queue(py)?;
-        let ty = if operation == IfElse { Type::Bool } else { supported(common_type(arguments.iter()), queue.device()) };
-        let Operand::Number(number, _) = arguments[0].operand(ty)? else { unreachable!("it is no array") };
+        let ty = if operation == IfElse {
+            Type::Bool
+        } else {
+            supported(common_type(arguments.iter()), queue.device())
+        };
+        let Operand::Number(number, _) = arguments[0].operand(ty)? else {
+            unreachable!("it is no array")
+        };
         arguments[0] = Argument::Array(call(py, || Array::full(&queue, ty, &[], number))?);
     }
     if let [a, b] = &*arguments
@@ -139,16 +174,29 @@ pub fn apply(py: Python<'_>, operation: Operation, arguments: &mut [Argument]) -
     {
         return Ok(exact);
     }
-    let device = arguments.iter().find_map(Argument::array).expect("there is an array").queue().device().clone();
+    let device = arguments
+        .iter()
+        .find_map(Argument::array)
+        .expect("there is an array")
+        .queue()
+        .device()
+        .clone();
     let plan = plan(operation, arguments, &device)?;
     let operands = plan.operands(arguments)?;
     call(py, || Array::defer(plan.deferred(), &operands)).map(NdArray::from)
 }
 
 /// Compares `uint64` with signed integers, which promote to floats that would round them.
-fn compare_mixed_signs(py: Python<'_>, operation: Operation, pair: [&Argument; 2]) -> PyResult<Option<NdArray>> {
-    let is_signed = |argument: &Argument| argument.ty().is_some_and(|ty| kind_of(ty) == Kind::Signed);
-    let Some(signed) = pair.iter().position(|argument| is_signed(argument)) else { return Ok(None) };
+fn compare_mixed_signs(
+    py: Python<'_>,
+    operation: Operation,
+    pair: [&Argument; 2],
+) -> PyResult<Option<NdArray>> {
+    let is_signed =
+        |argument: &Argument| argument.ty().is_some_and(|ty| kind_of(ty) == Kind::Signed);
+    let Some(signed) = pair.iter().position(|argument| is_signed(argument)) else {
+        return Ok(None);
+    };
     if pair[1 - signed].ty() != Some(Type::U64) {
         return Ok(None);
     }
@@ -156,8 +204,13 @@ fn compare_mixed_signs(py: Python<'_>, operation: Operation, pair: [&Argument; 2
         let operands = [pair[0].operand(ty)?, pair[1].operand(ty)?];
         call(py, || Array::defer(Deferred::Elementwise(operation), &operands)).map(Argument::Array)
     };
-    let is_negative = apply(py, Lt, &mut [pair[signed].clone(), Argument::Weak(Number::Integer(0))])?;
-    let choices = [Argument::Array(is_negative.0.clone()), compare(operation, Type::F32)?, compare(operation, Type::U64)?];
+    let is_negative =
+        apply(py, Lt, &mut [pair[signed].clone(), Argument::Weak(Number::Integer(0))])?;
+    let choices = [
+        Argument::Array(is_negative.0.clone()),
+        compare(operation, Type::F32)?,
+        compare(operation, Type::U64)?,
+    ];
     apply(py, IfElse, &mut { choices }).map(Some)
 }
 
@@ -165,7 +218,10 @@ fn compare_mixed_signs(py: Python<'_>, operation: Operation, pair: [&Argument; 2
 pub fn update(py: Python<'_>, to: &Array, operation: Operation, other: Argument) -> PyResult<()> {
     let arguments = &mut [Argument::Array(to.clone()), other];
     let plan = plan(operation, arguments, to.queue().device())?;
-    let result = plan.operation.map_or(Ok(plan.types[0]), |own| own.result(&plan.types)).map_err(exception)?;
+    let result = plan
+        .operation
+        .map_or(Ok(plan.types[0]), |own| own.result(&plan.types))
+        .map_err(exception)?;
     if kind_of(result) > kind_of(to.ty()) {
         let (from, to) = (name_of(result), name_of(to.ty()));
         return Err(PyTypeError::new_err(format!(

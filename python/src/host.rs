@@ -15,12 +15,20 @@ fn bytes_of(buffer: &PyBuffer<u8>) -> PyResult<NonNull<[u8]>> {
     if buffer.len_bytes() == 0 {
         return Ok(NonNull::from(&mut [][..]));
     }
-    buffer.as_slice_ptr().ok_or_else(|| PyValueError::new_err("the host's bytes must be contiguous"))
+    buffer
+        .as_slice_ptr()
+        .ok_or_else(|| PyValueError::new_err("the host's bytes must be contiguous"))
 }
 
 /// A new array of the elements in some bytes.
 #[pyfunction]
-pub fn upload(py: Python<'_>, data: PyBuffer<u8>, dtype: Dtype, shape: Vec<usize>, queue: &Queue) -> PyResult<NdArray> {
+pub fn upload(
+    py: Python<'_>,
+    data: PyBuffer<u8>,
+    dtype: Dtype,
+    shape: Vec<usize>,
+    queue: &Queue,
+) -> PyResult<NdArray> {
     // SAFETY: the buffer outlives the call. As with NumPy's own copies, another thread must not write it meanwhile.
     let bytes = unsafe { bytes_of(&data)?.as_ref() };
     call(py, || Array::upload(&queue.0, dtype.0, &shape, bytes)).map(NdArray::from)

@@ -17,15 +17,20 @@ pub struct Basic {
 
 /// Gives nothing if the key has anything else.
 pub fn basic(array: &Array, key: &Bound<'_, PyAny>) -> PyResult<Option<Basic>> {
-    let items = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |tuple| tuple.iter().collect());
+    let items =
+        key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |tuple| tuple.iter().collect());
     let ellipsis = key.py().Ellipsis();
-    let names_axis = |item: &Bound<'_, PyAny>| item.is_exact_instance_of::<PyInt>() || item.is_instance_of::<PySlice>();
+    let names_axis = |item: &Bound<'_, PyAny>| {
+        item.is_exact_instance_of::<PyInt>() || item.is_instance_of::<PySlice>()
+    };
     if !items.iter().all(|item| names_axis(item) || item.is_none() || item.is(&ellipsis)) {
         return Ok(None);
     }
     let (shape, named) = (array.shape(), items.iter().filter(|item| names_axis(item)).count());
     if named > shape.len() {
-        return Err(PyIndexError::new_err(format!("too many indices: {named} for the shape {shape:?}")));
+        return Err(PyIndexError::new_err(format!(
+            "too many indices: {named} for the shape {shape:?}"
+        )));
     }
     let ellipses = items.iter().filter(|item| item.is(&ellipsis)).count();
     if ellipses > 1 {
@@ -42,7 +47,10 @@ pub fn basic(array: &Array, key: &Bound<'_, PyAny>) -> PyResult<Option<Basic>> {
         } else {
             slices.push(match item.cast::<PySlice>() {
                 Ok(slice) => range(slice, shape[axis])?,
-                Err(_) => item.extract::<isize>().map_err(|_| PyIndexError::new_err(format!("index {item} is out of range")))?.into(),
+                Err(_) => item
+                    .extract::<isize>()
+                    .map_err(|_| PyIndexError::new_err(format!("index {item} is out of range")))?
+                    .into(),
             });
             axis += 1;
         }

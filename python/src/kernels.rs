@@ -12,16 +12,24 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 /// Checks the number and the kinds of a call's arguments. cluda checks the arrays' types.
-fn arguments_for(parameters: &[Parameter], objects: &[Bound<'_, PyAny>]) -> PyResult<Vec<Argument>> {
+fn arguments_for(
+    parameters: &[Parameter],
+    objects: &[Bound<'_, PyAny>],
+) -> PyResult<Vec<Argument>> {
     if objects.len() != parameters.len() {
         let names = Vec::from_iter(parameters.iter().map(|own| own.name.as_str())).join(", ");
         let (count, given) = (parameters.len(), objects.len());
-        return Err(PyTypeError::new_err(format!("the kernel takes {count} arguments ({names}), but was given {given}")));
+        return Err(PyTypeError::new_err(format!(
+            "the kernel takes {count} arguments ({names}), but was given {given}"
+        )));
     }
     let argument = |(Parameter { name, is_array, .. }, object): (&Parameter, &Bound<'_, PyAny>)| {
         // A host's array is not uploaded, since what the kernel wrote to the copy would be lost.
         if *is_array && !object.is_instance_of::<NdArray>() {
-            return Err(PyTypeError::new_err(format!("`{name}` takes an array on the device, not {}", object.get_type())));
+            return Err(PyTypeError::new_err(format!(
+                "`{name}` takes an array on the device, not {}",
+                object.get_type()
+            )));
         }
         match Argument::required(object, None)? {
             Argument::Array(array) if !is_array && array.shape().is_empty() => {
@@ -33,12 +41,20 @@ fn arguments_for(parameters: &[Parameter], objects: &[Bound<'_, PyAny>]) -> PyRe
     parameters.iter().zip(objects).map(argument).collect()
 }
 
-fn operands_for<'a>(parameters: &[Parameter], arguments: &'a [Argument]) -> PyResult<Vec<Operand<'a>>> {
+fn operands_for<'a>(
+    parameters: &[Parameter],
+    arguments: &'a [Argument],
+) -> PyResult<Vec<Operand<'a>>> {
     let operand = |(parameter, argument): (&Parameter, &'a Argument)| {
         let own = common_type([argument].into_iter());
         match parameter.ty.filter(|_| argument.array().is_none()) {
             Some(ty) if kind_of(own) >= Kind::Float && kind_of(own) > kind_of(ty) => {
-                Err(PyTypeError::new_err(format!("`{}` is {}, but was given {}", parameter.name, name_of(ty), name_of(own))))
+                Err(PyTypeError::new_err(format!(
+                    "`{}` is {}, but was given {}",
+                    parameter.name,
+                    name_of(ty),
+                    name_of(own)
+                )))
             }
             declared => argument.operand(declared.unwrap_or(own)),
         }
@@ -63,7 +79,8 @@ type Surroundings = (String, String, Vec<String>);
 
 impl SnippetKernel {
     fn new((arguments, preamble, options): Surroundings, kind: SnippetKind) -> PyResult<Self> {
-        let kernel = lazy::SnippetKernel::new(&SnippetText { arguments, preamble, options, kind }).map_err(exception)?;
+        let kernel = lazy::SnippetKernel::new(&SnippetText { arguments, preamble, options, kind })
+            .map_err(exception)?;
         Ok(Self { parameters: kernel.parameters(), kernel })
     }
 }
@@ -76,7 +93,12 @@ impl SnippetKernel {
     }
 
     #[staticmethod]
-    fn reduction(surroundings: Surroundings, dtype: Dtype, fold: (String, String), input: Option<String>) -> PyResult<Self> {
+    fn reduction(
+        surroundings: Surroundings,
+        dtype: Dtype,
+        fold: (String, String),
+        input: Option<String>,
+    ) -> PyResult<Self> {
         let (operator, neutral) = fold;
         Self::new(surroundings, SnippetKind::Reduction { ty: dtype.0, input, operator, neutral })
     }
@@ -92,14 +114,32 @@ impl SnippetKernel {
         fetches: Vec<(String, String, isize)>,
     ) -> PyResult<Self> {
         let (operator, neutral) = fold;
-        Self::new(surroundings, SnippetKind::Scan { ty: dtype.0, input, operator, neutral, output, segment_start, fetches })
+        Self::new(
+            surroundings,
+            SnippetKind::Scan {
+                ty: dtype.0,
+                input,
+                operator,
+                neutral,
+                output,
+                segment_start,
+                fetches,
+            },
+        )
     }
 
     /// `indices` are the lower and the upper bound of `i`, its step, and the queue to run on.
-    fn run(&self, py: Python<'_>, arguments: Vec<Bound<'_, PyAny>>, indices: Option<(usize, usize, isize, Bound<'_, Queue>)>) -> PyResult<Option<NdArray>> {
+    fn run(
+        &self,
+        py: Python<'_>,
+        arguments: Vec<Bound<'_, PyAny>>,
+        indices: Option<(usize, usize, isize, Bound<'_, Queue>)>,
+    ) -> PyResult<Option<NdArray>> {
         let arguments = arguments_for(&self.parameters, &arguments)?;
         let operands = operands_for(&self.parameters, &arguments)?;
-        let indices = indices.map(|(start, end, step, queue)| Indices::from(start..end).step(step).on(&*queue.get().0));
+        let indices = indices.map(|(start, end, step, queue)| {
+            Indices::from(start..end).step(step).on(&*queue.get().0)
+        });
         // SAFETY: the text is the user's own C, for which they answer, as they do in PyCUDA.
         Ok(call(py, || unsafe { self.kernel.run(&operands, indices) })?.map(NdArray::from))
     }
@@ -111,9 +151,23 @@ pub struct Program(Owned<cluda::Program>);
 #[pymethods]
 impl Program {
     #[new]
-    fn new(py: Python<'_>, device: &Device, text: &str, language: &str, options: Vec<String>) -> PyResult<Self> {
-        let languages = [("cluda", Source::new as fn(&str) -> Source), ("cuda", Source::cuda), ("opencl", Source::opencl)];
-        let source = options.iter().fold(choose("language", language, &languages)?(text), |source, option| source.option(option));
+    fn new(
+        py: Python<'_>,
+        device: &Device,
+        text: &str,
+        language: &str,
+        options: Vec<String>,
+    ) -> PyResult<Self> {
+        let languages = [
+            ("cluda", Source::new as fn(&str) -> Source),
+            ("cuda", Source::cuda),
+            ("opencl", Source::opencl),
+        ];
+        let source = options
+            .iter()
+            .fold(choose("language", language, &languages)?(text), |source, option| {
+                source.option(option)
+            });
         call(py, || device.0.compile(&source)).map(|program| Self(program.into()))
     }
 

@@ -33,9 +33,13 @@ fn run_one(py: Python<'_>, operation: Immediate, arrays: &[&Array]) -> PyResult<
 
 /// The operation of some name, if it takes an array of this one's type.
 fn operation_for(name: &str, first: &Array) -> PyResult<Operation> {
-    let operation = Operation::named(name).ok_or_else(|| PyValueError::new_err(format!("there is no operation {name:?}")))?;
+    let operation = Operation::named(name)
+        .ok_or_else(|| PyValueError::new_err(format!("there is no operation {name:?}")))?;
     if !operation.accepts(first.ty()) {
-        return Err(PyTypeError::new_err(format!("`{name}` does not take {}", crate::dtypes::name_of(first.ty()))));
+        return Err(PyTypeError::new_err(format!(
+            "`{name}` does not take {}",
+            crate::dtypes::name_of(first.ty())
+        )));
     }
     Ok(operation)
 }
@@ -55,11 +59,22 @@ pub fn evaluate(py: Python<'_>, arrays: Arrays<'_>) -> PyResult<()> {
 #[pyfunction]
 pub fn explain(py: Python<'_>, x: &NdArray) -> PyResult<(usize, usize, usize, usize, String)> {
     let plan = call(py, || x.0.explain())?;
-    Ok((plan.launches(), plan.temporaries(), plan.bytes_moved(), plan.peak_bytes(), plan.to_string()))
+    Ok((
+        plan.launches(),
+        plan.temporaries(),
+        plan.bytes_moved(),
+        plan.peak_bytes(),
+        plan.to_string(),
+    ))
 }
 
 #[pyfunction]
-pub fn full(shape: Vec<usize>, value: &Bound<'_, PyAny>, dtype: Dtype, queue: &Queue) -> PyResult<NdArray> {
+pub fn full(
+    shape: Vec<usize>,
+    value: &Bound<'_, PyAny>,
+    dtype: Dtype,
+    queue: &Queue,
+) -> PyResult<NdArray> {
     let Operand::Number(number, _) = Argument::required(value, None)?.operand(dtype.0)? else {
         return Err(PyTypeError::new_err("the value must be a number"));
     };
@@ -73,7 +88,13 @@ pub fn count(py: Python<'_>, length: usize, dtype: Dtype, queue: &Queue) -> PyRe
 
 #[pyfunction]
 #[pyo3(signature = (name, x, axes, ddof = 0))]
-pub fn along(py: Python<'_>, name: &str, x: &NdArray, axes: Vec<usize>, ddof: usize) -> PyResult<NdArray> {
+pub fn along(
+    py: Python<'_>,
+    name: &str,
+    x: &NdArray,
+    axes: Vec<usize>,
+    ddof: usize,
+) -> PyResult<NdArray> {
     defer(py, Deferred::Along { operation: operation_for(name, &x.0)?, axes, ddof }, &[&x.0])
 }
 
@@ -83,7 +104,12 @@ pub fn matmul(py: Python<'_>, a: &NdArray, b: &NdArray) -> PyResult<NdArray> {
 }
 
 #[pyfunction]
-pub fn tensordot(py: Python<'_>, a: &NdArray, b: &NdArray, axes: [Vec<usize>; 2]) -> PyResult<NdArray> {
+pub fn tensordot(
+    py: Python<'_>,
+    a: &NdArray,
+    b: &NdArray,
+    axes: [Vec<usize>; 2],
+) -> PyResult<NdArray> {
     defer(py, Deferred::Tensordot(axes), &[&a.0, &b.0])
 }
 
@@ -93,29 +119,78 @@ pub fn einsum(py: Python<'_>, subscripts: String, operands: Arrays<'_>) -> PyRes
 }
 
 #[pyfunction]
-pub fn transform(py: Python<'_>, name: &str, x: &NdArray, axes: Vec<usize>, norm: &str, length: usize) -> PyResult<NdArray> {
-    let norm = choose("norm", norm, &[("backward", FftNorm::Backward), ("ortho", FftNorm::Ortho), ("forward", FftNorm::Forward)])?;
-    defer(py, Deferred::Transform { operation: operation_for(name, &x.0)?, axes, norm, len: length }, &[&x.0])
+pub fn transform(
+    py: Python<'_>,
+    name: &str,
+    x: &NdArray,
+    axes: Vec<usize>,
+    norm: &str,
+    length: usize,
+) -> PyResult<NdArray> {
+    let norm = choose(
+        "norm",
+        norm,
+        &[
+            ("backward", FftNorm::Backward),
+            ("ortho", FftNorm::Ortho),
+            ("forward", FftNorm::Forward),
+        ],
+    )?;
+    defer(
+        py,
+        Deferred::Transform { operation: operation_for(name, &x.0)?, axes, norm, len: length },
+        &[&x.0],
+    )
 }
 
 #[pyfunction]
-pub fn correlate(py: Python<'_>, x: &NdArray, taps: &NdArray, axes: Vec<usize>, mode: &str) -> PyResult<NdArray> {
-    let mode = choose("mode", mode, &[("full", ConvolveMode::Full), ("same", ConvolveMode::Same), ("valid", ConvolveMode::Valid)])?;
+pub fn correlate(
+    py: Python<'_>,
+    x: &NdArray,
+    taps: &NdArray,
+    axes: Vec<usize>,
+    mode: &str,
+) -> PyResult<NdArray> {
+    let mode = choose(
+        "mode",
+        mode,
+        &[
+            ("full", ConvolveMode::Full),
+            ("same", ConvolveMode::Same),
+            ("valid", ConvolveMode::Valid),
+        ],
+    )?;
     defer(py, Deferred::Correlate { axes, mode }, &[&x.0, &taps.0])
 }
 
 #[pyfunction]
-pub fn take(py: Python<'_>, x: &NdArray, first_axis: usize, indices: Arrays<'_>) -> PyResult<NdArray> {
+pub fn take(
+    py: Python<'_>,
+    x: &NdArray,
+    first_axis: usize,
+    indices: Arrays<'_>,
+) -> PyResult<NdArray> {
     defer(py, Deferred::Take { first_axis }, &[vec![&*x.0], operands_of(&indices)].concat())
 }
 
 #[pyfunction]
-pub fn take_along(py: Python<'_>, x: &NdArray, axis: usize, indices: &NdArray) -> PyResult<NdArray> {
+pub fn take_along(
+    py: Python<'_>,
+    x: &NdArray,
+    axis: usize,
+    indices: &NdArray,
+) -> PyResult<NdArray> {
     defer(py, Deferred::TakeAlong { axis }, &[&x.0, &indices.0])
 }
 
 #[pyfunction]
-pub fn scatter(name: &str, to: &NdArray, first_axis: usize, indices: Arrays<'_>, values: &Bound<'_, PyAny>) -> PyResult<()> {
+pub fn scatter(
+    name: &str,
+    to: &NdArray,
+    first_axis: usize,
+    indices: Arrays<'_>,
+    values: &Bound<'_, PyAny>,
+) -> PyResult<()> {
     let (operation, indices) = (operation_for(name, &to.0)?, operands_of(&indices));
     let argument = Argument::required(values, Some(to.0.queue()))?;
     let operand = argument.operand(to.0.ty())?;
@@ -123,9 +198,20 @@ pub fn scatter(name: &str, to: &NdArray, first_axis: usize, indices: Arrays<'_>,
 }
 
 #[pyfunction]
-pub fn pad(x: &NdArray, widths: Vec<(usize, usize)>, mode: &str, fill: &Bound<'_, PyAny>) -> PyResult<NdArray> {
+pub fn pad(
+    x: &NdArray,
+    widths: Vec<(usize, usize)>,
+    mode: &str,
+    fill: &Bound<'_, PyAny>,
+) -> PyResult<NdArray> {
     use Padding::*;
-    let modes = [("constant", Constant), ("edge", Edge), ("wrap", Wrap), ("reflect", Reflect), ("symmetric", Symmetric)];
+    let modes = [
+        ("constant", Constant),
+        ("edge", Edge),
+        ("wrap", Wrap),
+        ("reflect", Reflect),
+        ("symmetric", Symmetric),
+    ];
     let operation = Deferred::Pad { widths, padding: choose("mode", mode, &modes)? };
     let argument = Argument::required(fill, None)?;
     let operands = [Operand::from(&*x.0), argument.operand(x.0.ty())?];
@@ -138,7 +224,12 @@ pub fn roll(py: Python<'_>, x: &NdArray, axis: usize, by: isize) -> PyResult<NdA
 }
 
 #[pyfunction]
-pub fn search(py: Python<'_>, ordered: &NdArray, values: &NdArray, side: &str) -> PyResult<NdArray> {
+pub fn search(
+    py: Python<'_>,
+    ordered: &NdArray,
+    values: &NdArray,
+    side: &str,
+) -> PyResult<NdArray> {
     operation_for("searchsorted", &ordered.0)?;
     let side = choose("side", side, &[("left", Side::Left), ("right", Side::Right)])?;
     defer(py, Deferred::Search(side), &[&ordered.0, &values.0])
@@ -162,15 +253,29 @@ pub fn compute(py: Python<'_>, name: &str, operands: Arrays<'_>) -> PyResult<NdA
 #[pyfunction]
 #[pyo3(signature = (parts, axis, *, is_new))]
 pub fn join(py: Python<'_>, parts: Arrays<'_>, axis: usize, is_new: bool) -> PyResult<NdArray> {
-    run_one(py, if is_new { Immediate::Stack { axis } } else { Immediate::Concatenate { axis } }, &operands_of(&parts))
+    run_one(
+        py,
+        if is_new { Immediate::Stack { axis } } else { Immediate::Concatenate { axis } },
+        &operands_of(&parts),
+    )
 }
 
 /// Sorts one array, or gives the order of several, of which the first matters most.
 #[pyfunction]
 #[pyo3(signature = (keys, axis, *, is_descending, gives_order))]
-pub fn sort(py: Python<'_>, keys: Arrays<'_>, axis: usize, is_descending: bool, gives_order: bool) -> PyResult<NdArray> {
+pub fn sort(
+    py: Python<'_>,
+    keys: Arrays<'_>,
+    axis: usize,
+    is_descending: bool,
+    gives_order: bool,
+) -> PyResult<NdArray> {
     let order = if is_descending { Sorting::descending(axis) } else { Sorting::ascending(axis) };
-    run_one(py, if gives_order { Immediate::ArgSort(order) } else { Immediate::Sort(order) }, &operands_of(&keys))
+    run_one(
+        py,
+        if gives_order { Immediate::ArgSort(order) } else { Immediate::Sort(order) },
+        &operands_of(&keys),
+    )
 }
 
 #[pyfunction]
@@ -183,11 +288,20 @@ pub fn top_k(py: Python<'_>, x: &NdArray, axis: usize, count: usize) -> PyResult
 #[pyo3(signature = (x, axes, *, skips_nan))]
 pub fn median(py: Python<'_>, x: &NdArray, axes: Vec<usize>, skips_nan: bool) -> PyResult<NdArray> {
     operation_for("median", &x.0)?;
-    run_one(py, if skips_nan { Immediate::NanMedian { axes } } else { Immediate::Median { axes } }, &[&x.0])
+    run_one(
+        py,
+        if skips_nan { Immediate::NanMedian { axes } } else { Immediate::Median { axes } },
+        &[&x.0],
+    )
 }
 
 #[pyfunction]
-pub fn quantiles(py: Python<'_>, x: &NdArray, axes: Vec<usize>, fractions: Vec<f64>) -> PyResult<NdArray> {
+pub fn quantiles(
+    py: Python<'_>,
+    x: &NdArray,
+    axes: Vec<usize>,
+    fractions: Vec<f64>,
+) -> PyResult<NdArray> {
     operation_for("quantile", &x.0)?;
     run_one(py, Immediate::Quantiles { axes, fractions }, &[&x.0])
 }
@@ -207,7 +321,12 @@ pub fn bincount(py: Python<'_>, operands: Arrays<'_>, length: usize) -> PyResult
 /// A function of dense linear algebra, with its one parameter if it has any. This waits to see that no matrix has failed.
 #[pyfunction]
 #[pyo3(signature = (name, operands, parameter = None))]
-pub fn factorise(py: Python<'_>, name: &str, operands: Arrays<'_>, parameter: Option<Bound<'_, PyAny>>) -> PyResult<Vec<NdArray>> {
+pub fn factorise(
+    py: Python<'_>,
+    name: &str,
+    operands: Arrays<'_>,
+    parameter: Option<Bound<'_, PyAny>>,
+) -> PyResult<Vec<NdArray>> {
     let operands = operands_of(&operands);
     let first = operands.first().ok_or_else(|| PyTypeError::new_err("there is no operand"))?;
     let parameter = parameter.unwrap_or_else(|| py.None().into_bound(py));
@@ -219,7 +338,12 @@ pub fn factorise(py: Python<'_>, name: &str, operands: Arrays<'_>, parameter: Op
         Operation::SolveTridiagonal => Immediate::SolveTridiagonal { axis: parameter.extract()? },
         Operation::SolveTriangular => {
             use Triangle::*;
-            let triangles = [("lower", Lower), ("upper", Upper), ("unit lower", UnitLower), ("unit upper", UnitUpper)];
+            let triangles = [
+                ("lower", Lower),
+                ("upper", Upper),
+                ("unit lower", UnitLower),
+                ("unit upper", UnitUpper),
+            ];
             Immediate::SolveTriangular(choose("triangle", parameter.extract()?, &triangles)?)
         }
         plain => Immediate::Plain(plain),

@@ -38,7 +38,8 @@ pub fn float_for(ty: Type) -> Type {
 
 /// The narrowest type that holds the values of both.
 fn promote(a: Type, b: Type) -> Type {
-    let (low, high) = if (kind_of(a), a.size()) <= (kind_of(b), b.size()) { (a, b) } else { (b, a) };
+    let (low, high) =
+        if (kind_of(a), a.size()) <= (kind_of(b), b.size()) { (a, b) } else { (b, a) };
     match (kind_of(low), kind_of(high)) {
         (Kind::Unsigned, Kind::Signed) if low.size() >= high.size() => match low {
             Type::U8 => Type::I16,
@@ -48,7 +49,11 @@ fn promote(a: Type, b: Type) -> Type {
         },
         (Kind::Float, Kind::Float) if low != high && low.size() == high.size() => Type::F32,
         (_, kind @ (Kind::Float | Kind::Complex)) if float_for(low).size() > high.real().size() => {
-            if kind == Kind::Float { float_for(low) } else { float_for(low).complex() }
+            if kind == Kind::Float {
+                float_for(low)
+            } else {
+                float_for(low).complex()
+            }
         }
         _ => high,
     }
@@ -81,8 +86,13 @@ pub fn supported(ty: Type, device: &cluda::Device) -> Type {
 pub fn result_type(arrays_and_dtypes: Vec<Bound<'_, PyAny>>) -> PyResult<Dtype> {
     let argument = |object: &Bound<'_, PyAny>| {
         // A NumPy array is not uploaded just for its type.
-        let dtype = object.getattr("dtype").ok().filter(|_| !object.is_instance_of::<crate::array::NdArray>());
-        let typed = |like: &Bound<'_, PyAny>| like.extract().map(|Dtype(ty)| Argument::Scalar(Number::Bool(false), ty));
+        let dtype = object
+            .getattr("dtype")
+            .ok()
+            .filter(|_| !object.is_instance_of::<crate::array::NdArray>());
+        let typed = |like: &Bound<'_, PyAny>| {
+            like.extract().map(|Dtype(ty)| Argument::Scalar(Number::Bool(false), ty))
+        };
         match dtype.filter(|_| !object.is_instance_of::<pyo3::types::PyType>()) {
             Some(dtype) => typed(&dtype),
             None => Argument::of(object, None)?.map_or_else(|| typed(object), Ok),

@@ -22,13 +22,29 @@ impl Generator {
         call(py, || Ok(self.0.advance(blocks)))
     }
 
-    fn draw(&self, py: Python<'_>, name: &str, dtype: Dtype, shape: Vec<usize>) -> PyResult<NdArray> {
+    fn draw(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        dtype: Dtype,
+        shape: Vec<usize>,
+    ) -> PyResult<NdArray> {
         use Distribution::*;
-        let distribution = choose("name", name, &[("uniform", Uniform), ("normal", Normal), ("exponential", Exponential)])?;
+        let distribution = choose(
+            "name",
+            name,
+            &[("uniform", Uniform), ("normal", Normal), ("exponential", Exponential)],
+        )?;
         call(py, || self.0.draw(distribution, dtype.0, &shape)).map(NdArray::from)
     }
 
-    fn integers(&self, py: Python<'_>, ends: [i128; 2], dtype: Dtype, shape: Vec<usize>) -> PyResult<NdArray> {
+    fn integers(
+        &self,
+        py: Python<'_>,
+        ends: [i128; 2],
+        dtype: Dtype,
+        shape: Vec<usize>,
+    ) -> PyResult<NdArray> {
         call(py, || self.0.draw(Distribution::Integers(ends), dtype.0, &shape)).map(NdArray::from)
     }
 

@@ -13,7 +13,12 @@ pub struct Replay(Owned<Mutex<lazy::Replay>>);
 #[pymethods]
 impl Replay {
     #[new]
-    fn new(py: Python<'_>, step: Py<PyAny>, arrays: Vec<Bound<'_, NdArray>>, generators: Vec<Bound<'_, Generator>>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        step: Py<PyAny>,
+        arrays: Vec<Bound<'_, NdArray>>,
+        generators: Vec<Bound<'_, Generator>>,
+    ) -> PyResult<Self> {
         let arrays = arrays.iter().map(|array| array.get().0.clone()).collect();
         let generators = generators.iter().map(|generator| generator.get().0.clone()).collect();
         let mut raised = None;

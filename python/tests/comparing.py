@@ -19,6 +19,8 @@ def assert_same(got, expected, context=""):
     if expected.dtype.kind in "fc":
         tolerance = 200 * float(np.finfo(expected.dtype).eps) if expected.itemsize > 2 else 0.01
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        np.testing.assert_allclose(got.get(), expected, tolerance, tolerance * float(scale), err_msg=context)
+        np.testing.assert_allclose(
+            got.get(), expected, tolerance, tolerance * float(scale), err_msg=context
+        )
     else:
         np.testing.assert_array_equal(got.get(), expected, err_msg=context)

@@ -1,4 +1,5 @@
-"""Random programs of views, aliases and writes, which must agree with NumPy both lazily and eagerly.
+"""Random programs of views, aliases and writes, which must agree with NumPy both lazily and
+eagerly.
 
 Their values are wrapping integers, so every result is exact however it is fused.
 """
@@ -30,13 +31,22 @@ class Author:
 
     def slice(self):
         bounds = [self.random.choice(["", "", "1", "2", "-1"]) for _ in range(2)]
-        return self.random.choice([":", ":", "1:", ":-1", "::-1", "::2", ":".join(bounds), "0", "-1", "None"])
+        return self.random.choice(
+            [":", ":", "1:", ":-1", "::-1", "::2", ":".join(bounds), "0", "-1", "None"]
+        )
 
     def view(self):
         name = self.name()
         key = ", ".join(self.slice() for _ in range(self.random.randint(1, 2)))
-        others = [f"{name}.T", f"{name}.reshape(-1)", f"{name}.reshape(2, -1)", f"{name}.view('uint32').view('int32')"]
-        return self.random.choice([name, name, f"{name}[{key}, ...]", f"{name}[{key}, ...]", self.random.choice(others)])
+        others = [
+            f"{name}.T",
+            f"{name}.reshape(-1)",
+            f"{name}.reshape(2, -1)",
+            f"{name}.view('uint32').view('int32')",
+        ]
+        return self.random.choice(
+            [name, name, f"{name}[{key}, ...]", f"{name}[{key}, ...]", self.random.choice(others)]
+        )
 
     def indices(self):
         return f"({self.view()} % 3 - 1)"
@@ -66,7 +76,8 @@ class Author:
         return self.random.choice(
             [
                 f"{name} = {self.view()}",
-                # NumPy may give a result another order, which would decide whether its reshapes are views.
+                # NumPy may give a result another order, which would decide whether its reshapes are
+                # views.
                 f"{name} = xp.array({value}, order='C')",
                 f"{name} = xp.array({value}, order='C')",
                 f"{name} += {value}",
@@ -83,7 +94,9 @@ class Author:
         )
 
     def is_possible(self, line):
-        """Runs the lines so far and one more, unless that fails, grows too large or leaves an array with nothing to do."""
+        """Runs the lines so far and one more, unless that fails, grows too large or leaves an array
+        with nothing to do.
+        """
         try:
             names = run([*self.lines, line], np)
         except (ValueError, IndexError, TypeError):
@@ -108,7 +121,9 @@ def run(lines, library):
     return names
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 0)) for seed in SEEDS])
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 0)) for seed in SEEDS]
+)
 @pytest.mark.parametrize("mode", [contextlib.nullcontext, xp.eager], ids=["lazily", "eagerly"])
 def test_a_random_program_agrees_with_numpy(seed, mode):
     lines = Author(seed).program()

@@ -17,7 +17,9 @@ def test_an_elementwise_kernel_broadcasts_and_keeps_pending_values():
 
 
 def test_a_write_that_the_text_hides_still_happens():
-    bump = xp.ElementwiseKernel(xp.default_device(), "int *x", "BUMP(x[i])", preamble="#define BUMP(a) a += 1")
+    bump = xp.ElementwiseKernel(
+        xp.default_device(), "int *x", "BUMP(x[i])", preamble="#define BUMP(a) a += 1"
+    )
     x = xp.zeros(5, "int32")
     bump(x)
     bump(x, range=slice(1, 3))
@@ -45,10 +47,22 @@ def test_wrong_arguments_are_errors_that_name_the_parameter():
 
 def test_reductions_and_scans():
     x = xp.asarray([3, -1, 4, -1, 5], "int32")
-    dot = xp.ReductionKernel(np.int64, neutral="0", reduce_expr="a + b", map_expr="x[i] * y[i]", arguments="int *x, int *y")
+    dot = xp.ReductionKernel(
+        np.int64,
+        neutral="0",
+        reduce_expr="a + b",
+        map_expr="x[i] * y[i]",
+        arguments="int *x, int *y",
+    )
     assert int(dot(x, x)) == 52
     assert xp.InclusiveScanKernel(np.int32, "a > b ? a : b")(x.copy()).tolist() == [3, 3, 4, 4, 5]
-    assert xp.ExclusiveScanKernel(np.int32, "a + b", "0")(x, xp.empty_like(x)).tolist() == [0, 3, 2, 6, 5]
+    assert xp.ExclusiveScanKernel(np.int32, "a + b", "0")(x, xp.empty_like(x)).tolist() == [
+        0,
+        3,
+        2,
+        6,
+        5,
+    ]
     output = "if (item != prev_item) out[item - 1] = x[i];"
     out = xp.zeros(3, "int32")
     xp.GenericScanKernel(np.int32, "int *x, int *out", "x[i] > 0", "a + b", "0", output)(x, out)
@@ -71,9 +85,24 @@ def test_a_program_takes_each_librarys_form_of_launch():
 def test_a_program_may_be_in_its_back_ends_own_language():
     x = xp.arange(4, dtype="int32")
     if x.device.api == "cuda":
-        source = "__global__ void flip(int *x) { extern __shared__ int t[]; int i = threadIdx.x; t[i] = x[i]; __syncthreads(); x[i] = t[3 - i]; }"
+        source = """
+            __global__ void flip(int *x) {
+                extern __shared__ int t[];
+                int i = threadIdx.x;
+                t[i] = x[i];
+                __syncthreads();
+                x[i] = t[3 - i];
+            }
+        """
         xp.SourceModule(source).get_function("flip")(x, block=(4, 1, 1), shared=16)
     else:
-        source = "__kernel void flip(__global int *x, __local int *t) { int i = get_local_id(0); t[i] = x[i]; barrier(CLK_LOCAL_MEM_FENCE); x[i] = t[3 - i]; }"
+        source = """
+            __kernel void flip(__global int *x, __local int *t) {
+                int i = get_local_id(0);
+                t[i] = x[i];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                x[i] = t[3 - i];
+            }
+        """
         xp.Program(x.device, source).build().flip(x.queue, (4,), (4,), x, xp.LocalMemory(16))
     assert x.tolist() == [3, 2, 1, 0]

@@ -115,7 +115,9 @@ LOOPS = {
 }
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != "coupled")) for name in LOOPS])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.full] * (name != "coupled")) for name in LOOPS]
+)
 def test_a_long_loop_has_flat_memory_and_soon_stops_compiling(run_script, tmp_path, name):
     steps = 100_000 if name != "coupled" else 20_000
     code = f"""

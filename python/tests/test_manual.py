@@ -22,7 +22,25 @@ def test_a_page_runs(page, capsys):
 
 
 def test_every_public_function_has_a_docstring():
-    modules = [xp, xp.fft, xp.linalg, xp.ndimage, xp.random, xp.signal, xp.sparse, xp.special, xp.ndarray]
-    members = [(name, member) for module in modules for name, member in inspect.getmembers(module, callable)]
-    own = [(name, member) for name, member in members if getattr(member, "__module__", "cluda").startswith("cluda")]
+    modules = [
+        xp,
+        xp.fft,
+        xp.linalg,
+        xp.ndimage,
+        xp.random,
+        xp.signal,
+        xp.sparse,
+        xp.special,
+        xp.ndarray,
+    ]
+    members = [
+        (name, member)
+        for module in modules
+        for name, member in inspect.getmembers(module, callable)
+    ]
+    own = [
+        (name, member)
+        for name, member in members
+        if getattr(member, "__module__", "cluda").startswith("cluda")
+    ]
     assert [name for name, member in own if not name.startswith("_") and not member.__doc__] == []

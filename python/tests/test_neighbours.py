@@ -40,7 +40,9 @@ def test_sparse_matrices_come_from_scipys_and_go_back():
 @pytest.mark.full
 def test_scipy_computes_on_the_device():
     assert_same(scipy.stats.zscore(xp.asarray(FEATURES)), scipy.stats.zscore(FEATURES))
-    assert_same(scipy.special.logsumexp(xp.asarray(FEATURES), 1), scipy.special.logsumexp(FEATURES, 1))
+    assert_same(
+        scipy.special.logsumexp(xp.asarray(FEATURES), 1), scipy.special.logsumexp(FEATURES, 1)
+    )
     assert_same(scipy.special.ndtr(xp.asarray(FEATURES)), scipy.special.ndtr(FEATURES))
 
 
@@ -52,7 +54,13 @@ def test_scipy_computes_on_the_device():
         ("decomposition", "PCA", {"n_components": 3}, None, "transform"),
         ("linear_model", "Ridge", {"solver": "svd"}, TARGETS, "predict"),
         ("linear_model", "LogisticRegression", {}, (TARGETS > 12).astype(int), "predict_proba"),
-        ("mixture", "GaussianMixture", {"n_components": 2, "init_params": "random", "random_state": 0}, None, "score_samples"),
+        (
+            "mixture",
+            "GaussianMixture",
+            {"n_components": 2, "init_params": "random", "random_state": 0},
+            None,
+            "score_samples",
+        ),
     ],
 )
 def test_scikit_learn_gives_numpys_results(module, name, options, targets, method):
@@ -75,8 +83,9 @@ def test_dask_reduces_chunks_across_processes(run_script):
         if __name__ == "__main__":
             host = np.random.default_rng(0).normal(size=(60, 40))
             x = dask.array.from_array(xp.asarray(host), chunks=(30, 20), asarray=False)
-            results = dask.compute((x * x).sum(), x.mean(0), x.max(1), x.std(), scheduler="processes", num_workers=2)
-            for got, expected in zip(results, [(host * host).sum(), host.mean(0), host.max(1), host.std()]):
+            reduced = lambda x: [(x * x).sum(), x.mean(0), x.max(1), x.std()]
+            results = dask.compute(*reduced(x), scheduler="processes", num_workers=2)
+            for got, expected in zip(results, reduced(host)):
                 assert isinstance(got, xp.ndarray), type(got)
                 np.testing.assert_allclose(got.get(), expected)
     """)
@@ -103,7 +112,11 @@ def test_mpi4py_sends_and_receives(run_script):
                 world.Recv(staged, source=0)
         assert float(x.sum()) == 999_000 * world.rank and float(before.sum()) == 1000
     """
-    permissions = ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"]
+    permissions = [
+        "OMPI_ALLOW_RUN_AS_ROOT",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+        "OMPI_MCA_rmaps_base_oversubscribe",
+    ]
     run_script(code, "mpirun", "-n", "2", **dict.fromkeys(permissions, "1"))
 
 

@@ -25,7 +25,11 @@ class Peer:
         """One that does not wait for the default stream."""
         if self.name == "torch":
             return self.library.cuda.stream(self.library.cuda.Stream())
-        return self.library.cuda.Stream(non_blocking=True) if self.name == "cupy" else contextlib.nullcontext()
+        return (
+            self.library.cuda.Stream(non_blocking=True)
+            if self.name == "cupy"
+            else contextlib.nullcontext()
+        )
 
 
 @pytest.fixture(params=["numpy", "cupy", "torch"])
@@ -123,4 +127,7 @@ def test_the_cuda_array_interface_works_both_ways():
 
 def test_jax_passes_arrays_both_ways():
     jnp = Peer("jax.numpy").library
-    assert float(xp.from_dlpack(jnp.from_dlpack(xp.ones(64, "float32") + slow_zero()) * 2).sum()) == 128
+    assert (
+        float(xp.from_dlpack(jnp.from_dlpack(xp.ones(64, "float32") + slow_zero()) * 2).sum())
+        == 128
+    )

@@ -90,7 +90,7 @@ pub fn huge(world: &World, device: &Device) -> Outcome {
     Ok(())
 }
 
-/// Rank 0, whose peer is `../python/peer.py`.
+/// Rank 0, whose peer is `peer.py`.
 pub fn peer(world: &World, device: &Device) -> Outcome {
     let mut x = Array::arange(device, 0.0..1000.0f64)?;
     let expected = x.cumsum(0)?.to_vec()?;

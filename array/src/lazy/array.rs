@@ -70,7 +70,13 @@ pub(super) fn inputs_of(operands: &[Operand<'_>]) -> Inputs {
 impl From<Elements> for Array {
     fn from(Elements { node, layout, ty, queue }: Elements) -> Self {
         node.is_held.store(true, Relaxed);
-        Self { variable: Arc::new(Variable(Mutex::new(node))), layout, ty, queue, is_writable: true }
+        Self {
+            variable: Arc::new(Variable(Mutex::new(node))),
+            layout,
+            ty,
+            queue,
+            is_writable: true,
+        }
     }
 }
 
@@ -104,7 +110,12 @@ impl Array {
     }
 
     pub(super) fn elements(&self) -> Elements {
-        Elements { node: self.node(), layout: self.layout.clone(), ty: self.ty, queue: self.queue.clone() }
+        Elements {
+            node: self.node(),
+            layout: self.layout.clone(),
+            ty: self.ty,
+            queue: self.queue.clone(),
+        }
     }
 
     pub fn ty(&self) -> Type {
@@ -172,7 +183,8 @@ impl Array {
         let is_integer = matches!(self.ty.family(), Family::Signed | Family::Unsigned);
         ensure!(is_integer && self.size() > 0, Invalid, "only one or more integers have bounds");
         let mut graph = Graph::lock();
-        let found = self.with_storage(&mut graph, |storage| indices::extremes(&Formula::load(storage)))?;
+        let found =
+            self.with_storage(&mut graph, |storage| indices::extremes(&Formula::load(storage)))?;
         self.assume_bounds(found);
         Ok(found)
     }

@@ -2,17 +2,17 @@
 
 use crate::engine::Aggregate;
 use crate::error::{ensure, error};
+use crate::layout::broadcast_shapes;
 use crate::ops::fourier::{self, Signal};
 use crate::ops::gather::{self, Beyond};
 use crate::ops::scans::Cumulative;
 use crate::ops::types::Operation;
 use crate::ops::{convolve, einsum, elementwise, interpolate, product, search, softmax};
-use crate::layout::broadcast_shapes;
 use crate::term::{Formula, instructions};
-use std::slice::from_ref;
 use crate::{Axes, ConvolveMode, FftNorm, Precision, Queue, Result, Side};
 use cluda_kernels::ir::Type;
 use std::mem::{Discriminant, discriminant};
+use std::slice::from_ref;
 
 /// Indices among the operands have been checked, and count from the end if they are negative. Indices and counts among the
 /// results are `i64`.
@@ -21,19 +21,41 @@ pub enum Deferred {
     Copy,
     Elementwise(Operation),
     /// A reduction, whose axes stay with one point each, or a scan or a softmax.
-    Along { operation: Operation, axes: Vec<usize>, ddof: usize },
+    Along {
+        operation: Operation,
+        axes: Vec<usize>,
+        ddof: usize,
+    },
     Matmul,
     Tensordot([Vec<usize>; 2]),
     Einsum(String),
     /// `Fft`, `Ifft`, `Rfft` or `Irfft`. Only the last needs `len`, which is that of the result's last transformed axis.
-    Transform { operation: Operation, axes: Vec<usize>, norm: FftNorm, len: usize },
-    Correlate { axes: Vec<usize>, mode: ConvolveMode },
+    Transform {
+        operation: Operation,
+        axes: Vec<usize>,
+        norm: FftNorm,
+        len: usize,
+    },
+    Correlate {
+        axes: Vec<usize>,
+        mode: ConvolveMode,
+    },
     /// Takes values, and indices of one shape for each of some adjacent axes.
-    Take { first_axis: usize },
-    TakeAlong { axis: usize },
+    Take {
+        first_axis: usize,
+    },
+    TakeAlong {
+        axis: usize,
+    },
     /// Takes values, and a constant if the padding needs one.
-    Pad { widths: Vec<(usize, usize)>, padding: Padding },
-    Roll { axis: usize, by: isize },
+    Pad {
+        widths: Vec<(usize, usize)>,
+        padding: Padding,
+    },
+    Roll {
+        axis: usize,
+        by: isize,
+    },
     /// Takes a sorted vector, and the values to look for.
     Search(Side),
     /// Takes values, `xs` and `ys`.
@@ -53,14 +75,18 @@ pub enum Padding {
 /// Operands, if there are `N` of them.
 pub(super) fn exactly<const N: usize>(operands: Vec<Formula>) -> Result<[Formula; N]> {
     let count = operands.len();
-    operands.try_into().map_err(|_| error!(Invalid, "the operation takes {N} operands, not {count}"))
+    operands
+        .try_into()
+        .map_err(|_| error!(Invalid, "the operation takes {N} operands, not {count}"))
 }
 
 impl Deferred {
     /// What tells it from other operations, apart from its axes and the like.
     pub(super) fn kind(&self) -> (Discriminant<Self>, Option<Operation>) {
         let operation = match self {
-            Self::Elementwise(operation) | Self::Along { operation, .. } | Self::Transform { operation, .. } => Some(*operation),
+            Self::Elementwise(operation)
+            | Self::Along { operation, .. }
+            | Self::Transform { operation, .. } => Some(*operation),
             _ => None,
         };
         (discriminant(self), operation)
@@ -80,13 +106,19 @@ impl Deferred {
         match self {
             Self::Copy => Ok(first),
             Self::Elementwise(operation) => {
-                let shape = operands.iter().try_fold(first.shape.clone(), |shape, other| broadcast_shapes(&shape, &other.shape))?;
+                let shape = operands.iter().try_fold(first.shape.clone(), |shape, other| {
+                    broadcast_shapes(&shape, &other.shape)
+                })?;
                 let prepare = |operand| hoisted(operand, &shape);
                 elementwise::apply(*operation, prepare(first)?, operands.into_iter().map(prepare))
             }
-            Self::Along { operation, axes, ddof } => along(*operation, first, &axes[..].into(), *ddof),
+            Self::Along { operation, axes, ddof } => {
+                along(*operation, first, &axes[..].into(), *ddof)
+            }
             Self::Matmul => product::matmul(first, second(operands)?, Precision::Full),
-            Self::Tensordot([own, theirs]) => product::tensordot(first, second(operands)?, [own, theirs]),
+            Self::Tensordot([own, theirs]) => {
+                product::tensordot(first, second(operands)?, [own, theirs])
+            }
             Self::Einsum(_) => unreachable!("it has been applied"),
             Self::Transform { operation, axes, norm, len } => {
                 let axes = &axes[..].into();
@@ -98,14 +130,22 @@ impl Deferred {
                     _ => Err(error!(Invalid, "`{}` is not a transform", operation.name())),
                 }
             }
-            Self::Correlate { axes, mode } => convolve::correlate(first, second(operands)?, &axes[..].into(), *mode),
+            Self::Correlate { axes, mode } => {
+                convolve::correlate(first, second(operands)?, &axes[..].into(), *mode)
+            }
             Self::Take { first_axis } => gather::take_at(first, *first_axis, &operands),
-            Self::TakeAlong { axis } => gather::take_along(first, *axis, second(operands)?, Beyond::FROM_END),
+            Self::TakeAlong { axis } => {
+                gather::take_along(first, *axis, second(operands)?, Beyond::FROM_END)
+            }
             Self::Pad { widths, padding } => {
                 let beyond = match padding {
                     Padding::Constant => {
                         let fill = second(operands)?;
-                        ensure!(fill.queue.is_none(), Invalid, "padding takes a number, not an array");
+                        ensure!(
+                            fill.queue.is_none(),
+                            Invalid,
+                            "padding takes a number, not an array"
+                        );
                         Beyond::fill(fill.term)
                     }
                     Padding::Edge => Beyond::EDGE,
@@ -116,7 +156,9 @@ impl Deferred {
                 gather::pad(first, widths, beyond)
             }
             Self::Roll { axis, by } => gather::shift(first, *axis, *by, Beyond::WRAP),
-            Self::Search(side) => Ok(search::search(first, second(operands)?, *side)?.cast(Type::I64)),
+            Self::Search(side) => {
+                Ok(search::search(first, second(operands)?, *side)?.cast(Type::I64))
+            }
             Self::Interpolate => interpolate::interpolate(first, exactly(operands)?),
         }
     }
@@ -129,14 +171,20 @@ fn hoisted(operand: Formula, shape: &[usize]) -> Result<Formula> {
     const FEWEST_REPEATS: usize = 8;
     const FEWEST_INSTRUCTIONS: usize = 24;
     let points: usize = shape.iter().product();
-    let is_costly = |queue: &Queue| instructions(from_ref(&operand.term), &queue.device().target().rates) >= FEWEST_INSTRUCTIONS;
+    let is_costly = |queue: &Queue| {
+        instructions(from_ref(&operand.term), &queue.device().target().rates) >= FEWEST_INSTRUCTIONS
+    };
     // Work on a reduction's results is left where that reduction can fuse it.
-    let pays = points >= FEWEST_POINTS && operand.len() <= points / FEWEST_REPEATS && !operand.term.defers() && operand.queue.as_ref().is_some_and(is_costly);
+    let pays = points >= FEWEST_POINTS
+        && operand.len() <= points / FEWEST_REPEATS
+        && !operand.term.defers()
+        && operand.queue.as_ref().is_some_and(is_costly);
     if !pays {
         return Ok(operand);
     }
     // The scheduler counts how often a proxy is read by its layout's points.
-    Formula { term: operand.term.deferred(&operand.shape)?, ..operand }.viewed(|layout| layout.broadcast(shape))
+    Formula { term: operand.term.deferred(&operand.shape)?, ..operand }
+        .viewed(|layout| layout.broadcast(shape))
 }
 
 fn along(operation: Operation, values: Formula, axes: &Axes, ddof: usize) -> Result<Formula> {
@@ -153,8 +201,10 @@ fn along(operation: Operation, values: Formula, axes: &Axes, ddof: usize) -> Res
     if let Some(scan) = scans.into_iter().find(|scan| scan.operation() == operation) {
         return scan.over(values, axes);
     }
-    let plain = [Sum, Product, Min, Max, Any, All, Mean, Variance { ddof }, Deviation { ddof }, Norm];
-    let without_nan = [NanSum, NanMean, NanMin, NanMax, NanVariance { ddof }, NanDeviation { ddof }];
+    let plain =
+        [Sum, Product, Min, Max, Any, All, Mean, Variance { ddof }, Deviation { ddof }, Norm];
+    let without_nan =
+        [NanSum, NanMean, NanMin, NanMax, NanVariance { ddof }, NanDeviation { ddof }];
     let counting = [ArgMin, ArgMax, NanArgMin, NanArgMax, Count];
     let aggregate = (plain.into_iter().chain(without_nan).chain(counting))
         .find(|aggregate| aggregate.operation() == operation)

@@ -32,10 +32,16 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    pub(super) const NONE: Self = Self { height: 0, tree_nodes: 0, oldest: u64::MAX, anchor: u64::MAX };
+    pub(super) const NONE: Self =
+        Self { height: 0, tree_nodes: 0, oldest: u64::MAX, anchor: u64::MAX };
 
     /// That of a new node.
-    pub(super) fn of(inputs: &[Input], result: &Term, serial: u64, fingerprint: Fingerprint) -> Self {
+    pub(super) fn of(
+        inputs: &[Input],
+        result: &Term,
+        serial: u64,
+        fingerprint: Fingerprint,
+    ) -> Self {
         let mut own = Self { oldest: serial, ..Self::NONE };
         for below in nodes_of(inputs).filter_map(|node| node.pending(|pending| pending.extent)) {
             own.height = own.height.max(below.height);
@@ -44,7 +50,9 @@ impl Extent {
             own.anchor = own.anchor.min(below.anchor);
         }
         own.height += match result.kind() {
-            Kind::Apply(function) => function.cost(result.args()[0].ty().family()).clamp(1, MOST_STEP) as u32,
+            Kind::Apply(function) => {
+                function.cost(result.args()[0].ty().family()).clamp(1, MOST_STEP) as u32
+            }
             _ => 1,
         };
         own.tree_nodes = own.tree_nodes.saturating_add(1);

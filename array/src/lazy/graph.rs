@@ -44,7 +44,9 @@ pub fn evaluate(arrays: &[&Array]) -> Result<()> {
 pub fn evaluate_all() -> Result<()> {
     let mut graph = Graph::lock();
     let mut ends = graph.pending_nodes();
-    ends.retain(|node| node.is_held() && node.readers().is_empty() && node.pending(|own| own.uses) == Some(0));
+    ends.retain(|node| {
+        node.is_held() && node.readers().is_empty() && node.pending(|own| own.uses) == Some(0)
+    });
     graph.store(ends)
 }
 
@@ -61,7 +63,8 @@ impl Graph {
     pub(super) fn enter() -> Result<MutexGuard<'static, Self>> {
         let mut graph = Self::lock();
         if let Some(orphans) = orphans::take_excess() {
-            let dependents = held_dependents(orphans.iter().flat_map(|orphan| orphan.readers()).collect());
+            let dependents =
+                held_dependents(orphans.iter().flat_map(|orphan| orphan.readers()).collect());
             drop(orphans);
             graph.store(dependents)?;
         }
@@ -92,15 +95,23 @@ impl Graph {
         let (ty, queue) = (formula.ty(), formula.own_queue()?.clone());
         let layout = Layout::contiguous(&formula.shape, Order::C)?;
         let (serial, fingerprint) = (next_serial(), Fingerprint::of(&operation, &inputs, &formula));
-        let is_trivial = nodes_of(&inputs).all(|node| node.pending(|own| own.is_trivial) == Some(true))
+        let is_trivial = nodes_of(&inputs)
+            .all(|node| node.pending(|own| own.is_trivial) == Some(true))
             && formula.term.weight() <= TRIVIAL_WEIGHT
             && !formula.term.defers()
-            && instructions(from_ref(&formula.term), &queue.device().target().rates) <= TRIVIAL_INSTRUCTIONS;
-        let extent = if is_trivial { Extent::NONE } else { Extent::of(&inputs, &formula.term, serial, fingerprint) };
+            && instructions(from_ref(&formula.term), &queue.device().target().rates)
+                <= TRIVIAL_INSTRUCTIONS;
+        let extent = if is_trivial {
+            Extent::NONE
+        } else {
+            Extent::of(&inputs, &formula.term, serial, fingerprint)
+        };
         let shared = sharing::among(nodes_of(&inputs));
 
-        let pending = Pending { operation, inputs, formula: Some(formula), extent, is_trivial, uses: 0 };
-        let node = Node::new(ty, layout.len() * ty.size(), fingerprint, serial, Content::Pending(pending));
+        let pending =
+            Pending { operation, inputs, formula: Some(formula), extent, is_trivial, uses: 0 };
+        let node =
+            Node::new(ty, layout.len() * ty.size(), fingerprint, serial, Content::Pending(pending));
         node.operands().iter().for_each(|operand| operand.add_reader(&node));
         push_pending(&mut self.pending, &node);
 
@@ -136,13 +147,21 @@ impl Graph {
             let mut group = vec![first];
             while let Some(next) = nodes.last().filter(|_| group.len() < MOST_TOGETHER) {
                 let (own, lead) = (formula(next)?, &formulas[0]);
-                if own.shape != lead.shape || own.queue != lead.queue || own.term.defers() || lead.term.defers() {
+                if own.shape != lead.shape
+                    || own.queue != lead.queue
+                    || own.term.defers()
+                    || lead.term.defers()
+                {
                     break;
                 }
                 formulas.push(own);
                 group.extend(nodes.pop());
             }
-            let results = if group.len() == 1 { vec![eval(formulas.remove(0))?] } else { eval_all(&formulas)? };
+            let results = if group.len() == 1 {
+                vec![eval(formulas.remove(0))?]
+            } else {
+                eval_all(&formulas)?
+            };
             for (node, result) in group.iter().zip(results) {
                 node.replace_content(Content::Stored(result.allocation().clone()));
             }

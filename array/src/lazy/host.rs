@@ -27,7 +27,8 @@ pub struct PinnedBytes {
 
 impl PinnedBytes {
     pub fn zeros(device: &Device, byte_len: usize) -> Result<Self> {
-        let mut memory = Pinned::<crate::Complex<f64>>::zeros(device, byte_len.div_ceil(Type::C64.size()))?;
+        let mut memory =
+            Pinned::<crate::Complex<f64>>::zeros(device, byte_len.div_ceil(Type::C64.size()))?;
         let address = memory.raw().0.expose_provenance();
         Ok(Self { _memory: Arc::new(memory), address, byte_len })
     }
@@ -46,7 +47,11 @@ impl Array {
     }
 
     /// Stores the array, and lets something read its memory.
-    pub(super) fn with_storage<R>(&self, graph: &mut Graph, read: impl FnOnce(&Storage) -> Result<R>) -> Result<R> {
+    pub(super) fn with_storage<R>(
+        &self,
+        graph: &mut Graph,
+        read: impl FnOnce(&Storage) -> Result<R>,
+    ) -> Result<R> {
         read_storage(graph, &self.elements(), read)
     }
 
@@ -85,10 +90,13 @@ impl Array {
     fn download_source(&self) -> Elements {
         let mut own = self.elements();
         while own.layout.len() == 1 && own.is_whole() {
-            let source = own.node.pending(|pending| match (&pending.operation, &pending.inputs[..]) {
-                (Deferred::Copy, [Input::Elements(source, ty)]) if source.ty == *ty => Some(source.clone()),
-                _ => None,
-            });
+            let source =
+                own.node.pending(|pending| match (&pending.operation, &pending.inputs[..]) {
+                    (Deferred::Copy, [Input::Elements(source, ty)]) if source.ty == *ty => {
+                        Some(source.clone())
+                    }
+                    _ => None,
+                });
             match source.flatten() {
                 Some(source) => own = source,
                 None => break,
@@ -99,7 +107,8 @@ impl Array {
 
     /// A copy on a queue of any device.
     pub fn to_device(&self, queue: &Queue) -> Result<Self> {
-        self.with_storage(&mut *Graph::enter()?, |storage| transfer::to_device(storage, queue)).map(Self::stored)
+        self.with_storage(&mut *Graph::enter()?, |storage| transfer::to_device(storage, queue))
+            .map(Self::stored)
     }
 
     /// Starts to copy the elements to pinned memory, from `offset` bytes into it, and gives the event of the copy's end.
@@ -115,12 +124,17 @@ impl Array {
         let (mut graph, own) = (Graph::enter()?, self.elements());
         let to = graph.open_for_writing(&own)?;
         let fill = |packed: &Storage| start_copy(packed, Use::Write, host, offset).map(drop);
-        sharing::among([&own.node].into_iter()).in_turn(&own.queue, || transfer::write_packed(&to, fill))?;
+        sharing::among([&own.node].into_iter())
+            .in_turn(&own.queue, || transfer::write_packed(&to, fill))?;
         own.queue.record()
     }
 }
 
-fn read_storage<R>(graph: &mut Graph, elements: &Elements, read: impl FnOnce(&Storage) -> Result<R>) -> Result<R> {
+fn read_storage<R>(
+    graph: &mut Graph,
+    elements: &Elements,
+    read: impl FnOnce(&Storage) -> Result<R>,
+) -> Result<R> {
     graph.store(vec![elements.node.clone()])?;
     elements.node.state().speculation.confirm();
     let storage = elements.storage()?;
@@ -139,7 +153,11 @@ fn constant(elements: &Elements) -> Option<crate::term::Bytes> {
 
 fn check_byte_len(storage: &Storage, byte_len: usize) -> Result<()> {
     let (shape, ty) = (storage.shape(), storage.ty().name());
-    ensure!(byte_len == storage.byte_len(), Shape, "{byte_len} bytes do not match the shape {shape:?} of {ty}");
+    ensure!(
+        byte_len == storage.byte_len(),
+        Shape,
+        "{byte_len} bytes do not match the shape {shape:?} of {ty}"
+    );
     Ok(())
 }
 
@@ -147,12 +165,21 @@ fn check_byte_len(storage: &Storage, byte_len: usize) -> Result<()> {
 fn start_copy(packed: &Storage, usage: Use, host: &PinnedBytes, offset: usize) -> Result<Event> {
     let (queue, byte_len) = (packed.queue(), packed.byte_len());
     let fits = offset.checked_add(byte_len).is_some_and(|end| end <= host.byte_len);
-    ensure!(fits, Shape, "{byte_len} bytes from {offset} on are not within {} pinned bytes", host.byte_len);
+    ensure!(
+        fits,
+        Shape,
+        "{byte_len} bytes from {offset} on are not within {} pinned bytes",
+        host.byte_len
+    );
     if byte_len == 0 {
         return queue.record();
     }
-    let bytes = slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(host.address + offset), byte_len);
+    let bytes = slice_from_raw_parts_mut(
+        std::ptr::with_exposed_provenance_mut(host.address + offset),
+        byte_len,
+    );
     // SAFETY: the bytes are kept until the copy has ended, and Rust makes no reference to them.
-    let started = unsafe { queue.start_copy(packed.start(), usage, bytes) }.and_then(|()| queue.record());
+    let started =
+        unsafe { queue.start_copy(packed.start(), usage, bytes) }.and_then(|()| queue.record());
     started.inspect(|end| end.outlive(host.clone())).inspect_err(|_| drop(queue.finish()))
 }

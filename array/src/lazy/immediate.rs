@@ -21,31 +21,60 @@ use crate::{Result, Sorting};
 pub enum Immediate {
     /// One that has nothing but its operands, such as `Qr` or `Nonzero`.
     Plain(Operation),
-    Concatenate { axis: usize },
-    Stack { axis: usize },
+    Concatenate {
+        axis: usize,
+    },
+    Stack {
+        axis: usize,
+    },
     Sort(Sorting),
     /// Takes keys, of which the first matters most.
     ArgSort(Sorting),
-    TopK { axis: usize, count: usize },
-    Median { axes: Vec<usize> },
-    NanMedian { axes: Vec<usize> },
-    Quantiles { axes: Vec<usize>, fractions: Vec<f64> },
+    TopK {
+        axis: usize,
+        count: usize,
+    },
+    Median {
+        axes: Vec<usize>,
+    },
+    NanMedian {
+        axes: Vec<usize>,
+    },
+    Quantiles {
+        axes: Vec<usize>,
+        fractions: Vec<f64>,
+    },
     /// Takes values and their counts.
-    Repeat { axis: usize },
+    Repeat {
+        axis: usize,
+    },
     /// Takes numbers, and perhaps weights.
-    Bincount { len: usize },
-    Lstsq { cutoff: Option<f64> },
-    Pinv { cutoff: Option<f64> },
-    MatrixRank { cutoff: Option<f64> },
-    MatrixPower { exponent: i64 },
+    Bincount {
+        len: usize,
+    },
+    Lstsq {
+        cutoff: Option<f64>,
+    },
+    Pinv {
+        cutoff: Option<f64>,
+    },
+    MatrixRank {
+        cutoff: Option<f64>,
+    },
+    MatrixPower {
+        exponent: i64,
+    },
     SolveTriangular(Triangle),
-    SolveTridiagonal { axis: usize },
+    SolveTridiagonal {
+        axis: usize,
+    },
 }
 
 impl Array {
     /// Enqueues an operation. One whose result's size depends on the values also waits.
     pub fn compute(operation: &Immediate, operands: &[Operand<'_>]) -> Result<Vec<Self>> {
-        Self::computed_by(operands, |formulas| operation.run(formulas)).map(|results| results.into_iter().map(Self::stored).collect())
+        Self::computed_by(operands, |formulas| operation.run(formulas))
+            .map(|results| results.into_iter().map(Self::stored).collect())
     }
 
     /// Calls something that computes some operands at once.
@@ -81,27 +110,37 @@ impl Immediate {
             Self::Stack { axis } => Join::new(JoinAxis::New(*axis), operands)?.eval(),
             Self::Sort(order) => sorting::sorted(only(operands)?, *order),
             Self::ArgSort(order) => sorting::argsort(&operands, *order),
-            Self::TopK { axis, count } => return top_k::top_k(only(operands)?, *axis, *count).map(Vec::from),
+            Self::TopK { axis, count } => {
+                return top_k::top_k(only(operands)?, *axis, *count).map(Vec::from);
+            }
             Self::Median { axes } => quantiles(only(operands)?, &axes[..].into(), Wanted::Median),
             Self::NanMedian { axes } => nanmedian::nanmedian(only(operands)?, &axes[..].into()),
             Self::Quantiles { axes, fractions } => {
                 quantiles(only(operands)?, &axes[..].into(), Wanted::Quantiles(fractions))
             }
-            Self::Repeat { axis } => {
-                exactly(operands).and_then(|[values, counts]| eval(search::repeat(values, *axis, counts)?))
+            Self::Repeat { axis } => exactly(operands)
+                .and_then(|[values, counts]| eval(search::repeat(values, *axis, counts)?)),
+            Self::Bincount { len } if operands.len() == 1 => {
+                binning::bincount(only(operands)?, *len)
             }
-            Self::Bincount { len } if operands.len() == 1 => binning::bincount(only(operands)?, *len),
-            Self::Bincount { len } => {
-                exactly(operands).and_then(|[values, weights]| binning::bincount_weighted(values, *len, weights))
-            }
+            Self::Bincount { len } => exactly(operands)
+                .and_then(|[values, weights]| binning::bincount_weighted(values, *len, weights)),
             Self::Lstsq { cutoff } => {
-                return with_status(exactly(operands).and_then(|[a, b]| spectra::lstsq(a, b, *cutoff)));
+                return with_status(
+                    exactly(operands).and_then(|[a, b]| spectra::lstsq(a, b, *cutoff)),
+                );
             }
             Self::Pinv { cutoff } => return with_status(spectra::pinv(only(operands)?, *cutoff)),
-            Self::MatrixRank { cutoff } => return with_status(spectra::matrix_rank(only(operands)?, *cutoff)),
-            Self::MatrixPower { exponent } => return with_status(powers::matrix_power(only(operands)?, *exponent)),
+            Self::MatrixRank { cutoff } => {
+                return with_status(spectra::matrix_rank(only(operands)?, *cutoff));
+            }
+            Self::MatrixPower { exponent } => {
+                return with_status(powers::matrix_power(only(operands)?, *exponent));
+            }
             Self::SolveTriangular(triangle) => {
-                return with_status(exactly(operands).and_then(|[a, b]| systems::solve_triangular(a, b, *triangle)));
+                return with_status(
+                    exactly(operands).and_then(|[a, b]| systems::solve_triangular(a, b, *triangle)),
+                );
             }
             Self::SolveTridiagonal { axis } => {
                 return with_status(systems::solve_tridiagonal(exactly(operands)?, *axis));

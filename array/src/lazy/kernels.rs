@@ -30,7 +30,10 @@ pub struct SnippetKernel {
 
 impl SnippetKernel {
     pub fn new(text: &SnippetText) -> Result<Self> {
-        Ok(Self { snippets: UntypedSnippets::new(text)?, has_hidden_writes: AtomicBool::new(false) })
+        Ok(Self {
+            snippets: UntypedSnippets::new(text)?,
+            has_hidden_writes: AtomicBool::new(false),
+        })
     }
 
     pub fn parameters(&self) -> Vec<Parameter> {
@@ -49,15 +52,25 @@ impl SnippetKernel {
     ///
     /// # Safety
     /// The code must stay within its arrays, and have no data race or other undefined behaviour.
-    pub unsafe fn run(&self, operands: &[Operand<'_>], indices: Option<Indices>) -> Result<Option<Array>> {
+    pub unsafe fn run(
+        &self,
+        operands: &[Operand<'_>],
+        indices: Option<Indices>,
+    ) -> Result<Option<Array>> {
         let attempt = |has_hidden_writes: bool| {
             let parameters = self.snippets.parameters();
-            let writes = parameters.map(|(own, _)| !own.is_const && (has_hidden_writes || self.snippets.seems_to_write(&own.name)));
+            let writes = parameters.map(|(own, _)| {
+                !own.is_const && (has_hidden_writes || self.snippets.seems_to_write(&own.name))
+            });
             // SAFETY: the caller keeps the same contract.
-            with_arguments(operands, writes, |args| unsafe { self.snippets.run(args, indices.clone()) })
+            with_arguments(operands, writes, |args| unsafe {
+                self.snippets.run(args, indices.clone())
+            })
         };
         let result = match attempt(self.has_hidden_writes.load(Relaxed)) {
-            Err(Error::Compile { .. }) => attempt(true).inspect(|_| self.has_hidden_writes.store(true, Relaxed)),
+            Err(Error::Compile { .. }) => {
+                attempt(true).inspect(|_| self.has_hidden_writes.store(true, Relaxed))
+            }
             result => result,
         };
         Ok(result?.map(Array::stored))
@@ -66,7 +79,11 @@ impl SnippetKernel {
 
 /// The parameters of a whole kernel that take arguments. They are not known if it was loaded as a binary.
 pub fn parameters_of(kernel: &Kernel) -> Vec<Parameter> {
-    let describe = |own: crate::user::PassedParameter<'_>| Parameter { name: own.name.into(), ty: own.ty, is_array: own.is_array };
+    let describe = |own: crate::user::PassedParameter<'_>| Parameter {
+        name: own.name.into(),
+        ty: own.ty,
+        is_array: own.is_array,
+    };
     kernel.passed_parameters().map(describe).collect()
 }
 
@@ -88,13 +105,16 @@ fn with_arguments<R>(
 ) -> Result<R> {
     let mut graph = Graph::enter()?;
     let array = |(operand, writes): (&Operand<'_>, bool)| match operand {
-        Operand::Array(array, _) => {
-            Some((array.elements(), if writes && array.is_writable() { Use::Write } else { Use::Read }))
-        }
+        Operand::Array(array, _) => Some((
+            array.elements(),
+            if writes && array.is_writable() { Use::Write } else { Use::Read },
+        )),
         Operand::Number(..) => None,
     };
-    let arrays = Vec::from_iter(operands.iter().zip(writes.chain(std::iter::repeat(true))).map(array));
-    let written = || arrays.iter().flatten().filter(|(_, usage)| *usage == Use::Write).map(|(own, _)| own);
+    let arrays =
+        Vec::from_iter(operands.iter().zip(writes.chain(std::iter::repeat(true))).map(array));
+    let written =
+        || arrays.iter().flatten().filter(|(_, usage)| *usage == Use::Write).map(|(own, _)| own);
     graph.store(arrays.iter().flatten().map(|(own, _)| own.node.clone()).collect())?;
     for own in written() {
         graph.open_for_writing(own)?;
@@ -102,7 +122,8 @@ fn with_arguments<R>(
 
     // A source that overlaps a destination gives its old values.
     let storage = |own: &Elements, usage: Use| -> Result<Storage> {
-        let is_overwritten = written().any(|other| own.may_overlap(other) && !own.is_same_as(other));
+        let is_overwritten =
+            written().any(|other| own.may_overlap(other) && !own.is_same_as(other));
         if usage == Use::Read && is_overwritten { copy(&own.storage()?) } else { own.storage() }
     };
     let argument = |(operand, array): (&Operand<'_>, &Option<(Elements, Use)>)| {

@@ -135,7 +135,11 @@ impl Node {
 
     /// Looks at it or changes it, if it is pending.
     pub(super) fn pending<R>(&self, visit: impl FnOnce(&mut Pending) -> R) -> Option<R> {
-        if let Content::Pending(pending) = &mut self.state().content { Some(visit(pending)) } else { None }
+        if let Content::Pending(pending) = &mut self.state().content {
+            Some(visit(pending))
+        } else {
+            None
+        }
     }
 
     /// The nodes that it reads, which are none unless it is pending.
@@ -256,7 +260,9 @@ impl Elements {
         if self.ty == values.ty() {
             return through(values, &self.layout);
         }
-        if let Some((part, layout)) = self.layout.as_part_of_pairs().filter(|_| self.ty == values.ty().real()) {
+        if let Some((part, layout)) =
+            self.layout.as_part_of_pairs().filter(|_| self.ty == values.ty().real())
+        {
             let function = [Function::Re, Function::Im][part];
             return Ok(through(values, &layout)?.map(|value| value.map(function, self.ty)));
         }

@@ -39,8 +39,12 @@ impl Number {
         };
         match ty.family() {
             Family::Bool => Bytes::from_slice(&[u8::from(re != 0.0 || im != 0.0)]),
-            Family::Signed | Family::Unsigned => Bytes::from_slice(&whole.to_le_bytes()[..ty.size()]),
-            Family::Complex => [re, im].into_iter().flat_map(|part| floats::to_bytes(ty.real(), part)).collect(),
+            Family::Signed | Family::Unsigned => {
+                Bytes::from_slice(&whole.to_le_bytes()[..ty.size()])
+            }
+            Family::Complex => {
+                [re, im].into_iter().flat_map(|part| floats::to_bytes(ty.real(), part)).collect()
+            }
             _ => floats::to_bytes(ty, re),
         }
     }

@@ -38,9 +38,12 @@ impl Generator {
             Distribution::Uniform => distributions::uniform(random, ty, shape),
             Distribution::Normal => distributions::normal(random, ty, shape),
             Distribution::Exponential => distributions::exponential(random, ty, shape),
-            Distribution::Integers(ends) => {
-                distributions::integers(random, ty, shape, ends.map(|end| Included(Value::integer(ty, end))))
-            }
+            Distribution::Integers(ends) => distributions::integers(
+                random,
+                ty,
+                shape,
+                ends.map(|end| Included(Value::integer(ty, end))),
+            ),
         }?)
     }
 

@@ -18,7 +18,11 @@ pub struct Replay {
 
 impl Replay {
     /// Records what `step` does on this thread. It may write only these arrays and its own, and draw only from these generators.
-    pub fn record(mut arrays: Vec<Array>, generators: Vec<Generator>, step: impl FnOnce() -> Result<()>) -> Result<Self> {
+    pub fn record(
+        mut arrays: Vec<Array>,
+        generators: Vec<Generator>,
+        step: impl FnOnce() -> Result<()>,
+    ) -> Result<Self> {
         arrays.iter().try_for_each(Array::check_writable)?;
         arrays.sort_by_key(|array| array.node().serial);
         arrays.dedup_by_key(|array| array.node().serial);
@@ -62,8 +66,11 @@ impl Replay {
         for own in &state {
             graph.open_all_for_writing(own)?;
         }
-        let queue = state[1..].iter().try_fold(state[0].queue.clone(), |queue, own| queue.join(&own.queue))?;
-        sharing::among(state.iter().map(|own| &own.node)).in_turn(&queue, || self.recorded.run(times))
+        let queue = state[1..]
+            .iter()
+            .try_fold(state[0].queue.clone(), |queue, own| queue.join(&own.queue))?;
+        sharing::among(state.iter().map(|own| &own.node))
+            .in_turn(&queue, || self.recorded.run(times))
     }
 }
 

@@ -75,7 +75,8 @@ impl Drop for Speculation {
 /// Notes that one evaluation is about to store some nodes and to compute some `operands`. Gives those, among or under the
 /// operands, that it should store too.
 pub(super) fn worth_storing(stored: &[Arc<Node>], operands: Vec<Arc<Node>>) -> Vec<Arc<Node>> {
-    let mut walk = Walk { seen: stored.iter().map(|node| node.serial).collect(), passed: Vec::new() };
+    let mut walk =
+        Walk { seen: stored.iter().map(|node| node.serial).collect(), passed: Vec::new() };
     let repeated = walk.visit(operands, |uses| uses == 0);
     let was_used = |node: &&Arc<Node>| node.pending(|pending| pending.uses > 0) == Some(true);
     for node in repeated.iter().chain(stored.iter().filter(was_used)) {
@@ -90,7 +91,8 @@ pub(super) fn worth_storing(stored: &[Arc<Node>], operands: Vec<Arc<Node>>) -> V
         if !(is_guess || *uses >= 2 || is_costly(node)) {
             continue;
         }
-        let has_other_reader = node.readers().iter().any(|reader| !walk.seen.contains(&reader.serial));
+        let has_other_reader =
+            node.readers().iter().any(|reader| !walk.seen.contains(&reader.serial));
         if has_other_reader || node.is_held() {
             chosen.push(node.clone());
         }
@@ -109,8 +111,10 @@ fn is_costly(node: &Node) -> bool {
             primitive.domain().iter().product::<usize>() / COSTLY_DEPTH > formula.len()
         })
     };
-    node.pending(|pending| pending.operation.is_product() && pending.formula().is_ok_and(|own| is_deep(&own)))
-        .unwrap_or(false)
+    node.pending(|pending| {
+        pending.operation.is_product() && pending.formula().is_ok_and(|own| is_deep(&own))
+    })
+    .unwrap_or(false)
 }
 
 struct Walk {

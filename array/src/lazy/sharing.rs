@@ -8,8 +8,8 @@ use super::array::Array;
 use super::graph::Graph;
 use super::node::{Content, Node};
 use crate::error::ensure;
-use crate::runtime::{Allocation, Use, is_recording};
 use crate::layout::Layout;
+use crate::runtime::{Allocation, Use, is_recording};
 use crate::term::Storage;
 use crate::{Api, Device, DlPack, Foreign, Queue, Result};
 use cluda_kernels::ir::Type;
@@ -44,7 +44,8 @@ pub(super) struct Exported(Vec<(Arc<Allocation>, Option<Queue>)>);
 pub(super) fn among<'a>(nodes: impl Iterator<Item = &'a Arc<Node>>) -> Exported {
     let exported = |node: &Arc<Node>| {
         let state = node.state();
-        let (Sharing::Exported(legacy), Content::Stored(memory)) = (&state.sharing, &state.content) else {
+        let (Sharing::Exported(legacy), Content::Stored(memory)) = (&state.sharing, &state.content)
+        else {
             return None;
         };
         // A replay takes its turn when it runs.
@@ -64,9 +65,15 @@ impl Exported {
     }
 
     /// Puts some work on a queue, after what the other libraries have done so far and before what they do next.
-    pub(super) fn in_turn<R>(&self, queue: &Queue, enqueue: impl FnOnce() -> Result<R>) -> Result<R> {
-        let mut on_cuda = self.0.iter().filter_map(|(memory, legacy)| Some((memory, legacy.as_ref()?)));
-        let take_turn = |(memory, legacy): (&Arc<Allocation>, &Queue)| legacy.take_turn(memory, Use::Write);
+    pub(super) fn in_turn<R>(
+        &self,
+        queue: &Queue,
+        enqueue: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let mut on_cuda =
+            self.0.iter().filter_map(|(memory, legacy)| Some((memory, legacy.as_ref()?)));
+        let take_turn =
+            |(memory, legacy): (&Arc<Allocation>, &Queue)| legacy.take_turn(memory, Use::Write);
         on_cuda.clone().try_for_each(take_turn)?;
         let result = enqueue()?;
         on_cuda.try_for_each(take_turn)?;
@@ -147,7 +154,11 @@ impl Array {
         (shape, strides): (&[usize], &[isize]),
         owner: impl Send + 'static,
     ) -> Result<Self> {
-        ensure!(shape.len() == strides.len(), Shape, "the strides {strides:?} do not match the shape {shape:?}");
+        ensure!(
+            shape.len() == strides.len(),
+            Shape,
+            "the strides {strides:?} do not match the shape {shape:?}"
+        );
         let layout = Layout::strided(shape, strides)?;
         let bytes = if layout.len() == 0 { 0 } else { layout.span().len() * ty.size() };
         let lowest = address.wrapping_sub((layout.offset() as usize * ty.size()) as u64);

@@ -13,12 +13,14 @@ pub struct Sparse(SparseMatrix);
 impl Sparse {
     /// Takes rows, columns and values. This waits.
     pub fn from_triplets(shape: [usize; 2], parts: [Operand<'_>; 3]) -> Result<Self> {
-        Array::computed_by(&parts, |parts| SparseMatrix::from_triplets(shape, exactly(parts)?)).map(Self)
+        Array::computed_by(&parts, |parts| SparseMatrix::from_triplets(shape, exactly(parts)?))
+            .map(Self)
     }
 
     /// Takes the rows' offsets, columns and values. This waits.
     pub fn from_offsets(shape: [usize; 2], parts: [Operand<'_>; 3]) -> Result<Self> {
-        Array::computed_by(&parts, |parts| SparseMatrix::from_offsets(shape, exactly(parts)?)).map(Self)
+        Array::computed_by(&parts, |parts| SparseMatrix::from_offsets(shape, exactly(parts)?))
+            .map(Self)
     }
 
     pub fn shape(&self) -> [usize; 2] {

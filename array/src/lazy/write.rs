@@ -5,6 +5,7 @@ use super::deferred::Deferred;
 use super::graph::{Graph, held_dependents};
 use super::node::{Content, Elements, Input, Inputs, Node, formulas_of, nodes_of};
 use super::sharing;
+use crate::Result;
 use crate::error::{ensure, error};
 use crate::layout::check_broadcast;
 use crate::ops::evaluate::{assign, eval};
@@ -12,7 +13,6 @@ use crate::ops::scatter::Combine;
 use crate::ops::types::Operation;
 use crate::runtime::recorder;
 use crate::term::{Formula, Storage};
-use crate::Result;
 use smallvec::smallvec;
 use std::sync::Arc;
 
@@ -60,7 +60,8 @@ impl Array {
         result: Formula,
     ) -> Result<Arc<Node>> {
         if result.queue.is_none() {
-            let constant = Formula::new(result.term.cast(self.ty()), self.shape(), Some(self.queue().clone()));
+            let constant =
+                Formula::new(result.term.cast(self.ty()), self.shape(), Some(self.queue().clone()));
             return Ok(graph.generate(constant)?.node);
         }
         drop(result);
@@ -129,7 +130,8 @@ impl Graph {
         self.store(vec![elements.node.clone()])?;
         let mut readers = elements.node.readers();
         readers.retain(|reader| {
-            let reads_them = |input: &Input| input.elements().is_some_and(|read| read.may_overlap(elements));
+            let reads_them =
+                |input: &Input| input.elements().is_some_and(|read| read.may_overlap(elements));
             reader.pending(|pending| pending.inputs.iter().any(reads_them)) == Some(true)
         });
         self.store(held_dependents(readers))?;

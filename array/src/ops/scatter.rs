@@ -154,7 +154,9 @@ impl<'a> Scatter<'a> {
         let indices = [&self.at.index].into_iter().chain(&self.further);
         let offset = indices.zip(&layout.strides()[self.axis..]).fold(
             Term::position(rest),
-            |offset, (index, &stride)| offset.stepped(&index.clone().into_index(layout.reach()), stride),
+            |offset, (index, &stride)| {
+                offset.stepped(&index.clone().into_index(layout.reach()), stride)
+            },
         );
         [offset, value, self.at.in_range.clone().unwrap_or_else(|| Term::scalar(true))]
     }

@@ -5,11 +5,11 @@ mod image;
 mod program;
 mod snippet;
 
-pub use arguments::{Arg, Argument, Arguments};
 pub(crate) use arguments::Passed;
+pub use arguments::{Arg, Argument, Arguments};
 pub use image::Image;
 pub(crate) use program::PassedParameter;
-pub(crate) use snippet::UntypedSnippets;
-pub use snippet::{SnippetKind, SnippetText};
 pub use program::{Extent, Grid, Kernel, Program, Source};
+pub(crate) use snippet::UntypedSnippets;
 pub use snippet::{Elementwise, Indices, Reduction, Scan};
+pub use snippet::{SnippetKind, SnippetText};

@@ -12,7 +12,7 @@ from .._indexing import nonzero
 from .._joining import repeat
 from .._typing import ArrayLike, DeviceLike, DTypeLike
 
-__all__ = ['csr_array', 'csr_matrix']
+__all__ = ["csr_array", "csr_matrix"]
 
 
 class csr_array:
@@ -26,7 +26,14 @@ class csr_array:
     # NumPy then leaves `host @ matrix` to this class.
     __array_ufunc__ = None
 
-    def __init__(self, source: Any, shape: tuple[int, int] | None = None, dtype: DTypeLike = None, *, device: DeviceLike = None) -> None:
+    def __init__(
+        self,
+        source: Any,
+        shape: tuple[int, int] | None = None,
+        dtype: DTypeLike = None,
+        *,
+        device: DeviceLike = None,
+    ) -> None:
         if isinstance(source, _core.Sparse):
             self._matrix: _core.Sparse = source
             return
@@ -37,13 +44,21 @@ class csr_array:
             dense = asarray(source, device=device)
             if dense.ndim != 2:
                 raise ValueError(f"a sparse matrix needs two axes, not the shape {dense.shape}")
-            source, shape = (dense[dense != 0], nonzero(dense)), shape or (len(dense), dense.shape[1])
+            source, shape = (
+                (dense[dense != 0], nonzero(dense)),
+                shape or (len(dense), dense.shape[1]),
+            )
         values = asarray(source[0], dtype, device=device)
         if values.dtype == bool:
             raise TypeError("a sparse matrix holds numbers, not bool: give it a `dtype`")
         is_triplets = len(source) == 2
-        rows, columns = (_integers(part, values) for part in (source[1] if is_triplets else source[:0:-1]))
-        shape = shape or (int(rows.max()) + 1 if is_triplets else len(rows) - 1, int(columns.max()) + 1)
+        rows, columns = (
+            _integers(part, values) for part in (source[1] if is_triplets else source[:0:-1])
+        )
+        shape = shape or (
+            int(rows.max()) + 1 if is_triplets else len(rows) - 1,
+            int(columns.max()) + 1,
+        )
         make = _core.Sparse.from_triplets if is_triplets else _core.Sparse.from_offsets
         self._matrix = make(shape, (rows, columns, values))
 

@@ -1,13 +1,12 @@
-//! DLPack, with cluda itself and with Python's libraries.
+//! DLPack, with cluda itself. `python/tests` tries other libraries.
 
 use super::prelude::*;
-use crate::harness::process::{library, on_device, run};
 use crate::harness::races::{occupy, twice};
 use cluda::{Api, Complex, DeviceKind, DlPack, Refused, bf16};
 use std::ffi::c_void;
 
 cases! {
-    Device: [tensors_keep_their_memory_shape_and_strides, an_empty_tensor_points_nowhere, managed_memory_is_taken_as_cudas, a_read_only_tensor_is_only_a_view, a_consumers_queue_waits_for_the_producer, pythons_libraries_share_memory_both_ways],
+    Device: [tensors_keep_their_memory_shape_and_strides, an_empty_tensor_points_nowhere, managed_memory_is_taken_as_cudas, a_read_only_tensor_is_only_a_view, a_consumers_queue_waits_for_the_producer],
 }
 
 /// What a call has handed back, with an error that holds some text.
@@ -120,22 +119,4 @@ fn a_consumers_queue_waits_for_the_producer(device: &Device) -> Outcome {
         }
         Ok(())
     })
-}
-
-fn pythons_libraries_share_memory_both_ways(device: &Device) -> Outcome {
-    let libraries = match (device.info().id.api, device.info().kind) {
-        (Api::Cuda, _) => ["cupy", "torch"].as_slice(),
-        (_, DeviceKind::Cpu) => &["numpy"],
-        _ => return Err(Skip("Python's libraries take no OpenCL buffers").into()),
-    };
-    for name in libraries {
-        if !run(on_device("python3", device).args(["-c", &format!("import {name}")])).succeeded {
-            return Err(Skip("a library is not installed").into());
-        }
-        let script = include_str!("../../python/dlpack.py");
-        let said =
-            run(on_device("python3", device).args(["-c", script, name]).arg(library("bridge")));
-        assert!(said.succeeded && said.out.ends_with("done\n"), "{name}: {}{}", said.out, said.err);
-    }
-    Ok(())
 }

@@ -83,7 +83,7 @@ fn messages_over_two_gibibytes_arrive(device: &Device) -> Outcome {
 }
 
 fn mpi4py_can_be_a_peer(device: &Device) -> Outcome {
-    let python = ["python3", "-c", include_str!("../../python/peer.py")].map(Into::into);
+    let python = ["python3", "-c", include_str!("../../ranks/peer.py")].map(Into::into);
     let said = mpirun(
         device,
         &[rank(device.info().id, "ranks", &["peer"]), (String::new(), python.into())],

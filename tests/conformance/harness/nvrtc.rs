@@ -49,7 +49,8 @@ fn generated_kernels(sources: &Path) -> Result<Vec<(PathBuf, String)>, Failed> {
             kernel.contains("#define LANES ") && !kernel.contains("#define LANES 1\n");
         if !has_cpu_vectors {
             // A lone work-item declares all the local memory that it can, which is less on CUDA than on a CPU.
-            let [on_cpu, on_cuda] = [1023 << 10, 47 << 10].map(|bytes| format!("({bytes} / sizeof"));
+            let [on_cpu, on_cuda] =
+                [1023 << 10, 47 << 10].map(|bytes| format!("({bytes} / sizeof"));
             kernels.push((path, kernel.replace(&on_cpu, &on_cuda)));
         }
     }

@@ -10,5 +10,5 @@ mod source;
 pub use compiled::Program;
 pub use grid::{Extent, Grid};
 pub use kernel::Kernel;
-pub use source::Source;
 pub(crate) use parameters::PassedParameter;
+pub use source::Source;

@@ -84,7 +84,9 @@ impl Elementwise {
         arguments: impl Arguments<'a>,
     ) -> Result<()> {
         // SAFETY: the caller keeps the same contract.
-        unsafe { run(&self.parts, &self.operation, Some(indices.into()), &mut arguments.into_args()) }
+        unsafe {
+            run(&self.parts, &self.operation, Some(indices.into()), &mut arguments.into_args())
+        }
     }
 }
 

@@ -71,10 +71,15 @@ impl UntypedSnippets {
         parts.surroundings.options.clone_from(&text.options);
         let fold = |input: Option<&String>, operator, neutral| {
             let plain = FoldSnippets::new(&parts, operator, neutral);
-            FoldSnippets { input: input.map_or(plain.input, |input| Snippet::new("input", input)), ..plain }
+            FoldSnippets {
+                input: input.map_or(plain.input, |input| Snippet::new("input", input)),
+                ..plain
+            }
         };
         let own = match &text.kind {
-            SnippetKind::Elementwise { operation } => Snippets::Elementwise(Snippet::new("operation", operation)),
+            SnippetKind::Elementwise { operation } => {
+                Snippets::Elementwise(Snippet::new("operation", operation))
+            }
             SnippetKind::Reduction { ty, input, operator, neutral } => {
                 Snippets::Reduction(*ty, fold(input.as_ref(), operator, neutral))
             }
@@ -82,8 +87,14 @@ impl UntypedSnippets {
                 let scan = ScanSnippets {
                     fold: fold(Some(input), operator, neutral),
                     output: Some(Snippet::new("output", output)),
-                    segment_start: segment_start.as_ref().map(|text| Snippet::new("segment_start", text)),
-                    fetches: fetches.iter().cloned().map(|(name, array, offset)| Fetch { name, array, offset }).collect(),
+                    segment_start: segment_start
+                        .as_ref()
+                        .map(|text| Snippet::new("segment_start", text)),
+                    fetches: fetches
+                        .iter()
+                        .cloned()
+                        .map(|(name, array, offset)| Fetch { name, array, offset })
+                        .collect(),
                 };
                 Snippets::Scan(*ty, Box::new(scan))
             }
@@ -94,9 +105,12 @@ impl UntypedSnippets {
             Snippets::Scan(_, scan) => scan.output.as_ref(),
         };
         let seems_written = |name: &String| {
-            writer.map(|writer| writer.usage(name)).is_some_and(|usage| usage.is_written || usage.is_indexed_freely)
+            writer
+                .map(|writer| writer.usage(name))
+                .is_some_and(|usage| usage.is_written || usage.is_indexed_freely)
         };
-        let seemingly_written = parts.parameters.iter().map(|own| own.name.clone()).filter(seems_written).collect();
+        let seemingly_written =
+            parts.parameters.iter().map(|own| own.name.clone()).filter(seems_written).collect();
         Ok(Self { parts, own, seemingly_written })
     }
 
@@ -114,12 +128,20 @@ impl UntypedSnippets {
     ///
     /// # Safety
     /// The code must stay within its arrays, and have no data race or other undefined behaviour.
-    pub(crate) unsafe fn run(&self, args: &mut [Arg<'_>], indices: Option<Indices>) -> Result<Option<Storage>> {
+    pub(crate) unsafe fn run(
+        &self,
+        args: &mut [Arg<'_>],
+        indices: Option<Indices>,
+    ) -> Result<Option<Storage>> {
         let parts = &self.parts;
         match &self.own {
             // SAFETY: the caller keeps the same contract.
-            Snippets::Elementwise(operation) => unsafe { elementwise::run(parts, operation, indices, args) }.map(|()| None),
-            Snippets::Reduction(ty, fold) => reduction::run(parts, fold, *ty, (&Axes::from(..), indices), args).map(Some),
+            Snippets::Elementwise(operation) => {
+                unsafe { elementwise::run(parts, operation, indices, args) }.map(|()| None)
+            }
+            Snippets::Reduction(ty, fold) => {
+                reduction::run(parts, fold, *ty, (&Axes::from(..), indices), args).map(Some)
+            }
             Snippets::Scan(ty, scan) => scan.run(parts, *ty, indices, args).map(|()| None),
         }
     }

@@ -1,7 +1,8 @@
-"""Makes LAPACK's kinds of test matrix, and checks results by its ratios and beside NumPy's and SciPy's.
+"""Makes LAPACK's kinds of test matrix, and checks results by its ratios and beside NumPy's and
+SciPy's.
 
-A ratio is an error, in units of the rounding error that a stable algorithm may make. Each file holds a batch, with one
-matrix of each kind.
+A ratio is an error, in units of the rounding error that a stable algorithm may make. Each file
+holds a batch, with one matrix of each kind.
 """
 
 import numpy as np
@@ -114,7 +115,9 @@ class Suite:
         return values.astype(np.result_type(values, np.float64))
 
     def matrices(self, family):
-        """A family, each scaled exactly to about 1 so that these checks do not overflow, and the scales."""
+        """A family, each scaled exactly to about 1 so that these checks do not overflow, and the
+        scales.
+        """
         self.kinds, a = list(self.names[family]), self.load(family)
         scale = 4.0 ** (np.frexp(np.abs(a).max((1, 2), initial=0))[1] // 2)[:, None, None]
         return a / scale, scale
@@ -194,12 +197,18 @@ class Suite:
         self.expect_standard_phases("eigh", vectors)
         expected = np.linalg.eigvalsh(a)[:, None]
         self.expect_same("eigh", values, expected, self.kinds, 1)
-        self.expect_same("eigvalsh", self.load("eigvalsh")[:, None] / scale, expected, self.kinds, 1)
+        self.expect_same(
+            "eigvalsh", self.load("eigvalsh")[:, None] / scale, expected, self.kinds, 1
+        )
         self.expect("eigh's order", -np.diff(values).min((1, 2), initial=0), 1, limit=0)
 
     def check_svd(self):
         a, scale = self.matrices("general")
-        u, values, vh = self.load("left"), self.load("singular")[:, None] / scale, self.load("right")
+        u, values, vh = (
+            self.load("left"),
+            self.load("singular")[:, None] / scale,
+            self.load("right"),
+        )
         self.expect("svd", norm(u * values @ vh - a), max(self.m, self.n) * norm(a), SPECTRAL_LIMIT)
         self.expect_orthonormal("u", u, SPECTRAL_LIMIT)
         self.expect_orthonormal("v", adjoint(vh), SPECTRAL_LIMIT)

@@ -220,7 +220,11 @@ fn twenty_sizes_compile_few_kernels(device: &Device) -> Outcome {
         ];
         for (number, function) in functions.into_iter().enumerate() {
             let (_, work) = work_of(|| all.iter().try_for_each(function))?;
-            assert!(work.compiles <= most[number], "function {number} of {sides:?}: {}", work.compiles);
+            assert!(
+                work.compiles <= most[number],
+                "function {number} of {sides:?}: {}",
+                work.compiles
+            );
         }
     }
     Ok(())

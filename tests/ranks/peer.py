@@ -1,4 +1,4 @@
-"""Rank 1 of the case `peer` in ../ranks, written with mpi4py."""
+"""Rank 1 of the case `peer`, written with mpi4py."""
 
 import numpy as np
 from mpi4py import MPI
