@@ -1,6 +1,7 @@
 """Lets cluda find the drivers that the package's extras install."""
 
 import atexit
+import ctypes
 import functools
 import os
 from importlib import metadata
@@ -29,5 +30,9 @@ def prepare() -> Path | None:
     if driver := installed_file("intel-opencl-rt", "libintelocl.so"):
         known = os.environ.get("OCL_ICD_FILENAMES")
         os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(filter(None, [known, str(driver)]))
-    library = "nvrtc64_*_0.dll" if os.name == "nt" else "libnvrtc.so.*"
-    return installed_file("nvidia-cuda-nvrtc", library)
+        # The system may have no loader, or one that ignores that variable. The wheel's own loader
+        # needs libraries that only the driver knows where to find.
+        for library in (driver, driver.with_name("libOpenCL.so.1")):
+            ctypes.CDLL(str(library))
+    name = "nvrtc64_*_0.dll" if os.name == "nt" else "libnvrtc.so.*"
+    return installed_file("nvidia-cuda-nvrtc", name)

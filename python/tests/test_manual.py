@@ -41,6 +41,6 @@ def test_every_public_function_has_a_docstring():
     own = [
         (name, member)
         for name, member in members
-        if getattr(member, "__module__", "cluda").startswith("cluda")
+        if (getattr(member, "__module__", None) or "cluda").startswith("cluda")
     ]
     assert [name for name, member in own if not name.startswith("_") and not member.__doc__] == []

@@ -135,8 +135,8 @@ impl UntypedSnippets {
     ) -> Result<Option<Storage>> {
         let parts = &self.parts;
         match &self.own {
-            // SAFETY: the caller keeps the same contract.
             Snippets::Elementwise(operation) => {
+                // SAFETY: the caller keeps the same contract.
                 unsafe { elementwise::run(parts, operation, indices, args) }.map(|()| None)
             }
             Snippets::Reduction(ty, fold) => {
