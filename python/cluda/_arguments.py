@@ -19,6 +19,7 @@ def integers(given: Integers) -> tuple[int, ...]:
 
 
 def shape_of(given: Integers) -> tuple[int, ...]:
+    """One length or several, none of which is negative."""
     shape = integers(given)
     if any(length < 0 for length in shape):
         raise ValueError(f"negative dimensions are not allowed: the shape is {shape}")

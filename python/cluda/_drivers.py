@@ -10,7 +10,7 @@ from pathlib import Path
 from . import _core
 
 # Registered on import, so that it comes after the program's own handlers.
-atexit.register(_core.finish_all)
+atexit.register(_core.finish_releases)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_core.note_fork)
 

@@ -32,13 +32,14 @@ __all__ = [
     "unravel_index",
 ]
 
-_select, _clamp = Function("if_else"), Function("clamp")
+_clamp = Function("clamp")
 
 
 def as_indices(unsigned: ndarray, length: int) -> ndarray:
     """A result of cluda's that is `uint64` and below some length, as `int64`."""
-    unsigned._assume_bounds(0, max(length - 1, 0))
-    return unsigned._reinterpreted(np.int64)
+    indices = unsigned._reinterpreted(np.int64)
+    indices._assume_bounds(0, max(length - 1, 0))
+    return indices
 
 
 def checked(indices: ndarray, length: int, axis: int) -> ndarray:
@@ -197,12 +198,7 @@ def put(x: ndarray, key: Any, value: ArrayLike) -> None:
         and mask.shape == x.shape[: mask.ndim]
     ):
         # This needs no indices, so it does not wait.
-        filled = (
-            _core.full((), value, x.dtype, x.queue)
-            if np.isscalar(value)
-            else asarray(value, x.dtype)
-        )
-        x[...] = _select(mask[(..., *[None] * (x.ndim - mask.ndim))], filled, x)
+        _core.assign_where(x, mask[(..., *[None] * (x.ndim - mask.ndim))], value)
         return
     chosen = _select_by(x, items)
     values = _value_for(x, value, chosen.shape)

@@ -317,6 +317,7 @@ methods! {
             if least <= known[0] && known[1] <= most {
                 return Ok(known);
             }
+            call(py, || cluda::lazy::evaluate(&[&self.0]))?;
             wait_for_queue(py, self.0.queue())?;
             call(py, || self.0.extremes())
         }

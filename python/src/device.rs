@@ -277,17 +277,18 @@ pub fn device_selectors(py: Python<'_>) -> PyResult<Vec<String>> {
     call(py, || Ok(cluda::devices().iter().map(|info| info.id.to_string()).collect()))
 }
 
-/// Waits for every device, and gives back the memory that other libraries have lent. It is called as the interpreter exits,
+/// Gives back the memory that other libraries have lent to arrays that are now gone. It is called as the interpreter exits,
 /// after which their deleters could not run.
 #[pyfunction]
-pub fn finish_all(py: Python<'_>) {
+pub fn finish_releases(py: Python<'_>) {
     if !is_forked() {
         let opened = OPENED.lock().clone();
         py.detach(|| opened.iter().for_each(|device| device.finish_releases()));
     }
 }
 
-/// Waits until what is on a queue has finished. A call that waits inside cluda does this first, so that its own wait is short.
+/// Waits until what is on a queue has finished. A call that waits inside cluda does this first, so that Ctrl-C
+/// need not wait for more than that call's own work.
 pub fn wait_for_queue(py: Python<'_>, queue: &cluda::Queue) -> PyResult<()> {
     if lazy::is_recording() {
         // The call's own error will say what cannot be recorded.

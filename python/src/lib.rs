@@ -26,7 +26,7 @@ mod _core {
     use crate::call::{CompileError, DeviceError, note_fork};
     #[pymodule_export]
     use crate::device::{
-        Device, Event, Queue, default_device, device_selectors, finish_all, queue_for,
+        Device, Event, Queue, default_device, device_selectors, finish_releases, queue_for,
         set_default_device,
     };
     #[pymodule_export]
@@ -39,9 +39,9 @@ mod _core {
     use crate::kernels::{Kernel, Program, SnippetKernel, c_name};
     #[pymodule_export]
     use crate::operations::{
-        along, bincount, compute, correlate, count, einsum, evaluate, explain, factorise, full,
-        interpolate, join, matmul, median, pad, quantiles, repeat, roll, scatter, search,
-        set_eager, sort, take, take_along, tensordot, top_k, transform,
+        along, assign_where, bincount, compute, correlate, count, einsum, evaluate, explain,
+        factorise, full, interpolate, join, matmul, median, pad, quantiles, repeat, roll, scatter,
+        search, set_eager, sort, take, take_along, tensordot, top_k, transform,
     };
     #[pymodule_export]
     use crate::promotion::result_type;

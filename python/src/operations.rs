@@ -5,7 +5,7 @@ use crate::array::NdArray;
 use crate::call::{call, choose};
 use crate::device::{Queue, wait_for_queue};
 use crate::dtypes::Dtype;
-use cluda::lazy::{self, Array, Deferred, Immediate, Operand, Operation, Padding};
+use cluda::lazy::{self, Array, Deferred, Immediate, Operand, Operation, Padding, Type};
 use cluda::linalg::Triangle;
 use cluda::{ConvolveMode, FftNorm, Side, Sorting};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -195,6 +195,15 @@ pub fn scatter(
     let argument = Argument::required(values, Some(to.0.queue()))?;
     let operand = argument.operand(to.0.ty())?;
     call(values.py(), || to.0.scatter(operation, first_axis, &indices, operand))
+}
+
+/// Overwrites the elements where a mask holds, in one operation, so that no other thread's write comes between.
+#[pyfunction]
+pub fn assign_where(to: &NdArray, mask: &NdArray, value: &Bound<'_, PyAny>) -> PyResult<()> {
+    let argument = Argument::required(value, Some(to.0.queue()))?;
+    let operands =
+        [Operand::Array(&mask.0, Type::Bool), argument.operand(to.0.ty())?, Operand::from(&*to.0)];
+    call(value.py(), || to.0.assign(Deferred::Elementwise(Operation::IfElse), &operands))
 }
 
 #[pyfunction]

@@ -140,6 +140,35 @@ def test_a_long_loop_has_flat_memory_and_soon_stops_compiling(run_script, tmp_pa
     run_script(code, CLUDA_DUMP_DIR=str(tmp_path / "kernels"))
 
 
+def test_a_chain_of_copies_of_a_constant_is_cut():
+    x = xp.ones(3)
+    for _ in range(100_000):
+        x = x.copy()
+    assert x.tolist() == [1, 1, 1]
+
+
+def test_values_that_are_stored_after_their_names_have_gone_are_bounded_too(x):
+    def statistics(scale):
+        e = xp.exp(x * scale)
+        return e.sum(), e.max(), e.min()
+
+    before, kept = bytes_in_use(), []
+    for scale in range(600):
+        total, most, least = statistics(scale / 600)
+        xp.evaluate(total)
+        xp.evaluate(most)
+        kept.append(least)
+    assert bytes_in_use() - before < 300 * x.nbytes
+
+
+def test_a_replay_runs_earlier_work_and_needs_no_check_of_sorted_indices():
+    state, unrelated = xp.asarray([3, 1, 2]), xp.asarray([1.0]) * 2
+    offset = xp.asarray([1, 2, 3]) * 10
+    xp.Replay(lambda x: x.fill(x[xp.argsort(x)] + offset), state).run()
+    assert (state.tolist(), offset.tolist()) == ([11, 22, 33], [10, 20, 30])
+    assert not is_stored(unrelated)
+
+
 def test_reading_elements_compiles_nothing(run_script, tmp_path):
     code = """
         import os, numpy as np, cluda as xp

@@ -43,14 +43,17 @@ def test_threads_may_share_arrays():
     from concurrent.futures import ThreadPoolExecutor
 
     totals, shared = xp.zeros((4, 8), "int32"), xp.arange(8, dtype="int32") * 2
+    rows, marks = xp.arange(4), xp.zeros(4, "int32")
 
     def work(row):
         for _ in range(200):
             totals[row] += shared + row
+            marks[rows == row] = marks[row] + 1
         return int(totals[row].sum())
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(4))) == [200 * (56 + 8 * row) for row in range(4)]
+    assert marks.tolist() == [200] * 4
 
 
 @pytest.mark.full

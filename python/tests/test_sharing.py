@@ -73,6 +73,18 @@ def test_memory_that_is_imported_twice_gives_its_old_values(peer):
     first, second = xp.from_dlpack(theirs), xp.from_dlpack(theirs)
     first[4:] = second[:-4]
     assert float(theirs[-1]) == 99_995
+    expected = second.get()[::-1] + second.get()
+    xp.add.at(first, xp.arange(100_000)[::-1], second)
+    assert theirs.tolist() == expected.tolist()
+
+
+def test_a_replay_takes_shared_memory_only_as_its_state(peer):
+    ours, total = xp.ones(4, "float32"), xp.zeros(4, "float32")
+    theirs = peer.library.from_dlpack(ours)
+    with pytest.raises(ValueError, match="part of the state"):
+        xp.Replay(lambda total: total.fill(total + ours), total)
+    xp.Replay(lambda x: x.fill(x * 2), ours).run(3)
+    assert theirs.tolist() == [8] * 4
 
 
 def test_an_empty_array_passes_both_ways(peer):

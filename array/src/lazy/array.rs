@@ -2,7 +2,7 @@
 
 use super::deferred::Deferred;
 use super::graph::Graph;
-use super::node::{Elements, Input, Inputs, Node};
+use super::node::{Elements, Node};
 use super::number::Number;
 use super::orphans;
 use crate::error::ensure;
@@ -57,15 +57,6 @@ impl<'a> From<&'a Array> for Operand<'a> {
     }
 }
 
-/// What some operands stand for at this moment. The caller holds the graph's lock, so that no write comes between.
-pub(super) fn inputs_of(operands: &[Operand<'_>]) -> Inputs {
-    let input = |operand: &Operand<'_>| match *operand {
-        Operand::Array(array, ty) => Input::Elements(array.elements(), ty),
-        Operand::Number(number, ty) => Input::Constant(number.to_term(ty)),
-    };
-    operands.iter().map(input).collect()
-}
-
 /// All of a new variable.
 impl From<Elements> for Array {
     fn from(Elements { node, layout, ty, queue }: Elements) -> Self {
@@ -87,7 +78,7 @@ impl Array {
     }
 
     pub(super) fn generated(formula: Formula) -> Result<Self> {
-        Graph::enter()?.generate(formula).map(Self::from)
+        Graph::lock_and_trim()?.generate(formula).map(Self::from)
     }
 
     pub fn full(queue: &Queue, ty: Type, shape: &[usize], value: Number) -> Result<Self> {
@@ -102,7 +93,9 @@ impl Array {
 
     /// The pending result of an operation.
     pub fn defer(operation: Deferred, operands: &[Operand<'_>]) -> Result<Self> {
-        Graph::enter()?.defer(operation, inputs_of(operands)).map(Self::from)
+        let mut graph = Graph::lock_and_trim()?;
+        let inputs = graph.inputs_of(operands)?;
+        graph.defer(operation, inputs).map(Self::from)
     }
 
     pub(super) fn node(&self) -> Arc<Node> {
@@ -164,18 +157,28 @@ impl Array {
     /// Bounds on some integers, from their type and from what has been learnt of them. This does not wait.
     pub fn known_bounds(&self) -> [i128; 2] {
         let (node, range) = (self.node(), integer_range(self.ty));
-        let learnt = node.state().bounds.filter(|_| node.ty == self.ty);
+        let learnt = node.state().bounds.filter(|&bounds| self.agrees_with(node.ty, bounds));
         learnt.unwrap_or([*range.start(), *range.end()])
     }
 
     /// Takes note of bounds on some integers, until they are next written. Wrong bounds can only lose an error, since a gather
     /// or a scatter clamps its indices.
     pub fn assume_bounds(&self, bounds: [i128; 2]) {
-        let own = self.elements();
-        let mut state = own.node.state();
-        if own.is_whole() && state.sharing.is_private() {
+        let node = self.node();
+        let is_all = self.size() * self.ty.size() == node.byte_len && !self.layout.may_overlap();
+        let mut state = node.state();
+        if is_all && self.agrees_with(node.ty, bounds) && state.sharing.is_private() {
             state.bounds = Some(bounds);
         }
+    }
+
+    /// Whether integers within some bounds have the same bytes in this array's type as in another.
+    fn agrees_with(&self, other: Type, bounds: [i128; 2]) -> bool {
+        let holds = |ty: Type| {
+            matches!(ty.family(), Family::Signed | Family::Unsigned)
+                && bounds.iter().all(|bound| integer_range(ty).contains(bound))
+        };
+        self.ty.size() == other.size() && holds(self.ty) && holds(other)
     }
 
     /// The least and the greatest of some integers, which are stored first. This waits.

@@ -62,6 +62,15 @@ impl Extent {
         own
     }
 
+    pub(super) fn height(self) -> u32 {
+        self.height
+    }
+
+    /// That of a node which may stay pending for good, and so must not make later work seem large.
+    pub(super) fn ageless(self) -> Self {
+        Self { height: self.height, ..Self::NONE }
+    }
+
     /// Whether the node that has this extent should be stored now.
     pub(super) fn calls_for_cut(self, serial: u64, fingerprint: Fingerprint) -> bool {
         // Both are upper bounds. The first is loose where nodes are shared, and the second where other work has come between.

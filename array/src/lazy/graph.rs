@@ -1,6 +1,6 @@
 //! Records pending work, and evaluates it. Whoever does either holds the one lock on the graph.
 
-use super::array::Array;
+use super::array::{Array, Operand};
 use super::deferred::Deferred;
 use super::extent::Extent;
 use super::node::{Content, Elements, Input, Inputs, Node, Pending};
@@ -17,7 +17,8 @@ use rustc_hash::FxHashSet;
 use std::slice::from_ref;
 use std::sync::{Arc, LazyLock, Weak};
 
-/// The most nodes and instructions in the formula of a node that is [trivial](Pending::is_trivial).
+/// The limits on a node that is [trivial](Pending::is_trivial): its height, and the terms and instructions of its formula.
+const TRIVIAL_HEIGHT: u32 = 24;
 const TRIVIAL_WEIGHT: usize = 12;
 const TRIVIAL_INSTRUCTIONS: usize = 8;
 
@@ -59,8 +60,8 @@ impl Graph {
         GRAPH.lock()
     }
 
-    /// Takes the lock for a new operation, before which it frees the orphans if they are too many.
-    pub(super) fn enter() -> Result<MutexGuard<'static, Self>> {
+    /// Takes the lock for a new operation. If the orphans are too many, it first stores what reads them, which frees them.
+    pub(super) fn lock_and_trim() -> Result<MutexGuard<'static, Self>> {
         let mut graph = Self::lock();
         if let Some(orphans) = orphans::take_excess() {
             let dependents =
@@ -80,6 +81,25 @@ impl Graph {
         nodes
     }
 
+    /// What some operands stand for at this moment.
+    pub(super) fn inputs_of(&mut self, operands: &[Operand<'_>]) -> Result<Inputs> {
+        let input = |operand: &Operand<'_>| match *operand {
+            Operand::Array(array, ty) => Input::Elements(array.elements(), ty),
+            Operand::Number(number, ty) => Input::Constant(number.to_term(ty)),
+        };
+        let inputs: Inputs = operands.iter().map(input).collect();
+        if recorder::is_active() {
+            self.store_earlier(nodes_of(&inputs))?;
+        }
+        Ok(inputs)
+    }
+
+    /// While recording: stores those of some nodes that were made before. Their work must be run, rather than recorded.
+    fn store_earlier<'a>(&mut self, nodes: impl Iterator<Item = &'a Arc<Node>>) -> Result<()> {
+        let earlier = nodes.filter(|node| node.recording == 0).cloned().collect();
+        recorder::aside(|| self.store(earlier))
+    }
+
     /// Adds a node for an operation.
     pub(super) fn defer(&mut self, operation: Deferred, inputs: Inputs) -> Result<Elements> {
         let formula = operation.apply(formulas_of(&inputs)?)?;
@@ -95,17 +115,15 @@ impl Graph {
         let (ty, queue) = (formula.ty(), formula.own_queue()?.clone());
         let layout = Layout::contiguous(&formula.shape, Order::C)?;
         let (serial, fingerprint) = (next_serial(), Fingerprint::of(&operation, &inputs, &formula));
+        let extent = Extent::of(&inputs, &formula.term, serial, fingerprint);
         let is_trivial = nodes_of(&inputs)
             .all(|node| node.pending(|own| own.is_trivial) == Some(true))
+            && extent.height() <= TRIVIAL_HEIGHT
             && formula.term.weight() <= TRIVIAL_WEIGHT
             && !formula.term.defers()
             && instructions(from_ref(&formula.term), &queue.device().target().rates)
                 <= TRIVIAL_INSTRUCTIONS;
-        let extent = if is_trivial {
-            Extent::NONE
-        } else {
-            Extent::of(&inputs, &formula.term, serial, fingerprint)
-        };
+        let extent = if is_trivial { extent.ageless() } else { extent };
         let shared = sharing::among(nodes_of(&inputs));
 
         let pending =
@@ -129,6 +147,9 @@ impl Graph {
 
     /// Stores those of some nodes that are pending, and whichever nodes under them are worth it.
     pub(super) fn store(&mut self, mut nodes: Vec<Arc<Node>>) -> Result<()> {
+        if recorder::is_active() {
+            self.store_earlier(nodes.iter())?;
+        }
         nodes.retain(|node| node.is_pending());
         let operands = Vec::from_iter(nodes.iter().flat_map(|node| node.operands()));
         let on_the_way = worth_storing(&nodes, operands);
@@ -164,6 +185,9 @@ impl Graph {
             };
             for (node, result) in group.iter().zip(results) {
                 node.replace_content(Content::Stored(result.allocation().clone()));
+                if !node.is_held() {
+                    orphans::release(node);
+                }
             }
         }
         Ok(())

@@ -58,14 +58,14 @@ impl Array {
     /// Enqueues the work that a download of the array will wait for.
     pub fn prepare_download(&self) -> Result<()> {
         check_not_recording("a copy to the host")?;
-        let mut graph = Graph::enter()?;
+        let mut graph = Graph::lock_and_trim()?;
         let source = self.download_source();
         if constant(&source).is_some() { Ok(()) } else { graph.store(vec![source.node]) }
     }
 
     /// Waits for the elements, and copies them to some bytes in row-major order.
     pub fn download(&self, bytes: &mut [u8]) -> Result<()> {
-        let mut graph = Graph::enter()?;
+        let mut graph = Graph::lock_and_trim()?;
         let source = self.download_source();
         if let Some(element) = constant(&source).filter(|element| element.len() == bytes.len()) {
             bytes.copy_from_slice(&element);
@@ -107,13 +107,15 @@ impl Array {
 
     /// A copy on a queue of any device.
     pub fn to_device(&self, queue: &Queue) -> Result<Self> {
-        self.with_storage(&mut *Graph::enter()?, |storage| transfer::to_device(storage, queue))
-            .map(Self::stored)
+        self.with_storage(&mut *Graph::lock_and_trim()?, |storage| {
+            transfer::to_device(storage, queue)
+        })
+        .map(Self::stored)
     }
 
     /// Starts to copy the elements to pinned memory, from `offset` bytes into it, and gives the event of the copy's end.
     pub fn start_download(&self, host: &PinnedBytes, offset: usize) -> Result<Event> {
-        self.with_storage(&mut *Graph::enter()?, |storage| {
+        self.with_storage(&mut *Graph::lock_and_trim()?, |storage| {
             start_copy(&*transfer::packed(storage)?, Use::Read, host, offset)
         })
     }
@@ -121,7 +123,7 @@ impl Array {
     /// Like [`start_download`](Self::start_download), in the other direction.
     pub fn start_upload(&self, host: &PinnedBytes, offset: usize) -> Result<Event> {
         self.check_writable()?;
-        let (mut graph, own) = (Graph::enter()?, self.elements());
+        let (mut graph, own) = (Graph::lock_and_trim()?, self.elements());
         let to = graph.open_for_writing(&own)?;
         let fill = |packed: &Storage| start_copy(packed, Use::Write, host, offset).map(drop);
         sharing::among([&own.node].into_iter())

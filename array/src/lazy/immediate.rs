@@ -1,6 +1,6 @@
 //! The operations that run when they are called, since their results are arrays. Their operands still fuse.
 
-use super::array::{Array, Operand, inputs_of};
+use super::array::{Array, Operand};
 use super::deferred::exactly;
 use super::graph::Graph;
 use super::node::nodes_of;
@@ -82,8 +82,8 @@ impl Array {
         operands: &[Operand<'_>],
         compute: impl FnOnce(Vec<Formula>) -> Result<R>,
     ) -> Result<R> {
-        let mut graph = Graph::enter()?;
-        let inputs = inputs_of(operands);
+        let mut graph = Graph::lock_and_trim()?;
+        let inputs = graph.inputs_of(operands)?;
         let formulas = graph.consume(&inputs)?;
         let mut queues = formulas.iter().filter_map(|formula| formula.queue.as_ref());
         let first = queues.next().ok_or_else(|| error!(Invalid, "the operation needs an array"))?;

@@ -103,7 +103,7 @@ fn with_arguments<R>(
     writes: impl Iterator<Item = bool>,
     call: impl FnOnce(&mut [Arg<'_>]) -> Result<R>,
 ) -> Result<R> {
-    let mut graph = Graph::enter()?;
+    let mut graph = Graph::lock_and_trim()?;
     let array = |(operand, writes): (&Operand<'_>, bool)| match operand {
         Operand::Array(array, _) => Some((
             array.elements(),
@@ -120,10 +120,11 @@ fn with_arguments<R>(
         graph.open_for_writing(own)?;
     }
 
+    let shared = sharing::among(arrays.iter().flatten().map(|(own, _)| &own.node));
     // A source that overlaps a destination gives its old values.
     let storage = |own: &Elements, usage: Use| -> Result<Storage> {
-        let is_overwritten =
-            written().any(|other| own.may_overlap(other) && !own.is_same_as(other));
+        let is_overwritten = written()
+            .any(|other| (shared.may_alias() || own.may_overlap(other)) && !own.is_same_as(other));
         if usage == Use::Read && is_overwritten { copy(&own.storage()?) } else { own.storage() }
     };
     let argument = |(operand, array): (&Operand<'_>, &Option<(Elements, Use)>)| {
@@ -137,5 +138,5 @@ fn with_arguments<R>(
     let mut queues = arrays.iter().flatten().map(|(own, _)| &own.queue);
     let Some(first) = queues.next() else { return run() };
     let queue = queues.try_fold(first.clone(), Queue::join)?;
-    sharing::among(arrays.iter().flatten().map(|(own, _)| &own.node)).in_turn(&queue, run)
+    shared.in_turn(&queue, run)
 }

@@ -55,7 +55,7 @@ pub(super) struct Pending {
     /// Dropped when a node under it is stored, and then built again from the inputs. So it is always there if they are none.
     pub(super) formula: Option<Formula>,
     pub(super) extent: Extent,
-    /// Whether it reads no memory and takes a few instructions, as `zeros` and `arange` do. Reuse never stores such a node.
+    /// Whether it was made of constants and positions in a few instructions, as `zeros` and `arange` are. Reuse never stores such a node.
     pub(super) is_trivial: bool,
     /// How many evaluations have computed it without storing it.
     pub(super) uses: u8,
@@ -149,8 +149,11 @@ impl Node {
 
     /// The pending nodes that read it. One that reads it twice is there twice.
     pub(super) fn readers(&self) -> Vec<Arc<Node>> {
-        let mut readers = Vec::from_iter(self.state().readers.iter().filter_map(Weak::upgrade));
-        readers.retain(|reader| reader.is_pending());
+        let known = std::mem::take(&mut self.state().readers);
+        let readers = Vec::from_iter(
+            known.iter().filter_map(Weak::upgrade).filter(|reader| reader.is_pending()),
+        );
+        self.state().readers = readers.iter().map(Arc::downgrade).collect();
         readers
     }
 

@@ -17,7 +17,7 @@ const SHARE_OF_MEMORY: f64 = 1.0 / 16.0;
 static ORPHANS: Mutex<Vec<(Weak<Node>, f64)>> = Mutex::new(Vec::new());
 static HAS_GROWN: AtomicBool = AtomicBool::new(false);
 
-/// Notes that a variable is letting go of its node.
+/// Notes that no variable holds a node, of which the caller has one reference.
 pub(super) fn release(node: &Arc<Node>) {
     node.is_held.store(false, Relaxed);
     if Arc::strong_count(node) == 1 {
@@ -39,7 +39,7 @@ pub(super) fn take_excess() -> Option<Vec<Arc<Node>>> {
     }
     let mut orphans = ORPHANS.lock();
     HAS_GROWN.store(false, Relaxed);
-    orphans.retain(|(node, _)| node.strong_count() > 0);
+    orphans.retain(|(node, _)| node.upgrade().is_some_and(|node| !node.is_held()));
     let share: f64 = orphans.iter().rev().skip(1).map(|(_, share)| share).sum();
     (orphans.len() > MOST_ORPHANS || share > SHARE_OF_MEMORY)
         .then(|| orphans.drain(..).filter_map(|(node, _)| node.upgrade()).collect())

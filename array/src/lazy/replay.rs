@@ -4,39 +4,39 @@ use super::array::Array;
 use super::graph::Graph;
 use super::node::Content;
 use super::random::Generator;
-use super::sharing::{self, Sharing};
+use super::sharing;
 use crate::replay::UntypedState;
 use crate::{Random, Result};
 use std::mem::swap;
+use std::sync::Arc;
 
 /// A [`Replay`](crate::Replay) whose state the program still holds, and can read or write between runs.
 pub struct Replay {
     recorded: crate::Replay<UntypedState>,
     arrays: Vec<Array>,
     generators: Vec<Generator>,
+    /// What keeps the arrays [fixed](sharing::Sharing::Fixed).
+    _tokens: Vec<Arc<()>>,
 }
 
 impl Replay {
     /// Records what `step` does on this thread. It may write only these arrays and its own, and draw only from these generators.
     pub fn record(
         mut arrays: Vec<Array>,
-        generators: Vec<Generator>,
+        mut generators: Vec<Generator>,
         step: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
         arrays.iter().try_for_each(Array::check_writable)?;
         arrays.sort_by_key(|array| array.node().serial);
         arrays.dedup_by_key(|array| array.node().serial);
-        let mut graph = Graph::enter()?;
-        // Otherwise the step could be the first to need an earlier value, whose work would be recorded instead of run.
-        let earlier = graph.pending_nodes().into_iter().filter(|node| node.is_held()).collect();
-        graph.store(earlier)?;
-        let mut state = UntypedState::default();
+        // Each run locks them in this order.
+        generators.sort_by_key(|generator| Arc::as_ptr(&generator.0));
+        generators.dedup_by_key(|generator| Arc::as_ptr(&generator.0));
+        let mut graph = Graph::lock_and_trim()?;
+        let (mut state, mut tokens) = (UntypedState::default(), Vec::new());
         for own in arrays.iter().map(Array::elements) {
             state.arrays.push(graph.open_all_for_writing(&own)?);
-            let sharing = &mut own.node.state().sharing;
-            if sharing.is_private() {
-                *sharing = Sharing::Fixed;
-            }
+            tokens.push(own.node.state().sharing.fix());
         }
         drop(graph);
         state.generators = generators.iter().map(|generator| generator.0.lock().clone()).collect();
@@ -49,19 +49,15 @@ impl Replay {
             abandoned.iter().for_each(|node| node.replace_content(Content::Abandoned));
             result
         })?;
-        Ok(Self { recorded, arrays, generators })
+        Ok(Self { recorded, arrays, generators, _tokens: tokens })
     }
 
     /// Enqueues the step so many times.
     pub fn run(&mut self, times: usize) -> Result<()> {
-        exchange(&self.generators, self.recorded.views());
-        let result = self.run_lent(times);
-        exchange(&self.generators, self.recorded.views());
-        result
-    }
-
-    fn run_lent(&mut self, times: usize) -> Result<()> {
-        let mut graph = Graph::enter()?;
+        // A draw takes its generator's lock before the graph's too.
+        let mut generators =
+            Vec::from_iter(self.generators.iter().map(|generator| generator.0.lock()));
+        let mut graph = Graph::lock_and_trim()?;
         let state = Vec::from_iter(self.arrays.iter().map(Array::elements));
         for own in &state {
             graph.open_all_for_writing(own)?;
@@ -69,8 +65,12 @@ impl Replay {
         let queue = state[1..]
             .iter()
             .try_fold(state[0].queue.clone(), |queue, own| queue.join(&own.queue))?;
-        sharing::among(state.iter().map(|own| &own.node))
-            .in_turn(&queue, || self.recorded.run(times))
+        let recorded = &mut self.recorded;
+        recorded.views().iter_mut().zip(&generators).for_each(|(lent, own)| lent.clone_from(own));
+        let result = sharing::among(state.iter().map(|own| &own.node))
+            .in_turn(&queue, || recorded.run(times));
+        generators.iter_mut().zip(recorded.views()).for_each(|(own, lent)| own.clone_from(lent));
+        result
     }
 }
 

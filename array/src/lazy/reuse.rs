@@ -72,23 +72,23 @@ impl Drop for Speculation {
     }
 }
 
-/// Notes that one evaluation is about to store some nodes and to compute some `operands`. Gives those, among or under the
-/// operands, that it should store too.
-pub(super) fn worth_storing(stored: &[Arc<Node>], operands: Vec<Arc<Node>>) -> Vec<Arc<Node>> {
+/// Notes that one evaluation is about to store some `results` and to compute some `operands`. Gives those nodes, among or under
+/// the operands, that it should store too.
+pub(super) fn worth_storing(results: &[Arc<Node>], operands: Vec<Arc<Node>>) -> Vec<Arc<Node>> {
     let mut walk =
-        Walk { seen: stored.iter().map(|node| node.serial).collect(), passed: Vec::new() };
-    let repeated = walk.visit(operands, |uses| uses == 0);
+        Walk { seen: results.iter().map(|node| node.serial).collect(), fused: Vec::new() };
+    // The topmost values that an earlier evaluation has computed are stored.
+    let mut chosen = walk.count_uses(operands, |earlier_uses| earlier_uses > 0);
     let was_used = |node: &&Arc<Node>| node.pending(|pending| pending.uses > 0) == Some(true);
-    for node in repeated.iter().chain(stored.iter().filter(was_used)) {
+    for node in chosen.iter().chain(results.iter().filter(was_used)) {
         node.fingerprint.slot().store(node.fingerprint.value(), Relaxed);
     }
-    // What is under a repeated node is computed once more, to store that node.
-    walk.visit(repeated.iter().flat_map(|node| node.operands()).collect(), |_| true);
+    // Storing them computes what is under them once more.
+    walk.count_uses(chosen.iter().flat_map(|node| node.operands()).collect(), |_| false);
 
-    let mut chosen = repeated;
-    for (node, uses) in &walk.passed {
-        let is_guess = *uses == 0 && node.fingerprint.was_reused();
-        if !(is_guess || *uses >= 2 || is_costly(node)) {
+    for (node, earlier_uses) in &walk.fused {
+        let is_guess = *earlier_uses == 0 && node.fingerprint.was_reused();
+        if !(is_guess || *earlier_uses >= 2 || is_costly(node)) {
             continue;
         }
         let has_other_reader =
@@ -120,32 +120,37 @@ fn is_costly(node: &Node) -> bool {
 struct Walk {
     /// The serial numbers of the pending nodes that have been reached.
     seen: FxHashSet<u64>,
-    /// Those that the walk went on through, with their earlier uses.
-    passed: Vec<(Arc<Node>, u8)>,
+    /// Those that the walk has gone on through, with their earlier uses.
+    fused: Vec<(Arc<Node>, u8)>,
 }
 
 impl Walk {
-    /// Counts a use of each pending node that it reaches, and gives those at which `passes`, given their earlier uses, stopped it.
-    fn visit(&mut self, mut stack: Vec<Arc<Node>>, passes: impl Fn(u8) -> bool) -> Vec<Arc<Node>> {
-        let mut stops = Vec::new();
+    /// Adds a use to each pending node among and under some. It goes no further where `stops` holds of a node's earlier uses, and
+    /// gives those nodes.
+    fn count_uses(
+        &mut self,
+        mut stack: Vec<Arc<Node>>,
+        stops: impl Fn(u8) -> bool,
+    ) -> Vec<Arc<Node>> {
+        let mut stopped_at = Vec::new();
         while let Some(node) = stack.pop() {
             node.state().speculation.confirm();
-            let uses = node.pending(|pending| {
+            let earlier_uses = node.pending(|pending| {
                 let uses = pending.uses;
                 (!pending.is_trivial && self.seen.insert(node.serial)).then(|| {
                     (pending.uses, pending.extent) = (uses.saturating_add(1), Extent::NONE);
                     uses
                 })
             });
-            match uses.flatten() {
-                Some(uses) if passes(uses) => {
+            match earlier_uses.flatten() {
+                Some(uses) if stops(uses) => stopped_at.push(node),
+                Some(uses) => {
                     stack.extend(node.operands());
-                    self.passed.push((node, uses));
+                    self.fused.push((node, uses));
                 }
-                Some(_) => stops.push(node),
                 None => {}
             }
         }
-        stops
+        stopped_at
     }
 }

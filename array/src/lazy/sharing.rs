@@ -7,27 +7,42 @@
 use super::array::Array;
 use super::graph::Graph;
 use super::node::{Content, Node};
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::layout::Layout;
-use crate::runtime::{Allocation, Use, is_recording};
-use crate::term::Storage;
+use crate::ops::evaluate::eval;
+use crate::runtime::{Allocation, Use, is_recording, recorder};
+use crate::term::{Formula, Storage};
 use crate::{Api, Device, DlPack, Foreign, Queue, Result};
 use cluda_kernels::ir::Type;
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 #[derive(Clone)]
 pub(super) enum Sharing {
     Private,
-    /// A replay has its address, so its variable must keep it.
-    Fixed,
+    /// Replays have its address for as long as they keep this token, so its variable must keep the node.
+    Fixed(Weak<()>),
     /// Another library has its address. On CUDA, this has the legacy default stream.
     Exported(Option<Queue>),
 }
 
 impl Sharing {
     pub(super) fn is_private(&self) -> bool {
-        matches!(self, Self::Private)
+        match self {
+            Self::Private => true,
+            Self::Fixed(token) => token.strong_count() == 0,
+            Self::Exported(_) => false,
+        }
+    }
+
+    /// Keeps a variable's node until the token is dropped.
+    pub(super) fn fix(&mut self) -> Arc<()> {
+        let known = if let Self::Fixed(token) = self { token.upgrade() } else { None };
+        let token = known.unwrap_or_default();
+        if self.is_private() {
+            *self = Self::Fixed(Arc::downgrade(&token));
+        }
+        token
     }
 
     fn exported(device: &Device) -> Result<Self> {
@@ -48,7 +63,13 @@ pub(super) fn among<'a>(nodes: impl Iterator<Item = &'a Arc<Node>>) -> Exported 
         else {
             return None;
         };
-        // A replay takes its turn when it runs.
+        // A replay's state is claimed while it is recorded, and takes its turn at each run.
+        if is_recording() && !memory.is_claimed() {
+            recorder::spoil(error!(
+                Invalid,
+                "a replay cannot capture memory that another library shares: make it part of the state"
+            ));
+        }
         (!is_recording()).then(|| (memory.clone(), legacy.clone()))
     };
     Exported(nodes.filter_map(exported).collect())
@@ -62,6 +83,15 @@ impl Exported {
     /// Whether there are several allocations, which might then be the same memory, imported twice.
     pub(super) fn may_alias(&self) -> bool {
         self.0.iter().any(|(memory, _)| !Arc::ptr_eq(memory, &self.0[0].0))
+    }
+
+    /// A source for a write to some of this memory. It is copied if they [may alias](Self::may_alias).
+    pub(super) fn unaliased(&self, source: Formula) -> Result<Formula> {
+        if self.may_alias() && source.queue.is_some() {
+            eval(source).map(Formula::from)
+        } else {
+            Ok(source)
+        }
     }
 
     /// Puts some work on a queue, after what the other libraries have done so far and before what they do next.
@@ -98,14 +128,14 @@ unsafe impl Send for Consumer {}
 impl Array {
     /// Stores the array, and marks its variable as exported.
     fn export(&self) -> Result<Storage> {
-        let (mut graph, own) = (Graph::enter()?, self.elements());
+        let (mut graph, own) = (Graph::lock_and_trim()?, self.elements());
         let storage = graph.open_all_for_writing(&own)?;
+        storage.queue().take_turn(storage.allocation(), Use::Write)?;
         if !matches!(own.node.state().sharing, Sharing::Exported(_)) {
             own.node.state().sharing = Sharing::exported(own.queue.device())?;
         }
         storage.allocation().escape();
-        let turn = || storage.queue().take_turn(storage.allocation(), Use::Write);
-        among([&own.node].into_iter()).in_turn(&own.queue, turn)?;
+        among([&own.node].into_iter()).in_turn(&own.queue, || Ok(()))?;
         Ok(storage)
     }
 

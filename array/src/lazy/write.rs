@@ -1,27 +1,30 @@
 //! Writes. Each leaves the values of every other array as they were, pending or not.
 
-use super::array::{Array, Operand, inputs_of};
+use super::array::{Array, Operand};
 use super::deferred::Deferred;
 use super::graph::{Graph, held_dependents};
 use super::node::{Content, Elements, Input, Inputs, Node, formulas_of, nodes_of};
 use super::sharing;
-use crate::Result;
 use crate::error::{ensure, error};
 use crate::layout::check_broadcast;
-use crate::ops::evaluate::{assign, eval};
+use crate::ops::evaluate::assign;
 use crate::ops::scatter::Combine;
 use crate::ops::types::Operation;
 use crate::runtime::recorder;
 use crate::term::{Formula, Storage};
+use crate::{Queue, Result};
 use smallvec::smallvec;
 use std::sync::Arc;
+
+/// The most readers that a write looks through for those that it does not affect.
+const MOST_SPARED_READERS: usize = 256;
 
 impl Array {
     /// Overwrites the elements with an operation's result, which is converted to their type and broadcast to their shape.
     pub fn assign(&self, operation: Deferred, operands: &[Operand<'_>]) -> Result<()> {
         self.check_writable()?;
-        let mut graph = Graph::enter()?;
-        let (own, inputs) = (self.elements(), inputs_of(operands));
+        let mut graph = Graph::lock_and_trim()?;
+        let (own, inputs) = (self.elements(), graph.inputs_of(operands)?);
         // Python ends `x[1:] += y` by assigning the view to itself.
         if let (Deferred::Copy, [Input::Elements(source, ty)]) = (&operation, &inputs[..])
             && source.is_same_as(&own)
@@ -31,7 +34,7 @@ impl Array {
         }
         let result = operation.apply(formulas_of(&inputs)?)?;
         check_broadcast(&result.shape, self.shape())?;
-        let queue = result.queue.iter().try_fold(own.queue.clone(), crate::Queue::join)?;
+        let queue = result.queue.iter().try_fold(own.queue.clone(), Queue::join)?;
 
         if !graph.is_eager && is_better_replaced(&own) {
             drop(own);
@@ -41,14 +44,9 @@ impl Array {
         }
         drop(result);
         let to = graph.open_for_writing(&own)?;
-        let mut result = operation.apply(graph.consume(&inputs)?)?.cast(own.ty);
+        let result = operation.apply(graph.consume(&inputs)?)?.cast(own.ty);
         let shared = sharing::among(nodes_of(&inputs).chain([&own.node]));
-        shared.in_turn(&queue, || {
-            if shared.may_alias() && result.queue.is_some() {
-                result = eval(result)?.into();
-            }
-            assign(&to, result)
-        })
+        shared.in_turn(&queue, || assign(&to, shared.unaliased(result)?))
     }
 
     /// A node that has the result of an assignment to all of this array.
@@ -87,16 +85,20 @@ impl Array {
             .into_iter()
             .find(|combine| combine.operation() == operation)
             .ok_or_else(|| error!(Invalid, "`{}` is not a scatter", operation.name()))?;
-        let mut graph = Graph::enter()?;
+        let mut graph = Graph::lock_and_trim()?;
         let operands = Vec::from_iter(indices.iter().map(|&own| own.into()).chain([values]));
-        let (own, inputs) = (self.elements(), inputs_of(&operands));
+        let (own, inputs) = (self.elements(), graph.inputs_of(&operands)?);
         let to = graph.open_for_writing(&own)?;
-        let mut indices = graph.consume(&inputs)?;
-        let values = indices.pop().expect("the values are last");
-        let queue = indices.iter().chain([&values]).filter_map(|formula| formula.queue.as_ref());
-        let queue = { queue }.try_fold(own.queue.clone(), crate::Queue::join)?;
-        sharing::among(nodes_of(&inputs).chain([&own.node]))
-            .in_turn(&queue, || combine.scatter_at(&to, first_axis, indices, values))
+        let formulas = graph.consume(&inputs)?;
+        let mut queues = formulas.iter().filter_map(|formula| formula.queue.as_ref());
+        let queue = queues.try_fold(own.queue.clone(), Queue::join)?;
+        let shared = sharing::among(nodes_of(&inputs).chain([&own.node]));
+        shared.in_turn(&queue, || {
+            let sources = formulas.into_iter().map(|formula| shared.unaliased(formula));
+            let mut indices = sources.collect::<Result<Vec<_>>>()?;
+            let values = indices.pop().expect("the values are last");
+            combine.scatter_at(&to, first_axis, indices, values)
+        })
     }
 
     pub(super) fn check_writable(&self) -> Result<()> {
@@ -129,10 +131,13 @@ impl Graph {
     pub(super) fn open_for_writing(&mut self, elements: &Elements) -> Result<Storage> {
         self.store(vec![elements.node.clone()])?;
         let mut readers = elements.node.readers();
+        // Sparing a great many readers would make a loop of small writes take quadratic time.
+        let spares_readers = readers.len() <= MOST_SPARED_READERS;
         readers.retain(|reader| {
             let reads_them =
                 |input: &Input| input.elements().is_some_and(|read| read.may_overlap(elements));
-            reader.pending(|pending| pending.inputs.iter().any(reads_them)) == Some(true)
+            !spares_readers
+                || reader.pending(|pending| pending.inputs.iter().any(reads_them)) == Some(true)
         });
         self.store(held_dependents(readers))?;
         elements.node.state().bounds = None;

@@ -62,7 +62,7 @@ pub(super) fn with<R>(add: impl FnOnce(&mut Recording) -> R) -> R {
 }
 
 /// Runs some calls for real, whether or not a recording is active.
-pub(super) fn aside<R>(calls: impl FnOnce() -> R) -> R {
+pub(crate) fn aside<R>(calls: impl FnOnce() -> R) -> R {
     struct Resume(u64);
 
     impl Drop for Resume {
