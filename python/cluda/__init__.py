@@ -16,6 +16,10 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+from numpy import errstate as errstate
+from numpy import printoptions as printoptions
+from numpy import set_printoptions as set_printoptions
+
 from . import _core, _methods
 from . import cuda as cuda
 from . import fft as fft

@@ -31,6 +31,7 @@ __all__ = [
     "eye",
     "full",
     "full_like",
+    "geomspace",
     "identity",
     "indices",
     "linspace",
@@ -107,6 +108,8 @@ def asarray(
     elif dtype is None and order is None and device is None and not copy:
         return obj
     result = astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
+    if order not in (None, "C", "F", "A", "K"):
+        raise ValueError(f"`order` must be 'C', 'F', 'A' or 'K', not {order!r}")
     is_c, is_f, _ = result._flags()
     if order == "C" and not is_c:
         result = result._converted(result.dtype)
@@ -130,7 +133,7 @@ def array(
 ) -> ndarray:
     """Like `asarray`, but it copies unless told not to."""
     result = asarray(obj, dtype, order, device=device, copy=copy)
-    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+    return result[(*[None] * (ndmin - result.ndim), ...)] if result.ndim < max(ndmin, 1) else result
 
 
 asanyarray = asarray
@@ -287,8 +290,7 @@ def _number(value: Any) -> Any:
 
 
 def arange(
-    start: Any,
-    /,
+    start: Any = 0,
     stop: Any = None,
     step: Any = 1,
     dtype: DTypeLike = None,
@@ -299,9 +301,12 @@ def arange(
     start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
     queue = queue_for(device)
     if not all(isinstance(bound, int) for bound in (start, stop, step)):
+        # As in NumPy, the step is the difference of the first two numbers once those have the type.
         wide = supported(float, queue)
+        own = wide if dtype is None else dtype_of(dtype)
+        first, second = np.array([start, start + step]).astype(own).astype(wide).tolist()
         counted = _core.count(max(math.ceil((stop - start) / step), 0), wide, queue)
-        return astype(counted * step + start, wide if dtype is None else dtype, copy=False)
+        return astype(counted * (second - first) + first, own, copy=False)
     own, numbers = dtype_of(int if dtype is None else dtype), range(start, stop, step or 1 // step)
     wide = own if own.kind in "iu" else np.dtype(np.int64)
     result = _core.count(len(numbers), wide, queue)
@@ -318,7 +323,6 @@ def arange(
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
-    /,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
@@ -328,7 +332,7 @@ def linspace(
 ) -> Any:
     """`num` evenly spaced numbers from `start` to `stop`, and their spacing if `retstep`."""
     (count,) = shape_of(num)
-    first, last, _ = promoted(asarray(start, device=device), asarray(stop, device=device), 1.0)
+    first, last, _ = (asarray(end, device=device) for end in promoted(start, stop, 1.0))
     gaps = count - 1 if endpoint else count
     places = _core.count(count, _real(first).dtype, first.queue)[
         (..., *[None] * max(first.ndim, last.ndim))
@@ -367,9 +371,11 @@ def eye(
     k: int = 0,
     dtype: DTypeLike = None,
     *,
+    M: int | None = None,
     device: DeviceLike = None,
 ) -> ndarray:
     """Ones on the diagonal that is `k` above the main one, and zeros elsewhere."""
+    n_cols = M if n_cols is None else n_cols
     queue = queue_for(device)
     numbers = _diagonal_numbers((n_rows, n_rows if n_cols is None else n_cols), queue)
     return astype(numbers == k, supported(float, queue) if dtype is None else dtype)
@@ -456,3 +462,10 @@ class _Grid:
 
 mgrid = _Grid(is_sparse=False)
 ogrid = _Grid(is_sparse=True)
+
+
+def geomspace(start: float, stop: float, num: int = 50, endpoint: bool = True) -> ndarray:
+    """Numbers from `start` to `stop`, each a fixed multiple of the one before."""
+    if start * stop <= 0:
+        raise ValueError(f"a geometric sequence cannot go from {start} to {stop}")
+    return asarray(start * (stop / start) ** linspace(0, 1, num, endpoint))

@@ -11,6 +11,7 @@ from numpy import (
     complex64,
     complex128,
     complexfloating,
+    double,
     dtype,
     float16,
     float32,
@@ -21,11 +22,14 @@ from numpy import (
     int16,
     int32,
     int64,
+    int_,
     integer,
     intp,
     issubdtype,
     number,
     signedinteger,
+    single,
+    uint,
     uint8,
     uint16,
     uint32,
@@ -43,6 +47,7 @@ __all__ = [
     "complex64",
     "complex128",
     "complexfloating",
+    "double",
     "dtype",
     "finfo",
     "float16",
@@ -55,15 +60,19 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "int_",
     "integer",
     "intp",
     "iscomplexobj",
     "isdtype",
+    "isscalar",
     "issubdtype",
     "number",
     "promote_types",
     "result_type",
     "signedinteger",
+    "single",
+    "uint",
     "uint8",
     "uint16",
     "uint32",
@@ -149,3 +158,8 @@ def iinfo(type: DTypeLike, /) -> "np.iinfo[Any]":
 def iscomplexobj(x: ArrayLike) -> builtins.bool:
     """Whether an array's type is complex."""
     return x.dtype.kind == "c" if isinstance(x, ndarray) else np.iscomplexobj(x)
+
+
+def isscalar(element: Any) -> builtins.bool:
+    """Whether something is a number, or a result with no axes."""
+    return element._is_scalar() if isinstance(element, ndarray) else np.isscalar(element)

@@ -107,6 +107,7 @@ __all__ = [
     "maximum",
     "minimum",
     "mod",
+    "modf",
     "multiply",
     "nan_to_num",
     "negative",
@@ -318,13 +319,13 @@ def _truth(x: ArrayLike) -> Any:
     return bool(x) if isinstance(x, int | float | complex) else asarray(x, bool)
 
 
-@_composed(2, reduce=all)
+@_composed(2, reduce=all, accumulate=lambda x, axis: cummin(asarray(x, bool), axis))
 def logical_and(x1: ArrayLike, x2: ArrayLike) -> ndarray:
     """Whether neither of each pair is zero."""
     return bitwise_and(_truth(x1), _truth(x2))
 
 
-@_composed(2, reduce=any)
+@_composed(2, reduce=any, accumulate=lambda x, axis: cummax(asarray(x, bool), axis))
 def logical_or(x1: ArrayLike, x2: ArrayLike) -> ndarray:
     """Whether either of each pair is not zero."""
     return bitwise_or(_truth(x1), _truth(x2))
@@ -496,3 +497,9 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
 def copyto(dst: ndarray, src: ArrayLike, *, where: ArrayLike = True) -> None:
     """Overwrites an array's elements, where a mask holds."""
     deliver(select(where, src, dst), dst)
+
+
+def modf(x: ArrayLike, /) -> tuple[ndarray, ndarray]:
+    """The fractional and the whole parts, each with the value's sign."""
+    values, _ = promoted(x, 1.0)
+    return copysign(select(isinf(values), 0, values - trunc(values)), values), trunc(values)

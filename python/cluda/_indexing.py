@@ -21,6 +21,8 @@ from ._views import broadcast_arrays, moveaxis, reshape
 __all__ = [
     "argwhere",
     "compress",
+    "delete",
+    "diag_indices",
     "flatnonzero",
     "ix_",
     "nonzero",
@@ -164,8 +166,12 @@ def _select_by(x: ndarray, items: list[Any]) -> _Selection:
 def get(x: ndarray, key: Any) -> ndarray:
     """`x[key]`."""
     items = _items(x, key)
-    if not any(isinstance(item, ndarray) for item in items):
-        return x[tuple(items)]
+    arrays = [item for item in items if isinstance(item, ndarray)]
+    if all(item._is_scalar() and item.dtype.kind in "iu" for item in arrays):
+        # NumPy's scalars are plain integers, which give a view. Only one element needs no wait.
+        is_element = sum(isinstance(item, ndarray | int) for item in items) == len(items) == x.ndim
+        if not (arrays and is_element):
+            return x[tuple(int(item) if isinstance(item, ndarray) else item for item in items)]
     if len(items) == 1 and _is_mask(items[0]) and items[0].shape == x.shape:
         return _core.compute("filter", [x, items[0]])
     chosen = _select_by(x, items)
@@ -273,7 +279,7 @@ def _unravelled(flat: ndarray, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
 
 def unravel_index(indices: ArrayLike, shape: Integers) -> tuple[ndarray, ...]:
     """The index along each axis of a shape, for row-major indices."""
-    flat, shape = asarray(indices, np.int64, copy=True), shape_of(shape)
+    flat, shape = asarray(indices).astype(np.int64, casting="same_kind"), shape_of(shape)
     least, most = flat._bounds(0, math.prod(shape) - 1) if flat.size else (0, -1)
     if least < 0 or most >= math.prod(shape):
         raise ValueError(f"the indices from {least} to {most} are not all within the shape {shape}")
@@ -281,7 +287,7 @@ def unravel_index(indices: ArrayLike, shape: Integers) -> tuple[ndarray, ...]:
 
 
 def take(
-    x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: str = "raise"
+    x: ArrayLike, indices: ArrayLike, axis: int | None = None, *, mode: str = "raise"
 ) -> ndarray:
     """The elements at some indices of an axis. The modes "clip" and "wrap" never wait."""
     x = reshape(x, -1) if axis is None else asarray(x)
@@ -290,9 +296,10 @@ def take(
         asarray(indices, device=x.queue) if np.isscalar(indices) else _index_array(indices, x),
         x.shape[axis],
     )
+    at = astype(at, np.uint8) if _is_mask(at) else at
     if mode not in ("raise", "clip", "wrap"):
         raise ValueError(f"`mode` must be 'raise', 'clip' or 'wrap', not {mode!r}")
-    if mode == "raise":
+    if mode == "raise" or at.dtype.kind not in "iu":
         return _core.take(x, axis, [checked(at, length, axis)])
     wide = astype(at, np.int64, copy=False)
     return _core.take(x, axis, [wide % length if mode == "wrap" else _clamp(wide, 0, length - 1)])
@@ -307,6 +314,8 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) 
 
 def put_along_axis(arr: ndarray, indices: ArrayLike, values: ArrayLike, axis: int) -> None:
     """Writes the elements that `take_along_axis` would read."""
+    if asarray(indices).ndim != arr.ndim:
+        raise ValueError(f"the indices need the {arr.ndim} axes of the shape {arr.shape}")
     key = list(ix_(*(arange(length, device=arr.queue) for length in arr.shape)))
     key[axis_of(axis, arr.ndim)] = indices
     arr[tuple(key)] = values
@@ -320,7 +329,9 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> nda
 
 def ix_(*vectors: ArrayLike) -> tuple[ndarray, ...]:
     """Indices that together select every combination of some vectors' indices."""
-    lines = [flatnonzero(own) if _is_mask(own) else own for own in map(asarray, vectors)]
+    lines = [
+        flatnonzero(own) if _is_mask(own) or not own.size else own for own in map(asarray, vectors)
+    ]
     return tuple(
         line[(None,) * axis + (slice(None),) + (None,) * (len(lines) - axis - 1)]
         for axis, line in enumerate(lines)
@@ -335,3 +346,16 @@ def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
     """The rows and columns of a matrix's elements on and above a diagonal."""
     return nonzero(arange(n if m is None else m) - arange(n)[:, None] >= k)
+
+
+def diag_indices(n: int, ndim: int = 2) -> tuple[ndarray, ...]:
+    """The indices of the elements whose indices are all equal."""
+    return (arange(n),) * ndim
+
+
+def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> ndarray:
+    """A copy without some slices of an axis. It waits."""
+    x = reshape(arr, -1) if axis is None else asarray(arr)
+    is_dropped = zeros(x.shape[axis_of(axis or 0, x.ndim)], bool, device=x.queue)
+    is_dropped[obj] = True
+    return compress(~is_dropped, x, axis or 0)

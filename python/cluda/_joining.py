@@ -9,8 +9,9 @@ from . import _core
 from ._arguments import along, axis_of, integers, shape_of
 from ._core import ndarray
 from ._creation import asarray, full_like, promoted
+from ._dtypes import dtype_of
 from ._typing import ArrayLike, Axes, DTypeLike, Integers
-from ._ufunc import with_out
+from ._ufunc import check_cast, with_out
 from ._views import atleast_1d, atleast_2d, atleast_3d, expand_dims, reshape
 
 __all__ = [
@@ -35,9 +36,11 @@ def _parts(arrays: Iterable[ArrayLike], dtype: DTypeLike) -> list[ndarray]:
     if not given:
         raise ValueError("there must be at least one array to join")
     queue = next((x.queue for x in given if isinstance(x, ndarray)), None)
-    return promoted(
-        *(asarray(x, dtype, device=None if isinstance(x, ndarray) else queue) for x in given)
-    )
+    parts = [x if isinstance(x, ndarray) else asarray(x, device=queue) for x in given]
+    if dtype is None:
+        return promoted(*parts)
+    check_cast(_core.result_type(*parts), dtype_of(dtype))
+    return [asarray(x, dtype) for x in parts]
 
 
 @with_out
@@ -87,7 +90,7 @@ def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarra
     return concat([arr, values], axis)
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndarray:
+def repeat(x: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> ndarray:
     """Each element so many times. It waits if the counts are an array."""
     x = reshape(x, -1) if axis is None else asarray(x)
     axis = axis_of(axis or 0, x.ndim)
@@ -99,9 +102,9 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
     return reshape(repeated, (*before, length * count, *after), copy=True)
 
 
-def tile(x: ArrayLike, repetitions: Integers, /) -> ndarray:
+def tile(x: ArrayLike, /, reps: Integers) -> ndarray:
     """The whole array, so many times along each of its last axes."""
-    x, counts = asarray(x), shape_of(repetitions)
+    x, counts = asarray(x), shape_of(reps)
     rank = max(x.ndim, len(counts))
     pairs = list(
         zip((1,) * (rank - len(counts)) + counts, (1,) * (rank - x.ndim) + x.shape, strict=True)

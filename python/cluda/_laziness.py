@@ -82,10 +82,16 @@ class Replay:
         if others := [part for part in state if not isinstance(part, ndarray | Generator)]:
             raise TypeError(f"a replay's state is arrays and generators, not {type(others[0])}")
 
+        # `+=` would not write a scalar, but it writes a view of one.
+        lent = [part[...] if isinstance(part, ndarray) else part for part in state]
+
         def record() -> None:
-            result = step(*state)
+            result = step(*lent)
             results = result if isinstance(result, tuple | list) else [result]
-            if any(isinstance(x, ndarray) and all(x is not own for own in state) for x in results):
+            if any(
+                isinstance(x, ndarray) and all(x is not own for own in (*state, *lent))
+                for x in results
+            ):
                 raise ValueError(
                     "a step's result would be lost: write it to the state, as in `x[...] = result`"
                 )

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from . import (
     _sorting,
     _views,
 )
-from ._core import Queue, ndarray
+from ._core import Function, Queue, ndarray
 from ._typing import ArrayLike, DeviceLike, DTypeLike
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -39,10 +40,41 @@ FUNCTIONS = {
 }
 
 
-class Flags(NamedTuple):
+# The operators that have a form in place, with cluda's names for them.
+OPERATORS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "floordiv": "floor_div",
+    "mod": "modulo",
+    "pow": "pow",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "lshift": "<<",
+    "rshift": ">>",
+}
+
+
+@dataclass(frozen=True)
+class Flags:
     c_contiguous: bool
     f_contiguous: bool
     writeable: bool
+
+    def __getitem__(self, name: str) -> bool:
+        return bool(vars(self)[name.lower()])
+
+
+def _in_place(function: Function) -> Callable[[ndarray, ArrayLike], ndarray]:
+    def update(x: ndarray, other: ArrayLike, /) -> ndarray:
+        if x._is_scalar():
+            return function(x, other)
+        x._update(function, other)
+        return x
+
+    return update
 
 
 def package() -> ModuleType:
@@ -167,6 +199,17 @@ class Methods:
     def __divmod__(x: Any, other: Any, /) -> Any:
         return x // other, x % other
 
+    def __rdivmod__(x: Any, other: Any, /) -> Any:
+        return other // x, other % x
+
+    def __hash__(x: Any) -> int:
+        if not x._is_scalar():
+            raise TypeError("an array is not hashable, though a result with no axes is")
+        return hash(x.item())
+
+    def __reversed__(x: Any) -> Iterator[ndarray]:
+        return map(x.__getitem__, range(len(x))[::-1])
+
     def __iter__(x: Any) -> Iterator[ndarray]:
         return map(x.__getitem__, range(len(x)))
 
@@ -243,6 +286,8 @@ def _printed(x: ndarray, text_of: Callable[[Any], str]) -> str:
 for module, names in FUNCTIONS.items():
     for name in names.split():
         setattr(ndarray, name, getattr(module, name))
+for name, operation in OPERATORS.items():
+    setattr(ndarray, f"__i{name}__", _in_place(Function(operation)))
 for name, method in vars(Methods).items():
     if callable(method) or isinstance(method, property | float):
         setattr(ndarray, name, method)

@@ -122,6 +122,24 @@ def trace(
     return sum(diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
+def _rearranged(subscripts: str, x: ndarray) -> ndarray | None:
+    """The view that NumPy's `einsum` gives for one operand, if nothing is summed."""
+    given, is_explicit, wanted = subscripts.replace(" ", "").partition("->")
+    unnamed = "".join(chr(0x100 + axis) for axis in range(x.ndim - len(given.replace("...", ""))))
+    labels = list(given.replace("...", unnamed))
+    once = sorted(label for label in given if label.isalpha() and given.count(label) == 1)
+    result = list(wanted.replace("...", unnamed) if is_explicit else unnamed + "".join(once))
+    if len(labels) != x.ndim or sorted(result) != sorted(set(labels)):
+        return None
+    for label in result:
+        while len(axes := [axis for axis, own in enumerate(labels) if own == label]) > 1:
+            if x.shape[axes[0]] != x.shape[axes[1]]:
+                return None
+            x = moveaxis(x, axes[:2], (0, 1))._diagonal(0)
+            labels = [own for axis, own in enumerate(labels) if axis not in axes[:2]] + [label]
+    return x._permuted([labels.index(label) for label in result])
+
+
 @with_out
 def einsum(
     subscripts: Any, /, *operands: Any, dtype: DTypeLike = None, optimize: Any = None
@@ -136,5 +154,11 @@ def einsum(
         labels = ["".join("..." if own is ... else letters[own] for own in axes) for axes in lists]
         operands = tuple(given[: len(given) // 2 * 2 : 2])
         subscripts = "->".join([",".join(labels[: len(operands)]), *labels[len(operands) :]])
+    if (
+        len(operands) == 1
+        and dtype is None
+        and (view := _rearranged(subscripts, asarray(operands[0]))) is not None
+    ):
+        return view
     typed = operands if dtype is None else [asarray(x, dtype) for x in operands]
     return _contracted(lambda *factors: _core.einsum(subscripts, factors), *typed)

@@ -51,7 +51,7 @@ def reduce(name: str, x: ndarray, axis: Axes, *, keepdims: bool, ddof: int = 0) 
     """cluda's reduction of some name."""
     axes = axes_of(axis, x.ndim)
     kept = _core.along(name, x, axes, ddof)
-    return kept if keepdims else squeeze(kept, axes)
+    return kept if keepdims else squeeze(kept, axes)._as_result()
 
 
 def _widened(x: ArrayLike, dtype: DTypeLike) -> ndarray:
@@ -68,7 +68,11 @@ def _inexact(x: ArrayLike, dtype: DTypeLike = None) -> ndarray:
 
 
 def _masked(x: ndarray, where: ArrayLike, neutral: Any) -> ndarray:
-    return x if where is True else select(where, x, neutral)
+    return (
+        x
+        if where is True
+        else select(asarray(where, device=x.queue)._broadcast(x.shape), x, neutral)
+    )
 
 
 @with_out
@@ -85,7 +89,7 @@ def sum(
     """Sums."""
     terms = _masked(_widened(x, dtype), where, False)
     total = reduce("any" if terms.dtype == bool else "sum", terms, axis, keepdims=keepdims)
-    return total if initial is None else astype(total + initial, total.dtype, copy=False)
+    return total if initial is None else total + asarray(initial, total.dtype, device=total.queue)
 
 
 @with_out
@@ -102,7 +106,7 @@ def prod(
     """Products."""
     factors = _masked(_widened(x, dtype), where, True)
     total = reduce("all" if factors.dtype == bool else "prod", factors, axis, keepdims=keepdims)
-    return total if initial is None else astype(total * initial, total.dtype, copy=False)
+    return total if initial is None else total * asarray(initial, total.dtype, device=total.queue)
 
 
 def _extreme(

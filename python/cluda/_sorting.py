@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arguments import axis_of
+from ._arguments import axis_of, integers
 from ._core import ndarray
 from ._creation import asarray, empty_like, ones, promoted
 from ._elementwise import imag, isnan, real
@@ -83,14 +83,21 @@ def lexsort(keys: ArrayLike, axis: int = -1) -> ndarray:
     return _order([part for key in list(keys)[::-1] for part in _keys(asarray(key))], axis)
 
 
+def _checked_places(ordered: ndarray, kth: Any, axis: int | None) -> ndarray:
+    length = ordered.shape[axis or 0]
+    if not all(-length <= place < length for place in integers(kth)):
+        raise ValueError(f"kth(={kth}) is out of bounds for an axis of {length}")
+    return ordered
+
+
 def partition(a: ArrayLike, kth: Any, axis: int | None = -1) -> ndarray:
     """A copy with element `kth` in its sorted place. It is a whole sort."""
-    return sort(a, axis)
+    return _checked_places(sort(a, axis), kth, axis)
 
 
 def argpartition(a: ArrayLike, kth: Any, axis: int | None = -1) -> ndarray:
     """The indices that would partition an axis. It is a whole sort."""
-    return argsort(a, axis)
+    return _checked_places(argsort(a, axis), kth, axis)
 
 
 def top_k(x: ArrayLike, k: int, /, *, axis: int = -1) -> tuple[ndarray, ndarray]:
@@ -101,11 +108,16 @@ def top_k(x: ArrayLike, k: int, /, *, axis: int = -1) -> tuple[ndarray, ndarray]
     return values, as_indices(indices, x.shape[own])
 
 
+def _comparable(*operands: ArrayLike) -> list[ndarray]:
+    """Arrays of one type, in which one of Python's numbers keeps its own value."""
+    return promoted(*(x if isinstance(x, ndarray) else np.asarray(x) for x in operands))
+
+
 def searchsorted(
     x1: ArrayLike, x2: ArrayLike, /, side: str = "left", sorter: ArrayLike = None
 ) -> ndarray:
     """Where each of some values would go in a sorted vector."""
-    ordered, values = promoted(x1 if sorter is None else take(x1, sorter), x2)
+    ordered, values = _comparable(x1 if sorter is None else take(x1, sorter), x2)
     places = _core.search(ordered, values, side)
     places._assume_bounds(0, ordered.size)
     return places
@@ -125,7 +137,7 @@ def isin(
     x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False, invert: bool = False
 ) -> ndarray:
     """Whether each element of one array is among those of another."""
-    values, members = promoted(x1, x2)
+    values, members = _comparable(x1, x2)
     if values.dtype.kind == "c":
         found = any(values[..., None] == reshape(members, -1), -1)
     else:
@@ -172,7 +184,7 @@ def unique(
         order = lexsort(rows.T[::-1])
         ordered = rows[order]
     differs = ordered[1:] != ordered[:-1]
-    if equal_nan:
+    if equal_nan and axis is None:
         differs &= ~(isnan(ordered[1:]) & isnan(ordered[:-1]))
     is_first = concat([ones(min(len(items), 1), bool, device=x.queue), any(differs, 1)])
     starts = flatnonzero(is_first)

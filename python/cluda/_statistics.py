@@ -1,5 +1,6 @@
 """Quantiles, histograms, covariances, interpolation and the like."""
 
+import builtins
 import math
 from typing import Any
 
@@ -10,7 +11,7 @@ from ._arguments import along, axes_of, axis_of
 from ._core import ndarray
 from ._creation import asarray, astype, linspace, promoted, zeros_like
 from ._dtypes import inexact_of, supported
-from ._elementwise import clip, conj, real, sqrt
+from ._elementwise import clip, conj, cos, real, sqrt
 from ._host import asnumpy
 from ._joining import concat, diff
 from ._reductions import any, max, mean, min, sum
@@ -22,11 +23,14 @@ from ._views import atleast_2d, diagonal, expand_dims, moveaxis, reshape, squeez
 __all__ = [
     "average",
     "bincount",
+    "blackman",
     "convolve",
     "corrcoef",
     "correlate",
     "cov",
     "gradient",
+    "hamming",
+    "hanning",
     "histogram",
     "histogram2d",
     "histogram_bin_edges",
@@ -77,7 +81,7 @@ def quantile(
     found = _core.quantiles(x, axes, fractions.reshape(-1).tolist())
     if keepdims:
         found = expand_dims(found, [own + 1 for own in axes])
-    return reshape(found, fractions.shape + found.shape[1:])
+    return reshape(found, fractions.shape + found.shape[1:])._as_result()
 
 
 def percentile(a: ArrayLike, q: ArrayLike, axis: Axes = None, **options: Any) -> ndarray:
@@ -117,7 +121,8 @@ def _counts(numbers: ndarray, weights: ndarray | None, length: int) -> ndarray:
         return _core.bincount([numbers], length)._reinterpreted(np.int64)
     if weights.shape != numbers.shape:
         raise ValueError(f"weights of the shape {weights.shape} do not match {numbers.shape}")
-    return _core.bincount([reshape(numbers, -1), reshape(weights, -1)], length)
+    summed = astype(weights, np.int64) if weights.dtype == bool else weights
+    return _core.bincount([reshape(numbers, -1), reshape(summed, -1)], length)
 
 
 def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> ndarray:
@@ -146,7 +151,7 @@ def histogram_bin_edges(a: ArrayLike, bins: ArrayLike = 10, range: Any = None) -
     x = asarray(a)
     if isinstance(bins, str):
         raise NotImplementedError(f"choosing the bins by {bins!r} has no form on a device")
-    if not isinstance(bins, int | np.integer):
+    if not isinstance(bins, int) and asarray(bins).ndim:
         edges = asarray(bins, device=x.queue)
         if edges.ndim != 1 or any(edges[1:] < edges[:-1]):
             raise ValueError("`bins` must be a number, or a vector that increases")
@@ -186,6 +191,8 @@ def histogram2d(
 ) -> tuple[ndarray, ndarray, ndarray]:
     """The count or the total weight in each cell of a grid, and the edges along each axis."""
     x, y = asarray(x), asarray(y)
+    if x.shape != y.shape:
+        raise ValueError(f"`x` and `y` must have one shape, not {x.shape} and {y.shape}")
     pair = bins if not isinstance(bins, int | np.integer) and len(bins) == 2 else (bins, bins)
     down, across = map(histogram_bin_edges, (x, y), pair, (None, None) if range is None else range)
     rows, columns, shape = (
@@ -215,9 +222,8 @@ def cov(
         raise ValueError(f"`cov` needs one or two axes, not the shape {x.shape}")
     x = astype(x, supported(np.result_type(x.dtype, float), x.queue), copy=False)
     centred = x - mean(x, 1, keepdims=True)
-    return squeeze(
-        centred @ conj(centred).T / (x.shape[1] - (int(not bias) if ddof is None else ddof))
-    )
+    freedom = x.shape[1] - (int(not bias) if ddof is None else ddof)
+    return squeeze(centred @ conj(centred).T / (freedom if freedom > 0 else 0))._as_result()
 
 
 def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True) -> ndarray:
@@ -245,16 +251,16 @@ def interp(
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> ndarray:
-    """The convolution of two vectors."""
+    """The convolution of two vectors, by plain sums. `signal.convolve` is quicker for long ones."""
     first, second = (reshape(x, -1) if x.ndim == 0 else x for x in promoted(asarray(a), asarray(v)))
     if first.ndim != 1 or second.ndim != 1:
         raise ValueError(
             f"`convolve` needs vectors, not the shapes {first.shape} and {second.shape}"
         )
     return (
-        signal.convolve(first, second, mode)
+        signal.convolve(first, second, mode, "direct")
         if len(first) >= len(second)
-        else signal.convolve(second, first, mode)
+        else signal.convolve(second, first, mode, "direct")
     )
 
 
@@ -300,6 +306,27 @@ def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
     """A polynomial, whose coefficients start with the highest power's."""
     x = asarray(x)
     result = zeros_like(x)
-    for coefficient in p:
+    for coefficient in asarray(p, device=x.queue):
         result = result * x + coefficient
     return result
+
+
+def _cosine_window(length: int, *weights: float) -> ndarray:
+    phases = linspace(0, 2 * math.pi, length) if length != 1 else asarray([math.pi])
+    terms = [weight * cos(order * phases) for order, weight in enumerate(weights)]
+    return asarray(builtins.sum(terms))
+
+
+def hanning(M: int) -> ndarray:
+    """Hann's window."""
+    return _cosine_window(M, 0.5, -0.5)
+
+
+def hamming(M: int) -> ndarray:
+    """Hamming's window."""
+    return _cosine_window(M, 0.54, -0.46)
+
+
+def blackman(M: int) -> ndarray:
+    """Blackman's window."""
+    return _cosine_window(M, 0.42, -0.5, 0.08)

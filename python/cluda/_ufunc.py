@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import Function, ndarray
+from ._core import Function, ndarray, result_type
 from ._creation import asarray
 from ._dtypes import dtype_of, kind_of
 from ._indexing import update_at
@@ -18,6 +18,16 @@ from ._typing import ArrayLike, Axes, DTypeLike
 
 select = Function("if_else")
 KINDS_IN_ORDER = "buifc"
+
+
+def _is_same_kind(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
+    return KINDS_IN_ORDER.index(kind_of(source)) <= KINDS_IN_ORDER.index(kind_of(target))
+
+
+def check_cast(source: np.dtype[Any], target: np.dtype[Any]) -> None:
+    """Checks NumPy's default rule, by which a float does not become an integer unasked."""
+    if not _is_same_kind(source, target):
+        raise TypeError(f"cannot cast {source} to {target} with the casting rule 'same_kind'")
 
 
 def deliver(result: ndarray, out: Any) -> ndarray:
@@ -28,11 +38,7 @@ def deliver(result: ndarray, out: Any) -> ndarray:
         return result
     if not isinstance(out, ndarray):
         raise TypeError(f"`out` must be an array on the device, not {type(out)}")
-    if KINDS_IN_ORDER.index(kind_of(result.dtype)) > KINDS_IN_ORDER.index(kind_of(out.dtype)):
-        raise TypeError(
-            f"cannot cast the result from {result.dtype} to {out.dtype} "
-            "with the casting rule 'same_kind'"
-        )
+    check_cast(result.dtype, out.dtype)
     if np.broadcast_shapes(result.shape, out.shape) != out.shape:
         raise ValueError(f"cannot write a result of the shape {result.shape} into {out.shape}")
     out[...] = result
@@ -41,9 +47,18 @@ def deliver(result: ndarray, out: Any) -> ndarray:
 
 def with_out(function: Callable[..., ndarray]) -> Callable[..., ndarray]:
     """Gives a function NumPy's parameter `out`, which must have the result's shape."""
+    # As in NumPy, a sum is taken in the type of its destination if that is wider.
+    accumulates = function.__name__ in ("sum", "prod", "mean", "cumsum", "cumprod")
 
     @functools.wraps(function)
     def delivering(*arguments: Any, out: Any = None, **options: Any) -> ndarray:
+        if (
+            isinstance(out, ndarray)
+            and accumulates
+            and len(arguments) < 3
+            and options.get("dtype") is None
+        ):
+            options["dtype"] = result_type(asarray(arguments[0]), out)
         result = function(*arguments, **options)
         if isinstance(out, ndarray) and out.shape != result.shape:
             raise ValueError(f"cannot write a result of the shape {result.shape} into {out.shape}")
@@ -88,16 +103,24 @@ class ufunc:
             if len(operands) != self.nin + 1 or out is not None:
                 raise TypeError(f"{self.__name__}() takes {self.nin} operands, not {len(operands)}")
             operands, out = operands[:-1], operands[-1]
-        if dtype is None:
-            result = self._function(*operands)
-        elif dtype_of(dtype).kind == "b":
-            result = asarray(self._function(*operands), bool)
-        else:
-            result = asarray(self._function(*(asarray(x, dtype) for x in operands)), dtype)
+        result = (
+            self._function(*operands) if dtype is None else self._typed(operands, dtype_of(dtype))
+        )
         if where is not True:
             rest = out[0] if isinstance(out, tuple) else out
             result = select(where, result, False if rest is None else rest)
         return result if out is None else deliver(result, out)
+
+    def _typed(self, operands: tuple[ArrayLike, ...], dtype: np.dtype[Any]) -> ndarray:
+        """The function computed in some type, if the operands are of its kind or under it."""
+        arrays = [x if isinstance(x, int | float | complex) else asarray(x) for x in operands]
+        if _is_same_kind(result_type(dtype, *arrays), dtype) or _is_same_kind(
+            result_type(*arrays), dtype
+        ):
+            arrays = [asarray(x, dtype) for x in arrays]
+        result = self._function(*arrays)
+        check_cast(result.dtype, dtype)
+        return asarray(result, dtype)
 
     def _form(self, form: Callable[..., ndarray] | None, name: str) -> Callable[..., ndarray]:
         if form is None:
@@ -133,6 +156,10 @@ class ufunc:
 
     def at(self, a: ndarray, indices: Any, b: ArrayLike, /) -> None:
         """Combines `a[indices]` with `b` in place, once for each time that an index occurs."""
+        if not isinstance(a, ndarray):
+            raise TypeError(
+                f"`{self.__name__}.at` must write an array on the device, not {type(a)}"
+            )
         if self._scatter is None:
             raise NotImplementedError(f"`{self.__name__}.at` has no form on a device")
         if self.__name__ == "subtract":

@@ -26,6 +26,7 @@ __all__ = [
     "flip",
     "fliplr",
     "flipud",
+    "hsplit",
     "matrix_transpose",
     "may_share_memory",
     "moveaxis",
@@ -33,6 +34,7 @@ __all__ = [
     "permute_dims",
     "ravel",
     "reshape",
+    "rot90",
     "shape",
     "size",
     "split",
@@ -40,6 +42,7 @@ __all__ = [
     "swapaxes",
     "transpose",
     "unstack",
+    "vsplit",
 ]
 
 
@@ -82,7 +85,10 @@ def reshape(
 
 def ravel(a: ArrayLike, order: str = "C") -> ndarray:
     """The elements as a contiguous vector."""
-    return reshape(asarray(a, order=order), -1, order)
+    x = asarray(a)
+    if order in ("A", "K"):
+        order = "F" if x._flags()[:2] == (False, True) else "C"
+    return reshape(asarray(x, order=order), -1, order)
 
 
 def permute_dims(x: ArrayLike, /, axes: Axes = None) -> ndarray:
@@ -234,9 +240,9 @@ def split(ary: ArrayLike, indices_or_sections: Integers, axis: int = 0) -> list[
     return parts
 
 
-def may_share_memory(a: ndarray, b: ndarray, /) -> bool:
+def may_share_memory(a: ArrayLike, b: ArrayLike, /) -> bool:
     """Whether two arrays might have an element in common."""
-    return a._may_share_memory(b)
+    return isinstance(a, ndarray) and isinstance(b, ndarray) and a._may_share_memory(b)
 
 
 def sliding_window_view(x: ArrayLike, window_shape: Integers, axis: Axes = None) -> ndarray:
@@ -247,3 +253,21 @@ def sliding_window_view(x: ArrayLike, window_shape: Integers, axis: Axes = None)
         raise ValueError(f"the window {sizes} does not have a length for each of the axes {axes}")
     last = range(x.ndim - len(axes), x.ndim)
     return moveaxis(moveaxis(x, axes, last)._windows(sizes), last, axes)
+
+
+def hsplit(ary: ArrayLike, indices_or_sections: Integers) -> list[ndarray]:
+    """`split` along the second axis, or a vector's only one."""
+    return split(ary, indices_or_sections, min(ndim(ary) - 1, 1))
+
+
+def vsplit(ary: ArrayLike, indices_or_sections: Integers) -> list[ndarray]:
+    """`split` along the first axis."""
+    return split(ary, indices_or_sections, 0)
+
+
+def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
+    """A view that is turned by `k` right angles, from the first of two axes towards the second."""
+    turned = asarray(m)[...]
+    for _ in range(k % 4):
+        turned = swapaxes(flip(turned, axes[1]), *axes)
+    return turned

@@ -205,7 +205,7 @@ def _frequencies(numbers: ndarray, n: int, d: float, dtype: DTypeLike) -> ndarra
 
 
 def fftfreq(
-    n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
+    n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
 ) -> ndarray:
     """The frequencies of `fft` for `n` samples that are `d` apart."""
     numbers = arange(n, device=device)
@@ -213,7 +213,7 @@ def fftfreq(
 
 
 def rfftfreq(
-    n: int, /, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
+    n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
 ) -> ndarray:
     """The frequencies of `rfft` for `n` samples that are `d` apart."""
     return _frequencies(arange(n // 2 + 1, device=device), n, d, dtype)

@@ -152,6 +152,7 @@ def lstsq(
     """The least-squares solution, its squared residuals, and the matrix's rank
     and singular values."""
     a, b = promoted(_inexact(a), _inexact(b))
+    rcond = None if rcond is not None and rcond < 0 else rcond
     (solution,) = _run("lstsq", a, b, parameter=rcond)
     values, rank = svdvals(a), matrix_rank(a, rtol=rcond)
     is_overdetermined = a.shape[-2] > a.shape[-1] and (a.ndim > 2 or int(rank) == a.shape[-1])
@@ -319,4 +320,4 @@ def cond(x: ArrayLike, p: Any = None) -> ndarray:
     if p not in (None, 2):
         return matrix_norm(x, ord=p) * matrix_norm(inv(x), ord=p)
     values = svdvals(x)
-    return values[..., 0] / values[..., -1]
+    return select(values[..., 0] == 0, math.inf, values[..., 0] / values[..., -1])

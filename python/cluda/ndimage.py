@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from . import _core, _reductions, _statistics
-from ._arguments import along, axis_of, shape_of
+from ._arguments import along, axes_of, axis_of, shape_of
 from ._core import ndarray
 from ._creation import asarray
 from ._dtypes import kind_of
 from ._elementwise import conj
-from ._typing import ArrayLike, Integers
+from ._typing import ArrayLike, Axes, Integers
 from ._views import flip, sliding_window_view
 
 __all__ = [
@@ -47,27 +47,40 @@ def _floats(image: ArrayLike) -> ndarray:
     return x
 
 
-def _padded(x: ndarray, sizes: dict[int, int], mode: str, cval: float) -> ndarray:
+def _padded(
+    x: ndarray, sizes: dict[int, int], mode: str, cval: float, *, is_reversed: bool = False
+) -> ndarray:
     """An array that has a window of some sizes, by axis, centred on each element of another."""
     if mode not in _PADDINGS:
         raise ValueError(f"`mode` must be one of {list(_PADDINGS)}, not {mode!r}")
     if 0 in sizes.values():
         raise ValueError("a filter needs at least one element")
-    widths = [
-        (size // 2, (size - 1) // 2) for size in (sizes.get(axis, 1) for axis in range(x.ndim))
-    ]
+    lengths = [sizes.get(axis, 1) for axis in range(x.ndim)]
+    # A window of an even length has more before its centre, and so has more after it once it is
+    # reversed.
+    widths = [((size - is_reversed) // 2, (size - 1 + is_reversed) // 2) for size in lengths]
     return _core.pad(x, widths, _PADDINGS[mode], cval)
 
 
-def _correlated(x: ndarray, weights: ArrayLike, axes: list[int], mode: str, cval: float) -> ndarray:
-    taps = asarray(weights, x.dtype, device=x.queue)
+def _filtered(
+    image: ArrayLike, weights: ArrayLike, axis: Axes, mode: str, cval: float, *, is_reversed: bool
+) -> ndarray:
+    """A correlation, or with the weights reversed a convolution.
+
+    As in SciPy, it is by plain sums.
+    """
+    x = _floats(image)
+    axes, taps = axes_of(axis, x.ndim), asarray(weights, device=x.queue)
     if taps.ndim != len(axes):
         raise ValueError(f"the weights need {len(axes)} axes, not the shape {taps.shape}")
-    if mode == "constant" and cval == 0:
-        return _core.correlate(x, taps, axes, "same")
-    return _core.correlate(
-        _padded(x, dict(zip(axes, taps.shape, strict=True)), mode, cval), taps, axes, "valid"
+    x = asarray(x, _core.result_type(x, 1j if taps.dtype.kind == "c" else 1.0))
+    taps = asarray(conj(flip(taps)) if is_reversed else taps, x.dtype)
+    if mode == "constant" and cval == 0 and not is_reversed:
+        return _core.correlate(x, taps, axes, "same", is_direct=True)
+    padded = _padded(
+        x, dict(zip(axes, taps.shape, strict=True)), mode, cval, is_reversed=is_reversed
     )
+    return _core.correlate(padded, taps, axes, "valid", is_direct=True)
 
 
 def correlate1d(
@@ -79,46 +92,50 @@ def correlate1d(
     cval: float = 0.0,
 ) -> ndarray:
     """The correlation with a vector of weights along one axis."""
-    x = _floats(input)
-    return _correlated(x, weights, [axis_of(axis, x.ndim)], mode, cval)
+    return _filtered(input, weights, axis, mode, cval, is_reversed=False)
 
 
 def correlate(
     input: ArrayLike, weights: ArrayLike, *, mode: str = "reflect", cval: float = 0.0
 ) -> ndarray:
     """The correlation with weights along every axis."""
-    x = _floats(input)
-    return _correlated(x, weights, list(range(x.ndim)), mode, cval)
+    return _filtered(input, weights, None, mode, cval, is_reversed=False)
 
 
-def _reversed(weights: ArrayLike) -> ndarray:
-    """The weights whose correlation is a convolution.
-
-    An even length gains a zero, to keep its centre.
-    """
-    taps = conj(flip(weights))
-    return _core.pad(taps, [(1 - length % 2, 0) for length in taps.shape], "constant", 0)
-
-
-def convolve1d(input: ArrayLike, weights: ArrayLike, axis: int = -1, **options: Any) -> ndarray:
+def convolve1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    *,
+    mode: str = "reflect",
+    cval: float = 0.0,
+) -> ndarray:
     """The convolution with a vector of weights along one axis."""
-    return correlate1d(input, _reversed(weights), axis, **options)
+    return _filtered(input, weights, axis, mode, cval, is_reversed=True)
 
 
-def convolve(input: ArrayLike, weights: ArrayLike, **options: Any) -> ndarray:
+def convolve(
+    input: ArrayLike, weights: ArrayLike, *, mode: str = "reflect", cval: float = 0.0
+) -> ndarray:
     """The convolution with weights along every axis."""
-    return correlate(input, _reversed(weights), **options)
+    return _filtered(input, weights, None, mode, cval, is_reversed=True)
 
 
 def gaussian_filter1d(
-    input: ArrayLike, sigma: float, axis: int = -1, *, truncate: float = 4.0, **options: Any
+    input: ArrayLike,
+    sigma: float,
+    axis: int = -1,
+    *,
+    truncate: float = 4.0,
+    mode: str = "reflect",
+    cval: float = 0.0,
 ) -> ndarray:
     """Blurs along one axis."""
     radius = int(truncate * sigma + 0.5)
     weights = [
         math.exp(-0.5 * (at / sigma) ** 2) if at else 1.0 for at in range(-radius, radius + 1)
     ]
-    return correlate1d(input, np.divide(weights, math.fsum(weights)), axis, **options)
+    return correlate1d(input, np.divide(weights, math.fsum(weights)), axis, mode=mode, cval=cval)
 
 
 def gaussian_filter(input: ArrayLike, sigma: Any, **options: Any) -> ndarray:

@@ -50,6 +50,11 @@ class Generator:
     def __init__(
         self, seed: int | None = None, *, stream: int = 0, device: DeviceLike = None
     ) -> None:
+        if _core.is_recording():
+            raise ValueError(
+                "a generator that a step makes would give every run the same values: "
+                "make one that is part of the replay's state"
+            )
         self._seed = secrets.randbits(64) if seed is None else operator.index(seed)
         if not 0 <= self._seed < 2**64:
             raise ValueError(f"a seed is from 0 up to 2**64, not {seed}")
@@ -134,7 +139,7 @@ class Generator:
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
         """An array's slices, or the numbers below an integer, in a random order."""
-        if isinstance(x, int | np.integer):
+        if shape(x) == ():
             return as_indices(self._state.permutation(*shape_of(x)), int(x))
         values = asarray(x)
         own = axis_of(axis, values.ndim)
@@ -142,6 +147,8 @@ class Generator:
 
     def shuffle(self, x: ndarray, axis: int = 0) -> None:
         """Puts an array's slices in a random order, in place."""
+        if not isinstance(x, ndarray):
+            raise TypeError(f"`shuffle` takes an array on the device, not {type(x)}")
         x[...] = self.permutation(x, axis)
 
     def choice(
@@ -155,7 +162,7 @@ class Generator:
         """A sample of an array's slices, or of the numbers below an integer, with the probabilities
         `p`.
         """
-        values = None if isinstance(a, int | np.integer) else asarray(a)
+        values = None if shape(a) == () else asarray(a)
         count = int(a) if values is None else values.shape[axis_of(axis, values.ndim)]
         own = () if size is None else shape_of(size)
         picked = self._sample(

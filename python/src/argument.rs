@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PyTuple, PyType};
 
 #[derive(Clone)]
 pub enum Argument {
@@ -21,12 +21,17 @@ pub enum Argument {
     Huge(f64),
 }
 
+fn is_sequence(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PyList>()
+        || object.is_instance_of::<PyTuple>()
+        || object.is_instance_of::<PyRange>()
+}
+
 impl Argument {
     /// Gives nothing for an object of an unknown kind. A list or a NumPy array is uploaded, on `queue` if there is one.
     pub fn of(object: &Bound<'_, PyAny>, queue: Option<&cluda::Queue>) -> PyResult<Option<Self>> {
         static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         static HOST_ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        static ASARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = object.py();
         if let Ok(array) = object.cast::<NdArray>() {
             return Ok(Some(Self::Array(array.get().0.clone())));
@@ -45,17 +50,31 @@ impl Argument {
             };
             return Ok(Some(Self::Scalar(number, ty)));
         }
-        if is_host_array || object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>()
-        {
-            let queue = queue.cloned().map(Queue::from);
-            let array = ASARRAY.import(py, "cluda._creation", "upload")?.call1((
-                object,
-                py.None(),
-                queue,
-            ))?;
-            return Self::of(&array, None);
+        if is_host_array || is_sequence(object) {
+            return Self::uploaded(object, None, queue).map(Some);
         }
         Self::weak(object)
+    }
+
+    fn uploaded(
+        object: &Bound<'_, PyAny>,
+        ty: Option<Type>,
+        queue: Option<&cluda::Queue>,
+    ) -> PyResult<Self> {
+        static UPLOAD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let upload = UPLOAD.import(object.py(), "cluda._creation", "upload")?;
+        Self::required(
+            &upload.call1((object, ty.map(Dtype), queue.cloned().map(Queue::from)))?,
+            None,
+        )
+    }
+
+    /// A value to be written to an array. A sequence's numbers are converted straight to its type, which they must fit.
+    pub fn destined_for(to: &Array, object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        match is_sequence(object) {
+            true => Self::uploaded(object, Some(to.ty()), Some(to.queue())),
+            false => Self::required(object, Some(to.queue())),
+        }
     }
 
     fn weak(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {

@@ -5,7 +5,7 @@ use crate::argument::Argument;
 use crate::call::{Owned, call, exception};
 use crate::device::{Device, Queue, wait_for_queue};
 use crate::dtypes::{Dtype, python_number};
-use crate::elementwise::{apply, update};
+use crate::elementwise::{Function, apply, update};
 use crate::indexing::{self, Basic};
 use cluda::Order;
 use cluda::lazy::{Array, Deferred, Family, Operand, Operation};
@@ -17,11 +17,19 @@ use pyo3::types::{PyComplex, PyFloat, PyInt, PyTuple};
 
 /// An array on a device, with NumPy's views and writes. Make one with `asarray`, `zeros` and the like.
 #[pyclass(frozen, weakref, name = "ndarray", module = "cluda")]
-pub struct NdArray(pub Owned<Array>);
+pub struct NdArray(pub Owned<Array>, Mutability);
+
+/// Whether an operator such as `+=` writes an array, or gives its name a new one.
+#[derive(Clone, Copy, PartialEq)]
+enum Mutability {
+    Array,
+    /// A result with no axes. NumPy would give one of its scalars, which never change.
+    Scalar,
+}
 
 impl From<Array> for NdArray {
     fn from(array: Array) -> Self {
-        Self(array.into())
+        Self(array.into(), Mutability::Array)
     }
 }
 
@@ -35,6 +43,13 @@ enum Side {
 }
 
 impl NdArray {
+    /// An operation's result, which is a scalar if it has no axes.
+    pub fn result(array: Array) -> Self {
+        let mutability =
+            if array.shape().is_empty() { Mutability::Scalar } else { Mutability::Array };
+        Self(array.into(), mutability)
+    }
+
     fn unary(&self, py: Python<'_>, operation: Operation) -> PyResult<Self> {
         apply(py, operation, &mut [Argument::Array(self.0.clone())])
     }
@@ -57,10 +72,6 @@ impl NdArray {
         apply(py, operation, &mut arguments)?.into_bound_py_any(py)
     }
 
-    fn in_place(&self, operation: Operation, other: &Object<'_>) -> PyResult<()> {
-        update(other.py(), &self.0, operation, Argument::required(other, Some(self.0.queue()))?)
-    }
-
     /// Waits for the only element, and gives it as one of Python's numbers.
     fn number<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         if self.0.size() != 1 {
@@ -79,9 +90,9 @@ fn viewed(view: cluda::Result<Array>) -> PyResult<NdArray> {
     view.map(NdArray::from).map_err(exception)
 }
 
-/// Defines the methods, along with the three forms of each of some operators.
+/// Defines the methods, along with both forms of each of some operators.
 macro_rules! methods {
-    ($($operation:ident: $left:ident $right:ident $in_place:ident;)* { $($others:tt)* }) => {
+    ($($operation:ident: $left:ident $right:ident;)* { $($others:tt)* }) => {
         #[pymethods]
         impl NdArray {
             $($others)*
@@ -93,27 +104,23 @@ macro_rules! methods {
                 fn $right<'py>(&self, other: &Object<'py>) -> PyResult<Object<'py>> {
                     self.binary(Operation::$operation, Side::Right, other)
                 }
-
-                fn $in_place(&self, other: &Object<'_>) -> PyResult<()> {
-                    self.in_place(Operation::$operation, other)
-                }
             )*
         }
     };
 }
 
 methods! {
-    Add: __add__ __radd__ __iadd__;
-    Sub: __sub__ __rsub__ __isub__;
-    Mul: __mul__ __rmul__ __imul__;
-    Div: __truediv__ __rtruediv__ __itruediv__;
-    FloorDiv: __floordiv__ __rfloordiv__ __ifloordiv__;
-    Modulo: __mod__ __rmod__ __imod__;
-    And: __and__ __rand__ __iand__;
-    Or: __or__ __ror__ __ior__;
-    Xor: __xor__ __rxor__ __ixor__;
-    Shl: __lshift__ __rlshift__ __ilshift__;
-    Shr: __rshift__ __rrshift__ __irshift__;
+    Add: __add__ __radd__;
+    Sub: __sub__ __rsub__;
+    Mul: __mul__ __rmul__;
+    Div: __truediv__ __rtruediv__;
+    FloorDiv: __floordiv__ __rfloordiv__;
+    Modulo: __mod__ __rmod__;
+    And: __and__ __rand__;
+    Or: __or__ __ror__;
+    Xor: __xor__ __rxor__;
+    Shl: __lshift__ __rlshift__;
+    Shr: __rshift__ __rrshift__;
     {
         /// The length of each axis.
         #[getter]
@@ -199,10 +206,10 @@ methods! {
             let py = this.py();
             let array = match indexing::basic(&this.get().0, key)? {
                 None => return py.import("cluda._indexing")?.call_method1("get", (this, key)),
-                Some(Basic { view, is_element: true }) => call(py, || Array::defer(Deferred::Copy, &[(&view).into()]))?,
-                Some(Basic { view, .. }) => view,
+                Some(Basic { view, is_element: true }) => Self::result(call(py, || Array::defer(Deferred::Copy, &[(&view).into()]))?),
+                Some(Basic { view, .. }) => view.into(),
             };
-            Self::from(array).into_bound_py_any(py)
+            array.into_bound_py_any(py)
         }
 
         fn __setitem__(this: &Bound<'_, Self>, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
@@ -239,10 +246,6 @@ methods! {
             self.binary(Operation::Pow, Side::Right, other)
         }
 
-        fn __ipow__(&self, other: &Object<'_>, _modulus: Option<Object<'_>>) -> PyResult<()> {
-            self.in_place(Operation::Pow, other)
-        }
-
         fn __richcmp__<'py>(&self, other: &Object<'py>, comparison: CompareOp) -> PyResult<Object<'py>> {
             let operation = match comparison {
                 CompareOp::Eq => Operation::Eq,
@@ -255,9 +258,23 @@ methods! {
             self.binary(operation, Side::Left, other)
         }
 
+        /// An operator such as `+=`, for which `_methods.py` asks whether this is a scalar.
+        fn _update(&self, function: &Function, other: &Object<'_>) -> PyResult<()> {
+            update(other.py(), &self.0, function.0, Argument::required(other, Some(self.0.queue()))?)
+        }
+
+        fn _is_scalar(&self) -> bool {
+            self.1 == Mutability::Scalar
+        }
+
+        /// The same view, as a scalar if it has no axes.
+        fn _as_result(&self) -> Self {
+            Self::result(self.0.clone())
+        }
+
         /// A copy in row-major order, of some type.
         fn _converted(&self, py: Python<'_>, dtype: Dtype) -> PyResult<Self> {
-            call(py, || Array::defer(Deferred::Copy, &[Operand::Array(&self.0, dtype.0)])).map(Self::from)
+            call(py, || Array::defer(Deferred::Copy, &[Operand::Array(&self.0, dtype.0)])).map(|copy| Self(copy.into(), self.1))
         }
 
         /// A copy on a queue of any device.

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 /// One of cluda's elementwise operations, by the name that its errors have.
 #[pyclass(frozen, module = "cluda._core")]
-pub struct Function(Operation);
+pub struct Function(pub Operation);
 
 #[pymethods]
 impl Function {
@@ -183,7 +183,7 @@ pub fn apply(
         .clone();
     let plan = plan(operation, arguments, &device)?;
     let operands = plan.operands(arguments)?;
-    call(py, || Array::defer(plan.deferred(), &operands)).map(NdArray::from)
+    call(py, || Array::defer(plan.deferred(), &operands)).map(NdArray::result)
 }
 
 /// Compares `uint64` with signed integers, which promote to floats that would round them.

@@ -68,7 +68,7 @@ fn range(slice: &Bound<'_, PySlice>, len: usize) -> PyResult<Slice> {
 }
 
 pub fn assign(to: &Array, value: &Bound<'_, PyAny>) -> PyResult<()> {
-    let mut argument = Argument::required(value, Some(to.queue()))?;
+    let mut argument = Argument::destined_for(to, value)?;
     // The value may have more axes than its destination, if those have one point each.
     if let Argument::Array(array) = &mut argument
         && let Some(extra @ 1..) = array.shape().len().checked_sub(to.shape().len())

@@ -40,8 +40,8 @@ mod _core {
     #[pymodule_export]
     use crate::operations::{
         along, assign_where, bincount, compute, correlate, count, einsum, evaluate, explain,
-        factorise, full, interpolate, join, matmul, median, pad, quantiles, repeat, roll, scatter,
-        search, set_eager, sort, take, take_along, tensordot, top_k, transform,
+        factorise, full, interpolate, is_recording, join, matmul, median, pad, quantiles, repeat,
+        roll, scatter, search, set_eager, sort, take, take_along, tensordot, top_k, transform,
     };
     #[pymodule_export]
     use crate::promotion::result_type;

@@ -19,12 +19,15 @@ fn operands_of<'a>(arrays: &'a Arrays<'_>) -> Vec<&'a Array> {
 
 fn defer(py: Python<'_>, operation: Deferred, arrays: &[&Array]) -> PyResult<NdArray> {
     let operands = Vec::from_iter(arrays.iter().map(|&array| Operand::from(array)));
-    call(py, || Array::defer(operation, &operands)).map(NdArray::from)
+    call(py, || Array::defer(operation, &operands)).map(NdArray::result)
 }
 
 fn run(py: Python<'_>, operation: Immediate, arrays: &[&Array]) -> PyResult<Vec<NdArray>> {
     let operands = Vec::from_iter(arrays.iter().map(|&array| Operand::from(array)));
-    Ok(call(py, || Array::compute(&operation, &operands))?.into_iter().map(NdArray::from).collect())
+    Ok(call(py, || Array::compute(&operation, &operands))?
+        .into_iter()
+        .map(NdArray::result)
+        .collect())
 }
 
 fn run_one(py: Python<'_>, operation: Immediate, arrays: &[&Array]) -> PyResult<NdArray> {
@@ -47,6 +50,11 @@ fn operation_for(name: &str, first: &Array) -> PyResult<Operation> {
 #[pyfunction]
 pub fn set_eager(py: Python<'_>, is_eager: bool) -> PyResult<bool> {
     call(py, || Ok(lazy::set_eager(is_eager)))
+}
+
+#[pyfunction]
+pub fn is_recording() -> bool {
+    lazy::is_recording()
 }
 
 #[pyfunction]
@@ -144,12 +152,14 @@ pub fn transform(
 }
 
 #[pyfunction]
+#[pyo3(signature = (x, taps, axes, mode, *, is_direct))]
 pub fn correlate(
     py: Python<'_>,
     x: &NdArray,
     taps: &NdArray,
     axes: Vec<usize>,
     mode: &str,
+    is_direct: bool,
 ) -> PyResult<NdArray> {
     let mode = choose(
         "mode",
@@ -160,7 +170,7 @@ pub fn correlate(
             ("valid", ConvolveMode::Valid),
         ],
     )?;
-    defer(py, Deferred::Correlate { axes, mode }, &[&x.0, &taps.0])
+    defer(py, Deferred::Correlate { axes, mode, is_direct }, &[&x.0, &taps.0])
 }
 
 #[pyfunction]

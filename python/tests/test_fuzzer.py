@@ -86,7 +86,8 @@ class Author:
                 f"{view}[{self.slice()}] -= {value}",
                 f"{view}[{self.indices()}] = {self.value(1)}",
                 f"{view}[{view}[::-1] % 2 == 0] += 1",
-                f"xp.add.at({view}, {self.indices()}, {self.value(1)})",
+                # NumPy's `at` reads past values that it has to broadcast.
+                f"xp.add.at({view}, (i := {self.indices()}), {self.value(1)} + 0 * {view}[i])",
                 f"xp.subtract({self.view()}, {value}, out={view})",
                 f"seen.append({name}.tolist())",
                 f"seen.append(int({value}.sum(dtype='int32')))",

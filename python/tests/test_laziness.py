@@ -205,6 +205,7 @@ def test_a_replay_refuses_what_its_runs_would_not_repeat(x):
     steps = {
         "cannot record": lambda state: float(state.sum()),
         "would be lost": lambda state: state + 1,
+        "same values": lambda state: xp.random.default_rng(),
         "captures": lambda state: x.fill(0),
     }
     for message, step in steps.items():

@@ -68,6 +68,13 @@ xp.linalg.inv(xp.ones((2, 2)))
 xp.linalg.cholesky(-s)
 xp.linalg.solve(m, v)
 xp.add(v, 0.5, out=i)
+xp.multiply(i, 0.5, dtype=int)
+xp.concatenate([v, v], dtype=int)
+k[0, :2] = [300, 1]
+m.sum(where=xp.ones((2, 5, 7), bool))
+xp.put_along_axis(m, i[:5], 9, 1)
+xp.partition(v, 99)
+hash(v)
 bool(v)
 float(v)
 range(v[0])
@@ -173,6 +180,11 @@ def test_other_functions_agree_with_scipys():
         xp.linalg.solve_triangular(s, m[:4], lower=True),
         scipy.linalg.solve_triangular(s, m[:4], lower=True),
     )
+    whole = ARRAYS["k"]
+    assert_same(
+        xp.signal.fftconvolve(whole, whole, "full", 1),
+        scipy.signal.fftconvolve(whole, whole, "full", 1),
+    )
     banded = np.triu(np.tril(s, 1), -1)
     solution = xp.linalg.solve_tridiagonal(*(np.diag(s, k) for k in (-1, 0, 1)), m[0, :4])
     assert_same(solution, np.linalg.solve(banded, m[0, :4]))
@@ -190,6 +202,8 @@ def test_numpys_own_functions_run_on_the_device_or_raise():
         np.unwrap(x)
     with pytest.raises(TypeError, match="`out` must be an array on the device"):
         host += x
+    with pytest.raises(TypeError, match="must write an array on the device"):
+        np.add.at(host, xp.arange(2), 1)
     with pytest.raises(NotImplementedError, match="eigh"):
         xp.linalg.eig(x)
     with pytest.raises(TypeError, match="masked"):

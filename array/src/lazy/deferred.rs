@@ -39,6 +39,8 @@ pub enum Deferred {
     Correlate {
         axes: Vec<usize>,
         mode: ConvolveMode,
+        /// Whether a long filter must be summed directly too.
+        is_direct: bool,
     },
     /// Takes values, and indices of one shape for each of some adjacent axes.
     Take {
@@ -130,8 +132,10 @@ impl Deferred {
                     _ => Err(error!(Invalid, "`{}` is not a transform", operation.name())),
                 }
             }
-            Self::Correlate { axes, mode } => {
-                convolve::correlate(first, second(operands)?, &axes[..].into(), *mode)
+            Self::Correlate { axes, mode, is_direct } => {
+                let method =
+                    if *is_direct { convolve::Method::Direct } else { convolve::Method::Quickest };
+                convolve::correlate_by(method, first, second(operands)?, &axes[..].into(), *mode)
             }
             Self::Take { first_axis } => gather::take_at(first, *first_axis, &operands),
             Self::TakeAlong { axis } => {

@@ -48,6 +48,8 @@ class csr_array:
                 (dense[dense != 0], nonzero(dense)),
                 shape or (len(dense), dense.shape[1]),
             )
+        elif isinstance(source[0], int):
+            source, shape = ([], ([], [])), source
         values = asarray(source[0], dtype, device=device)
         if values.dtype == bool:
             raise TypeError("a sparse matrix holds numbers, not bool: give it a `dtype`")

@@ -32,16 +32,35 @@ pub enum ConvolveMode {
     Valid,
 }
 
+/// How a long filter is applied.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Method {
+    /// By transforms, whose errors are relative to the largest results.
+    Quickest,
+    /// By plain sums, which keep exact zeros and the digits of small results.
+    Direct,
+}
+
 pub(crate) fn convolve(a: Formula, b: Formula, axes: &Axes, mode: ConvolveMode) -> Result<Formula> {
     Operation::Convolve.check(&[a.ty(), b.ty()])?;
     let axes = axes.listed(&a.shape)?;
     with_placeholders(a, b, |a, b| {
         let b = aligned(b, &a.shape, &axes)?;
-        convolve_aligned(a, b, &axes, mode)
+        convolve_aligned(a, b, &axes, mode, Method::Quickest)
     })
 }
 
 pub(crate) fn correlate(
+    a: Formula,
+    b: Formula,
+    axes: &Axes,
+    mode: ConvolveMode,
+) -> Result<Formula> {
+    correlate_by(Method::Quickest, a, b, axes, mode)
+}
+
+pub(crate) fn correlate_by(
+    method: Method,
     a: Formula,
     b: Formula,
     axes: &Axes,
@@ -53,7 +72,7 @@ pub(crate) fn correlate(
         let b = flipped(aligned(b, &a.shape, &axes)?, &axes)?;
         let b =
             if b.ty() == b.ty().real() { b } else { b.map(|value| value.map(Conj, value.ty())) };
-        convolve_aligned(a, b, &axes, mode)
+        convolve_aligned(a, b, &axes, mode, method)
     })
 }
 
@@ -80,7 +99,13 @@ fn flipped(values: Formula, axes: &[usize]) -> Result<Formula> {
         .viewed(|layout| axes.iter().try_fold(layout.clone(), |layout, &axis| layout.flipped(axis)))
 }
 
-fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) -> Result<Formula> {
+fn convolve_aligned(
+    a: Formula,
+    b: Formula,
+    axes: &[usize],
+    mode: ConvolveMode,
+    method: Method,
+) -> Result<Formula> {
     let mismatch = |why| {
         error!(
             Shape,
@@ -125,11 +150,12 @@ fn convolve_aligned(a: Formula, b: Formula, axes: &[usize], mode: ConvolveMode) 
     // Convolution commutes, so the filter is whichever is shorter.
     let [values, filter] =
         if taps[0] >= taps[1] { [a, b] } else { [b, a] }.map(|operand| operand.map(Term::computed));
-    let result = match (values.ty().family(), taps[0].min(taps[1])) {
-        (Family::Signed | Family::Unsigned, _) | (_, ..=MOST_DIRECT_TAPS) => {
+    let is_integer = matches!(values.ty().family(), Family::Signed | Family::Unsigned);
+    let result =
+        if is_integer || method == Method::Direct || taps[0].min(taps[1]) <= MOST_DIRECT_TAPS {
             direct::convolve(values, filter, &periods)?.reshaped(&zeros.shape)?.term
-        }
-        _ => spectral::convolve(values, filter, &periods, &zeros.shape)?,
-    };
+        } else {
+            spectral::convolve(values, filter, &periods, &zeros.shape)?
+        };
     Ok(zeros.map(|_| result.cast(ty)))
 }
