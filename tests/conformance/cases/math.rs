@@ -297,7 +297,7 @@ where
         (a.atanh(), "arctanh(a)"),
         (a.log2(), "log2(a)"),
         (a.log10(), "log10(a)"),
-        (a.log1p(), "log1p(a.astype(clongdouble))"),
+        (a.log1p(), "special.log1p(a)"),
         (a.expm1(), "expm1(a)"),
         (a.eq(a.conj()).cast(), "a == conj(a)"),
         ((&a / &b).is_finite().cast(), "isfinite(a / b)"),
@@ -307,7 +307,7 @@ where
     let numpy = NumPy::new()
         .with("a", &a)
         .with("b", &b)
-        .defining("a, b = a.astype(complex), b.astype(complex)");
+        .defining("from scipy import special\na, b = a.astype(complex), b.astype(complex)");
     let expected = numpy.values::<Complex<f64>>(device, "c16", &rows.each_ref().map(|row| row.1));
     let got = in_one_kernel(device, rows.iter().map(|row| row.0.clone()).collect())?;
     for ((got, expected), (_, text)) in got.iter().zip(expected).zip(&rows) {

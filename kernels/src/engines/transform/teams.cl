@@ -49,6 +49,7 @@ CLUDA_FUNCTION team_t team_across_lines(PARAMETERS, LOCAL_MEM_ARG uchar* memory)
 
 // Whether a pass has no butterfly left for a work-item in some turn. That can only be so in the last turn, and only if the
 // team does not divide the butterflies: the first two tests let a compiler see it. NVRTC would fold less in a function.
+// Loops over turns skip an idle one with `continue`. With `break`, NVRTC leaves the points of some lengths on the stack.
 #define IS_IDLE(rank, turn, butterflies) \
     ((butterflies) % TEAM_SIZE && ((turn) + 1) * TEAM_SIZE > (butterflies) && (rank) + (turn) * TEAM_SIZE >= (butterflies))
 
@@ -103,7 +104,7 @@ CLUDA_FUNCTION void run_butterflies${pass.number}(PARAMETERS, team_t team, compl
         four_step_twiddle(ARGUMENTS, four_step_frequency(ARGUMENTS, team.start) * ${pass.remaining * 2 ** bit}));
 %     endfor
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
-        if (IS_IDLE(team.rank, turn, ${pass.butterflies})) break;
+        if (IS_IDLE(team.rank, turn, ${pass.butterflies})) continue;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
         complex_t* const points = v + turn * ${pass.radix};
         twiddle${pass.number}(ARGUMENTS, points, butterfly, four_step);
@@ -123,7 +124,7 @@ CLUDA_FUNCTION void exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memo
     LOCAL_BARRIER;
 %       endif
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${pass.butterflies}; turn++) {
-        if (IS_IDLE(team->rank, turn, ${pass.butterflies})) break;
+        if (IS_IDLE(team->rank, turn, ${pass.butterflies})) continue;
         const uint butterfly = team->rank + turn * TEAM_SIZE;
         const complex_t* const points = v + turn * ${pass.radix};
         LOCAL_MEM_ARG value_t* const to = team->buffer + butterfly / old_len * (new_len + padding) + butterfly % old_len;
@@ -138,7 +139,7 @@ CLUDA_FUNCTION void exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memo
     // The points of a butterfly are `butterflies` apart, not counting the padding.
     const int stride = ${next.butterflies} / new_len * (new_len + padding);
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${next.butterflies}; turn++) {
-        if (IS_IDLE(team->rank, turn, ${next.butterflies})) break;
+        if (IS_IDLE(team->rank, turn, ${next.butterflies})) continue;
         const uint butterfly = team->rank + turn * TEAM_SIZE;
         complex_t* const points = v + turn * ${next.radix};
         LOCAL_MEM_ARG const value_t* const from = team->buffer + butterfly + butterfly / new_len * padding;
@@ -153,7 +154,7 @@ CLUDA_FUNCTION void exchange${pass.number}(PARAMETERS, LOCAL_MEM_ARG uchar* memo
 CLUDA_FUNCTION void stage_result${transform.number}(team_t team, const complex_t* v) {
     LOCAL_BARRIER;
     UNROLL for (int turn = 0; turn * TEAM_SIZE < ${last.butterflies}; turn++) {
-        if (IS_IDLE(team.rank, turn, ${last.butterflies})) break;
+        if (IS_IDLE(team.rank, turn, ${last.butterflies})) continue;
         const uint butterfly = team.rank + turn * TEAM_SIZE;
         const complex_t* const points = v + turn * ${last.radix};
         UNROLL for (int k = 0; k < ${last.radix}; k++) team.buffer[butterfly + k * ${last.butterflies}] = to_value(points[k]);
