@@ -134,6 +134,8 @@ mod manual {
     struct Indexing;
     #[doc = include_str!("../../docs/guide/products.md")]
     struct Products;
+    #[doc = include_str!("../../docs/guide/sparse.md")]
+    struct Sparse;
     #[doc = include_str!("../../docs/guide/linalg.md")]
     struct Linalg;
     #[doc = include_str!("../../docs/guide/fourier.md")]

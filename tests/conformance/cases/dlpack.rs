@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::harness::races::{occupy, twice};
-use cluda::{Api, Complex, DeviceKind, DlPack, Refused, bf16};
+use cluda::{Api, Complex, DlPack, Refused, bf16};
 use std::ffi::c_void;
 
 cases! {
