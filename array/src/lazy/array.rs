@@ -2,7 +2,7 @@
 
 use super::deferred::Deferred;
 use super::graph::Graph;
-use super::node::{Elements, Node};
+use super::node::{Elements, Input, Node};
 use super::number::Number;
 use super::orphans;
 use crate::error::ensure;
@@ -55,6 +55,21 @@ impl<'a> From<&'a Array> for Operand<'a> {
     fn from(array: &'a Array) -> Self {
         Self::Array(array, array.ty)
     }
+}
+
+/// What it stands for at this moment.
+impl From<Operand<'_>> for Input {
+    fn from(operand: Operand<'_>) -> Self {
+        match operand {
+            Operand::Array(array, ty) => Self::Elements(array.elements(), ty),
+            Operand::Number(number, ty) => Self::Constant(number.to_term(ty)),
+        }
+    }
+}
+
+/// Enqueues the work that stores some arrays.
+pub fn evaluate(arrays: &[&Array]) -> Result<()> {
+    Graph::lock().store(arrays.iter().map(|array| array.node()).collect())
 }
 
 /// All of a new variable.

@@ -6,8 +6,7 @@
 //! where that fingerprint next comes. That is the same operation in every piece. A long formula that has no loop seldom repeats
 //! one, and so stays whole.
 
-use super::node::{Input, nodes_of};
-use super::reuse::Fingerprint;
+use super::fingerprint::Fingerprint;
 use crate::term::{Kind, Term};
 
 /// A chain is cut at its next anchor once it is this tall.
@@ -35,15 +34,15 @@ impl Extent {
     pub(super) const NONE: Self =
         Self { height: 0, tree_nodes: 0, oldest: u64::MAX, anchor: u64::MAX };
 
-    /// That of a new node.
+    /// That of a new node, from those of its pending operands.
     pub(super) fn of(
-        inputs: &[Input],
+        operands: impl Iterator<Item = Self>,
         result: &Term,
         serial: u64,
         fingerprint: Fingerprint,
     ) -> Self {
         let mut own = Self { oldest: serial, ..Self::NONE };
-        for below in nodes_of(inputs).filter_map(|node| node.pending(|pending| pending.extent)) {
+        for below in operands {
             own.height = own.height.max(below.height);
             own.tree_nodes = own.tree_nodes.saturating_add(below.tree_nodes);
             own.oldest = own.oldest.min(below.oldest);

@@ -1,12 +1,12 @@
 //! Records pending work, and evaluates it. Whoever does either holds the one lock on the graph.
 
-use super::array::{Array, Operand};
 use super::deferred::Deferred;
 use super::extent::Extent;
+use super::fingerprint::Fingerprint;
 use super::node::{Content, Elements, Input, Inputs, Node, Pending};
-use super::node::{formulas_of, next_serial, nodes_of, push_pending};
-use super::reuse::{Fingerprint, worth_storing};
-use super::{orphans, sharing};
+use super::node::{exported_among, formulas_of, next_serial, nodes_of, push_pending};
+use super::orphans;
+use super::reuse::worth_storing;
 use crate::layout::Layout;
 use crate::ops::evaluate::{eval, eval_all};
 use crate::runtime::recorder;
@@ -34,11 +34,6 @@ pub(super) struct Graph {
 /// Makes every operation run at once, or lets them wait again. Gives the earlier setting.
 pub fn set_eager(is_eager: bool) -> bool {
     std::mem::replace(&mut Graph::lock().is_eager, is_eager)
-}
-
-/// Enqueues the work that stores some arrays.
-pub fn evaluate(arrays: &[&Array]) -> Result<()> {
-    Graph::lock().store(arrays.iter().map(|array| array.node()).collect())
 }
 
 /// Enqueues all the pending work that the program can still see. A value that is only a step towards another is not stored.
@@ -81,13 +76,9 @@ impl Graph {
         nodes
     }
 
-    /// What some operands stand for at this moment.
-    pub(super) fn inputs_of(&mut self, operands: &[Operand<'_>]) -> Result<Inputs> {
-        let input = |operand: &Operand<'_>| match *operand {
-            Operand::Array(array, ty) => Input::Elements(array.elements(), ty),
-            Operand::Number(number, ty) => Input::Constant(number.to_term(ty)),
-        };
-        let inputs: Inputs = operands.iter().map(input).collect();
+    /// The inputs of a new operation.
+    pub(super) fn inputs_of(&mut self, operands: &[impl Copy + Into<Input>]) -> Result<Inputs> {
+        let inputs: Inputs = operands.iter().map(|&operand| operand.into()).collect();
         if recorder::is_active() {
             self.store_earlier(nodes_of(&inputs))?;
         }
@@ -114,8 +105,11 @@ impl Graph {
     fn add(&mut self, operation: Deferred, inputs: Inputs, formula: Formula) -> Result<Elements> {
         let (ty, queue) = (formula.ty(), formula.own_queue()?.clone());
         let layout = Layout::contiguous(&formula.shape, Order::C)?;
-        let (serial, fingerprint) = (next_serial(), Fingerprint::of(&operation, &inputs, &formula));
-        let extent = Extent::of(&inputs, &formula.term, serial, fingerprint);
+        let operands = inputs.iter().map(|input| Some(input.elements()?.node.fingerprint));
+        let (serial, fingerprint) =
+            (next_serial(), Fingerprint::of(&operation, operands, &formula));
+        let below = nodes_of(&inputs).filter_map(|node| node.pending(|pending| pending.extent));
+        let extent = Extent::of(below, &formula.term, serial, fingerprint);
         let is_trivial = nodes_of(&inputs)
             .all(|node| node.pending(|own| own.is_trivial) == Some(true))
             && extent.height() <= TRIVIAL_HEIGHT
@@ -124,7 +118,7 @@ impl Graph {
             && instructions(from_ref(&formula.term), &queue.device().target().rates)
                 <= TRIVIAL_INSTRUCTIONS;
         let extent = if is_trivial { extent.ageless() } else { extent };
-        let shared = sharing::among(nodes_of(&inputs));
+        let shared = exported_among(nodes_of(&inputs));
 
         let pending =
             Pending { operation, inputs, formula: Some(formula), extent, is_trivial, uses: 0 };

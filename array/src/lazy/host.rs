@@ -3,9 +3,8 @@
 use super::array::Array;
 use super::deferred::Deferred;
 use super::graph::Graph;
-use super::node::{Elements, Input};
+use super::node::{Elements, Input, exported_among};
 use super::number::Number;
-use super::sharing;
 use crate::element::repair;
 use crate::error::ensure;
 use crate::ops::transfer;
@@ -126,7 +125,7 @@ impl Array {
         let (mut graph, own) = (Graph::lock_and_trim()?, self.elements());
         let to = graph.open_for_writing(&own)?;
         let fill = |packed: &Storage| start_copy(packed, Use::Write, host, offset).map(drop);
-        sharing::among([&own.node].into_iter())
+        exported_among([&own.node].into_iter())
             .in_turn(&own.queue, || transfer::write_packed(&to, fill))?;
         own.queue.record()
     }
@@ -140,7 +139,7 @@ fn read_storage<R>(
     graph.store(vec![elements.node.clone()])?;
     elements.node.state().speculation.confirm();
     let storage = elements.storage()?;
-    sharing::among([&elements.node].into_iter()).in_turn(&elements.queue, || read(&storage))
+    exported_among([&elements.node].into_iter()).in_turn(&elements.queue, || read(&storage))
 }
 
 /// The bytes of one element, if it is a constant that has not been stored.

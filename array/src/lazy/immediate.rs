@@ -3,8 +3,7 @@
 use super::array::{Array, Operand};
 use super::deferred::exactly;
 use super::graph::Graph;
-use super::node::nodes_of;
-use super::sharing;
+use super::node::{exported_among, nodes_of};
 use crate::error::error;
 use crate::linalg::Triangle;
 use crate::ops::evaluate::eval;
@@ -88,7 +87,7 @@ impl Array {
         let mut queues = formulas.iter().filter_map(|formula| formula.queue.as_ref());
         let first = queues.next().ok_or_else(|| error!(Invalid, "the operation needs an array"))?;
         let queue = queues.try_fold(first.clone(), |queue, other| queue.join(other))?;
-        sharing::among(nodes_of(&inputs)).in_turn(&queue, || compute(formulas))
+        exported_among(nodes_of(&inputs)).in_turn(&queue, || compute(formulas))
     }
 
     /// Waits for the statuses of a factorisation, and fails if a matrix did. `name` is what the error calls it.

@@ -2,8 +2,7 @@
 
 use super::array::{Array, Operand};
 use super::graph::Graph;
-use super::node::Elements;
-use super::sharing;
+use super::node::{Elements, exported_among};
 use crate::ops::evaluate::copy;
 use crate::runtime::Use;
 use crate::term::Storage;
@@ -120,7 +119,7 @@ fn with_arguments<R>(
         graph.open_for_writing(own)?;
     }
 
-    let shared = sharing::among(arrays.iter().flatten().map(|(own, _)| &own.node));
+    let shared = exported_among(arrays.iter().flatten().map(|(own, _)| &own.node));
     // A source that overlaps a destination gives its old values.
     let storage = |own: &Elements, usage: Use| -> Result<Storage> {
         let is_overwritten = written()

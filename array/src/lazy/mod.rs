@@ -18,9 +18,11 @@
 mod array;
 mod deferred;
 mod extent;
+mod fingerprint;
 mod graph;
 mod host;
 mod immediate;
+mod interop;
 mod kernels;
 mod node;
 mod number;
@@ -34,17 +36,17 @@ mod write;
 
 pub use crate::ops::types::Operation;
 pub use crate::user::{SnippetKind, SnippetText};
-pub use array::{Array, Operand};
+pub use array::{Array, Operand, evaluate};
 pub use cluda_kernels::ir::{Family, Type};
 pub use deferred::{Deferred, Padding};
-pub use graph::{evaluate, evaluate_all, set_eager};
+pub use graph::{evaluate_all, set_eager};
 pub use host::PinnedBytes;
 pub use immediate::Immediate;
+pub use interop::Consumer;
 pub use kernels::{Parameter, SnippetKernel, launch, parameters_of};
 pub use number::Number;
 pub use random::{Distribution, Generator};
 pub use replay::Replay;
-pub use sharing::Consumer;
 pub use sparse::Sparse;
 
 /// The settings of `cluda.toml` and the environment.

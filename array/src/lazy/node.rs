@@ -2,8 +2,8 @@
 
 use super::deferred::Deferred;
 use super::extent::Extent;
-use super::reuse::{Fingerprint, Speculation};
-use super::sharing::Sharing;
+use super::fingerprint::{Fingerprint, Speculation};
+use super::sharing::{Exported, Sharing};
 use crate::error::error;
 use crate::layout::Layout;
 use crate::ops::views::reinterpret_value;
@@ -179,6 +179,16 @@ impl Node {
 
 pub(super) fn nodes_of(inputs: &[Input]) -> impl Iterator<Item = &Arc<Node>> + Clone {
     inputs.iter().filter_map(Input::elements).map(|elements| &elements.node)
+}
+
+pub(super) fn exported_among<'a>(nodes: impl Iterator<Item = &'a Arc<Node>>) -> Exported {
+    let mut exported = Exported::default();
+    for state in nodes.map(|node| node.state()) {
+        if let Content::Stored(memory) = &state.content {
+            exported.add(memory, &state.sharing);
+        }
+    }
+    exported
 }
 
 pub(super) fn formulas_of(inputs: &[Input]) -> Result<Vec<Formula>> {

@@ -2,9 +2,8 @@
 
 use super::array::Array;
 use super::graph::Graph;
-use super::node::Content;
+use super::node::{Content, exported_among};
 use super::random::Generator;
-use super::sharing;
 use crate::replay::UntypedState;
 use crate::{Random, Result};
 use std::mem::swap;
@@ -67,7 +66,7 @@ impl Replay {
             .try_fold(state[0].queue.clone(), |queue, own| queue.join(&own.queue))?;
         let recorded = &mut self.recorded;
         recorded.views().iter_mut().zip(&generators).for_each(|(lent, own)| lent.clone_from(own));
-        let result = sharing::among(state.iter().map(|own| &own.node))
+        let result = exported_among(state.iter().map(|own| &own.node))
             .in_turn(&queue, || recorded.run(times));
         generators.iter_mut().zip(recorded.views()).for_each(|(own, lent)| own.clone_from(lent));
         result

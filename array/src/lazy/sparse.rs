@@ -1,6 +1,6 @@
 //! Sparse matrices.
 
-use super::array::{Array, Operand};
+use super::array::{Array, Operand, evaluate};
 use super::deferred::exactly;
 use crate::Result;
 use crate::ops::evaluate::copy;
@@ -48,7 +48,7 @@ impl Sparse {
 
     /// The product with a vector or a matrix. That is stored first, since each element is read for every entry that uses it.
     pub fn matmul(&self, dense: &Array) -> Result<Array> {
-        super::evaluate(&[dense])?;
+        evaluate(&[dense])?;
         let multiply = |dense| exactly(dense).and_then(|[dense]| self.0.matmul(dense));
         Array::computed_by(&[dense.into()], multiply).map(Array::stored)
     }

@@ -3,8 +3,7 @@
 use super::array::{Array, Operand};
 use super::deferred::Deferred;
 use super::graph::{Graph, held_dependents};
-use super::node::{Content, Elements, Input, Inputs, Node, formulas_of, nodes_of};
-use super::sharing;
+use super::node::{Content, Elements, Input, Inputs, Node, exported_among, formulas_of, nodes_of};
 use crate::error::{ensure, error};
 use crate::layout::check_broadcast;
 use crate::ops::evaluate::assign;
@@ -45,7 +44,7 @@ impl Array {
         drop(result);
         let to = graph.open_for_writing(&own)?;
         let result = operation.apply(graph.consume(&inputs)?)?.cast(own.ty);
-        let shared = sharing::among(nodes_of(&inputs).chain([&own.node]));
+        let shared = exported_among(nodes_of(&inputs).chain([&own.node]));
         shared.in_turn(&queue, || assign(&to, shared.unaliased(result)?))
     }
 
@@ -92,7 +91,7 @@ impl Array {
         let formulas = graph.consume(&inputs)?;
         let mut queues = formulas.iter().filter_map(|formula| formula.queue.as_ref());
         let queue = queues.try_fold(own.queue.clone(), Queue::join)?;
-        let shared = sharing::among(nodes_of(&inputs).chain([&own.node]));
+        let shared = exported_among(nodes_of(&inputs).chain([&own.node]));
         shared.in_turn(&queue, || {
             let sources = formulas.into_iter().map(|formula| shared.unaliased(formula));
             let mut indices = sources.collect::<Result<Vec<_>>>()?;

@@ -156,7 +156,7 @@ in_both_forms! {
     /// ```
     /// # use cluda::{linalg::{self, MatrixNorm}, prelude::*};
     /// # let device = Device::from_config()?;
-    /// let a = Array::from_slice(&device, &[1.0, -2.0, 3.0, 4.0])?.into_shape([2, 2])?;
+    /// let a = Array::from_slice(&device, &[1.0f64, -2.0, 3.0, 4.0])?.into_shape([2, 2])?;
     /// assert_eq!(linalg::matrix_norm(&a, MatrixNorm::One)?.item()?, 6.0);
     /// # Ok::<(), cluda::Error>(())
     /// ```

@@ -68,7 +68,7 @@ fn class_in(text: &str) -> Option<&str> {
     if text.contains("Complex<T::Real>: Element") {
         return Some("WideInexact");
     }
-    let (_, bound) = text.split_once(" T: ").or_else(|| text.split_once("<T: "))?;
+    let (_, bound) = [" T: ", "<T: ", "[T: "].iter().find_map(|start| text.split_once(start))?;
     bound.split(|letter: char| !letter.is_alphabetic()).next()
 }
 
