@@ -6,13 +6,13 @@
 //!
 //! 1. Recording an operation builds its formula, so a bad shape or type fails in the call that has it.
 //! 2. A write first stores the pending values that read what it overwrites, if an array still holds them. A write of all of a
-//!    variable may give it a new node instead, which leaves the old one to its readers ([`write`](self::write)).
+//!    variable may give it a new node instead, which leaves the old one to its readers (`write.rs`).
 //! 3. A pending node is laid out as it will be once it is stored, in row-major order. So its views stay valid.
-//! 4. A value is stored when a second evaluation needs it, or at the first if its like has been needed twice ([`reuse`]).
-//! 5. Pending work is bounded in its size ([`extent`]), and in the memory that it alone keeps alive ([`orphans`]).
-//! 6. Nothing that reads memory which another library can write is left pending ([`sharing`]).
+//! 4. A value is stored when a second evaluation needs it, or at the first if its like has been needed twice (`reuse.rs`).
+//! 5. Pending work is bounded in its size (`extent.rs`), and in the memory that it alone keeps alive (`orphans.rs`).
+//! 6. Nothing that reads memory which another library can write is left pending (`sharing.rs`).
 //!
-//! One lock guards all the nodes ([`graph`]).
+//! One lock guards all the nodes (`graph.rs`).
 #![expect(missing_debug_implementations, reason = "only the Python package uses these types")]
 
 mod array;
