@@ -91,8 +91,8 @@ pub use layout::{Along, Axes, NewAxis, Order, Slice};
 pub use ndarray;
 pub use num_complex::Complex;
 pub use ops::{
-    convolve::ConvolveMode, fourier::FftNorm, product::Precision, scatter::OutOfRange,
-    search::Side, sorting::Sorting,
+    conv::Conv, convolve::ConvolveMode, fourier::FftNorm, multiplication::Precision,
+    scatter::OutOfRange, search::Side, sorting::Sorting,
 };
 pub use random::Random;
 #[doc(hidden)]
@@ -108,10 +108,10 @@ pub use user::{
 /// What most programs need: `use cluda::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, ConvolveMode, Csr, Destinations,
-        Device, Elementwise, Expr, Expression, Expressions, FftNorm, Float, Foreign, Grid, NewAxis,
-        Number, OutOfRange, Pinned, Precision, Random, Reduction, Replay, Scan, Side, Sorting,
-        Source, s,
+        Along, Array, ArrayView, ArrayViewMut, Axes, Boundary, Conv, ConvolveMode, Csr,
+        Destinations, Device, Elementwise, Expr, Expression, Expressions, FftNorm, Float, Foreign,
+        Grid, NewAxis, Number, OutOfRange, Pinned, Precision, Random, Reduction, Replay, Scan,
+        Side, Sorting, Source, s,
     };
 }
 

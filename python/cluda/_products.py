@@ -1,7 +1,8 @@
 """Products of vectors, matrices and tensors."""
 
+import operator
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ._ufunc import with_out
 from ._views import diagonal, moveaxis, reshape
 
 __all__ = [
+    "conv",
     "cross",
     "dot",
     "einsum",
@@ -55,6 +57,32 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: Any = 2) -> ndarray:
         return _core.tensordot(a, b, (axes_of(own, a.ndim), axes_of(theirs, b.ndim)))
 
     return _contracted(contract, x1, x2)
+
+
+def conv(
+    x: ArrayLike,
+    filters: ArrayLike,
+    /,
+    *,
+    stride: int | Sequence[int] = 1,
+    padding: int | Sequence[int] = 0,
+    dilation: int | Sequence[int] = 1,
+    groups: int = 1,
+) -> ndarray:
+    """A neural network's convolution layer, as PyTorch's `conv1d`, `conv2d` and
+    `conv3d`. `x` has any batch, its channels and 1 to 3 more axes. `filters` has
+    their number, the channels of a group, and their sizes along those axes."""
+
+    def counts(name: str, value: Any) -> list[int]:
+        numbers = [operator.index(number) for number in np.atleast_1d(value)]
+        if any(number < 0 for number in numbers):
+            raise ValueError(f"the {name} of `conv` cannot be negative: {value}")
+        return numbers
+
+    named = {"stride": stride, "padding": padding, "dilation": dilation}
+    steps = [counts(name, value) for name, value in named.items()]
+    [group_count] = counts("groups", groups)
+    return _contracted(lambda a, b: _core.conv(a, b, steps, group_count), x, filters)
 
 
 @with_out

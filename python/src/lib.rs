@@ -39,7 +39,7 @@ mod _core {
     use crate::kernels::{Kernel, Program, SnippetKernel, c_name};
     #[pymodule_export]
     use crate::operations::{
-        along, assign_where, bincount, compute, correlate, count, einsum, evaluate, explain,
+        along, assign_where, bincount, compute, conv, correlate, count, einsum, evaluate, explain,
         factorise, full, interpolate, is_recording, join, matmul, median, pad, quantiles, repeat,
         roll, scatter, search, set_eager, sort, take, take_along, tensordot, top_k, transform,
     };

@@ -122,6 +122,20 @@ pub fn tensordot(
 }
 
 #[pyfunction]
+pub fn conv(
+    py: Python<'_>,
+    x: &NdArray,
+    filters: &NdArray,
+    steps: [Vec<usize>; 3],
+    groups: usize,
+) -> PyResult<NdArray> {
+    let [strides, paddings, dilations] = steps;
+    let options =
+        cluda::Conv::new().strides(strides).paddings(paddings).dilations(dilations).groups(groups);
+    defer(py, Deferred::Conv(options), &[&x.0, &filters.0])
+}
+
+#[pyfunction]
 pub fn einsum(py: Python<'_>, subscripts: String, operands: Arrays<'_>) -> PyResult<NdArray> {
     defer(py, Deferred::Einsum(subscripts), &operands_of(&operands))
 }

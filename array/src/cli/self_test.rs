@@ -23,6 +23,7 @@ pub(super) const CHECKS: &[(&str, Check)] = &[
     ("nth", nth),
     ("segments", segments),
     ("product", product),
+    ("attention", attention),
     ("transform", transform),
     ("factorisation", factorisation),
     ("eigenvalues", eigenvalues),
@@ -201,6 +202,20 @@ fn product(s: &Sample) -> Result<bool> {
         holds(&bits.matmul(bits.t()).cast::<u32>().eval()?, expected)
     }
     // A GPU may have other cores for 16 bits.
+    Ok(agrees::<f32>(s)?
+        && (s.vector.device().info().kind != crate::DeviceKind::Gpu || agrees::<f16>(s)?))
+}
+
+/// The fused kernel agrees with the same formula when its weights are stored.
+fn attention(s: &Sample) -> Result<bool> {
+    fn agrees<T: Float>(s: &Sample) -> Result<bool> {
+        let x = (s.matrix()?.slice(crate::s![.., ..40])?.cast::<f32>() / LIMIT as f32)
+            .cast::<T>()
+            .eval()?;
+        let weights = x.matmul(x.t()).softmax(1);
+        let errors = (weights.matmul(&x) - weights.eval()?.matmul(&x)).cast::<f32>().to_vec()?;
+        Ok(errors.iter().all(|error| error.abs() < 0.01))
+    }
     Ok(agrees::<f32>(s)?
         && (s.vector.device().info().kind != crate::DeviceKind::Gpu || agrees::<f16>(s)?))
 }

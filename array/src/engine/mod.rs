@@ -4,6 +4,7 @@
 //! they must first be made to [fit](crate::scheduler::fit) in a kernel. An engine whose work can be deferred within an
 //! expression also has a [`Primitive`](crate::term::Primitive), which the scheduler fuses with a prologue and an epilogue.
 
+mod attention;
 mod bins;
 mod chunks;
 mod compact;
@@ -25,6 +26,7 @@ mod segments;
 mod tests;
 mod transform;
 
+pub(crate) use attention::Attention;
 pub(crate) use bins::{Contents, Update, neutral, scatter_by};
 pub(crate) use compact::{Progress, count_chosen};
 pub(crate) use convolution::Convolution;

@@ -7,21 +7,21 @@ use crate::Result;
 use crate::layout::{Dims, broadcast_shapes};
 use crate::runtime::Words;
 use crate::term::{
-    Consumer, Epilogue, Operator, Points, Primitive, Prologue, Scheduling, Term, Terms, View,
-    in_order, view_all,
+    Consumer, Epilogue, Operator, Points, Primitive, Prologue, Proxy, Scheduling, Term, Terms,
+    View, in_order, view_all,
 };
-use cluda_kernels::engines::product::{FACTORS, Multiply};
+use cluda_kernels::engines::product::{FACTORS, Multiply, is_worth_folding};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::Function::Add;
 use cluda_kernels::ir::{OUTPUT, Type};
-use cluda_kernels::plan::{AxisSet, MultiPass, Rates, VECTOR_BYTES};
+use cluda_kernels::plan::{AxisSet, MultiPass, Rates, Target, VECTOR_BYTES};
 use smallvec::{SmallVec, smallvec};
 use std::slice::from_ref;
 
 /// The streams that packing a factor or split-K can add to a kernel.
 const OWN_STREAMS: usize = 2;
 
-/// The sums of the products of its two inputs along one axis, which the result keeps with one point.
+/// The sums of the products of its two inputs along some axes, which the result keeps with one point each.
 #[derive(Clone)]
 pub(crate) struct Product {
     /// The shape that the factors broadcast to.
@@ -32,7 +32,7 @@ pub(crate) struct Product {
 
 impl Primitive for Product {
     fn results(&self) -> SmallVec<[(Type, Dims); 1]> {
-        smallvec![(self.ty, AxisSet::only(self.request.axis).collapsed(&self.shape))]
+        smallvec![(self.ty, self.request.axes.collapsed(&self.shape))]
     }
 
     fn domain(&self) -> Dims {
@@ -89,11 +89,31 @@ impl Product {
     /// The same product and its factors, with each axis of the result reshaped into the axes that `pieces` gives for it. An
     /// epilogue can then walk those separately, as when it splits attention's heads.
     fn with_axes_split(&self, pieces: &[Dims], factors: &[Term]) -> Result<(Self, Terms)> {
-        let axis = pieces[..self.request.axis].iter().map(Dims::len).sum();
-        let mut shape = Dims::from_iter(pieces.iter().flatten().copied());
-        shape[axis] = self.shape[self.request.axis];
+        let (mut shape, mut axes) = (Dims::new(), AxisSet::default());
+        for (axis, pieces) in pieces.iter().enumerate() {
+            if self.request.axes.contains(axis) {
+                axes = axes.with(shape.len());
+                shape.push(self.shape[axis]);
+            } else {
+                shape.extend_from_slice(pieces);
+            }
+        }
         let factors = view_all(factors, |layout| layout.broadcast(&self.shape)?.reshaped(&shape))?;
-        Ok((Self { shape, request: Multiply { axis, ..self.request }, ty: self.ty }, factors))
+        Ok((Self { shape, request: Multiply { axes, ..self.request }, ty: self.ty }, factors))
+    }
+
+    /// Like [`plain`](Self::plain), if the product is worth folding rather than storing.
+    pub(crate) fn table_of<'a>(proxy: &'a Proxy, target: &Target) -> Option<(&'a Self, usize)> {
+        let (product, axis) = Self::plain(proxy)?;
+        is_worth_folding(proxy.source_len(), target).then_some((product, axis))
+    }
+
+    /// The product that a proxy reads, with its one summed axis, if it is real and not over windows.
+    pub(crate) fn plain(proxy: &Proxy) -> Option<(&Self, usize)> {
+        let product = proxy.source.primitive_as::<Self>()?;
+        let axis = (0..product.shape.len()).find(|&axis| product.request.axes.contains(axis))?;
+        (product.ty == product.ty.real() && !product.request.is_over_windows)
+            .then_some((product, axis))
     }
 
     /// An element of the product, as an epilogue reads it.
@@ -107,14 +127,14 @@ impl Product {
         stores: &[Term],
         scheduler: &dyn Scheduling,
     ) -> Result<()> {
-        let axes = AxisSet::only(self.request.axis);
-        let domain = Domain { builder: scheduler.builder(), shape: &self.shape, axes };
+        let domain =
+            Domain { builder: scheduler.builder(), shape: &self.shape, axes: self.request.axes };
         multiply(domain, self.request, [factors[0].clone(), factors[1].clone()], stores)
     }
 }
 
-/// Sums the products of two factors along the domain's one axis, and runs stores that read each sum as [`TOTAL`].
-/// The stores' layouts have one point along that axis.
+/// Sums the products of two factors along the domain's axes, and runs stores that read each sum as [`TOTAL`].
+/// The stores' layouts have one point along those axes.
 ///
 /// The domain has at least one point, and the terms fit in one kernel. The stores may overwrite what they read at
 /// their own points.
@@ -129,9 +149,7 @@ pub(super) fn multiply(
         match try_multiply(domain, request, &factors, stores) {
             // It took one launch, which has been added.
             None => return Ok(()),
-            Some(MultiPass::Pack { factor }) => {
-                factors[factor] = packed(domain, request.axis, &factors[factor])?
-            }
+            Some(MultiPass::Pack { factor }) => factors[factor] = packed(domain, &factors[factor])?,
             Some(MultiPass::Split { chunk_len, grouping }) => {
                 // Split-K: one launch writes each chunk's partial sums, and a reduction adds them up and runs the epilogue.
                 let total = [Term::state_field(&TOTAL, 0, factors[0].ty().computed())];
@@ -171,8 +189,11 @@ fn try_multiply(
 }
 
 /// Materialises a factor in the layout that the tile loader reads fastest, and returns a load of it. That layout is K-major,
-/// where K is `axis`, and each line is padded so that the next starts at a vector boundary. Broadcast axes stay broadcast.
-fn packed(domain: Domain<'_>, axis: usize, factor: &Term) -> Result<Term> {
+/// where K is the domain's one axis, and each line is padded so that the next starts at a vector boundary. Broadcast axes stay broadcast.
+pub(super) fn packed(domain: Domain<'_>, factor: &Term) -> Result<Term> {
+    let axis = (0..domain.shape.len())
+        .find(|&axis| domain.axes.contains(axis))
+        .expect("a product sums an axis");
     let factor = view_all(from_ref(factor), |layout| Ok(layout.unbroadcast()))?.remove(0);
     let (rank, len) = (domain.shape.len(), domain.row_len());
     let line: Dims = (0..rank).map(|other| if other == axis { len } else { 1 }).collect();

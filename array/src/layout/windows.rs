@@ -58,15 +58,22 @@ impl Layout {
         self
     }
 
-    /// Undoes [`with_windows`](Self::with_windows) for windows whose step is 1: each of their
+    /// Undoes [`with_windows`](Self::with_windows) for windows that are `step` apart: each of their
     /// points appears once, along `across`.
     ///
     /// # Panics
-    /// Unless the two axes have one stride.
-    pub(crate) fn without_windows(mut self, WindowAxes { across, within }: WindowAxes) -> Self {
-        assert_eq!(self.strides[across], self.strides[within]);
-        self.shape[across] += self.shape[within] - 1;
-        self.shape[within] = 1;
+    /// Unless the strides are those of such windows, and no point lies between two of them.
+    pub(crate) fn without_windows(
+        mut self,
+        WindowAxes { across, within }: WindowAxes,
+        step: usize,
+    ) -> Self {
+        assert!(
+            self.strides[across] == step as isize * self.strides[within]
+                && step <= self.shape[within]
+        );
+        self.shape[across] = (self.shape[across] - 1) * step + self.shape[within];
+        (self.strides[across], self.shape[within]) = (self.strides[within], 1);
         self
     }
 

@@ -7,9 +7,9 @@ use crate::ops::fourier::{self, Signal};
 use crate::ops::gather::{self, Beyond};
 use crate::ops::scans::Cumulative;
 use crate::ops::types::Operation;
-use crate::ops::{convolve, einsum, elementwise, interpolate, product, search, softmax};
+use crate::ops::{conv, convolve, einsum, elementwise, interpolate, product, search, softmax};
 use crate::term::{Formula, instructions};
-use crate::{Axes, ConvolveMode, FftNorm, Precision, Queue, Result, Side};
+use crate::{Axes, Conv, ConvolveMode, FftNorm, Precision, Queue, Result, Side};
 use cluda_kernels::ir::Type;
 use std::mem::{Discriminant, discriminant};
 use std::slice::from_ref;
@@ -28,6 +28,7 @@ pub enum Deferred {
     },
     Matmul,
     Tensordot([Vec<usize>; 2]),
+    Conv(Conv),
     Einsum(String),
     /// `Fft`, `Ifft`, `Rfft` or `Irfft`. Only the last needs `len`, which is that of the result's last transformed axis.
     Transform {
@@ -95,7 +96,7 @@ impl Deferred {
     }
 
     pub(super) fn is_product(&self) -> bool {
-        matches!(self, Self::Matmul | Self::Tensordot(_) | Self::Einsum(_))
+        matches!(self, Self::Matmul | Self::Tensordot(_) | Self::Conv(_) | Self::Einsum(_))
     }
 
     pub(super) fn apply(&self, mut operands: Vec<Formula>) -> Result<Formula> {
@@ -121,6 +122,7 @@ impl Deferred {
             Self::Tensordot([own, theirs]) => {
                 product::tensordot(first, second(operands)?, [own, theirs])
             }
+            Self::Conv(options) => conv::conv(first, second(operands)?, options),
             Self::Einsum(_) => unreachable!("it has been applied"),
             Self::Transform { operation, axes, norm, len } => {
                 let axes = &axes[..].into();

@@ -1,13 +1,16 @@
 //! Reads values at other indices. These all fuse: the result is a formula whose loads have become gathers.
 
 use super::indices::{Placement, Resolved, Rule, check_range, resolve_adjacent};
+use super::table::reads_table;
 use super::types::Operation;
+use crate::engine::{Aggregate, Product};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, Layout, check_axis, check_shape};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Kind, Term, rewrite};
 use crate::{Error, Result};
-use cluda_kernels::ir::{Function, Type};
+use cluda_kernels::ir::{Family, Function, Type};
+use cluda_kernels::plan::AxisSet;
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use std::cell::RefCell;
@@ -103,8 +106,15 @@ fn reindexed(
     indices: (&Formula, Placement),
     Beyond { rule, fill }: &Beyond,
 ) -> Result<(Formula, Option<Term>)> {
-    let mut source = values.ready_to_view()?;
+    let mut source = values.outside_closures()?;
     let Resolved { index, in_range, shape } = Resolved::new(indices, axis, &source.shape, *rule)?;
+    if indices.1 == Placement::Along
+        && shape == AxisSet::only(axis).collapsed(&source.shape)
+        && reads_table(&source)
+    {
+        source = with_tables_folded(source, axis, &index)?;
+    }
+    let mut source = source.ready_to_view()?;
     source.depend_on(indices.0)?;
     if source.shape[axis] == 0 {
         ensure!(
@@ -119,6 +129,25 @@ fn reindexed(
     }
 
     Ok((picked(source, axis, &[index], shape)?, in_range))
+}
+
+/// The same values at one index along an axis, with each table of float products replaced by the sum of a row that is zero
+/// elsewhere. The product's kernel can fold that, where a gather would need the table in memory.
+fn with_tables_folded(values: Formula, axis: usize, index: &Term) -> Result<Formula> {
+    let target = values.own_queue()?.device().target();
+    let is_taken = Term::coordinate(&values.shape, axis)?.compare(Function::Eq, index);
+    let term = rewrite(&[values.term.inlined()], |term, args| {
+        let is_table = term
+            .proxy()
+            .is_some_and(|proxy| !proxy.is_gather() && Product::table_of(proxy, target).is_some());
+        if !is_table || !matches!(term.ty().family(), Family::Half | Family::Float) {
+            return Ok(term.with_args(args));
+        }
+        // Only the negative zero leaves every number as it is.
+        let row = values.clone().map(|_| is_taken.select(term, &Term::float(term.ty(), -0.0)));
+        Aggregate::Sum.over_rounded(row, &axis.into(), term.ty()).map(|sum| sum.term)
+    })?;
+    Ok(values.clone().map(|_| term[0].clone()))
 }
 
 /// The values at checked indices for each of some adjacent axes, which count from the end if they are negative.

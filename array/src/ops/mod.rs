@@ -2,7 +2,9 @@
 //!
 //! Where a comment says that an operation *waits*, the host blocks until the device has computed something that it needs.
 
+mod attention;
 pub(crate) mod binning;
+pub(crate) mod conv;
 pub(crate) mod convolve;
 mod counts;
 pub(crate) mod create;
@@ -20,6 +22,7 @@ pub(crate) mod join;
 pub(crate) mod linalg;
 pub(crate) mod matches;
 pub(crate) mod multilinear;
+pub(crate) mod multiplication;
 pub(crate) mod nanmedian;
 mod powers;
 pub(crate) mod product;
@@ -34,6 +37,7 @@ pub(crate) mod sets;
 pub(crate) mod softmax;
 pub(crate) mod sorting;
 pub(crate) mod sparse;
+mod table;
 pub(crate) mod top_k;
 pub(crate) mod transfer;
 pub(crate) mod types;

@@ -1,33 +1,13 @@
-//! `matmul` and `tensordot`: checks their shapes, and makes either a tiled product or, for small or thin matrices, a reduction.
+//! `matmul` and `tensordot`: checks their shapes, and recognises attention and products over windows.
 
+use super::attention;
+use super::multiplication::{Slide, multiply, multiply_windows};
 use super::types::Operation;
-use crate::engine::Aggregate;
-use crate::engine::Product;
 use crate::error::{ensure, error};
-use crate::layout::{Dims, broadcast_shapes, check_shape};
-use crate::term::{Formula, Term};
-use crate::{Axes, Queue, Result};
-use cluda_kernels::engines::product::{Multiply, is_slower_than_reducing};
-use cluda_kernels::ir::Function::Mul;
-use cluda_kernels::plan::AxisSet;
-
-/// A product is too small for tiles if K is at most `TINY_DEPTH`, and M or N is at most `TINY_SIDE`.
-const TINY_DEPTH: usize = 8;
-const TINY_SIDE: usize = 4;
-/// A product is also too small for tiles if M, N and K are all at most this.
-const TINY_MATRIX: usize = 12;
-
-/// How exactly a [matrix product](crate::Expression::matmul_with) multiplies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Precision {
-    /// With every bit of the factors.
-    #[default]
-    Full,
-    /// Factors of `f32`, or of its complex numbers, may be cut to ten bits of fraction, which errs by up to a part
-    /// in a thousand. Tensor cores are several times as fast with those. Sums stay `f32`.
-    Tf32,
-}
+use crate::layout::{Dims, Layout, MAX_RANK, WindowAxes, broadcast_shapes, check_shape};
+use crate::term::Formula;
+use crate::{Axes, Precision, Result};
+use cluda_kernels::engines::product::Multiply;
 
 /// NumPy's `a @ b`.
 pub(crate) fn matmul(a: Formula, b: Formula, precision: Precision) -> Result<Formula> {
@@ -54,8 +34,18 @@ pub(crate) fn matmul(a: Formula, b: Formula, precision: Precision) -> Result<For
     let left = [left_batch, &[extent(rows), depth, 1]].concat();
     let right = [right_batch, &[1, depth, extent(columns)]].concat();
     let shape = [&batch, rows, columns].concat();
+    // Attention's weights are better stored than computed again for each matrix of values that shares them.
+    let is_left_shared = left_batch != &batch[..];
     with_placeholders(a, b, |a, b| {
-        multiply(a.reshaped(&left)?, b.reshaped(&right)?, precision)?.reshaped(&shape)
+        let (b, allows_tf32) = (b.reshaped(&right)?, precision == Precision::Tf32);
+        if a.term.defers() && !is_left_shared {
+            let weights = a.clone().reshaped(&left[..left.len() - 1])?;
+            if let Some(fused) = attention::try_fuse(&weights, &b, allows_tf32)? {
+                return fused.reshaped(&shape);
+            }
+        }
+        let request = Multiply { allows_tf32, ..Multiply::along(batch.len() + 1) };
+        multiply(a.reshaped(&left)?, b, request)?.reshaped(&shape)
     })
 }
 
@@ -87,9 +77,62 @@ pub(crate) fn tensordot(a: Formula, b: Formula, axes: [&[usize]; 2]) -> Result<F
         factor.viewed(|layout| layout.permuted(&order))?.reshaped(&lines)
     };
     with_placeholders(a, b, |a, b| {
+        if let Some(sums) = over_windows([&a, &b], axes)? {
+            return sums.reshaped(&shape);
+        }
         let right = matrix(b, axes[1], &columns)?.viewed(|layout| Ok(layout.transposed()))?;
         matmul(matrix(a, axes[0], &rows)?, right, Precision::Full)?.reshaped(&shape)
     })
+}
+
+/// A `tensordot` that copies no patches, if one factor is overlapping windows whose points are summed. The result has one point
+/// along each summed axis, after the rest.
+fn over_windows(factors: [&Formula; 2], axes: [&[usize]; 2]) -> Result<Option<Formula>> {
+    let free = [0, 1].map(|number| factors[number].shape.len() - axes[number].len());
+    let (first_summed, rank) = (free[0] + free[1], free[0] + free[1] + axes[0].len());
+    if rank > MAX_RANK || factors.iter().any(|factor| factor.len() == 0) {
+        return Ok(None);
+    }
+    // Gives a factor the other's free axes too, and puts the summed ones last, as the pairs in `order`.
+    let aligned = |number: usize, order: &[usize]| {
+        let (factor, summed) = (factors[number], axes[number]);
+        let others = (0..factor.shape.len()).filter(|axis| !summed.contains(axis));
+        let order: Dims = others.chain(order.iter().map(|&pair| summed[pair])).collect();
+        let gap = if number == 0 { free[0] } else { 0 };
+        factor
+            .clone()
+            .viewed(|layout| Ok(layout.permuted(&order)?.spliced(gap, 0, free[1 - number])))
+    };
+    for number in 0..2 {
+        let slides = Slide::find(&factors[number].clone().ready_to_view()?, axes[number]);
+        if slides.is_empty() {
+            continue;
+        }
+        // The windows' own axes come before the channels.
+        let mut order = Dims::from_iter(0..axes[0].len());
+        order.sort_by_key(|&pair| {
+            !slides.iter().any(|slide| slide.axes.within == axes[number][pair])
+        });
+        let moved = |slide: &Slide| {
+            let WindowAxes { across, within } = slide.axes;
+            let before = (0..across).filter(|axis| !axes[number].contains(axis)).count();
+            let place =
+                order.iter().position(|&pair| axes[number][pair] == within).expect("it is summed");
+            let axes =
+                WindowAxes { across: number * free[0] + before, within: first_summed + place };
+            Slide { axes, ..*slide }
+        };
+        let slides = Vec::from_iter(slides.iter().map(moved));
+        let without_windows = |layout: &Layout| {
+            Ok(slides.iter().fold(layout.clone(), |layout, slide| {
+                layout.without_windows(slide.axes, slide.step)
+            }))
+        };
+        let (signal, filter) =
+            (aligned(number, &order)?.viewed(without_windows)?, aligned(1 - number, &order)?);
+        return multiply_windows(signal, &slides, filter, first_summed, Precision::Full).map(Some);
+    }
+    Ok(None)
 }
 
 /// Calls `product` with factors that it may read at any point. Inside an `update`, a factor may stand for an array that is being
@@ -106,31 +149,4 @@ pub(super) fn with_placeholders(
         _ => factor.outside_closures(),
     };
     Ok(Formula { closure: both.closure, ..product(copied(a)?, copied(b)?)? })
-}
-
-/// The sums of the products of two factors along their last axis but one, which is kept. They broadcast together.
-fn multiply(left: Formula, right: Formula, precision: Precision) -> Result<Formula> {
-    let (points, factors) = Formula::together(&[left.clone(), right.clone()])?;
-    let (ty, axis) = (left.ty(), points.shape.len() - 2);
-    let depth = points.shape[axis];
-    // Each element of the left factor is used once for each column, and each of the right once for each row. Batch axes along
-    // which a factor is broadcast count too.
-    let uses = |factor: &Formula| points.len().checked_div(factor.len()).unwrap_or(0);
-    let (rows, columns) = (uses(&right), uses(&left));
-    let shorter_side = rows.min(columns);
-    let pads_too_much =
-        |queue: &Queue| is_slower_than_reducing(ty, rows, columns, queue.device().target());
-    if shorter_side <= 1
-        || depth == 1
-        || (depth <= TINY_DEPTH && shorter_side <= TINY_SIDE)
-        || depth.max(rows).max(columns) <= TINY_MATRIX
-        || points.queue.as_ref().is_none_or(pads_too_much)
-    {
-        let products = left.map(Term::computed).with(Mul, right.map(Term::computed))?;
-        return Aggregate::Sum.over_rounded(products, &axis.into(), ty);
-    }
-    let request = Multiply { allows_tf32: precision == Precision::Tf32, ..Multiply::along(axis) };
-    let term =
-        Term::results_of(Product { shape: points.shape.clone(), request, ty }, factors)?.remove(0);
-    Ok(Formula { shape: AxisSet::only(axis).collapsed(&points.shape), term, ..points })
 }

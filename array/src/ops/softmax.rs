@@ -1,19 +1,22 @@
 //! `softmax`, `log_softmax` and `logsumexp`. Each subtracts the largest value first, so that no exponential overflows.
 //!
 //! A row that stays on the chip is folded twice: for that value, and for the sum. A longer one is folded once, with a sum that
-//! is rescaled whenever its largest value changes: the online softmax of Milakov and Gimelshein (2018).
+//! is rescaled whenever its largest value changes: the online softmax of Milakov and Gimelshein (2018). So is a row of a large product,
+//! for its logarithms, since the product's kernel can do one fold with no table in memory.
 
 use super::reductions::{defer_fold, folded};
+use super::table::reads_table;
 use super::types::Operation;
 use crate::engine::{Aggregate, Fold};
+use crate::scheduler::are_equal;
 use crate::term::{Formula, Operator, Term, Terms, counter};
-use crate::{Axes, Error, Result};
+use crate::{Axes, Error, Queue, Result};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::engines::rows::stays_on_chip;
 use cluda_kernels::ir::Function::{
     Abs, Add, Div, Eq, Exp, Ge, IsFinite, Larger, Log1p, Mul, Neg, RoughExp, Sub,
 };
-use cluda_kernels::ir::{Function, Type};
+use cluda_kernels::ir::{Family, Function, Type};
 use smallvec::smallvec;
 
 /// Each row's largest value, or zero if it has none.
@@ -40,25 +43,15 @@ fn log_of_sum(shifted: &Formula, axes: &Axes) -> Result<Formula> {
 }
 
 /// The online softmax. One fold finds each row's largest value, and the sum of `exp(x - largest)` over its other values.
-/// `finish` makes the results from those two. This returns `None` if the rows are quicker folded twice.
+/// `finish` makes the results from those two.
 ///
 /// `exp` may be the rough exponential if the caller adds the sum to 1, which hides the error of its small terms.
-fn online<const N: usize>(
-    values: &Formula,
-    axes: &Axes,
+fn online_fold<const N: usize>(
+    ty: Type,
     exp: Function,
     finish: impl FnOnce(&Term, &Term) -> [Term; N],
-) -> Result<Option<[Formula; N]>> {
-    let (ty, (axes, _)) = (values.ty(), axes.resolve(&values.shape)?);
-    let last_long = values.shape.iter().rposition(|&extent| extent > 1);
-    let is_contiguous = last_long.is_none_or(|axis| axes.contains(axis));
-    let (row_len, rows) =
-        (axes.points(&values.shape), values.len() / axes.points(&values.shape).max(1));
-    let target = values.queue.as_ref().map(|queue| queue.device().target());
-    if rows == 0 || target.is_none_or(|target| stays_on_chip(row_len, is_contiguous, target)) {
-        return Ok(None);
-    }
-    let state: Terms = smallvec![values.term.clone(), Term::zero(ty)];
+) -> Fold {
+    let state = [Term::zero(ty), Term::zero(ty)];
     let operator = Operator::commutative(&state, |a, b| {
         // Two equal infinities have no difference.
         let gap = a[0].compare(Eq, &b[0]).select(&Term::zero(ty), &a[0].with(Sub, &b[0]));
@@ -72,9 +65,51 @@ fn online<const N: usize>(
     });
     let total = Term::state(&TOTAL, &state);
     let finish = finish(&total[0], &total[1]).into_iter().collect();
-    let results = folded(values, axes, state, Fold::Written { operator, finish })?;
+    Fold::Written { operator, finish }
+}
+
+/// Whether a fold is that of [`softmax`], whose results are the [`largest_and_reciprocal`].
+pub(super) fn is_online_softmax(fold: &Fold) -> bool {
+    let terms = |fold: &Fold| match fold {
+        Fold::Written { operator, finish } => [&operator.combined[..], finish].concat(),
+        Fold::BuiltIn(..) => Vec::new(),
+    };
+    let Some(ty) = fold.types().next().filter(|ty| ty.family() == Family::Float) else {
+        return false;
+    };
+    let (own, wanted) = (terms(fold), terms(&online_fold(ty, RoughExp, largest_and_reciprocal)));
+    own.len() == wanted.len() && own.iter().zip(&wanted).all(|(own, wanted)| are_equal(own, wanted))
+}
+
+/// A row's largest value, and the reciprocal of its sum of exponentials.
+fn largest_and_reciprocal(largest: &Term, rest: &Term) -> [Term; 2] {
+    let one = Term::float(rest.ty(), 1.0);
+    [largest.clone(), one.with(Div, &unless_infinite(&one.with(Add, rest), largest))]
+}
+
+/// Whether some rows are too long to stay on the chip, and so are quicker folded once than twice.
+fn has_long_rows(values: &Formula, axes: &Axes) -> Result<bool> {
+    let (axes, _) = axes.resolve(&values.shape)?;
+    let last_long = values.shape.iter().rposition(|&extent| extent > 1);
+    let is_contiguous = last_long.is_none_or(|axis| axes.contains(axis));
+    let is_long = |queue: &Queue| {
+        !stays_on_chip(axes.points(&values.shape), is_contiguous, queue.device().target())
+    };
+    Ok(values.len() > 0 && values.queue.as_ref().is_some_and(is_long))
+}
+
+/// The results of an [`online_fold`] of some values, which have points.
+fn online<const N: usize>(
+    values: &Formula,
+    axes: &Axes,
+    exp: Function,
+    finish: impl FnOnce(&Term, &Term) -> [Term; N],
+) -> Result<[Formula; N]> {
+    let (ty, (axes, _)) = (values.ty(), axes.resolve(&values.shape)?);
+    let state = smallvec![values.term.clone(), Term::zero(ty)];
+    let results = folded(values, axes, state, online_fold(ty, exp, finish))?;
     let kept = Formula { shape: axes.collapsed(&values.shape), ..values.clone() };
-    Ok(Some(std::array::from_fn(|number| kept.clone().map(|_| results[number].clone()))))
+    Ok(std::array::from_fn(|number| kept.clone().map(|_| results[number].clone())))
 }
 
 /// A value, or NaN if its row's largest is infinite, as the definition gives: `largest - largest` is among its exponents.
@@ -89,16 +124,13 @@ pub(crate) fn softmax(values: Formula, axes: &Axes) -> Result<Formula> {
     let exponentials = |largest| {
         Ok::<_, Error>(values.clone().with(Sub, largest)?.map(|own| own.map(Exp, own.ty())))
     };
-    let finish = |largest: &Term, rest: &Term| {
-        [largest.clone(), one.with(Div, &unless_infinite(&one.with(Add, rest), largest))]
-    };
-    let (exponentials, reciprocal) = match online(&values, axes, RoughExp, finish)? {
-        Some([largest, reciprocal]) => (exponentials(largest)?, reciprocal),
-        None => {
-            let exponentials = exponentials(largest(&values, axes)?)?;
-            let sum = Aggregate::Sum.over(exponentials.clone(), axes)?;
-            (exponentials, sum.map(|sum| one.with(Div, &sum)))
-        }
+    let (exponentials, reciprocal) = if has_long_rows(&values, axes)? {
+        let [largest, reciprocal] = online(&values, axes, RoughExp, largest_and_reciprocal)?;
+        (exponentials(largest)?, reciprocal)
+    } else {
+        let exponentials = exponentials(largest(&values, axes)?)?;
+        let sum = Aggregate::Sum.over(exponentials.clone(), axes)?;
+        (exponentials, sum.map(|sum| one.with(Div, &sum)))
     };
     Ok(exponentials.with(Mul, reciprocal)?.cast(ty))
 }
@@ -109,7 +141,8 @@ pub(crate) fn log_softmax(values: Formula, axes: &Axes) -> Result<Formula> {
     let finish = |largest: &Term, rest: &Term| {
         [largest.clone(), unless_infinite(&rest.map(Log1p, rest.ty()), largest)]
     };
-    if let Some([largest, log_of_sum]) = online(&values, axes, Exp, finish)? {
+    if has_long_rows(&values, axes)? || reads_table(&values) {
+        let [largest, log_of_sum] = online(&values, axes, Exp, finish)?;
         return Ok(values.with(Sub, largest)?.with(Sub, log_of_sum)?.cast(ty));
     }
     let largest = largest(&values, axes)?;
@@ -123,15 +156,15 @@ pub(crate) fn logsumexp(values: Formula, axes: &Axes) -> Result<Formula> {
     let values = values.map(Term::computed);
     let (_, shape) = axes.resolve(&values.shape)?;
     let finish = |largest: &Term, rest: &Term| [rest.map(Log1p, rest.ty()).with(Add, largest)];
-    let kept = match online(&values, axes, Exp, finish)? {
-        Some([kept]) => kept,
-        None => {
-            // An infinity less itself would be NaN.
-            let offset = largest(&values, axes)?.map(|largest| {
-                largest.map(IsFinite, Type::Bool).select(&largest, &Term::zero(largest.ty()))
-            });
-            log_of_sum(&values.with(Sub, offset.clone())?, axes)?.with(Add, offset)?
-        }
+    let kept = if has_long_rows(&values, axes)? || reads_table(&values) {
+        let [kept] = online(&values, axes, Exp, finish)?;
+        kept
+    } else {
+        // An infinity less itself would be NaN.
+        let offset = largest(&values, axes)?.map(|largest| {
+            largest.map(IsFinite, Type::Bool).select(&largest, &Term::zero(largest.ty()))
+        });
+        log_of_sum(&values.with(Sub, offset.clone())?, axes)?.with(Add, offset)?
     };
     let kept = kept.cast(ty);
     if kept.shape == shape { Ok(kept) } else { kept.reindexed(|kept| kept.reshaped(&shape)) }

@@ -78,6 +78,7 @@ mod tests;
 mod uses;
 
 pub(crate) use calls::{explain, precompile, run, run_assignment, run_procedure};
+pub(crate) use partition::varying_shape;
 
 use crate::error::ensure;
 use crate::layout::{Dims, few};
@@ -160,7 +161,7 @@ pub(crate) fn reproducible(builder: &Builder<'_>, value: &Term) -> Result<Term> 
     if !in_order(from_ref(value)).any(rounds) {
         return Ok(value.clone());
     }
-    let shape = partition::varying_shape(value)?;
+    let shape = varying_shape(value)?;
     let values = builder.temporary(stored_type(value), &shape)?;
     store(builder, &[&values], &[partition::narrowed(value, &shape)?]);
     Ok(loaded(&values, value, u64::MAX))
@@ -174,6 +175,12 @@ pub(crate) fn reproducible_under_fast_math(builder: &Builder<'_>, value: &Term) 
         FloatMode::Exact => Ok(value.clone()),
         _ => reproducible(builder, value),
     }
+}
+
+/// Whether two terms apply the same operations to the same operands.
+pub(crate) fn are_equal(first: &Term, second: &Term) -> bool {
+    let mut numbering = Numbering::default();
+    numbering.number(first) == numbering.number(second)
 }
 
 /// Checks that the operator of a reduction or a scan is small enough for a kernel, since no part of

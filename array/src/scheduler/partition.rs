@@ -304,7 +304,7 @@ fn can_shrink(term: &Term) -> bool {
 }
 
 /// The shape of a value, with one point along each axis on which it does not change.
-pub(super) fn varying_shape(value: &Term) -> Result<Dims> {
+pub(crate) fn varying_shape(value: &Term) -> Result<Dims> {
     let mut shape = Dims::new();
     for layout in in_order(from_ref(value)).filter_map(Term::layout) {
         // Most layouts add nothing to the shape so far, and are passed over quickly.

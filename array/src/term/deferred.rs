@@ -7,9 +7,14 @@
 //! materialising its source.
 
 use super::{Kind, Term, Terms, in_order, rewrite};
-use crate::layout::{Dims, Layout, copied};
+use crate::layout::{Dims, Layout, MAX_RANK, copied};
 use crate::{Order, Result};
 use cluda_kernels::ir::Function;
+use std::convert::Infallible;
+
+/// The limits on [inlining](Term::inlined): the proxies within each other, and the weight of each source.
+const MOST_INLINED_DEPTH: usize = 4;
+const MOST_INLINED_WEIGHT: usize = 256;
 
 /// A view of deferred work. It reads its source as a load would read a row-major array of those
 /// values: the offsets of its layouts are flat indices into `shape`.
@@ -111,6 +116,20 @@ impl Proxy {
         };
         rewrite(std::slice::from_ref(values), read).ok()?.pop()
     }
+
+    /// The inputs of its primitive, which folds one axis of its domain, as this proxy sees them: at the points of `shape`, with
+    /// that axis after the rest. Gives nothing if the proxy has other points, or strides cannot express that.
+    pub(crate) fn inputs_at(&self, shape: &[usize], axis: usize) -> Option<Terms> {
+        let domain = self.source.primitive().filter(|_| !self.is_gather())?.domain();
+        let view = self.layout.unbroadcast().broadcast(shape).ok()?;
+        let read = |term: &Term, args| {
+            let Some(layout) = term.layout() else { return Ok(term.with_args(args)) };
+            let all = layout.broadcast(&domain).expect("an input broadcasts to the domain");
+            let starts = all.clone().narrowed(axis, 0, 1, 1).through(&view).ok_or(())?;
+            Ok::<_, ()>(term.with_layout(args, starts.followed_by(&all.axis(axis)).unbroadcast()))
+        };
+        rewrite(self.source.args(), read).ok().filter(|_| shape.len() < MAX_RANK)
+    }
 }
 
 impl Term {
@@ -150,6 +169,36 @@ impl Term {
 
     pub(crate) fn proxy(&self) -> Option<&Proxy> {
         if let Kind::Proxy(proxy) = self.kind() { Some(proxy) } else { None }
+    }
+
+    /// The same value, with the elementwise sources that read primitives fused into their proxies, as far as that is cheap. This shows
+    /// how it depends on those primitives, whatever views it has been through.
+    pub(crate) fn inlined(&self) -> Self {
+        self.inlined_to(MOST_INLINED_DEPTH)
+    }
+
+    fn inlined_to(&self, depth: usize) -> Self {
+        if !self.defers() || depth == 0 || self.weight() > MOST_INLINED_WEIGHT {
+            return self.clone();
+        }
+        let Ok(mut inlined) = rewrite::<Infallible>(std::slice::from_ref(self), |term, args| {
+            let hides_primitives = |proxy: &&Proxy| {
+                proxy.access == Access::Any
+                    && !proxy.is_gather()
+                    && proxy.source.primitive().is_none()
+                    && proxy.source.defers()
+            };
+            let read = |proxy: &Proxy| {
+                let source = proxy.source.inlined_to(depth - 1);
+                (source.weight() <= MOST_INLINED_WEIGHT).then(|| proxy.read(&source, &[]))?
+            };
+            Ok(term
+                .proxy()
+                .filter(hides_primitives)
+                .and_then(read)
+                .unwrap_or_else(|| term.with_args(args)))
+        });
+        inlined.remove(0)
     }
 
     /// The same proxy, of a source that has the same values.

@@ -62,6 +62,10 @@ typedef struct {
 % else
     index_t none;
 % endfor
+% if place_counters is defined
+    // How far a template has moved it in some directions of its own.
+    index_t ${place_counters};
+% endif
 } place_t;
 
 // The operands' elements at one point, and at PACKET neighbouring points.

@@ -61,6 +61,7 @@ requests! {
     merge::MergeVectors,
     merge::SortRows,
     nth::FindNth,
+    product::Attend,
     product::Multiply,
     radix::CountDigits,
     radix::MoveByDigit,
@@ -77,14 +78,14 @@ impl Request {
     /// Whether its kernels read all that they need of a point before they write there. A stream that is written may then
     /// share its memory with one that is read through the same layout.
     pub fn can_run_in_place(self) -> bool {
-        matches!(
-            self,
-            Self::ForEach(_) | Self::FoldRows(_) | Self::Multiply(_) | Self::Transform(_)
-        )
+        match self {
+            Self::Multiply(request) => request.folded_axis.is_none(),
+            _ => matches!(self, Self::ForEach(_) | Self::FoldRows(_) | Self::Transform(_)),
+        }
     }
 
     /// Whether a compiler's refusal of one of its plans is a reason to plan again for a [plainer](Target::plainer) target.
     pub fn may_ask_less(self, plan: &Plan) -> bool {
-        matches!(self, Self::Multiply(_)) || plan.key.exact_architecture()
+        matches!(self, Self::Attend(_) | Self::Multiply(_)) || plan.key.exact_architecture()
     }
 }

@@ -1,6 +1,7 @@
 //! Runs every kind of kernel under tools that find races and stray accesses.
 
 use super::prelude::*;
+use super::products::{forms, small};
 use super::scans::running;
 use crate::harness::process::{CHILD, on_device, run};
 use cluda::{Api, DeviceKind, f16};
@@ -16,11 +17,15 @@ cases! {
         the_kernels_are_clean_under_compute_sanitizer,
         the_dense_kernels_are_clean_under_oclgrind,
         the_dense_kernels_are_clean_under_compute_sanitizer,
+        the_fused_products_are_clean_under_oclgrind,
+        the_fused_products_are_clean_under_compute_sanitizer,
     ],
-    Fixture: [a_race_for_a_checker_to_find],
+    Fixture: [a_race_for_a_checker_to_find, every_kind_of_fused_product],
 }
 
 const WORKLOAD: &str = "checkers::every_kind_of_kernel_is_right_at_small_sizes";
+const FUSED_WORKLOAD: &str = "checkers::every_kind_of_fused_product";
+const FUSED_KINDS: &str = "attention_panels attention_registers folded_product_panels folded_product_registers product_panels product_registers";
 const DENSE_WORKLOAD: &str = "linalg_checked::every_kind_of_kernel";
 const DENSE_KINDS: &str = "condense lu_panel merge_halves qr_panel small_cholesky small_eigh small_lu small_qr small_svd small_triangular swap_rows tridiagonal_elimination tridiagonal_reduction";
 
@@ -274,6 +279,42 @@ fn transforms(of: &ArrayView<'_, i32>) -> Outcome {
     Ok(())
 }
 
+/// Attention, a folded product and a convolution layer, whose edges are not those of tiles.
+fn every_kind_of_fused_product(device: &Device) -> Outcome {
+    fn check<T: Float>(device: &Device) -> Outcome {
+        let input = |shape: &[usize]| small(device, shape).cast::<T>().eval();
+        let (q, k, v) = (input(&[37, 8])?, input(&[8, 90])?, input(&[90, 5])?);
+        let [query, key] = [0, 1].map(|axis| Expr::<i32>::coordinate(device, [37, 90], axis));
+        let weights =
+            key.le(query + 45).if_else(q.matmul(&k), T::from_f64(f64::NEG_INFINITY)).softmax(1);
+        let error =
+            (weights.matmul(&v) - weights.eval()?.matmul(&v)).cast::<f32>().abs().max()?.item()?;
+        assert!(error < 0.01, "{error}");
+        assert_gives(
+            q.matmul(&k).over(1).argmax(),
+            q.matmul(&k).eval()?.argmax_axis(1)?.to_vec()?,
+            "a fold",
+        );
+
+        let (x, w) = (input(&[2, 8, 5, 6])?, input(&[7, 8, 2, 2])?);
+        let sums = x
+            .windows([2, 2])?
+            .eval()?
+            .tensordot(&w, [1, 4, 5], [1, 2, 3])
+            .permute([0, 3, 1, 2])
+            .to_vec()?;
+        assert_gives(x.conv(&w, Conv::new()), sums, "a layer");
+        Ok(())
+    }
+    for (device, _) in &forms(device) {
+        check::<f32>(device)?;
+        if device.info().compute_capability.is_some() {
+            check::<f16>(device)?;
+        }
+    }
+    Ok(())
+}
+
 /// On its own this shows only that the kernel runs. The checkers must find fault with it.
 fn a_race_for_a_checker_to_find(device: &Device) -> Outcome {
     let source = "KERNEL void racy(GLOBAL_MEM int *x) { LOCAL_MEM volatile int shared[1]; shared[0] = LID_0; x[LID_0] = shared[0]; }";
@@ -312,6 +353,10 @@ fn the_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
 
 fn the_dense_kernels_are_clean_under_oclgrind(device: &Device) -> Outcome {
     under_oclgrind(device, DENSE_WORKLOAD).map(|kinds| assert_has(&kinds, DENSE_KINDS))
+}
+
+fn the_fused_products_are_clean_under_oclgrind(device: &Device) -> Outcome {
+    under_oclgrind(device, FUSED_WORKLOAD).map(|kinds| assert_has(&kinds, FUSED_KINDS))
 }
 
 fn under_oclgrind(device: &Device, workload: &str) -> Kinds {
@@ -357,6 +402,10 @@ fn the_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
 
 fn the_dense_kernels_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
     under_compute_sanitizer(device, DENSE_WORKLOAD).map(|kinds| assert_has(&kinds, DENSE_KINDS))
+}
+
+fn the_fused_products_are_clean_under_compute_sanitizer(device: &Device) -> Outcome {
+    under_compute_sanitizer(device, FUSED_WORKLOAD).map(|kinds| assert_has(&kinds, FUSED_KINDS))
 }
 
 fn under_compute_sanitizer(device: &Device, workload: &str) -> Kinds {

@@ -1,6 +1,7 @@
 //! The cases, by topic. The oracle is plain Rust, ndarray or NumPy.
 
 mod arrays;
+mod attention;
 mod awkward_axes;
 mod bessel;
 mod bounds;
@@ -10,6 +11,7 @@ mod checkers;
 mod command;
 mod compile_errors;
 mod config;
+mod conv;
 mod convolutions;
 mod cpu_forms;
 mod devices;
@@ -23,6 +25,7 @@ mod extremes;
 mod faults;
 mod files;
 mod first_calls;
+mod folded_products;
 mod foreign;
 mod fusion;
 #[cfg(feature = "full")]
@@ -140,6 +143,9 @@ pub fn all() -> Vec<crate::harness::Case> {
         placing::cases(),
         porting::cases(),
         products::cases(),
+        folded_products::cases(),
+        attention::cases(),
+        conv::cases(),
         queues::cases(),
         random::cases(),
         random_programs::cases(),

@@ -235,9 +235,22 @@ fn a_refused_product_takes_a_plainer_form(device: &Device) -> Outcome {
 
 /// A kernel that reaches the driver has compiled. A GPU has no need of this, but it is all that others can check.
 fn every_form_of_product_compiles(device: &Device) -> Outcome {
-    fn compile<T: Number>(device: &Device, kernel: &str, precision: Precision) -> Outcome {
+    fn compile<T: Float>(device: &Device, kernel: &str, precision: Precision) -> Outcome {
         let a = unwritten::<T>(device, 256)?;
         assert_error!(a.matmul_with(a.t(), precision).eval(), Driver, &format!("`{kernel}`"));
+        let shallow = a.slice(s![.., ..16])?;
+        let table = shallow.matmul_with(shallow.t(), precision);
+        assert_error!(table.over(1).argmax().eval(), Driver, &format!("`folded_{kernel}`"));
+        let (images, filters) = (a.reshape([4, 32, 32, 16])?, a.reshape([1024, 2, 2, 16])?);
+        let [images, filters] = [images.permute([0, 3, 1, 2])?, filters.permute([0, 3, 1, 2])?];
+        let layer = images.conv(filters, Conv::new().precision(precision));
+        assert_error!(layer.eval(), Driver, &format!("`{kernel}`"));
+        let attention = kernel.replace("product", "attention").replace("wgmma", "mma");
+        assert_error!(
+            table.softmax(1).matmul_with(&a, precision).eval(),
+            Driver,
+            &format!("`{attention}`")
+        );
         Ok(())
     }
     if env::var_os("STAND_IN_GPUS").is_some() {

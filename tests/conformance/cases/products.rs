@@ -43,7 +43,7 @@ pub fn forms(device: &Device) -> Vec<(Device, String)> {
 }
 
 /// Integers from -3 to 3, whose sums are exact in `f32` in any order.
-fn small(device: &Device, shape: &[usize]) -> Array<i8> {
+pub fn small(device: &Device, shape: &[usize]) -> Array<i8> {
     random_array(device, shape, |rng| rng.i8(-3..4)).1
 }
 

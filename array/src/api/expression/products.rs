@@ -62,6 +62,36 @@ macro_rules! methods {
                 ([other.into().into_formula()], [axes.as_ref(), other_axes.as_ref()]);
             self.into().step_with("tensordot", other, |a, [b]| ops::product::tensordot(a, b?, axes))
         }
+
+        /// A neural network's convolution layer, as PyTorch's `conv1d`, `conv2d` and `conv3d`. The filters are not flipped, as
+        /// those of [`convolve`](Self::convolve) are.
+        ///
+        /// The shape of `filters` is their number, the channels that each takes, and their sizes along 1 to 3 axes. That of `self` is any
+        /// batch, its channels, and its extents along those axes. The result has a channel for each filter. For channels that come
+        /// last, [`permute`](Self::permute) the input and the result, which copies neither.
+        ///
+        /// It is a [`matmul`](Self::matmul) that reads each window in place, and takes a bias and an activation as its epilogue.
+        ///
+        /// ```
+        /// # use cluda::prelude::*;
+        /// # let device = Device::from_config()?;
+        /// let (images, filters) = (Array::<f32>::ones(&device, [8, 3, 32, 32])?, Array::ones(&device, [16, 3, 3, 3])?);
+        /// let bias = Array::full(&device, [16, 1, 1], -20.0)?;
+        /// let features = (images.conv(&filters, Conv::new().stride(2).padding(1)) + &bias).maximum(0.0).eval()?;
+        /// assert_eq!((features.shape(), features.max()?.item()?), (&[8, 16, 16, 16][..], 7.0));
+        /// # Ok::<(), cluda::Error>(())
+        /// ```
+        #[doc(alias("conv1d", "conv2d", "conv3d"))]
+        #[track_caller]
+        fn conv(self, filters: impl IntoExpr<'a, T>, options: $crate::Conv) -> Expr<'a, T>
+        where
+            T: Number,
+        {
+            let filters = [filters.into().into_formula()];
+            self.into().step_with("conv", filters, |input, [filters]| {
+                ops::conv::conv(input, filters?, &options)
+            })
+        }
     };
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A lone reduction runs on the `reduce` engine, or through [`rolling`] if it is over long windows. Several reductions
 //! and [scans](scan) of the same rows share a kernel of the `rows` engine, as its [`phases`]. A short reduction can be
-//! [`unrolled`] into elementwise terms.
+//! [`unrolled`] into elementwise terms, and one of a product is folded by the product's kernel, as a [`table`].
 
 mod aggregate;
 mod components;
@@ -12,6 +12,7 @@ mod phases;
 mod rolling;
 mod rows;
 mod scan;
+mod table;
 mod unrolled;
 mod variance;
 mod without_nan;

@@ -2,6 +2,7 @@
 //! other's results run side by side as one *phase*, and so do such scans.
 
 use super::rows::{Phase, try_fold_rows};
+use super::table::Table;
 use super::{Reduction, SCAN_STREAMS, Scan};
 use crate::Result;
 use crate::engine::domain::Domain;
@@ -19,6 +20,8 @@ struct Phases<'a> {
     /// The kernel's rows.
     domain: Domain<'a>,
     scheduler: &'a dyn Scheduling,
+    /// The product that the kernel is to compute as well, if there is one.
+    table: Option<&'a Table>,
     all: Vec<Phase>,
     joined: Vec<Joined>,
 }
@@ -36,11 +39,29 @@ struct Joined {
 pub(super) fn try_lead(
     (shape, axes): (&[usize], AxisSet),
     source: &Term,
-    Consumer { stores, points }: &Consumer,
+    consumer: &Consumer,
     scheduler: &dyn Scheduling,
 ) -> Result<bool> {
     let domain = Domain { builder: scheduler.builder(), shape, axes };
-    let mut phases = Phases { domain, scheduler, all: Vec::new(), joined: Vec::new() };
+    if consumer.points == Points::OfResults
+        && source.primitive_as::<Reduction>().is_some()
+        && let Some(table) = Table::find(source.args(), domain, scheduler)
+        && try_lead_with(Some(&table), domain, source, consumer, scheduler)?
+    {
+        scheduler.note_computed(table.source());
+        return Ok(true);
+    }
+    try_lead_with(None, domain, source, consumer, scheduler)
+}
+
+fn try_lead_with(
+    table: Option<&Table>,
+    domain @ Domain { shape, axes, .. }: Domain<'_>,
+    source: &Term,
+    Consumer { stores, points }: &Consumer,
+    scheduler: &dyn Scheduling,
+) -> Result<bool> {
+    let mut phases = Phases { domain, scheduler, table, all: Vec::new(), joined: Vec::new() };
     if phases.join(source)?.is_none() {
         return Ok(false);
     }
@@ -59,6 +80,19 @@ pub(super) fn try_lead(
     }
     let reading = |total: &[Term]| with_fields(&stores, |_, field| total[field].clone());
     match (&phases.all[..], source.primitive_as::<Reduction>()) {
+        (all, _) if table.is_some() => {
+            let ([Phase { state, operator, .. }], Some(table)) = (all, table) else {
+                return Ok(false);
+            };
+            if !table.try_fold(
+                domain,
+                (state, operator),
+                &reading(&Term::state(&TOTAL, state)),
+                scheduler,
+            )? {
+                return Ok(false);
+            }
+        }
         ([Phase { state, operator, .. }], Some(lead)) if *points == Points::OfResults => {
             lead.add_steps((state, operator), &reading(&Term::state(&TOTAL, state)), scheduler)?
         }
@@ -83,6 +117,10 @@ impl Phases<'_> {
     fn resolve(&mut self, shape: &[usize], terms: &[Term]) -> Result<(Terms, usize)> {
         let (mut needs, scheduler) = (0, self.scheduler);
         let resolved = scheduler.resolve(shape, terms, &mut |proxy| {
+            let table = self.table.filter(|_| shape == self.domain.shape);
+            if let Some(element) = table.and_then(|table| table.claim(proxy)) {
+                return Ok(Some(element));
+            }
             // A scan has its results only on the way along a row.
             let is_known =
                 shape == self.domain.shape || proxy.source.primitive_as::<Scan>().is_none();

@@ -104,7 +104,7 @@ impl Rolling<'_> {
     ) -> Result<()> {
         let whole = Signal { shape: domain.shape.into(), state: state.into() };
         let (totals, _) =
-            self.totals(&whole.viewed(|layout| layout.without_windows(axes))?, domain.axes)?;
+            self.totals(&whole.viewed(|layout| layout.without_windows(axes, 1))?, domain.axes)?;
         let (count, size) = (domain.shape[axes.across], domain.shape[axes.within]);
         let rest = totals.windows(axes, Windows { first: 0, count, size, step: 1 })?;
         fold(
@@ -125,7 +125,7 @@ impl Rolling<'_> {
     ) -> Result<bool> {
         let WindowAxes { across, within } = axes;
         let whole = Signal { shape: domain.shape.into(), state: state.into() };
-        let signal = whole.viewed(|layout| layout.without_windows(axes))?;
+        let signal = whole.viewed(|layout| layout.without_windows(axes, 1))?;
         let (count, size) = (domain.shape[across], domain.shape[within]);
         let block = rolling_block(state.iter().map(Term::ty));
         let [near, far] = [0, size - block]

@@ -4,7 +4,8 @@
 mod order;
 mod subscripts;
 
-use super::product::{Precision, matmul};
+use super::multiplication::Precision;
+use super::product::matmul;
 use super::types::Operation;
 use crate::engine::Aggregate;
 use crate::error::ensure;

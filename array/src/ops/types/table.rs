@@ -229,6 +229,7 @@ operations! {
     Dot "dot" (Number, other: Same) -> [Same];
     Matmul "matmul" (Number, other: Same) -> [Same];
     Tensordot "tensordot" (Number, other: Same) -> [Same];
+    Conv "conv" (Number, filters: Same) -> [Same];
     Einsum "einsum" (Number, operands: Same) -> [Same];
     Trace "trace" (Number) -> [Same];
     Outer "outer" (Number, b: Same) -> [Same];

@@ -11,11 +11,13 @@
 //! overlap(times)   = the longest + EXPOSED_SHARE × the sum of the others
 //! ```
 
-use super::finished_sum_type;
+use super::factor::Factor;
 use super::instructions::usable;
-use super::problem::{Factor, Problem};
+use super::loader::uses_cp_async;
+use super::problem::Problem;
 use super::sides::Side;
-use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates, uses_cp_async};
+use super::tiling::{BLOCK_SIDE, Tiling, WARPGROUP_SUBGROUPS, candidates};
+use super::{FACTORS, finished_sum_type};
 use crate::plan::Target;
 use crate::plan::target::SUBGROUP_SIZE;
 
@@ -48,7 +50,7 @@ pub(super) struct Choice {
     pub(super) resident_groups: usize,
     /// The length of a split-K chunk, or all of K.
     pub(super) chunk_len: usize,
-    /// The place in [`FACTORS`](super::FACTORS) of a factor to pack first. The product is then planned again, and may ask to
+    /// The place in [`FACTORS`] of a factor to pack first. The product is then planned again, and may ask to
     /// pack the other too.
     pub(super) factor_to_pack: Option<usize>,
     cycles: f64,
@@ -66,11 +68,14 @@ fn best_packing(problem: &Problem, sides: &[Side], target: &Target) -> Option<Ch
     };
     let factor = problem.factor(side);
     let is_packed = factor.is_aligned_array && factor.is_k_major;
-    let may_pack =
-        problem.request.chunk_len.is_none() && !problem.request.shares_kernels && !is_packed;
+    let request = problem.request;
+    let may_pack = request.chunk_len.is_none()
+        && !request.shares_kernels
+        && !request.is_over_windows
+        && !is_packed;
     let packed = may_pack.then(|| best_packing(&problem.with_packed(side), later_sides, target));
     let packed = packed.flatten().map(|choice| Choice {
-        factor_to_pack: Some(factor.root),
+        factor_to_pack: FACTORS.iter().position(|root| root == factor.root),
         cycles: choice.cycles + LAUNCH_CYCLES + packing_cycles(problem, factor, target),
         ..choice
     });
@@ -79,7 +84,7 @@ fn best_packing(problem: &Problem, sides: &[Side], target: &Target) -> Option<Ch
 
 /// The quickest tiling and split of K, with the factors as they are.
 fn best_tiling(problem: &Problem, target: &Target) -> Option<Choice> {
-    let instructions = usable(problem, target);
+    let instructions = usable(problem.ty, problem.request.allows_tf32, target);
     let tilings =
         instructions.iter().flat_map(|instruction| candidates(instruction, problem, target));
     let choices = tilings.flat_map(|tiling| {
@@ -89,7 +94,7 @@ fn best_tiling(problem: &Problem, target: &Target) -> Option<Choice> {
         [0, 1, resident_groups].map(|tiles_per_unit| {
             let chunks = (tiles_per_unit * target.compute_units / tiles).max(1);
             let split = problem.depth.div_ceil(chunks).next_multiple_of(tiling.k_tile_depth);
-            let chunk_len = problem.request.chunk_len.unwrap_or(split.min(problem.depth));
+            let chunk_len = problem.given_chunk_len().unwrap_or(split.min(problem.depth));
             Choice {
                 tiling: tiling.clone(),
                 resident_groups,

@@ -41,7 +41,7 @@ CLUDA_FUNCTION void read_packet_sums(packet_sums_t* sums, LOCAL_MEM_ARG const fi
 
 // The place of the packet that is `down` rows below the one at `row` and `column` of a matrix, whose own place is `start`.
 CLUDA_FUNCTION place_t packet_below(PARAMETERS, place_t matrix, index_t row, index_t column, place_t start, int down) {
-% if row_jump
+% if row_jumps
     // Nested rows are not evenly spaced.
     return result_at(ARGUMENTS, matrix, row + down, column);
 % else
@@ -70,7 +70,7 @@ CLUDA_FUNCTION void write_subtile(PARAMETERS, place_t matrix, index_t row, index
             UNROLL for (int p = 0; p < PARTS; p++)
                 read_packet_sums(&sums[p], buffer + ((first + down) * PARTS + p) * SUBTILE_PITCH + across * PARTS);
             UNROLL for (int j = 0; j < PACKET; j++) {
-                const state_t total = total_at(sums[0].parts, sums[PARTS - 1].parts, j);
+                const total_t total = total_at(sums[0].parts, sums[PARTS - 1].parts, j);
                 set_item(&packets[b], j, apply_epilogue(ARGUMENTS, get_item(&packets[b], j), total));
             }
             store_packet(ARGUMENTS, packet_below(ARGUMENTS, matrix, row + first, column + across, start, down), &packets[b]);

@@ -1,72 +1,28 @@
-// What every form of the product shares: its types, how it finds and computes a factor's elements (the prologue), and
-// what it does with a finished sum (the epilogue).
-//
-// The left factor is `rows` by `depth` (M by K), and the right is `depth` by `columns` (K by N). `mn` counts rows of the
-// left factor or columns of the right. A factor is K-major if its neighbours in memory lie along K, and else MN-major.
-//
-// A complex product is computed as a real one with twice the rows and columns: each element's two PARTS are
-// neighbouring "real rows" of the left factor, or "real columns" of the right.
-% set factors = [left, right]
-% set rows_axis, columns_axis, depth_axis = inner
+// What every form of the product does with a finished sum, which is the epilogue. The left factor is `rows` by `depth`, and the
+// right is `depth` by `columns`.
+% set rows_axis, columns_axis = inner[:2]
 
-// An element of a factor, and one real part of that element.
-typedef ${types.first_factor[0]} factor_t;
-typedef ${scalar_type} scalar_t;
-// A real sum while it is accumulated, and once it is finished. They differ if `f64` tensor cores multiply `f32`.
-typedef ${sum_type} sum_t;
+// A real sum once it is finished. It differs from `sum_t` if `f64` tensor cores multiply `f32`.
 typedef ${finished_sum_type} finished_sum_t;
 // An element of the product, as the epilogue reads it.
-typedef struct { ${total_type} f0; } state_t;
-#define PARTS ${parts}
+typedef struct { ${total_type} f0; } total_t;
 
-% if scalar == "f16"
-#define WIDEN(scalar) ga_half2float(scalar)
-% elif scalar == "bf16"
-#define WIDEN(scalar) cluda_bits_float((uint)(scalar) << 16)
-% else
-#define WIDEN(scalar) ((sum_t)(scalar))
-% endif
-
-% for factor in factors
-%   set mn_axis = inner[loop.index0]
-// Moves a place in each array that the ${factor.name} factor reads.
-CLUDA_FUNCTION place_t along_${factor.name}(PARAMETERS, place_t at, index_t mn, index_t k) {
-%   for number in factor.streams
-%     set s = streams[number]
-%     if number not in factor.contiguous
-    at.${s.name} += mn * ${s.strides[mn_axis]} + k * ${s.strides[depth_axis]};
-%     elif factor.is_k_major
-    at.${s.name} += mn * ${s.strides[mn_axis]} + k;
-%     else
-    at.${s.name} += mn + k * ${s.strides[depth_axis]};
-%     endif
-%   endfor
-    return at;
-}
-
-// Computes one element of the ${factor.name} factor, with its prologue.
-CLUDA_FUNCTION factor_t read_${factor.name}(PARAMETERS, place_t at) {
-    const item_t e = load_item(ARGUMENTS, at);
-${code[factor.root]}
-}
-
-% endfor
 // Moves a place in the epilogue's arrays by some rows and columns of the result. If the rows or the columns are nested
 // axes, which are not evenly spaced, `at` must be in row 0 or column 0 respectively.
 CLUDA_FUNCTION place_t result_at(PARAMETERS, place_t at, index_t row, index_t column) {
-% for axis in row_jump
-    at = along_axis${axis}(ARGUMENTS, at, quotient(row, inner_rows, inner_rows_magic));
+% for jump in row_jumps
+    at = along_axis${jump.axis}(ARGUMENTS, at, quotient(row, ${jump.run}, ${jump.magic}));
 % endfor
-% for axis in column_jump
-    at = along_axis${axis}(ARGUMENTS, at, quotient(column, inner_columns, inner_columns_magic));
+% for jump in column_jumps
+    at = along_axis${jump.axis}(ARGUMENTS, at, quotient(column, ${jump.run}, ${jump.magic}));
 % endfor
     return along_axis${columns_axis}(ARGUMENTS, along_axis${rows_axis}(ARGUMENTS, at, row), column);
 }
 
 // One element of the product, from real sums. A complex element is put together from two by two of them: `row` has the
 // products of the left factor's real parts, and `below` those of its imaginary parts.
-CLUDA_FUNCTION state_t total_at(const finished_sum_t* row, const finished_sum_t* below, int column) {
-    state_t total;
+CLUDA_FUNCTION total_t total_at(const finished_sum_t* row, const finished_sum_t* below, int column) {
+    total_t total;
 % if parts == 1
     total.f0 = row[column];
 % else
@@ -76,9 +32,33 @@ CLUDA_FUNCTION state_t total_at(const finished_sum_t* row, const finished_sum_t*
     return total;
 }
 
+% if folds
+%   from "blocks/state_type.cl" import state_type
+// The state of the reduction that the epilogue folds the product into.
+${state_type("state_t", state)}
+
+// The state of one element of the product.
+CLUDA_FUNCTION state_t state_at(PARAMETERS, place_t at, finished_sum_t sum) {
+    const item_t e = load_item(ARGUMENTS, at);
+    const total_t element = total_at(&sum, &sum, 0);
+${code.input}
+}
+
+CLUDA_FUNCTION state_t combine(PARAMETERS, state_t left, state_t right) {
+${code.combine}
+}
+
+// Stores the total of a strip's part of a row or a column.
+CLUDA_FUNCTION void write_state(PARAMETERS, place_t at, state_t total) {
+    item_t e;
+${code.output}
+    store_item(ARGUMENTS, at, e);
+}
+% else
 // Runs the epilogue on one element of the product. `e` brings the epilogue's other inputs, and returns what to store.
-CLUDA_FUNCTION item_t apply_epilogue(PARAMETERS, item_t e, state_t total) {
+CLUDA_FUNCTION item_t apply_epilogue(PARAMETERS, item_t e, total_t total) {
 ${code.output}
     return e;
 }
+% endif
 

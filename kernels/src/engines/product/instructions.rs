@@ -1,7 +1,6 @@
 //! The table of tensor cores' instructions, and which of them a problem can use on a target.
 
 use super::finished_sum_type;
-use super::problem::Problem;
 use crate::ir::Type::{self, Bf16, F16, F32, F64};
 use crate::plan::ProductForm::{self, Mma, Registers, Wgmma};
 use crate::plan::Target;
@@ -57,16 +56,16 @@ instructions! {
 
 /// The instructions to choose among: the tensor cores' if any suit, and else plain multiply-adds. If the target forces a form,
 /// only the best form that suits is kept.
-pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
-    let scalar = problem.ty.real();
+pub(super) fn usable(ty: Type, allows_tf32: bool, target: &Target) -> Vec<Instruction> {
+    let scalar = ty.real();
     let is_usable = |instruction: &&Instruction| {
         instruction.scalar == scalar
             && instruction.form <= target.product_form
             && target.ptx.is_some_and(|own| instruction.capabilities.contains(&own))
-            && (instruction.operand != "tf32" || problem.request.allows_tf32)
+            && (instruction.operand != "tf32" || allows_tf32)
             && (instruction.operand != "f64" || !target.is_slow_at_f64)
             // `wgmma` reads local memory itself, and cannot separate a complex element's parts.
-            && (instruction.form != Wgmma || problem.parts() == 1)
+            && (instruction.form != Wgmma || ty == scalar)
     };
     let mut usable = Vec::from_iter(TENSOR_CORES.iter().filter(is_usable).cloned());
     if let Some(best) = usable.first().map(|best| best.form).filter(|_| target.forces_product_form)
@@ -74,7 +73,7 @@ pub(super) fn usable(problem: &Problem, target: &Target) -> Vec<Instruction> {
         usable.retain(|instruction| instruction.form == best);
     }
     if usable.is_empty() {
-        let sum = finished_sum_type(problem.ty);
+        let sum = finished_sum_type(ty);
         let products_per_cycle = match sum {
             F64 if target.is_slow_at_f64 => 2,
             _ if sum.size() == 8 => 32,

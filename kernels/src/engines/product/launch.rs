@@ -3,7 +3,7 @@
 use super::finished_sum_type;
 use super::problem::Problem;
 use super::sides::Side;
-use super::tiling::{BLOCK_SIDE, Tiling, uses_cp_async};
+use super::tiling::{BLOCK_SIDE, Tiling};
 use crate::plan::draft::Draft;
 use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
@@ -16,27 +16,46 @@ const L1_FACTOR_BYTES: usize = 16 << 10;
 /// The most work-groups to launch, where it is not known how many run at once.
 const MOST_GROUPS: usize = 1 << 20;
 
-macro_rules! kernel_with_core {
+/// The kernels with a core: one whose epilogue stores, and one whose epilogue folds.
+macro_rules! kernels_with_core {
     ($name:literal, $($core:literal),+) => {
+        [
+            kernels_with_core!(@one $name, "epilogue.cl", $($core),+),
+            kernels_with_core!(@one concat!("folded_", $name), "folding.cl", $($core),+),
+        ]
+    };
+    (@one $name:expr, $epilogue:literal, $($core:literal),+) => {
         Template {
             name: $name,
             text: concat!(
+                "% set factors = [left, right]\n",
+                include_str!("factors.cl"),
                 include_str!("fused.cl"),
                 include_str!("tile_order.cl"),
                 include_str!("loader.cl"),
                 include_str!("cores/interface.cl"),
                 $(include_str!($core),)+
-                include_str!("epilogue.cl"),
+                include_str!($epilogue),
                 include_str!("main_loop.cl"),
             ),
         }
     };
 }
 
-static WGMMA: Template =
-    kernel_with_core!("product_wgmma", "cores/tensor_layout.cl", "cores/wgmma.cl");
-static MMA: Template = kernel_with_core!("product_mma", "cores/tensor_layout.cl", "cores/mma.cl");
-static REGISTERS: Template = kernel_with_core!("product_registers", "cores/registers.cl");
+static WGMMA: [Template; 2] = kernels_with_core!(
+    "product_wgmma",
+    "cores/tensor_layout.cl",
+    "cores/tensor_store.cl",
+    "cores/wgmma.cl"
+);
+static MMA: [Template; 2] = kernels_with_core!(
+    "product_mma",
+    "cores/tensor_layout.cl",
+    "cores/tensor_store.cl",
+    "cores/fragments.cl",
+    "cores/mma.cl"
+);
+static REGISTERS: [Template; 2] = kernels_with_core!("product_registers", "cores/registers.cl");
 
 /// The launch of a tiling, of which a compute unit holds `resident_groups` work-groups at once.
 pub(super) fn plan(
@@ -54,8 +73,12 @@ pub(super) fn plan(
     let subtile_columns = tiling.subtile_blocks(problem) * BLOCK_SIDE / problem.parts();
     // Small tiles gain little from packets, so if they share kernels they have none, whatever their edges.
     let is_plain = problem.request.shares_kernels && tiling.shape.blocks.area() == 1;
-    let widest = if is_plain { 1 } else { target.packet(graph).min(subtile_columns) };
-    let packet = if problem.evenly_spaced_columns().is_multiple_of(widest) { widest } else { 1 };
+    let widest = if is_plain || problem.folded.is_some() {
+        1
+    } else {
+        target.packet(graph).min(subtile_columns)
+    };
+    let packet = if problem.evenly_spaced_columns.is_multiple_of(widest) { widest } else { 1 };
     let columns_axis = space.rank() - 2;
     let packing = Packing::for_writing(graph, space, target, (columns_axis, packet), None);
     let lane_packets = (subtile_rows * subtile_columns / packing.len).div_ceil(SUBGROUP_SIZE);
@@ -66,7 +89,6 @@ pub(super) fn plan(
         problem.constants(instruction.sum, |side| factor_constants(problem, tiling, side, target));
     constants.append(&mut named![
         // The loader.
-        k_tile_depth = tiling.k_tile_depth,
         vector_len = VECTOR_BYTES / problem.ty.size(),
         is_swizzled = tiling.is_wgmma(),
         // The core.
@@ -94,17 +116,18 @@ pub(super) fn plan(
     let tile = tiling.tile(problem);
     let most_groups =
         if target.ptx.is_some() { resident_groups * target.compute_units } else { MOST_GROUPS };
-    let groups = most_groups.min(problem.tiles(tile) * problem.chunks());
+    let groups = most_groups.min(problem.shares(tile));
     let k_tiles = problem.chunk_len().div_ceil(tiling.k_tile_depth);
     let mut indices = problem.indices(tile);
     indices.append(&mut named![groups, k_tiles]);
 
+    let [storing, folding] = match instruction.form {
+        ProductForm::Wgmma => &WGMMA,
+        ProductForm::Mma => &MMA,
+        _ => &REGISTERS,
+    };
     let draft = Draft {
-        template: match instruction.form {
-            ProductForm::Wgmma => &WGMMA,
-            ProductForm::Mma => &MMA,
-            _ => &REGISTERS,
-        },
+        template: if problem.folded.is_some() { folding } else { storing },
         constants,
         indices,
         packing,
@@ -126,27 +149,20 @@ fn factor_constants(
     target: &Target,
 ) -> Named<Constant> {
     let (factor, layout) = (problem.factor(side), tiling.k_tile_layout(problem, side));
-    let line_vectors = layout.line_bytes / VECTOR_BYTES;
     // With every tile reading the same small factor, the requests would queue up at a few slices of the L2 cache.
     let is_kept_in_l1 =
         !problem.request.shares_kernels && factor.len * problem.ty.size() <= L1_FACTOR_BYTES;
-    named![
-        // The tile's rows or columns, and the blocks of a subgroup that way.
-        span = tiling.tile(problem).along(side),
+    let (offset, operand) = match side {
+        Side::Rows => (0, "left"),
+        Side::Columns => (tiling.k_tile_layout(problem, Side::Rows).bytes(), "right"),
+    };
+    let mut constants = layout.constants(factor, offset, tiling.group_size(), target);
+    constants.append(&mut named![
+        side = operand,
+        // The blocks of a subgroup along that side.
         blocks = tiling.shape.blocks.along(side),
-        // The k-tile's place and layout in a stage. The offset and the pitch are in bytes.
-        offset = match side {
-            Side::Rows => 0,
-            Side::Columns => tiling.k_tile_layout(problem, Side::Rows).bytes(),
-        },
-        pitch = layout.pitch(),
-        lines = layout.lines,
-        line_vectors,
-        // The accesses of each work-item, and the lines from one to the next.
-        accesses = (layout.lines * line_vectors).div_ceil(tiling.group_size()),
-        access_lines = tiling.group_size() / line_vectors,
-        is_aligned_array = factor.is_aligned_array,
-        uses_cp_async = uses_cp_async(factor, target),
+        interleaves_k = false,
         cache_operator = if is_kept_in_l1 { "ca" } else { "cg" }
-    ]
+    ]);
+    constants
 }

@@ -1,6 +1,6 @@
 // The tile loader: moves a k-tile of a factor from global memory into a pipeline stage in local memory.
 //
-// A k-tile is a tile's rows of the left factor, or its columns of the right, over K_TILE_DEPTH values of K. A stage holds one
+// A k-tile is a tile's rows of the left factor, or its columns of the right, over some values of K. A stage holds one
 // k-tile of each factor. The loader never transposes: it stores *lines* that run the way the factor's memory does, along K
 // if it is K-major, and else along M or N. Elements past the factor's edges are stored as zeros, so cores check no bounds.
 //
@@ -12,12 +12,11 @@
 //   - By `cp.async`, if it is an aligned array on a GPU that has that instruction: `copy_whole_*` and `copy_ragged_*`.
 //   - Through registers, if it has a prologue, is not aligned, or the GPU is another: `load_*`, and later `store_*`.
 //
-// It needs `along_*` and `read_*` for each of the `factors`, as fused.cl defines them.
+// It needs `along_*`, `jumped_*` and `read_*` for each of the `factors`, as factors.cl defines them.
 
 % from "blocks/local_memory.cl" import ptx_helpers
 ${ptx_helpers()}
 
-#define K_TILE_DEPTH ${k_tile_depth}
 #define VECTOR_LEN ${vector_len}
 
 // PoCL 7 miscompiles the loops over a work-item's accesses unless they are unrolled.
@@ -102,11 +101,11 @@ CLUDA_FUNCTION bounds_t ${name}_bounds(k_tile_t k_tile) {
 %     set array = streams[factor.streams[0]].name
 // Starts one of several batches of a k-tile's copies, unless the k-tile is ragged. It is predicated, and has no branch.
 CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage, int batch, int batches) {
-    const int is_wanted = k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH && ${NAME}_FIRST_LINE < ${factor.lines};
+    const int is_wanted = k_tile.mn_inside == ${factor.span} && k_tile.k_inside == ${factor.depth} && ${NAME}_FIRST_LINE < ${factor.lines};
     UNROLL for (int access = batch; access < ${factor.accesses}; access += batches)
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16; }"
             :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
-               "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),
+               "l"(${array} + jumped_${name}(ARGUMENTS, ${name}_source(ARGUMENTS, k_tile, access)).${array}),
                "r"(is_wanted)
             : "memory");
 }
@@ -114,11 +113,11 @@ CLUDA_FUNCTION void copy_whole_${name}(PARAMETERS, k_tile_t k_tile, stage_t stag
 // Starts all of a k-tile's copies, if it is ragged. `cp.async` reads the bytes that it is told exist, and fills the rest with zeros.
 CLUDA_FUNCTION void copy_ragged_${name}(PARAMETERS, k_tile_t k_tile, stage_t stage) {
     const bounds_t bounds = ${name}_bounds(k_tile);
-    if ((k_tile.mn_inside == ${factor.span} && k_tile.k_inside == K_TILE_DEPTH) || ${NAME}_FIRST_LINE >= ${factor.lines}) return;
+    if ((k_tile.mn_inside == ${factor.span} && k_tile.k_inside == ${factor.depth}) || ${NAME}_FIRST_LINE >= ${factor.lines}) return;
     ROLLED for (int access = 0; access < ${factor.accesses}; access++)
         asm volatile("cp.async.${factor.cache_operator}.shared.global [%0], [%1], 16, %2;"
             :: "r"(LOCAL_ADDRESS(${name}_destination(stage, access))),
-               "l"(${array} + ${name}_source(ARGUMENTS, k_tile, access).${array}),
+               "l"(${array} + jumped_${name}(ARGUMENTS, ${name}_source(ARGUMENTS, k_tile, access)).${array}),
                "r"(access * ${factor.access_lines} < bounds.lines ? bounds.elements * (int)sizeof(factor_t) : 0)
             : "memory");
 }
@@ -133,11 +132,12 @@ CLUDA_FUNCTION void load_${name}(PARAMETERS, k_tile_t k_tile, vector_t* held) {
         vector.bits.x = vector.bits.y = vector.bits.z = vector.bits.w = 0;
 %     if factor.is_aligned_array
 %       set array = streams[factor.streams[0]].name
-        if (inside == VECTOR_LEN) vector.bits = *(GLOBAL_MEM const uint4*)(${array} + from.${array});
+        if (inside == VECTOR_LEN) vector.bits = *(GLOBAL_MEM const uint4*)(${array} + jumped_${name}(ARGUMENTS, from).${array});
         else
 %     endif
         ALWAYS_UNROLL for (int j = 0; j < VECTOR_LEN; j++)
-            if (j < inside) vector.elements[j] = read_${name}(ARGUMENTS, along_${name}_lines(ARGUMENTS, from, 0, j));
+            if (j < inside)
+                vector.elements[j] = read_${name}(ARGUMENTS, jumped_${name}(ARGUMENTS, along_${name}_lines(ARGUMENTS, from, 0, j)));
         held[access].bits = vector.bits;
     }
 }

@@ -28,6 +28,10 @@
 // The pair of k-tiles that the loader will fetch next.
 typedef struct {
     index_t tile_number;
+% if folds
+    // The next tile's first column within the strip that has that number, or 0 if this is the strip's last.
+    index_t following_column;
+% endif
     // The tile's k-tiles and values of K, from this pair on. Every tile takes `k_tiles` iterations, so `k_remaining`
     // can reach zero or less in the last split-K chunk, as it does after the last tile. The loader then reads nothing,
     // and writes zeros.
@@ -36,9 +40,21 @@ typedef struct {
     int rows_inside, columns_inside;
 } cursor_t;
 
-CLUDA_FUNCTION cursor_t start_of_tile(PARAMETERS, index_t number) {
-    const tile_t tile = find_tile(ARGUMENTS, least(number, tiles - 1), TILE_ROWS, TILE_COLUMNS);
+% if folds
+CLUDA_FUNCTION tile_t find_strip(PARAMETERS, index_t number) { return find_tile(ARGUMENTS, number, TILE_ROWS, strip_length); }
+
+CLUDA_FUNCTION index_t strip_width(PARAMETERS, tile_t strip) { return least(columns - strip.column, strip_length); }
+
+% endif
+CLUDA_FUNCTION cursor_t start_of_tile(PARAMETERS, index_t number, index_t column_in_strip) {
     cursor_t next;
+% if folds
+    tile_t tile = find_strip(ARGUMENTS, least(number, tiles - 1));
+    next.following_column = column_in_strip + TILE_COLUMNS < strip_width(ARGUMENTS, tile) ? column_in_strip + TILE_COLUMNS : 0;
+    tile.column += column_in_strip;
+% else
+    const tile_t tile = find_tile(ARGUMENTS, least(number, tiles - 1), TILE_ROWS, TILE_COLUMNS);
+% endif
     next.tile_number = number;
     next.k_tiles_remaining = k_tiles;
     next.k_remaining = number < tiles ? tile.k_end - tile.k_begin : 0;
@@ -51,7 +67,12 @@ CLUDA_FUNCTION cursor_t start_of_tile(PARAMETERS, index_t number) {
 
 // Moves one k-tile along K, or from a tile's last k-tile to the start of this work-group's next tile.
 CLUDA_FUNCTION cursor_t advance(PARAMETERS, cursor_t next) {
-    if (--next.k_tiles_remaining == 0) return start_of_tile(ARGUMENTS, next.tile_number + groups);
+% if folds
+    if (--next.k_tiles_remaining == 0)
+        return start_of_tile(ARGUMENTS, next.tile_number + (next.following_column ? 0 : groups), next.following_column);
+% else
+    if (--next.k_tiles_remaining == 0) return start_of_tile(ARGUMENTS, next.tile_number + groups, 0);
+% endif
     next.k_remaining -= K_TILE_DEPTH;
     next.left = along_left(ARGUMENTS, next.left, 0, K_TILE_DEPTH);
     next.right = along_right(ARGUMENTS, next.right, 0, K_TILE_DEPTH);
@@ -97,31 +118,8 @@ CLUDA_FUNCTION void store_k_tiles(stage_t stage, const held_t* held) {
 % endfor
 }
 
-KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${resident_groups}) void ${kernel}(KERNEL_PARAMETERS) {
-    UNPACK_INDICES;
-${local_memory(local_bytes, exact_architecture)}
-    const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
-    const int lane = (uint)LID_0 % SUBGROUP_SIZE;
-    subgroup_tile_t own;
-    own.row = subgroup / SUBGROUPS_ACROSS * 16 * BLOCKS_DOWN;
-    own.column = subgroup % SUBGROUPS_ACROSS * 16 * BLOCKS_ACROSS;
-    LOCAL_MEM_ARG finished_sum_t* const epilogue_buffer = (LOCAL_MEM_ARG finished_sum_t*)(memory + STAGES * STAGE_BYTES) + subgroup * SUBTILE_BUFFER_LEN;
-
-    // Fill the pipeline.
-    held_t held;
-    cursor_t next = start_of_tile(ARGUMENTS, GID_0);
-    ROLLED for (int stage = 0; stage < LOOKAHEAD; stage++) {
-        const stage_t filling = memory + stage * STAGE_BYTES;
-        copy_whole_k_tiles(ARGUMENTS, &next, filling, 0, 1);
-        copy_ragged_k_tiles(ARGUMENTS, &next, filling);
-        load_k_tiles(ARGUMENTS, &next, &held);
-        store_k_tiles(filling, &held);
-        commit_copies();
-        next = advance(ARGUMENTS, next);
-    }
-
-    uint stage = 0;
-    ROLLED for (index_t number = GID_0; number < tiles; number += groups) {
+<%# Multiplies the k-tiles of one tile into `sums`. #%>
+% macro multiply_tile()
         accumulators_t sums;
         clear_accumulators(&sums);
         ROLLED for (index_t k_tile = 0; k_tile < k_tiles; k_tile++) {
@@ -150,6 +148,52 @@ ${local_memory(local_bytes, exact_architecture)}
             await_earlier_stages();
         }
         await_accumulators(&sums);
+% endmacro
+KERNEL CLUDA_LAUNCH_BOUNDS(GROUP_SIZE, ${resident_groups}) void ${kernel}(KERNEL_PARAMETERS) {
+    UNPACK_INDICES;
+${local_memory(local_bytes, exact_architecture)}
+    const uint subgroup = (uint)LID_0 / SUBGROUP_SIZE;
+    const int lane = (uint)LID_0 % SUBGROUP_SIZE;
+    subgroup_tile_t own;
+    own.row = subgroup / SUBGROUPS_ACROSS * 16 * BLOCKS_DOWN;
+    own.column = subgroup % SUBGROUPS_ACROSS * 16 * BLOCKS_ACROSS;
+% if folds
+    LOCAL_MEM_ARG state_t* const slots = (LOCAL_MEM_ARG state_t*)(memory + STAGES * STAGE_BYTES);
+% else
+    LOCAL_MEM_ARG finished_sum_t* const epilogue_buffer = (LOCAL_MEM_ARG finished_sum_t*)(memory + STAGES * STAGE_BYTES) + subgroup * SUBTILE_BUFFER_LEN;
+% endif
+
+    // Fill the pipeline.
+    held_t held;
+    cursor_t next = start_of_tile(ARGUMENTS, GID_0, 0);
+    ROLLED for (int stage = 0; stage < LOOKAHEAD; stage++) {
+        const stage_t filling = memory + stage * STAGE_BYTES;
+        copy_whole_k_tiles(ARGUMENTS, &next, filling, 0, 1);
+        copy_ragged_k_tiles(ARGUMENTS, &next, filling);
+        load_k_tiles(ARGUMENTS, &next, &held);
+        store_k_tiles(filling, &held);
+        commit_copies();
+        next = advance(ARGUMENTS, next);
+    }
+
+    uint stage = 0;
+    ROLLED for (index_t number = GID_0; number < tiles; number += groups) {
+% if folds
+        const tile_t strip = find_strip(ARGUMENTS, number);
+        const index_t width = strip_width(ARGUMENTS, strip);
+        folded_t folded;
+        ROLLED for (index_t column = 0; column < width; column += TILE_COLUMNS) {
+${multiply_tile() | indent(4, true)}
+            tile_t tile = strip;
+            tile.column += column;
+            // A whole tile gets code of its own, which checks no bounds.
+            if (width - column >= TILE_COLUMNS) fold_tile(ARGUMENTS, tile, TILE_COLUMNS, column == 0, &sums, own, lane, &folded);
+            else fold_tile(ARGUMENTS, tile, width - column, column == 0, &sums, own, lane, &folded);
+        }
+        write_strip(ARGUMENTS, strip, least(width, TILE_COLUMNS), &folded, own, lane, slots);
+% else
+${multiply_tile()}
         write_tile(ARGUMENTS, find_tile(ARGUMENTS, number, TILE_ROWS, TILE_COLUMNS), &sums, own, lane, epilogue_buffer);
+% endif
     }
 }

@@ -11,27 +11,35 @@
 //!
 //! | Template | What it holds |
 //! | --- | --- |
-//! | `fused.cl`, `tile_order.cl` | The fused prologues and epilogue, and which tile has which number |
+//! | `factors.cl`, `fused.cl` | The fused prologues and epilogue |
+//! | `tile_order.cl` | Which tile has which number |
 //! | `loader.cl` | The tile loader, from global to local memory |
 //! | `cores/` | The multiply cores: `registers`, `mma` and `wgmma` |
 //! | `epilogue.cl` | The way from accumulators to global memory |
+//! | `folding.cl` | The epilogue instead, if it reduces the product |
 //! | `main_loop.cl` | The software pipeline that calls those three. Start reading here |
-//! | `panels.cl` | The CPU's form instead, after BLIS |
+//! | `panels.cl`, `micro_kernel.cl` | The CPU's form instead, after BLIS |
 //!
 //! To plan, `problem` finds the matrices in a job, `instructions` and `tiling` list the ways to multiply them, `cost` chooses
-//! one, and `launch` turns that into a plan.
+//! one, and `launch` turns that into a plan. [`attention`] is two products with a softmax between them, from the same parts.
 
+pub mod attention;
 mod cost;
+mod factor;
 mod instructions;
 mod launch;
+mod loader;
+mod nesting;
 mod panels;
 mod problem;
 mod sides;
 mod tiling;
 
-use crate::ir::{Root, Type, Yield};
-use crate::plan::{Job, MultiPass, Plan, ProductForm, Target};
+use crate::ir::{Root, StateVariable, Type, Yield};
+use crate::plan::{AxisSet, Job, MultiPass, Plan, ProductForm, Target};
+pub use attention::Attend;
 use problem::Problem;
+use sides::Side;
 
 /// The two factors at a point. They have one type, and the output reads their sum as a reduction's
 /// [`TOTAL`](super::reduce::TOTAL), in the type that arithmetic on theirs uses.
@@ -39,6 +47,9 @@ pub static FACTORS: [Root; 2] = [
     Root { name: "first_factor", yields: Yield::Value },
     Root { name: "second_factor", yields: Yield::Value },
 ];
+
+/// An element of the product, as the [`INPUT`](crate::ir::INPUT) of an epilogue that folds reads it.
+pub static ELEMENT: StateVariable = StateVariable { name: "element" };
 
 /// A reduction takes about this many instructions for each multiply-add, where a tiled kernel takes one.
 const REDUCTION_INSTRUCTIONS: f64 = 3.0;
@@ -54,12 +65,23 @@ pub fn is_slower_than_reducing(ty: Type, rows: usize, columns: usize, target: &T
         && padding(rows) * padding(columns) >= REDUCTION_INSTRUCTIONS
 }
 
+/// Whether a product of so many elements takes longer to store than a launch does, so that a reduction of it should be its epilogue.
+pub fn is_worth_folding(len: usize, target: &Target) -> bool {
+    len >= target.launch_len() || target.forces_product_form
+}
+
 /// The request for a product. Unless it has a `chunk_len`, the planner may ask for split-K, or for a factor to be
 /// *packed*: copied by an earlier launch into an aligned, K-major temporary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Multiply {
-    /// The axis to sum along, which is K.
-    pub axis: usize,
+    /// The axes to sum along, which make up K. There is only one unless it `is_over_windows`.
+    pub axes: AxisSet,
+    /// Whether a factor is overlapping windows of an array. Rows, columns and K may then each be any axes, and neither factor is packed.
+    pub is_over_windows: bool,
+    /// An axis that only one factor moves along, for the epilogue to fold a real product along. The job then has a reduction's roots,
+    /// with an operator that commutes. The planner declines, or asks for chunks of this axis rather than of K, and each of those
+    /// stores its total as a split-K chunk does its sums.
+    pub folded_axis: Option<usize>,
     /// Whether factors of `f32` may be cut to ten bits of fraction.
     pub allows_tf32: bool,
     /// For the first pass of split-K, the length of each chunk of K. The job's output must then be a plain store, and
@@ -73,20 +95,32 @@ pub struct Multiply {
 
 impl Multiply {
     /// The request for one product along an axis, in full precision.
-    pub const fn along(axis: usize) -> Self {
-        Self { axis, allows_tf32: false, chunk_len: None, shares_kernels: false }
+    pub fn along(axis: usize) -> Self {
+        Self {
+            axes: AxisSet::only(axis),
+            is_over_windows: false,
+            folded_axis: None,
+            allows_tf32: false,
+            chunk_len: None,
+            shares_kernels: false,
+        }
     }
 
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
-        let problem = Problem::new(&job, self);
+        let problem = Problem::new(&job, self, Side::Columns);
         let tiled = (target.product_form != ProductForm::Panels)
             .then(|| cost::best(&problem, target))
             .flatten();
-        let Some(choice) = tiled else { return panels::plan(job, &problem, target) };
+        let Some(choice) = tiled else {
+            let problem = Problem::new(&job, self, Side::Rows);
+            return panels::plan(job, &problem, target);
+        };
         if let Some(factor) = choice.factor_to_pack {
             return Err(MultiPass::Pack { factor });
         }
         problem.request_split_k_if_needed(choice.chunk_len)?;
+        let groups = choice.resident_groups * target.compute_units;
+        problem.request_strips_if_needed(choice.tiling.tile(&problem), groups)?;
         Ok(launch::plan(job, &problem, &choice.tiling, choice.resident_groups, target))
     }
 }
@@ -109,7 +143,9 @@ mod tests {
     use crate::plan::testing::{hopper, hopper_named};
     use cluda_hal::Api;
 
-    const REQUEST: Multiply = Multiply::along(1);
+    fn request() -> Multiply {
+        Multiply::along(1)
+    }
 
     /// A product of matrices in row-major order.
     fn job(ty: Type, [rows, columns, depth]: [i64; 3]) -> Job {
@@ -129,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_refusal_leaves_opencl_with_the_local_memory_that_it_admits_to() {
-        let plan = |target: &Target| REQUEST.plan(job(Type::F16, [4096; 3]), target).unwrap();
+        let plan = |target: &Target| request().plan(job(Type::F16, [4096; 3]), target).unwrap();
         let best = plan(&hopper(Api::OpenCl)).key;
         assert_eq!((best.name(), best.exact_architecture), ("product_wgmma", true));
         let plainer = plan(&hopper(Api::OpenCl).plainer().unwrap()).key;
@@ -145,7 +181,7 @@ mod tests {
                 names.iter().flat_map(|name| [(name, Api::Cuda), (name, Api::OpenCl)])
             {
                 let target = hopper_named(name, api);
-                let kernel = |ty| REQUEST.plan(job(ty, [4096; 3]), &target).unwrap().key.name();
+                let kernel = |ty| request().plan(job(ty, [4096; 3]), &target).unwrap().key.name();
                 let kernels = [Type::F16, Type::F32, Type::F64].map(kernel);
                 assert_eq!(kernels, ["product_wgmma", expected, expected], "{name} on {api}");
             }
@@ -155,7 +191,7 @@ mod tests {
     #[test]
     fn slow_arithmetic_is_worth_splitting_sooner() {
         let target = hopper_named("NVIDIA H20", Api::Cuda);
-        let plan = |ty| REQUEST.plan(job(ty, [200; 3]), &target);
+        let plan = |ty| request().plan(job(ty, [200; 3]), &target);
         assert!(matches!(plan(Type::F64), Err(MultiPass::Split { .. })));
         assert!(plan(Type::I64).is_ok());
     }
@@ -163,16 +199,17 @@ mod tests {
     #[test]
     fn a_deep_product_is_split_to_fill_the_device() {
         let (deep, target) = (job(Type::F32, [48, 48, 1 << 20]), hopper(Api::Cuda));
-        let Err(MultiPass::Split { chunk_len, .. }) = REQUEST.plan(deep.clone(), &target) else {
+        let Err(MultiPass::Split { chunk_len, .. }) = request().plan(deep.clone(), &target) else {
             panic!()
         };
-        let plan = Multiply { chunk_len: Some(chunk_len), ..REQUEST }.plan(deep, &target).unwrap();
+        let plan =
+            Multiply { chunk_len: Some(chunk_len), ..request() }.plan(deep, &target).unwrap();
         assert!(plan.groups() >= 132, "{plan:?}");
     }
 
     #[test]
     fn an_unaligned_factor_is_packed_only_if_it_is_read_often() {
-        let plan = |size| REQUEST.plan(job(Type::F16, size), &hopper(Api::Cuda));
+        let plan = |size| request().plan(job(Type::F16, size), &hopper(Api::Cuda));
         assert_eq!(plan([4096, 4096, 4001]).unwrap_err(), MultiPass::Pack { factor: 0 });
         assert!(plan([1 << 20, 32, 31]).is_ok());
     }

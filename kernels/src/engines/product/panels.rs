@@ -6,25 +6,27 @@ use super::problem::Problem;
 use super::sides::{Side, Size};
 use crate::ir::Type;
 use crate::plan::draft::Draft;
-use crate::plan::key::{Template, named};
+use crate::plan::key::{Constant, Named, Template, named};
 use crate::plan::packing::Packing;
 use crate::plan::tuning::CPU_GRAIN;
 use crate::plan::{Job, MultiPass, Plan, Target};
 
-static PANELS: Template = Template {
-    name: "product_panels",
-    text: concat!(
-        include_str!("fused.cl"),
-        include_str!("tile_order.cl"),
-        include_str!("panels.cl")
-    ),
-};
+const TEXT: &str = concat!(
+    "% set factors = [left, right]\n",
+    include_str!("factors.cl"),
+    include_str!("fused.cl"),
+    include_str!("tile_order.cl"),
+    include_str!("micro_kernel.cl"),
+    include_str!("panels.cl")
+);
+static PANELS: Template = Template { name: "product_panels", text: TEXT };
+static FOLDED_PANELS: Template = Template { name: "folded_product_panels", text: TEXT };
 
 /// The most micro-panels of an M-major left factor to pack at once.
 const MOST_LEFT_PANELS: usize = 8;
 const MOST_KC: usize = 192;
 /// The multiply-adds that take as long as one point of elementwise work.
-const PRODUCTS_PER_POINT: usize = 16;
+pub(super) const PRODUCTS_PER_POINT: usize = 16;
 /// With this many tiles for each thread, it does not matter if some threads have one more.
 const MANY_TILES: usize = 8;
 /// Split-K is used only if K is this many times a tile's longer side. Otherwise smaller tiles are the better way to more threads.
@@ -32,7 +34,7 @@ const SPLIT_K_RATIO: usize = 16;
 
 pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<Plan, MultiPass> {
     let (sum, parts) = (finished_sum_type(problem.ty), problem.parts());
-    let lanes = (target.vector_bytes / sum.size()).clamp(1, 16);
+    let lanes = lanes(sum, target);
     // A micro-tile two vectors wide fills three quarters of the vector registers, of which AVX-512 has twice as many.
     let is_narrow = problem.size.columns * parts <= lanes;
     let (mr, nr_vectors) = match target.vector_bytes {
@@ -67,26 +69,43 @@ pub(super) fn plan(mut job: Job, problem: &Problem, target: &Target) -> Result<P
     if problem.chunks() == 1 {
         tile = even_tile(problem, largest, micro_tile, threads);
     }
+    problem.request_strips_if_needed(tile, threads)?;
 
     let mut constants = problem.constants(sum, |_| Vec::new());
-    // OpenCL's vector types are named after its own scalars.
-    let vector_element = if sum == Type::U64 { "ulong" } else { sum.c_name() };
-    constants.append(&mut named![lanes, vector_element, mr, nr_vectors, left_panels, kc, mc, nc]);
+    constants.append(&mut micro_kernel_constants(sum, mr, nr_vectors, target));
+    constants.append(&mut named![left_panels, kc, mc, nc]);
     let mut indices = problem.indices(tile);
     indices.append(&mut named![tile_rows = tile.rows, tile_columns = tile.columns]);
     let space = &problem.space;
     let draft = Draft {
-        template: &PANELS,
+        template: if problem.folded.is_some() { &FOLDED_PANELS } else { &PANELS },
         constants,
         indices,
         packing: Packing::new(&job.graph, space, target, (space.rank() - 2, 1), None),
-        groups: problem.tiles(tile) * problem.chunks(),
+        groups: problem.shares(tile),
         group_size: 1,
         status_tiles: None,
     };
     // A CPU's compiler sees that elements are contiguous only through indices as wide as its addresses.
     job.reach = u64::MAX;
     Ok(draft.finish_as(work_points.max(problem.results()), job, space, target))
+}
+
+/// The numbers of a type in one of the micro-kernel's vectors.
+pub(super) fn lanes(sum: Type, target: &Target) -> usize {
+    (target.vector_bytes / sum.size()).clamp(1, 16)
+}
+
+/// The constants of `micro_kernel.cl`.
+pub(super) fn micro_kernel_constants(
+    sum: Type,
+    mr: usize,
+    nr_vectors: usize,
+    target: &Target,
+) -> Named<Constant> {
+    // OpenCL's vector types are named after its own scalars.
+    let vector_element = if sum == Type::U64 { "ulong" } else { sum.c_name() };
+    named![lanes = lanes(sum, target), vector_element, mr, nr_vectors]
 }
 
 /// The largest tile of whole micro-tiles that leaves no small remainder, and gives each thread the same number of tiles.

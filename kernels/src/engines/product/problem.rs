@@ -2,122 +2,146 @@
 //!
 //! It also gives the constants and indices of `fused.cl` and `tile_order.cl`, which every form shares.
 
+use super::factor::{Direction, Factor, type_constants};
+use super::nesting::{Nesting, excess};
 use super::sides::{Side, Size};
 use super::{FACTORS, Multiply, finished_sum_type};
-use crate::ir::{Family, Op, Role, Type};
+use crate::ir::{Family, Role, Type};
 use crate::plan::draft::{Index, Index::Magic};
 use crate::plan::key::{Constant, Named, named};
-use crate::plan::space::{AxisList, PerStream, Space, Traversal, points};
-use crate::plan::{Axis, AxisSet, Grouping, Job, MultiPass, VECTOR_BYTES};
-use smallvec::smallvec;
+use crate::plan::space::{AxisList, Space, Traversal, points};
+use crate::plan::{Axis, Grouping, Job, MultiPass};
 
 /// A bound on how many points a tile reaches past the edge of a matrix. It is longer than any tile's side.
-const OVERHANG: u64 = 512;
+pub(super) const OVERHANG: u64 = 512;
 /// An axis this long fills tiles well enough, without another nested with it.
 const LONG_SIDE: i64 = 1024;
 /// The rows of tiles in a band of `tile_order.cl`.
 const BAND_TILES: usize = 16;
+/// With this many strips for each work-group that runs at once, it matters little if some take one more.
+const STRIPS_PER_GROUP: usize = 8;
+/// A strip's tiles are folded one after another, so the rounding error of a sum grows with their number.
+const MOST_STRIP_TILES: usize = 64;
 
 /// A batch of products, each of `size.rows` by `depth` times `depth` by `size.columns`.
 ///
-/// The columns are the side along which the output's neighbours in memory lie. If the request's output is transposed, this is
-/// therefore the transposed product, whose left factor is the request's second.
+/// The columns are the side along which the output's neighbours in memory lie, unless the epilogue folds. If the request's
+/// output is transposed, this is therefore the transposed product, whose left factor is the request's second.
 #[derive(Clone)]
 pub(super) struct Problem {
     pub(super) request: Multiply,
-    /// The outer axes are the batch. The inner are the rows, the columns, and one point of K.
+    /// The outer axes are the batch, and then a single point for each of the `jumps`. The inner are the rows, the columns, and
+    /// one point of K.
     pub(super) space: Space,
     /// M and N.
     pub(super) size: Size,
     /// K.
     pub(super) depth: usize,
-    nested_rows: Option<Nesting>,
-    nested_columns: Option<Nesting>,
+    /// Those of the rows, of the columns and of K, if they are [nested](Nesting) axes.
+    jumps: Vec<Jump>,
+    /// The length of each run of columns that have one stride in the epilogue's streams.
+    pub(super) evenly_spaced_columns: usize,
     /// The type of the factors.
     pub(super) ty: Type,
     pub(super) left: Factor,
     pub(super) right: Factor,
     /// The bytes that the epilogue reads and writes for each element of the result, leaving out broadcast operands.
     pub(super) epilogue_bytes: usize,
+    /// The side that the epilogue folds along, if it does, and the size of the state that it folds.
+    pub(super) folded: Option<Side>,
+    pub(super) state_bytes: usize,
 }
 
-/// A side of the result that is two of the job's axes, one nested in the other. The factors can walk the two as one axis, but the
-/// epilogue may not, as when it splits a product into attention's heads.
-///
-/// In each stream, the point at `index` along the side has the offset `index * stride + index / inner_len * jump`.
 #[derive(Clone, Copy)]
-struct Nesting {
-    inner_len: usize,
-    /// The outer axis of [`Problem::space`] whose strides are the jumps. It has a single point, so it adds nothing to the batch.
-    jump_axis: usize,
-}
-
-/// How a kernel reads one factor.
-#[derive(Clone)]
-pub(super) struct Factor {
-    /// Its place in [`FACTORS`].
-    pub(super) root: usize,
-    streams: Vec<usize>,
-    /// Whether its neighbours in memory lie along K, rather than along M or N.
-    pub(super) is_k_major: bool,
-    /// The streams whose stride in that direction is one.
-    contiguous: Vec<usize>,
-    /// Whether it is one stream with no prologue, whose lines are contiguous and start at vector boundaries.
-    pub(super) is_aligned_array: bool,
-    /// The instructions that loading and computing one element takes. An aligned array moves in vectors, and counts as free.
-    pub(super) element_instructions: usize,
-    /// Its distinct elements.
-    pub(super) len: usize,
+struct Jump {
+    /// The side that it is along, or none for K.
+    side: Option<Side>,
+    run: usize,
+    /// The outer axis of [`Problem::space`] that has its strides.
+    axis: usize,
 }
 
 impl Problem {
-    pub(super) fn new(job: &Job, request: Multiply) -> Self {
-        let graph = &job.graph;
+    /// If the request folds, its folded axis becomes the side `folded`.
+    pub(super) fn new(job: &Job, request: Multiply, folded: Side) -> Self {
+        let (graph, stream_count) = (&job.graph, job.origins.len());
         let streams = FACTORS
             .each_ref()
             .map(|root| graph.streams_loaded_by(graph.root(root)).collect::<Vec<_>>());
         let written = graph.streams.iter().position(|stream| stream.role == Role::Write);
-        let mut space = job.space(AxisSet::only(request.axis), Traversal::RowMajor, written);
-        let depth = space.inner.remove(0);
+        let inner = request.folded_axis.map_or(request.axes, |axis| request.axes.with(axis));
+        let mut space = job.space(inner, Traversal::RowMajor, written);
+        let depth =
+            Nesting::of(&job.space(request.axes, Traversal::RowMajor, None).inner, stream_count);
 
-        let [mut rows, mut columns] =
-            [0, 1].map(|root| FoundSide::take(&mut space.outer, root, &streams, &depth));
-        if written.is_some_and(|stream| {
-            rows.axis.stride_order(stream) < columns.axis.stride_order(stream)
-        }) {
-            std::mem::swap(&mut rows, &mut columns);
+        // Each side comes with the place in `FACTORS` of the factor that spans it.
+        let folded_axis = request.folded_axis.map(|axis| &job.axes[axis]);
+        let folded_root = folded_axis.map(|axis| usize::from(!is_broadcast(&streams[1], axis)));
+        let mut sides =
+            [0, 1].map(|root| match folded_axis.filter(|_| folded_root == Some(root)) {
+                Some(axis) => (root, Nesting::of(std::slice::from_ref(axis), stream_count)),
+                None => {
+                    let numbers =
+                        side_axes(&space.outer, [&streams[root], &streams[1 - root]], request);
+                    (root, Nesting::take(&mut space.outer, &numbers, stream_count))
+                }
+            });
+        let is_transposed = match (folded_root, written) {
+            (Some(root), _) => (root == 0) != (folded == Side::Rows),
+            (None, Some(stream)) => {
+                sides[0].1.axis.stride_order(stream) < sides[1].1.axis.stride_order(stream)
+            }
+            (None, None) => false,
+        };
+        if is_transposed {
+            sides.reverse();
         }
+        let [(_, rows), (_, columns)] = &sides;
+
         if request.shares_kernels {
             space = space.with_outer_axis();
         }
-        let [nested_rows, nested_columns] = [&rows, &columns].map(|side| {
-            let Jumps { inner_len, strides } = side.jumps.clone()?;
-            space.outer.push(Axis { extent: 1, strides });
-            Some(Nesting { inner_len, jump_axis: space.outer.len() - 1 })
+        let mut jumps = Vec::new();
+        for (side, nesting) in
+            [(Some(Side::Rows), rows), (Some(Side::Columns), columns), (None, &depth)]
+        {
+            for jump in &nesting.jumps {
+                jumps.push(Jump { side, run: jump.run, axis: space.outer.len() });
+                space.outer.push(Axis { extent: 1, strides: jump.strides.clone() });
+            }
+        }
+        let [left, right] = sides.each_ref().map(|(root, side)| {
+            let directions = [side, &depth].map(|nesting| Direction {
+                axis: &nesting.axis,
+                run: nesting.run_of(&streams[*root]),
+            });
+            Factor::new(job, &FACTORS[*root], &space.outer, directions)
         });
-        let [left, right] = [&rows, &columns]
-            .map(|side| Factor::new(job, side, &streams[side.root], &space.outer, &depth));
 
-        let has_element_for_each_sum = |&stream: &usize| {
+        let of_epilogue = Vec::from_iter(graph.output_streams().chain(written));
+        let has_element_for_each_sum = |&&stream: &&usize| {
             graph.streams[stream].role != Role::Position
                 && rows.axis.strides[stream] != 0
                 && columns.axis.strides[stream] != 0
         };
-        let moved = graph.output_streams().chain(written).filter(has_element_for_each_sum);
-        let epilogue_bytes = moved.map(|stream| graph.streams[stream].ty.size()).sum();
+        let moved = of_epilogue.iter().filter(has_element_for_each_sum);
         let size = Size { rows: rows.axis.extent as usize, columns: columns.axis.extent as usize };
-        space.inner.extend([rows.axis, columns.axis, Axis { extent: 1, ..depth.clone() }]);
+        let point_of_depth = Axis { extent: 1, ..depth.axis.clone() };
+        space.inner =
+            [rows.axis.clone(), columns.axis.clone(), point_of_depth].into_iter().collect();
         Self {
             request,
             space,
             size,
-            depth: depth.extent as usize,
-            nested_rows,
-            nested_columns,
+            depth: depth.axis.extent as usize,
+            jumps,
+            evenly_spaced_columns: columns.run_of(&of_epilogue).unwrap_or(size.columns),
             ty: graph.types(&FACTORS[0]).next().expect("a product has factors"),
             left,
             right,
-            epilogue_bytes,
+            epilogue_bytes: moved.map(|&stream| graph.streams[stream].ty.size()).sum(),
+            folded: folded_axis.map(|_| folded),
+            state_bytes: graph.state_bytes(),
         }
     }
 
@@ -146,9 +170,15 @@ impl Problem {
         packed
     }
 
+    /// The length of a split-K chunk, if the request has one.
+    pub(super) fn given_chunk_len(&self) -> Option<usize> {
+        let chunk_len = self.request.chunk_len?;
+        Some(if self.folded.is_some() { self.depth } else { chunk_len })
+    }
+
     /// The length of a split-K chunk, which is all of K if there is no split.
     pub(super) fn chunk_len(&self) -> usize {
-        self.request.chunk_len.unwrap_or(self.depth)
+        self.given_chunk_len().unwrap_or(self.depth)
     }
 
     /// The number of split-K chunks.
@@ -156,12 +186,40 @@ impl Problem {
         self.depth.div_ceil(self.chunk_len())
     }
 
-    /// Asks for split-K, unless the chunks are no longer than `chunk_len` already.
+    /// Asks for split-K, unless the chunks are no longer than `chunk_len` already. Partial sums cannot be folded, but a product
+    /// that needs them has a small result.
     pub(super) fn request_split_k_if_needed(&self, chunk_len: usize) -> Result<(), MultiPass> {
-        if chunk_len >= self.chunk_len() {
-            return Ok(());
+        match self.folded {
+            _ if chunk_len >= self.chunk_len() => Ok(()),
+            None => Err(MultiPass::Split { chunk_len, grouping: Grouping::ByChunk }),
+            Some(_) => Err(MultiPass::Decline),
         }
+    }
+
+    /// If the epilogue folds and the request has no strips yet, asks for the longest that keep `groups` work-groups busy.
+    pub(super) fn request_strips_if_needed(
+        &self,
+        tile: Size,
+        groups: usize,
+    ) -> Result<(), MultiPass> {
+        let (Some(side), None) = (self.folded, self.request.chunk_len) else { return Ok(()) };
+        let tiles_along = self.size.in_tiles_of(tile).along(side);
+        let strips = (STRIPS_PER_GROUP * groups).div_ceil(self.tiles(tile) / tiles_along);
+        let chunk_len = tiles_along.div_ceil(strips).min(MOST_STRIP_TILES) * tile.along(side);
         Err(MultiPass::Split { chunk_len, grouping: Grouping::ByChunk })
+    }
+
+    /// What a work-group takes at a time: a tile, or a strip of them if the epilogue folds.
+    fn share(&self, tile: Size) -> Size {
+        Size::from_fn(|side| match self.request.chunk_len {
+            Some(strip_len) if self.folded == Some(side) => strip_len,
+            _ => tile.along(side),
+        })
+    }
+
+    /// The number of those shares in a launch.
+    pub(super) fn shares(&self, tile: Size) -> usize {
+        self.tiles(self.share(tile)) * self.chunks()
     }
 
     /// The elements of the result, in the whole batch.
@@ -174,11 +232,6 @@ impl Problem {
         points(&self.space.outer) * self.size.in_tiles_of(tile).area()
     }
 
-    /// The length of each run of columns that have one stride in the epilogue's streams.
-    pub(super) fn evenly_spaced_columns(&self) -> usize {
-        self.nested_columns.map_or(self.size.columns, |nesting| nesting.inner_len)
-    }
-
     /// The real numbers in an element. Kernels multiply complex matrices as real ones of twice the rows and
     /// columns, and put each complex sum together from four real sums.
     pub(super) fn parts(&self) -> usize {
@@ -187,18 +240,28 @@ impl Problem {
 
     /// Widens a job's indices enough for the places past its edges, which tiles work out before they skip them.
     pub(super) fn widen_reach(&self, job: &mut Job) {
-        let longest_stride = |axes: &[Axis]| {
-            let strides = axes.iter().flat_map(|axis| &axis.strides);
-            strides.map(|stride| stride.unsigned_abs()).max().unwrap_or(0)
-        };
-        let overhang = longest_stride(&self.space.inner).saturating_mul(OVERHANG);
         let partial_sums = self.results() * self.chunks();
+        let overhang = longest_stride(&self.space.inner).saturating_mul(OVERHANG);
         job.reach = job.reach.max(overhang).max(self.depth.max(partial_sums) as u64);
-        for nesting in [self.nested_rows, self.nested_columns].into_iter().flatten() {
-            let jump = longest_stride(&self.space.outer[nesting.jump_axis..][..1]);
-            let jumps = OVERHANG.div_ceil(nesting.inner_len as u64);
-            job.reach = job.reach.max(jump.saturating_mul(jumps));
+        for jump in &self.jumps {
+            // A place is moved as if there were no jumps, and then by all of them.
+            let len = jump.side.map_or(self.depth, |side| self.size.along(side)) as u64 + OVERHANG;
+            let stride = longest_stride(&self.space.outer[jump.axis..][..1]);
+            job.reach = job.reach.max(stride.saturating_mul(len.div_ceil(jump.run as u64)));
         }
+    }
+
+    /// The constants of the jumps that a filter keeps. Their indices are the first of [`Self::indices`].
+    fn jump_constants(&self, keeps: impl Fn(&Jump) -> bool) -> Vec<Constant> {
+        let kept = self.jumps.iter().enumerate().filter(|(_, jump)| keeps(jump));
+        Vec::from_iter(kept.map(|(number, jump)| {
+            Constant::Fields(named![
+                axis = jump.axis,
+                counter = if jump.side.is_some() { "mn" } else { "k" },
+                run = Constant::Index("run_", 2 * number),
+                magic = Constant::Index("run_magic_", 2 * number + 1)
+            ])
+        }))
     }
 
     /// The shared templates' constants, for accumulators of the type `sum`. `more_fields` gives what a form adds to the
@@ -208,145 +271,88 @@ impl Problem {
         sum: Type,
         more_fields: impl Fn(Side) -> Named<Constant>,
     ) -> Named<Constant> {
-        let fields = |side, name: &'static str| {
-            let factor = self.factor(side);
-            let mut fields: Named<Constant> = named![
-                name,
-                root = FACTORS[factor.root].name,
-                streams = Constant::Numbers(factor.streams.clone()),
-                contiguous = Constant::Numbers(factor.contiguous.clone()),
-                is_k_major = factor.is_k_major
-            ];
+        let fields = |side: Side, name| {
+            let (factor, rows_axis) = (self.factor(side), self.space.outer.len());
+            let jumps = self.jump_constants(|jump| {
+                jump.side.is_none_or(|own| own == side)
+                    && factor.moves_along(&self.space.outer[jump.axis])
+            });
+            let mut fields =
+                factor.constants(name, [rows_axis + side as usize, rows_axis + 2], jumps);
             fields.extend(more_fields(side));
             Constant::Fields(fields)
         };
-        let jump_axis = |nesting: Option<Nesting>| {
-            Constant::Numbers(Vec::from_iter(nesting.map(|nesting| nesting.jump_axis)))
-        };
-        named![
-            scalar = self.ty.real().name(),
-            scalar_type = self.ty.real().c_name(),
-            sum_type = sum.c_name(),
+        let jumps_along = |side| Constant::List(self.jump_constants(|jump| jump.side == side));
+        let mut constants = type_constants(self.ty, sum);
+        constants.append(&mut named![
             finished_sum_type = finished_sum_type(self.ty).c_name(),
             total_type = self.ty.computed().c_name(),
             is_integer = matches!(self.ty.family(), Family::Signed | Family::Unsigned),
-            parts = self.parts(),
             band_tiles = BAND_TILES,
-            row_jump = jump_axis(self.nested_rows),
-            column_jump = jump_axis(self.nested_columns),
+            folds = self.folded.map_or("", Side::name),
+            row_jumps = jumps_along(Some(Side::Rows)),
+            column_jumps = jumps_along(Some(Side::Columns)),
             left = fields(Side::Rows, "left"),
             right = fields(Side::Columns, "right")
-        ]
+        ]);
+        if self.request.is_over_windows {
+            constants.append(&mut named![place_counters = "mn, k"]);
+        }
+        constants
     }
 
     /// The shared templates' indices, for tiles of a size.
     pub(super) fn indices(&self, tile: Size) -> Named<Index> {
-        let (grid, chunks) = (self.size.in_tiles_of(tile), self.chunks());
-        let mut indices: Named<Index> = named![
+        let (grid, chunks) = (self.size.in_tiles_of(self.share(tile)), self.chunks());
+        let mut indices: Named<Index> = Vec::new();
+        for jump in &self.jumps {
+            indices.append(&mut named![run_ = jump.run, run_magic_ = Magic(jump.run)]);
+        }
+        indices.append(&mut named![
             rows = self.size.rows,
             columns = self.size.columns,
             depth = self.depth,
-            results = self.results(),
+            results = self.results() / self.folded.map_or(1, |side| self.size.along(side)),
             chunk_length = self.chunk_len(),
             chunks,
             chunks_magic = Magic(chunks),
-            tiles = self.tiles(tile) * chunks,
+            tiles = self.shares(tile),
             tiles_down = grid.rows,
             tiles_across = grid.columns,
             matrix_tiles_magic = Magic(grid.area()),
             band_magic = Magic(BAND_TILES * grid.columns)
-        ];
-        if let Some(Nesting { inner_len: len, .. }) = self.nested_rows {
-            indices.append(&mut named![inner_rows = len, inner_rows_magic = Magic(len)]);
-        }
-        if let Some(Nesting { inner_len: len, .. }) = self.nested_columns {
-            indices.append(&mut named![inner_columns = len, inner_columns_magic = Magic(len)]);
+        ]);
+        if let Some(side) = self.folded {
+            indices.append(&mut named![strip_length = self.share(tile).along(side)]);
         }
         indices
     }
 }
 
-/// The side of the result that one factor spans, before it is known to be the rows or the columns.
-struct FoundSide {
-    /// The factor's place in [`FACTORS`].
-    root: usize,
-    axis: Axis,
-    jumps: Option<Jumps>,
+pub(super) fn longest_stride(axes: &[Axis]) -> u64 {
+    let strides = axes.iter().flat_map(|axis| &axis.strides);
+    strides.map(|stride| stride.unsigned_abs()).max().unwrap_or(0)
 }
 
-/// What a side of two nested axes needs besides one axis's strides. See [`Nesting`].
-#[derive(Clone)]
-struct Jumps {
-    inner_len: usize,
-    strides: PerStream,
+pub(super) fn is_broadcast(streams: &[usize], axis: &Axis) -> bool {
+    streams.iter().all(|&stream| axis.strides[stream] == 0)
 }
 
-impl FoundSide {
-    /// Removes a factor's side from the axes that are not summed, given the streams of each of the [`FACTORS`].
-    ///
-    /// The side is the longest axis along which the other factor is broadcast, or a single point if there is no such axis. If that
-    /// axis is short, and the factor can walk it as one with another such axis, the side is the two nested.
-    fn take(axes: &mut AxisList, root: usize, streams: &[Vec<usize>; 2], depth: &Axis) -> Self {
-        let (own, other) = (&streams[root], &streams[1 - root]);
-        let broadcasts_other =
-            |&number: &usize| other.iter().all(|&stream| axes[number].strides[stream] == 0);
-        let candidates = Vec::from_iter((0..axes.len()).filter(broadcasts_other));
-        let Some(&longest) = candidates.iter().max_by_key(|&&number| axes[number].extent) else {
-            let point = Axis { extent: 1, strides: smallvec![0; depth.strides.len()] };
-            return Self { root, axis: point, jumps: None };
-        };
-        // How much further a step of the outer axis moves each stream than the whole of the inner axis does.
-        let jumps = |outer: usize, inner: usize| -> PerStream {
-            let strides = axes[outer].strides.iter().zip(&axes[inner].strides);
-            strides.map(|(outer, step)| outer - axes[inner].extent * step).collect()
-        };
-        let mut pairs = candidates.iter().flat_map(|&other| [(other, longest), (longest, other)]);
-        let pair = pairs.find(|&(outer, inner)| {
-            outer != inner
-                && axes[longest].extent < LONG_SIDE
-                && own.iter().all(|&stream| jumps(outer, inner)[stream] == 0)
-        });
-        let Some((outer, inner)) = pair else {
-            return Self { root, axis: axes.remove(longest), jumps: None };
-        };
-        let axis = Axis { extent: axes[outer].extent * axes[inner].extent, ..axes[inner].clone() };
-        let jumps = Jumps { inner_len: axes[inner].extent as usize, strides: jumps(outer, inner) };
-        axes.remove(outer.max(inner));
-        axes.remove(outer.min(inner));
-        Self { root, axis, jumps: Some(jumps) }
-    }
-}
-
-impl Factor {
-    fn new(job: &Job, side: &FoundSide, streams: &[usize], batch: &[Axis], depth: &Axis) -> Self {
-        let (graph, root, side) = (&job.graph, side.root, &side.axis);
-        let moves = |axis: &Axis, stream: usize| axis.strides[stream] != 0;
-        // A prologue may read several arrays. One that is a whole matrix, and not broadcast, decides which way lines run.
-        let read =
-            streams.iter().copied().filter(|&stream| graph.streams[stream].role == Role::Read);
-        let leader = read.max_by_key(|&stream| moves(side, stream) && moves(depth, stream));
-        let is_k_major =
-            leader.is_none_or(|stream| depth.stride_order(stream) <= side.stride_order(stream));
-        let (along_lines, across_lines) = if is_k_major { (depth, side) } else { (side, depth) };
-        let is_contiguous = |&stream: &usize| along_lines.strides[stream] == 1;
-        let contiguous = Vec::from_iter(streams.iter().copied().filter(is_contiguous));
-
-        let node = &graph.nodes[graph.root(&FACTORS[root])[0] as usize];
-        let is_aligned_array = matches!(node.op, Op::Load(_))
-            && contiguous.first().is_some_and(|&stream| {
-                let strides = batch.iter().chain([across_lines]).map(|axis| axis.strides[stream]);
-                let vector = (VECTOR_BYTES / node.ty.size()) as i64;
-                strides.chain([job.origins[stream]]).all(|offset| offset % vector == 0)
-            });
-        let own = batch.iter().filter(|axis| streams.iter().any(|&stream| moves(axis, stream)));
-        Self {
-            root,
-            streams: streams.into(),
-            is_k_major,
-            contiguous,
-            is_aligned_array,
-            element_instructions: if is_aligned_array { 0 } else { graph.cost_of(&FACTORS[root]) },
-            len: own.chain([side, depth]).map(|axis| axis.extent as usize).product(),
-        }
-    }
+/// The numbers of the axes that make up the side which a factor spans, from the outermost inwards, given its streams and the
+/// other factor's.
+///
+/// They are among those along which the other factor is broadcast. A product over windows takes all of those. Any other takes the
+/// longest, and if that is short, one more that the factor can walk as one with it.
+fn side_axes(axes: &AxisList, [own, other]: [&[usize]; 2], request: Multiply) -> Vec<usize> {
+    let candidates =
+        Vec::from_iter((0..axes.len()).filter(|&number| is_broadcast(other, &axes[number])));
+    let longest = candidates.iter().copied().max_by_key(|&number| axes[number].extent);
+    let Some(longest) = longest.filter(|_| !request.is_over_windows) else { return candidates };
+    let mut pairs = candidates.iter().flat_map(|&other| [[other, longest], [longest, other]]);
+    let pair = pairs.find(|&[outer, inner]| {
+        outer != inner
+            && axes[longest].extent < LONG_SIDE
+            && own.iter().all(|&stream| excess(&axes[outer], &axes[inner])[stream] == 0)
+    });
+    pair.map_or(vec![longest], Vec::from)
 }

@@ -1,6 +1,8 @@
 // The order of a product's tiles: by matrix of the batch, then by split-K chunk, then by band of BAND_TILES rows of
 // tiles. Within a band, numbers run down one column of tiles after another, so that tiles which run at the same time share
 // rows and columns of the factors in the cache. This is the grouped order of Triton's matrix multiplication tutorial.
+//
+// If the epilogue folds, what is numbered is a *strip*: a line of tiles along the folded side, which one work-group takes in turn.
 
 #define BAND_TILES ${band_tiles}
 
@@ -21,12 +23,13 @@ CLUDA_FUNCTION tile_t find_tile(PARAMETERS, index_t number, index_t height, inde
 
     tile_t tile;
     tile.at = along_outer(ARGUMENTS, origin(ARGUMENTS), matrix);
-    // Under split-K, each chunk writes a whole result of its own.
+    const index_t down = band_top + in_band % band_height, across = in_band / band_height;
+    // Each split-K chunk, or each strip, writes a whole result of its own.
 % for s in streams if s.role == "write"
-    tile.at.${s.name} += chunk * results;
+    tile.at.${s.name} += ${{"rows": "down", "columns": "across"}[folds] if folds else "chunk"} * results;
 % endfor
-    tile.row = (band_top + in_band % band_height) * height;
-    tile.column = in_band / band_height * width;
+    tile.row = down * height;
+    tile.column = across * width;
     tile.k_begin = chunk * chunk_length;
     tile.k_end = least(tile.k_begin + chunk_length, depth);
     return tile;

@@ -3,10 +3,11 @@
 
 use super::finished_sum_type;
 use super::instructions::Instruction;
-use super::problem::{Factor, Problem};
+use super::loader::{KTileLayout, uses_cp_async};
+use super::problem::Problem;
 use super::sides::{Side, Size};
 use crate::plan::target::SUBGROUP_SIZE;
-use crate::plan::{KernelShape, ProductForm, Target, VECTOR_BYTES};
+use crate::plan::{ProductForm, Target, VECTOR_BYTES};
 
 /// Accumulators are held in square blocks of this side.
 pub(super) const BLOCK_SIDE: usize = 16;
@@ -188,26 +189,20 @@ impl Tiling {
         let held_rows_and_columns: usize = held.map(|side| self.tile(problem).along(side)).sum();
         let held_bytes = held_rows_and_columns * self.k_tile_depth * problem.ty.size();
         let held_registers = held_bytes / (REGISTER_BYTES * self.group_size());
-        (self.accumulator_registers() + fragment_registers + held_registers + OTHER_REGISTERS)
+        (self.accumulator_registers()
+            + fragment_registers
+            + held_registers
+            + self.folded_bytes(problem) / REGISTER_BYTES
+            + OTHER_REGISTERS)
             .next_multiple_of(8)
     }
 
     /// How a stage holds a factor's k-tile.
     pub(super) fn k_tile_layout(&self, problem: &Problem, side: Side) -> KTileLayout {
-        let (span, element_bytes) = (self.tile(problem).along(side), problem.ty.size());
-        let is_k_major = problem.factor(side).is_k_major;
-        let (lines, line_len) =
-            if is_k_major { (span, self.k_tile_depth) } else { (self.k_tile_depth, span) };
-        // Padding spreads what a subgroup reads at once over the banks of local memory. The swizzle does that for
-        // `wgmma`. Each line is shifted by what the subgroup reads of it at once: a vector of narrow elements, four
-        // values of K, or 32 bytes along M or N.
-        let padding_bytes = match element_bytes {
-            _ if self.is_wgmma() => 0,
-            ..4 => VECTOR_BYTES,
-            _ if is_k_major => 4 * element_bytes,
-            _ => 32,
-        };
-        KTileLayout { lines, line_bytes: line_len * element_bytes, padding_bytes }
+        let span = self.tile(problem).along(side);
+        let layout = KTileLayout::new(problem.factor(side), problem.ty, span, self.k_tile_depth);
+        // The swizzle does for `wgmma` what padding does for the other cores.
+        if self.is_wgmma() { layout.padded_by(0) } else { layout }
     }
 
     pub(super) fn stage_bytes(&self, problem: &Problem) -> usize {
@@ -225,36 +220,18 @@ impl Tiling {
         self.subtile_blocks(problem) * BLOCK_SIDE + 8
     }
 
-    /// The local memory of the pipeline's stages, and of each subgroup's subtile.
+    /// The local memory of the pipeline's stages, and of the epilogue. That holds a subtile for each subgroup, or if it folds, a
+    /// state for each row of each lane.
     pub(super) fn local_bytes(&self, problem: &Problem) -> usize {
-        let subtile_bytes =
-            BLOCK_SIDE * self.subtile_pitch(problem) * finished_sum_type(problem.ty).size();
-        self.stages * self.stage_bytes(problem) + self.subgroups() * subtile_bytes
-    }
-}
-
-/// A k-tile in local memory, as lines that run the way that the factor's memory does.
-#[derive(Clone, Copy)]
-pub(super) struct KTileLayout {
-    pub(super) lines: usize,
-    pub(super) line_bytes: usize,
-    padding_bytes: usize,
-}
-
-impl KTileLayout {
-    /// The bytes from one line to the next, unless the k-tile is swizzled.
-    pub(super) fn pitch(self) -> usize {
-        self.line_bytes + self.padding_bytes
+        let subgroup_bytes = match problem.folded {
+            None => BLOCK_SIDE * self.subtile_pitch(problem) * finished_sum_type(problem.ty).size(),
+            Some(_) => SUBGROUP_SIZE * self.folded_bytes(problem),
+        };
+        self.stages * self.stage_bytes(problem) + self.subgroups() * subgroup_bytes
     }
 
-    pub(super) fn bytes(self) -> usize {
-        self.lines * self.pitch()
+    /// The states that a lane carries along a strip, for its two rows of each block.
+    fn folded_bytes(&self, problem: &Problem) -> usize {
+        2 * self.shape.blocks.rows * problem.state_bytes
     }
-}
-
-/// Whether the loader copies a factor to local memory with `cp.async`, rather than through registers.
-pub(super) fn uses_cp_async(factor: &Factor, target: &Target) -> bool {
-    factor.is_aligned_array
-        && target.ptx >= Some(80)
-        && target.kernel_shape != KernelShape::Portable
 }

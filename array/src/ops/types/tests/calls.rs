@@ -267,6 +267,11 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
         )),
         MatrixPower => factorised(linalg::powers::matrix_power(of.no_matrices(0), 2)),
         Tensordot => lazy(product::tensordot(of.vector(0), of.vector(1), [&[0], &[0]])),
+        Conv => {
+            let [input, filters] =
+                [0, 1].map(|number| of.vector(number).viewed(|layout| Ok(layout.spliced(0, 0, 2))));
+            lazy(crate::ops::conv::conv(input.unwrap(), filters.unwrap(), &crate::Conv::new()))
+        }
         Fft => lazy(fourier::fft(of.vector(0), axis, Signal::Complex, norm)),
         Rfft => lazy(fourier::fft(of.vector(0), axis, Signal::Real, norm)),
         Ifft => lazy(fourier::ifft(of.vector(0), axis, norm)),

@@ -2,12 +2,14 @@
 // what each core defines, and one of registers.cl, mma.cl and wgmma.cl follows it.
 //
 // Each subgroup owns a part of the work-group's tile (CUTLASS's warp tile), which is BLOCKS_DOWN by BLOCKS_ACROSS blocks of
-// 16 by 16 real sums. Each of its 32 lanes holds 8 sums of each block, and the core decides which.
+// 16 by 16 real sums. Each of its 32 lanes holds 8 sums of each block, in 2 rows and 4 columns. The core decides which, and
+// defines LANE_ROW, LANE_COLUMN and LANE_SUM to tell. The four lanes of a *quad* have the same rows.
 
 #define BLOCKS_DOWN ${left.blocks}
 #define BLOCKS_ACROSS ${right.blocks}
 
 // A core goes through a k-tile in k-steps, each of which takes this many values of K.
+#define K_TILE_DEPTH ${left.depth}
 #define K_STEP_DEPTH ${k_step_depth}
 #define K_STEPS (K_TILE_DEPTH / K_STEP_DEPTH)
 

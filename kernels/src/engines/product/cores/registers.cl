@@ -13,6 +13,7 @@
 % else
 #define LANE_COLUMN(lane, j) ((lane) % 4 * 4 + (j))
 % endif
+#define LANE_SUM(i, j) ((i) * 4 + (j))
 
 CLUDA_FUNCTION sum_t multiply_add(sum_t left, sum_t right, sum_t sum) {
 % if is_integer

@@ -2,12 +2,8 @@
 // left, top right and bottom right. In each quarter, a lane has two neighbours in the row `lane / 4`, from the column
 // `lane % 4 * 2` on.
 
-CLUDA_FUNCTION void store_block(LOCAL_MEM_ARG finished_sum_t* to, int pitch, const sum_t* block, int lane) {
-    UNROLL for (int quarter = 0; quarter < 4; quarter++) {
-        ${finished_sum_type}2 pair;
-        pair.x = block[2 * quarter];
-        pair.y = block[2 * quarter + 1];
-        *(LOCAL_MEM_ARG ${finished_sum_type}2*)(to + (lane / 4 + quarter % 2 * 8) * pitch + lane % 4 * 2 + quarter / 2 * 8) = pair;
-    }
-}
+// The lane's row `i` and column `j` of a block, and which of its sums is there.
+#define LANE_ROW(lane, i) ((lane) / 4 + 8 * (i))
+#define LANE_COLUMN(lane, j) ((lane) % 4 * 2 + (j) % 2 + (j) / 2 * 8)
+#define LANE_SUM(i, j) ((i) * 2 + (j) % 2 + (j) / 2 * 4)
 

@@ -3,6 +3,8 @@
 //! A long row is first narrowed down to some candidates, by keeping its best blocks or by radix selection, and those are
 //! sorted. The candidates stay in their original order, so that ties are broken as in a stable sort.
 
+mod slabs;
+
 use super::counts::before;
 use super::gather::{self, Beyond};
 use super::sorting::{Sorting, sort_rows};
@@ -16,6 +18,7 @@ use crate::{Axes, Result, engine, scheduler};
 use cluda_kernels::ir::Function::{Add, And, Eq, Le, Lt, Minimum, Mul, Or, Shr};
 use cluda_kernels::ir::Type;
 use cluda_kernels::plan::AxisSet;
+use slabs::Slabs;
 use std::slice::from_ref;
 
 /// A row this short is sorted on the chip in less time than narrowing it down would take to launch.
@@ -33,8 +36,13 @@ pub(crate) fn top_k(values: Formula, axis: usize, k: usize) -> Result<[Storage; 
     let (queue, shape) = (rows.values.own_queue()?, rows.shape_with(k));
     let outs = [Storage::uninit(queue, ty, &shape)?, Storage::uninit(queue, index, &shape)?];
     if outs[0].len() > 0 {
-        let to = outs.each_ref().map(|out| Some(out.view()));
-        scheduler::run(queue, |builder| rows.clone().write_first(builder, k, to))?;
+        let slabs = Slabs::of(&rows, k);
+        scheduler::run(queue, |builder| match &slabs {
+            Some(slabs) => slabs.write_first(builder, &rows, k, outs.each_ref().map(Storage::view)),
+            None => {
+                rows.clone().write_first(builder, k, outs.each_ref().map(|out| Some(out.view())))
+            }
+        })?;
     }
     Ok(outs)
 }
