@@ -204,6 +204,12 @@ impl Term {
         in_order(std::slice::from_ref(self)).any(|term| term.memory() == Some(memory))
     }
 
+    /// Whether a value changes along an axis, once it is broadcast to `rank` axes.
+    pub(crate) fn moves_along(&self, axis: usize, rank: usize) -> bool {
+        let mut layouts = in_order(std::slice::from_ref(self)).filter_map(Self::layout);
+        layouts.any(|layout| layout.broadcast_stride(axis, rank) != 0)
+    }
+
     /// The layout of a term that has one.
     pub(crate) fn layout(&self) -> Option<&Layout> {
         match self.kind() {

@@ -13,8 +13,8 @@ cases! {
         nan_infinity_and_large_scores_reach_what_they_would_unfused,
         any_layout_and_any_neighbouring_work_fuses,
         near_misses_are_not_taken_for_attention,
-        long_sequences_fit_in_a_small_pool,
     ],
+    Alone(Full): [long_sequences_fit_in_a_small_pool],
 }
 
 /// Numbers from -2 to 2 that every float type holds exactly.
@@ -282,6 +282,7 @@ fn near_misses_are_not_taken_for_attention(device: &Device) -> Outcome {
         &exponentials * (2.0 / exponentials.over(2).sum()),
         (&scores - scores.over(2).max()).exp() / exponentials.over(2).sum(),
         scores.softmax(2).flip(2),
+        scores.softmax(2).slice(s![.., ..0, ..]),
         (&scores - scores.over(1).max()).softmax(2),
     ];
     for (number, weights) in weights.iter().enumerate() {

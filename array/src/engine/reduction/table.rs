@@ -11,7 +11,6 @@ use cluda_kernels::engines::product::{ELEMENT, FACTORS, Multiply};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
 use cluda_kernels::plan::{AxisSet, MultiPass};
-use std::slice::from_ref;
 
 /// A work-item carries several states at once, so larger ones would crowd out its sums.
 const MOST_STATE_BYTES: usize = 32;
@@ -46,10 +45,7 @@ impl Table {
         let (rank, shape) = (domain.shape.len(), [domain.shape, &[product.shape[summed]]].concat());
 
         // The kernel folds the longest of the axes that is a side of the product. Any others are left to the second pass.
-        let moves = |factor: &Term, axis| {
-            let mut layouts = in_order(from_ref(factor)).filter_map(Term::layout);
-            layouts.any(|layout| layout.broadcast_stride(axis, rank + 1) != 0)
-        };
+        let moves = |factor: &Term, axis| factor.moves_along(axis, rank + 1);
         let is_side = |&axis: &usize| moves(&factors[0], axis) != moves(&factors[1], axis);
         let sides = (0..rank).filter(|&axis| domain.axes.contains(axis)).filter(is_side);
         let folded_axis = Some(sides.max_by_key(|&axis| shape[axis])?);

@@ -8,11 +8,10 @@ use super::table::{Table, with_more_axes};
 use crate::Result;
 use crate::engine::Attention;
 use crate::layout::{Dims, MAX_RANK, check_shape};
-use crate::term::{Formula, Proxy, Term, Terms, in_order};
+use crate::term::{Formula, Proxy, Term, Terms};
 use cluda_kernels::engines::product::attention::{ARGUMENT, Sizes};
 use cluda_kernels::ir::{Family, Type};
 use cluda_kernels::plan::AxisSet;
-use std::slice::from_ref;
 
 /// The product of some weights and values as one primitive, if it is attention and that pays. The weights' last axis is the keys,
 /// and the values broadcast to their shape followed by the width. The result has one point for the keys and one more after it.
@@ -33,10 +32,7 @@ pub(super) fn try_fuse(
     }
 
     // From here on, every term is at the points of `shape`.
-    let moves = |term: &Term, axis| {
-        let mut layouts = in_order(from_ref(term)).filter_map(Term::layout);
-        layouts.any(|layout| layout.broadcast_stride(axis, shape.len()) != 0)
-    };
+    let moves = |term: &Term, axis| term.moves_along(axis, shape.len());
     let mut factors = with_more_axes(&table.factors, 1)?;
     if moves(&factors[0], keys_axis) {
         factors.swap(0, 1);

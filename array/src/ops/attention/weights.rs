@@ -12,7 +12,7 @@ use cluda_kernels::ir::Function::{self, Div, Exp, Mul, Sub};
 /// The scores whose softmax some weights are, [inlined](Term::inlined).
 pub(super) fn scores_of(weights: &Formula) -> Option<Term> {
     let rows = Rows { shape: &weights.shape };
-    let weights = weights.term.defers().then(|| weights.term.inlined())?;
+    let weights = (weights.term.defers() && weights.len() > 0).then(|| weights.term.inlined())?;
     if let Some([exponentials, sum]) = arguments(Div, &weights) {
         return rows.scores_under(exponentials, sum);
     }
