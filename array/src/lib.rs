@@ -20,7 +20,7 @@
 //! - [`Expression`] has the operations that all of these share.
 //! - [`Elementwise`], [`Reduction`] and [`Scan`] run snippets of C, and a [`Source`] is a whole program, which can sample an [`Image`].
 //! - [`linalg`] solves dense systems, and finds factorisations, eigenvalues and singular values.
-//! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has conjugate gradients.
+//! - [`Random`] makes random expressions, [`Csr`] is a sparse matrix, and [`solver`] has iterative solvers and multigrid.
 //! - A [`Replay`] records small steps once, and runs them without the host.
 //! - [`Pinned`], [`Foreign`] and [`DlPack`] share memory with the host and with other libraries, and `graphics` with OpenGL, Vulkan and wgpu.
 //!

@@ -2,6 +2,7 @@
 
 use crate::ops::sparse::SparseMatrix;
 use crate::runtime::Call;
+use crate::term::{Formula, Term};
 use crate::{Array, ArrayView, ArrayViewMut, Expr, Integer, Number, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -28,7 +29,7 @@ pub struct Csr<T: Number> {
 }
 
 impl<T: Number> Csr<T> {
-    fn new(matrix: SparseMatrix) -> Self {
+    pub(crate) fn new(matrix: SparseMatrix) -> Self {
         Self { matrix, marker: PhantomData }
     }
 
@@ -129,6 +130,28 @@ impl<T: Number> Csr<T> {
     pub fn matmul<'a>(&self, dense: impl Into<Expr<'a, T>>) -> Result<Array<T>> {
         let _call = Call::enter();
         self.matrix.matmul(dense.into().into_formula()?).map(Array::new)
+    }
+
+    /// The sum `self + factor * other`, as a new matrix. It has an entry wherever either has one, even if those cancel. This
+    /// **waits**.
+    ///
+    /// # Errors
+    /// If the shapes or the devices differ, or the sum is too large.
+    #[track_caller]
+    pub fn add_scaled(&self, factor: T, other: &Self) -> Result<Self> {
+        let _call = Call::enter();
+        self.matrix.plus(Formula::constant(Term::scalar(factor)), &other.matrix).map(Self::new)
+    }
+
+    /// The product with another sparse matrix, as a new one. It has the same bits on every run, and its time depends on the
+    /// number of multiplications, not on how unevenly those are spread. This **waits**.
+    ///
+    /// # Errors
+    /// If `other` has another number of rows than this has columns, or another device, or the product is too large.
+    #[track_caller]
+    pub fn matmul_sparse(&self, other: &Self) -> Result<Self> {
+        let _call = Call::enter();
+        self.matrix.times(&other.matrix).map(Self::new)
     }
 
     /// The transpose, as a new matrix. This **waits**.

@@ -23,6 +23,7 @@ from numpy import set_printoptions as set_printoptions
 from . import _core, _methods
 from . import cuda as cuda
 from . import fft as fft
+from . import io as io
 from . import lib as lib
 from . import linalg as linalg
 from . import ndimage as ndimage

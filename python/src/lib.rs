@@ -16,6 +16,7 @@ mod operations;
 mod promotion;
 mod random;
 mod replay;
+mod solvers;
 mod sparse;
 
 #[pyo3::pymodule]
@@ -49,6 +50,8 @@ mod _core {
     use crate::random::Generator;
     #[pymodule_export]
     use crate::replay::Replay;
+    #[pymodule_export]
+    use crate::solvers::{Preconditioner, Solver};
     #[pymodule_export]
     use crate::sparse::Sparse;
 

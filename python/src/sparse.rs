@@ -6,9 +6,10 @@ use crate::device::Queue;
 use crate::dtypes::Dtype;
 use cluda::lazy::{self, Operand};
 use pyo3::prelude::*;
+use std::path::PathBuf;
 
 #[pyclass(frozen, module = "cluda._core")]
-pub struct Sparse(Owned<lazy::Sparse>);
+pub struct Sparse(pub Owned<lazy::Sparse>);
 
 type Parts<'py> = [Bound<'py, NdArray>; 3];
 
@@ -28,6 +29,15 @@ impl Sparse {
     fn from_offsets(py: Python<'_>, shape: [usize; 2], parts: Parts<'_>) -> PyResult<Self> {
         let parts = operands_of(&parts);
         call(py, || lazy::Sparse::from_offsets(shape, parts)).map(|matrix| Self(matrix.into()))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf, queue: &Queue) -> PyResult<Self> {
+        call(py, || lazy::Sparse::load(&queue.0, &path)).map(|matrix| Self(matrix.into()))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        call(py, || self.0.save(&path))
     }
 
     #[getter]
@@ -56,6 +66,14 @@ impl Sparse {
 
     fn matmul(&self, py: Python<'_>, dense: &NdArray) -> PyResult<NdArray> {
         call(py, || self.0.matmul(&dense.0)).map(NdArray::from)
+    }
+
+    fn plus(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        call(py, || self.0.plus(&other.0)).map(|matrix| Self(matrix.into()))
+    }
+
+    fn times(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        call(py, || self.0.times(&other.0)).map(|matrix| Self(matrix.into()))
     }
 
     fn transposed(&self, py: Python<'_>) -> PyResult<Self> {

@@ -25,11 +25,13 @@ def test_every_public_function_has_a_docstring():
     modules = [
         xp,
         xp.fft,
+        xp.io,
         xp.linalg,
         xp.ndimage,
         xp.random,
         xp.signal,
         xp.sparse,
+        xp.sparse.linalg,
         xp.special,
         xp.ndarray,
     ]

@@ -2,6 +2,8 @@
 
 mod dlpack;
 mod foreign;
+#[cfg(feature = "mtx")]
+pub(crate) mod mtx;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 #[cfg(feature = "npy")]

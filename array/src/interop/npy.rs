@@ -2,6 +2,7 @@
 
 use crate::api::for_readers;
 use crate::error::error;
+use crate::files::write_whole;
 use crate::layout::Layout;
 use crate::term::Storage;
 use crate::{Array, Element, Order, Queue, Result, ops};
@@ -179,20 +180,5 @@ fn write_file(
     let header = Header { type_descriptor, layout, shape: shape.into() }
         .to_bytes()
         .map_err(io::Error::other)?;
-    let write = |file: &mut File| file.write_all(&header).and_then(|()| file.write_all(data));
-
-    // Write through a link, and into a pipe or a device, rather than put a file in its place.
-    let path = path.canonicalize().unwrap_or(path.into());
-    let old = path.metadata().ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return write(&mut File::create(&path)?);
-    }
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    write(file.as_file_mut())?;
-    old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    write_whole(path, |file| file.write_all(&header).and_then(|()| file.write_all(data)))
 }

@@ -31,10 +31,12 @@ mod random;
 mod replay;
 mod reuse;
 mod sharing;
+mod solvers;
 mod sparse;
 mod write;
 
 pub use crate::ops::types::Operation;
+pub use crate::solver::{linear::Method, lobpcg::End};
 pub use crate::user::{SnippetKind, SnippetText};
 pub use array::{Array, Operand, evaluate};
 pub use cluda_kernels::ir::{Family, Type};
@@ -47,6 +49,7 @@ pub use kernels::{Parameter, SnippetKernel, launch, parameters_of};
 pub use number::Number;
 pub use random::{Distribution, Generator};
 pub use replay::Replay;
+pub use solvers::{Functions, LinearMap, Preconditioner, Solver, VectorFunction};
 pub use sparse::Sparse;
 
 /// The settings of `cluda.toml` and the environment.

@@ -5,10 +5,12 @@ use super::deferred::exactly;
 use crate::Result;
 use crate::ops::evaluate::copy;
 use crate::ops::sparse::SparseMatrix;
+use crate::ops::value::Value;
+use crate::term::Formula;
 use cluda_kernels::ir::Type;
 
 /// A matrix in compressed sparse row form, which never changes.
-pub struct Sparse(SparseMatrix);
+pub struct Sparse(pub(super) SparseMatrix);
 
 impl Sparse {
     /// Takes rows, columns and values. This waits.
@@ -21,6 +23,19 @@ impl Sparse {
     pub fn from_offsets(shape: [usize; 2], parts: [Operand<'_>; 3]) -> Result<Self> {
         Array::computed_by(&parts, |parts| SparseMatrix::from_offsets(shape, exactly(parts)?))
             .map(Self)
+    }
+
+    /// Loads a Matrix Market file, in the widest precision that the device has. This waits.
+    #[cfg(feature = "mtx")]
+    pub fn load(queue: &crate::Queue, path: &std::path::Path) -> Result<Self> {
+        let real = if queue.device().info().fp64 { Type::F64 } else { Type::F32 };
+        crate::interop::mtx::load(queue, path, [real, real.complex()]).map(Self)
+    }
+
+    /// Saves floats or complex numbers as a Matrix Market file. This waits.
+    #[cfg(feature = "mtx")]
+    pub fn save(&self, path: &std::path::Path) -> Result<()> {
+        crate::interop::mtx::save(&self.0, path)
     }
 
     pub fn shape(&self) -> [usize; 2] {
@@ -51,6 +66,16 @@ impl Sparse {
         evaluate(&[dense])?;
         let multiply = |dense| exactly(dense).and_then(|[dense]| self.0.matmul(dense));
         Array::computed_by(&[dense.into()], multiply).map(Array::stored)
+    }
+
+    /// The sum with a matrix of the same type. This waits.
+    pub fn plus(&self, other: &Self) -> Result<Self> {
+        self.0.plus(Formula::constant(Value::one(self.ty()).into_term()), &other.0).map(Self)
+    }
+
+    /// The product with a matrix of the same type. This waits.
+    pub fn times(&self, other: &Self) -> Result<Self> {
+        self.0.times(&other.0).map(Self)
     }
 
     /// This waits.

@@ -29,6 +29,11 @@ impl Debug for Elements {
 }
 
 impl World {
+    /// Gives this rank's value, unless any rank has an error.
+    pub(super) fn together<V>(&self, call: &str, own: Result<V>) -> Result<V> {
+        Ok(self.agree(call, own.map(|value| (value, (), [])))?.0)
+    }
+
     /// Once every rank is ready and has the same terms, gives this one's value and the words of each, of
     /// which there are three at most.
     pub(super) fn agree<V, const N: usize>(

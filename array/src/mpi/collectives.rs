@@ -114,6 +114,22 @@ impl World {
         self.transact(plan())
     }
 
+    /// Collective: cuts `values` along its first axis into pieces of the lengths in `counts`, and sends each rank its piece.
+    /// Gives the pieces that have come, joined in order of rank, and their lengths.
+    ///
+    /// # Errors
+    /// If the ranks' types or other axes differ, or the counts are not one for each rank, which add up to the first axis.
+    #[track_caller]
+    pub fn all_to_all<'a, T: Element>(
+        &self,
+        values: impl Into<Expr<'a, T>>,
+        counts: &[usize],
+    ) -> Result<(Array<T>, Vec<usize>)> {
+        let values = values.into().into_formula().and_then(in_memory);
+        let (joined, counts) = self.swap_parts(values.map(|values| (values, counts.into())))?;
+        Ok((Array::new(joined), counts))
+    }
+
     /// Collective: replaces each element with the fold of every rank's, in order of rank. All ranks get the
     /// same bits. The operator is traced as for [`reduce_with`](Expression::reduce_with).
     ///
@@ -152,6 +168,44 @@ impl World {
         ops::evaluate::assign(&array, Formula::load(&flat.reshaped(array.shape())?))
     }
 
+    /// The untyped [`all_to_all`](Self::all_to_all), which fails on every rank or on none.
+    pub(super) fn swap_parts(
+        &self,
+        own: Result<(Storage, Vec<usize>)>,
+    ) -> Result<(Storage, Vec<usize>)> {
+        let describe = |(values, counts): (Storage, Vec<usize>)| {
+            let (shape, ranks) = (values.shape(), self.size);
+            check_axis(0, shape)?;
+            let sent = one_after_another(counts.iter().copied());
+            ensure!(
+                sent.len() == ranks && sent[ranks - 1].end == shape[0],
+                Shape,
+                "the counts {counts:?} do not cut the shape {shape:?} into a piece for each of {ranks} ranks"
+            );
+            let terms = (Elements(values.ty()), shape[1..].to_vec());
+            Ok(((values, sent), terms, []))
+        };
+        let (values, sent) = self.agree("all_to_all", own.and_then(describe))?.0;
+        let counts = self.swap_words(&Vec::from_iter(sent.iter().map(|rows| rows.len() as u64)))?;
+        let counts = Vec::from_iter(counts.into_iter().map(|count| count as usize));
+        let received = one_after_another(counts.iter().copied());
+        let joined =
+            Storage::uninit(values.queue(), values.ty(), &joined_shape(&values, &received));
+        let moved = self.transact(joined.clone().map(|joined| {
+            Routes {
+                out: (0..)
+                    .zip(&sent)
+                    .map(|(rank, rows)| (rows_of(&values, rows), rank..rank + 1))
+                    .collect(),
+                into: (0..)
+                    .zip(&received)
+                    .map(|(rank, rows)| (rows_of(&joined, rows), rank))
+                    .collect(),
+            }
+        }));
+        Ok((self.together("all_to_all", moved.and(joined))?, counts))
+    }
+
     /// This rank's part, and the rows of the whole that each rank's is.
     fn deal(
         &self,
@@ -166,11 +220,7 @@ impl World {
             Ok((part, terms, [len as u64]))
         };
         let (part, lens) = self.agree(call, part.and_then(describe))?;
-        let rows = lens.iter().scan(0usize, |end, &[len]| {
-            let start = std::mem::replace(end, end.saturating_add(len as usize));
-            Some(start..*end)
-        });
-        Ok((part, rows.collect()))
+        Ok((part, one_after_another(lens.iter().map(|&[len]| len as usize))))
     }
 
     fn join(
@@ -223,17 +273,26 @@ impl World {
         // SAFETY: the requests are dropped before the parcels, whose sizes the ranks have agreed.
         unsafe {
             for (parcel, _, rank) in &mut incoming {
-                requests.push(self.post(parcel, Way::In, *rank, Channel::Private)?);
+                requests.push(self.post(parcel, Way::In, *rank, Channel::COLLECTIVE)?);
             }
             for (parcel, ranks) in &mut outgoing {
                 for rank in ranks {
-                    requests.push(self.post(parcel, Way::Out, rank, Channel::Private)?);
+                    requests.push(self.post(parcel, Way::Out, rank, Channel::COLLECTIVE)?);
                 }
             }
         }
         requests.into_iter().try_for_each(|mut request| request.wait())?;
         incoming.into_iter().try_for_each(|(parcel, array, _)| parcel.unpack(&array))
     }
+}
+
+/// The ranges that pieces of some lengths have once they are joined.
+fn one_after_another(lens: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    let ranges = lens.scan(0usize, |end, len| {
+        let start = std::mem::replace(end, end.saturating_add(len));
+        Some(start..*end)
+    });
+    ranges.collect()
 }
 
 fn joined_shape(part: &Storage, rows: &[Range<usize>]) -> Dims {

@@ -17,20 +17,27 @@
 mod agreement;
 mod collectives;
 mod folds;
+mod halo;
 mod messages;
 mod parcel;
+mod partition;
 mod request;
+mod solvers;
+mod sparse;
+mod split_matrix;
 mod wire;
 
 pub use messages::{Peer, Receiving, Sending};
 /// From the `mpi` crate, which a program needs no dependency of its own on.
 pub use mpi::{environment::Universe, initialize, topology::SimpleCommunicator};
+pub use sparse::DistributedCsr;
 
 use crate::error::{ensure, error};
 use crate::runtime::list_devices;
+use crate::term::Storage;
 use crate::{Api, Config, Device, Pinned, Result};
 use mpi::traits::Communicator;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 use std::mem::ManuallyDrop;
 
@@ -62,6 +69,8 @@ pub struct World {
     max_tag: i32,
     device: Device,
     is_direct: bool,
+    /// How many halos have been given tags.
+    halos: Cell<i32>,
     /// Host buffers between uses.
     spare: RefCell<Vec<Pinned<u8>>>,
     /// Receives that have no message yet, oldest first. These also keep a world on its own thread, as
@@ -85,6 +94,7 @@ impl World {
             is_direct: device.info().id.api == Api::Cuda
                 && device.entered(wire::takes_cuda_pointers)?,
             device: device.clone(),
+            halos: Cell::new(0),
             spare: RefCell::default(),
             expected: RefCell::default(),
         })
@@ -111,6 +121,16 @@ impl World {
         (rank < size)
             .then_some(rank as i32)
             .ok_or_else(|| error!(Index, "there is no rank {rank} among {size}"))
+    }
+
+    fn check_device(&self, array: &Storage) -> Result<()> {
+        let (own, other) = (&self.device, array.queue().device());
+        ensure!(
+            own == other,
+            Invalid,
+            "this rank's world is on {own}, but the array is on {other}"
+        );
+        Ok(())
     }
 
     fn check_tag(&self, tag: u16) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The memory that MPI reads a message from or writes it to.
 
 use super::World;
-use crate::error::ensure;
 use crate::runtime::Use;
 use crate::term::{Formula, Storage};
 use crate::{Pinned, Result, ops};
@@ -41,13 +40,8 @@ impl World {
         on_device: impl FnOnce() -> Result<Storage>,
         usage: Use,
     ) -> Result<Parcel<'_>> {
-        let (own, other) = (&self.device, like.queue().device());
-        let byte_len = like.byte_len();
-        ensure!(
-            own == other,
-            Invalid,
-            "this rank's world is on {own}, but the array is on {other}"
-        );
+        self.check_device(like)?;
+        let (own, byte_len) = (&self.device, like.byte_len());
         let mut parcel = Parcel { world: self, ty: like.ty(), byte_len, device: None, host: None };
         if self.is_direct && byte_len > 0 {
             // MPI knows nothing of our queues.

@@ -76,8 +76,25 @@ impl World {
         rank: usize,
         channel: Channel,
     ) -> Result<Posted<'_>> {
-        let (peer, buffer, ty, byte_len) =
-            (self.check_rank(rank)?, parcel.address(), parcel.ty, parcel.byte_len);
+        // SAFETY: the caller keeps the same contract.
+        unsafe {
+            self.post_memory((parcel.address(), parcel.byte_len), parcel.ty, way, rank, channel)
+        }
+    }
+
+    /// Like [`post`](Self::post), for the bytes of some elements.
+    ///
+    /// # Safety
+    /// As for `post`.
+    pub(super) unsafe fn post_memory(
+        &self,
+        (buffer, byte_len): (*mut c_void, usize),
+        ty: Type,
+        way: Way,
+        rank: usize,
+        channel: Channel,
+    ) -> Result<Posted<'_>> {
+        let peer = self.check_rank(rank)?;
         if let (Way::In, Channel::User { tag }) = (way, channel) {
             let state = Rc::new(RefCell::new(State::Unmatched));
             self.expected.borrow_mut().push(Expected {
@@ -89,8 +106,11 @@ impl World {
             });
             return Ok(Posted { world: self, channel, state });
         }
-        let tag = if let Channel::User { tag } = channel { tag.into() } else { 0 };
-        // SAFETY: the count and the type describe the parcel, which the caller keeps.
+        let tag = match channel {
+            Channel::User { tag } => tag.into(),
+            Channel::Private { tag } => tag,
+        };
+        // SAFETY: the count and the type describe the memory, which the caller keeps.
         unsafe {
             self.start(channel, |communicator, request| {
                 with_datatype(ty, byte_len, |count, datatype| match way {

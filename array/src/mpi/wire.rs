@@ -79,7 +79,12 @@ pub(super) fn takes_cuda_pointers() -> bool {
 #[derive(Clone, Copy)]
 pub(super) enum Channel {
     User { tag: u16 },
-    Private,
+    Private { tag: c_int },
+}
+
+impl Channel {
+    /// The private channel's other tags are those of halos.
+    pub(super) const COLLECTIVE: Self = Self::Private { tag: 0 };
 }
 
 impl World {
@@ -93,7 +98,7 @@ impl World {
         check_running()?;
         let communicator = match channel {
             Channel::User { .. } => self.communicator.as_raw(),
-            Channel::Private => self.private()?.as_raw(),
+            Channel::Private { .. } => self.private()?.as_raw(),
         };
         // SAFETY: MPI is running, and the communicator is ours.
         let status = self.device.entered(|| unsafe {
@@ -130,11 +135,42 @@ impl World {
         // SAFETY: there is room for that many from each rank, and both sides outlive the request.
         let gathered = unsafe {
             let word = ffi::RSMPI_UINT64_T;
-            self.start(Channel::Private, |communicator, request| {
+            self.start(Channel::COLLECTIVE, |communicator, request| {
                 ffi::MPI_Iallgather(from, count, word, to, count, word, communicator, request)
             })
         };
         gathered?.wait().map(|()| all)
+    }
+
+    /// Collective: takes a word for each rank, and gives the word that each has for this one.
+    pub(super) fn swap_words(&self, own: &[u64]) -> Result<Vec<u64>> {
+        assert_eq!(own.len(), self.size);
+        let mut all = vec![0; self.size];
+        let (from, to) = (own.as_ptr().cast(), all.as_mut_ptr().cast());
+        // SAFETY: both sides have a word for each rank, and outlive the request.
+        let swapped = unsafe {
+            let word = ffi::RSMPI_UINT64_T;
+            self.start(Channel::COLLECTIVE, |communicator, request| {
+                ffi::MPI_Ialltoall(from, 1, word, to, 1, word, communicator, request)
+            })
+        };
+        swapped?.wait().map(|()| all)
+    }
+
+    /// Collective: replaces each number with its sum over the ranks, which have agreed how many there are.
+    pub(super) fn add_numbers(&self, numbers: &mut [f64]) -> Result<()> {
+        numbers.chunks_mut(BLOCK).try_for_each(|sums| {
+            let (own, count) = (sums.to_vec(), sums.len() as c_int);
+            let (from, to) = (own.as_ptr().cast(), sums.as_mut_ptr().cast());
+            // SAFETY: both sides have that many numbers, and outlive the request.
+            let added = unsafe {
+                let (number, sum) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_SUM);
+                self.start(Channel::COLLECTIVE, |communicator, request| {
+                    ffi::MPI_Iallreduce(from, to, count, number, sum, communicator, request)
+                })
+            };
+            added?.wait()
+        })
     }
 
     /// Collective: overwrites every rank's parcel with the root's, which has the same size.
@@ -143,7 +179,7 @@ impl World {
         (0..len).step_by(BLOCK).try_for_each(|done| {
             let (piece, count) = (start.wrapping_byte_add(done), BLOCK.min(len - done) as c_int);
             // SAFETY: the piece lies within the parcel.
-            self.call("broadcast an array", Channel::Private, |communicator| unsafe {
+            self.call("broadcast an array", Channel::COLLECTIVE, |communicator| unsafe {
                 ffi::MPI_Bcast(piece, count, ffi::RSMPI_UINT8_T, root, communicator)
             })
         })

@@ -168,8 +168,19 @@ pub(super) fn fold_fields(
     operator: Operator,
     if_empty: &[Term],
 ) -> Result<Vec<Storage>> {
-    let (set, shape) = axes.resolve(&points.shape)?;
-    let results = points.uninit_like(if_empty, &shape)?;
+    let results = points.uninit_like(if_empty, &axes.resolve(&points.shape)?.1)?;
+    fold_fields_into(points, axes, state, operator, if_empty, &results).map(|()| results)
+}
+
+fn fold_fields_into(
+    points: &Formula,
+    axes: &Axes,
+    state: Terms,
+    operator: Operator,
+    if_empty: &[Term],
+    results: &[Storage],
+) -> Result<()> {
+    let (set, _) = axes.resolve(&points.shape)?;
     let kept = results.iter().map(|result| with_kept_axes(result, &points.shape, axes));
     let kept = kept.collect::<Result<Vec<_>>>()?;
     let total = Term::state(&TOTAL, &state).into_iter().zip(if_empty);
@@ -178,7 +189,7 @@ pub(super) fn fold_fields(
         0 => if_empty.into(),
         _ => folded(points, set, state, Fold::Written { operator, finish })?,
     };
-    scheduler::run_assignment(points.own_queue()?, &views(&kept), &values).map(|()| results)
+    scheduler::run_assignment(points.own_queue()?, &views(&kept), &values)
 }
 
 pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {
@@ -199,10 +210,19 @@ pub(crate) fn dot(a: Formula, b: Formula) -> Result<Storage> {
 pub(crate) fn sums(values: &[Formula]) -> Result<Vec<Storage>> {
     values.iter().try_for_each(|values| Operation::Sum.check(&[values.ty()]))?;
     let (points, terms) = Formula::together(values)?;
-    let zeros: Terms = terms.iter().map(|term| Term::zero(term.ty())).collect();
+    let totals = points.uninit_like(&terms, &[])?;
+    write_sums(values, &Axes::from(..), &totals).map(|()| totals)
+}
+
+/// Writes the sum of each of some values along some axes, in one pass, converted to its destination's type. The values must not
+/// read the destinations.
+pub(crate) fn write_sums(values: &[Formula], axes: &Axes, outs: &[Storage]) -> Result<()> {
+    values.iter().try_for_each(|values| Operation::Sum.check(&[values.ty()]))?;
+    let (points, terms) = Formula::together(values)?;
+    let zeros: Terms = outs.iter().map(|out| Term::zero(out.ty())).collect();
     let state: Terms = terms.into_iter().map(Term::computed).collect();
     let add = Operator::fieldwise(Add, &state);
-    fold_fields(&points, &Axes::from(..), state, add, &zeros)
+    fold_fields_into(&points, axes, state, add, &zeros, outs)
 }
 
 /// The destination of a reduction of `shape`, with one point along each reduced axis.

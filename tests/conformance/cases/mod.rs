@@ -44,7 +44,6 @@ mod local_memory;
 mod manual;
 mod matches;
 mod math;
-mod matrix_market;
 mod memory;
 #[cfg(feature = "full")]
 mod mpi;
@@ -128,7 +127,6 @@ pub fn all() -> Vec<crate::harness::Case> {
         manual::cases(),
         matches::cases(),
         math::cases(),
-        matrix_market::cases(),
         memory::cases(),
         #[cfg(feature = "full")]
         mpi::cases(),

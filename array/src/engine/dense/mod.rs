@@ -22,7 +22,7 @@ mod tridiagonal;
 
 pub(crate) use determinant::Determinant;
 pub(crate) use matrices::Matrices;
-pub(crate) use numbers::{epsilon, number, size};
+pub(crate) use numbers::{conjugate, epsilon, number, size};
 pub(crate) use procedure::Procedure;
 pub(crate) use spectra::SingularVectors;
 pub(crate) use triangular::{Half, Triangular};

@@ -313,10 +313,12 @@ operations! {
     Bincount "bincount" (Integer) -> [Only(U64)];
     BincountWeighted "bincount_weighted" (Integer, weights: Any(Number)) -> [Second];
 
-    // Sparse matrices, whose first operand is their values, and the solver, whose first is the solution.
+    // Sparse matrices, whose first operand is their values, and the solvers, whose first is the solution.
     FromTriplets "Csr::from_triplets" (Number, rows: Any(Integer), columns: Any(Integer)) -> [Same];
     FromOffsets "Csr::from_offsets" (Number, offsets: Any(Integer), columns: Any(Integer)) -> [Same];
     SparseDot "Csr::dot" (Number, x: Same) -> [Same];
     SparseMatmul "Csr::matmul" (Number, dense: Same) -> [Same];
-    Iterate "ConjugateGradients::solve" (WideFloat, b: Same, diagonal: Same) -> [];
+    SparseAdd "Csr::add_scaled" (Number, factor: Same, other: Same) -> [Same];
+    SparseProduct "Csr::matmul_sparse" (Number, other: Same) -> [Same];
+    Iterate "ConjugateGradients::solve" (WideInexact, b: Same, diagonal: Same) -> [];
 }

@@ -19,8 +19,8 @@ use crate::ops::types::Operation;
 use crate::ops::value::Value;
 use crate::ops::*;
 use crate::random::distributions;
-use crate::solver::restarts::{Limits, solve};
-use crate::solver::system::{Preconditioning, System};
+use crate::solver::linear::{Method, solve};
+use crate::solver::settings::{Limits, Preconditioning, Settings};
 use crate::term::{Formula, Storage, Term};
 use crate::{ConvolveMode, FftNorm, OutOfRange, Precision, Queue, Random, Result, Side};
 use cluda_kernels::ir::Type;
@@ -133,9 +133,9 @@ impl Operands<'_> {
         SegmentOperator::traced(self.fold(self.types[0]).unwrap(), None).unwrap()
     }
 
-    fn sparse(self) -> Result<SparseMatrix> {
+    fn sparse(self, number: usize) -> Result<SparseMatrix> {
         let indices = || Self { types: &[Type::U32], ..self }.empty(0);
-        SparseMatrix::from_triplets([0, 0], [indices(), indices(), self.empty(0)])
+        SparseMatrix::from_triplets([0, 0], [indices(), indices(), self.empty(number)])
     }
 }
 
@@ -367,22 +367,30 @@ pub(super) fn every_form(operation: Operation, of: Operands<'_>) -> Vec<Outcome>
             [of.constants(1, 1), of.empty(2), of.empty(0)],
         )),
         // There is no matrix of any other type to multiply by.
-        SparseDot | SparseMatmul if !FromTriplets.class().contains(ty) => return Vec::new(),
-        SparseDot => stored(of.sparse().unwrap().dot(of.empty(1))),
-        SparseMatmul => stored(of.sparse().unwrap().matmul(of.empty(1))),
+        SparseDot | SparseMatmul | SparseAdd | SparseProduct
+            if !FromTriplets.class().contains(ty) =>
+        {
+            return Vec::new();
+        }
+        SparseDot => stored(of.sparse(0).unwrap().dot(of.empty(1))),
+        SparseMatmul => stored(of.sparse(0).unwrap().matmul(of.empty(1))),
+        SparseAdd | SparseProduct
+            if !of.types.last().is_some_and(|&other| FromTriplets.class().contains(other)) =>
+        {
+            return Vec::new();
+        }
+        SparseAdd => sparse(of.sparse(0).unwrap().plus(of.empty(1), &of.sparse(2).unwrap())),
+        SparseProduct => sparse(of.sparse(0).unwrap().times(&of.sparse(1).unwrap())),
         Iterate => {
-            let system = System {
-                operator: Box::new(|_, _| Ok(())),
-                matrix: None,
-                preconditioning: Preconditioning::Jacobi(of.empty(2)),
-                b: of.empty(1),
-                x: &of.storage(0, &[0]),
+            let settings = Settings {
+                limits: Limits { tolerance: 0.1, max_iterations: None, check_every: None },
+                preconditioning: Preconditioning::Jacobi(Ok(of.empty(2))),
+                ranks: None,
             };
-            written(solve(
-                &system,
-                Limits { tolerance: 0.1, max_iterations: None, check_every: 1 },
-                None,
-            ))
+            let (operator, x) = (|_: &Storage, _: &Storage| Ok(()), of.storage(0, &[0]));
+            written(solve(Method::Minres, &operator, Ok(of.empty(1)), &x, &settings, &mut |_| {
+                Ok(())
+            }))
         }
 
         // A scalar on the right can choose other functions than an array does.

@@ -99,7 +99,10 @@ fn every_operation_gives_the_tables_types_or_the_tables_error() {
                     {
                         assert_eq!(
                             message,
-                            format!("the solver needs f32 or f64, not {}", types[0].name())
+                            format!(
+                                "the solver needs f32, f64 or their complex numbers, not {}",
+                                types[0].name()
+                            )
                         );
                     }
                     (Err(expected), Err(error)) => {

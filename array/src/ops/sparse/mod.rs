@@ -1,5 +1,7 @@
 //! Sparse matrices in compressed sparse row form.
 
+mod arithmetic;
+
 use super::create::generate;
 use super::evaluate::{assign, eval, eval_all};
 use super::gather::{Beyond, shift, take_clamped};
@@ -13,6 +15,7 @@ use super::types::Operation;
 use super::value::Value;
 use crate::engine::Aggregate;
 use crate::engine::Segments;
+use crate::engine::dense::conjugate;
 use crate::error::{ensure, error};
 use crate::layout::{Layout, check_broadcast};
 use crate::runtime::check_not_recording;
@@ -30,7 +33,8 @@ const OUT_OF_RANGE: u8 = 2;
 /// An entry's *place* is its sort key: a `u64` with its row in the high half and its column in the low half.
 const ROW_SHIFT: u64 = 32;
 
-/// The untyped core of a [`Csr`](crate::Csr).
+/// The untyped core of a [`Csr`](crate::Csr). Clones share their memory.
+#[derive(Clone)]
 pub(crate) struct SparseMatrix {
     shape: [usize; 2],
     rows: Segments,
@@ -68,10 +72,15 @@ impl SparseMatrix {
             places.shape()
         );
         if !check_places(&places, shape, [rows, columns])? {
-            sort_pairs([&places, &values], 0.into())?;
-            let add = SegmentOperator::ordered_sum(values.ty())?;
-            [places, values] = reduce_by_key(Formula::load(&values), Formula::load(&places), &add)?;
+            [places, values] = coalesced([places, values])?;
         }
+        // SAFETY: the places have been checked, and sorted if they were out of order.
+        unsafe { Self::from_places(shape, &places, values) }
+    }
+
+    /// # Safety
+    /// The places ascend, and are within the shape.
+    unsafe fn from_places(shape: [usize; 2], places: &Storage, values: Storage) -> Result<Self> {
         let len = places.len();
         ensure!(
             len + shape[0] < MOST,
@@ -81,10 +90,10 @@ impl SparseMatrix {
         );
         let row_starts =
             Formula::coordinate(places.queue(), &[shape[0] + 1], 0, Type::U64)?.map(row_start);
-        let offsets = search(Formula::load(&places), row_starts, Side::Left)?.cast(Type::U32);
+        let offsets = search(Formula::load(places), row_starts, Side::Left)?.cast(Type::U32);
         // SAFETY: the places are sorted, and all are before the start of the row after the last.
         let rows = unsafe { tile(offsets, len, Tiling::Sparse) }?;
-        Ok(Self { shape, rows, columns: eval(Formula::load(&places).cast(Type::U32))?, values })
+        Ok(Self { shape, rows, columns: eval(Formula::load(places).cast(Type::U32))?, values })
     }
 
     /// The matrix whose row `r` has the columns and values from `offsets[r]` up to `offsets[r + 1]`. This waits.
@@ -162,6 +171,29 @@ impl SparseMatrix {
         self.multiply(dense, &product).map(|()| product)
     }
 
+    /// [`matmul`](Self::matmul) of a matrix, into an existing one.
+    pub(crate) fn matmul_into(&self, dense: Formula, out: &Storage) -> Result<()> {
+        Operation::SparseMatmul.check_into(&[self.values.ty(), dense.ty()], out.ty())?;
+        let shape = self.shape;
+        ensure!(
+            matches!(dense.shape[..], [rows, width] if rows == shape[1] && out.shape() == [shape[0], width]),
+            Shape,
+            "cannot multiply a matrix of the shape {shape:?} by {:?} to give {:?}",
+            dense.shape,
+            out.shape()
+        );
+        self.multiply(dense, out)
+    }
+
+    /// The sum over each row of a value for each entry.
+    pub(crate) fn row_sums(&self, values: Formula) -> Result<Storage> {
+        assert_eq!(values.shape[..], *self.values.shape());
+        let sums =
+            Storage::uninit(&values.queue_to_write(&self.values)?, values.ty(), &self.shape[..1])?;
+        scheduler::run(sums.queue(), |builder| self.rows.sum(builder, values.term.clone(), &sums))?;
+        Ok(sums)
+    }
+
     fn multiply(&self, dense: Formula, out: &Storage) -> Result<()> {
         let per_entry = [self.values.len(), 1];
         let values = Formula::load(&self.values.reshaped(&per_entry[..out.shape().len()])?);
@@ -174,8 +206,25 @@ impl SparseMatrix {
 
     /// The transpose, as a new matrix. This waits.
     pub(crate) fn transposed(&self) -> Result<Self> {
-        let triplets = [&self.columns, &self.row_of_each()?, &self.values].map(Formula::load);
-        Self::from_triplets([self.shape[1], self.shape[0]], triplets)
+        self.transposed_with(Formula::load(&self.values))
+    }
+
+    /// The conjugate transpose, as a new matrix. This waits.
+    pub(crate) fn conjugate_transposed(&self) -> Result<Self> {
+        self.transposed_with(Formula::load(&self.values).map(|value| conjugate(&value)))
+    }
+
+    fn transposed_with(&self, values: Formula) -> Result<Self> {
+        let [rows, columns] = [&self.columns, &self.row_of_each()?].map(Formula::load);
+        Self::from_triplets([self.shape[1], self.shape[0]], [rows, columns, values])
+    }
+
+    pub(crate) fn to_dense(&self) -> Result<Storage> {
+        let dense =
+            generate(self.values.queue().clone(), &self.shape, Term::zero(self.values.ty()))?;
+        let indices = [&self.row_of_each()?, &self.columns].map(Formula::load);
+        Combine::Replace.scatter_at(&dense, 0, indices.into(), Formula::load(&self.values))?;
+        Ok(dense)
     }
 
     /// The main diagonal, with zeros where there is no entry.
@@ -190,9 +239,17 @@ impl SparseMatrix {
         Ok(diagonal)
     }
 
-    fn row_of_each(&self) -> Result<Storage> {
+    /// The row of each entry, as `u32`.
+    pub(crate) fn row_of_each(&self) -> Result<Storage> {
         eval(row_of_each(Formula::load(self.offsets()).cast(Type::U64), self.values.len())?)
     }
+}
+
+/// Sorts some places and their values in place, and gives each place once, with the sum of its values. This waits.
+fn coalesced([places, values]: [Storage; 2]) -> Result<[Storage; 2]> {
+    sort_pairs([&places, &values], 0.into())?;
+    let add = SegmentOperator::ordered_sum(values.ty())?;
+    reduce_by_key(Formula::load(&values), Formula::load(&places), &add)
 }
 
 /// The place at which a row starts.
