@@ -12,7 +12,7 @@ import contextlib
 import statistics
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -114,9 +114,9 @@ def scipy_steps(problem: Problem, method: str, inverse: Any) -> int | None:
         return len(history) - 2 if is_solved(x) else None
     if method == "lsmr":
         # It has no callback, so it is run again for each number of steps that the search asks for.
-        after: Callable[[int], bool] = lambda steps: is_solved(  # noqa: E731
-            linalg.lsmr(a, b, atol=0, btol=0, conlim=0, maxiter=steps)[0]
-        )
+        def after(steps: int) -> bool:
+            return is_solved(linalg.lsmr(a, b, atol=0, btol=0, conlim=0, maxiter=steps)[0])
+
         steps = range(problem.steps + 1)
         return bisect.bisect_left(steps, True, key=after) if after(steps[-1]) else None
     if method == "gmres":
@@ -145,20 +145,22 @@ def compare(problem: Problem, method: str, inverse: Any) -> Result:
     matrices = [own if own is None else cluda.sparse.csr_array(own) for own in (problem.a, inverse)]
     a, m = (own and own._matrix for own in matrices)
     assert a is not None
+    theirs = scipy_steps(problem, method, inverse)
+    limit = MOST_EIGEN_STEPS if method == "lobpcg" else problem.steps
+    limit = max(limit, int(ALLOWED_RATIO * (theirs or 0)))
     if method == "lobpcg":
-        solver = _core.Solver(a, m, TOLERANCE, MOST_EIGEN_STEPS, None)
-        _, x, ending = solver.eigenpairs("smallest", cluda.asarray(problem.vectors), None)
+        solver = _core.Solver(a, m, TOLERANCE, limit, None)
+        _, x, ending = solver.eigenpairs("smallest", cluda.asarray(problem.vectors), problem.norm)
     else:
         b, guess = cluda.asarray(problem.b), cluda.zeros(problem.a.shape[1], problem.a.dtype)
-        solver = _core.Solver(a, m, TOLERANCE, problem.steps, None)
+        solver = _core.Solver(a, m, TOLERANCE, limit, None)
         x, ending = solver.solve(method, b, guess, restart=RESTART)
     outcome, steps, reported, sentence = ending
     residual = problem.residual(method, x.get())
-    # An estimate of the norm from below makes two methods' residuals up to twice too large.
-    most = 2 if method in ("lsmr", "lobpcg") else 1.01
+    # An estimate of the norm from below can make LSMR's residual too large.
+    most = 2 if method == "lsmr" else 1.01
     is_true = 0.99 * residual - 1e-14 <= reported <= most * residual + 1e-14
     is_true &= (outcome == "converged") == (reported <= TOLERANCE)
-    theirs = scipy_steps(problem, method, inverse)
     how = "plain" if inverse is None else "Jacobi"
     print(f"{method}, {how}, {problem.name}: SciPy {theirs}, cluda {sentence}", file=sys.stderr)
     return Result(steps if outcome == "converged" else None, theirs, is_true)

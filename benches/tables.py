@@ -20,6 +20,11 @@ GPU_COLUMNS = (
     CLUDA_COLUMNS | {"CUB": "CUB"} | PYTHON_COLUMNS | {"PyOpenCL": "PyOpenCL", "limit": "Limit"}
 )
 CPU_COLUMNS = {"opencl:cpu": "cluda", "NumPy": "NumPy", "PyOpenCL": "PyOpenCL"}
+# The solvers other than conjugate gradients, with the steps that each is timed for.
+SOLVES = [
+    *(f"{method}_100_steps" for method in ("minres", "bicgstab", "gmres", "lsmr")),
+    "lobpcg_20_steps",
+]
 
 
 @dataclass
@@ -373,6 +378,9 @@ TABLES = [
             Row("poisson_by_32_column_major_f32"),
             Row("cg_100_steps_f64"),
             Row("cg_jacobi_100_steps_f64"),
+            *(Row(f"{solve}_f64") for solve in SOLVES),
+            Row("cube_by_jacobi_f64", "200³"),
+            Row("cube_by_multigrid_f64", "200³"),
         ],
     ),
     Table(
@@ -409,6 +417,7 @@ TABLES = [
             Row("heat_100_calls_f32", "128 by 128", sizes=(12,)),
             Row("heat_100_replayed_f32", "128 by 128", sizes=(12,)),
             Row("cg_100_steps_of_10000_f64", sizes=(12,)),
+            *(Row(f"{solve}_of_10000_f64", sizes=(12,)) for solve in SOLVES),
             Row("add_f32"),
             Row("sum_f32"),
             Row("scan_f32"),

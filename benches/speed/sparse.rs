@@ -2,12 +2,16 @@
 
 use crate::bench::{Bench, noise_on, unit};
 use cluda::prelude::*;
-use cluda::solver::ConjugateGradients;
+use cluda::solver::{BiCgStab, ConjugateGradients, Gmres, Lobpcg, Lsmr, Minres, Multigrid, Report};
 use cluda::{Order, Result};
 use std::cell::LazyCell;
 
 /// The steps in one timed solve.
 const STEPS: usize = 100;
+/// The steps in a cycle of GMRES, which is the peers' default.
+const RESTART: usize = 20;
+const EIGENPAIRS: usize = 4;
+const EIGEN_STEPS: usize = 20;
 
 pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
     if b.len >= 1 << 24 {
@@ -15,6 +19,7 @@ pub fn run_all(b: &mut Bench<'_>) -> Result<()> {
         products::<f64>(b, "f64", 1e-12);
         dense_products(b);
         solves(b, entries(b), "");
+        multigrid(b);
     }
     Ok(())
 }
@@ -106,7 +111,7 @@ fn dense_products(b: &mut Bench<'_>) {
     }
 }
 
-/// Times the solver on a matrix of so many entries, under names that say `size`.
+/// Times the solvers on a matrix of so many entries, under names that say `size`.
 pub fn solves(b: &mut Bench<'_>, entries: usize, size: &str) {
     let device = b.device;
     let inputs = LazyCell::new(|| {
@@ -132,5 +137,68 @@ pub fn solves(b: &mut Bench<'_>, entries: usize, size: &str) {
             Ok(())
         };
         b.time_checked(&format!("{name}_100_steps{size}_f64"), check, || solve().map(drop));
+    }
+
+    type Solve = fn(&Csr<f64>, &Array<f64>, &mut Array<f64>) -> Result<Report>;
+    let methods: [(&str, Solve); 4] = [
+        ("minres", |a, b, x| Minres::new(0.0).max_iterations(STEPS).solve(a, b, x)),
+        ("bicgstab", |a, b, x| BiCgStab::new(0.0).max_iterations(STEPS).solve(a, b, x)),
+        ("gmres", |a, b, x| Gmres::new(0.0).restart(RESTART).max_iterations(STEPS).solve(a, b, x)),
+        ("lsmr", |a, b, x| Lsmr::new(0.0).max_iterations(STEPS).solve(a, b, x)),
+    ];
+    for (name, method) in methods {
+        let solve = || method(&inputs.0, &inputs.2, &mut Array::zeros_like(&inputs.2)?);
+        let check = || solve().map(|report| assert_eq!(report.iterations, STEPS, "{report}"));
+        b.time_checked(&format!("{name}_100_steps{size}_f64"), check, || solve().map(drop));
+    }
+
+    let find = || {
+        let len = inputs.2.len();
+        let guess = noise_on(device, 3, len * EIGENPAIRS).cast::<f64>().reshape([len, EIGENPAIRS]);
+        Lobpcg::new(0.0).max_iterations(EIGEN_STEPS).solve(&inputs.0, &mut guess.eval()?)
+    };
+    // The matrix's eigenvalues are between 0 and 8, and a few steps bring the estimates near the lower end.
+    let check = || {
+        let (values, report) = find()?;
+        assert!(report.iterations == EIGEN_STEPS && (0.0..0.2).contains(&values.max()?.item()?));
+        Ok(())
+    };
+    b.time_checked(&format!("lobpcg_20_steps{size}_f64"), check, || find().map(drop));
+}
+
+/// The seven-point stencil on a cube.
+fn cube(device: &Device, side: i32) -> Result<Csr<f64>> {
+    let len = side.pow(3) as usize;
+    let row = Expr::<i32>::coordinate(device, [len, 7], 0);
+    let strides = Array::from_slice(device, &[side * side, side, 1, 1, 1, side, side * side])?;
+    let steps = Array::from_slice(device, &[-1, -1, -1, 0, 1, 1, 1])?;
+    let along = &row / &strides % side + &steps;
+    let is_inside = along.ge(0) & along.lt(side);
+    Csr::from_triplets(
+        [len; 2],
+        row.filter(&is_inside)?,
+        (&row + &steps * &strides).filter(&is_inside)?,
+        steps.eq(0).if_else(6.0, -1.0).filter(&is_inside)?,
+    )
+}
+
+/// Whole solves of Poisson's equation on a cube, with each preconditioner's set-up. At 2^28, its side is 200.
+fn multigrid(b: &mut Bench<'_>) {
+    let (device, side) = (b.device, (b.scaled(200 * 200 * 200) as f64).cbrt().round() as i32);
+    let a = LazyCell::new(|| cube(device, side).expect("a matrix"));
+    type Solve = fn(&Csr<f64>, &Array<f64>, &mut Array<f64>) -> Result<Report>;
+    let methods: [(&str, Solve); 2] = [
+        ("multigrid", |a, b, x| {
+            ConjugateGradients::new(1e-8).preconditioner(&Multigrid::new(a)?).solve(a, b, x)
+        }),
+        ("jacobi", |a, b, x| ConjugateGradients::new(1e-8).jacobi(a.to_diagonal()?).solve(a, b, x)),
+    ];
+    for (name, method) in methods {
+        let solve = || {
+            let ones = Array::ones(device, [a.shape()[0]])?;
+            method(&a, &ones, &mut Array::zeros_like(&ones)?)
+        };
+        let check = || solve().map(|report| assert!(report.residual <= 1e-8, "{report}"));
+        b.time_checked(&format!("cube_by_{name}_f64"), check, || solve().map(drop));
     }
 }

@@ -36,11 +36,12 @@ const _: () = send::<cluda::Segment<f32>>();
 send_and_sync! {
     cluda::Along, cluda::Axes, cluda::Boundary<f32>, cluda::ConvolveMode, cluda::FftNorm, cluda::NewAxis,
     cluda::Order, cluda::OutOfRange, cluda::Precision, cluda::Side, cluda::Slice, cluda::Sorting,
-    cluda::solver::Outcome, cluda::solver::Progress, cluda::solver::Report,
+    cluda::solver::Cause, cluda::solver::Outcome, cluda::solver::Progress, cluda::solver::Report,
 }
 
 // Linear algebra.
 send_and_sync! {
+    cluda::solver::BlockJacobi<f32>, cluda::solver::Chebyshev<'static, f32>, cluda::solver::Multigrid<'static, f32>,
     cluda::linalg::Cholesky<f32>, cluda::linalg::Failure, cluda::linalg::Lu<f32>,
     cluda::linalg::MatrixNorm, cluda::linalg::Qr<f32>, cluda::linalg::Triangle,
 }

@@ -24,6 +24,16 @@ pub fn moves(world: &World, device: &Device) -> Outcome {
     assert_eq!(gathered, (rank == 0).then_some(whole.to_vec()?));
     assert_eq!(world.all_gather(-&part)?.to_vec()?, (-&whole).eval()?.to_vec()?);
 
+    // A rank sends each as many rows as the sum of their numbers, and says in them who they are from and for.
+    let counts = Vec::from_iter((0..=last).map(|other| rank + other));
+    let rows = |label: &dyn Fn(usize) -> [usize; 2]| {
+        let all = (0..=last).flat_map(|other| label(other).repeat(counts[other]));
+        Vec::from_iter(all.map(|own| own as u32))
+    };
+    let sent = Array::from_slice(device, &rows(&|other| [rank, other]))?;
+    let (come, lens) = world.all_to_all(sent.reshape([sent.len() / 2, 2])?, &counts)?;
+    assert_eq!((come.to_vec()?, &lens), (rows(&|other| [other, rank]), &counts));
+
     let mut m = Array::full(device, [2, 2], rank as u64)?;
     world.broadcast(m.slice_mut(s![.., 1])?, last)?;
     assert_eq!(m.to_vec()?, [rank, last, rank, last].map(|rank| rank as u64));
@@ -102,6 +112,12 @@ pub fn disagreements(world: &World, device: &Device) -> Outcome {
     );
     let text = if is_odd_one { "parts that add up" } else { "failed on rank 1" };
     assert_fails(world.scatter(Some(&x), &mut row, 1), text);
+    let mut counts = vec![0; world.size()];
+    counts[0] = 2 + usize::from(is_odd_one);
+    assert_fails(
+        world.all_to_all(&row, &counts),
+        if is_odd_one { "do not cut" } else { "failed on rank 1" },
+    );
     assert_eq!(world.sum(&row + 1)?.item()?, 2 * world.size() as i32);
     Ok(())
 }

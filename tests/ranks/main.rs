@@ -2,6 +2,7 @@
 
 mod collectives;
 mod messages;
+mod solvers;
 mod tags;
 
 use cluda::Device;
@@ -46,6 +47,9 @@ fn main() -> Outcome {
             "moves" => collectives::moves,
             "folds" => collectives::folds,
             "disagreements" => collectives::disagreements,
+            "solvers" => solvers::agreement,
+            "solver_memory" => solvers::memory,
+            "solver_failures" => solvers::failures,
             _ => panic!("there is no case {name}"),
         };
         case(&world, &device).unwrap_or_else(|error| panic!("{name} on {world:?}: {error}"));

@@ -122,8 +122,8 @@ impl Solver<'_> {
         Ok((Array::stored(x), report))
     }
 
-    /// Gives eigenvalues and eigenvectors from a guess at those. The tolerance is a share of `unit`, or else of the operator's
-    /// norm. This waits.
+    /// Gives eigenvalues and eigenvectors from a guess at those. The tolerance is a share of `unit`, or else of the largest
+    /// of their magnitudes. This waits.
     pub fn eigenpairs(
         &self,
         end: End,

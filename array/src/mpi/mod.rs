@@ -62,8 +62,8 @@ pub fn local_device(communicator: &SimpleCommunicator) -> Result<Device> {
 pub struct World {
     /// Carries users' own messages, so that other programs can be their peers.
     communicator: ManuallyDrop<SimpleCommunicator>,
-    /// Carries those of collectives. The first of them makes it.
-    private: ManuallyDrop<OnceCell<SimpleCommunicator>>,
+    /// Carry those of collectives, and the solvers' sums. The first collective makes both.
+    private: ManuallyDrop<OnceCell<[SimpleCommunicator; 2]>>,
     rank: usize,
     size: usize,
     max_tag: i32,

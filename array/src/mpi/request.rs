@@ -109,6 +109,7 @@ impl World {
         let tag = match channel {
             Channel::User { tag } => tag.into(),
             Channel::Private { tag } => tag,
+            Channel::Sums => 0,
         };
         // SAFETY: the count and the type describe the memory, which the caller keeps.
         unsafe {

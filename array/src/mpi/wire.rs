@@ -78,8 +78,14 @@ pub(super) fn takes_cuda_pointers() -> bool {
 /// Which communicator a message is on.
 #[derive(Clone, Copy)]
 pub(super) enum Channel {
-    User { tag: u16 },
-    Private { tag: c_int },
+    User {
+        tag: u16,
+    },
+    Private {
+        tag: c_int,
+    },
+    /// A solver's sums, which no agreement comes before. Here they cannot meet another collective's message of another size.
+    Sums,
 }
 
 impl Channel {
@@ -98,7 +104,8 @@ impl World {
         check_running()?;
         let communicator = match channel {
             Channel::User { .. } => self.communicator.as_raw(),
-            Channel::Private { .. } => self.private()?.as_raw(),
+            Channel::Private { .. } => self.private()?[0].as_raw(),
+            Channel::Sums => self.private()?[1].as_raw(),
         };
         // SAFETY: MPI is running, and the communicator is ours.
         let status = self.device.entered(|| unsafe {
@@ -113,10 +120,15 @@ impl World {
         check(attempt, status?)
     }
 
-    fn private(&self) -> Result<&SimpleCommunicator> {
+    fn private(&self) -> Result<&[SimpleCommunicator; 2]> {
         if let Some(private) = self.private.get() {
             return Ok(private);
         }
+        let both = [self.duplicate()?, self.duplicate()?];
+        Ok(self.private.get_or_init(|| both))
+    }
+
+    fn duplicate(&self) -> Result<SimpleCommunicator> {
         // SAFETY: the new handle outlives the request, and is ours once that is over.
         unsafe {
             let mut raw = zeroed();
@@ -124,7 +136,7 @@ impl World {
                 ffi::MPI_Comm_idup(own, &raw mut raw, request)
             })?
             .wait()?;
-            Ok(self.private.get_or_init(|| SimpleCommunicator::from_raw(raw)))
+            Ok(SimpleCommunicator::from_raw(raw))
         }
     }
 
@@ -165,7 +177,7 @@ impl World {
             // SAFETY: both sides have that many numbers, and outlive the request.
             let added = unsafe {
                 let (number, sum) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_SUM);
-                self.start(Channel::COLLECTIVE, |communicator, request| {
+                self.start(Channel::Sums, |communicator, request| {
                     ffi::MPI_Iallreduce(from, to, count, number, sum, communicator, request)
                 })
             };

@@ -60,6 +60,8 @@ impl From<usize> for Sorting {
 
 /// Values that are larger than this move once, by their indices, and not in every pass.
 const LARGEST_MOVED: usize = 16;
+/// A shorter vector is left to whichever sort suits it, since its passes cost little.
+const SHORTEST_COMPACTED: usize = 1 << 16;
 
 /// Sorts in place.
 pub(crate) fn sort(keys: &Storage, sorting: Sorting) -> Result<()> {
@@ -94,6 +96,26 @@ pub(crate) fn sort_pairs(pair: [&Storage; 2], sorting: Sorting) -> Result<()> {
         // SAFETY: the order holds the offsets of the copies' elements.
         let taken = |copy: View| unsafe { Term::gather(copy.memory(), copy.ty(), from.clone()) };
         scheduler::assign(builder, &pair, &copies.map(taken))
+    })
+}
+
+/// Like [`sort_pairs`], for vectors of `u64` keys and of numbers, in fewer passes. `compact` maps the keys to `u64` values
+/// that have the same order, and at most `bits` bits.
+pub(super) fn sort_compact_pairs(
+    pair: [&Storage; 2],
+    bits: u32,
+    compact: impl Fn(&Term) -> Term,
+) -> Result<()> {
+    let (len, digits) = (pair[0].len(), bits.max(1).div_ceil(8) as usize);
+    if len < SHORTEST_COMPACTED {
+        return sort_pairs(pair, 0.into());
+    }
+    let queue = &pair[0].queue().clone().join(pair[1].queue())?;
+    let pair = pair.map(Storage::view);
+    scheduler::run(queue, |builder| {
+        let key =
+            SortKey { bits: compact(&Term::state_field(&ITEM, 0, Type::U64)), places: 0..digits };
+        sort_by_digits(builder, (&[len], 0), &pair.map(Term::load), vec![key], &pair.map(Some))
     })
 }
 

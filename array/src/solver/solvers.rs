@@ -30,7 +30,7 @@ pub struct ConjugateGradients<'a, T> {
 }
 
 /// MINRES, for an operator that is symmetric (Hermitian), but need not be definite. The preconditioner must be symmetric and
-/// positive definite. A step has one product, and never makes the residual larger unless it is preconditioned.
+/// positive definite. A step has one product.
 #[must_use]
 pub struct Minres<'a, T> {
     pub(crate) options: Options<'a, T>,
@@ -46,7 +46,7 @@ pub struct BiCgStab<'a, T> {
 }
 
 /// Flexible restarted GMRES, for any square operator. The preconditioner may change from step to step, as another solver does.
-/// A step has one product, and never makes the residual larger.
+/// A step has one product, and leaves the least residual that its cycle can reach.
 ///
 /// It keeps a vector for each step up to a [restart](Self::restart), and two with a preconditioner other than Jacobi's.
 #[must_use]
@@ -194,8 +194,8 @@ impl<T: Inexact> Lsmr<'_, T> {
 }
 
 impl<T: Inexact> Lobpcg<'_, T> {
-    /// A solver that stops once `‖A x − λ x‖ ≤ tolerance ‖A‖₂` for every eigenvector. The report's residual is the largest such
-    /// ratio. `‖A‖₂` is estimated from below.
+    /// A solver that stops once every `‖A x − λ x‖` is at most `tolerance` times the largest `|λ|` that it finds. The report's
+    /// residual is the largest such ratio. So if the eigenvalues may all be zero, ask for one more.
     pub fn new(tolerance: f64) -> Self {
         Self { options: Options::new(tolerance), end: End::Smallest }
     }

@@ -6,9 +6,9 @@ use super::script::Script;
 use super::settings::Preconditioning;
 use super::status::Status;
 use super::workspace::Workspace;
+use crate::Result;
 use crate::error::ensure;
 use crate::term::{Formula, Storage};
-use crate::{Result, floats};
 
 /// The system `A x = b`, where `operator` applies `A`.
 pub(super) struct System<'a> {
@@ -20,14 +20,14 @@ pub(super) struct System<'a> {
     pub(super) x: Variable,
     /// At the start of a run, `(b − A x) / scale`. The method may then change it.
     pub(super) r: Variable,
-    /// The power of two that brings the norm of `r` near 1, so that no square overflows or vanishes.
+    /// The largest magnitude in the residual, so that no square of `r` overflows or vanishes.
     pub(super) scale: Variable,
     /// The norm of `r` at the start of the run.
     pub(super) first_norm: Variable,
     b: Quantity,
-    /// What vectors are divided by before their norms are taken, since even the norm of `b` might overflow.
-    unit: f64,
-    /// The norm of `b / unit`.
+    /// The largest magnitude in `b`.
+    b_largest: f64,
+    /// The norm of `b / b_largest`. The norm of `b` itself might overflow.
     b_norm: f64,
 }
 
@@ -50,10 +50,9 @@ impl<'a> System<'a> {
     ) -> Result<Self> {
         let ([r], [scale, first_norm]) = (work.arrays(&b.shape)?, work.reals()?);
         let (status, x, b) = (Status::new(work)?, x.clone().into(), Quantity::from(Ok(b)));
-        let largest = work.largest(&b)?;
-        ensure!(largest.is_finite(), Invalid, "the right-hand side holds {largest:?}");
-        let unit = power_of_two_near(work, largest.max(1.0));
-        let b_norm = work.norm(&(&b / unit))?;
+        let b_largest = work.largest(&b)?;
+        ensure!(b_largest.is_finite(), Invalid, "the right-hand side holds {b_largest:?}");
+        let b_norm = if b_largest > 0.0 { work.norm(&(&b / b_largest))? } else { 0.0 };
         Ok(Self {
             work,
             operator,
@@ -64,7 +63,7 @@ impl<'a> System<'a> {
             scale,
             first_norm,
             b,
-            unit,
+            b_largest,
             b_norm,
         })
     }
@@ -92,21 +91,20 @@ impl<'a> System<'a> {
     /// Collective: waits for the true residual, and sets `r` and its scale. Any damping adds the equations `damping x = 0`.
     pub(super) fn measure(&self, damping: f64) -> Result<Residual> {
         self.multiply()?;
-        let residual = &self.b - &self.r;
-        let mut norm = self.work.norm(&(&residual / self.unit))?;
+        let Self { work, x, r, .. } = self;
+        let mut scale = work.largest(&(&self.b - r))?;
         if damping > 0.0 {
-            norm = norm.hypot(damping * self.work.norm(&(&self.x / self.unit))?);
+            scale += damping * work.largest(x)?;
         }
-        let scale = power_of_two_near(self.work, norm * self.unit);
-        let scaled = norm * (self.unit / scale);
-        self.r.set(residual / scale)?;
+        if scale == 0.0 {
+            return Ok(Residual { relative: 0.0, scaled: 0.0 });
+        }
+        r.set((&self.b - r) / scale)?;
+        let mut scaled = work.norm(r)?;
+        if damping > 0.0 {
+            scaled = scaled.hypot(work.norm(&(x * damping / scale))?);
+        }
         update(&[self.scale.becomes(scale), self.first_norm.becomes(scaled)])?;
-        Ok(Residual { relative: norm / self.b_norm, scaled })
+        Ok(Residual { relative: scale / self.b_largest * (scaled / self.b_norm), scaled })
     }
-}
-
-/// The nearest power of two that is normal in the solve's type, and has a normal reciprocal. Dividing by it is exact.
-fn power_of_two_near(work: &Workspace<'_>, value: f64) -> f64 {
-    let least = floats::least_normal(work.ty.real());
-    value.log2().round().exp2().clamp(least, least.recip())
 }

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 cases! {
     Device(Full): [
         messages_and_collectives_work_on_one_two_and_three_ranks,
+        solvers_agree_on_one_two_and_three_ranks,
         ranks_on_different_devices_work_together,
         messages_over_two_gibibytes_arrive,
         mpi4py_can_be_a_peer,
@@ -57,6 +58,21 @@ fn messages_and_collectives_work_on_one_two_and_three_ranks(device: &Device) -> 
         let said = mpirun(device, &vec![rank(device.info().id, "ranks", cases); count]);
         assert_eq!(said.matches("World(").count(), count, "{said}");
     }
+    Ok(())
+}
+
+fn solvers_agree_on_one_two_and_three_ranks(device: &Device) -> Outcome {
+    if !device.info().fp64 {
+        return Err(Skip("the device has no f64").into());
+    }
+    let cases = ["solvers", "solver_memory", "solver_failures"];
+    for (count, cases) in [(1, &cases[..2]), (2, &cases), (3, &cases)] {
+        let said = mpirun(device, &vec![rank(device.info().id, "ranks", cases); count]);
+        assert_eq!(said.matches("World(").count(), count, "{said}");
+    }
+    // Each of the eight points has three neighbours, so 6 x - 3 x = 1.
+    let said = mpirun(device, &vec![rank(device.info().id, "poisson_mpi", &["2"]); 2]);
+    assert!(said.contains("highest value: 0.333333"), "{said}");
     Ok(())
 }
 

@@ -14,7 +14,10 @@ cases! {
         sorted_entries_are_not_sorted_again,
         bad_matrices_are_errors,
     ],
-    Device(Full): [building_transposing_and_the_diagonal_agree_with_scipy],
+    Device(Full): [
+        building_transposing_and_the_diagonal_agree_with_scipy,
+        sums_and_products_of_sparse_matrices_agree_with_scipy,
+    ],
 }
 
 /// A Poisson matrix with every 50th row emptied, and one whose rows' lengths follow a power law, as
@@ -212,4 +215,34 @@ fn bad_matrices_are_errors(device: &Device) -> Outcome {
     let none = Csr::from_triplets([2, 0], indices.slice(s![..0])?, 0, 1)?;
     assert_holds(&none.dot(indices.slice(s![..0])?)?, [0, 0], "no columns");
     Ok(())
+}
+
+fn sums_and_products_of_sparse_matrices_agree_with_scipy(device: &Device) -> Outcome {
+    each_matrix(device, |a, scipy| {
+        // SciPy drops entries that cancel, so the places come from a matrix of magnitudes.
+        let check = |got: &Csr<f32>, places: &str, values: &str| {
+            let places = format!("({places}).tocsr().sorted_indices()");
+            let [offsets, columns] = ["indptr", "indices"].map(|part| format!("{places}.{part}"));
+            let expected =
+                scipy(&[&offsets, &columns, &format!("({values}).tocsr()[{places}.nonzero()]")]);
+            assert_gives(got.offsets().cast::<f32>(), expected[0].clone(), "offsets");
+            assert_gives(got.columns().cast::<f32>(), expected[1].clone(), "columns");
+            let is_close =
+                |got: &f32, expected: &f32| (got - expected).abs() < 1e-4 * (1.0 + expected.abs());
+            assert_each(got.values(), expected[2].clone(), is_close, values);
+        };
+        let product = a.matmul_sparse(&a.to_transposed()?)?;
+        check(&product, "abs(a) @ abs(a).T", "a @ a.T");
+        let diagonal = Array::arange(device, 0..a.shape()[0] as i32)?;
+        let identity = Csr::from_triplets(product.shape(), &diagonal, &diagonal, 1.0)?;
+        let (sum, eye) = (product.add_scaled(-2.0, &identity)?, "sparse.eye(a.shape[0])");
+        check(&sum, &format!("abs(a) @ abs(a).T + {eye}"), &format!("a @ a.T - 2 * {eye}"));
+
+        let none = diagonal.slice(s![..0])?;
+        let empty = Csr::from_triplets([a.shape()[1], 2], &none, &none, 1.0)?;
+        assert_eq!(a.matmul_sparse(&empty)?.offsets().max()?.item()?, 0);
+        assert_error!(a.add_scaled(1.0, &empty), Shape, "cannot add sparse matrices");
+        assert_error!(empty.matmul_sparse(&a), Shape, "cannot multiply sparse matrices");
+        Ok(())
+    })
 }

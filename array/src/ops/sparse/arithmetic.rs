@@ -1,9 +1,10 @@
 //! Sums and products of sparse matrices. Each lists its terms with their places, and then sorts them and adds them up.
 
-use super::{MOST, SparseMatrix, coalesced, row_start};
+use super::{MOST, SparseMatrix, coalesced, row_start, segment_of_each};
 use crate::error::ensure;
+use crate::ops::create::generate;
 use crate::ops::evaluate::{eval, eval_all};
-use crate::ops::gather::{Beyond, take, take_clamped};
+use crate::ops::gather::take_clamped;
 use crate::ops::join::{Join, JoinAxis};
 use crate::ops::scans::Cumulative;
 use crate::ops::search::{Side, search};
@@ -11,16 +12,19 @@ use crate::ops::transfer::{read, to_bytes};
 use crate::ops::types::Operation;
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
-use crate::{Along, Result};
+use crate::{Along, DeviceKind, Result};
 use cluda_kernels::ir::Function::{Add, Mul, Or, Sub};
 use cluda_kernels::ir::Type;
 use std::ops::Range;
 
-/// A product is made in bands of rows that have about this many terms, which bounds its temporaries.
-const BAND_TERMS: usize = 1 << 24;
+/// A product is made in bands of rows that have about this many terms, which bounds its temporaries. A GPU needs many to be
+/// busy, and a CPU sorts few within its cache.
+const GPU_BAND_TERMS: usize = 1 << 25;
+const CPU_BAND_TERMS: usize = 1 << 18;
 
-/// Some rows of a product: the left factor's entries in them, and the numbers of their terms.
+/// Some rows of a product, the left factor's entries in them, and the numbers of their terms.
 struct Band {
+    rows: Range<usize>,
     entries: Range<usize>,
     terms: Range<usize>,
 }
@@ -41,7 +45,7 @@ impl SparseMatrix {
         let places = joined(vec![self.places()?, other.places()?])?;
         let scaled = Formula::load(&other.values).with(Mul, factor)?;
         let values = joined(vec![Formula::load(&self.values), scaled])?;
-        let [places, values] = coalesced([places, values])?;
+        let [places, values] = coalesced([places, values], 0..self.shape[0], self.shape[1])?;
         // SAFETY: the places are those of matrices of this shape, and have been sorted.
         unsafe { Self::from_places(self.shape, &places, values) }
     }
@@ -61,23 +65,24 @@ impl SparseMatrix {
         let shape = [self.shape[0], other.shape[1]];
         let mut places = vec![Storage::uninit(&queue, Type::U64, &[0])?];
         let mut values = vec![Storage::uninit(&queue, ty, &[0])?];
-        if self.values.len() > 0 {
-            // Each entry of the left factor has a term for every entry in one row of the right.
-            let [starts, ends] = [0, 1].map(|first| self.offsets_in(other, first));
-            let counts = ends?.with(Sub, starts?)?;
-            let (ends, rows) = (Cumulative::Sum.eval(counts, Along::axis(0))?, self.row_of_each()?);
-            let mut len = 0;
-            for band in self.bands(&ends)? {
-                let [own_places, own_values] = coalesced(self.terms(other, &rows, &ends, band)?)?;
-                len += own_places.len();
-                ensure!(
-                    len < MOST,
-                    Shape,
-                    "a sparse matrix's indices are 32-bit, but this product has over {len} entries"
-                );
-                places.push(own_places);
-                values.push(own_values);
-            }
+        // Each entry of the left factor has a term for every entry in one row of the right.
+        let counts = self.offsets_in(other, 1)?.with(Sub, self.offsets_in(other, 0)?)?;
+        let first_terms = generate(queue, &[counts.len() + 1], Term::zero(Type::U64))?;
+        let later = first_terms.narrowed(0, 1, counts.len());
+        Cumulative::Sum.write(counts, Along::axis(0), &later)?;
+
+        let (rows, mut len) = (self.row_of_each()?, 0);
+        for band in self.bands(&first_terms)? {
+            let terms = self.terms(other, &rows, &first_terms, &band)?;
+            let [own_places, own_values] = coalesced(terms, band.rows, shape[1])?;
+            len += own_places.len();
+            ensure!(
+                len < MOST,
+                Shape,
+                "a sparse matrix's indices are 32-bit, but this product has over {len} entries"
+            );
+            places.push(own_places);
+            values.push(own_values);
         }
         let [places, values] =
             [places, values].map(|parts| joined(parts.iter().map(Formula::load).collect()));
@@ -95,57 +100,51 @@ impl SparseMatrix {
         Ok(take_clamped(offsets, 0, Formula::load(&self.columns))?.cast(Type::U64))
     }
 
-    /// Cuts a product into bands that each have some terms, given where each entry's terms end. This waits.
-    fn bands(&self, ends: &Storage) -> Result<Vec<Band>> {
-        let [total] = read::<u64, 1>(&ends.narrowed(0, ends.len() - 1, 1))?;
-        let (entries, total) = (ends.len(), total as usize);
-        if total <= BAND_TERMS {
-            let whole = Band { entries: 0..entries, terms: 0..total };
+    /// Cuts a product into bands that each have some terms, given the number of each entry's first, and then their total. This
+    /// waits.
+    fn bands(&self, first_terms: &Storage) -> Result<Vec<Band>> {
+        let (queue, entries) = (first_terms.queue(), self.values.len());
+        let is_cpu = queue.device().info().kind == DeviceKind::Cpu;
+        let most = if is_cpu { CPU_BAND_TERMS } else { GPU_BAND_TERMS };
+        let total = read::<u64, 1>(&first_terms.narrowed(0, entries, 1))?[0] as usize;
+        if total <= most {
+            let whole = Band { rows: 0..self.shape[0], entries: 0..entries, terms: 0..total };
             return Ok(Vec::from_iter((total > 0).then_some(whole)));
         }
-        let offsets = Formula::load(self.offsets()).cast(Type::I64);
-        let last_before = offsets.clone().map(|offset| offset.with(Sub, &Term::scalar(1i64)));
-        let before_row =
-            take(Formula::load(ends), 0, last_before, Beyond::fill(Term::scalar(0u64)))?;
-        let before_row = Formula::load(&eval(before_row)?);
-        let cuts =
-            Formula::coordinate(ends.queue(), &[total.div_ceil(BAND_TERMS) + 1], 0, Type::U64)?
-                .map(|cut| cut.with(Mul, &Term::scalar(BAND_TERMS as u64)));
-        let rows = search(before_row.clone(), cuts, Side::Left)?;
-        let at_cuts = |values: Formula| {
-            let taken = eval(take_clamped(values.cast(Type::U64), 0, rows.clone())?)?;
-            let numbers: Vec<u64> = bytemuck::pod_collect_to_vec(&to_bytes(&taken)?);
-            Ok::<_, crate::Error>(Vec::from_iter(numbers.into_iter().map(|own| own as usize)))
-        };
-        let (entries, terms) = (at_cuts(offsets)?, at_cuts(before_row)?);
-        let band = |at: usize| Band {
-            entries: entries[at - 1]..entries[at],
-            terms: terms[at - 1]..terms[at],
+        let offsets = Formula::load(self.offsets());
+        let before_row = eval(take_clamped(Formula::load(first_terms), 0, offsets.clone())?)?;
+        let cuts = Formula::coordinate(queue, &[total.div_ceil(most) + 1], 0, Type::U64)?
+            .map(|cut| cut.with(Mul, &Term::scalar(most as u64)));
+        let rows = Formula::from(eval(search(Formula::load(&before_row), cuts, Side::Left)?)?);
+        let at_cuts = |values: Formula| take_clamped(values, 0, rows.clone());
+        let (entries, terms) = (to_host(at_cuts(offsets)?)?, to_host(at_cuts(before_row.into())?)?);
+        let rows = to_host(rows)?;
+        let band = |at: usize| {
+            let [rows, entries, terms] = [&rows, &entries, &terms].map(|own| own[at - 1]..own[at]);
+            Band { rows, entries, terms }
         };
         Ok((1..terms.len()).map(band).filter(|band| !band.terms.is_empty()).collect())
     }
 
-    /// The places and the values of a band's terms, given the row of each entry and where its terms end.
+    /// The places and the values of a band's terms, given each entry's row and the number of its first term.
     fn terms(
         &self,
         other: &Self,
         rows: &Storage,
-        ends: &Storage,
-        band: Band,
+        first_terms: &Storage,
+        Band { entries, terms, .. }: &Band,
     ) -> Result<[Storage; 2]> {
-        let Band { entries, terms } = band;
         let counted = |formula: Formula, first: usize| {
-            formula.map(|own| own.with(Add, &Term::scalar(first as u64)))
+            formula.map(|own| own.cast(Type::U64).with(Add, &Term::scalar(first as u64)))
         };
-        let numbers = Formula::coordinate(ends.queue(), &[terms.len()], 0, Type::U64)?;
-        let numbers = counted(numbers, terms.start);
-        let own_ends = Formula::load(&ends.narrowed(0, entries.start, entries.len()));
-        let left = counted(search(own_ends, numbers.clone(), Side::Right)?, entries.start);
-        let left = Formula::load(&eval(left.cast(Type::U32))?);
-
+        let own = Formula::load(&first_terms.narrowed(0, entries.start, entries.len() + 1));
+        let left = counted(segment_of_each(own, terms.start, terms.len())?.into(), entries.start);
         let of_left = |values: Formula| take_clamped(values, 0, left.clone());
-        let from_end = of_left(Formula::load(ends))?.with(Sub, numbers)?;
-        let right = of_left(self.offsets_in(other, 1)?)?.with(Sub, from_end)?;
+
+        let numbers = Formula::coordinate(rows.queue(), &[terms.len()], 0, Type::U64)?;
+        let within_row =
+            counted(numbers, terms.start).with(Sub, of_left(Formula::load(first_terms))?)?;
+        let right = of_left(self.offsets_in(other, 0)?)?.with(Add, within_row)?;
         let of_right = |values: &Storage| take_clamped(Formula::load(values), 0, right.clone());
         let stored = eval_all(&[
             place(of_left(Formula::load(rows))?, of_right(&other.columns)?)?,
@@ -157,6 +156,13 @@ impl SparseMatrix {
 
 fn place(rows: Formula, columns: Formula) -> Result<Formula> {
     rows.cast(Type::U64).map(row_start).with(Or, columns.cast(Type::U64))
+}
+
+/// Waits for some integers that are not negative.
+fn to_host(numbers: Formula) -> Result<Vec<usize>> {
+    let numbers: Vec<u64> =
+        bytemuck::pod_collect_to_vec(&to_bytes(&eval(numbers.cast(Type::U64))?)?);
+    Ok(numbers.into_iter().map(|number| number as usize).collect())
 }
 
 fn joined(parts: Vec<Formula>) -> Result<Storage> {

@@ -6,10 +6,11 @@ use super::create::generate;
 use super::evaluate::{assign, eval, eval_all};
 use super::gather::{Beyond, shift, take_clamped};
 use super::indices::Placement;
+use super::scans::Cumulative;
 use super::scatter::{Combine, OutOfRange};
 use super::search::{Side, search};
 use super::segments::{SegmentOperator, checked_offsets, reduce_by_key, tile};
-use super::sorting::sort_pairs;
+use super::sorting::sort_compact_pairs;
 use super::transfer::read;
 use super::types::Operation;
 use super::value::Value;
@@ -20,10 +21,11 @@ use crate::error::{ensure, error};
 use crate::layout::{Layout, check_broadcast};
 use crate::runtime::check_not_recording;
 use crate::term::{Formula, Storage, Term};
-use crate::{Axes, Order, Result, s, scheduler};
+use crate::{Along, Axes, Order, Result, s, scheduler};
 use cluda_kernels::engines::segments::Tiling;
 use cluda_kernels::ir::Function::{And, Eq, Ge, Gt, Minimum, Mul, Or, Shl, Shr, Sub};
 use cluda_kernels::ir::Type;
+use std::ops::Range;
 
 /// Rows, columns and entries are numbered in 32 bits.
 const MOST: usize = u32::MAX as usize;
@@ -72,7 +74,7 @@ impl SparseMatrix {
             places.shape()
         );
         if !check_places(&places, shape, [rows, columns])? {
-            [places, values] = coalesced([places, values])?;
+            [places, values] = coalesced([places, values], 0..shape[0], shape[1])?;
         }
         // SAFETY: the places have been checked, and sorted if they were out of order.
         unsafe { Self::from_places(shape, &places, values) }
@@ -111,7 +113,7 @@ impl SparseMatrix {
         );
         let offsets = checked_offsets(&columns.shape, offsets)?;
         check_broadcast(&values.shape, &columns.shape)?;
-        let rows = row_of_each(offsets, columns.len())?;
+        let rows = Formula::from(segment_of_each(offsets, 0, columns.len())?);
         Self::from_triplets(shape, [rows.cast(Type::I64), columns.cast(Type::I64), values])
     }
 
@@ -241,13 +243,26 @@ impl SparseMatrix {
 
     /// The row of each entry, as `u32`.
     pub(crate) fn row_of_each(&self) -> Result<Storage> {
-        eval(row_of_each(Formula::load(self.offsets()).cast(Type::U64), self.values.len())?)
+        segment_of_each(Formula::load(self.offsets()).cast(Type::U64), 0, self.values.len())
     }
 }
 
-/// Sorts some places and their values in place, and gives each place once, with the sum of its values. This waits.
-fn coalesced([places, values]: [Storage; 2]) -> Result<[Storage; 2]> {
-    sort_pairs([&places, &values], 0.into())?;
+/// Sorts some places and their values in place, and gives each place once, with the sum of its values. The places are in
+/// some rows of a matrix that has `width` columns. This waits.
+fn coalesced(
+    [places, values]: [Storage; 2],
+    rows: Range<usize>,
+    width: usize,
+) -> Result<[Storage; 2]> {
+    let bits = |count: usize| count.next_power_of_two().ilog2();
+    sort_compact_pairs([&places, &values], bits(rows.len()) + bits(width), |place| {
+        let [row, column] = [
+            place.with(Shr, &Term::scalar(ROW_SHIFT)),
+            place.with(And, &Term::scalar(MOST as u64)),
+        ];
+        let row = row.with(Sub, &Term::scalar(rows.start as u64));
+        row.with(Shl, &Term::scalar(u64::from(bits(width)))).with(Or, &column)
+    })?;
     let add = SegmentOperator::ordered_sum(values.ty())?;
     reduce_by_key(Formula::load(&values), Formula::load(&places), &add)
 }
@@ -257,11 +272,25 @@ fn row_start(row: Term) -> Term {
     row.with(Shl, &Term::scalar(ROW_SHIFT))
 }
 
-/// The row of each entry as `u32`, given the rows' offsets as `u64`.
-fn row_of_each(offsets: Formula, entries: usize) -> Result<Formula> {
-    let entries = Formula::coordinate(offsets.own_queue()?, &[entries], 0, Type::U64)?;
-    let after = search(offsets, entries, Side::Right)?;
-    Ok(after.map(|after| after.with(Sub, &Term::scalar(1u64)).cast(Type::U32)))
+/// For each of `len` points, the number of its segment as `u32`. The segments' `u64` offsets ascend from `first` to
+/// `first + len`.
+fn segment_of_each(offsets: Formula, first: usize, len: usize) -> Result<Storage> {
+    let (queue, count) = (offsets.own_queue()?, offsets.len() - 1);
+    let marks = generate(queue.clone(), &[len], Term::zero(Type::U32))?;
+    // Each segment that has points marks its first.
+    let (starts, ends) = (offsets.sliced(s![..count])?, offsets.sliced(s![1..])?);
+    let within = starts.clone().map(|start| start.with(Sub, &Term::scalar(first as u64)));
+    let places =
+        ends.compare(Gt, starts)?.select(within, Formula::constant(Term::scalar(len as u64)))?;
+    let numbers = Formula::coordinate(queue, &[count], 0, Type::U32)?;
+    Combine::Replace.scatter(
+        &marks,
+        0,
+        (places, Placement::Replacing),
+        numbers,
+        Some(OutOfRange::Skip),
+    )?;
+    Cumulative::Max.write(Formula::load(&marks), Along::axis(0), &marks).map(|()| marks)
 }
 
 /// Checks that some places are within a shape, and returns whether they ascend with no repeats. This waits.

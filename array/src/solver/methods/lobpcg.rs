@@ -36,7 +36,7 @@ pub enum End {
 }
 
 /// Collective: improves the eigenvectors along the last axis of `vectors`, and gives their eigenvalues. The tolerance is a share
-/// of `unit`, which by default is the operator's norm. This waits.
+/// of `unit`, which by default is the largest of their magnitudes. This waits.
 pub(crate) fn eigenpairs(
     end: End,
     operator: &dyn Operator,
@@ -63,26 +63,30 @@ pub(crate) fn eigenpairs(
         let x = blocks.shaped(&blocks.x)?;
         x.set(&vectors)?;
 
+        let largest_value = blocks.values.abs().reduced(Max, 0).max(work.epsilon() * norm);
+        let unit = unit.map_or(largest_value, Quantity::from);
+        let relative = |residual: &Quantity| residual.eq(0.0).select(0.0, residual / &unit);
+
         let (status, [first_residual]) = (Status::new(work)?, work.reals()?);
         let mut recurrence = Recurrence::new(work, Cause::Singular);
         blocks.add_step(&mut recurrence.step, &settings.preconditioning, &status)?;
         let residual = blocks.add_residuals(&mut recurrence.step)?;
         let is_noise = residual.le(LEAST_RESIDUAL * work.epsilon() * norm);
-        let estimate = is_noise.select(0.0, residual / &first_residual);
+        let estimate = is_noise.select(0.0, relative(&residual) / &first_residual);
         let requirements = [((&blocks.is_sound).into(), State::Failed(Cause::NotFinite))];
         recurrence.step.assign(status.count(&requirements, &estimate));
 
         let mut restart = Script::new(work);
         let residual = blocks.add_restart(&mut restart)?;
+        restart.assign([first_residual.becomes(relative(&residual))]);
         let measure = || {
             restart.run(1)?;
-            first_residual.set(&residual)?;
             let residual = work.largest(&first_residual)?;
             if residual.is_finite() {
                 blocks.check_independent()?;
                 vectors.set(&x)?;
             }
-            Ok(if residual == 0.0 { 0.0 } else { residual / unit.unwrap_or(norm) })
+            Ok(residual)
         };
         let (symmetry, limits) =
             (Symmetry::new(work, shape).of_operator(operator), settings.limits);

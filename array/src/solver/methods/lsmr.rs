@@ -56,7 +56,7 @@ impl<'a> LeastSquares<'a> {
         let mut script = Script::new(work);
         script.apply(self.adjoint, r, &self.y);
         if let Some(lower_u) = &self.lower_u {
-            script.assign([lower_u.becomes(x / scale * -self.damping)]);
+            script.assign([lower_u.becomes(x * -self.damping / scale)]);
             script.assign([self.y.becomes(self.adjoint_product())]);
         }
         script.run(1)?;

@@ -245,8 +245,8 @@ def lobpcg(
     """The largest or the smallest eigenvalues of a symmetric or Hermitian `A`, and eigenvectors.
 
     The columns of `X` are the guess, one for each. It stops once every `‖A x - λ x‖` is at most
-    `tol`, which by default is `‖A‖` times the root of the type's precision. Otherwise it warns,
-    by default after ten steps for each unknown.
+    `tol`, which by default is the largest `|λ|` found, times the root of the type's precision.
+    Otherwise it warns, by default after ten steps for each unknown.
     """
     operator, guess = aslinearoperator(A), asarray(X)
     size = operator.shape[0]

@@ -461,6 +461,6 @@ pub(super) fn every_write_of_f32(of: Operands<'_>) -> Vec<(&'static str, Type, O
             F32,
             written(Join::new(JoinAxis::Existing(0), vec![values()]).unwrap().assign(out)),
         ),
-        ("Csr::dot", F32, written(of.sparse().unwrap().dot_into(values(), out))),
+        ("Csr::dot", F32, written(of.sparse(0).unwrap().dot_into(values(), out))),
     ]
 }

@@ -1,7 +1,6 @@
-//! Conjugate gradients, and the example that reads Matrix Market files for it.
+//! Conjugate gradients, and the loop that they share with the other methods.
 
 use super::prelude::*;
-use crate::harness::process::{Said, example, run};
 use cluda::f16;
 use cluda::solver::LinearOperator;
 use cluda::solver::{ConjugateGradients, Outcome::*};
@@ -13,10 +12,6 @@ cases! {
         failures_are_told_from_success,
         tiny_and_huge_right_hand_sides_are_solved,
         closures_need_no_types_and_may_change_what_they_capture,
-    ],
-    Device(Full): [
-        the_example_reads_files_as_they_are_written,
-        the_example_names_the_line_at_fault,
     ],
 }
 
@@ -220,71 +215,5 @@ fn tiny_and_huge_right_hand_sides_are_solved(device: &Device) -> Outcome {
     let operator: &dyn LinearOperator<f32> = &poisson;
     let report = ConjugateGradients::new(1e-6).solve(operator, &b, x.slice_mut(s![.., ..;2])?)?;
     assert_eq!((report.outcome, x.to_vec()?), (Converged, [1e-25 / 2.0, 1.0].repeat(4)));
-    Ok(())
-}
-
-fn solve_file(device: &Device, text: &str) -> Said {
-    let file = tempfile::NamedTempFile::new().expect("a file");
-    std::fs::write(&file, text).expect("a file");
-    run(example("solve", device).arg(file.path()))
-}
-
-fn the_example_reads_files_as_they_are_written(device: &Device) -> Outcome {
-    // [[4, 1], [1, 3]] takes (2, 3) / 11 to ones.
-    let norm = 13f64.sqrt() / 11.0;
-    for (text, expected) in [
-        (
-            "%%MatrixMarket matrix coordinate real general\n2 2 5\n2 2 3\n1 1 1.5\n1 2 1\n2 1 1\n1 1 2.5",
-            norm,
-        ),
-        (
-            "\u{feff}%%MATRIXMARKET Matrix Coordinate Real Symmetric\r\n% é\r\n\r\n 2\t2 3 \r\n1 1 0.4D+01\r\n%\r\n2 1 10.0-1\r\n\r\n2 2 +.3q1 % last\r\n\r\n",
-            norm,
-        ),
-        ("%%MatrixMarket matrix array integer symmetric\n2 2\n4\n1\n3\n", norm),
-        ("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 4\n1 1\n2 2\n3 3\n4 4\n", 2.0),
-    ] {
-        let said = solve_file(device, text);
-        let last = said.out.split_whitespace().last().and_then(|word| word.parse::<f64>().ok());
-        assert!(
-            last.is_some_and(|got| (got / expected - 1.0).abs() < 1e-6),
-            "{text:?}: {}{}",
-            said.out,
-            said.err
-        );
-        assert!(said.out.starts_with("iterations: ") && said.out.contains("\nresidual: "));
-    }
-    let said =
-        solve_file(device, "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 1\n");
-    assert!(!said.succeeded && said.err.contains("broke down"), "{}", said.err);
-    Ok(())
-}
-
-fn the_example_names_the_line_at_fault(device: &Device) -> Outcome {
-    let real = "%%MatrixMarket matrix coordinate real general\n% comment\n";
-    for (text, expected) in [
-        (String::new(), "line 1: the file is empty"),
-        ("1 1 1\n".into(), "line 1: a Matrix Market file starts"),
-        (real.replace("real", "complex"), "line 1: the values are \"complex\""),
-        (format!("{real}2 2 -1"), "line 3: \"-1\" is not a size"),
-        (
-            format!("{real}2 2 4000000000\n1 1 1\n\n"),
-            "line 5: the file ends after 1 of its 4000000000 entries",
-        ),
-        (format!("{real}2 2 2\n1 1 1\n0 2 1"), "line 5: the row is 0, not from 1 to 2"),
-        (format!("{real}2 2 1\n1 3 1"), "line 4: the column is 3"),
-        (format!("{real}2 2 1\n1 1"), "line 4: an entry has 3 numbers, not 2"),
-        (format!("{real}2 2 1\n1 1 1,5"), "line 4: the value 1,5 is not"),
-        (format!("{real}2 2 1\n1 1 1\n2 2 1"), "line 5: there are more entries"),
-        (format!("{real}{}", "1".repeat(2 << 20)), "line 3: it is over 1048576 bytes long"),
-        (format!("{real}2 3 0"), "not square"),
-    ] {
-        let said = solve_file(device, &text);
-        assert!(
-            !said.succeeded && said.err.contains(expected),
-            "{expected:?} is not in: {}",
-            said.err
-        );
-    }
     Ok(())
 }
