@@ -52,7 +52,8 @@ class Problem:
 
     @cached_property
     def is_symmetric(self) -> bool:
-        return self.is_square and abs(self.a - self.a.conj().T).max() <= 1e-13 * abs(self.a).max()
+        a = self.a
+        return self.is_square and bool(abs(a - a.conj().T).max() <= 1e-13 * abs(a).max())
 
     @cached_property
     def is_definite(self) -> bool:
@@ -142,9 +143,8 @@ class Result:
 
 
 def compare(problem: Problem, method: str, inverse: Any) -> Result:
-    matrices = [own if own is None else cluda.sparse.csr_array(own) for own in (problem.a, inverse)]
-    a, m = (own and own._matrix for own in matrices)
-    assert a is not None
+    a = cluda.sparse.csr_array(problem.a)._matrix
+    m = None if inverse is None else cluda.sparse.csr_array(inverse)._matrix
     theirs = scipy_steps(problem, method, inverse)
     limit = MOST_EIGEN_STEPS if method == "lobpcg" else problem.steps
     limit = max(limit, int(ALLOWED_RATIO * (theirs or 0)))

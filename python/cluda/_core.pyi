@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from types import ModuleType
 from os import PathLike
+from types import ModuleType
 from typing import Any, Literal, Self, TypeAlias, final
 
 import numpy as np

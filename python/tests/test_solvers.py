@@ -59,7 +59,9 @@ def test_operators_and_preconditioners_may_be_functions_or_built_in():
     inverses = [None, linalg.block_jacobi(a, 5), linalg.chebyshev(a, 3), linalg.multigrid(a)]
     for inverse in inverses:
         seen = []
-        assert_near(linalg.cg(function, B, rtol=1e-10, M=inverse, callback=seen.append)[0], expected)
+        assert_near(
+            linalg.cg(function, B, rtol=1e-10, M=inverse, callback=seen.append)[0], expected
+        )
         counts.append(len(seen))
     assert counts == sorted(counts, reverse=True) and counts[-1] < 12
     assert_near(inverses[-1] @ (1j * B), 1j * (inverses[-1] @ B).get(), 1e-14)

@@ -77,7 +77,7 @@ pub(crate) fn solve(
         let system = System::new(work, operator, preconditioning, b, x)?;
         if system.is_homogeneous() {
             // The solution is zero. The operator is still applied once, so that it can reject the shape.
-            system.multiply().and_then(|()| system.x.set(0.0))?;
+            system.multiply(&system.r).and_then(|()| system.x.set(0.0))?;
             let outcome = Outcome::Converged;
             return Ok(Report { outcome, cause: None, iterations: 0, residual: 0.0 });
         }

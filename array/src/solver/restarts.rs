@@ -23,6 +23,8 @@ const FIRST_REVIEW: usize = 128;
 const NO_GAIN: f64 = 1.0 - 1e-6;
 /// A run whose own estimate is under this share has seen a gain, so only rounding can have hidden that.
 const CLEAR_GAIN: f64 = 0.999;
+/// A run has diverged if its true residual is this many times both its estimate and the residual that it started from.
+const MOST_DRIFT: f64 = 1000.0;
 
 /// A method, as the device work of one run.
 pub(super) struct Recurrence<'a> {
@@ -32,6 +34,8 @@ pub(super) struct Recurrence<'a> {
     pub(super) tails: Vec<Script<'a>>,
     /// Brings the solution up to date, if the steps do not.
     pub(super) finish: Script<'a>,
+    /// Waits for the true residual, and leaves the run alone. A method has this if it can diverge while its estimate does not.
+    pub(super) audit: Option<Box<dyn Fn() -> Result<f64> + 'a>>,
     /// Why a run of this method might see no gain.
     pub(super) weakness: Cause,
 }
@@ -39,7 +43,7 @@ pub(super) struct Recurrence<'a> {
 impl<'a> Recurrence<'a> {
     pub(super) fn new(work: &'a Workspace<'a>, weakness: Cause) -> Self {
         let [start, step, finish] = [(); 3].map(|()| Script::new(work));
-        Self { start, step, tails: Vec::new(), finish, weakness }
+        Self { start, step, tails: Vec::new(), finish, audit: None, weakness }
     }
 
     fn longest_run(&self) -> usize {
@@ -168,7 +172,7 @@ impl Loop<'_> {
             history.iterations = first + reading.steps;
             let progress =
                 Progress { iterations: history.iterations, residual: residual * reading.estimate };
-            if let Some(cause) = self.review(history, progress)?
+            if let Some(cause) = self.review(history, progress, residual)?
                 && reading.state == State::Running
             {
                 reading.state = State::Failed(cause);
@@ -201,17 +205,27 @@ impl Loop<'_> {
         }
     }
 
-    /// If a review is due, and the residual has not halved since the last, looks for a lack of symmetry. A method takes about
-    /// `k` steps to resolve eigenvalues that are `1 / k²` of the largest, so a smaller asymmetry than that is not to blame yet.
-    fn review(&mut self, history: &mut History, progress: Progress) -> Result<Option<Cause>> {
+    /// If a review is due, looks for a reason to give up on a run that started from the residual `first`.
+    fn review(
+        &mut self,
+        history: &mut History,
+        progress: Progress,
+        first: f64,
+    ) -> Result<Option<Cause>> {
         if history.iterations < history.next_review {
             return Ok(None);
         }
         history.next_review *= 2;
         let before = std::mem::replace(&mut history.reviewed, progress.residual);
-        if progress.residual < before / 2.0 {
-            return Ok(None);
+        // A method takes about `k` steps to resolve eigenvalues that are `1 / k²` of the largest, so a smaller asymmetry than
+        // that is not to blame yet.
+        if progress.residual >= before / 2.0
+            && let Some(cause) = self.symmetry.blame((history.iterations as f64).powi(-2))?
+        {
+            return Ok(Some(cause));
         }
-        self.symmetry.blame((history.iterations as f64).powi(-2))
+        let Some(audit) = &self.recurrence.audit else { return Ok(None) };
+        let has_diverged = audit()? > MOST_DRIFT * first.max(progress.residual);
+        Ok(has_diverged.then_some(self.recurrence.weakness))
     }
 }

@@ -81,16 +81,22 @@ impl<'a> System<'a> {
         if self.is_preconditioned() { vector.uninit_like() } else { Ok(vector.clone()) }
     }
 
-    /// Collective: overwrites `r` with `A x`.
-    pub(super) fn multiply(&self) -> Result<()> {
+    /// Collective: overwrites a vector with `A x`.
+    pub(super) fn multiply(&self, product: &Variable) -> Result<()> {
         let mut script = Script::new(self.work);
-        script.apply(self.operator, &self.x, &self.r);
+        script.apply(self.operator, &self.x, product);
         script.run(1)
+    }
+
+    /// Collective: waits, and gives `‖b − A x‖ / ‖b‖`. It overwrites only `scratch`.
+    pub(super) fn residual_using(&self, scratch: &Variable) -> Result<f64> {
+        self.multiply(scratch)?;
+        Ok(self.work.norm(&((&self.b - scratch) / self.b_largest))? / self.b_norm)
     }
 
     /// Collective: waits for the true residual, and sets `r` and its scale. Any damping adds the equations `damping x = 0`.
     pub(super) fn measure(&self, damping: f64) -> Result<Residual> {
-        self.multiply()?;
+        self.multiply(&self.r)?;
         let Self { work, x, r, .. } = self;
         let mut scale = work.largest(&(&self.b - r))?;
         if damping > 0.0 {

@@ -13,7 +13,6 @@ from .._joining import repeat
 from .._typing import ArrayLike, DeviceLike, DTypeLike
 
 
-
 class csr_array:
     """A matrix in compressed sparse row form, which never changes. Making one waits.
 

@@ -151,11 +151,9 @@ fn sorted_entries_are_not_sorted_again(device: &Device) -> Outcome {
     {
         let given = Array::from_slice(device, &columns)?;
         let (a, work) = work_of(|| Csr::from_offsets([3, 5], &offsets, &given, 1))?;
-        assert_eq!(
-            work.launches.iter().any(|name| name.starts_with("scan")),
-            !is_sorted,
-            "{work:?}"
-        );
+        // One scan finds each entry's row. A second follows a sort, to add up the entries in one place.
+        let scans = work.launches.iter().filter(|name| name.starts_with("scan")).count();
+        assert_eq!(scans, if is_sorted { 1 } else { 2 }, "{work:?}");
         assert_holds(
             &a.dot(Array::arange(device, 0..5)?)?,
             [columns[0] + columns[1], 0, 5],

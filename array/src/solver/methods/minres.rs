@@ -101,5 +101,8 @@ pub(in crate::solver) fn recurrence<'a>(system: &'a System<'a>) -> Result<Recurr
         vectors.push(r.becomes_if(moves, sine.abs_squared() * r - &phi_bar * &cosine * next_q));
     }
     step.assign(vectors);
+
+    // If the system has no solution, rounding errors grow in `x` without bound, and the estimate does not show it.
+    recurrence.audit = Some(Box::new(move || system.residual_using(&y)));
     Ok(recurrence)
 }

@@ -48,7 +48,7 @@ class _System:
     ) -> tuple[ndarray, "_core._Ending"]:
         solver = _core.Solver(
             self.operator._for_solver(self.dtype),
-            self.inverse and self.inverse._for_solver(self.dtype),
+            self.inverse._for_solver(self.dtype) if self.inverse else None,
             tolerance,
             steps,
             observer,
@@ -65,7 +65,9 @@ class _System:
     ) -> tuple[ndarray, int]:
         """Gives the solution and SciPy's `info`. The tolerances are `rtol` and `atol`."""
         if len(set(self.operator.shape)) > 1:
-            raise ValueError(f"`{method}` needs a square matrix, not {self.operator.shape}: use `lsmr`")
+            raise ValueError(
+                f"`{method}` needs a square matrix, not {self.operator.shape}: use `lsmr`"
+            )
         rtol, atol = tolerances
         if not atol >= 0:
             raise ValueError(f"`atol` cannot be {atol}")
@@ -259,7 +261,7 @@ def lobpcg(
     dtype = solver_type(operator.dtype, guess.dtype, _if_complex(inverse))
     solver = _core.Solver(
         operator._for_solver(dtype),
-        inverse and inverse._for_solver(dtype),
+        inverse._for_solver(dtype) if inverse else None,
         math.sqrt(np.finfo(dtype).eps) if tol is None else tol,
         maxiter,
         None,

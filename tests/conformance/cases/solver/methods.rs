@@ -149,6 +149,7 @@ fn an_unsuitable_method_stops_early_and_names_a_better(device: &Device) -> Outco
         device,
         "
 keep(windy=plate(40, 0.9), nearly=plate(40, 1e-6), indefinite=plate(40) - sparse.eye(1600))
+keep(free=plate(40) - sparse.diags(plate(40) @ np.ones(1600)))
 keep(cycle=sparse.eye(1600, k=1) + sparse.eye(1600, k=-1599), singular=sparse.diags(np.arange(1600) % 4 * 1.0))",
     )?;
     let load = |name| matrix::<f64>(device, &scipy, name);
@@ -173,6 +174,9 @@ keep(cycle=sparse.eye(1600, k=1) + sparse.eye(1600, k=-1599), singular=sparse.di
     assert_blames(report, Cause::RestartedTooSoon, "`restart`", 8);
     let report = BiCgStab::new(1e-8).solve(&cycle, &first, &mut zeros()?)?;
     assert_blames(report, Cause::Unstable, "`Gmres`", 0);
+    // With free edges, the matrix's columns add up to zero, and the right-hand side does not.
+    let report = Minres::new(1e-8).solve(&load("free")?, &first, &mut zeros()?)?;
+    assert_blames(report, Cause::Singular, "`Lsmr`", 512);
     // A quarter of the equations are 0 = 1.
     let report = Gmres::new(1e-8).restart(8).solve(&load("singular")?, &ones, &mut zeros()?)?;
     assert!(report.to_string().contains("`Lsmr`") && report.iterations < 30, "{report}");
