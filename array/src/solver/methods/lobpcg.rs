@@ -220,8 +220,10 @@ impl<'a> Blocks<'a> {
 
     /// Collective: checks that no eigenvector has been lost. This waits.
     fn check_independent(&self) -> Result<()> {
+        // A vector that has been kept has a norm of 1, and any other is zero.
+        let are_kept = self.work.largest(&(self.squares.sliced(s![.., 1]) - 1.0))? < 0.5;
         ensure!(
-            self.work.largest(&(self.squares.sliced(s![.., 1]) - 1.0))? < 0.5,
+            are_kept,
             Invalid,
             "the {} vectors of the guess are not independent: start from random ones",
             self.count
