@@ -68,7 +68,7 @@ macro_rules! methods {
         ///
         /// The shape of `filters` is their number, the channels that each takes, and their sizes along 1 to 3 axes. That of `self` is any
         /// batch, its channels, and its extents along those axes. The result has a channel for each filter. For channels that come
-        /// last, [`permute`](Self::permute) the input and the result, which copies neither.
+        /// last, [`permute`](crate::Expr::permute) the input and the result, which copies neither.
         ///
         /// It is a [`matmul`](Self::matmul) that reads each window in place, and takes a bias and an activation as its epilogue.
         ///
