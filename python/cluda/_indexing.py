@@ -133,7 +133,8 @@ def _select_by(x: ndarray, items: list[Any]) -> _Selection:
         if isinstance(item, ndarray) and not _is_mask(item):
             indices[view_axis], used, kept = checked(item, x.shape[axis], axis), 1, [slice(None)]
         elif _is_mask(item):
-            if item.shape != x.shape[axis : axis + item.ndim]:
+            # As in NumPy, an empty axis of a mask matches any.
+            if any(own not in (0, x.shape[at]) for at, own in enumerate(item.shape, axis)):
                 raise IndexError(
                     f"a boolean index of the shape {item.shape} does not match "
                     f"{x.shape} from axis {axis} on"
