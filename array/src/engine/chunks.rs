@@ -52,7 +52,7 @@ impl ChunkStates {
         grouping: Grouping,
     ) -> Result<Self> {
         let rank = domain.shape.len();
-        let axis = (0..rank).find(|&axis| domain.axes.contains(axis)).unwrap_or(0);
+        let axis = domain.axes.first().unwrap_or(0);
         let extent = |other| match other {
             _ if other == axis => count,
             _ if domain.axes.contains(other) => 1,

@@ -6,9 +6,10 @@ use super::reduce::reduce_into;
 use crate::Result;
 use crate::layout::{Dims, broadcast_shapes};
 use crate::runtime::Words;
+use crate::scheduler::varying_shape;
 use crate::term::{
     Consumer, Epilogue, Operator, Points, Primitive, Prologue, Proxy, Scheduling, Term, Terms,
-    View, in_order, view_all,
+    View, view_all,
 };
 use cluda_kernels::engines::product::{FACTORS, Multiply, is_worth_folding};
 use cluda_kernels::engines::reduce::TOTAL;
@@ -111,7 +112,7 @@ impl Product {
     /// The product that a proxy reads, with its one summed axis, if it is real and not over windows.
     pub(crate) fn plain(proxy: &Proxy) -> Option<(&Self, usize)> {
         let product = proxy.source.primitive_as::<Self>()?;
-        let axis = (0..product.shape.len()).find(|&axis| product.request.axes.contains(axis))?;
+        let axis = product.request.axes.first()?;
         (product.ty == product.ty.real() && !product.request.is_over_windows)
             .then_some((product, axis))
     }
@@ -191,14 +192,11 @@ fn try_multiply(
 /// Materialises a factor in the layout that the tile loader reads fastest, and returns a load of it. That layout is K-major,
 /// where K is the domain's one axis, and each line is padded so that the next starts at a vector boundary. Broadcast axes stay broadcast.
 pub(super) fn packed(domain: Domain<'_>, factor: &Term) -> Result<Term> {
-    let axis = (0..domain.shape.len())
-        .find(|&axis| domain.axes.contains(axis))
-        .expect("a product sums an axis");
+    let axis = domain.axes.first().expect("a product sums an axis");
     let factor = view_all(from_ref(factor), |layout| Ok(layout.unbroadcast()))?.remove(0);
     let (rank, len) = (domain.shape.len(), domain.row_len());
     let line: Dims = (0..rank).map(|other| if other == axis { len } else { 1 }).collect();
-    let mut layouts = in_order(from_ref(&factor)).filter_map(Term::layout);
-    let shape = layouts.try_fold(line, |shape, layout| broadcast_shapes(&shape, layout.shape()))?;
+    let shape = broadcast_shapes(&line, &varying_shape(&factor)?)?;
 
     let mut padded = shape.clone();
     padded.remove(axis);

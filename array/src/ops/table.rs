@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::engine::{Aggregate, Fold, Product, Reduction};
 use crate::term::{
-    Formula, Kind, Proxy, Term, TermId, Terms, in_order, rewrite, view_all, with_fields,
+    Formula, Kind, Proxy, Term, TermId, Terms, in_order, rewrite, with_fields, with_more_axes,
 };
 use cluda_kernels::engines::product::Multiply;
 use cluda_kernels::engines::product::attention::ARGUMENT;
@@ -105,11 +105,6 @@ impl Table {
         let product = Term::results_of(product, self.factors[..].into())?.remove(0);
         Ok(self.apply(&product, |_, operand| operand.clone()))
     }
-}
-
-/// The same values, with more axes of one point after their own.
-pub(super) fn with_more_axes(terms: &[Term], count: usize) -> Result<Terms> {
-    view_all(terms, |layout| Ok(layout.spliced(layout.shape().len(), 0, count)))
 }
 
 /// Whether some values read a table that is worth not storing.

@@ -37,7 +37,7 @@ pub(crate) use primitive::{
 pub(crate) use size::Size;
 pub(crate) use storage::Storage;
 pub(crate) use view::{Memory, View};
-pub(crate) use walk::{Depth, in_order, rewrite, view_all};
+pub(crate) use walk::{Depth, in_order, rewrite, view_all, with_more_axes};
 
 use crate::layout::{Layout, few};
 use crate::runtime::Line;

@@ -154,3 +154,8 @@ pub(crate) fn view_all(roots: &[Term], view: impl Fn(&Layout) -> Result<Layout>)
         })
     })
 }
+
+/// The same values, with more axes of one point after their own.
+pub(crate) fn with_more_axes(roots: &[Term], count: usize) -> Result<Terms> {
+    view_all(roots, |layout| Ok(layout.spliced(layout.shape().len(), 0, count)))
+}

@@ -54,6 +54,11 @@ impl AxisSet {
         part(false).chain(part(true)).collect()
     }
 
+    /// The slowest axis in the set, if it has any.
+    pub fn first(self) -> Option<usize> {
+        (self.0 != 0).then(|| self.0.trailing_zeros() as usize)
+    }
+
     /// Whether an axis is in the set.
     pub fn contains(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1

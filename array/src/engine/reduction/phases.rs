@@ -79,29 +79,22 @@ fn try_lead_with(
         return Ok(false);
     }
     let reading = |total: &[Term]| with_fields(&stores, |_, field| total[field].clone());
-    match (&phases.all[..], source.primitive_as::<Reduction>()) {
-        (all, _) if table.is_some() => {
-            let ([Phase { state, operator, .. }], Some(table)) = (all, table) else {
-                return Ok(false);
-            };
-            if !table.try_fold(
-                domain,
-                (state, operator),
-                &reading(&Term::state(&TOTAL, state)),
-                scheduler,
-            )? {
+    match (&phases.all[..], source.primitive_as::<Reduction>(), table) {
+        ([Phase { state, operator, .. }], _, Some(table)) => {
+            let stores = reading(&Term::state(&TOTAL, state));
+            if !table.try_fold(domain, (state, operator), &stores, scheduler)? {
                 return Ok(false);
             }
         }
-        ([Phase { state, operator, .. }], Some(lead)) if *points == Points::OfResults => {
+        ([Phase { state, operator, .. }], Some(lead), None) if *points == Points::OfResults => {
             lead.add_steps((state, operator), &reading(&Term::state(&TOTAL, state)), scheduler)?
         }
-        ([Phase { state, operator, .. }], None) => {
+        ([Phase { state, operator, .. }], None, None) => {
             crate::engine::scan::scan(domain, state, operator, None, &|running| {
                 Ok(reading(&running.total))
             })?
         }
-        (all, _) if try_fold_rows(domain, all, &stores, points) => {}
+        (all, _, None) if try_fold_rows(domain, all, &stores, points) => {}
         _ => return Ok(false),
     }
     for other in phases.joined.iter().filter(|other| other.source.source_id() != source.source_id())

@@ -6,7 +6,7 @@ use crate::engine::domain::Domain;
 use crate::engine::product::{Product, packed};
 use crate::engine::reduce::reduce_into;
 use crate::layout::Dims;
-use crate::term::{Kind, Operator, Proxy, Scheduling, Term, Terms, in_order, view_all};
+use crate::term::{Kind, Operator, Proxy, Scheduling, Term, Terms, in_order, with_more_axes};
 use cluda_kernels::engines::product::{ELEMENT, FACTORS, Multiply};
 use cluda_kernels::engines::reduce::TOTAL;
 use cluda_kernels::ir::{COMBINE, INPUT, OUTPUT};
@@ -73,10 +73,7 @@ impl Table {
         stores: &[Term],
         scheduler: &dyn Scheduling,
     ) -> Result<bool> {
-        let with_depth = |terms: &[Term]| {
-            view_all(terms, |layout| Ok(layout.spliced(layout.shape().len(), 0, 1)))
-        };
-        let (input, mut factors) = (with_depth(state)?, self.factors.clone());
+        let (input, mut factors) = (with_more_axes(state, 1)?, self.factors.clone());
         let all = [&factors[..], &input, &operator.combined].concat();
         // The kernel computes some states twice, which a user's C might notice.
         let suits = operator.commutative
@@ -114,7 +111,7 @@ impl Table {
         };
         let states =
             ChunkStates::uninit(strips, state, strips.row_len().div_ceil(strip_len), grouping)?;
-        let output = with_depth(&states.stores_of_first(&Term::state(&TOTAL, state)))?;
+        let output = with_more_axes(&states.stores_of_first(&Term::state(&TOTAL, state)), 1)?;
         let multi_pass =
             launch(Multiply { chunk_len: Some(strip_len), ..self.request }, &factors, &output);
         assert!(multi_pass.is_none(), "a product that is cut into strips is one launch");

@@ -4,11 +4,11 @@
 mod mask;
 mod weights;
 
-use super::table::{Table, with_more_axes};
+use super::table::Table;
 use crate::Result;
 use crate::engine::Attention;
 use crate::layout::{Dims, MAX_RANK, check_shape};
-use crate::term::{Formula, Proxy, Term, Terms};
+use crate::term::{Formula, Proxy, Term, Terms, with_more_axes};
 use cluda_kernels::engines::product::attention::{ARGUMENT, Sizes};
 use cluda_kernels::ir::{Family, Type};
 use cluda_kernels::plan::AxisSet;

@@ -107,11 +107,11 @@ impl Multiply {
     }
 
     pub(super) fn plan(self, job: Job, target: &Target) -> Result<Plan, MultiPass> {
-        let problem = Problem::new(&job, self, Side::Columns);
-        let tiled = (target.product_form != ProductForm::Panels)
-            .then(|| cost::best(&problem, target))
-            .flatten();
-        let Some(choice) = tiled else {
+        let tiled = (target.product_form != ProductForm::Panels).then(|| {
+            let problem = Problem::new(&job, self, Side::Columns);
+            cost::best(&problem, target).map(|choice| (problem, choice))
+        });
+        let Some((problem, choice)) = tiled.flatten() else {
             let problem = Problem::new(&job, self, Side::Rows);
             return panels::plan(job, &problem, target);
         };
